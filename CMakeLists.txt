@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(fornax VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Exact flame graphs and call graphs behind Pyroscope's API")
+
+set(FORNAX_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+option(FORNAX_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests and the benchmarks" ON)
+
+include(cmake/settings.cmake)
+include(cmake/layer.cmake)
+
+# The layers, lowest first. Each one may include only those that it links.
+foreach(layer IN ITEMS pkg/base pkg/bucket pkg/rpc pkg/model pkg/format api symdb store ingest
+                       querier ui cmd)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt")
+    add_subdirectory(${layer})
+  endif()
+endforeach()
+
+if(BUILD_TESTING)
+  enable_testing()
+  foreach(part IN ITEMS test/unit test/bench test/fuzz)
+    if(EXISTS "${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt")
+      add_subdirectory(${part})
+    endif()
+  endforeach()
+endif()

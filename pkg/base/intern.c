@@ -1,0 +1,64 @@
+#include "pkg/base/intern.h"
+
+static bool find_hashed(const struct strtab *table, struct str key, uint64_t hash, uint32_t *id) {
+    struct hashindex_probe probe = hashindex_probe(&table->index, hash);
+    while (hashindex_next(&probe, id))
+        if (str_equal(table->at[*id], key))
+            return true;
+    return false;
+}
+
+bool strtab_find(const struct strtab *table, struct str key, uint32_t *id) {
+    return find_hashed(table, key, hash_bytes(key.ptr, key.len), id);
+}
+
+bool strtab_intern(struct strtab *table, struct str key, uint32_t *id, struct status *st) {
+    uint64_t hash = hash_bytes(key.ptr, key.len);
+    if (find_hashed(table, key, hash, id))
+        return true;
+    if (!vec_reserve(table, 1, st) || !arena_str(&table->bytes, key, &table->at[table->len], st) ||
+        !hashindex_add(&table->index, hash, table->len, st))
+        return false;
+    *id = (uint32_t)table->len++;
+    return true;
+}
+
+size_t strtab_size(const struct strtab *table) {
+    return vec_size(table) + hashindex_size(&table->index) + table->bytes.size;
+}
+
+void strtab_release(struct strtab *table) {
+    vec_release(table);
+    hashindex_release(&table->index);
+    arena_release(&table->bytes);
+}
+
+bool numtab_add(struct numtab *table, uint64_t key, uint32_t *id, struct status *st) {
+    if (!vec_reserve(table, 1, st) || !hashindex_add(&table->index, hash_u64(key), table->len, st))
+        return false;
+    table->at[table->len] = key;
+    *id = (uint32_t)table->len++;
+    return true;
+}
+
+void numtab_release(struct numtab *table) {
+    vec_release(table);
+    hashindex_release(&table->index);
+}
+
+bool intern_bytes(void *at, size_t *len, size_t *cap, struct hashindex *index, const void *item,
+                  size_t size, uint32_t *id, struct status *st) {
+    char *items;
+    memcpy(&items, at, sizeof items);
+    uint64_t hash = hash_bytes(item, size);
+    struct hashindex_probe probe = hashindex_probe(index, hash);
+    while (hashindex_next(&probe, id))
+        if (memcmp(items + *id * size, item, size) == 0)
+            return true;
+    if (!vec_room(at, cap, *len, 1, size, st) || !hashindex_add(index, hash, *len, st))
+        return false;
+    memcpy(&items, at, sizeof items);
+    memcpy(items + *len * size, item, size);
+    *id = (uint32_t)(*len)++;
+    return true;
+}

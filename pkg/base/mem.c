@@ -1,0 +1,133 @@
+#include "pkg/base/mem.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+static atomic_size_t used, limit;
+static atomic_uint_fast64_t countdown;
+static _Thread_local bool sheddable_here;
+
+static pthread_mutex_t reclaimer_lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t (*reclaimer)(void *arg, size_t bytes);
+static void *reclaimer_arg;
+
+static size_t reclaim(size_t bytes) {
+    pthread_mutex_lock(&reclaimer_lock);
+    size_t freed = reclaimer ? reclaimer(reclaimer_arg, bytes) : 0;
+    pthread_mutex_unlock(&reclaimer_lock);
+    return freed;
+}
+
+static bool planted_failure(void) {
+    uint_fast64_t left = atomic_load_explicit(&countdown, memory_order_relaxed);
+    while (left && !atomic_compare_exchange_weak(&countdown, &left, left - 1))
+        continue;
+    return left == 1;
+}
+
+/* Whether the heap may grow by `bytes`. Threads that race here can pass the limit by what they
+ * ask for at that moment. */
+static bool admit(size_t bytes, struct status *st) {
+    if (planted_failure())
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory");
+    size_t whole = mem_limit();
+    if (!whole)
+        return true;
+    size_t ceiling = sheddable_here ? whole / 5 * 4 : whole;
+    for (;;) {
+        size_t now = mem_used();
+        if (bytes <= ceiling && now <= ceiling - bytes)
+            return true;
+        if (bytes > ceiling || !reclaim(now - (ceiling - bytes)))
+            return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
+                               "out of memory: %zu more bytes are needed, with %zu MiB in use of "
+                               "the %zu MiB that --memory-limit allows",
+                               bytes, now >> 20, whole >> 20);
+    }
+}
+
+static bool multiply(size_t count, size_t size, size_t *bytes, struct status *st) {
+    if (__builtin_mul_overflow(count, size, bytes) || *bytes > PTRDIFF_MAX)
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "%zu items of %zu bytes are too many",
+                           count, size);
+    if (!*bytes)
+        *bytes = 1;
+    return true;
+}
+
+static void *charge(void *p, size_t replaced, size_t bytes, struct status *st) {
+    if (!p) {
+        status_set(st, STATUS_RESOURCE_EXHAUSTED, "out of memory: the system refused %zu bytes",
+                   bytes);
+        return NULL;
+    }
+    atomic_fetch_add_explicit(&used, malloc_usable_size(p) - replaced, memory_order_relaxed);
+    return p;
+}
+
+void *mem_array(size_t count, size_t size, struct status *st) {
+    size_t bytes;
+    if (!multiply(count, size, &bytes, st) || !admit(bytes, st))
+        return NULL;
+    return charge(calloc(1, bytes), 0, bytes, st);
+}
+
+void *mem_array_raw(size_t count, size_t size, struct status *st) {
+    return mem_resize(NULL, count, size, st);
+}
+
+void *mem_resize(void *old, size_t count, size_t size, struct status *st) {
+    size_t bytes, had = old ? malloc_usable_size(old) : 0;
+    if (!multiply(count, size, &bytes, st) || (bytes > had && !admit(bytes - had, st)))
+        return NULL;
+    return charge(realloc(old, bytes), had, bytes, st);
+}
+
+char *mem_strdup(const char *text, struct status *st) {
+    size_t size = strlen(text) + 1;
+    char *copy = mem_array_raw(size, 1, st);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+void mem_free(void *p) {
+    if (!p)
+        return;
+    atomic_fetch_sub_explicit(&used, malloc_usable_size(p), memory_order_relaxed);
+    free(p);
+}
+
+void mem_set_limit(size_t bytes) {
+    atomic_store(&limit, bytes);
+}
+
+size_t mem_limit(void) {
+    return atomic_load_explicit(&limit, memory_order_relaxed);
+}
+
+size_t mem_used(void) {
+    return atomic_load_explicit(&used, memory_order_relaxed);
+}
+
+bool mem_set_sheddable(bool sheddable) {
+    bool previous = sheddable_here;
+    sheddable_here = sheddable;
+    return previous;
+}
+
+bool mem_is_sheddable(void) {
+    return sheddable_here;
+}
+
+void mem_set_reclaimer(size_t (*reclaim_bytes)(void *arg, size_t bytes), void *arg) {
+    pthread_mutex_lock(&reclaimer_lock);
+    reclaimer = reclaim_bytes;
+    reclaimer_arg = arg;
+    pthread_mutex_unlock(&reclaimer_lock);
+}
+
+uint64_t mem_fail_nth(uint64_t n) {
+    return atomic_exchange(&countdown, n);
+}

@@ -1,0 +1,41 @@
+/* The counted heap. Everything that we allocate goes through here, so that one limit covers the
+ * process and running out is an error that a request survives. Any thread. */
+#ifndef BASE_MEM_H
+#define BASE_MEM_H
+#include <stddef.h>
+#include <stdint.h>
+
+#include "pkg/base/status.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* All give NULL and STATUS_RESOURCE_EXHAUSTED on overflow, past the limit, or when the system has
+ * no more. None gives NULL for a count of 0. Release with mem_free. */
+void *mem_array(size_t count, size_t size, struct status *st);     /* zeroed */
+void *mem_array_raw(size_t count, size_t size, struct status *st); /* not initialised */
+/* As realloc; on failure `old` is untouched. */
+void *mem_resize(void *old, size_t count, size_t size, struct status *st);
+char *mem_strdup(const char *text, struct status *st);
+void mem_free(void *p); /* accepts NULL */
+
+#define mem_new(type, st) ((type *)mem_array(1, sizeof(type), (st)))
+
+void mem_set_limit(size_t bytes); /* 0, the default, is no limit */
+size_t mem_limit(void);
+size_t mem_used(void);
+
+/* Work that can be refused (a query) is stopped at four fifths of the limit, which keeps room for
+ * writes and for the replies that refuse it. The setting is the calling thread's, and pool_for
+ * hands it on. Returns the previous one. */
+bool mem_set_sheddable(bool sheddable);
+bool mem_is_sheddable(void);
+
+/* `reclaim` is asked to free about `bytes` before an allocation is refused, and returns how many
+ * it freed. It runs on the allocating thread, so whoever holds a lock that it takes must not
+ * allocate. One at a time; NULL removes it. */
+void mem_set_reclaimer(size_t (*reclaim)(void *arg, size_t bytes), void *arg);
+
+/* For tests: the n-th allocation from now fails, once; 0 disarms. Returns how many were still to
+ * go, so 0 says that the earlier one did fail. */
+uint64_t mem_fail_nth(uint64_t n);
+#endif

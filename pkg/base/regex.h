@@ -1,0 +1,18 @@
+/* Regular expressions in Go's dialect (RE2): linear time, over code points, and `.` matches a
+ * line break. A compiled one may be used by many threads. */
+#ifndef BASE_REGEX_H
+#define BASE_REGEX_H
+#include <stddef.h>
+
+#include "pkg/base/status.h"
+
+enum { REGEX_MAX_PATTERN = 64 * 1024 };
+
+struct regex;
+
+/* A bad or oversized pattern is STATUS_INVALID_ARGUMENT. */
+struct regex *regex_new(const char *pattern, size_t len, struct status *st);
+bool regex_matches_whole(const struct regex *regex, const char *text, size_t len);
+bool regex_matches_part(const struct regex *regex, const char *text, size_t len);
+void regex_free(struct regex *regex); /* accepts NULL */
+#endif

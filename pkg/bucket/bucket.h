@@ -1,0 +1,79 @@
+/* Where all state lives: named objects, in a directory or on S3. Any thread may call anything, and
+ * every call blocks (between pool_wait_begin and pool_wait_end).
+ *
+ * Keys are relative paths of letters, digits and `. _ - /`. A write that returns true is durable,
+ * and a reader sees an object whole or not at all. Every message names the object.
+ *
+ *   STATUS_NOT_FOUND            there is no such object
+ *   STATUS_FAILED_PRECONDITION  a conditional write lost, or an earlier try of it won
+ *   STATUS_DATA_LOSS            the object is shorter than the range asked for
+ *   STATUS_UNAVAILABLE          anything else, a full disk included. A write that fails so may
+ *                               still have happened, or may yet: read to learn which. */
+#ifndef BUCKET_BUCKET_H
+#define BUCKET_BUCKET_H
+#include "pkg/base/buf.h"
+
+struct bucket;
+
+/* Names one content of an object, like an ETag. */
+struct bucket_version {
+    char text[96];
+};
+
+struct bucket_range {
+    uint64_t offset;
+    size_t len;
+    void *into;
+};
+
+struct bucket_entry {
+    const char *key;
+    uint64_t size;
+    int64_t modified; /* Unix nanoseconds */
+};
+
+/* Creates the directory if need be, locks it against other processes, and clears away unfinished
+ * uploads. It opens on a full disk too. */
+struct bucket *bucket_open_directory(const char *path, struct status *st);
+void bucket_close(struct bucket *bucket); /* accepts NULL */
+
+/* The path or the URL, for messages. */
+const char *bucket_name(const struct bucket *bucket);
+
+/* Whether other processes may use it too. One that is not shared can append. */
+bool bucket_is_shared(const struct bucket *bucket);
+
+/* Appends the whole object to `out`. `version` may be NULL. */
+bool bucket_get(struct bucket *bucket, const char *key, struct buf *out,
+                struct bucket_version *version, struct status *st);
+
+/* Fills each range, side by side where that is faster. */
+bool bucket_read(struct bucket *bucket, const char *key, const struct bucket_range *ranges,
+                 size_t count, struct status *st);
+
+/* Writes only if the object is at version `expected`, or, for NULL, does not exist. `written` may
+ * be NULL. */
+bool bucket_put(struct bucket *bucket, const char *key, struct str bytes,
+                const struct bucket_version *expected, struct bucket_version *written,
+                struct status *st);
+
+/* Only where not shared. Creates the object if need be, drops whatever it holds past `offset`, and
+ * writes there. Without `durable`, the bytes last only as far as the system's cache does. */
+bool bucket_append(struct bucket *bucket, const char *key, uint64_t offset, struct str bytes,
+                   bool durable, struct status *st);
+
+/* A large object with a key of its own, written in bounded memory by one thread. It appears when
+ * it is finished. Free the upload either way: that abandons an unfinished one. */
+struct bucket_upload;
+struct bucket_upload *bucket_upload_new(struct bucket *bucket, const char *key, struct status *st);
+bool bucket_upload_write(struct bucket_upload *upload, struct str bytes, struct status *st);
+bool bucket_upload_finish(struct bucket_upload *upload, struct status *st);
+void bucket_upload_free(struct bucket_upload *upload); /* accepts NULL */
+
+bool bucket_delete(struct bucket *bucket, const char *key, struct status *st); /* absent is fine */
+
+/* Every object below `prefix`, which ends in `/`, in no set order. */
+bool bucket_list(struct bucket *bucket, const char *prefix,
+                 bool (*visit)(void *arg, const struct bucket_entry *entry, struct status *st),
+                 void *arg, struct status *st);
+#endif

@@ -1,0 +1,1 @@
+fornax_layer(model fornax_base)

@@ -1,0 +1,32 @@
+/* The labels of a series. */
+#ifndef MODEL_LABELS_H
+#define MODEL_LABELS_H
+#include "pkg/base/arena.h"
+
+#define LABEL_NAME "__name__"
+#define LABEL_PROFILE_TYPE "__profile_type__"
+#define LABEL_SERVICE "service_name"
+#define LABEL_SERVICE_COPY "__service_name__"
+
+struct label {
+    struct str name, value;
+};
+
+/* Borrows the array and its strings. In a series they ascend by name, no name comes twice, and no
+ * value is empty. */
+struct labels {
+    const struct label *at;
+    size_t len;
+};
+
+/* Empty for a label that is absent. They need not be sorted. */
+struct str labels_get(struct labels labels, struct str name);
+
+/* Pair by pair, name then value, bytewise; a prefix sorts first. */
+int labels_compare(struct labels a, struct labels b);
+
+void labels_sort(struct label *labels, size_t count);
+
+/* A deep copy, whose strings end in NUL. */
+bool labels_copy(struct labels labels, struct arena *arena, struct labels *out, struct status *st);
+#endif

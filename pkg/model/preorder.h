@@ -1,0 +1,15 @@
+/* Putting a tree into canonical order, in linear time. */
+#ifndef MODEL_PREORDER_H
+#define MODEL_PREORDER_H
+#include <stdint.h>
+
+#include "pkg/base/status.h"
+
+#define PREORDER_DROPPED UINT32_MAX
+
+/* Node 0 is the root, and a parent comes before its children. `rank` orders siblings, and is below
+ * `rank_count`, or PREORDER_DROPPED for a node that is left out, as all below it must be. Sets each
+ * node's place in preorder, 0 for a dropped one, and the number that are kept. */
+bool preorder_number(uint32_t count, const uint32_t *parent, const uint32_t *rank,
+                     uint32_t rank_count, uint32_t *place, uint32_t *kept, struct status *st);
+#endif

@@ -1,0 +1,37 @@
+/* Which samples a query is about. Everything is borrowed. */
+#ifndef MODEL_SELECTION_H
+#define MODEL_SELECTION_H
+#include "pkg/base/hash.h"
+#include "pkg/model/selector.h"
+
+/* The span and the trace of a sample, as the bytes of their hex digits; all zero for none. */
+struct span_id {
+    uint8_t bytes[8];
+};
+
+struct trace_id {
+    uint8_t bytes[16];
+};
+
+struct span {
+    struct span_id id;
+    struct trace_id trace;
+};
+
+struct selection {
+    const struct str *tenants; /* distinct */
+    size_t tenant_count;
+    const struct selector *selector; /* the profile type is one of its matchers */
+    int64_t start, end;              /* Unix nanoseconds, both included */
+
+    /* An empty list filters nothing. */
+    const struct hash128 *profile_ids;
+    size_t profile_id_count;
+    const struct span_id *span_ids;
+    size_t span_id_count;
+    const struct trace_id *trace_ids;
+    size_t trace_id_count;
+};
+
+#define DEFAULT_TENANT "anonymous"
+#endif

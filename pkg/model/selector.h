@@ -1,0 +1,36 @@
+/* A label selector: matchers that must all hold. A missing label has the value "". */
+#ifndef MODEL_SELECTOR_H
+#define MODEL_SELECTOR_H
+#include "pkg/base/buf.h"
+#include "pkg/base/vec.h"
+#include "pkg/model/labels.h"
+
+enum match_op { MATCH_EQUAL, MATCH_NOT_EQUAL, MATCH_REGEX, MATCH_NOT_REGEX };
+
+struct matcher {
+    struct str name, value;
+    enum match_op op;
+    struct regex *regex; /* for the two regular expression operators */
+};
+
+/* {0} matches everything. It owns its strings. Once built, many threads may use it. */
+struct selector {
+    VEC_OF(struct matcher);
+    struct arena text;
+};
+
+/* Adds the matchers of a PromQL vector selector, such as `name{a="b",c=~"d.*"}`. Bad text is
+ * STATUS_INVALID_ARGUMENT, with the place and the cause. Release the selector either way. */
+bool selector_parse(struct selector *selector, struct str text, struct status *st);
+
+bool selector_add(struct selector *selector, struct str name, enum match_op op, struct str value,
+                  struct status *st);
+
+bool matcher_accepts(const struct matcher *matcher, struct str value);
+bool selector_accepts(const struct selector *selector, struct labels labels);
+
+/* Text that selector_parse reads back as the same matchers. */
+void selector_write(const struct selector *selector, struct buf *out);
+
+void selector_release(struct selector *selector);
+#endif

@@ -1,0 +1,123 @@
+#include "pkg/model/tree_internal.h"
+
+struct tree *tree_new(size_t node_room, size_t frame_room, struct status *st) {
+    if (node_room > INT32_MAX) {
+        status_set(st, STATUS_RESOURCE_EXHAUSTED, "a tree has more than 2^31 nodes");
+        return NULL;
+    }
+    struct tree *tree = mem_new(struct tree, st);
+    if (!tree || !(tree->parent = mem_array_raw(node_room, sizeof *tree->parent, st)) ||
+        !(tree->frame = mem_array_raw(node_room, sizeof *tree->frame, st)) ||
+        !(tree->self = mem_array_raw(node_room, sizeof *tree->self, st)) ||
+        !(tree->frames = mem_array_raw(frame_room, sizeof *tree->frames, st))) {
+        tree_free(tree);
+        return NULL;
+    }
+    tree->count = 1;
+    tree->parent[0] = tree->frame[0] = 0;
+    tree->self[0] = 0;
+    return tree;
+}
+
+void tree_free(struct tree *tree) {
+    if (!tree)
+        return;
+    mem_free(tree->parent);
+    mem_free(tree->frame);
+    mem_free(tree->self);
+    mem_free(tree->baseline);
+    mem_free(tree->frames);
+    arena_release(&tree->text);
+    mem_free(tree);
+}
+
+static bool keep_text(struct tree *tree, struct str *s, struct status *st) {
+    if (s->len)
+        return arena_str(&tree->text, *s, s, st);
+    *s = STR("");
+    return true;
+}
+
+bool tree_append_frame(struct tree *tree, const struct frame *frame, struct status *st) {
+    struct frame *copy = &tree->frames[tree->frame_count++];
+    *copy = *frame;
+    return keep_text(tree, &copy->name, st) && keep_text(tree, &copy->kind, st) &&
+           keep_text(tree, &copy->file, st);
+}
+
+int tree_compare_frames(const struct frame *a, const struct frame *b) {
+    int order = str_compare(a->name, b->name);
+    if (!order)
+        order = str_compare(a->kind, b->kind);
+    if (!order)
+        order = str_compare(a->file, b->file);
+    if (!order)
+        order = COMPARE(a->line, b->line);
+    return order ? order : COMPARE(a->flags, b->flags);
+}
+
+bool tree_add_value(int64_t *sum, int64_t value, struct status *st) {
+    return !__builtin_add_overflow(*sum, value, sum) ||
+           status_fail(st, STATUS_OUT_OF_RANGE, "the sum of the values overflows 64 bits");
+}
+
+int64_t *tree_totals(const struct tree *tree, const int64_t *self, struct status *st) {
+    int64_t *totals = mem_array_raw(tree->count, sizeof *totals, st);
+    if (!totals)
+        return NULL;
+    memcpy(totals, self, tree->count * sizeof *totals);
+    for (uint32_t i = tree->count; i-- > 1;)
+        totals[tree->parent[i]] += totals[i];
+    return totals;
+}
+
+/* Marks with 1 each node that has a value at or below it, and its frame. Returns how many there
+ * are, the root included. */
+static size_t mark_live(const struct tree *shape, const int64_t *self, uint32_t *nodes,
+                        uint32_t *frames) {
+    size_t count = 1;
+    for (uint32_t i = shape->count; i-- > 1;) {
+        uint32_t live = nodes[i] | (self[i] != 0);
+        nodes[i] = live;
+        nodes[shape->parent[i]] |= live;
+        frames[shape->frame[i]] |= live;
+        count += live;
+    }
+    return count;
+}
+
+struct tree *tree_with_values(const struct tree *shape, const int64_t *self, struct status *st) {
+    uint32_t *nodes = mem_array((size_t)shape->count + shape->frame_count, sizeof *nodes, st);
+    if (!nodes)
+        return NULL;
+    uint32_t *frames = nodes + shape->count; /* both: first a mark, then the new id */
+    struct tree *tree = tree_new(mark_live(shape, self, nodes, frames) + 1, shape->frame_count, st);
+    bool ok = tree != NULL;
+    for (uint32_t i = 0; ok && i < shape->frame_count; i++) {
+        if (frames[i]) {
+            frames[i] = tree->frame_count;
+            ok = tree_append_frame(tree, &shape->frames[i], st);
+        }
+    }
+    if (ok) {
+        uint32_t count = 1;
+        int64_t total = tree->self[0] = self[0];
+        nodes[0] = 0;
+        for (uint32_t i = 1; i < shape->count; i++) { /* a dead node is overwritten by the next */
+            tree->parent[count] = nodes[shape->parent[i]];
+            tree->frame[count] = frames[shape->frame[i]];
+            tree->self[count] = self[i];
+            total += self[i];
+            uint32_t live = nodes[i];
+            nodes[i] = count;
+            count += live;
+        }
+        tree->count = count;
+        tree->total = total;
+    } else {
+        tree_free(tree);
+        tree = NULL;
+    }
+    mem_free(nodes);
+    return tree;
+}

@@ -1,0 +1,91 @@
+/* A call tree, merged and uncut: what every graph is made from.
+ *
+ * A tree is canonical, so equal data gives equal trees however it was split up:
+ * - `frames` are distinct and ascend by name, then kind, file, line and flags, bytewise. Comparing
+ *   two frame ids therefore compares their names.
+ * - Nodes are in preorder, and siblings ascend by frame. Node 0 is the root, which is no frame.
+ * - Every frame is in use, and every node but the root has a value at or below it.
+ * - Values are not negative, and their sum fits an int64_t, so no sum of them overflows. */
+#ifndef MODEL_TREE_H
+#define MODEL_TREE_H
+#include "pkg/base/cancel.h"
+#include "pkg/base/intern.h"
+
+/* How far frames are told apart. */
+enum tree_detail {
+    TREE_BY_NAME, /* a frame has only its name */
+    TREE_BY_LINE,
+};
+
+struct frame {
+    struct str name, kind, file; /* each ends in NUL */
+    int64_t line;
+    uint64_t flags; /* enum function_flags */
+};
+
+struct tree {
+    uint32_t count;   /* of nodes; at least 1 */
+    uint32_t *parent; /* 0 for the root */
+    uint32_t *frame;  /* 0 for the root, where it means nothing */
+    int64_t *self;
+    int64_t total;
+    int64_t *baseline; /* the other side's self, from tree_join; NULL otherwise */
+    int64_t baseline_total;
+
+    uint32_t frame_count;
+    struct frame *frames;
+    struct arena text;
+};
+
+void tree_free(struct tree *tree); /* accepts NULL */
+
+/* The sum of two trees. An overflow is STATUS_OUT_OF_RANGE. */
+struct tree *tree_merge(const struct tree *a, const struct tree *b, struct status *st);
+
+/* Their union, with `self` from `tree` and `baseline` from the self of `baseline`. */
+struct tree *tree_join(const struct tree *tree, const struct tree *baseline, struct status *st);
+
+/* The tree with the nodes and frames of `shape`, and these values, one for each node. The caller
+ * has checked their sum. */
+struct tree *tree_with_values(const struct tree *shape, const int64_t *self, struct status *st);
+
+/* Each node's total, from `self` (the tree's own, or its baseline). Release with mem_free. */
+int64_t *tree_totals(const struct tree *tree, const int64_t *self, struct status *st);
+
+/* Adds a value to a sum. An overflow is STATUS_OUT_OF_RANGE. */
+bool tree_add_value(int64_t *sum, int64_t value, struct status *st);
+
+/* Builds a tree from paths in any order. {0} is empty: it has only the root, node 0. */
+struct tree_builder {
+    struct strtab strings;
+    VEC(struct tree_builder_frame) frames;
+    struct hashindex frame_index;
+    struct numtab nodes; /* (parent, frame) of node i + 1 */
+    VEC(int64_t) self;
+    int64_t total;
+    const struct cancel *cancel; /* optional */
+};
+
+/* The strings are copied. These ids are the builder's own, not those of the finished tree. */
+bool tree_builder_frame(struct tree_builder *builder, const struct frame *frame, uint32_t *id,
+                        struct status *st);
+
+static inline bool tree_builder_child(struct tree_builder *builder, uint32_t parent, uint32_t frame,
+                                      uint32_t *node, struct status *st) {
+    if (!numtab_intern(&builder->nodes, numtab_pair(parent, frame), node, st))
+        return false;
+    ++*node;
+    return true;
+}
+
+/* `value` is not negative. An overflow of the tree's total is STATUS_OUT_OF_RANGE. */
+bool tree_builder_add(struct tree_builder *builder, uint32_t node, int64_t value,
+                      struct status *st);
+
+/* Nodes with no value at or below them are left out. If `renumbered` is not NULL, it has room for
+ * nodes.len + 1 ids, and gets each builder node's place in the tree, or 0. Release the builder
+ * afterwards either way. */
+struct tree *tree_builder_finish(struct tree_builder *builder, uint32_t *renumbered,
+                                 struct status *st);
+void tree_builder_release(struct tree_builder *builder);
+#endif

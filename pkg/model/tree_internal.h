@@ -1,0 +1,13 @@
+/* What the files that make trees share. */
+#ifndef MODEL_TREE_INTERNAL_H
+#define MODEL_TREE_INTERNAL_H
+#include "pkg/model/tree.h"
+
+/* Only the root, and no frames, with room for that many of each. */
+struct tree *tree_new(size_t node_room, size_t frame_room, struct status *st);
+
+/* Appends a copy. */
+bool tree_append_frame(struct tree *tree, const struct frame *frame, struct status *st);
+
+int tree_compare_frames(const struct frame *a, const struct frame *b);
+#endif

@@ -1,0 +1,84 @@
+/* What a handler sees of the network. It gets a decoded request and gives a response or a status,
+ * and does not know which port or protocol carried them. Handlers run on the pool. */
+#ifndef RPC_RPC_H
+#define RPC_RPC_H
+#include <protobuf-c/protobuf-c.h>
+
+#include "pkg/base/arena.h"
+#include "pkg/base/buf.h"
+#include "pkg/base/cancel.h"
+
+/* What a caller must be allowed to do. RPC_PUBLIC needs no credentials and no tenant; RPC_WRITE has
+ * exactly one tenant. Handlers of RPC_READ and RPC_PEER run as sheddable work (see mem.h). */
+enum rpc_access { RPC_PUBLIC, RPC_READ, RPC_WRITE, RPC_PEER };
+
+struct rpc_header {
+    struct str name, value; /* the name in lower case */
+};
+
+/* Lasts until the reply is encoded. */
+struct rpc_call {
+    struct arena *arena; /* holds the request, and whatever the response points to */
+    const struct cancel *cancel;
+    const struct str *tenants; /* sorted and distinct */
+    size_t tenant_count;
+    const struct rpc_header *headers;
+    size_t header_count;
+};
+
+struct str rpc_call_header(const struct rpc_call *call, const char *name); /* empty if absent */
+
+struct rpc_method {
+    const char *name;
+    enum rpc_access access;
+    /* `request` and `response` are the protobuf-c messages that the service's descriptor names; the
+     * response is initialised. */
+    bool (*run)(void *self, struct rpc_call *call, const void *request, void *response,
+                struct status *st);
+    /* In place of `run`, for a method that reads and writes the wire format itself. */
+    bool (*run_raw)(void *self, struct rpc_call *call, struct str request, struct buf *response,
+                    struct status *st);
+};
+
+struct rpc_service {
+    const char *name;                             /* with its package */
+    const ProtobufCServiceDescriptor *descriptor; /* NULL if every method is raw */
+    const struct rpc_method *methods;
+    size_t method_count;
+};
+
+/* Plain HTTP. */
+struct route_request {
+    struct str method, path;
+    const struct rpc_header *parameters; /* of the query string, decoded, in order, case kept */
+    size_t parameter_count;
+    struct str body; /* as sent: Content-Encoding is not undone */
+};
+
+struct str route_parameter(const struct route_request *request, const char *name); /* the first */
+
+struct route_response {
+    /* 0 is 200, or on failure Connect's status for the code. A failure's body is Connect's error
+     * JSON, whatever was written here. */
+    int status;
+    const char *content_type;
+    struct buf body;
+    struct rpc_header headers[4]; /* more of them; they must last as long as the call */
+};
+
+struct route {
+    const char *method; /* "GET", which serves HEAD too, or "POST" */
+    const char *path;   /* whole; one that ends in "*" is a prefix */
+    enum rpc_access access;
+    bool (*run)(void *self, struct rpc_call *call, const struct route_request *request,
+                struct route_response *response, struct status *st);
+};
+
+/* The one table that both ports serve. It is filled before they start, and borrows its rows. A
+ * request whose content type is gRPC's goes to a method; any other to a route, if there is one. */
+struct router;
+bool router_add_service(struct router *router, const struct rpc_service *service, void *self,
+                        struct status *st);
+bool router_add_routes(struct router *router, const struct route *routes, size_t count, void *self,
+                       struct status *st);
+#endif

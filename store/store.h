@@ -1,0 +1,65 @@
+/* The store: profiles go in, and snapshots come out (see snapshot.h). Any thread may call anything,
+ * except that store_close runs alone. docs/storage-format.md has the formats and the protocol. */
+#ifndef STORE_STORE_H
+#define STORE_STORE_H
+#include "pkg/base/pool.h"
+#include "pkg/bucket/bucket.h"
+#include "pkg/model/profile.h"
+#include "pkg/model/selection.h"
+
+struct store_options {       /* 0 gives a field its default */
+    struct bucket *bucket;   /* borrowed; NULL keeps everything in memory, and nothing after exit */
+    struct pool *pool;       /* borrowed; may be NULL */
+    bool writes;             /* takes pushes, and seals its own head */
+    bool compacts;           /* compacts, applies retention, and seals the logs of dead writers */
+    bool manual;             /* does nothing in the background; for `admin` and for tests */
+    int64_t retention;       /* nanoseconds; by default data stays for ever */
+    uint64_t retention_size; /* bytes of blocks; by default there is no limit */
+    size_t cache_size;       /* a quarter of the memory limit, or 1 GiB without one */
+    size_t head_size;        /* seal at this size: 64 MiB, or less under a small memory limit */
+    int64_t head_age;        /* or at this age: 5 minutes */
+    int64_t dead_log_age;    /* a compactor takes over a log this old: three times head_age */
+    int64_t settle_time;     /* a day that got no block for this long is merged whole: 15 minutes */
+    int64_t grace;           /* replaced objects stay this long in a shared bucket: 10 minutes */
+    uint64_t block_size;     /* compaction makes no larger block: 512 MiB */
+};
+
+struct store;
+
+struct store *store_open(const struct store_options *options, struct status *st);
+
+/* Seals the head if it can; what it cannot seal is safe in the log. Accepts NULL. */
+void store_close(struct store *store);
+
+/* Whether reads work and, if it takes pushes, writes. Cheap enough for a probe. */
+bool store_ready(struct store *store, struct status *st);
+
+/* The Unix time before which retention keeps nothing; INT64_MIN if it keeps all. */
+int64_t store_horizon(const struct store *store);
+
+/* What one series gets from one profile at one time. */
+struct store_row {
+    struct labels labels; /* whole, with LABEL_PROFILE_TYPE and LABEL_SERVICE */
+    int64_t time, duration;
+    uint32_t type;           /* which of a sample's values */
+    const uint32_t *samples; /* indexes; rows may share one list */
+    size_t sample_count;
+};
+
+/* No two rows have the same labels and time. Samples with a value of 0 or less, or with no frames,
+ * are passed over; equal stacks are added up; a row with nothing left is not stored. */
+struct store_profile {
+    const struct profile *profile; /* its strings are clean UTF-8 */
+    /* Of the tenant, labels, time and content as received. A row with the id, labels and time of
+     * one that is stored already is a retry, and counts once. */
+    struct hash128 id;
+    const struct span *spans; /* one for each sample, or NULL */
+    const struct store_row *rows;
+    size_t row_count;
+};
+
+/* Stores all of them or none, and returns once they are durable and visible. A passing fault is
+ * STATUS_UNAVAILABLE, and a row whose total overflows is STATUS_INVALID_ARGUMENT. */
+bool store_write(struct store *store, struct str tenant, const struct store_profile *profiles,
+                 size_t count, struct status *st);
+#endif

@@ -1,0 +1,1 @@
+fornax_layer(symdb fornax_model)
