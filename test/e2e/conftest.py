@@ -1,0 +1,70 @@
+"""Fixtures and options of the end-to-end tests. The helpers are in harness/."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import SHARED, Client, Server, missing  # noqa: E402
+
+Serve = Callable[..., Server]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--sdks", action="store_true", help="also build and run the real SDKs")
+    parser.addoption("--peer", metavar="URL", help="also compare with the Pyroscope at URL")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    for item in items:
+        if item.get_closest_marker("sdks") and not config.getoption("sdks"):
+            item.add_marker(pytest.mark.skip(reason="runs only with --sdks"))
+
+
+def _servers(directories: pytest.TempPathFactory) -> Iterator[Serve]:
+    with contextlib.ExitStack() as running:
+
+        def start(*args: object, **options: Any) -> Server:
+            server = Server(directories.mktemp("server"), *args, **options)
+            running.callback(server.stop)
+            return server.start()
+
+        yield start
+
+
+@pytest.fixture
+def serve(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Serve]:
+    """serve(*arguments, env=, prefix=) starts a server, which must exit cleanly after the test."""
+    yield from _servers(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def module_serve(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Serve]:
+    """The same, for a server that the tests of one file share."""
+    yield from _servers(tmp_path_factory)
+
+
+@pytest.fixture
+def server(serve: Serve) -> Server:
+    """An empty server with the default settings."""
+    return serve()
+
+
+@pytest.fixture(scope="session")
+def corpus() -> Path:
+    """Other people's profiles, with the expected answers."""
+    path = SHARED / "corpus"
+    return path if path.is_dir() else missing("there is no corpus beside the checkout")
+
+
+@pytest.fixture(scope="session")
+def peer(pytestconfig: pytest.Config) -> Client:
+    """A real Pyroscope."""
+    url = pytestconfig.getoption("peer")
+    if not url:
+        pytest.skip("runs only with --peer URL")
+    return Client(url)

@@ -1,0 +1,34 @@
+"""What the end-to-end tests share. The fixtures are in conftest.py."""
+
+from .client import Client, Reply, RpcError, now_ms
+from .graphs import Stacks, flamegraph_stacks, folded_stacks
+from .pprof import CPU, Frame, Pprof, Sample, build_pprof, read_pprof
+from .program import DATA, FORNAX, ROOT, SAMPLE, SHARED, missing, need, run
+from .server import Server, free_port, wait_for
+
+__all__ = [
+    "CPU",
+    "DATA",
+    "FORNAX",
+    "ROOT",
+    "SAMPLE",
+    "SHARED",
+    "Client",
+    "Frame",
+    "Pprof",
+    "Reply",
+    "RpcError",
+    "Sample",
+    "Server",
+    "Stacks",
+    "build_pprof",
+    "flamegraph_stacks",
+    "folded_stacks",
+    "free_port",
+    "missing",
+    "need",
+    "now_ms",
+    "read_pprof",
+    "run",
+    "wait_for",
+]
