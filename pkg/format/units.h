@@ -1,0 +1,24 @@
+/* Values as people read them. */
+#ifndef FORMAT_UNITS_H
+#define FORMAT_UNITS_H
+#include "pkg/base/str.h"
+
+/* What a profile's values measure, such as cpu in nanoseconds. Either may be empty. */
+struct measure {
+    struct str type, unit;
+};
+
+struct units_text { /* ASCII, so its length is its width */
+    char text[32];
+};
+
+/* Times and sizes to three or four digits ("1.25 s", "340 ms", "12.5 MiB"), and anything else as a
+ * plain number ("20,000", "0.25"), without its unit. */
+struct units_text units_format(struct str unit, int64_t value);
+
+/* The same for a difference, which may be a fraction: "+1.25 s", "-3", "0". */
+struct units_text units_format_change(struct str unit, double change);
+
+/* "12.5%"; "0%" only for a part of 0, and "100%" only for the whole. */
+struct units_text units_percent(int64_t part, int64_t whole);
+#endif

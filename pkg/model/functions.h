@@ -1,0 +1,79 @@
+/* What functions cost: the top table, and the details of one. Every string is borrowed from the
+ * tree, and ends in NUL. A sample counts once in a `total`, however often its stack recurs. */
+#ifndef MODEL_FUNCTIONS_H
+#define MODEL_FUNCTIONS_H
+#include "pkg/base/str.h"
+#include "pkg/base/vec.h"
+
+struct cost {
+    int64_t self, total;
+    int64_t baseline_self, baseline_total;
+};
+
+/* What the values of each side are divided by before they are compared: its total, its seconds, or
+ * its series-seconds. A 0 counts as 1, so {0} compares the values as they are. */
+struct divisors {
+    double current, baseline;
+};
+
+static inline double divisors_change(struct divisors by, int64_t value, int64_t baseline) {
+    double current = by.current > 0 ? by.current : 1, before = by.baseline > 0 ? by.baseline : 1;
+    if (current == before) /* subtracts first, since doubles cannot tell large values apart */
+        return (double)(value - baseline) / current;
+    return (double)value / current - (double)baseline / before;
+}
+
+struct function_row {
+    struct str name;
+    struct cost cost;
+    double self_change, total_change; /* under the table's divisors; 0 without a baseline */
+};
+
+struct function_table { /* {0} is empty */
+    VEC(struct function_row) rows;
+    uint64_t matched;              /* rows before the limit */
+    int64_t total, baseline_total; /* of all samples, whatever the filter */
+    bool has_baseline;
+    struct divisors divisors;
+};
+
+static inline void function_table_release(struct function_table *table) {
+    vec_release(&table->rows);
+    *table = (struct function_table){0};
+}
+
+/* One line of a function, or with `line` 0 in a list of files, all its lines in that file. */
+struct function_place {
+    struct str file; /* empty if unknown */
+    int64_t line;    /* 0 if unknown */
+    struct cost cost;
+};
+
+/* A direct caller or callee, and the value of the samples that have the call. */
+struct function_call {
+    struct str name;
+    int64_t weight, baseline_weight;
+};
+
+struct function_places {
+    VEC_OF(struct function_place); /* by file, then line */
+};
+
+struct function_calls {
+    VEC_OF(struct function_call); /* by weight, descending, then by name */
+};
+
+struct function_details { /* {0} is empty, as it is for a function that no sample has */
+    struct cost cost;
+    struct function_places files, lines;
+    struct function_calls callers, callees; /* whole; a function is not listed as its own */
+};
+
+static inline void function_details_release(struct function_details *details) {
+    vec_release(&details->files);
+    vec_release(&details->lines);
+    vec_release(&details->callers);
+    vec_release(&details->callees);
+    *details = (struct function_details){0};
+}
+#endif

@@ -1,0 +1,14 @@
+/* From a tree to its exact call graph: counted from every sample, and trimmed last. */
+#ifndef GRAPH_CALLGRAPH_H
+#define GRAPH_CALLGRAPH_H
+#include "pkg/model/callgraph.h"
+#include "pkg/model/tree.h"
+
+enum { CALLGRAPH_DEFAULT_NODES = 100 };
+
+/* A `max_nodes` of 0 is the default, and a negative one is every node and edge. `tree` is
+ * TREE_BY_NAME, may come from tree_join, and must outlive *out, which is left empty by a failure.
+ */
+bool callgraph_build(const struct tree *tree, int64_t max_nodes, const struct cancel *cancel,
+                     struct callgraph *out, struct status *st);
+#endif

@@ -1,0 +1,42 @@
+/* Exact answers about functions. Results borrow from the tree, and are left empty by a failure. */
+#ifndef GRAPH_FUNCTIONS_H
+#define GRAPH_FUNCTIONS_H
+#include "pkg/base/regex.h"
+#include "pkg/model/functions.h"
+#include "pkg/model/tree.h"
+
+enum functions_order { FUNCTIONS_BY_SELF, FUNCTIONS_BY_TOTAL };
+
+/* Which changes rank first. */
+enum functions_direction { FUNCTIONS_EITHER_WAY, FUNCTIONS_INCREASES, FUNCTIONS_DECREASES };
+
+struct functions_query { /* {0} is every function, by self */
+    enum functions_order order;
+    const struct regex *filter; /* keeps the names that it matches in part; may be NULL */
+    int64_t limit;              /* below 1 is none */
+
+    /* A joined tree is ranked by the change of self or of total. */
+    struct divisors divisors;
+    enum functions_direction direction;
+};
+
+/* Largest first; ties go by the other of the two values, then by name. `tree` is TREE_BY_NAME, and
+ * may come from tree_join. */
+bool functions_top(const struct tree *tree, const struct functions_query *query,
+                   const struct cancel *cancel, struct function_table *out, struct status *st);
+
+/* `tree` is TREE_BY_LINE, and may come from tree_join. */
+bool functions_details(const struct tree *tree, struct str name, const struct cancel *cancel,
+                       struct function_details *out, struct status *st);
+
+/* Every stack that has the function is split at its outermost call, so recursion counts once. Both
+ * halves start at the function, and each has the function's total. */
+enum sandwich_half {
+    SANDWICH_CALLERS, /* then its caller, and so on outward */
+    SANDWICH_CALLEES,
+};
+
+/* `tree` is TREE_BY_NAME. If it comes from tree_join, the result is joined too. */
+struct tree *functions_sandwich(const struct tree *tree, struct str name, enum sandwich_half half,
+                                const struct cancel *cancel, struct status *st);
+#endif

@@ -1,0 +1,15 @@
+/* Between a tree and a merged profile, which has one type, no labels and no negative value. */
+#ifndef GRAPH_RESHAPE_H
+#define GRAPH_RESHAPE_H
+#include "pkg/model/profile.h"
+#include "pkg/model/tree.h"
+
+/* For pprof output of a view. It is like read_profile's: the strings of its type are empty. Each
+ * frame is a location, and the root's self is a sample with none. It borrows nothing. */
+struct profile *reshape_to_profile(const struct tree *tree, const struct cancel *cancel,
+                                   struct status *st);
+
+/* For graphs of what trim_profile left. The tree is TREE_BY_NAME, and named as read_tree's are. */
+struct tree *reshape_to_tree(const struct profile *profile, const struct cancel *cancel,
+                             struct status *st);
+#endif
