@@ -9,8 +9,9 @@
 #include "pkg/base/cancel.h"
 
 /* What a caller must be allowed to do. RPC_PUBLIC needs no credentials and no tenant; RPC_WRITE has
- * exactly one tenant. Handlers of RPC_READ and RPC_PEER run as sheddable work (see mem.h). */
-enum rpc_access { RPC_PUBLIC, RPC_READ, RPC_WRITE, RPC_PEER };
+ * exactly one tenant; RPC_PEER needs the admin scope; RPC_MONITOR has no tenant, and needs leave to
+ * read all of them. Handlers of RPC_READ and RPC_PEER run as sheddable work (see mem.h). */
+enum rpc_access { RPC_PUBLIC, RPC_READ, RPC_WRITE, RPC_PEER, RPC_MONITOR };
 
 struct rpc_header {
     struct str name, value; /* the name in lower case */
@@ -35,7 +36,8 @@ struct rpc_method {
      * response is initialised. */
     bool (*run)(void *self, struct rpc_call *call, const void *request, void *response,
                 struct status *st);
-    /* In place of `run`, for a method that reads and writes the wire format itself. */
+    /* In place of `run`, for a method that reads and writes the wire format itself. It takes JSON
+     * too, converted on the way, if the service has a descriptor. */
     bool (*run_raw)(void *self, struct rpc_call *call, struct str request, struct buf *response,
                     struct status *st);
 };
@@ -77,6 +79,8 @@ struct route {
 /* The one table that both ports serve. It is filled before they start, and borrows its rows. A
  * request whose content type is gRPC's goes to a method; any other to a route, if there is one. */
 struct router;
+struct router *router_new(struct status *st);
+void router_free(struct router *router); /* accepts NULL */
 bool router_add_service(struct router *router, const struct rpc_service *service, void *self,
                         struct status *st);
 bool router_add_routes(struct router *router, const struct route *routes, size_t count, void *self,

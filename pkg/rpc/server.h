@@ -1,0 +1,70 @@
+/* Serves a router on the HTTP port and the gRPC port, each on a thread of its own. It adds /ready,
+ * /metrics, health and reflection. The comments name the flags that its messages refer to. */
+#ifndef RPC_SERVER_H
+#define RPC_SERVER_H
+#include "pkg/base/pool.h"
+#include "pkg/rpc/rpc.h"
+
+/* Durations are in nanoseconds. */
+struct server_limits {
+    size_t max_request_size; /* --max-request-size: a body, as sent and once decompressed */
+    size_t max_header_size;  /* --max-header-size: the request line and all headers */
+    size_t max_connections;  /* --max-connections: on the HTTP port */
+    size_t max_streams;      /* --max-streams: calls at once on one HTTP/2 connection */
+    size_t max_queued;       /* --max-queued: waiting queries; as many writes may wait */
+    int64_t read_timeout;    /* --read-timeout: for the headers, and for a pause in a body */
+    int64_t idle_timeout;    /* --idle-timeout: between requests, and for an unread reply */
+    int64_t query_timeout;   /* --query-timeout: a client can only shorten it; 0 is none */
+    int64_t slow_query;      /* --slow-query: a query this slow is logged; 0 logs none */
+};
+
+#define SERVER_DEFAULT_LIMITS \
+    ((struct server_limits){.max_request_size = 128 << 20, \
+                            .max_header_size = 64 << 10, \
+                            .max_connections = 10000, \
+                            .max_streams = 128, \
+                            .max_queued = 1024, \
+                            .read_timeout = 30 * CLOCK_SECOND, \
+                            .idle_timeout = 2 * CLOCK_MINUTE, \
+                            .query_timeout = 2 * CLOCK_MINUTE, \
+                            .slow_query = 5 * CLOCK_SECOND})
+
+/* Everything that it points to must outlast the server. */
+struct server_options {
+    /* --http and --grpc: HOST:PORT, [V6]:PORT, or :PORT for every interface. Port 0 takes a free
+     * one. NULL leaves that port closed. */
+    const char *http_address, *grpc_address;
+    struct router *router;
+    struct pool *pool;      /* runs the queries; writes get threads of their own */
+    struct str descriptors; /* a FileDescriptorSet with its imports, for reflection */
+    bool multi_tenant;      /* --multi-tenant */
+    struct server_limits limits;
+
+    /* False, with the reason, while reads or writes would fail. It is called on any thread and must
+     * not block. NULL is always ready. */
+    bool (*ready)(void *arg, struct status *st);
+    void *ready_arg;
+
+    /* Each may be NULL. */
+    const char *auth_file;          /* --auth-file: see auth.h */
+    const char *tls_cert, *tls_key; /* --tls-cert and --tls-key: PEM files, for both ports */
+    const char *allowed_hosts;      /* --allowed-hosts: more names for loopback, with commas */
+};
+
+struct server;
+
+/* On success both ports are listening. It raises the soft limit on open files to the hard one. */
+struct server *server_start(const struct server_options *options, struct status *st);
+
+/* What was bound, such as "127.0.0.1:4040"; NULL for a closed port. */
+const char *server_http_address(const struct server *server);
+const char *server_grpc_address(const struct server *server);
+
+/* Turns unready and goes on serving for `delay`, so that load balancers notice. Then it takes no
+ * new calls, and waits up to `bound` for the others to be answered. False if some are left. */
+bool server_drain(struct server *server, int64_t delay, int64_t bound);
+
+/* Cancels the calls that are left, waits for their handlers to return, and frees the server.
+ * Accepts NULL. */
+void server_stop(struct server *server);
+#endif

@@ -1,0 +1,12 @@
+/* Percent-encoding and query strings. */
+#ifndef RPC_URL_H
+#define RPC_URL_H
+#include "pkg/rpc/rpc.h"
+
+/* Appends `text`, with all but letters, digits and - . _ ~ escaped. */
+void url_escape(struct buf *out, struct str text);
+
+/* Splits and decodes a query string, into `arena`. Each name and value has a NUL after it. */
+bool url_read_query(struct str query, struct arena *arena, const struct rpc_header **parameters,
+                    size_t *count, struct status *st);
+#endif
