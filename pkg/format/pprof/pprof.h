@@ -1,0 +1,19 @@
+/* pprof's profile.proto, both ways. Any thread. */
+#ifndef PPROF_PPROF_H
+#define PPROF_PPROF_H
+#include "pkg/format/format.h"
+
+extern const struct format format_pprof;
+
+/* Reads `bytes`, gzipped or not, into a new `profile`, which then borrows nothing from them.
+ *
+ * Numeric and empty sample labels are left out. So is a location that has neither lines nor an
+ * address, or names a missing function or mapping; its samples are counted in `dropped_samples`.
+ * Bad input is STATUS_INVALID_ARGUMENT. More than `max_bytes` after decompression is
+ * STATUS_OUT_OF_RANGE; 0 is no limit. After a failure `profile` can only be freed. */
+bool pprof_read(struct str bytes, size_t max_bytes, struct profile *profile, struct status *st);
+
+/* Appends a valid pprof, not compressed, keeping every table in its order. pprof has no place
+ * for `offsets`, `name`, `own_labels`, or a function's kind and flags. */
+bool pprof_write(const struct profile *profile, struct buf *out, struct status *st);
+#endif

@@ -1,0 +1,179 @@
+#include "pkg/base/gzip.h"
+#include "pkg/format/pprof/pprof.h"
+#include "pkg/format/pprof/reader.h"
+
+static bool has_right_type(const struct wire_field *field) {
+    if (field->number >= PPROF_FIELDS)
+        return true;
+    if (field->number <= PPROF_STRING || field->number == PPROF_PERIOD_TYPE)
+        return field->type == WIRE_BYTES;
+    return field->type == WIRE_VARINT || field->number == PPROF_COMMENT; /* which may be packed */
+}
+
+static bool take_field(struct pprof_reader *reader, const struct wire_field *field,
+                       struct status *st) {
+    struct profile *profile = reader->profile;
+    switch (field->number) {
+    case PPROF_SAMPLE:
+        reader->sample_bytes += field->bytes.len;
+        return vec_push(&reader->records[PPROF_SAMPLE], field->bytes, st);
+    case PPROF_SAMPLE_TYPE:
+    case PPROF_MAPPING:
+    case PPROF_LOCATION:
+    case PPROF_FUNCTION:
+        return vec_push(&reader->records[field->number], field->bytes, st);
+    case PPROF_STRING:
+        return vec_push(&profile->strings, field->bytes, st);
+    case PPROF_TIME:
+        profile->time = (int64_t)field->value;
+        return true;
+    case PPROF_DURATION:
+        profile->duration = (int64_t)field->value;
+        return true;
+    case PPROF_PERIOD_TYPE:
+        reader->period_type = field->bytes;
+        return true;
+    case PPROF_PERIOD:
+        profile->period = (int64_t)field->value;
+        return true;
+    case PPROF_DEFAULT_TYPE:
+        reader->default_type = field->value;
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool split_records(struct pprof_reader *reader, struct str bytes, struct status *st) {
+    struct cursor c = cursor_over(bytes);
+    struct wire_field field;
+    reader->profile->strings.len = 0;
+    while (pprof_next(&c, &field)) {
+        if (!has_right_type(&field))
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "field %u has the wrong wire type: it is damaged, or is not a pprof",
+                               field.number);
+        if (!take_field(reader, &field, st))
+            return false;
+    }
+    return !c.left || status_fail(st, STATUS_INVALID_ARGUMENT,
+                                  "it is cut off or damaged at byte %zu of %zu, or is not a pprof",
+                                  bytes.len - c.left, bytes.len);
+}
+
+/* The stretch from the first string to the last is all that the profile keeps of its input. */
+static bool keep_strings(struct profile *profile, struct status *st) {
+    if (!profile->strings.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "it has no string table: it may have been cut off");
+    struct str first = profile->strings.at[0], last = profile->strings.at[profile->strings.len - 1];
+    if (first.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "its string table does not start with the empty string");
+    size_t len = (size_t)(last.ptr - first.ptr) + last.len;
+    if (!buf_reserve(&profile->source, len))
+        return buf_ok(&profile->source, st);
+    buf_add(&profile->source, first.ptr, len);
+    for (size_t i = 0; i < profile->strings.len; i++)
+        profile->strings.at[i].ptr = profile->source.ptr + (profile->strings.at[i].ptr - first.ptr);
+    return true;
+}
+
+static bool read_type(const struct profile *profile, struct str record, struct value_type *type,
+                      struct status *st) {
+    uint64_t numbers[PPROF_TYPE_FIELDS] = {0};
+    if (!pprof_numbers(record, numbers, COUNT_OF(numbers)))
+        return pprof_malformed(st);
+    return pprof_string(profile, numbers[PPROF_TYPE_NAME], &type->type, st) &&
+           pprof_string(profile, numbers[PPROF_TYPE_UNIT], &type->unit, st);
+}
+
+/* Old .NET agents spell their sample types with a `-`, which a profile type cannot hold. */
+static void respell_old_dotnet_type(struct profile *profile, uint32_t string) {
+    static const char *const names[][2] = {
+        {"alloc-samples", "alloc_samples"}, {"alloc-size", "alloc_size"},
+        {"inuse-objects", "inuse_objects"}, {"inuse-space", "inuse_space"},
+        {"lock-count", "lock_count"},       {"lock-time", "lock_time"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (str_is(profile->strings.at[string], names[i][0]))
+            profile->strings.at[string] = str_from(names[i][1]);
+}
+
+static bool read_types(struct pprof_reader *reader, struct status *st) {
+    struct profile *profile = reader->profile;
+    const struct pprof_records *records = &reader->records[PPROF_SAMPLE_TYPE];
+    if (!records->len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "it has no sample types");
+    if (!vec_resize(&profile->types, records->len, st))
+        return false;
+    for (size_t i = 0; i < records->len; i++) {
+        if (!read_type(profile, records->at[i], &profile->types.at[i], st))
+            return status_wrap(st, "sample type %zu", i + 1);
+        respell_old_dotnet_type(profile, profile->types.at[i].type);
+    }
+    if (!read_type(profile, reader->period_type, &profile->period_type, st))
+        return status_wrap(st, "the period type");
+    /* Some writers give the type's position here. What names no type is no default. */
+    if (reader->default_type < profile->strings.len)
+        for (size_t i = 0; i < profile->types.len; i++)
+            if (str_equal(profile_str(profile, profile->types.at[i].type),
+                          profile_str(profile, (uint32_t)reader->default_type)))
+                profile->default_type = profile->types.at[i].type;
+    return true;
+}
+
+static bool decode(struct str bytes, struct profile *profile, struct status *st) {
+    if (!bytes.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "it is empty");
+    /* Every item takes a byte or more, so this keeps all indexes within 32 bits. */
+    if (bytes.len >= UINT32_MAX)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "it is larger than protobuf allows");
+    struct pprof_reader reader = {.profile = profile};
+    bool ok = split_records(&reader, bytes, st) && keep_strings(profile, st) &&
+              read_types(&reader, st) && pprof_read_symbols(&reader, st) &&
+              pprof_read_samples(&reader, st);
+    for (size_t i = 0; i < COUNT_OF(reader.records); i++)
+        vec_release(&reader.records[i]);
+    pprof_ids_release(&reader.mappings);
+    pprof_ids_release(&reader.functions);
+    pprof_ids_release(&reader.locations);
+    return ok;
+}
+
+bool pprof_read(struct str bytes, size_t max_bytes, struct profile *profile, struct status *st) {
+    size_t limit = max_bytes ? max_bytes : SIZE_MAX;
+    if (!gzip_detect(bytes))
+        return bytes.len <= limit ? decode(bytes, profile, st)
+                                  : status_fail(st, STATUS_OUT_OF_RANGE, "too large");
+    struct buf expanded = {0};
+    bool ok = gzip_expand(bytes, limit, &expanded, st) && decode(buf_view(&expanded), profile, st);
+    buf_release(&expanded);
+    return ok;
+}
+
+/* Decides at the first record that neither text nor OTLP could hold, so that a file that is cut off
+ * or damaged after it gets this reader's account of the fault. */
+static bool detect(struct str bytes) {
+    struct cursor c = cursor_over(bytes);
+    struct wire_field field;
+    while (wire_next(&c, &field) && field.number < PPROF_FIELDS && has_right_type(&field)) {
+        if (field.number == PPROF_STRING)
+            return !field.bytes.len;
+        if (field.type != WIRE_BYTES || field.number == PPROF_SAMPLE ||
+            field.number == PPROF_COMMENT || !field.bytes.len)
+            continue;
+        uint64_t numbers[PPROF_TYPE_FIELDS] = {0};
+        return pprof_numbers(field.bytes, numbers, COUNT_OF(numbers)) && (numbers[1] || numbers[2]);
+    }
+    return false;
+}
+
+static bool read_file(struct str bytes, const struct format_options *options,
+                      struct format_result *out, struct status *st) {
+    (void)options;
+    struct profile *profile = profile_list_add(&out->profiles, st);
+    return profile && decode(bytes, profile, st);
+}
+
+const struct format format_pprof = {.name = "pprof", .detect = detect, .read = read_file};

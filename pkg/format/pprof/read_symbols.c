@@ -1,0 +1,174 @@
+/* The mappings, functions and locations of a pprof. */
+#include "pkg/format/pprof/reader.h"
+
+static bool ids_init(struct pprof_ids *ids, size_t count, struct status *st) {
+    size_t len = 2 * count + 2; /* with room for gaps, as are left by a tool that filters */
+    ids->dense = mem_array_raw(len, sizeof *ids->dense, st);
+    if (!ids->dense)
+        return false;
+    memset(ids->dense, 0xff, len * sizeof *ids->dense);
+    ids->dense_len = len;
+    return true;
+}
+
+/* Of two records with one ID, the later counts. */
+static bool ids_set(struct pprof_ids *ids, uint64_t id, size_t index, struct status *st) {
+    if (id < ids->dense_len) {
+        ids->dense[id] = (uint32_t)index;
+        return true;
+    }
+    uint32_t at;
+    if (!numtab_intern(&ids->sparse, id, &at, st) ||
+        !vec_resize(&ids->sparse_indexes, ids->sparse.len, st))
+        return false;
+    ids->sparse_indexes.at[at] = (uint32_t)index;
+    return true;
+}
+
+void pprof_ids_release(struct pprof_ids *ids) {
+    mem_free(ids->dense);
+    numtab_release(&ids->sparse);
+    vec_release(&ids->sparse_indexes);
+}
+
+static bool id_is_zero(struct status *st) {
+    return status_fail(st, STATUS_INVALID_ARGUMENT, "its ID is 0");
+}
+
+static bool read_mapping(struct pprof_reader *reader, struct str record, struct status *st) {
+    struct profile *profile = reader->profile;
+    uint64_t numbers[PPROF_MAPPING_FIELDS] = {0};
+    if (!pprof_numbers(record, numbers, COUNT_OF(numbers)))
+        return pprof_malformed(st);
+    struct mapping mapping = {.start = numbers[PPROF_MAPPING_START],
+                              .limit = numbers[PPROF_MAPPING_LIMIT],
+                              .offset = numbers[PPROF_MAPPING_OFFSET]};
+    for (unsigned field = PPROF_MAPPING_FIRST_FLAG; field < PPROF_MAPPING_FIELDS; field++)
+        mapping.flags |= (uint64_t)(numbers[field] != 0) << (field - PPROF_MAPPING_FIRST_FLAG);
+    return pprof_string(profile, numbers[PPROF_MAPPING_FILE], &mapping.file, st) &&
+           pprof_string(profile, numbers[PPROF_MAPPING_BUILD_ID], &mapping.build_id, st) &&
+           ids_set(&reader->mappings, numbers[PPROF_MAPPING_ID], profile->mappings.len, st) &&
+           vec_push(&profile->mappings, mapping, st);
+}
+
+static bool read_mappings(struct pprof_reader *reader, struct status *st) {
+    const struct pprof_records *records = &reader->records[PPROF_MAPPING];
+    if (!ids_init(&reader->mappings, records->len, st))
+        return false;
+    reader->mappings.dense[0] = 0; /* a location that names none gets the blank one */
+    for (size_t i = 0; i < records->len; i++)
+        if (!read_mapping(reader, records->at[i], st))
+            return status_wrap(st, "mapping %zu", i + 1);
+    return true;
+}
+
+static uint64_t id_of(struct str record) {
+    uint64_t numbers[2] = {0};
+    (void)pprof_numbers(record, numbers, COUNT_OF(numbers)); /* the full reading reports it */
+    return numbers[1];
+}
+
+/* Old .NET agents give no function an ID. Each belongs to the location in the same position, and
+ * is named by that location's ID. */
+static bool is_old_dotnet(const struct pprof_reader *reader) {
+    const struct pprof_records *functions = &reader->records[PPROF_FUNCTION];
+    for (size_t i = 0; i < functions->len; i++)
+        if (id_of(functions->at[i]))
+            return false;
+    return functions->len == reader->records[PPROF_LOCATION].len;
+}
+
+static bool read_function(struct pprof_reader *reader, struct str record, uint64_t default_id,
+                          struct status *st) {
+    struct profile *profile = reader->profile;
+    uint64_t numbers[PPROF_FUNCTION_FIELDS] = {0};
+    if (!pprof_numbers(record, numbers, COUNT_OF(numbers)))
+        return pprof_malformed(st);
+    uint64_t id = numbers[PPROF_FUNCTION_ID] ? numbers[PPROF_FUNCTION_ID] : default_id;
+    if (!id)
+        return id_is_zero(st);
+    struct function *function = &profile->functions.at[profile->functions.len];
+    *function = (struct function){.start_line = (int64_t)numbers[PPROF_FUNCTION_START_LINE]};
+    return pprof_string(profile, numbers[PPROF_FUNCTION_NAME], &function->name, st) &&
+           pprof_string(profile, numbers[PPROF_FUNCTION_SYSTEM_NAME], &function->system_name, st) &&
+           pprof_string(profile, numbers[PPROF_FUNCTION_FILE], &function->file, st) &&
+           ids_set(&reader->functions, id, profile->functions.len++, st);
+}
+
+static bool read_functions(struct pprof_reader *reader, struct status *st) {
+    const struct pprof_records *records = &reader->records[PPROF_FUNCTION];
+    if (!ids_init(&reader->functions, records->len, st) ||
+        !vec_reserve(&reader->profile->functions, records->len, st))
+        return false;
+    bool old_dotnet = is_old_dotnet(reader);
+    for (size_t i = 0; i < records->len; i++) {
+        uint64_t default_id = old_dotnet ? id_of(reader->records[PPROF_LOCATION].at[i]) : 0;
+        if (!read_function(reader, records->at[i], default_id, st))
+            return status_wrap(st, "function %zu", i + 1);
+    }
+    return true;
+}
+
+static bool read_line(struct pprof_reader *reader, struct str record, bool *missing,
+                      struct status *st) {
+    uint64_t numbers[PPROF_LINE_FIELDS] = {0};
+    if (!pprof_numbers(record, numbers, COUNT_OF(numbers)))
+        return pprof_malformed(st);
+    struct line line = {.number = (int64_t)numbers[PPROF_LINE_NUMBER],
+                        .function =
+                            pprof_ids_find(&reader->functions, numbers[PPROF_LINE_FUNCTION])};
+    *missing |= line.function == PPROF_MISSING;
+    return vec_push(&reader->profile->lines, line, st);
+}
+
+static bool read_location(struct pprof_reader *reader, struct str record, struct status *st) {
+    struct profile *profile = reader->profile;
+    uint64_t numbers[PPROF_LOCATION_FIELDS] = {0};
+    size_t first_line = profile->lines.len;
+    bool missing = false;
+    struct cursor c = cursor_over(record);
+    struct wire_field field;
+    while (pprof_next(&c, &field)) {
+        if (field.number >= PPROF_LOCATION_FIELDS)
+            continue;
+        if (field.type != (field.number == PPROF_LOCATION_LINE ? WIRE_BYTES : WIRE_VARINT))
+            return pprof_malformed(st);
+        numbers[field.number] = field.value;
+        if (field.number == PPROF_LOCATION_LINE && !read_line(reader, field.bytes, &missing, st))
+            return false;
+    }
+    if (c.left)
+        return pprof_malformed(st);
+    if (!numbers[PPROF_LOCATION_ID])
+        return id_is_zero(st);
+
+    struct location location = {
+        .address = numbers[PPROF_LOCATION_ADDRESS],
+        .mapping = pprof_ids_find(&reader->mappings, numbers[PPROF_LOCATION_MAPPING]),
+        .first_line = (uint32_t)first_line,
+        .line_count = (uint32_t)(profile->lines.len - first_line),
+        .is_folded = numbers[PPROF_LOCATION_IS_FOLDED] != 0};
+    if (missing || location.mapping == PPROF_MISSING ||
+        (!location.line_count && !location.address)) {
+        profile->lines.len = first_line; /* its ID stays unknown, which drops its samples */
+        return true;
+    }
+    profile->locations.at[profile->locations.len] = location;
+    return ids_set(&reader->locations, numbers[PPROF_LOCATION_ID], profile->locations.len++, st);
+}
+
+static bool read_locations(struct pprof_reader *reader, struct status *st) {
+    const struct pprof_records *records = &reader->records[PPROF_LOCATION];
+    if (!ids_init(&reader->locations, records->len, st) ||
+        !vec_reserve(&reader->profile->locations, records->len, st) ||
+        !vec_reserve(&reader->profile->lines, records->len + records->len / 2, st))
+        return false;
+    for (size_t i = 0; i < records->len; i++)
+        if (!read_location(reader, records->at[i], st))
+            return status_wrap(st, "location %zu", i + 1);
+    return true;
+}
+
+bool pprof_read_symbols(struct pprof_reader *reader, struct status *st) {
+    return read_mappings(reader, st) && read_functions(reader, st) && read_locations(reader, st);
+}

@@ -1,0 +1,116 @@
+/* What the parts of the pprof reader share.
+ *
+ * Fields come in any order and refer to each other, so the message is first split into its records,
+ * and they are then decoded so that each finds what it names: strings, types, mappings, functions,
+ * locations, samples. */
+#ifndef PPROF_READER_H
+#define PPROF_READER_H
+#include "pkg/base/wire.h"
+#include "pkg/format/pprof/fields.h"
+#include "pkg/model/profile.h"
+
+#define PPROF_MISSING UINT32_MAX
+
+/* From the file's IDs to our indexes. Nearly every writer counts from 1, and needs only `dense`. */
+struct pprof_ids {
+    uint32_t *dense; /* by ID; PPROF_MISSING where there is none */
+    size_t dense_len;
+    struct numtab sparse;
+    struct ids sparse_indexes;
+};
+
+struct pprof_records {
+    VEC_OF(struct str);
+};
+
+struct pprof_reader {
+    struct profile *profile;
+    struct pprof_records records[PPROF_STRING]; /* by field number */
+    struct str period_type;
+    uint64_t default_type;
+    size_t sample_bytes;
+    struct pprof_ids mappings, functions, locations;
+};
+
+static inline uint32_t pprof_ids_find(const struct pprof_ids *ids, uint64_t id) {
+    uint32_t at;
+    if (__builtin_expect(id < ids->dense_len, 1))
+        return ids->dense[id];
+    return numtab_find(&ids->sparse, id, &at) ? ids->sparse_indexes.at[at] : PPROF_MISSING;
+}
+
+void pprof_ids_release(struct pprof_ids *ids);
+
+/* cursor_varint, with a short way for one and two bytes. */
+static inline __attribute__((always_inline)) bool pprof_varint(struct cursor *c, uint64_t *out) {
+    const uint8_t *p = c->next;
+    if (c->left >= 1 && p[0] < 0x80) {
+        *out = p[0];
+        *c = (struct cursor){p + 1, c->left - 1};
+        return true;
+    }
+    if (c->left >= 2 && p[1] < 0x80) {
+        *out = (p[0] & 0x7fU) | (uint64_t)p[1] << 7;
+        *c = (struct cursor){p + 2, c->left - 2};
+        return true;
+    }
+    return cursor_varint(c, out);
+}
+
+/* wire_next, with a short way for the keys that pprof has. */
+static inline __attribute__((always_inline)) bool pprof_next(struct cursor *c,
+                                                             struct wire_field *out) {
+    unsigned key = c->left ? *c->next : 0;
+    if (__builtin_expect(key < 8 || (key & ~(0x78U | WIRE_BYTES)), 0)) {
+        struct cursor rest = *c; /* copies, so that the caller's can stay in registers */
+        struct wire_field field;
+        if (!c->left || !wire_next(&rest, &field))
+            return false;
+        *c = rest;
+        *out = field;
+        return true;
+    }
+    struct cursor after = {c->next + 1, c->left - 1};
+    uint64_t value;
+    if (!pprof_varint(&after, &value))
+        return false;
+    *out = (struct wire_field){.number = key >> 3, .type = (enum wire_type)(key & 7)};
+    if (out->type == WIRE_VARINT)
+        out->value = value;
+    else if (!cursor_bytes(&after, value, &out->bytes))
+        return false;
+    *c = after;
+    return true;
+}
+
+static inline bool pprof_malformed(struct status *st) {
+    return status_fail(st, STATUS_INVALID_ARGUMENT, "it is malformed");
+}
+
+/* Reads a message of numbers into `numbers`, by field number. Fields from `count` up are skipped.
+ */
+static inline __attribute__((always_inline)) bool pprof_numbers(struct str message,
+                                                                uint64_t *numbers, size_t count) {
+    struct cursor c = cursor_over(message);
+    struct wire_field field;
+    while (pprof_next(&c, &field)) {
+        if (field.number >= count)
+            continue;
+        if (field.type != WIRE_VARINT)
+            return false;
+        numbers[field.number] = field.value;
+    }
+    return !c.left;
+}
+
+static inline bool pprof_string(const struct profile *profile, uint64_t index, uint32_t *string,
+                                struct status *st) {
+    *string = (uint32_t)index;
+    return index < profile->strings.len ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "it names string %lld of a table of %zu",
+                       (long long)index, profile->strings.len);
+}
+
+bool pprof_read_symbols(struct pprof_reader *reader, struct status *st);
+bool pprof_read_samples(struct pprof_reader *reader, struct status *st);
+#endif

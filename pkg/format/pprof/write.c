@@ -1,0 +1,101 @@
+#include "pkg/base/utf8.h"
+#include "pkg/base/wire.h"
+#include "pkg/format/pprof/fields.h"
+#include "pkg/format/pprof/pprof.h"
+
+static void write_type(struct buf *out, uint32_t field, struct value_type type) {
+    size_t begun = wire_begin(out, field);
+    wire_put_varint(out, PPROF_TYPE_NAME, type.type);
+    wire_put_varint(out, PPROF_TYPE_UNIT, type.unit);
+    wire_end(out, begun);
+}
+
+static void write_sample(struct buf *out, const struct profile *profile, size_t index) {
+    const struct sample *sample = &profile->samples.at[index];
+    size_t begun = wire_begin(out, PPROF_SAMPLE);
+    size_t part = wire_begin(out, PPROF_SAMPLE_LOCATIONS);
+    for (uint32_t i = 0; i < sample->depth; i++)
+        buf_varint(out, profile->frames.at[sample->first_frame + i] + UINT64_C(1));
+    wire_end(out, part);
+    part = wire_begin(out, PPROF_SAMPLE_VALUES);
+    for (size_t i = 0; i < profile->types.len; i++)
+        buf_varint(out, (uint64_t)profile->values.at[index * profile->types.len + i]);
+    wire_end(out, part);
+    for (uint32_t i = 0; i < sample->label_count; i++) {
+        struct profile_label label = profile->labels.at[sample->first_label + i];
+        part = wire_begin(out, PPROF_SAMPLE_LABEL);
+        wire_put_varint(out, PPROF_LABEL_KEY, label.name);
+        wire_put_varint(out, PPROF_LABEL_TEXT, label.value);
+        wire_end(out, part);
+    }
+    wire_end(out, begun);
+}
+
+static void write_mapping(struct buf *out, const struct mapping *mapping, size_t id) {
+    size_t begun = wire_begin(out, PPROF_MAPPING);
+    wire_put_varint(out, PPROF_MAPPING_ID, id);
+    wire_put_varint(out, PPROF_MAPPING_START, mapping->start);
+    wire_put_varint(out, PPROF_MAPPING_LIMIT, mapping->limit);
+    wire_put_varint(out, PPROF_MAPPING_OFFSET, mapping->offset);
+    wire_put_varint(out, PPROF_MAPPING_FILE, mapping->file);
+    wire_put_varint(out, PPROF_MAPPING_BUILD_ID, mapping->build_id);
+    for (unsigned field = PPROF_MAPPING_FIRST_FLAG; field < PPROF_MAPPING_FIELDS; field++)
+        wire_put_varint(out, field, mapping->flags >> (field - PPROF_MAPPING_FIRST_FLAG) & 1);
+    wire_end(out, begun);
+}
+
+static void write_location(struct buf *out, const struct profile *profile, size_t index) {
+    const struct location *location = &profile->locations.at[index];
+    size_t begun = wire_begin(out, PPROF_LOCATION);
+    wire_put_varint(out, PPROF_LOCATION_ID, index + 1);
+    wire_put_varint(out, PPROF_LOCATION_MAPPING, location->mapping);
+    wire_put_varint(out, PPROF_LOCATION_ADDRESS, location->address);
+    for (uint32_t i = 0; i < location->line_count; i++) {
+        struct line line = profile->lines.at[location->first_line + i];
+        size_t part = wire_begin(out, PPROF_LOCATION_LINE);
+        wire_put_varint(out, PPROF_LINE_FUNCTION, line.function + 1);
+        wire_put_varint(out, PPROF_LINE_NUMBER, (uint64_t)line.number);
+        wire_end(out, part);
+    }
+    wire_put_varint(out, PPROF_LOCATION_IS_FOLDED, location->is_folded != 0);
+    wire_end(out, begun);
+}
+
+static void write_function(struct buf *out, const struct function *function, size_t id) {
+    size_t begun = wire_begin(out, PPROF_FUNCTION);
+    wire_put_varint(out, PPROF_FUNCTION_ID, id);
+    wire_put_varint(out, PPROF_FUNCTION_NAME, function->name);
+    wire_put_varint(out, PPROF_FUNCTION_SYSTEM_NAME, function->system_name);
+    wire_put_varint(out, PPROF_FUNCTION_FILE, function->file);
+    wire_put_varint(out, PPROF_FUNCTION_START_LINE, (uint64_t)function->start_line);
+    wire_end(out, begun);
+}
+
+/* Strict protobuf decoders refuse a string that is not UTF-8. */
+static void write_string(struct buf *out, struct str s) {
+    size_t begun = wire_begin(out, PPROF_STRING);
+    utf8_clean(out, s);
+    wire_end(out, begun);
+}
+
+bool pprof_write(const struct profile *profile, struct buf *out, struct status *st) {
+    for (size_t i = 0; i < profile->types.len; i++)
+        write_type(out, PPROF_SAMPLE_TYPE, profile->types.at[i]);
+    for (size_t i = 0; i < profile->samples.len; i++)
+        write_sample(out, profile, i);
+    for (size_t i = 1; i < profile->mappings.len; i++) /* our blank one is pprof's ID 0: none */
+        write_mapping(out, &profile->mappings.at[i], i);
+    for (size_t i = 0; i < profile->locations.len; i++)
+        write_location(out, profile, i);
+    for (size_t i = 0; i < profile->functions.len; i++)
+        write_function(out, &profile->functions.at[i], i + 1);
+    for (size_t i = 0; i < profile->strings.len; i++)
+        write_string(out, profile->strings.at[i]);
+    wire_put_varint(out, PPROF_TIME, (uint64_t)profile->time);
+    wire_put_varint(out, PPROF_DURATION, (uint64_t)profile->duration);
+    if (profile->period_type.type || profile->period_type.unit)
+        write_type(out, PPROF_PERIOD_TYPE, profile->period_type);
+    wire_put_varint(out, PPROF_PERIOD, (uint64_t)profile->period);
+    wire_put_varint(out, PPROF_DEFAULT_TYPE, profile->default_type);
+    return buf_ok(out, st);
+}
