@@ -5,6 +5,8 @@
 #include "pkg/base/vec.h"
 #include "pkg/model/labels.h"
 
+enum { SELECTOR_MAX_TEXT = 1 << 20, SELECTOR_MAX_MATCHERS = 512, SELECTOR_MAX_REGEXES = 32 };
+
 enum match_op { MATCH_EQUAL, MATCH_NOT_EQUAL, MATCH_REGEX, MATCH_NOT_REGEX };
 
 struct matcher {
@@ -28,6 +30,9 @@ bool selector_add(struct selector *selector, struct str name, enum match_op op, 
 
 bool matcher_accepts(const struct matcher *matcher, struct str value);
 bool selector_accepts(const struct selector *selector, struct labels labels);
+
+/* Whether a label's name can be written without quotes. */
+bool selector_is_bare_name(struct str name);
 
 /* Text that selector_parse reads back as the same matchers. */
 void selector_write(const struct selector *selector, struct buf *out);
