@@ -1,0 +1,98 @@
+#include "pkg/format/common/foreign.h"
+
+#include "pkg/format/common/document.h"
+#include "pkg/format/common/lines.h"
+#include "pkg/format/common/text.h"
+
+#define SIGNATURE(prefix, what) \
+    { prefix, sizeof(prefix) - 1, what }
+#define A_PICTURE "an SVG, HTML or XML document; give the profile that it was drawn from"
+#define GO_TEXT "a Go profile in text form; fetch it without ?debug="
+
+static const struct {
+    const char *prefix;
+    size_t len;
+    const char *what;
+} signatures[] = {
+    SIGNATURE("PERFILE2", "perf's binary data; turn it into text with `perf script`"),
+    SIGNATURE("\177ELF", "a program, not a profile"),
+    SIGNATURE("\x89PNG", "a PNG image, not a profile"),
+    SIGNATURE("%PDF-", "a PDF document, not a profile"),
+    SIGNATURE("PK\3\4", "a zip archive; unpack it first"),
+    SIGNATURE("\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first"),
+    SIGNATURE("\3757zXZ", "compressed with xz; decompress it first"),
+    SIGNATURE("BZh91AY", "compressed with bzip2; decompress it first"),
+    SIGNATURE("\x1f\x8b", "compressed with gzip too many times"),
+    SIGNATURE("hdrb", "a GHC event log; run the program with +RTS -P or -pj"),
+    SIGNATURE("JOB \"", "a GHC heap profile; run the program with +RTS -P or -pj"),
+    SIGNATURE("JAVA PROFILE 1.0", "a Java heap dump, not a profile"),
+    SIGNATURE("\0\0\0\0\0\0\0\0\3\0", "a gperftools profile; convert it with `pprof -proto`"),
+    SIGNATURE("heap profile: ", GO_TEXT),
+    SIGNATURE("goroutine profile: ", GO_TEXT),
+    SIGNATURE("# callgrind format", "a Callgrind profile, which has no whole stacks"),
+    SIGNATURE("version: 1\ncreator: ", "a Callgrind profile, which has no whole stacks"),
+    SIGNATURE("version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"),
+    SIGNATURE("<?xml", A_PICTURE),
+    SIGNATURE("<svg", A_PICTURE),
+    SIGNATURE("<html", A_PICTURE),
+    SIGNATURE("<!DOCTYPE", A_PICTURE),
+    SIGNATURE("<!doctype", A_PICTURE),
+};
+
+const char *foreign_signature(struct str bytes) {
+    for (size_t i = 0; i < COUNT_OF(signatures); i++)
+        if (str_has_prefix(bytes, str_bytes(signatures[i].prefix, signatures[i].len)))
+            return signatures[i].what;
+    return NULL;
+}
+
+static bool refuse_as(const char *what, struct status *st) {
+    return status_fail(st, STATUS_INVALID_ARGUMENT, "unsupported format: this is %s", what);
+}
+
+static bool refuse_json(struct str text, struct status *st) {
+    if (text.ptr[0] == '[')
+        return refuse_as("a JSON array, such as a Chrome trace; save a .cpuprofile instead", st);
+    if (document_has_key(text, "traceEvents"))
+        return refuse_as("a Chrome trace; save a .cpuprofile instead", st);
+    if (document_has_key(text, "snapshot"))
+        return refuse_as("a V8 heap snapshot, not a profile", st);
+    if (document_has_key(text, "meta") && document_has_key(text, "threads"))
+        return refuse_as("a Firefox Profiler file", st);
+    return refuse_as("JSON, but not from GHC, speedscope, Pyroscope or V8's CPU profiler", st);
+}
+
+/* Bad syntax is the better account, since the keys that tell the format may have been cut off. */
+static bool is_whole_json(struct str text, struct status *st) {
+    struct document document;
+    document_open(&document, text);
+    return document_close(&document, st);
+}
+
+static bool refuse_text(struct str text, struct status *st) {
+    struct lines lines = lines_over(text);
+    for (struct str line; lines_next(&lines, &line);)
+        if (line.len && line.ptr[0] != '#')
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "unknown format: not a GHC report or perf script output, and too "
+                               "few lines end in a space and a count, as folded stacks do; it "
+                               "starts at line %zu with \"%.*s\"",
+                               lines.number, STR_ARG(line));
+    return status_fail(st, STATUS_INVALID_ARGUMENT, "no samples: the input has only comments");
+}
+
+bool foreign_refuse(struct str bytes, struct status *st) {
+    const char *what = foreign_signature(bytes);
+    struct str text = str_trim(bytes);
+    if (what)
+        return refuse_as(what, st);
+    if (!text.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "the input is empty");
+    if (text_is_binary(bytes))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "unknown format: binary, but not pprof, JFR, OTLP, nflxprofile or a "
+                           "Pyroscope tree");
+    if (!document_detect(text))
+        return refuse_text(bytes, st);
+    return (text.ptr[0] == '[' || is_whole_json(bytes, st)) && refuse_json(text, st);
+}

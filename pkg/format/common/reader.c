@@ -1,0 +1,41 @@
+#include "pkg/format/common/reader.h"
+
+/* September 2001. No machine has been up for so long, and no profile is so old. */
+#define EARLIEST_UNIX_TIME INT64_C(1000000000000000000)
+
+struct profile *reader_begin(struct format_result *out, struct str type, struct str unit,
+                             struct status *st) {
+    struct profile *profile = profile_list_add(&out->profiles, st);
+    if (!profile || !profile_add_type(profile, type, unit, st))
+        return NULL;
+    profile->default_type = profile->types.at[0].type;
+    return profile;
+}
+
+bool reader_label(struct profile *profile, const char *name, struct str value, struct status *st) {
+    struct profile_label label;
+    return !value.len || (profile_add_string(profile, str_from(name), &label.name, st) &&
+                          profile_add_string(profile, value, &label.value, st) &&
+                          vec_push(&profile->own_labels, label, st));
+}
+
+void reader_set_clock(struct profile *profile, int64_t start, int64_t end) {
+    profile->time = start;
+    profile->duration = end > start ? end - start : 0;
+    profile->foreign_clock = start < EARLIEST_UNIX_TIME;
+}
+
+bool reader_round(long double value, int64_t *out) {
+    if (!(value > -0x1p62L + 1 && value < 0x1p62L - 1))
+        return false;
+    *out = (int64_t)(value < 0 ? value - 0.5L : value + 0.5L);
+    return true;
+}
+
+struct str reader_process_name(const struct format_options *options, uint64_t pid,
+                               struct str name) {
+    for (size_t i = options->pid_comm_count; i--;)
+        if (options->pid_comm[i].pid == pid)
+            return options->pid_comm[i].name;
+    return name;
+}

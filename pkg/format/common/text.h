@@ -1,0 +1,64 @@
+/* What the readers of text share: encodings, words and numbers. */
+#ifndef FORMAT_COMMON_TEXT_H
+#define FORMAT_COMMON_TEXT_H
+#include "pkg/base/buf.h"
+
+/* Whether the first bytes have control characters that no text has. */
+bool text_is_binary(struct str bytes);
+
+/* Drops a byte order mark, and turns UTF-16 into UTF-8, which is then kept in `store`. Anything
+ * else is left as it is. */
+bool text_to_utf8(struct str *bytes, struct buf *store, struct status *st);
+
+static inline struct str text_without_bom(struct str s) {
+    bool marked = s.len >= 3 && memcmp(s.ptr, "\xef\xbb\xbf", 3) == 0;
+    return marked ? (struct str){s.ptr + 3, s.len - 3} : s;
+}
+
+static inline bool text_is_blank(char c) {
+    return c == ' ' || c == '\t' || c == '\r';
+}
+
+static inline bool text_is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static inline struct str text_trim_start(struct str s) {
+    while (s.len && text_is_blank(s.ptr[0]))
+        s = (struct str){s.ptr + 1, s.len - 1};
+    return s;
+}
+
+static inline struct str text_trim_end(struct str s) {
+    while (s.len && text_is_blank(s.ptr[s.len - 1]))
+        s.len--;
+    return s;
+}
+
+/* Both take a word off `s`, with the blanks outside it. The word is empty if there is none. */
+static inline struct str text_take_first(struct str *s) {
+    struct str from = text_trim_start(*s);
+    size_t end = 0;
+    while (end < from.len && !text_is_blank(from.ptr[end]))
+        end++;
+    *s = str_slice(from, end, from.len);
+    return (struct str){from.ptr, end};
+}
+
+static inline struct str text_take_last(struct str *s) {
+    struct str from = text_trim_end(*s);
+    size_t start = from.len;
+    while (start && !text_is_blank(from.ptr[start - 1]))
+        start--;
+    *s = (struct str){from.ptr, start};
+    return str_slice(from, start, from.len);
+}
+
+/* A decimal number, held exactly as a count of billionths. */
+__extension__ typedef unsigned __int128 billionths;
+#define BILLION 1000000000U
+
+/* From "12", "0.25" or "1e+06": no sign, and less than 2^63. Digits past the ninth decimal are
+ * rounded. */
+bool text_to_billionths(struct str s, billionths *out);
+#endif

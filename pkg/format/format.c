@@ -1,0 +1,153 @@
+#include "pkg/format/format.h"
+
+#include "pkg/base/gzip.h"
+#include "pkg/format/common/foreign.h"
+#include "pkg/format/common/input.h"
+#include "pkg/format/common/lines.h"
+#include "pkg/format/common/text.h"
+
+#pragma weak format_cpuprofile
+#pragma weak format_flamebearer
+#pragma weak format_ghc
+#pragma weak format_jfr
+#pragma weak format_nflxprofile
+#pragma weak format_otlp
+#pragma weak format_perf
+#pragma weak format_pprof
+#pragma weak format_speedscope
+
+/* From the surest test to the loosest. */
+static const struct format *const formats[] = {
+    &format_nflxprofile, &format_jfr,  &format_tree,       &format_pprof,
+    &format_otlp,        &format_ghc,  &format_speedscope, &format_flamebearer,
+    &format_cpuprofile,  &format_perf, &format_folded,
+};
+
+enum {
+    HEAD_BYTES = 256 * 1024, /* read before deciding whether to stream */
+    MAX_GZIP_LAYERS = 2,     /* people do compress a pprof file, which is compressed already */
+};
+
+const struct format *format_at(size_t index) {
+    return index < COUNT_OF(formats) ? formats[index] : NULL;
+}
+
+const struct format *format_named(struct str name) {
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i] && str_is(name, formats[i]->name))
+            return formats[i];
+    return NULL;
+}
+
+static const struct format *detect(struct str bytes) {
+    if (!bytes.len || foreign_signature(bytes))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i] && formats[i]->detect(bytes))
+            return formats[i];
+    return NULL;
+}
+
+/* Damage hides a format that is known by walking it, but its first byte still gives it away. */
+static const struct format *suspect(struct str bytes) {
+    static const char pprof_keys[] = "\x0a\x12\x1a\x22\x2a\x32\x38\x40\x48\x50\x5a\x60";
+    if (!text_is_binary(bytes) || foreign_signature(bytes))
+        return NULL;
+    if (str_has_prefix(bytes, STR("\0\0")))
+        return &format_tree;
+    return memchr(pprof_keys, bytes.ptr[0], sizeof pprof_keys - 1) ? &format_pprof : NULL;
+}
+
+static bool read_lines(const struct format *format, struct lines lines,
+                       const struct format_options *options, struct format_result *out,
+                       struct status *st) {
+    out->format = format;
+    bool ok = format->read_lines(&lines, options, out, st);
+    /* When the input failed, that is the cause of whatever the reader made of its early end. */
+    return lines_ok(&lines, st) && ok && buf_ok(&out->notes, st);
+}
+
+static bool read_as(const struct format *format, struct str bytes,
+                    const struct format_options *options, struct format_result *out,
+                    struct status *st) {
+    if (format->read_lines)
+        return read_lines(format, lines_over(bytes), options, out, st);
+    out->format = format;
+    return format->read(bytes, options, out, st) && buf_ok(&out->notes, st);
+}
+
+static bool read_plain(struct str bytes, const struct format_options *options,
+                       struct format_result *out, struct status *st) {
+    const struct format *format = options->format ? options->format : detect(bytes);
+    if (format)
+        return read_as(format, bytes, options, out, st);
+    format = suspect(bytes);
+    if (!format)
+        return foreign_refuse(bytes, st);
+    return read_as(format, bytes, options, out, st) ||
+           (st->code == STATUS_INVALID_ARGUMENT &&
+            status_wrap(st, "it starts like a %s file, but is cut off or damaged", format->name));
+}
+
+/* Replaces *bytes, which may lie in `store`, by their expansion, which then does. */
+static bool expand(struct str *bytes, size_t limit, struct buf *store, struct status *st) {
+    struct buf expanded = {0};
+    bool ok = gzip_expand(*bytes, limit, &expanded, st);
+    buf_release(store);
+    *store = expanded;
+    *bytes = buf_view(store);
+    return ok || (st->code == STATUS_OUT_OF_RANGE && input_too_large(limit, st));
+}
+
+bool format_read(struct str bytes, const struct format_options *options, struct format_result *out,
+                 struct status *st) {
+    size_t limit = options->max_bytes ? options->max_bytes : SIZE_MAX;
+    struct buf expanded = {0}, transcoded = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < MAX_GZIP_LAYERS && gzip_detect(bytes); i++)
+        ok = expand(&bytes, limit, &expanded, st);
+    ok = ok && (bytes.len <= limit || input_too_large(limit, st)) &&
+         text_to_utf8(&bytes, &transcoded, st) && read_plain(bytes, options, out, st);
+    buf_release(&expanded);
+    buf_release(&transcoded);
+    return ok;
+}
+
+/* The format of a file that starts with `head` and goes on, if it can be streamed. */
+static const struct format *detect_streamed(struct str head, const struct format_options *options) {
+    const char *last = memrchr(head.ptr, '\n', head.len);
+    if (!last || text_is_binary(head))
+        return NULL;
+    const struct format *format =
+        options->format ? options->format : detect(str_slice(head, 0, (size_t)(last - head.ptr)));
+    return format && format->read_lines ? format : NULL;
+}
+
+static bool read_input(struct input *input, const struct format_options *options,
+                       struct format_result *out, struct status *st) {
+    if (!input_fill(input, HEAD_BYTES, st))
+        return false;
+    if (!input->ended) {
+        struct str head = text_without_bom(buf_view(&input->bytes));
+        const struct format *format = detect_streamed(head, options);
+        if (format)
+            return read_lines(format, lines_from(input, head), options, out, st);
+    }
+    return input_fill(input, SIZE_MAX, st) &&
+           format_read(buf_view(&input->bytes), options, out, st);
+}
+
+bool format_read_fd(int fd, const struct format_options *options, struct format_result *out,
+                    struct status *st) {
+    struct input input;
+    bool ok =
+        input_init(&input, fd, options->max_bytes, st) && read_input(&input, options, out, st);
+    input_release(&input);
+    return ok;
+}
+
+void format_result_release(struct format_result *result) {
+    profile_list_release(&result->profiles);
+    buf_release(&result->notes);
+    result->format = NULL;
+}
