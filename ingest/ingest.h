@@ -55,8 +55,12 @@ bool ingest_write(const struct ingester *ingester, struct str tenant, struct ing
  * pprof one by its sample types, else the format's name. Borrows from `profile` and `format`. */
 struct str ingest_default_name(const struct format *format, const struct profile *profile);
 
-/* Makes the names and units of the sample types fit into a profile type, as ingest_write does: `_`
- * stands for each `-` and `:`, and in a format other than pprof for all but letters and digits. */
+/* The same for a pprof. `display_names` maps sample types to the names that are looked at in their
+ * place; NULL gives the usual ones. Borrows from both arguments. */
+struct str ingest_pprof_name(const struct profile *profile, const struct labels *display_names);
+
+/* Makes the sample types fit into a profile type, as ingest_write does: `_` stands for each `-` and
+ * `:` in a name, and in a format other than pprof for all but letters and digits, in units too. */
 bool ingest_spell_types(const struct format *format, struct profile *profile, struct status *st);
 
 enum ingest_refusal {

@@ -1,0 +1,74 @@
+#include "ingest/account.h"
+
+#include "ingest/prepare.h"
+#include "pkg/base/log.h"
+#include "pkg/base/metrics.h"
+
+enum { MAX_SHOWN_SERVICE = 200 }; /* bytes; a refused name may be of any length */
+
+METRIC(profiles, METRIC_COUNTER, "fornax_ingest_profiles_total", "Profiles accepted.", "service");
+METRIC(samples, METRIC_COUNTER, "fornax_ingest_samples_total", "Samples accepted.", "service");
+METRIC(dropped, METRIC_COUNTER, "fornax_ingest_dropped_total",
+       "Samples, or negative values, left out of profiles that were accepted.", "service",
+       "reason");
+METRIC(refused, METRIC_COUNTER, "fornax_ingest_refused_total", "Write requests refused.", "service",
+       "reason");
+METRIC(cut, METRIC_COUNTER, "fornax_ingest_go_stacks_cut_total",
+       "Samples whose stacks the Go runtime cut short.", "service");
+METRIC(repaired, METRIC_COUNTER, "fornax_ingest_go_stacks_repaired_total",
+       "Samples whose cut stacks were joined to a root by inference.", "service");
+
+static struct str shown(struct str service) {
+    return service.len ? str_slice(service, 0, MAX_SHOWN_SERVICE) : STR(UNKNOWN_SERVICE);
+}
+
+static void add(struct metric *metric, uint64_t amount, const struct str *labels, uint64_t *total) {
+    if (amount)
+        metric_add(metric, (double)amount, labels);
+    *total += amount;
+}
+
+void account_accepted(struct str service, const struct ingest_report *one,
+                      struct ingest_report *total) {
+    struct ingest_report unwanted = {0};
+    total = total ? total : &unwanted;
+    service = shown(service);
+    metric_add(&profiles, 1, &service);
+    add(&samples, one->samples, &service, &total->samples);
+    add(&dropped, one->dropped_negative, METRIC_LABELS(service, STR("negative")),
+        &total->dropped_negative);
+    add(&dropped, one->dropped_empty, METRIC_LABELS(service, STR("empty")), &total->dropped_empty);
+    add(&dropped, one->dropped_bad_location, METRIC_LABELS(service, STR("bad_location")),
+        &total->dropped_bad_location);
+    add(&cut, one->stacks_cut, &service, &total->stacks_cut);
+    add(&repaired, one->stacks_repaired, &service, &total->stacks_repaired);
+}
+
+bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct str service,
+                   enum ingest_refusal reason, struct status *st) {
+    static const char *const reasons[] = {
+        [INGEST_MALFORMED] = "malformed",     [INGEST_BAD_LABELS] = "labels",
+        [INGEST_BAD_TIME] = "time",           [INGEST_OVER_LIMIT] = "limit",
+        [INGEST_UNAVAILABLE] = "unavailable",
+    };
+    /* Several budgets, so that one noisy service does not hide all the others. */
+    static struct log_limit budgets[4];
+
+    if (st->code == STATUS_OUT_OF_RANGE) {
+        reason = INGEST_OVER_LIMIT;
+        status_set(st, STATUS_INVALID_ARGUMENT,
+                   "a profile, once decompressed, is larger than the %zu bytes that "
+                   "--max-profile-bytes allows",
+                   ingester->limits.profile_bytes);
+    } else if (st->code != STATUS_INVALID_ARGUMENT) {
+        reason = INGEST_UNAVAILABLE;
+    }
+    if (ingester->any_time)
+        return false;
+    service = shown(service);
+    metric_add(&refused, 1, METRIC_LABELS(service, str_from(reasons[reason])));
+    if (log_allowed(&budgets[hash_checksum(service) % COUNT_OF(budgets)]))
+        log_warn("push refused", LOG_STR("tenant", tenant), LOG_STR("service", service),
+                 LOG_TEXT("reason", reasons[reason]), LOG_TEXT("error", st->message));
+    return false;
+}

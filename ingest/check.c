@@ -1,0 +1,104 @@
+#include "ingest/check.h"
+
+#include <time.h>
+
+#include "pkg/base/clock.h"
+#include "pkg/format/pprof/pprof.h"
+
+#define MOST_AHEAD (10 * CLOCK_MINUTE)
+
+bool check_sizes(struct prepared *item, struct status *st) {
+    const struct ingest_limits *limits = &item->ingester->limits;
+    const struct profile *profile = item->profile;
+    item->refusal = INGEST_OVER_LIMIT;
+    size_t samples = profile->samples.len + profile->dropped_samples;
+    if (limits->samples && samples > limits->samples)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "the profile has %zu samples, more than the %zu that --max-samples "
+                           "allows",
+                           samples, limits->samples);
+    for (size_t i = 0; limits->frames && i < profile->samples.len; i++)
+        if (profile->samples.at[i].depth > limits->frames)
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "a stack has %u frames, more than the %zu that --max-frames allows",
+                               profile->samples.at[i].depth, limits->frames);
+    return true;
+}
+
+struct date {
+    char text[32];
+};
+
+static struct date date_of(int64_t time) {
+    struct date date = {""};
+    struct tm parts;
+    time_t seconds = time / CLOCK_SECOND;
+    if (gmtime_r(&seconds, &parts))
+        (void)strftime(date.text, sizeof date.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return date;
+}
+
+bool check_times(struct prepared *item, struct status *st) {
+    const struct profile *profile = item->profile;
+    int64_t first = profile->offsets.len ? INT64_MAX : profile->time;
+    int64_t last = profile->offsets.len ? INT64_MIN : profile->time;
+    item->refusal = INGEST_BAD_TIME;
+    for (size_t i = 0; i < profile->offsets.len; i++) {
+        int64_t time;
+        if (__builtin_add_overflow(profile->time, profile->offsets.at[i], &time) || time < 0)
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "the time of sample %zu is not between 1970 and 2262", i + 1);
+        first = time < first ? time : first;
+        last = time > last ? time : last;
+    }
+    if (item->ingester->any_time)
+        return true;
+    int64_t now = clock_unix(), horizon = store_horizon(item->ingester->store);
+    if (last > now + MOST_AHEAD)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "the profile's time, %s, is more than 10 minutes ahead of the server's, "
+                           "%s",
+                           date_of(last).text, date_of(now).text);
+    if (first < horizon)
+        return status_fail(
+            st, STATUS_INVALID_ARGUMENT,
+            "the profile's time, %s, is before %s, the oldest that --retention keeps",
+            date_of(first).text, date_of(horizon).text);
+    return true;
+}
+
+/* Two types that are alike would be one series with two values at one time. */
+static bool check_distinct(const struct profile *profile, struct status *st) {
+    struct strtab seen = {0};
+    struct buf key = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < profile->types.len; i++) {
+        uint32_t id;
+        key.len = 0;
+        buf_str(&key, profile_str(profile, profile->types.at[i].type));
+        buf_byte(&key, ':');
+        buf_str(&key, profile_str(profile, profile->types.at[i].unit));
+        ok = buf_ok(&key, st) && strtab_intern(&seen, buf_view(&key), &id, st) &&
+             (id == i || status_fail(st, STATUS_INVALID_ARGUMENT,
+                                     "sample type \"%.*s\" occurs twice", STR_ARG(seen.at[id])));
+    }
+    strtab_release(&seen);
+    buf_release(&key);
+    return ok;
+}
+
+bool check_types(struct prepared *item, const struct format *format, struct status *st) {
+    struct profile *profile = item->profile;
+    item->refusal = INGEST_MALFORMED;
+    /* A client that pushes pprof picks its own profile types, so it is told, as Pyroscope does. */
+    bool pushed_pprof = format == &format_pprof && !item->ingester->any_time;
+    for (size_t i = 0; pushed_pprof && i < profile->types.len; i++) {
+        struct str name = profile_str(profile, profile->types.at[i].type);
+        if (str_contains(name, STR("-")))
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "sample type \"%.*s\" has a \"-\", which a profile type cannot hold",
+                               STR_ARG(name));
+    }
+    return ingest_spell_types(format, profile, st) &&
+           (profile->types.len < 2 || check_distinct(profile, st));
+}

@@ -1,0 +1,144 @@
+#include "ingest/ingest.h"
+
+#include "ingest/account.h"
+#include "ingest/check.h"
+#include "pkg/base/clock.h"
+
+struct batch {
+    struct str tenant;
+    struct ingest_item *items;
+    struct prepared *prepared;
+    struct store_profile *profiles;
+    bool *failed;
+};
+
+/* Lists the samples that have frames and a positive value, and counts what is left out. */
+static uint32_t *list_samples(struct prepared *item, struct status *st) {
+    const struct profile *profile = item->profile;
+    uint32_t *samples = arena_array(&item->arena, profile->samples.len, sizeof *samples, st);
+    if (!samples)
+        return NULL;
+    struct ingest_report report = {.dropped_bad_location = profile->dropped_samples};
+    for (size_t i = 0; i < profile->samples.len; i++) {
+        bool positive = false;
+        for (size_t type = 0; type < profile->types.len; type++) {
+            int64_t value = profile->values.at[i * profile->types.len + type];
+            positive |= value > 0;
+            report.dropped_negative += value < 0;
+        }
+        if (positive && profile->samples.at[i].depth)
+            samples[report.samples++] = (uint32_t)i;
+        else
+            report.dropped_empty += positive;
+    }
+    item->report = report;
+    return samples;
+}
+
+/* A UUID of version 8, which stands for a scheme of one's own. */
+static bool derive_id(struct str tenant, const struct prepared *item, struct hash128 content,
+                      struct hash128 *id, struct status *st) {
+    struct buf key = {0};
+    buf_sized(&key, tenant);
+    buf_u64le(&key, (uint64_t)item->profile->time);
+    buf_add(&key, content.bytes, sizeof content.bytes);
+    for (size_t i = 0; i < item->labels.len; i++) {
+        buf_sized(&key, item->labels.at[i].name);
+        buf_sized(&key, item->labels.at[i].value);
+    }
+    bool ok = buf_ok(&key, st);
+    *id = hash_digest(buf_view(&key));
+    id->bytes[6] = (id->bytes[6] & 0x0f) | 0x80;
+    id->bytes[8] = (id->bytes[8] & 0x3f) | 0x80;
+    buf_release(&key);
+    return ok;
+}
+
+static bool prepare(struct str tenant, const struct ingest_item *from, struct prepared *item,
+                    struct store_profile *out, struct status *st) {
+    struct profile *profile = item->profile;
+    struct hash128 content = from->content;
+    if (profile->time <= 0) {
+        profile->time = clock_unix();
+        hash_random(&content, sizeof content); /* nothing tells a retry from the next profile */
+    }
+    if (!check_sizes(item, st) || !check_times(item, st) || !normalize_strings(profile, st) ||
+        !check_types(item, from->format, st))
+        return false;
+    const uint32_t *samples = list_samples(item, st);
+    if (!samples || !item->report.samples)
+        return samples != NULL;
+    if (!series_set_common(item, from->labels, st) ||
+        !normalize_mappings(profile, item->labels, st) ||
+        !rows_build(item, samples, item->report.samples, st))
+        return false;
+    *out = (struct store_profile){.profile = profile,
+                                  .spans = item->spans,
+                                  .rows = item->rows.at,
+                                  .row_count = item->rows.len};
+    return derive_id(tenant, item, content, &out->id, st);
+}
+
+static bool prepare_task(void *arg, size_t i, unsigned lane, struct status *st) {
+    (void)lane;
+    struct batch *batch = arg;
+    batch->failed[i] =
+        !prepare(batch->tenant, &batch->items[i], &batch->prepared[i], &batch->profiles[i], st);
+    return !batch->failed[i];
+}
+
+/* Also of an item whose labels were never checked. */
+static struct str service_of(const struct ingest_item *item) {
+    const struct profile *profile = item->profile;
+    struct str service = labels_get(item->labels, STR(LABEL_SERVICE));
+    for (size_t i = 0; !service.len && i < profile->own_labels.len; i++)
+        if (str_is(profile_str(profile, profile->own_labels.at[i].name), LABEL_SERVICE))
+            service = profile_str(profile, profile->own_labels.at[i].value);
+    return service;
+}
+
+static bool write_batch(const struct ingester *ingester, struct batch *batch, size_t count,
+                        struct status *st) {
+    if (!pool_for(ingester->pool, count, prepare_task, batch, st)) {
+        size_t i = 0;
+        while (i < count - 1 && !batch->failed[i])
+            i++;
+        if (count > 1)
+            status_prefix(st, "profile %zu of %zu", i + 1, count);
+        return ingest_refuse(ingester, batch->tenant, service_of(&batch->items[i]),
+                             batch->prepared[i].refusal, st);
+    }
+    size_t filled = 0;
+    for (size_t i = 0; i < count; i++)
+        if (batch->profiles[i].row_count)
+            batch->profiles[filled++] = batch->profiles[i];
+    return !filled || store_write(ingester->store, batch->tenant, batch->profiles, filled, st) ||
+           ingest_refuse(ingester, batch->tenant, service_of(&batch->items[0]), INGEST_MALFORMED,
+                         st);
+}
+
+bool ingest_write(const struct ingester *ingester, struct str tenant, struct ingest_item *items,
+                  size_t count, struct ingest_report *report, struct status *st) {
+    if (!count)
+        return true;
+    struct arena arena = {0};
+    struct batch batch = {.tenant = tenant, .items = items};
+    batch.prepared = arena_array(&arena, count, sizeof *batch.prepared, st);
+    batch.profiles = arena_array(&arena, count, sizeof *batch.profiles, st);
+    batch.failed = arena_array(&arena, count, sizeof *batch.failed, st);
+    if (!batch.prepared || !batch.profiles || !batch.failed) {
+        arena_release(&arena);
+        return ingest_refuse(ingester, tenant, service_of(&items[0]), INGEST_UNAVAILABLE, st);
+    }
+    for (size_t i = 0; i < count; i++)
+        batch.prepared[i] = (struct prepared){.ingester = ingester, .profile = items[i].profile};
+    bool ok = write_batch(ingester, &batch, count, st);
+    for (size_t i = 0; i < count; i++) {
+        if (ok)
+            account_accepted(service_of(&items[i]), &batch.prepared[i].report, report);
+        vec_release(&batch.prepared[i].rows);
+        arena_release(&batch.prepared[i].arena);
+    }
+    arena_release(&arena);
+    return ok;
+}

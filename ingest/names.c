@@ -1,0 +1,79 @@
+/* The parts of a profile type: its name, and the spelling of its sample types. */
+#include "ingest/ingest.h"
+#include "pkg/format/pprof/pprof.h"
+
+static struct str name_for_type(struct str type) {
+    static const struct {
+        const char *part, *name;
+    } rules[] = {
+        {"cpu", "process_cpu"}, {"alloc_", "memory"}, {"inuse_", "memory"},
+        {"mutex_", "mutex"},    {"block_", "block"},  {"goroutines", "goroutines"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (str_contains(type, str_from(rules[i].part)))
+            return str_from(rules[i].name);
+    return str_is(type, "space") || str_is(type, "objects") ? STR("memory") : STR("");
+}
+
+struct str ingest_pprof_name(const struct profile *profile, const struct labels *display_names) {
+    const struct label usual[] = {
+        {STR("samples"), STR("cpu")},
+        {STR("goroutine"), STR("goroutines")},
+        {STR("contentions"), STR("mutex_count")},
+        {STR("delay"), STR("mutex_duration")},
+    };
+    struct labels shown = display_names ? *display_names : (struct labels){usual, COUNT_OF(usual)};
+    for (size_t i = 0; i < profile->types.len; i++)
+        if (str_is(profile_str(profile, profile->types.at[i].type), "wall"))
+            return STR("wall");
+    struct str last = {0};
+    for (size_t i = 0; i < profile->types.len; i++) {
+        struct str type = profile_str(profile, profile->types.at[i].type);
+        struct str display_name = labels_get(shown, type);
+        last = display_name.len ? display_name : type;
+        struct str name = name_for_type(last);
+        if (name.len)
+            return name;
+    }
+    return last.len ? last : str_from(format_pprof.name);
+}
+
+struct str ingest_default_name(const struct format *format, const struct profile *profile) {
+    if (profile->name)
+        return profile_str(profile, profile->name);
+    return format == &format_pprof ? ingest_pprof_name(profile, NULL) : str_from(format->name);
+}
+
+static bool may_stand(char c, bool words_only) {
+    if (!words_only)
+        return c != '-' && c != ':';
+    return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/* Makes a new string, as a function may share the old one. */
+static bool spell(struct profile *profile, uint32_t *string, bool words_only, struct status *st) {
+    struct str s = profile_str(profile, *string);
+    size_t at = 0;
+    while (at < s.len && may_stand(s.ptr[at], words_only))
+        at++;
+    if (at == s.len)
+        return true;
+    char *copy = arena_text(&profile->text, s, st);
+    if (!copy)
+        return false;
+    for (; at < s.len; at++)
+        if (!may_stand(copy[at], words_only))
+            copy[at] = '_';
+    return profile_add_string(profile, str_bytes(copy, s.len), string, st);
+}
+
+bool ingest_spell_types(const struct format *format, struct profile *profile, struct status *st) {
+    bool words_only = format && format != &format_pprof && !profile->name;
+    for (size_t i = 0; i < profile->types.len; i++) {
+        struct value_type *type = &profile->types.at[i];
+        if (!spell(profile, &type->type, words_only, st) ||
+            (words_only && !spell(profile, &type->unit, true, st)))
+            return false;
+    }
+    return spell(profile, &profile->default_type, words_only, st);
+}

@@ -1,0 +1,39 @@
+/* The steps that take one item from a reader's profile to the rows of the store. */
+#ifndef INGEST_PREPARE_H
+#define INGEST_PREPARE_H
+#include "ingest/ingest.h"
+
+#define UNKNOWN_SERVICE "unknown_service"
+
+/* One item on its way. One thread at a time. */
+struct prepared {
+    const struct ingester *ingester;
+    struct profile *profile;
+    struct labels labels; /* that all its series have, sorted */
+    VEC(struct store_row) rows;
+    struct span *spans;
+    struct arena arena; /* holds what the above point to, unless the item does */
+    struct ingest_report report;
+    enum ingest_refusal refusal; /* why a step failed */
+};
+
+/* normalize.c */
+bool normalize_strings(struct profile *profile, struct status *st);
+bool normalize_mappings(struct profile *profile, struct labels labels, struct status *st);
+
+/* series.c: the labels of series. Results lie in the arena. */
+
+/* Sets `labels`: those of the request, then the profile's own, then a default service. */
+bool series_set_common(struct prepared *item, struct labels request, struct status *st);
+
+/* The common labels and `extra`, relabelled and checked, without those that are derived. */
+bool series_of_sample(struct prepared *item, const struct profile_label *extra, size_t count,
+                      struct labels *out, struct status *st);
+
+/* A result of series_of_sample, with the labels derived from it and a sample type. */
+bool series_of_type(struct prepared *item, struct labels series, uint32_t type, struct labels *out,
+                    struct status *st);
+
+/* rows.c: groups the `count` listed samples by series and time, into `rows` and `spans`. */
+bool rows_build(struct prepared *item, const uint32_t *samples, size_t count, struct status *st);
+#endif

@@ -1,0 +1,196 @@
+/* Splits a profile's samples into rows. Each sample gets a series, by its labels, and then a group,
+ * by its series and time; a group gives a row for each sample type. Labels are handled as strings
+ * only once for each distinct list of them. */
+#include "ingest/prepare.h"
+#include "pkg/base/clock.h"
+
+struct group {
+    uint32_t series;
+    uint32_t first, count; /* in the sorted list of samples */
+    int64_t time;
+};
+
+struct grouping {
+    struct prepared *item;
+
+    VEC(struct profile_label) list; /* the labels of the sample in hand, but for span and trace */
+    struct strtab lists;            /* such lists, as bytes */
+    struct ids series_of_list;
+    struct buf key;
+    struct strtab keys; /* of the series, spelled out */
+    VEC(struct labels) series;
+
+    struct numtab times, series_and_times;
+    VEC(struct group) groups;
+};
+
+/* The series of `list`. Lists that differ may still give one series. */
+static bool find_series(struct grouping *g, uint32_t *series, struct status *st) {
+    uint32_t list;
+    if (!strtab_intern(&g->lists, str_bytes(g->list.at, g->list.len * sizeof *g->list.at), &list,
+                       st))
+        return false;
+    if (list < g->series_of_list.len) {
+        *series = g->series_of_list.at[list];
+        return true;
+    }
+    struct labels labels;
+    if (!series_of_sample(g->item, g->list.at, g->list.len, &labels, st))
+        return false;
+    g->key.len = 0;
+    for (size_t i = 0; i < labels.len; i++) {
+        buf_sized(&g->key, labels.at[i].name);
+        buf_sized(&g->key, labels.at[i].value);
+    }
+    return buf_ok(&g->key, st) && strtab_intern(&g->keys, buf_view(&g->key), series, st) &&
+           (*series < g->series.len || vec_push(&g->series, labels, st)) &&
+           vec_push(&g->series_of_list, *series, st);
+}
+
+/* Fills `list` and `span`. An ID that is not well formed counts as none. */
+static bool split_labels(struct grouping *g, const struct sample *sample, struct span *span,
+                         struct status *st) {
+    const struct profile *profile = g->item->profile;
+    *span = (struct span){0};
+    g->list.len = 0;
+    for (uint32_t i = 0; i < sample->label_count; i++) {
+        struct profile_label label = profile->labels.at[sample->first_label + i];
+        struct str name = profile_str(profile, label.name);
+        struct str value = profile_str(profile, label.value);
+        struct span parsed;
+        if (str_equal(name, STR("span_id")) || str_equal(name, STR("profile_id"))) {
+            if (str_unhex(value, parsed.id.bytes, sizeof parsed.id.bytes))
+                span->id = parsed.id;
+        } else if (str_equal(name, STR("trace_id"))) {
+            if (str_unhex(value, parsed.trace.bytes, sizeof parsed.trace.bytes))
+                span->trace = parsed.trace;
+        } else if (!vec_push(&g->list, label, st)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool keep_span(struct prepared *item, uint32_t sample, const struct span *span,
+                      struct status *st) {
+    static const struct span none;
+    if (!memcmp(span, &none, sizeof none))
+        return true;
+    if (!item->spans)
+        item->spans = arena_array(&item->arena, item->profile->samples.len, sizeof *span, st);
+    if (item->spans)
+        item->spans[sample] = *span;
+    return item->spans != NULL;
+}
+
+static bool find_group(struct grouping *g, uint32_t series, uint32_t sample, uint32_t *group,
+                       struct status *st) {
+    const struct profile *profile = g->item->profile;
+    struct group added = {.series = series, .time = profile->time};
+    *group = series;
+    if (profile->offsets.len) {
+        uint32_t time;
+        added.time += profile->offsets.at[sample]; /* checked, with the time window */
+        added.time -= added.time % CLOCK_MILLISECOND;
+        if (!numtab_intern(&g->times, (uint64_t)added.time, &time, st) ||
+            !numtab_intern(&g->series_and_times, numtab_pair(series, time), group, st))
+            return false;
+    }
+    return *group < g->groups.len || vec_push(&g->groups, added, st);
+}
+
+static bool assign_groups(struct grouping *g, const uint32_t *samples, size_t count,
+                          uint32_t *group_of, struct status *st) {
+    const struct profile *profile = g->item->profile;
+    const struct sample *previous = NULL;
+    struct span span = {0};
+    uint32_t series = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct sample *sample = &profile->samples.at[samples[i]];
+        bool same = previous && sample->label_count == previous->label_count &&
+                    (!sample->label_count || sample->first_label == previous->first_label);
+        if (!same && (!split_labels(g, sample, &span, st) || !find_series(g, &series, st)))
+            return false;
+        if (!keep_span(g->item, samples[i], &span, st) ||
+            !find_group(g, series, samples[i], &group_of[i], st))
+            return false;
+        g->groups.at[group_of[i]].count++;
+        previous = sample;
+    }
+    return true;
+}
+
+/* A counting sort by group. */
+static const uint32_t *sort_samples(struct grouping *g, const uint32_t *samples, size_t count,
+                                    struct status *st) {
+    const struct profile *profile = g->item->profile;
+    if (!profile->labels.len && !profile->offsets.len) {
+        uint32_t only;
+        if (!assign_groups(g, samples, 1, &only, st))
+            return NULL;
+        g->groups.at[only].count = (uint32_t)count;
+        return samples;
+    }
+    uint32_t *group_of = arena_array(&g->item->arena, count, sizeof *group_of, st);
+    uint32_t *sorted = group_of ? arena_array(&g->item->arena, count, sizeof *sorted, st) : NULL;
+    if (!sorted || !assign_groups(g, samples, count, group_of, st))
+        return NULL;
+    uint32_t end = 0;
+    for (size_t i = 0; i < g->groups.len; i++)
+        g->groups.at[i].first = end += g->groups.at[i].count;
+    for (size_t i = count; i--;)
+        sorted[--g->groups.at[group_of[i]].first] = samples[i];
+    return sorted;
+}
+
+static bool has_value(const struct profile *profile, const struct store_row *row) {
+    for (size_t i = 0; i < row->sample_count; i++)
+        if (profile->values.at[row->samples[i] * profile->types.len + row->type] > 0)
+            return true;
+    return false;
+}
+
+static bool add_rows(struct grouping *g, const uint32_t *sorted, struct status *st) {
+    struct prepared *item = g->item;
+    const struct profile *profile = item->profile;
+    size_t types = profile->types.len;
+    struct labels *typed = arena_array(&item->arena, g->series.len * types, sizeof *typed, st);
+    if (!typed)
+        return false;
+    int64_t duration = profile->offsets.len || profile->duration < 0 ? 0 : profile->duration;
+    for (size_t i = 0; i < g->groups.len; i++) {
+        const struct group *group = &g->groups.at[i];
+        struct store_row row = {.time = group->time,
+                                .duration = duration,
+                                .samples = sorted + group->first,
+                                .sample_count = group->count};
+        for (row.type = 0; row.type < types; row.type++) {
+            if (!has_value(profile, &row))
+                continue;
+            struct labels *labels = &typed[group->series * types + row.type];
+            if (!labels->len &&
+                !series_of_type(item, g->series.at[group->series], row.type, labels, st))
+                return false;
+            row.labels = *labels;
+            if (!vec_push(&item->rows, row, st))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool rows_build(struct prepared *item, const uint32_t *samples, size_t count, struct status *st) {
+    struct grouping g = {.item = item};
+    const uint32_t *sorted = sort_samples(&g, samples, count, st);
+    bool ok = sorted && add_rows(&g, sorted, st);
+    vec_release(&g.list);
+    strtab_release(&g.lists);
+    vec_release(&g.series_of_list);
+    buf_release(&g.key);
+    strtab_release(&g.keys);
+    vec_release(&g.series);
+    numtab_release(&g.times);
+    numtab_release(&g.series_and_times);
+    vec_release(&g.groups);
+    return ok;
+}

@@ -1,0 +1,230 @@
+/* From the labels that were sent to the labels of a series. */
+#include "ingest/prepare.h"
+#include "pkg/base/utf8.h"
+
+/* Labels in order, in an array that has room for all that will be added. */
+struct label_set {
+    struct label *at;
+    size_t len;
+};
+
+static bool set_init(struct label_set *set, struct labels from, size_t extra, struct arena *arena,
+                     struct status *st) {
+    set->at = arena_array(arena, from.len + extra, sizeof *set->at, st);
+    for (set->len = 0; set->at && set->len < from.len; set->len++)
+        set->at[set->len] = from.at[set->len];
+    return set->at != NULL;
+}
+
+static struct labels set_view(const struct label_set *set) {
+    return (struct labels){set->at, set->len};
+}
+
+/* Whether `name` is there; *at is its place either way. */
+static bool set_find(const struct label_set *set, struct str name, size_t *at) {
+    int order = 1;
+    for (*at = 0; *at < set->len && (order = str_compare(set->at[*at].name, name)) < 0;)
+        ++*at;
+    return order == 0;
+}
+
+/* Does nothing if the name is taken, or the value is empty. */
+static void set_add(struct label_set *set, struct str name, struct str value) {
+    size_t at;
+    if (!value.len || set_find(set, name, &at))
+        return;
+    memmove(set->at + at + 1, set->at + at, (set->len++ - at) * sizeof *set->at);
+    set->at[at] = (struct label){name, value};
+}
+
+static void set_remove(struct label_set *set, struct str name) {
+    size_t at;
+    if (set_find(set, name, &at))
+        memmove(set->at + at, set->at + at + 1, (--set->len - at) * sizeof *set->at);
+}
+
+static void set_replace(struct label_set *set, struct str name, struct str value) {
+    set_remove(set, name);
+    set_add(set, name, value);
+}
+
+/* Comes before labels are put in order, which takes time quadratic in their number. */
+static bool check_count(struct prepared *item, size_t count, struct status *st) {
+    size_t limit = item->ingester->limits.labels;
+    if (!limit || count <= limit)
+        return true;
+    item->refusal = INGEST_OVER_LIMIT;
+    return status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "a series has %zu labels, more than the %zu that --max-labels allows", count,
+                       limit);
+}
+
+static bool check_label(struct prepared *item, struct label label, struct status *st) {
+    size_t limit = item->ingester->limits.label_bytes;
+    size_t len = label.name.len > label.value.len ? label.name.len : label.value.len;
+    if (!label.name.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "a label has no name");
+    if (!limit || len <= limit)
+        return true;
+    item->refusal = INGEST_OVER_LIMIT;
+    return status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "label \"%.*s\" has %zu bytes, more than the %zu that --max-label-bytes "
+                       "allows",
+                       STR_ARG(label.name), len, limit);
+}
+
+/* Of a request's label. Only a NUL is mended: the rest is the client's fault, and it should know.
+ */
+static bool clean_text(struct prepared *item, struct str *text, struct status *st) {
+    if (utf8_is_clean(*text))
+        return true;
+    bool valid = utf8_valid(*text);
+    struct buf clean = {0};
+    utf8_clean(&clean, *text);
+    bool ok = buf_ok(&clean, st) && arena_str(&item->arena, buf_view(&clean), text, st);
+    buf_release(&clean);
+    return ok && (valid || item->ingester->any_time ||
+                  status_fail(st, STATUS_INVALID_ARGUMENT, "\"%.*s\" in a label is not valid UTF-8",
+                              STR_ARG(*text)));
+}
+
+static bool take_request(struct prepared *item, struct label_set *set, struct status *st) {
+    for (size_t i = 0; i < set->len; i++)
+        if (!clean_text(item, &set->at[i].name, st) || !clean_text(item, &set->at[i].value, st))
+            return false;
+    labels_sort(set->at, set->len);
+    for (size_t i = 1; i < set->len; i++)
+        if (str_equal(set->at[i - 1].name, set->at[i].name))
+            return status_fail(st, STATUS_INVALID_ARGUMENT, "label \"%.*s\" is given twice",
+                               STR_ARG(set->at[i].name));
+    size_t kept = 0;
+    for (size_t i = 0; i < set->len; i++) {
+        struct label label = set->at[i];
+        if (!label.value.len && str_is(label.name, LABEL_SERVICE))
+            return status_fail(st, STATUS_INVALID_ARGUMENT, "label " LABEL_SERVICE " is empty");
+        if (!label.value.len)
+            continue;
+        if (!check_label(item, label, st))
+            return false;
+        set->at[kept++] = label;
+    }
+    set->len = kept;
+    return true;
+}
+
+static bool take_from_profile(struct prepared *item, struct label_set *set,
+                              const struct profile_label *labels, size_t count, struct status *st) {
+    for (size_t i = 0; i < count; i++) {
+        struct label label = {profile_str(item->profile, labels[i].name),
+                              profile_str(item->profile, labels[i].value)};
+        if (!label.value.len)
+            continue;
+        if (!check_label(item, label, st) || !check_count(item, set->len, st))
+            return false;
+        set_add(set, label.name, label.value);
+    }
+    return true;
+}
+
+bool series_set_common(struct prepared *item, struct labels request, struct status *st) {
+    const struct profile *profile = item->profile;
+    struct label_set set;
+    item->refusal = INGEST_BAD_LABELS;
+    if (!set_init(&set, request, profile->own_labels.len + 1, &item->arena, st) ||
+        !take_request(item, &set, st) ||
+        !take_from_profile(item, &set, profile->own_labels.at, profile->own_labels.len, st))
+        return false;
+    set_add(&set, STR(LABEL_SERVICE), STR(UNKNOWN_SERVICE));
+    set_remove(&set, STR("__session_id__"));
+    item->labels = set_view(&set);
+    return true;
+}
+
+/* Pyroscope's default rules, for two kinds of profile that clients send under another name. */
+static void relabel(struct label_set *set) {
+    struct str name = labels_get(set_view(set), STR(LABEL_NAME)), renamed;
+    if (str_has_prefix(name, STR("godeltaprof_")))
+        renamed = str_slice(name, strlen("godeltaprof_"), name.len);
+    else if (str_is(name, "wall") && str_is(labels_get(set_view(set), STR("__type__")), "cpu"))
+        renamed = STR("process_cpu");
+    else
+        return;
+    set_replace(set, STR(LABEL_NAME), renamed);
+    set_replace(set, STR("__name_replaced__"), name);
+}
+
+/* Those that are derived later, and those that only steer Pyroscope's own write path. */
+static void remove_reserved(struct label_set *set) {
+    static const char *const names[] = {
+        LABEL_PROFILE_TYPE, LABEL_SERVICE_COPY, "__type__",  "__unit__",       "__period_type__",
+        "__period_unit__",  "__delta__",        "__order__", "__session_id__",
+    };
+    size_t kept = 0;
+    for (size_t i = 0; i < set->len; i++) {
+        bool reserved = false;
+        if (str_has_prefix(set->at[i].name, STR("__")))
+            for (size_t n = 0; n < COUNT_OF(names); n++)
+                reserved |= str_is(set->at[i].name, names[n]);
+        if (!reserved)
+            set->at[kept++] = set->at[i];
+    }
+    set->len = kept;
+}
+
+bool series_of_sample(struct prepared *item, const struct profile_label *extra, size_t count,
+                      struct labels *out, struct status *st) {
+    struct label_set set;
+    item->refusal = INGEST_BAD_LABELS;
+    if (!set_init(&set, item->labels, count + 1, &item->arena, st) ||
+        !take_from_profile(item, &set, extra, count, st))
+        return false;
+    relabel(&set);
+    if (!check_count(item, set.len, st))
+        return false;
+    remove_reserved(&set);
+    *out = set_view(&set);
+    return labels_get(*out, STR(LABEL_NAME)).len ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "label " LABEL_NAME " is missing");
+}
+
+static bool join(const struct str *parts, size_t count, struct arena *arena, struct str *out,
+                 struct status *st) {
+    size_t len = 0;
+    for (size_t i = 0; i < count; i++)
+        len += parts[i].len + 1;
+    char *text = arena_array(arena, len, 1, st);
+    *out = (struct str){text, len - 1};
+    for (size_t i = 0; text && i < count; i++) {
+        if (i)
+            *text++ = ':';
+        if (parts[i].len)
+            text = mempcpy(text, parts[i].ptr, parts[i].len);
+    }
+    return text != NULL;
+}
+
+bool series_of_type(struct prepared *item, struct labels series, uint32_t type, struct labels *out,
+                    struct status *st) {
+    const struct profile *profile = item->profile;
+    struct label derived[] = {
+        {STR(LABEL_PROFILE_TYPE), STR("")},
+        {STR("__type__"), profile_str(profile, profile->types.at[type].type)},
+        {STR("__unit__"), profile_str(profile, profile->types.at[type].unit)},
+        {STR("__period_type__"), profile_str(profile, profile->period_type.type)},
+        {STR("__period_unit__"), profile_str(profile, profile->period_type.unit)},
+        {STR(LABEL_SERVICE_COPY), labels_get(series, STR(LABEL_SERVICE))},
+    };
+    const struct str parts[] = {labels_get(series, STR(LABEL_NAME)), derived[1].value,
+                                derived[2].value, derived[3].value, derived[4].value};
+    struct label_set set;
+    if (!join(parts, COUNT_OF(parts), &item->arena, &derived[0].value, st) ||
+        !set_init(&set, series, COUNT_OF(derived), &item->arena, st))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(derived); i++) {
+        if (!check_label(item, derived[i], st))
+            return false;
+        set_add(&set, derived[i].name, derived[i].value);
+    }
+    *out = set_view(&set);
+    return true;
+}
