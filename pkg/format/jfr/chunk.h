@@ -1,0 +1,51 @@
+/* One chunk of a recording. Its class IDs and the keys of its pools mean nothing in another. */
+#ifndef FORMAT_JFR_CHUNK_H
+#define FORMAT_JFR_CHUNK_H
+#include "pkg/format/jfr/metadata.h"
+
+#define JFR_MAGIC STR("FLR\0")
+
+/* The constants of one class. */
+struct jfr_pool {
+    struct numtab keys;
+    VEC(struct cursor) values;
+};
+
+struct jfr_chunk { /* {0} is empty; it borrows the recording */
+    struct str bytes;
+    struct cursor events;
+    int64_t start, duration; /* nanoseconds */
+    uint64_t ticks_per_second;
+    struct jfr_metadata metadata;
+    VEC(struct jfr_pool) pools; /* one for each class */
+};
+
+/* Takes the next chunk off `recording`. Release `out` after a failure too. */
+bool jfr_chunk_read(struct cursor *recording, struct jfr_chunk *out, struct status *st);
+void jfr_chunk_release(struct jfr_chunk *chunk);
+
+/* A field of an event or a constant. */
+struct jfr_value {
+    const struct jfr_field *field; /* NULL if the class has no such field */
+    struct cursor bytes;           /* from its start */
+};
+
+struct jfr_record {
+    struct jfr_value at[JFR_ROLE_COUNT];
+};
+
+/* Takes one value of `class` off `c`. False if it is malformed. */
+bool jfr_record_read(const struct jfr_chunk *chunk, uint32_t class, struct cursor *c,
+                     struct jfr_record *out);
+
+/* An integer field, or `absent` if there is none. */
+uint64_t jfr_number(const struct jfr_chunk *chunk, struct jfr_value value, uint64_t absent);
+
+/* What a pooled field refers to: a number for it that no other constant of the chunk has. False if
+ * the field is absent, or the pool lacks it. */
+bool jfr_constant(const struct jfr_chunk *chunk, struct jfr_value value, uint64_t *constant);
+bool jfr_constant_read(const struct jfr_chunk *chunk, uint64_t constant, struct jfr_record *out);
+
+/* Appends the text of a field that is a string or a symbol. False if it has none. */
+bool jfr_text(const struct jfr_chunk *chunk, struct jfr_value value, struct buf *out);
+#endif

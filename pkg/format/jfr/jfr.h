@@ -1,0 +1,14 @@
+/* Java Flight Recorder files, from the JDK and from async-profiler. Each kind of event (CPU, wall,
+ * the allocations, locks, parking) gives one profile, with the `name` and the types under which
+ * Pyroscope stores it. There is always a profile, and the first is the one to show by default. */
+#ifndef FORMAT_JFR_JFR_H
+#define FORMAT_JFR_JFR_H
+#include "pkg/format/format.h"
+
+extern const struct format format_jfr;
+
+/* `labels` is the snapshot that the Java SDK sends beside a recording (labels.proto), or empty.
+ * `period` is the nanoseconds that one CPU or wall sample is worth. Nothing is decompressed. */
+bool jfr_read(struct str recording, struct str labels, int64_t period, struct format_result *out,
+              struct status *st);
+#endif

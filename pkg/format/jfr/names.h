@@ -1,0 +1,9 @@
+/* Generated classes and unpacked libraries get another name in each process. These are the rewrites
+ * by which Pyroscope makes their frames merge. */
+#ifndef FORMAT_JFR_NAMES_H
+#define FORMAT_JFR_NAMES_H
+#include "pkg/base/buf.h"
+
+/* Rewrites the symbol that runs from `start` to the end of `text`, if it is one of those. */
+void jfr_rewrite_symbol(struct buf *text, size_t start);
+#endif
