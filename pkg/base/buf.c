@@ -45,6 +45,11 @@ void buf_i64(struct buf *b, int64_t value) {
     buf_u64(b, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
+void buf_varint_list(struct buf *b, const uint64_t *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        buf_varint(b, values[i]);
+}
+
 void buf_zigzag(struct buf *b, int64_t value) {
     buf_varint(b, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
 }

@@ -54,6 +54,12 @@ static inline void buf_varint(struct buf *b, uint64_t value) {
     b->len = (size_t)(p - b->ptr);
 }
 
+/* Several varints, one after the other. */
+#define buf_varints(b, ...) \
+    buf_varint_list((b), (const uint64_t[]){__VA_ARGS__}, \
+                    sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
+void buf_varint_list(struct buf *b, const uint64_t *values, size_t count);
+
 void buf_zigzag(struct buf *b, int64_t value);
 void buf_u32le(struct buf *b, uint32_t value);
 void buf_u64le(struct buf *b, uint64_t value);

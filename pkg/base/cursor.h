@@ -21,6 +21,11 @@ static inline bool cursor_bytes(struct cursor *c, uint64_t len, struct str *out)
     return true;
 }
 
+static inline bool cursor_copy(struct cursor *c, void *out, size_t len) {
+    struct str bytes;
+    return cursor_bytes(c, len, &bytes) && memcpy(out, bytes.ptr, len);
+}
+
 static inline bool cursor_u8(struct cursor *c, uint8_t *out) {
     if (!c->left)
         return false;
@@ -35,6 +40,13 @@ static inline uint32_t load_u32le(const uint8_t *p) {
 
 static inline uint64_t load_u64le(const uint8_t *p) {
     return load_u32le(p) | (uint64_t)load_u32le(p + 4) << 32;
+}
+
+static inline void store_u64le(uint8_t *p, uint64_t value) {
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    value = __builtin_bswap64(value);
+#endif
+    memcpy(p, &value, sizeof value);
 }
 
 static inline bool cursor_u32le(struct cursor *c, uint32_t *out) {
@@ -77,6 +89,22 @@ static inline bool cursor_below(struct cursor *c, uint64_t bound, uint32_t *out)
     if (!cursor_varint(&after, &value) || value >= bound || value > UINT32_MAX)
         return false;
     *out = (uint32_t)value;
+    *c = after;
+    return true;
+}
+
+/* A count of things that follow, each of a byte or more, so it is safe to size an array by. */
+static inline bool cursor_count(struct cursor *c, uint32_t *out) {
+    return cursor_below(c, c->left, out);
+}
+
+/* A varint that fits an int64_t without being negative. */
+static inline bool cursor_size(struct cursor *c, int64_t *out) {
+    struct cursor after = *c;
+    uint64_t value;
+    if (!cursor_varint(&after, &value) || value > INT64_MAX)
+        return false;
+    *out = (int64_t)value;
     *c = after;
     return true;
 }

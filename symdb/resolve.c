@@ -1,0 +1,152 @@
+#include "symdb/resolve.h"
+
+#include <inttypes.h>
+
+static bool name_address(const struct symdb *db, const struct location *location,
+                         struct tree_builder *builder, uint32_t *frame, struct status *st) {
+    struct str file = db->strings.at[db->mappings.at[location->mapping].file];
+    size_t slash = str_find_last(file, STR("/"));
+    if (slash != STR_NONE)
+        file = str_slice(file, slash + 1, file.len);
+    struct buf name = {0};
+    buf_str(&name, file.len ? file : STR("unknown"));
+    buf_printf(&name, "!0x%" PRIx64, location->address);
+    bool ok = buf_ok(&name, st) &&
+              tree_builder_frame(builder, &(struct frame){.name = buf_view(&name)}, frame, st);
+    buf_release(&name);
+    return ok;
+}
+
+static bool name_line(const struct symdb *db, const struct line *line, enum tree_detail detail,
+                      struct tree_builder *builder, uint32_t *id, struct status *st) {
+    const struct function *function = &db->functions.at[line->function];
+    const struct str *strings = db->strings.at;
+    struct frame frame = {.name = strings[function->name]};
+    if (detail == TREE_BY_LINE)
+        frame = (struct frame){frame.name, strings[function->kind], strings[function->file],
+                               line->number, function->flags};
+    return tree_builder_frame(builder, &frame, id, st);
+}
+
+/* `frames` gets the frame of each line, then of each location that has none. */
+static bool name_symbols(const struct symdb *db, enum tree_detail detail,
+                         struct tree_builder *builder, uint32_t *frames, struct status *st) {
+    for (size_t i = 0; i < db->lines.len; i++)
+        if (!name_line(db, &db->lines.at[i], detail, builder, &frames[i], st))
+            return false;
+    for (size_t i = 0; i < db->locations.len; i++)
+        if (!db->locations.at[i].line_count &&
+            !name_address(db, &db->locations.at[i], builder, &frames[db->lines.len + i], st))
+            return false;
+    return true;
+}
+
+static bool name_stacks(const struct symdb *db, const uint32_t *frames,
+                        struct tree_builder *builder, uint32_t *nodes, struct status *st) {
+    nodes[0] = 0;
+    for (size_t i = 1; i < db->nodes.len; i++) {
+        struct stack_node stack = db->nodes.at[i];
+        const struct location *location = &db->locations.at[stack.location];
+        size_t first = location->line_count ? location->first_line : db->lines.len + stack.location;
+        uint32_t node = nodes[stack.parent];
+        for (size_t line = location->line_count ? location->line_count : 1; line--;)
+            if (!tree_builder_child(builder, node, frames[first + line], &node, st))
+                return false;
+        nodes[i] = node;
+        if (!tree_builder_add(builder, node, 1, st) || !cancel_poll(builder->cancel, i, st))
+            return false;
+    }
+    return true;
+}
+
+struct stack_names *stack_names_new(const struct symdb *db, enum tree_detail detail,
+                                    const struct cancel *cancel, struct status *st) {
+    struct tree_builder builder = {.cancel = cancel};
+    uint32_t *frames = NULL, *places = NULL;
+    struct stack_names *names = mem_new(struct stack_names, st);
+    if (names && (names->nodes = mem_array_raw(db->nodes.len, sizeof *names->nodes, st)) &&
+        (frames = mem_array_raw(db->lines.len + db->locations.len, sizeof *frames, st)) &&
+        name_symbols(db, detail, &builder, frames, st) &&
+        name_stacks(db, frames, &builder, names->nodes, st) &&
+        (places = mem_array_raw(builder.nodes.len + 1, sizeof *places, st)) &&
+        (names->shape = tree_builder_finish(&builder, places, st))) {
+        names->stack_count = (uint32_t)db->nodes.len;
+        for (uint32_t i = 0; i < names->stack_count; i++)
+            names->nodes[i] = places[names->nodes[i]];
+    } else {
+        stack_names_free(names);
+        names = NULL;
+    }
+    mem_free(frames);
+    mem_free(places);
+    tree_builder_release(&builder);
+    return names;
+}
+
+size_t stack_names_size(const struct stack_names *names) {
+    const struct tree *shape = names->shape;
+    return names->stack_count * sizeof *names->nodes + shape->text.size +
+           shape->count * (sizeof *shape->parent + sizeof *shape->frame + sizeof *shape->self) +
+           shape->frame_count * sizeof *shape->frames;
+}
+
+void stack_names_free(struct stack_names *names) {
+    if (!names)
+        return;
+    tree_free(names->shape);
+    mem_free(names->nodes);
+    mem_free(names);
+}
+
+struct tree *stack_names_tree(const struct stack_names *names, const int64_t *sums,
+                              struct status *st) {
+    int64_t *self = mem_array(names->shape->count, sizeof *self, st);
+    if (!self)
+        return NULL;
+    for (uint32_t i = 0; i < names->stack_count; i++)
+        self[names->nodes[i]] += sums[i];
+    struct tree *tree = tree_with_values(names->shape, self, st);
+    mem_free(self);
+    return tree;
+}
+
+#define COPY_TABLE(to, from, st) \
+    (vec_resize(to, (from)->len, st) && \
+     (!(from)->len || memcpy((to)->at, (from)->at, (from)->len * sizeof *(from)->at)))
+
+static bool copy_symbols(const struct symdb *db, struct profile *profile, struct status *st) {
+    if (!COPY_TABLE(&profile->strings, &db->strings, st) ||
+        !COPY_TABLE(&profile->mappings, &db->mappings, st) ||
+        !COPY_TABLE(&profile->functions, &db->functions, st) ||
+        !COPY_TABLE(&profile->lines, &db->lines, st) ||
+        !COPY_TABLE(&profile->locations, &db->locations, st))
+        return false;
+    for (size_t i = 0; i < db->strings.len; i++)
+        if (!arena_str(&profile->text, db->strings.at[i], &profile->strings.at[i], st))
+            return false;
+    return true;
+}
+
+static bool add_sample(const struct symdb *db, uint32_t stack, int64_t value, struct ids *scratch,
+                       struct profile *profile, struct status *st) {
+    scratch->len = 0;
+    for (; stack; stack = db->nodes.at[stack].parent)
+        if (!vec_push(scratch, db->nodes.at[stack].location, st))
+            return false;
+    struct sample sample = {0};
+    return profile_add_stack(profile, scratch->at, scratch->len, STACK_LEAF_FIRST, &sample, st) &&
+           profile_add_sample(profile, sample, &value, st);
+}
+
+struct profile *symdb_profile(const struct symdb *db, const int64_t *sums, struct status *st) {
+    struct ids scratch = {0};
+    struct profile *profile = profile_new(st);
+    bool ok = profile && copy_symbols(db, profile, st) && vec_resize(&profile->types, 1, st);
+    for (uint32_t i = 1; ok && i < db->nodes.len; i++)
+        ok = !sums[i] || add_sample(db, i, sums[i], &scratch, profile, st);
+    vec_release(&scratch);
+    if (ok)
+        return profile;
+    profile_free(profile);
+    return NULL;
+}
