@@ -34,7 +34,8 @@ struct auth; /* any thread */
 struct auth *auth_open(const char *path, struct status *st);
 void auth_close(struct auth *auth); /* accepts NULL */
 
-/* Reads the file again. A file that has turned bad is logged, and the old credentials stay. */
+/* Reads the file again. A file that has turned bad is logged, and the old credentials stay. Only
+ * one thread may do this. */
 void auth_refresh(struct auth *auth);
 
 /* Checks the value of an Authorization header. The grant is copied into `arena`. */

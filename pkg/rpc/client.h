@@ -28,12 +28,12 @@ void client_free(struct client *client); /* accepts NULL */
 
 /* A unary call of `method`, such as "/push.v1.PusherService/Push", with protobuf-c messages. The
  * response lies in `arena`. */
-void *client_call(struct client *client, const char *method, const void *request,
+void *client_call(struct client *client, const char *method, const void *message,
                   const ProtobufCMessageDescriptor *response_type, struct arena *arena,
                   struct status *st);
 
 /* The same in the wire format. It appends to `response`. */
-bool client_call_raw(struct client *client, const char *method, struct str request,
+bool client_call_raw(struct client *client, const char *method, struct str request_bytes,
                      struct buf *response, struct status *st);
 
 /* A POST of `body`, or a GET if `content_type` is NULL. `target` is a path with its query string,

@@ -6,7 +6,8 @@
 /* Appends `text`, with all but letters, digits and - . _ ~ escaped. */
 void url_escape(struct buf *out, struct str text);
 
-/* Splits and decodes a query string, into `arena`. Each name and value has a NUL after it. */
+/* Splits and decodes a query string, into `arena`. Each name and value has a NUL after it. A % that
+ * begins no escape stands for itself. */
 bool url_read_query(struct str query, struct arena *arena, const struct rpc_header **parameters,
                     size_t *count, struct status *st);
 #endif

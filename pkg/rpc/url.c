@@ -1,0 +1,56 @@
+#include "pkg/rpc/url.h"
+
+#include <ctype.h>
+
+void url_escape(struct buf *out, struct str text) {
+    for (size_t i = 0; i < text.len; i++) {
+        uint8_t c = (uint8_t)text.ptr[i];
+        if (isalnum(c) || c == '-' || c == '.' || c == '_' || c == '~')
+            buf_byte(out, (char)c);
+        else
+            buf_printf(out, "%%%02X", c);
+    }
+}
+
+static bool unescape(struct str text, struct arena *arena, struct str *out, struct status *st) {
+    char *plain = arena_array(arena, text.len + 1, 1, st);
+    if (!plain)
+        return false;
+    size_t len = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        uint8_t c = (uint8_t)text.ptr[i], escaped;
+        if (c == '%' && str_unhex(str_slice(text, i + 1, i + 3), &escaped, 1)) {
+            c = escaped;
+            i += 2;
+        } else if (c == '+') {
+            c = ' ';
+        }
+        plain[len++] = (char)c;
+    }
+    *out = (struct str){plain, len};
+    return true;
+}
+
+bool url_read_query(struct str query, struct arena *arena, const struct rpc_header **parameters,
+                    size_t *count, struct status *st) {
+    size_t most = 1;
+    for (size_t i = 0; i < query.len; i++)
+        most += query.ptr[i] == '&';
+    struct rpc_header *pairs = arena_array(arena, most, sizeof *pairs, st);
+    if (!pairs)
+        return false;
+    *parameters = pairs;
+    *count = 0;
+    while (query.len) {
+        struct str pair, name, value;
+        (void)str_cut(query, '&', &pair, &query);
+        if (!pair.len)
+            continue;
+        (void)str_cut(pair, '=', &name, &value);
+        if (!unescape(name, arena, &pairs[*count].name, st) ||
+            !unescape(value, arena, &pairs[*count].value, st))
+            return false;
+        ++*count;
+    }
+    return true;
+}
