@@ -1,6 +1,6 @@
 // A small web shop, which is profiled while it serves itself. This records ../sample.pb.gz:
 //
-//	go run -trimpath . ../sample.pb.gz
+//	CGO_ENABLED=0 go run -trimpath . ../sample.pb.gz
 package main
 
 import (
@@ -168,10 +168,26 @@ func main() {
 	server := httptest.NewServer(withSession(routes))
 	defer server.Close()
 
-	out, err := os.Create(os.Args[1])
-	must(err)
-	must(pprof.StartCPUProfile(out))
+	var profile bytes.Buffer
+	must(pprof.StartCPUProfile(&profile))
 	browse(server.URL, time.Now().Add(15*time.Second))
 	pprof.StopCPUProfile()
+	save(&profile, os.Args[1])
+}
+
+// save writes the profile with "shop" in place of the path that the program ran from.
+func save(profile io.Reader, path string) {
+	in, err := gzip.NewReader(profile)
+	must(err)
+	data, err := io.ReadAll(in)
+	must(err)
+	program, err := os.Executable()
+	must(err)
+	entry := func(s string) []byte { return append([]byte{6<<3 | 2, byte(len(s))}, s...) }
+	var packed bytes.Buffer
+	out := gzip.NewWriter(&packed)
+	_, err = out.Write(bytes.ReplaceAll(data, entry(program), entry("shop")))
+	must(err)
 	must(out.Close())
+	must(os.WriteFile(path, packed.Bytes(), 0o644))
 }
