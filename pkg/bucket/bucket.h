@@ -1,8 +1,10 @@
 /* Where all state lives: named objects, in a directory or on S3. Any thread may call anything, and
  * every call blocks (between pool_wait_begin and pool_wait_end).
  *
- * Keys are relative paths of letters, digits and `. _ - /`. A write that returns true is durable,
- * and a reader sees an object whole or not at all. Every message names the object.
+ * Keys are relative paths of letters, digits and `. _ - /`, with no part empty, `.` or `..`, and
+ * no key is a folder of another. A write that returns true is durable, and a reader sees an object
+ * whole or not at all. Every message names the object. Beside STATUS_INVALID_ARGUMENT for a bad key
+ * and STATUS_RESOURCE_EXHAUSTED for memory, the failures are:
  *
  *   STATUS_NOT_FOUND            there is no such object
  *   STATUS_FAILED_PRECONDITION  a conditional write lost, or an earlier try of it won
@@ -14,6 +16,8 @@
 #include "pkg/base/buf.h"
 
 struct bucket;
+
+enum { BUCKET_MAX_KEY = 512 };
 
 /* Names one content of an object, like an ETag. */
 struct bucket_version {
@@ -33,7 +37,7 @@ struct bucket_entry {
 };
 
 /* Creates the directory if need be, locks it against other processes, and clears away unfinished
- * uploads. It opens on a full disk too. */
+ * uploads. What a killed process left unsynced is made durable. It opens on a full disk too. */
 struct bucket *bucket_open_directory(const char *path, struct status *st);
 void bucket_close(struct bucket *bucket); /* accepts NULL */
 
@@ -43,7 +47,7 @@ const char *bucket_name(const struct bucket *bucket);
 /* Whether other processes may use it too. One that is not shared can append. */
 bool bucket_is_shared(const struct bucket *bucket);
 
-/* Appends the whole object to `out`. `version` may be NULL. */
+/* Appends the whole object to `out`, or on failure nothing. `version` may be NULL. */
 bool bucket_get(struct bucket *bucket, const char *key, struct buf *out,
                 struct bucket_version *version, struct status *st);
 
@@ -58,12 +62,14 @@ bool bucket_put(struct bucket *bucket, const char *key, struct str bytes,
                 struct status *st);
 
 /* Only where not shared. Creates the object if need be, drops whatever it holds past `offset`, and
- * writes there. Without `durable`, the bytes last only as far as the system's cache does. */
+ * writes there. Without `durable`, the bytes last only as far as the system's cache does. A failure
+ * leaves the object cut back to `offset`, unless that fails too. One thread at a time for a key. */
 bool bucket_append(struct bucket *bucket, const char *key, uint64_t offset, struct str bytes,
                    bool durable, struct status *st);
 
 /* A large object with a key of its own, written in bounded memory by one thread. It appears when
- * it is finished. Free the upload either way: that abandons an unfinished one. */
+ * it is finished. After a failure it can only be freed. Free the upload either way: that
+ * abandons an unfinished one. */
 struct bucket_upload;
 struct bucket_upload *bucket_upload_new(struct bucket *bucket, const char *key, struct status *st);
 bool bucket_upload_write(struct bucket_upload *upload, struct str bytes, struct status *st);
@@ -72,7 +78,8 @@ void bucket_upload_free(struct bucket_upload *upload); /* accepts NULL */
 
 bool bucket_delete(struct bucket *bucket, const char *key, struct status *st); /* absent is fine */
 
-/* Every object below `prefix`, which ends in `/`, in no set order. */
+/* Every object below `prefix`, which ends in `/` or is empty, in no set order. An entry lasts for
+ * the call. `visit` may use the bucket, and its failure ends the listing. */
 bool bucket_list(struct bucket *bucket, const char *prefix,
                  bool (*visit)(void *arg, const struct bucket_entry *entry, struct status *st),
                  void *arg, struct status *st);

@@ -1,0 +1,1 @@
+fornax_layer(bucket fornax_base)

@@ -1,0 +1,55 @@
+/* What a kind of bucket implements. Each function has the contract of its namesake in bucket.h,
+ * whose code has checked the key, and will count the call and add the object's name to a failure.
+ */
+#ifndef BUCKET_BACKEND_H
+#define BUCKET_BACKEND_H
+#include "pkg/bucket/bucket.h"
+
+/* The first member of a backend's own struct. */
+struct bucket {
+    const struct bucket_backend *backend;
+    const char *name;
+};
+
+/* The start of `upload_size` zeroed bytes, of which the rest are the backend's. */
+struct bucket_upload {
+    struct bucket *bucket;
+    char key[BUCKET_MAX_KEY + 1];
+    enum { BUCKET_UPLOAD_OPEN, BUCKET_UPLOAD_FAILED, BUCKET_UPLOAD_FINISHED } state;
+};
+
+typedef bool bucket_visitor(void *arg, const struct bucket_entry *entry, struct status *st);
+
+struct bucket_backend {
+    bool (*get)(struct bucket *bucket, const char *key, struct buf *out,
+                struct bucket_version *version, struct status *st);
+    bool (*read)(struct bucket *bucket, const char *key, const struct bucket_range *ranges,
+                 size_t count, struct status *st);
+    bool (*put)(struct bucket *bucket, const char *key, struct str bytes,
+                const struct bucket_version *expected, struct bucket_version *written,
+                struct status *st);
+    /* NULL makes the bucket a shared one. */
+    bool (*append)(struct bucket *bucket, const char *key, uint64_t offset, struct str bytes,
+                   bool durable, struct status *st);
+    bool (*remove)(struct bucket *bucket, const char *key, struct status *st);
+    bool (*list)(struct bucket *bucket, const char *prefix, bucket_visitor *visit, void *arg,
+                 struct status *st);
+
+    size_t upload_size;
+    bool (*upload_write)(struct bucket_upload *upload, struct str bytes, struct status *st);
+    bool (*upload_finish)(struct bucket_upload *upload, struct status *st);
+    void (*upload_release)(struct bucket_upload *upload);
+
+    void (*close)(struct bucket *bucket);
+};
+
+bool bucket_key_is_valid(struct str key);
+
+/* A version for backends that are given none: a digest of the content. */
+struct bucket_version bucket_version_of(struct str content);
+
+/* Failures that every backend words alike. All give false. */
+bool bucket_fail_absent(struct status *st);
+bool bucket_fail_condition(const struct bucket_version *expected, struct status *st);
+bool bucket_fail_short(const struct bucket_range *range, struct status *st);
+#endif

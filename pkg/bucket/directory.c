@@ -1,0 +1,307 @@
+/* The operations of the directory bucket. An object is written as a draft, synced, renamed into
+ * place, and its folder synced. */
+#include "pkg/bucket/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "pkg/base/mem.h"
+
+struct path directory_path(const struct directory *dir, const char *key) {
+    struct path path;
+    (void)snprintf(path.text, sizeof path.text, "%s/%.*s", dir->root, BUCKET_MAX_KEY + 1, key);
+    return path;
+}
+
+/* With the lock held, as are the next two. */
+static bool settle(struct directory *dir, struct status *st) {
+    if (dir->unsynced[0] && !disk_sync_path(dir->disk, dir->unsynced, st))
+        return status_wrap(st, "folder %s", dir->unsynced);
+    dir->unsynced[0] = '\0';
+    return true;
+}
+
+/* After `path` was made, replaced or removed. */
+static bool sync_entry(struct directory *dir, const char *path, struct status *st) {
+    size_t len = (size_t)(strrchr(path, '/') - path);
+    memcpy(dir->unsynced, path, len);
+    dir->unsynced[len] = '\0';
+    return settle(dir, st);
+}
+
+static bool make_folders(struct directory *dir, struct path path, struct status *st) {
+    for (char *end = path.text + strlen(dir->root); (end = strchr(end + 1, '/')); *end = '/') {
+        *end = '\0';
+        if (dir->disk->mkdir(dir->disk, path.text) == 0) {
+            if (!sync_entry(dir, path.text, st))
+                return false;
+        } else if (errno != EEXIST) {
+            return disk_fail("create its folder", st);
+        }
+    }
+    return true;
+}
+
+static bool open_object(struct directory *dir, const char *key, int flags, int *fd,
+                        struct status *st) {
+    struct path path = directory_path(dir, key);
+    *fd = dir->disk->open(dir->disk, path.text, flags);
+    if (*fd >= 0)
+        return true;
+    return errno == ENOENT || errno == ENOTDIR ? bucket_fail_absent(st) : disk_fail("open", st);
+}
+
+/* Closes `fd`. */
+static bool read_whole(struct directory *dir, int fd, struct buf *out,
+                       struct bucket_version *version, struct status *st) {
+    uint64_t size;
+    bool ok = disk_size(fd, &size, st) && (buf_reserve(out, size) || buf_ok(out, st)) &&
+              disk_read(dir->disk, fd, &(struct bucket_range){0, size, out->ptr + out->len}, st);
+    close(fd);
+    if (!ok)
+        return false;
+    if (version)
+        *version = bucket_version_of(str_bytes(out->ptr + out->len, size));
+    out->len += size;
+    return true;
+}
+
+static bool get_object(struct bucket *bucket, const char *key, struct buf *out,
+                       struct bucket_version *version, struct status *st) {
+    struct directory *dir = (struct directory *)bucket;
+    int fd;
+    pthread_mutex_lock(&dir->lock);
+    bool ok = settle(dir, st) && open_object(dir, key, O_RDONLY, &fd, st);
+    pthread_mutex_unlock(&dir->lock);
+    return ok && read_whole(dir, fd, out, version, st);
+}
+
+/* Takes no lock, so that queries never wait for a sync. */
+static bool read_ranges(struct bucket *bucket, const char *key, const struct bucket_range *ranges,
+                        size_t count, struct status *st) {
+    struct directory *dir = (struct directory *)bucket;
+    int fd;
+    if (!open_object(dir, key, O_RDONLY, &fd, st))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = disk_read(dir->disk, fd, &ranges[i], st);
+    close(fd);
+    return ok;
+}
+
+struct draft { /* {0} has no file yet */
+    bool exists;
+    int fd;
+    uint64_t size;
+    struct path path;
+};
+
+static bool draft_write(struct directory *dir, struct draft *draft, struct str bytes,
+                        struct status *st) {
+    if (!draft->exists) {
+        char name[48];
+        (void)snprintf(name, sizeof name, DIRECTORY_DRAFT "%" PRIuFAST64,
+                       atomic_fetch_add(&dir->drafts, 1));
+        draft->path = directory_path(dir, name);
+        draft->fd = dir->disk->open(dir->disk, draft->path.text, O_WRONLY | O_CREAT | O_EXCL);
+        if (draft->fd < 0)
+            return disk_fail("create", st);
+        draft->exists = true;
+    }
+    draft->size += bytes.len;
+    return disk_write(dir->disk, draft->fd, draft->size - bytes.len, bytes, st);
+}
+
+static bool draft_sync(struct directory *dir, struct draft *draft, struct status *st) {
+    return dir->disk->fsync(dir->disk, draft->fd) == 0 || disk_fail("sync", st);
+}
+
+/* With the lock held. */
+static bool draft_install(struct directory *dir, struct draft *draft, const char *key,
+                          struct status *st) {
+    struct path path = directory_path(dir, key);
+    if (!make_folders(dir, path, st))
+        return false;
+    if (dir->disk->rename(dir->disk, draft->path.text, path.text) != 0)
+        return disk_fail("rename", st);
+    close(draft->fd);
+    draft->exists = false;
+    return sync_entry(dir, path.text, st);
+}
+
+static void draft_release(struct directory *dir, struct draft *draft) {
+    if (!draft->exists)
+        return;
+    close(draft->fd);
+    (void)dir->disk->unlink(dir->disk, draft->path.text); /* or else the next open clears it */
+    draft->exists = false;
+}
+
+static bool check_version(struct directory *dir, const char *key,
+                          const struct bucket_version *expected, struct status *st) {
+    int fd;
+    if (!open_object(dir, key, O_RDONLY, &fd, st))
+        return st->code == STATUS_NOT_FOUND && (!expected || bucket_fail_condition(expected, st));
+    if (!expected) {
+        close(fd);
+        return bucket_fail_condition(NULL, st);
+    }
+    struct buf content = {0};
+    struct bucket_version found;
+    bool ok = read_whole(dir, fd, &content, &found, st);
+    buf_release(&content);
+    return ok && (strcmp(found.text, expected->text) == 0 || bucket_fail_condition(expected, st));
+}
+
+static bool put_object(struct bucket *bucket, const char *key, struct str bytes,
+                       const struct bucket_version *expected, struct bucket_version *written,
+                       struct status *st) {
+    struct directory *dir = (struct directory *)bucket;
+    struct draft draft = {0};
+    bool ok = draft_write(dir, &draft, bytes, st) && draft_sync(dir, &draft, st);
+    if (ok) {
+        pthread_mutex_lock(&dir->lock);
+        ok = settle(dir, st) && check_version(dir, key, expected, st) &&
+             draft_install(dir, &draft, key, st);
+        pthread_mutex_unlock(&dir->lock);
+    }
+    draft_release(dir, &draft);
+    if (ok && written)
+        *written = bucket_version_of(bytes);
+    return ok;
+}
+
+static bool remove_object(struct bucket *bucket, const char *key, struct status *st) {
+    struct directory *dir = (struct directory *)bucket;
+    struct path path = directory_path(dir, key);
+    pthread_mutex_lock(&dir->lock);
+    bool ok = settle(dir, st);
+    if (ok && dir->disk->unlink(dir->disk, path.text) == 0)
+        ok = sync_entry(dir, path.text, st);
+    else if (ok)
+        ok = errno == ENOENT || errno == ENOTDIR || errno == EISDIR || disk_fail("delete", st);
+    pthread_mutex_unlock(&dir->lock);
+    return ok;
+}
+
+/* With the lock held. Sets *fd once there is a file, even if it then fails. */
+static bool create_object(struct directory *dir, const char *key, int *fd, struct status *st) {
+    struct path path = directory_path(dir, key);
+    if (!make_folders(dir, path, st))
+        return false;
+    *fd = dir->disk->open(dir->disk, path.text, O_WRONLY | O_CREAT | O_EXCL);
+    return *fd >= 0 ? sync_entry(dir, path.text, st) : disk_fail("create", st);
+}
+
+/* Synced at once: were it left to the next sync, a power cut could keep new bytes with the old
+ * tail behind them. */
+static bool cut_back(struct disk *disk, int fd, uint64_t size, struct status *st) {
+    return (disk->ftruncate(disk, fd, (off_t)size) == 0 && disk->fdatasync(disk, fd) == 0) ||
+           disk_fail("truncate", st);
+}
+
+static bool fail_gap(uint64_t size, uint64_t offset, struct status *st) {
+    return status_fail(st, STATUS_DATA_LOSS,
+                       "cannot append at offset %" PRIu64 " to an object of %" PRIu64 " bytes",
+                       offset, size);
+}
+
+static bool write_tail(struct disk *disk, int fd, uint64_t offset, struct str bytes, bool durable,
+                       struct status *st) {
+    uint64_t size;
+    if (!disk_size(fd, &size, st))
+        return false;
+    if (size < offset)
+        return fail_gap(size, offset, st);
+    if ((size == offset || cut_back(disk, fd, offset, st)) &&
+        disk_write(disk, fd, offset, bytes, st) &&
+        (!durable || disk->fdatasync(disk, fd) == 0 || disk_fail("sync", st)))
+        return true;
+    /* After a failed sync the cache may hold bytes that will never reach the disk. */
+    struct status ignored;
+    (void)cut_back(disk, fd, offset, &ignored);
+    return false;
+}
+
+static bool append_object(struct bucket *bucket, const char *key, uint64_t offset, struct str bytes,
+                          bool durable, struct status *st) {
+    struct directory *dir = (struct directory *)bucket;
+    int fd = -1;
+    bool is_new = false;
+    pthread_mutex_lock(&dir->lock);
+    bool ok = settle(dir, st) && open_object(dir, key, O_WRONLY, &fd, st);
+    if (!ok && st->code == STATUS_NOT_FOUND) {
+        ok = offset ? fail_gap(0, offset, st) : create_object(dir, key, &fd, st);
+        is_new = fd >= 0;
+    }
+    pthread_mutex_unlock(&dir->lock);
+    ok = ok && write_tail(dir->disk, fd, offset, bytes, durable, st);
+    if (fd >= 0)
+        close(fd);
+    struct status ignored;
+    if (!ok && is_new)
+        (void)remove_object(bucket, key, &ignored);
+    return ok;
+}
+
+static bool list_objects(struct bucket *bucket, const char *prefix, bucket_visitor *visit,
+                         void *arg, struct status *st) {
+    struct directory *dir = (struct directory *)bucket;
+    pthread_mutex_lock(&dir->lock);
+    bool ok = settle(dir, st);
+    pthread_mutex_unlock(&dir->lock);
+    return ok && directory_walk(dir, prefix, false, visit, arg, st);
+}
+
+struct directory_upload {
+    struct bucket_upload upload;
+    struct draft draft;
+};
+
+static struct draft *draft_of(struct bucket_upload *upload) {
+    return &((struct directory_upload *)upload)->draft;
+}
+
+static bool upload_write(struct bucket_upload *upload, struct str bytes, struct status *st) {
+    return draft_write((struct directory *)upload->bucket, draft_of(upload), bytes, st);
+}
+
+static bool upload_finish(struct bucket_upload *upload, struct status *st) {
+    struct directory *dir = (struct directory *)upload->bucket;
+    if (!upload_write(upload, STR(""), st) || !draft_sync(dir, draft_of(upload), st))
+        return false;
+    pthread_mutex_lock(&dir->lock);
+    bool ok = settle(dir, st) && draft_install(dir, draft_of(upload), upload->key, st);
+    pthread_mutex_unlock(&dir->lock);
+    return ok;
+}
+
+static void upload_release(struct bucket_upload *upload) {
+    draft_release((struct directory *)upload->bucket, draft_of(upload));
+}
+
+static void close_directory(struct bucket *bucket) {
+    struct directory *dir = (struct directory *)bucket;
+    if (dir->root_fd >= 0)
+        close(dir->root_fd);
+    pthread_mutex_destroy(&dir->lock);
+    mem_free(dir);
+}
+
+const struct bucket_backend directory_backend = {
+    .get = get_object,
+    .read = read_ranges,
+    .put = put_object,
+    .append = append_object,
+    .remove = remove_object,
+    .list = list_objects,
+    .upload_size = sizeof(struct directory_upload),
+    .upload_write = upload_write,
+    .upload_finish = upload_finish,
+    .upload_release = upload_release,
+    .close = close_directory,
+};
