@@ -1,0 +1,162 @@
+#include "pkg/format/otlp/otlp.h"
+
+#include "pkg/base/wire.h"
+#include "pkg/format/common/document.h"
+#include "pkg/format/otlp/otlp.pb.h"
+#include "pkg/format/otlp/samples.h"
+
+struct reader {
+    struct otlp_dictionary dictionary;
+    struct profile_list *out;
+    size_t profiles_read;
+
+    /* Of the resource in hand. */
+    struct otlp_attributes attributes; /* its own, then those of the scope in hand */
+    struct buf service;
+};
+
+static struct labels attributes_of(const struct reader *r) {
+    return (struct labels){r->attributes.at, r->attributes.len};
+}
+
+static bool read_scope(struct reader *r, struct str bytes, struct status *st) {
+    struct nano nano = {.st = st};
+    struct nano_list attributes = {0}, profiles = {0};
+    otlp_ScopeProfiles scope = {.scope.attributes = NANO_LIST(&nano, &attributes),
+                                .profiles = NANO_LIST(&nano, &profiles)};
+    size_t inherited = r->attributes.len;
+    bool ok = nano_decode(&nano, bytes, otlp_ScopeProfiles_fields, &scope, "a scope") &&
+              otlp_read_attributes(&r->dictionary, &attributes, &r->attributes, st);
+    struct otlp_origin origin = {buf_view(&r->service), attributes_of(r)};
+    for (size_t i = 0; ok && i < profiles.len; i++) {
+        r->profiles_read++;
+        ok = otlp_read_profile(&r->dictionary, &origin, profiles.at[i], r->out, st) ||
+             status_wrap(st, "profile %zu", r->profiles_read);
+    }
+    r->attributes.len = inherited;
+    vec_release(&attributes);
+    vec_release(&profiles);
+    return ok;
+}
+
+static bool name_service(struct reader *r, struct status *st) {
+    struct str service = labels_get(attributes_of(r), STR(OTLP_SERVICE));
+    struct str executable = labels_get(attributes_of(r), STR("process.executable.name"));
+    r->service.len = 0;
+    buf_str(&r->service, service.len ? service : STR("unknown_service"));
+    if (!service.len && executable.len) {
+        buf_byte(&r->service, ':');
+        buf_str(&r->service, executable);
+    }
+    return buf_ok(&r->service, st);
+}
+
+static bool read_resource(struct reader *r, struct str bytes, struct status *st) {
+    struct nano nano = {.st = st};
+    struct nano_list attributes = {0}, scopes = {0};
+    otlp_ResourceProfiles resource = {.resource.attributes = NANO_LIST(&nano, &attributes),
+                                      .scope_profiles = NANO_LIST(&nano, &scopes)};
+    r->attributes.len = 0;
+    bool ok = nano_decode(&nano, bytes, otlp_ResourceProfiles_fields, &resource, "a resource") &&
+              otlp_read_attributes(&r->dictionary, &attributes, &r->attributes, st) &&
+              name_service(r, st);
+    for (size_t i = 0; ok && i < scopes.len; i++)
+        ok = read_scope(r, scopes.at[i], st);
+    vec_release(&attributes);
+    vec_release(&scopes);
+    return ok;
+}
+
+static bool read_request(struct reader *r, struct str bytes, struct nano_list *resources,
+                         struct status *st) {
+    struct nano nano = {.st = st};
+    struct nano_list *tables = r->dictionary.tables;
+    otlp_ExportProfilesServiceRequest request = {
+        .resource_profiles = NANO_LIST(&nano, resources),
+        .dictionary = {.mapping_table = NANO_LIST(&nano, &tables[OTLP_MAPPINGS]),
+                       .location_table = NANO_LIST(&nano, &tables[OTLP_LOCATIONS]),
+                       .function_table = NANO_LIST(&nano, &tables[OTLP_FUNCTIONS]),
+                       .link_table = NANO_LIST(&nano, &tables[OTLP_LINKS]),
+                       .string_table = NANO_LIST(&nano, &tables[OTLP_STRINGS]),
+                       .attribute_table = NANO_LIST(&nano, &tables[OTLP_ATTRIBUTES]),
+                       .stack_table = NANO_LIST(&nano, &tables[OTLP_STACKS])}};
+    if (!nano_decode(&nano, bytes, otlp_ExportProfilesServiceRequest_fields, &request,
+                     "the request"))
+        return false;
+    if (!request.has_dictionary) {
+        status_set(st, STATUS_INVALID_ARGUMENT, "the request has no dictionary");
+        return otlp_blame_version(st);
+    }
+    return otlp_dictionary_open(&r->dictionary, bytes.len, st);
+}
+
+static bool is_cpu(const struct profile *profile) {
+    return str_is(profile_str(profile, profile->name), OTLP_CPU_NAME);
+}
+
+/* Leaves out the profiles that got no samples, and puts one of CPU time first. */
+static bool tidy(struct profile_list *list, struct status *st) {
+    size_t kept = 0;
+    for (size_t i = 0; i < list->len; i++) {
+        struct profile *profile = list->at[i];
+        if (!profile->samples.len) {
+            profile_free(profile);
+            continue;
+        }
+        size_t place = kept && is_cpu(profile) && !is_cpu(list->at[0]) ? 0 : kept;
+        list->at[kept++] = list->at[place];
+        list->at[place] = profile;
+    }
+    list->len = kept;
+    struct profile *blank = kept ? NULL : profile_list_add(list, st);
+    return kept || (blank && profile_add_type(blank, STR("samples"), STR("count"), st));
+}
+
+bool otlp_read(struct str protobuf, struct format_result *out, struct status *st) {
+    struct reader r = {.out = &out->profiles};
+    struct nano_list resources = {0};
+    bool ok = read_request(&r, protobuf, &resources, st);
+    for (size_t i = 0; ok && i < resources.len; i++)
+        ok = read_resource(&r, resources.at[i], st);
+    vec_release(&resources);
+    vec_release(&r.attributes);
+    buf_release(&r.service);
+    otlp_dictionary_release(&r.dictionary);
+    return ok ? tidy(&out->profiles, st) : status_wrap(st, "OTLP");
+}
+
+/* Whether it walks as a message that has fields up to `last` and no others, all of them
+ * length-delimited. `final` gets the content of field `last`, if that is there. */
+static bool has_only_messages(struct str bytes, uint32_t last, struct str *final) {
+    struct cursor c = cursor_over(bytes);
+    for (struct wire_field field; wire_next(&c, &field);) {
+        if (field.type != WIRE_BYTES || field.number > last)
+            return false;
+        if (field.number == last)
+            *final = field.bytes;
+    }
+    return !c.left;
+}
+
+static bool detect_protobuf(struct str bytes) {
+    struct str dictionary = {0}, stack;
+    return has_only_messages(bytes, otlp_ExportProfilesServiceRequest_dictionary_tag,
+                             &dictionary) &&
+           dictionary.len &&
+           has_only_messages(dictionary, otlp_ProfilesDictionary_stack_table_tag, &stack);
+}
+
+static bool detect(struct str bytes) {
+    return detect_protobuf(bytes) ||
+           (document_detect(bytes) && (document_has_key(bytes, "resourceProfiles") ||
+                                       document_has_key(bytes, "resource_profiles")));
+}
+
+static bool read_file(struct str bytes, const struct format_options *options,
+                      struct format_result *out, struct status *st) {
+    (void)options;
+    return detect_protobuf(bytes) || !document_detect(bytes) ? otlp_read(bytes, out, st)
+                                                             : otlp_read_json(bytes, out, st);
+}
+
+const struct format format_otlp = {.name = "otlp", .detect = detect, .read = read_file};
