@@ -1,0 +1,76 @@
+/* The methods that say how much is stored. */
+#include "querier/service/methods.h"
+#include "querier/service/query.h"
+#include "querier/service/reply.h"
+
+bool method_get_profile_stats(const struct context *context,
+                              const Types__V1__GetProfileStatsRequest *request,
+                              Types__V1__GetProfileStatsResponse *response, struct status *st) {
+    (void)request;
+    if (context->call->tenant_count != 1)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "GetProfileStats takes exactly one tenant");
+    bool any;
+    int64_t oldest, newest;
+    if (!read_extent(context->reader, context->call->tenants[0], &any, &oldest, &newest, st))
+        return false;
+    if (any) {
+        response->data_ingested = true;
+        response->oldest_profile_time = oldest / CLOCK_MILLISECOND;
+        response->newest_profile_time = newest / CLOCK_MILLISECOND;
+    }
+    return true;
+}
+
+/* Gives its bytes. */
+static uint64_t fill_scope(const char *name, const struct read_cost *cost,
+                           Querier__V1__QueryScope *out) {
+    *out = (Querier__V1__QueryScope){.base = out->base,
+                                     .component_type = (char *)name,
+                                     .component_count = cost->components,
+                                     .series_count = cost->series,
+                                     .profile_count = cost->profiles,
+                                     .sample_count = cost->samples,
+                                     .index_bytes = cost->index_bytes,
+                                     .profile_bytes = cost->profile_bytes,
+                                     .symbol_bytes = cost->symbol_bytes};
+    return cost->index_bytes + cost->profile_bytes + cost->symbol_bytes;
+}
+
+static bool fill_analysis(struct arena *arena, const struct read_analysis *analysis,
+                          Querier__V1__AnalyzeQueryResponse *response, struct status *st) {
+    Querier__V1__QueryImpact *impact =
+        reply_message(arena, &querier__v1__query_impact__descriptor, st);
+    if (!impact || !REPLY_LIST(arena, response, query_scopes, querier__v1__query_scope, 2, st))
+        return false;
+    Querier__V1__QueryScope **scopes = response->query_scopes;
+    impact->total_queried_series = analysis->distinct_series;
+    impact->total_bytes_in_time_range =
+        fill_scope("Short term storage", &analysis->heads, scopes[0]) +
+        fill_scope("Long term storage", &analysis->blocks, scopes[1]);
+    scopes[1]->block_count = analysis->blocks.components;
+    response->query_impact = impact;
+    return true;
+}
+
+static bool parse_query(struct selector *selector, struct str text, struct status *st) {
+    if (text.len && !selector_parse(selector, text, st))
+        return false;
+    struct str id = query_take_type(selector);
+    struct profile_type type;
+    return !id.len || (query_parse_type(id, &type, st) &&
+                       selector_add(selector, STR(LABEL_PROFILE_TYPE), MATCH_EQUAL, type.id, st));
+}
+
+bool method_analyze_query(const struct context *context,
+                          const Querier__V1__AnalyzeQueryRequest *request,
+                          Querier__V1__AnalyzeQueryResponse *response, struct status *st) {
+    struct query query = {0};
+    struct read_analysis analysis = {0};
+    bool ok =
+        query_init_labels(&query, context, (struct texts){0}, request->start, request->end, st) &&
+        (parse_query(&query.selector, str_from(request->query), st) || status_wrap(st, "query")) &&
+        read_analyze(context->reader, &query.selection, &analysis, st) &&
+        fill_analysis(context->arena, &analysis, response, st);
+    query_release(&query);
+    return ok;
+}
