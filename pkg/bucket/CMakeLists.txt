@@ -1,1 +1,1 @@
-fornax_layer(bucket fornax_base)
+fornax_layer(bucket fornax_base curl crypto expat)

@@ -1,0 +1,188 @@
+/* Sets libcurl up for a try, and takes in the reply's body. libcurl computes the signature. Before
+ * version 8 it signs the URL as it stands, and needs the payload's digest in a header. */
+#include "pkg/bucket/s3/attempt.h"
+
+#include <inttypes.h>
+#include <openssl/sha.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "pkg/base/clock.h"
+
+enum {
+    MAX_ERROR_BODY = 64 << 10,
+    MAX_XML_BODY = 16 << 20,
+    LEAST_PROGRESS = 16 << 10, /* bytes in each timeout, below which a transfer has stalled */
+    SLOWEST_WRITE = 2 << 20,   /* bytes a second at which the store may digest what it was sent */
+};
+
+void s3_encode(struct buf *out, const char *text) {
+    for (; *text; text++) {
+        char c = *text;
+        if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+            strchr("-._~", c))
+            buf_byte(out, c);
+        else
+            buf_printf(out, "%%%02X", (unsigned)(uint8_t)c);
+    }
+}
+
+struct bucket_range s3_span(const struct s3_request *request) {
+    const struct bucket_range *first = request->ranges, *last = first + request->range_count - 1;
+    return (struct bucket_range){first->offset, last->offset + last->len - first->offset, NULL};
+}
+
+/* `bytes` lie at `offset` in the object. */
+static void scatter(struct s3_attempt *attempt, uint64_t offset, struct str bytes) {
+    const struct s3_request *request = attempt->request;
+    uint64_t end = offset + bytes.len;
+    for (; attempt->next_range < request->range_count; attempt->next_range++) {
+        const struct bucket_range *range = &request->ranges[attempt->next_range];
+        uint64_t range_end = range->offset + range->len;
+        uint64_t from = offset > range->offset ? offset : range->offset;
+        uint64_t to = end < range_end ? end : range_end;
+        if (from < to)
+            memcpy((char *)range->into + (from - range->offset), bytes.ptr + (from - offset),
+                   to - from);
+        if (end < range_end)
+            return;
+    }
+}
+
+/* Anything but the full count ends the transfer, with CURLE_WRITE_ERROR. */
+static size_t on_body(char *bytes, size_t size, size_t count, void *arg) {
+    struct s3_attempt *attempt = arg;
+    const struct s3_request *request = attempt->request;
+    size_t len = size * count;
+    long code = 0;
+    curl_easy_getinfo(attempt->easy, CURLINFO_RESPONSE_CODE, &code);
+    if (code / 100 != 2 || (!request->ranges && !request->out)) {
+        buf_add(&attempt->error_body, bytes, len);
+        return attempt->error_body.len <= MAX_ERROR_BODY && !attempt->error_body.failed ? len : 0;
+    }
+    attempt->received += len;
+    if (request->ranges) {
+        struct bucket_range span = s3_span(request);
+        scatter(attempt, span.offset + attempt->received - len, str_bytes(bytes, len));
+        return attempt->received <= span.len ? len : 0;
+    }
+    buf_add(request->out, bytes, len);
+    return request->out->failed || (request->root && attempt->received > MAX_XML_BODY) ? 0 : len;
+}
+
+/* libcurl's own speed limit averages over several seconds, and so is slow to notice silence. */
+static int on_progress(void *arg, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                       curl_off_t sent) {
+    struct s3_attempt *attempt = arg;
+    (void)to_get, (void)to_send;
+    int64_t now = clock_steady();
+    if (got + sent - attempt->moved >= LEAST_PROGRESS) {
+        attempt->moved = got + sent;
+        attempt->stalls_at = now + attempt->allowance;
+    }
+    return now > attempt->stalls_at;
+}
+
+__attribute__((format(printf, 2, 3))) static bool add_header(struct s3_attempt *attempt,
+                                                             const char *fmt, ...) {
+    char line[sizeof(struct s3_keys)];
+    va_list args;
+    va_start(args, fmt);
+    int len = vsnprintf(line, sizeof line, fmt, args);
+    va_end(args);
+    struct curl_slist *longer = len < 0 ? NULL : curl_slist_append(attempt->headers, line);
+    if (longer)
+        attempt->headers = longer;
+    return longer != NULL;
+}
+
+static bool has_body(const struct s3_request *request) {
+    return strcmp(request->method, "PUT") == 0 || strcmp(request->method, "POST") == 0;
+}
+
+static bool add_headers(struct s3_attempt *attempt, const char *token) {
+    const struct s3_request *request = attempt->request;
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    char hex[2 * sizeof digest + 1];
+    if (!SHA256((const uint8_t *)request->body.ptr, request->body.len, digest))
+        return false;
+    str_hex(digest, sizeof digest, hex);
+    bool ok = add_header(attempt, "x-amz-content-sha256: %s", hex);
+    if (*token)
+        ok = ok && add_header(attempt, "x-amz-security-token: %s", token);
+    if (has_body(request))
+        ok = ok && add_header(attempt, "Content-Type: application/octet-stream");
+    if (request->conditional && request->expected)
+        ok = ok && add_header(attempt, "If-Match: %s", request->expected->text);
+    else if (request->conditional)
+        ok = ok && add_header(attempt, "If-None-Match: *");
+    if (request->ranges) {
+        struct bucket_range span = s3_span(request);
+        ok = ok && add_header(attempt, "Range: bytes=%" PRIu64 "-%" PRIu64, span.offset,
+                              span.offset + span.len - 1);
+    }
+    return ok;
+}
+
+#define SET(option, value) (curl_easy_setopt(attempt->easy, CURLOPT_##option, (value)) == CURLE_OK)
+
+static bool set_transport(struct s3_attempt *attempt, const struct s3 *s3) {
+    return SET(NOSIGNAL, 1L) && SET(PROTOCOLS_STR, "http,https") && SET(USERAGENT, "fornax") &&
+           SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(TCP_KEEPALIVE, 1L) &&
+           SET(BUFFERSIZE, 128L << 10) && SET(ERRORBUFFER, attempt->curl_error) &&
+           SET(CONNECTTIMEOUT_MS, (long)(s3->timeout / CLOCK_MILLISECOND)) &&
+           SET(EXPECT_100_TIMEOUT_MS, 100L) && SET(WRITEFUNCTION, on_body) &&
+           SET(WRITEDATA, attempt) && SET(XFERINFOFUNCTION, on_progress) &&
+           SET(XFERINFODATA, attempt) && SET(NOPROGRESS, 0L) &&
+           (!s3->settings.ca_bundle || SET(CAINFO, s3->settings.ca_bundle));
+}
+
+static bool set_signature(struct s3_attempt *attempt, struct s3 *s3) {
+    struct s3_keys keys;
+    s3_credentials_current(&s3->credentials, &keys);
+    char scope[128];
+    (void)snprintf(scope, sizeof scope, "aws:amz:%s:s3", s3->settings.region);
+    return SET(AWS_SIGV4, scope) && SET(USERNAME, keys.id) && SET(PASSWORD, keys.secret) &&
+           add_headers(attempt, keys.token) && SET(HTTPHEADER, attempt->headers);
+}
+
+/* Keys need no encoding. */
+static bool set_target(struct s3_attempt *attempt, const struct s3 *s3) {
+    const struct s3_request *request = attempt->request;
+    struct buf url = {0};
+    buf_printf(&url, "%s/", s3->settings.url);
+    if (request->key)
+        buf_printf(&url, "%s%s", s3->settings.prefix, request->key);
+    if (request->query)
+        buf_printf(&url, "?%s", request->query);
+    bool ok = SET(URL, buf_terminated(&url)) && !url.failed && SET(CUSTOMREQUEST, request->method);
+    buf_release(&url);
+    return ok &&
+           (!has_body(request) || (SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len) &&
+                                   SET(POSTFIELDS, request->body.len ? request->body.ptr : "")));
+}
+
+bool s3_attempt_prepare(struct s3_attempt *attempt, struct s3 *s3, struct s3_request *request,
+                        struct status *st) {
+    CURL *easy = attempt->easy ? attempt->easy : curl_easy_init();
+    if (easy)
+        curl_easy_reset(easy);
+    curl_slist_free_all(attempt->headers);
+    *attempt = (struct s3_attempt){
+        .easy = easy,
+        .request = request,
+        .out_start = request->out ? request->out->len : 0,
+        .allowance = s3->timeout + request->extra_time +
+                     (int64_t)(request->body.len / SLOWEST_WRITE) * CLOCK_SECOND,
+    };
+    if (!easy || !set_transport(attempt, s3) || !set_signature(attempt, s3) ||
+        !set_target(attempt, s3))
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for a request");
+    attempt->stalls_at = clock_steady() + attempt->allowance;
+    return true;
+}
+
+void s3_attempt_release(struct s3_attempt *attempt) {
+    curl_easy_cleanup(attempt->easy);
+    curl_slist_free_all(attempt->headers);
+}

@@ -1,0 +1,72 @@
+/* Conditional writes are all that keeps two processes from overwriting each other, and some stores
+ * accept the headers and ignore them. So each start tries them, on an object of its own. */
+#include "pkg/base/hash.h"
+#include "pkg/bucket/s3/operations.h"
+
+#define FOLDER "checks/"
+
+struct check {
+    struct bucket *bucket;
+    char key[sizeof FOLDER + 32];
+};
+
+static struct check check_new(struct bucket *bucket) {
+    struct check check = {bucket, FOLDER};
+    uint8_t id[16];
+    hash_random(id, sizeof id);
+    str_hex(id, sizeof id, check.key + strlen(FOLDER));
+    return check;
+}
+
+static bool refuse(const char *fault, struct status *st) {
+    return status_fail(st, STATUS_FAILED_PRECONDITION,
+                       "the store %s, so data would not be safe in it", fault);
+}
+
+bool s3_check_reads(struct bucket *bucket, struct status *st) {
+    struct check check = check_new(bucket);
+    struct s3_request request = {.method = "GET", .key = check.key};
+    if (s3_send((struct s3 *)bucket, &request, 1, st))
+        return status_fail(st, STATUS_FAILED_PRECONDITION,
+                           "it has an object that was never written; is the endpoint S3's?");
+    if (strcmp(request.error, "AccessDenied") == 0)
+        return status_wrap(st, "reading needs s3:GetObject and s3:ListBucket");
+    return st->code == STATUS_NOT_FOUND;
+}
+
+/* The write may have lost to an earlier try of itself, so what counts is what is read back. */
+static bool must_win(const struct check *check, struct str content,
+                     const struct bucket_version *expected, struct bucket_version *version,
+                     struct status *st) {
+    const struct bucket_backend *backend = check->bucket->backend;
+    if (!backend->put(check->bucket, check->key, content, expected, NULL, st) &&
+        st->code != STATUS_FAILED_PRECONDITION)
+        return status_wrap(st, "trying a conditional write");
+    struct buf found = {0};
+    bool read = backend->get(check->bucket, check->key, &found, version, st);
+    bool same = read && str_equal(buf_view(&found), content);
+    buf_release(&found);
+    if (!read && st->code != STATUS_NOT_FOUND)
+        return false;
+    return same || refuse("does not show a write whose condition held", st);
+}
+
+static bool must_lose(const struct check *check, const struct bucket_version *expected,
+                      struct status *st) {
+    if (check->bucket->backend->put(check->bucket, check->key, STR("wrong"), expected, NULL, st))
+        return refuse(expected ? "ignores If-Match" : "ignores If-None-Match", st);
+    return st->code == STATUS_FAILED_PRECONDITION;
+}
+
+bool s3_check_conditions(struct bucket *bucket, struct status *st) {
+    if (!s3_check_reads(bucket, st))
+        return false;
+    struct check check = check_new(bucket);
+    struct bucket_version first, second;
+    if (must_win(&check, STR("first"), NULL, &first, st) && must_lose(&check, NULL, st) &&
+        must_win(&check, STR("second"), &first, &second, st) && must_lose(&check, &first, st))
+        return bucket->backend->remove(bucket, check.key, st) || status_wrap(st, "trying a delete");
+    struct status ignored;
+    (void)bucket->backend->remove(bucket, check.key, &ignored);
+    return false;
+}

@@ -1,0 +1,201 @@
+/* Runs requests side by side on the calling thread, and tries them again. A caller borrows a
+ * session, whose connections stay open for the next one. */
+#include "pkg/bucket/s3/client.h"
+
+#include "pkg/base/clock.h"
+#include "pkg/base/hash.h"
+#include "pkg/base/log.h"
+#include "pkg/base/mem.h"
+#include "pkg/bucket/s3/attempt.h"
+
+enum { LANES = 8, MAX_IDLE_SESSIONS = 16, MAX_TRIES = 10 };
+
+#define FIRST_BACKOFF (50 * CLOCK_MILLISECOND)
+#define LONGEST_BACKOFF CLOCK_SECOND
+#define LONGEST_POLL (100 * CLOCK_MILLISECOND) /* how soon a stall is noticed */
+
+struct lane {
+    struct s3_request *request; /* NULL while the lane is free */
+    struct s3_attempt attempt;
+    bool running;
+    int tries;
+    int64_t next_try, gives_up_at;
+};
+
+struct s3_session {
+    struct s3_session *next;
+    CURLM *multi;
+    uint64_t jitter;
+    struct lane lanes[LANES];
+};
+
+static CURLcode init_result;
+
+static void init_curl(void) {
+    init_result = curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+bool s3_client_init(struct status *st) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, init_curl);
+    return init_result == CURLE_OK || status_fail(st, STATUS_INTERNAL, "cannot start libcurl: %s",
+                                                  curl_easy_strerror(init_result));
+}
+
+static void session_free(struct s3_session *session) {
+    for (size_t i = 0; i < LANES; i++)
+        s3_attempt_release(&session->lanes[i].attempt);
+    curl_multi_cleanup(session->multi);
+    mem_free(session);
+}
+
+static struct s3_session *session_new(struct status *st) {
+    struct s3_session *session = mem_new(struct s3_session, st);
+    if (!session)
+        return NULL;
+    hash_random(&session->jitter, sizeof session->jitter);
+    session->multi = curl_multi_init();
+    if (session->multi &&
+        curl_multi_setopt(session->multi, CURLMOPT_MAXCONNECTS, (long)LANES) == CURLM_OK)
+        return session;
+    status_set(st, STATUS_RESOURCE_EXHAUSTED, "out of memory or files for a connection");
+    session_free(session);
+    return NULL;
+}
+
+static struct s3_session *session_take(struct s3 *s3, struct status *st) {
+    pthread_mutex_lock(&s3->lock);
+    struct s3_session *session = s3->idle;
+    if (session) {
+        s3->idle = session->next;
+        s3->idle_count--;
+    }
+    pthread_mutex_unlock(&s3->lock);
+    return session ? session : session_new(st);
+}
+
+/* Abandons whatever still runs, so that nothing writes to the caller's memory afterwards. */
+static void session_give_back(struct s3 *s3, struct s3_session *session) {
+    for (struct lane *lane = session->lanes; lane < session->lanes + LANES; lane++) {
+        if (lane->running)
+            curl_multi_remove_handle(session->multi, lane->attempt.easy);
+        buf_release(&lane->attempt.error_body);
+        lane->running = false;
+        lane->request = NULL;
+    }
+    pthread_mutex_lock(&s3->lock);
+    bool kept = s3->idle_count < MAX_IDLE_SESSIONS;
+    if (kept) {
+        session->next = s3->idle;
+        s3->idle = session;
+        s3->idle_count++;
+    }
+    pthread_mutex_unlock(&s3->lock);
+    if (!kept)
+        session_free(session);
+}
+
+void s3_client_release(struct s3 *s3) {
+    while (s3->idle) {
+        struct s3_session *session = s3->idle;
+        s3->idle = session->next;
+        session_free(session);
+    }
+}
+
+static bool check_multi(CURLMcode code, struct status *st) {
+    return code == CURLM_OK ||
+           status_fail(st, STATUS_UNAVAILABLE, "libcurl: %s", curl_multi_strerror(code));
+}
+
+struct batch {
+    struct s3 *s3;
+    struct s3_session *session;
+    struct s3_request *requests;
+    size_t count, started, finished;
+};
+
+/* Fills the free lanes, and starts the tries that are due. Lowers *wake to when the next one is. */
+static bool start_due(struct batch *batch, int64_t now, int64_t *wake, struct status *st) {
+    struct s3_session *session = batch->session;
+    for (struct lane *lane = session->lanes; lane < session->lanes + LANES; lane++) {
+        if (!lane->request && batch->started < batch->count) {
+            lane->request = &batch->requests[batch->started++];
+            lane->tries = 0;
+            lane->next_try = now;
+        }
+        if (!lane->request || lane->running)
+            continue;
+        if (lane->next_try > now) {
+            *wake = lane->next_try < *wake ? lane->next_try : *wake;
+            continue;
+        }
+        if (!s3_attempt_prepare(&lane->attempt, batch->s3, lane->request, st) ||
+            !check_multi(curl_multi_add_handle(session->multi, lane->attempt.easy), st))
+            return false;
+        if (!lane->tries++) /* there is time for one more try after a first that stalls */
+            lane->gives_up_at = now + lane->attempt.allowance + batch->s3->timeout;
+        lane->running = true;
+    }
+    return true;
+}
+
+/* `st` holds the failure. The wait doubles, and its second half is random. */
+static bool plan_retry(struct s3_session *session, struct lane *lane, struct status *st) {
+    int64_t wait = FIRST_BACKOFF << (lane->tries - 1);
+    wait = (wait < LONGEST_BACKOFF ? wait : LONGEST_BACKOFF) / 2;
+    lane->next_try =
+        clock_steady() + wait + (int64_t)(hash_next(&session->jitter) % (uint64_t)wait);
+    if (lane->tries == MAX_TRIES || (lane->tries > 1 && lane->next_try > lane->gives_up_at))
+        return status_wrap(st, "gave up after %d tries", lane->tries);
+    log_debug("trying an S3 request again", LOG_TEXT("method", lane->request->method),
+              LOG_TEXT("key", lane->request->key), LOG_TEXT("error", st->message));
+    return true;
+}
+
+/* Judges the tries that have ended, and says in *any whether there were some. */
+static bool collect(struct batch *batch, bool *any, struct status *st) {
+    struct s3_session *session = batch->session;
+    int left;
+    for (const CURLMsg *message; (message = curl_multi_info_read(session->multi, &left));) {
+        struct lane *lane = session->lanes;
+        while (lane->attempt.easy != message->easy_handle)
+            lane++;
+        struct status failure;
+        enum s3_outcome outcome = s3_attempt_judge(&lane->attempt, message->data.result, &failure);
+        curl_multi_remove_handle(session->multi, lane->attempt.easy);
+        lane->running = false;
+        *any = true;
+        if (outcome == S3_DONE) {
+            lane->request = NULL;
+            batch->finished++;
+        } else if (outcome == S3_FAILED || !plan_retry(session, lane, &failure)) {
+            *st = failure;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool step(struct batch *batch, struct status *st) {
+    CURLM *multi = batch->session->multi;
+    int64_t now = clock_steady(), wake = now + LONGEST_POLL;
+    int running;
+    bool any_ended = false;
+    if (!start_due(batch, now, &wake, st) ||
+        !check_multi(curl_multi_perform(multi, &running), st) || !collect(batch, &any_ended, st))
+        return false;
+    int wait = (int)((wake - now) / CLOCK_MILLISECOND) + 1;
+    return any_ended || check_multi(curl_multi_poll(multi, NULL, 0, wait, NULL), st);
+}
+
+bool s3_send(struct s3 *s3, struct s3_request *requests, size_t count, struct status *st) {
+    struct batch batch = {s3, session_take(s3, st), requests, .count = count};
+    if (!batch.session)
+        return false;
+    bool ok = true;
+    while (ok && batch.finished < count)
+        ok = step(&batch, st);
+    session_give_back(s3, batch.session);
+    return ok;
+}

@@ -1,0 +1,102 @@
+/* ListObjectsV2, a page at a time. */
+#include <time.h>
+
+#include "pkg/base/clock.h"
+#include "pkg/bucket/s3/operations.h"
+#include "pkg/bucket/s3/xml.h"
+
+struct listing {
+    struct s3 *s3;
+    struct buf prefix; /* with the bucket's own */
+    bucket_visitor *visit;
+    void *arg;
+
+    struct buf token;
+    enum { PAGE_UNKNOWN, PAGE_LAST, PAGE_MORE } page;
+
+    struct buf key;
+    struct bucket_entry entry;
+    bool has_size, has_time;
+};
+
+/* Such as 2009-10-12T17:50:30.000Z. S3 keeps whole seconds. */
+static bool parse_time(struct str text, int64_t *out) {
+    char seconds[20] = {0};
+    struct tm parts = {0};
+    if (text.len < sizeof seconds || !str_has_suffix(text, STR("Z")))
+        return false;
+    memcpy(seconds, text.ptr, sizeof seconds - 1);
+    const char *end = strptime(seconds, "%Y-%m-%dT%H:%M:%S", &parts);
+    return end && !*end && !__builtin_mul_overflow(timegm(&parts), CLOCK_SECOND, out);
+}
+
+static bool end_entry(struct listing *listing, struct status *st) {
+    const char *key = buf_terminated(&listing->key);
+    if (!buf_ok(&listing->key, st))
+        return false;
+    if (!listing->has_size || !listing->has_time || !listing->key.len ||
+        !str_has_prefix(buf_view(&listing->key), buf_view(&listing->prefix)))
+        return status_fail(st, STATUS_UNAVAILABLE, "S3 listed an object with no key, size or time");
+    listing->has_size = listing->has_time = false;
+    listing->key.len = 0;
+    listing->entry.key = key + strlen(listing->s3->settings.prefix);
+    /* Others are not ours, like the markers that consoles make for folders. */
+    return !bucket_key_is_valid(str_from(listing->entry.key)) ||
+           listing->visit(listing->arg, &listing->entry, st);
+}
+
+static bool on_element(void *arg, const char *name, struct str text, struct status *st) {
+    struct listing *listing = arg;
+    if (strcmp(name, "Key") == 0)
+        buf_str(&listing->key, text);
+    else if (strcmp(name, "Size") == 0)
+        listing->has_size = str_to_u64(text, &listing->entry.size);
+    else if (strcmp(name, "LastModified") == 0)
+        listing->has_time = parse_time(text, &listing->entry.modified);
+    else if (strcmp(name, "Contents") == 0)
+        return end_entry(listing, st);
+    else if (strcmp(name, "IsTruncated") == 0)
+        listing->page = str_is(text, "false") ? PAGE_LAST : PAGE_MORE;
+    else if (strcmp(name, "NextContinuationToken") == 0)
+        buf_str(&listing->token, text);
+    return true;
+}
+
+static bool list_page(struct listing *listing, struct status *st) {
+    struct buf query = {0}, page = {0}, token = listing->token;
+    listing->token = (struct buf){0};
+    listing->page = PAGE_UNKNOWN;
+    if (token.len) {
+        buf_text(&query, "continuation-token=");
+        s3_encode(&query, buf_terminated(&token));
+        buf_byte(&query, '&');
+    }
+    buf_text(&query, "list-type=2&prefix=");
+    s3_encode(&query, buf_terminated(&listing->prefix));
+    struct s3_request request = {
+        .method = "GET", .query = buf_terminated(&query), .out = &page, .root = "ListBucketResult"};
+    bool ok = buf_ok(&query, st) && buf_ok(&listing->prefix, st) &&
+              s3_send(listing->s3, &request, 1, st) &&
+              s3_xml_read(buf_view(&page), request.root, on_element, listing, st) &&
+              buf_ok(&listing->token, st);
+    if (ok && listing->page != PAGE_LAST &&
+        (!listing->token.len || str_equal(buf_view(&token), buf_view(&listing->token))))
+        ok = status_fail(st, STATUS_UNAVAILABLE, "S3 cut the listing short with no way to go on");
+    buf_release(&query);
+    buf_release(&page);
+    buf_release(&token);
+    return ok;
+}
+
+bool s3_list(struct bucket *bucket, const char *prefix, bucket_visitor *visit, void *arg,
+             struct status *st) {
+    struct listing listing = {.s3 = (struct s3 *)bucket, .visit = visit, .arg = arg};
+    buf_printf(&listing.prefix, "%s%s", listing.s3->settings.prefix, prefix);
+    bool ok = true;
+    while (ok && listing.page != PAGE_LAST)
+        ok = list_page(&listing, st);
+    buf_release(&listing.prefix);
+    buf_release(&listing.token);
+    buf_release(&listing.key);
+    return ok;
+}
