@@ -6,16 +6,6 @@
 #include "pkg/format/common/lines.h"
 #include "pkg/format/common/text.h"
 
-#pragma weak format_cpuprofile
-#pragma weak format_flamebearer
-#pragma weak format_ghc
-#pragma weak format_jfr
-#pragma weak format_nflxprofile
-#pragma weak format_otlp
-#pragma weak format_perf
-#pragma weak format_pprof
-#pragma weak format_speedscope
-
 /* From the surest test to the loosest. */
 static const struct format *const formats[] = {
     &format_nflxprofile, &format_jfr,  &format_tree,       &format_pprof,
@@ -34,7 +24,7 @@ const struct format *format_at(size_t index) {
 
 const struct format *format_named(struct str name) {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i] && str_is(name, formats[i]->name))
+        if (str_is(name, formats[i]->name))
             return formats[i];
     return NULL;
 }
@@ -43,7 +33,7 @@ static const struct format *detect(struct str bytes) {
     if (!bytes.len || foreign_signature(bytes))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i] && formats[i]->detect(bytes))
+        if (formats[i]->detect(bytes))
             return formats[i];
     return NULL;
 }

@@ -64,6 +64,12 @@ bool document_close(struct document *d, struct status *st) {
     return document_ok(d);
 }
 
+bool document_check(struct str text, struct status *st) {
+    struct document d;
+    document_open(&d, text);
+    return document_close(&d, st);
+}
+
 void document_fail(struct document *d, const char *fmt, ...) {
     if (!document_ok(d))
         return;

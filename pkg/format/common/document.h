@@ -31,6 +31,9 @@ bool document_detect(struct str text);
 /* Whether the outermost object has this key. Quick, and does not mind bad syntax. */
 bool document_has_key(struct str text, const char *key);
 
+/* Checks the syntax, and no more. */
+bool document_check(struct str text, struct status *st);
+
 /* Borrows `text`. The current value is the whole document. */
 void document_open(struct document *d, struct str text);
 bool document_close(struct document *d, struct status *st);

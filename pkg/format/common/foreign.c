@@ -62,13 +62,6 @@ static bool refuse_json(struct str text, struct status *st) {
     return refuse_as("JSON, but not from GHC, speedscope, Pyroscope or V8's CPU profiler", st);
 }
 
-/* Bad syntax is the better account, since the keys that tell the format may have been cut off. */
-static bool is_whole_json(struct str text, struct status *st) {
-    struct document document;
-    document_open(&document, text);
-    return document_close(&document, st);
-}
-
 static bool refuse_text(struct str text, struct status *st) {
     struct lines lines = lines_over(text);
     for (struct str line; lines_next(&lines, &line);)
@@ -94,5 +87,6 @@ bool foreign_refuse(struct str bytes, struct status *st) {
                            "Pyroscope tree");
     if (!document_detect(text))
         return refuse_text(bytes, st);
-    return (text.ptr[0] == '[' || is_whole_json(bytes, st)) && refuse_json(text, st);
+    /* Bad syntax is the better account, as the keys that tell the format may be cut off. */
+    return (text.ptr[0] == '[' || document_check(bytes, st)) && refuse_json(text, st);
 }
