@@ -12,8 +12,8 @@ struct units_text { /* ASCII, so its length is its width */
     char text[32];
 };
 
-/* Times and sizes to three or four digits ("1.25 s", "340 ms", "12.5 MiB"), and anything else as a
- * plain number ("20,000", "0.25"), without its unit. */
+/* Times and sizes to three digits ("1.25 s", "340 ms", "12.5 MiB"), and anything else as a plain
+ * number ("20,000"), without its unit. */
 struct units_text units_format(struct str unit, int64_t value);
 
 /* The same for a difference, which may be a fraction: "+1.25 s", "-3", "0". */

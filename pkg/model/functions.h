@@ -16,11 +16,25 @@ struct divisors {
     double current, baseline;
 };
 
+static inline struct divisors divisors_in_use(struct divisors by) {
+    return (struct divisors){by.current > 0 ? by.current : 1, by.baseline > 0 ? by.baseline : 1};
+}
+
 static inline double divisors_change(struct divisors by, int64_t value, int64_t baseline) {
-    double current = by.current > 0 ? by.current : 1, before = by.baseline > 0 ? by.baseline : 1;
-    if (current == before) /* subtracts first, since doubles cannot tell large values apart */
-        return (double)(value - baseline) / current;
-    return (double)value / current - (double)baseline / before;
+    by = divisors_in_use(by);
+    if (by.current == by.baseline) /* subtracts first, as doubles cannot tell large values apart */
+        return (double)(value - baseline) / by.current;
+    return (double)value / by.current - (double)baseline / by.baseline;
+}
+
+/* The change at the current side's scale, and so in the profile's own unit. */
+static inline double divisors_scaled_change(struct divisors by, int64_t value, int64_t baseline) {
+    return divisors_change(by, value, baseline) * divisors_in_use(by).current;
+}
+
+/* What a value of the baseline is multiplied by, to stand beside one of the current side. */
+static inline double divisors_scale(struct divisors by) {
+    return divisors_in_use(by).current / divisors_in_use(by).baseline;
 }
 
 struct function_row {

@@ -30,4 +30,10 @@ static inline bool cut_keeps(const struct cut *cut, uint32_t node) {
     return cut->totals[node] >= cut->threshold ||
            (cut->baseline_totals && cut->baseline_totals[node] >= cut->threshold);
 }
+
+struct graft;
+
+/* Adds what stays of one side (`self` is the source's own, or its baseline) to a graft, and sets
+ * graft->nodes for the nodes that stay. */
+bool cut_graft(const struct cut *cut, struct graft *graft, const int64_t *self, struct status *st);
 #endif

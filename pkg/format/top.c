@@ -1,0 +1,129 @@
+#include "pkg/format/top.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "pkg/base/utf8.h"
+
+enum { MAX_COLUMNS = 8 };
+
+struct cells {
+    struct units_text at[MAX_COLUMNS];
+};
+
+static const struct cells plain_headings = {{{"SELF"}, {"SELF%"}, {"TOTAL"}, {"TOTAL%"}}};
+static const struct cells diff_headings = {{{"SELF BEFORE"},
+                                            {"AFTER"},
+                                            {"CHANGE"},
+                                            {"%"},
+                                            {"TOTAL BEFORE"},
+                                            {"AFTER"},
+                                            {"CHANGE"},
+                                            {"%"}}};
+
+/* Controls, and the marks that turn the direction of text around. */
+static bool steers_terminal(uint32_t c) {
+    return c < ' ' || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
+}
+
+static void write_text(struct buf *out, struct str s) {
+    while (s.len) {
+        uint32_t c = 0;
+        size_t len = utf8_decode(s, &c);
+        if (!len)
+            utf8_encode(out, 0xfffd);
+        else if (steers_terminal(c))
+            buf_printf(out, c < 0x80 ? "\\x%02x" : "\\u%04x", c);
+        else
+            buf_add(out, s.ptr, len);
+        s = str_slice(s, len ? len : 1, s.len);
+    }
+}
+
+static struct units_text relative(double change, int64_t value, int64_t baseline) {
+    struct units_text out = {""};
+    double percent = 100 * change / ((double)value - change);
+    if (!value != !baseline)
+        (void)snprintf(out.text, sizeof out.text, "%s", value ? "new" : "gone");
+    else if (!value || fabs(percent) < 0.05)
+        out = (struct units_text){"0%"};
+    else if (fabs(percent) < 1e6)
+        (void)snprintf(out.text, sizeof out.text, "%+.*f%%", fabs(percent) < 999.95, percent);
+    else
+        out = (struct units_text){">999999%"};
+    return out;
+}
+
+/* The change is shown at the scale of the later side, whose unit people know. */
+static void compare(struct units_text *cells, const struct function_table *table, struct str unit,
+                    int64_t value, int64_t baseline) {
+    double change = divisors_scaled_change(table->divisors, value, baseline);
+    cells[0] = units_format(unit, baseline);
+    cells[1] = units_format(unit, value);
+    cells[2] = units_format_change(unit, change);
+    cells[3] = relative(change, value, baseline);
+}
+
+static struct cells cells_of(const struct function_table *table, struct cost cost,
+                             struct str unit) {
+    if (!table->has_baseline)
+        return (struct cells){
+            {units_format(unit, cost.self), units_percent(cost.self, table->total),
+             units_format(unit, cost.total), units_percent(cost.total, table->total)}};
+    struct cells cells;
+    compare(cells.at, table, unit, cost.self, cost.baseline_self);
+    compare(cells.at + 4, table, unit, cost.total, cost.baseline_total);
+    return cells;
+}
+
+static void widen(int *widths, const struct cells *cells) {
+    for (size_t i = 0; i < MAX_COLUMNS; i++) {
+        int width = (int)strlen(cells->at[i].text);
+        widths[i] = width > widths[i] ? width : widths[i];
+    }
+}
+
+static void write_row(struct buf *out, const int *widths, const struct cells *cells,
+                      struct str name) {
+    for (size_t i = 0; i < MAX_COLUMNS && widths[i]; i++)
+        buf_printf(out, "%*s  ", widths[i], cells->at[i].text);
+    write_text(out, name);
+    buf_byte(out, '\n');
+}
+
+static void write_summary(struct buf *out, const struct function_table *table,
+                          struct measure measure) {
+    write_text(out, measure.type.len ? measure.type : STR("total"));
+    buf_text(out, ": ");
+    if (table->has_baseline)
+        buf_printf(out, "%s before, ", units_format(measure.unit, table->baseline_total).text);
+    buf_printf(out, "%s%s", units_format(measure.unit, table->total).text,
+               table->has_baseline ? " after" : "");
+    buf_text(out, "; ");
+    if (table->rows.len < table->matched)
+        buf_printf(out, "the top %zu of ", table->rows.len);
+    buf_printf(out, "%" PRIu64 " function%s", table->matched, table->matched == 1 ? "" : "s");
+    if (table->has_baseline && divisors_scale(table->divisors) != 1)
+        buf_printf(out, "; a change is after - %.4g * before", divisors_scale(table->divisors));
+    buf_byte(out, '\n');
+}
+
+bool top_write(const struct function_table *table, struct measure measure, struct buf *out,
+               struct status *st) {
+    const struct cells *headings = table->has_baseline ? &diff_headings : &plain_headings;
+    int widths[MAX_COLUMNS] = {0};
+    widen(widths, headings);
+    for (size_t i = 0; i < table->rows.len; i++) {
+        struct cells cells = cells_of(table, table->rows.at[i].cost, measure.unit);
+        widen(widths, &cells);
+    }
+    write_summary(out, table, measure);
+    write_row(out, widths, headings, STR("FUNCTION"));
+    for (size_t i = 0; i < table->rows.len; i++) {
+        struct cells cells = cells_of(table, table->rows.at[i].cost, measure.unit);
+        write_row(out, widths, &cells, table->rows.at[i].name);
+    }
+    return buf_ok(out, st);
+}

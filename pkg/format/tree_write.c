@@ -1,0 +1,26 @@
+/* Nodes in preorder, children by descending name. Each is its name's length, its name, its self and
+ * the number of its children, the numbers as varints. The root has an empty name. */
+#include "pkg/format/tree_write.h"
+
+#include "pkg/model/graft.h"
+
+bool tree_write(const struct tree *tree, const struct cancel *cancel, struct buf *out,
+                struct status *st) {
+    if (!tree->total)
+        return buf_ok(out, st);
+    uint32_t *ends = graft_subtree_ends(tree, st);
+    struct ids pending = {0};
+    bool ok = ends && vec_push(&pending, 0, st);
+    for (uint64_t step = 0; ok && pending.len; step++) {
+        uint32_t node = pending.at[--pending.len], children = 0;
+        for (uint32_t child = node + 1; ok && child < ends[node]; child = ends[child], children++)
+            ok = vec_push(&pending, child, st);
+        buf_sized(out, node ? tree->frames[tree->frame[node]].name : STR(""));
+        buf_varint(out, (uint64_t)tree->self[node]);
+        buf_varint(out, children);
+        ok = ok && cancel_poll(cancel, step, st);
+    }
+    mem_free(ends);
+    vec_release(&pending);
+    return ok && buf_ok(out, st);
+}

@@ -1,0 +1,149 @@
+/* Functions are taken in rounds: the hottest, the main entry points, those that changed most, and
+ * then those that explain the flow. Ties go by frame id, which is to say by name. */
+#include "querier/graph/callgraph_choice.h"
+
+#include <math.h>
+
+#include "querier/graph/select.h"
+
+enum {
+    ENTRY_POINTS_FROM = 80, /* nodes; fewer leave no room to promise them */
+    ENTRY_POINT_PARTS = 20, /* a main entry point is the root of one part in so many */
+};
+
+/* What a unit of self and of total is worth, beside a unit that forks or joins. Self keeps the
+ * functions that do the work ahead of those that hand it out. The little that total counts lets a
+ * wrapper around much of the profile in before a fork that hardly matters. */
+static const double SELF_WORTH = 4.0, TOTAL_WORTH = 1.0 / 16;
+
+struct choice {
+    const struct tree *tree;
+    const struct tallies *sides;
+    bool *chosen;
+    size_t left;
+    int64_t *scores; /* of each frame, in this round */
+    double *worth;
+    struct main_calls {
+        int64_t in, out; /* the heaviest call to the function, and from it */
+    } * main_calls;
+};
+
+static void take(struct choice *c, uint32_t frame) {
+    c->left -= !c->chosen[frame];
+    c->chosen[frame] = true;
+}
+
+/* Up to `count` more, by their scores. A score of 0 is never taken. */
+static bool take_best(struct choice *c, size_t count, struct status *st) {
+    uint32_t frames = c->tree->frame_count;
+    count = count < c->left ? count : c->left;
+    for (uint32_t i = 0; i < frames; i++)
+        c->scores[i] = c->chosen[i] ? 0 : c->scores[i];
+    int64_t least = INT64_MAX;
+    if (count && !select_nth_largest(c->scores, frames, count, &least, st))
+        return false;
+    size_t stop = c->left - count;
+    for (uint32_t i = 0; i < frames; i++)
+        if (c->scores[i] > least)
+            take(c, i);
+    for (uint32_t i = 0; least && i < frames && c->left > stop; i++)
+        if (c->scores[i] == least)
+            take(c, i);
+    return true;
+}
+
+static void take_entry_points(struct choice *c) {
+    const struct tree *tree = c->tree;
+    int64_t framed = tree->total - tree->self[0];
+    int64_t least = framed / ENTRY_POINT_PARTS + (framed % ENTRY_POINT_PARTS != 0);
+    for (uint32_t i = 1; least && i < tree->count; i++)
+        if (!tree->parent[i] && c->sides[0].totals[i] >= least)
+            take(c, tree->frame[i]);
+}
+
+static double share(int64_t part, int64_t whole) {
+    return whole ? (double)part / (double)whole : 0;
+}
+
+/* Above 0, for a sum of a few shares. */
+static int64_t score_of(double worth) {
+    return 1 + (int64_t)(worth * 0x1p56);
+}
+
+/* A selection of another length changes every value, and one large regression changes every share.
+ * What really changed did so in both, so this is the lesser of the two. */
+static double change(const struct tree *tree, int64_t value, int64_t baseline) {
+    int64_t larger = tree->total > tree->baseline_total ? tree->total : tree->baseline_total;
+    double in_value = fabs(share(value - baseline, larger));
+    double in_share = fabs(share(value, tree->total) - share(baseline, tree->baseline_total));
+    return in_value < in_share ? in_value : in_share;
+}
+
+static void score_changes(struct choice *c) {
+    for (uint32_t i = 0; i < c->tree->frame_count; i++) {
+        const struct frame_tally *now = &c->sides[0].frames[i], *before = &c->sides[1].frames[i];
+        c->scores[i] = score_of(change(c->tree, now->self, before->self)) - 1;
+        c->worth[i] = change(c->tree, now->total.sum, before->total.sum);
+    }
+}
+
+static void find_main_calls(struct choice *c, const struct call_tallies *calls) {
+    memset(c->main_calls, 0, c->tree->frame_count * sizeof *c->main_calls);
+    for (size_t i = 0; i < calls->slot_count; i++) {
+        const struct call_tally *call = &calls->slots[i];
+        uint32_t caller = call_caller(call->key), callee = call_callee(call->key);
+        if (caller == callee) /* true of a free slot too */
+            continue;
+        int64_t *in = &c->main_calls[callee].in, *out = &c->main_calls[caller].out;
+        *in = call->tally.sum > *in ? call->tally.sum : *in;
+        *out = call->tally.sum > *out ? call->tally.sum : *out;
+    }
+}
+
+/* What does not come from a function's main caller joins there, or enters the graph there. What
+ * does not go on to its main callee forks there, or ends there. A wrapper has neither. */
+static void add_flow(struct choice *c, const struct tallies *side, int64_t whole) {
+    find_main_calls(c, &side->calls);
+    double unit = share(1, whole);
+    for (uint32_t i = 0; i < c->tree->frame_count; i++) {
+        int64_t total = side->frames[i].total.sum;
+        double joins = (double)(total - c->main_calls[i].in);
+        double forks = (double)(total - c->main_calls[i].out);
+        c->worth[i] += unit * (joins + forks + SELF_WORTH * (double)side->frames[i].self +
+                               TOTAL_WORTH * (double)total);
+    }
+}
+
+static bool choose(struct choice *c, size_t wanted, struct status *st) {
+    const struct tree *tree = c->tree;
+    size_t quarter = (wanted + 3) / 4;
+    for (uint32_t i = 0; i < tree->frame_count; i++)
+        c->scores[i] = c->sides[0].frames[i].self;
+    if (!take_best(c, quarter, st))
+        return false;
+    if (wanted >= ENTRY_POINTS_FROM)
+        take_entry_points(c);
+    if (tree->baseline) {
+        score_changes(c);
+        if (!take_best(c, quarter, st))
+            return false;
+        add_flow(c, &c->sides[1], tree->baseline_total);
+    }
+    add_flow(c, &c->sides[0], tree->total);
+    for (uint32_t i = 0; i < tree->frame_count; i++)
+        c->scores[i] = score_of(c->worth[i]);
+    return take_best(c, c->left, st);
+}
+
+bool callgraph_choose(const struct tree *tree, const struct tallies sides[2], size_t wanted,
+                      bool *chosen, struct status *st) {
+    struct choice c = {.tree = tree, .sides = sides, .chosen = chosen, .left = wanted};
+    bool ok = (c.scores = mem_array_raw(tree->frame_count, sizeof *c.scores, st)) &&
+              (c.worth = mem_array(tree->frame_count, sizeof *c.worth, st)) &&
+              (c.main_calls = mem_array_raw(tree->frame_count, sizeof *c.main_calls, st)) &&
+              choose(&c, wanted, st);
+    mem_free(c.scores);
+    mem_free(c.worth);
+    mem_free(c.main_calls);
+    return ok;
+}

@@ -1,0 +1,75 @@
+#include <math.h>
+
+#include "querier/graph/functions.h"
+#include "querier/graph/tally.h"
+
+static int compare_values(const void *a, const void *b, void *arg) {
+    const struct functions_query *query = arg;
+    const struct function_row *left = a, *right = b;
+    int by_self = COMPARE(right->cost.self, left->cost.self);
+    int by_total = COMPARE(right->cost.total, left->cost.total);
+    int order = by_self && (query->order == FUNCTIONS_BY_SELF || !by_total) ? by_self : by_total;
+    return order ? order : str_compare(left->name, right->name);
+}
+
+/* Of an increase and a decrease of one size, the increase comes first. */
+static int compare_change(double left, double right, enum functions_direction direction) {
+    if (direction == FUNCTIONS_DECREASES)
+        return COMPARE(left, right);
+    if (direction == FUNCTIONS_EITHER_WAY && fabs(left) != fabs(right))
+        return COMPARE(fabs(right), fabs(left));
+    return COMPARE(right, left);
+}
+
+static int compare_changes(const void *a, const void *b, void *arg) {
+    const struct functions_query *query = arg;
+    const struct function_row *left = a, *right = b;
+    int by_self = compare_change(left->self_change, right->self_change, query->direction);
+    int by_total = compare_change(left->total_change, right->total_change, query->direction);
+    int order = by_self && (query->order == FUNCTIONS_BY_SELF || !by_total) ? by_self : by_total;
+    return order ? order : compare_values(a, b, arg);
+}
+
+static bool add_rows(const struct tree *tree, const struct tallies sides[2],
+                     const struct regex *filter, const struct cancel *cancel,
+                     struct function_table *out, struct status *st) {
+    for (uint32_t i = 0; i < tree->frame_count; i++) {
+        const struct frame_tally *now = &sides[0].frames[i], *before = &sides[1].frames[i];
+        struct function_row row = {
+            .name = tree->frames[i].name,
+            .cost = {now->self, now->total.sum, before->self, before->total.sum}};
+        if (filter && !cancel_check(cancel, st))
+            return false;
+        if (filter && !regex_matches_part(filter, row.name.ptr, row.name.len))
+            continue;
+        if (tree->baseline) {
+            row.self_change = divisors_change(out->divisors, now->self, before->self);
+            row.total_change = divisors_change(out->divisors, now->total.sum, before->total.sum);
+        }
+        if (!vec_push(&out->rows, row, st))
+            return false;
+    }
+    return true;
+}
+
+bool functions_top(const struct tree *tree, const struct functions_query *query,
+                   const struct cancel *cancel, struct function_table *out, struct status *st) {
+    *out = (struct function_table){.total = tree->total,
+                                   .baseline_total = tree->baseline_total,
+                                   .has_baseline = tree->baseline != NULL,
+                                   .divisors = query->divisors};
+    struct tallies sides[2];
+    bool ok = tallies_count(sides, tree, TALLY_FRAMES, cancel, st) &&
+              add_rows(tree, sides, query->filter, cancel, out, st);
+    tallies_release(sides);
+    if (!ok) {
+        function_table_release(out);
+        return false;
+    }
+    vec_sort_with(out->rows.at, out->rows.len, sizeof *out->rows.at,
+                  tree->baseline ? compare_changes : compare_values, (void *)query);
+    out->matched = out->rows.len;
+    if (query->limit > 0 && (uint64_t)query->limit < out->rows.len)
+        out->rows.len = (size_t)query->limit;
+    return true;
+}

@@ -1,0 +1,88 @@
+/* Counting each sample once, however often its stack has a function or a call.
+ *
+ * Lay the samples side by side in preorder, as a flame graph does. A node then covers the span from
+ * x, the sum of every self before it, to x + total, and lies within the span of each ancestor. A
+ * tally remembers how far it has counted, so a node below one that it has counted adds nothing.
+ * That takes no stack and no branch. */
+#ifndef GRAPH_TALLY_H
+#define GRAPH_TALLY_H
+#include "pkg/model/tree.h"
+
+struct tally { /* {0} is empty */
+    int64_t sum, counted_to;
+};
+
+/* Nodes must come in preorder. */
+static inline void tally_add(struct tally *tally, int64_t x, int64_t total) {
+    int64_t from = x > tally->counted_to ? x : tally->counted_to;
+    int64_t to = x + total > from ? x + total : from;
+    tally->sum += to - from;
+    tally->counted_to = to;
+}
+
+/* A tally for each pair of ids. Keys and tallies share a slot, unlike in a numtab, because a lookup
+ * for each node of the tree is most of what a call graph costs. {0} is empty. */
+struct call_tallies {
+    struct call_tally {
+        uint64_t key; /* 0 in a free slot */
+        struct tally tally;
+    } * slots;
+    size_t slot_count, len;
+};
+
+static inline uint64_t call_key(uint32_t caller, uint32_t callee) {
+    return ~numtab_pair(caller, callee);
+}
+
+static inline uint32_t call_caller(uint64_t key) {
+    return (uint32_t)(~key >> 32);
+}
+
+static inline uint32_t call_callee(uint64_t key) {
+    return (uint32_t)~key;
+}
+
+/* The key's slot, or the free one that it would take. There must be slots. */
+static inline struct call_tally *call_tallies_slot(const struct call_tallies *calls, uint64_t key) {
+    size_t mask = calls->slot_count - 1, at = hash_u64(key) & mask;
+    while (calls->slots[at].key != key && calls->slots[at].key)
+        at = (at + 1) & mask;
+    return &calls->slots[at];
+}
+
+static inline int64_t call_tallies_sum(const struct call_tallies *calls, uint64_t key) {
+    return calls->slots ? call_tallies_slot(calls, key)->tally.sum : 0;
+}
+
+/* Room for `extra` more keys. */
+bool call_tallies_reserve(struct call_tallies *calls, size_t extra, struct status *st);
+
+/* There must be room for the key. */
+static inline struct tally *call_tallies_at(struct call_tallies *calls, uint64_t key) {
+    struct call_tally *slot = call_tallies_slot(calls, key);
+    calls->len += !slot->key;
+    slot->key = key;
+    return &slot->tally;
+}
+
+void call_tallies_release(struct call_tallies *calls);
+
+/* One side of a tree, counted by frame. {0} is empty. */
+struct tallies {
+    const int64_t *self; /* of each node; borrowed */
+    int64_t *totals;     /* of each node */
+    struct frame_tally {
+        struct tally total;
+        int64_t self;
+    } * frames;
+    struct call_tallies calls; /* direct ones, by frame ids; a frame may call itself */
+};
+
+enum tally_scope { TALLY_FRAMES, TALLY_FRAMES_AND_CALLS };
+
+/* Counts the tree's own values into sides[0], and its baseline, if any, into sides[1]. Without one
+ * that side has only `frames`, all zero. Release both sides after a failure too. */
+bool tallies_count(struct tallies sides[2], const struct tree *tree, enum tally_scope scope,
+                   const struct cancel *cancel, struct status *st);
+void tallies_release(struct tallies sides[2]);
+#endif

@@ -1,0 +1,111 @@
+#include "querier/graph/view_internal.h"
+
+static bool compile(const char *field, struct str pattern, struct regex **out, struct status *st) {
+    return !pattern.len || (*out = regex_new(pattern.ptr, pattern.len, st)) ||
+           status_wrap(st, "%s", field);
+}
+
+struct view *view_new(const struct view_options *options, struct status *st) {
+    if ((unsigned)options->runtime > VIEW_RUNTIME_NODEJS_PACKAGE) {
+        status_set(st, STATUS_INVALID_ARGUMENT, "runtime: there is none with the number %d",
+                   (int)options->runtime);
+        return NULL;
+    }
+    struct view *view = mem_new(struct view, st);
+    if (!view || !compile("focus", options->focus, &view->focus, st) ||
+        !compile("ignore", options->ignore, &view->ignore, st) ||
+        !compile("hide", options->hide, &view->hide, st)) {
+        view_free(view);
+        return NULL;
+    }
+    view->options = *options;
+    return view;
+}
+
+void view_free(struct view *view) {
+    if (!view)
+        return;
+    regex_free(view->focus);
+    regex_free(view->ignore);
+    regex_free(view->hide);
+    mem_free(view);
+}
+
+enum tree_detail view_detail(const struct view *view, enum tree_detail wanted) {
+    enum view_runtime runtime = view->options.runtime;
+    bool reads_kind = runtime == VIEW_RUNTIME_JAVA || runtime == VIEW_RUNTIME_NODEJS_PACKAGE;
+    return reads_kind ? TREE_BY_LINE : wanted;
+}
+
+bool view_drops_stacks(const struct view *view) {
+    const struct view_options *o = &view->options;
+    return o->focus.len || o->ignore.len || o->call_site_len || o->function.len;
+}
+
+bool view_filter(void *arg, const struct tree *stacks, bool *counted, struct status *st) {
+    const struct view_filter_arg *filter = arg;
+    struct rewrite rewrite = {.view = filter->view,
+                              .source = stacks,
+                              .goal = REWRITE_FILTER,
+                              .cancel = filter->cancel,
+                              .counted = counted};
+    bool ok = rewrite_run(&rewrite, st);
+    rewrite_release(&rewrite);
+    return ok;
+}
+
+static bool changes_frames(const struct view *view, const struct tree *tree,
+                           enum tree_detail detail) {
+    const struct view_options *o = &view->options;
+    if (o->package_name || o->invert || o->runtime || o->hide.len || o->middle_out.len)
+        return true;
+    if (detail == TREE_BY_LINE)
+        return o->ignore_kind;
+    for (const struct frame *f = tree->frames; f < tree->frames + tree->frame_count; f++)
+        if (f->kind.len || f->file.len || f->line || f->flags)
+            return true;
+    return false;
+}
+
+/* Where stacks are only kept or dropped, the tree keeps its order, and nothing is hashed. */
+static struct tree *filtered(const struct view *view, const struct tree *tree,
+                             const struct cancel *cancel, struct status *st) {
+    bool *counted = mem_array_raw(tree->count, sizeof *counted, st);
+    int64_t *self = counted ? mem_array_raw(tree->count, sizeof *self, st) : NULL;
+    struct tree *out = NULL;
+    if (self && view_filter(&(struct view_filter_arg){view, cancel}, tree, counted, st)) {
+        for (uint32_t i = 0; i < tree->count; i++)
+            self[i] = counted[i] ? tree->self[i] : 0;
+        out = tree_with_values(tree, self, st);
+    }
+    mem_free(counted);
+    mem_free(self);
+    return out;
+}
+
+static struct tree *rewritten(const struct view *view, const struct tree *tree,
+                              enum tree_detail detail, const struct cancel *cancel,
+                              struct status *st) {
+    struct rewrite rewrite = {.view = view,
+                              .source = tree,
+                              .goal = detail == TREE_BY_LINE ? REWRITE_BY_LINE : REWRITE_BY_NAME,
+                              .cancel = cancel};
+    struct tree *out =
+        rewrite_run(&rewrite, st) ? tree_builder_finish(&rewrite.builder, NULL, st) : NULL;
+    rewrite_release(&rewrite);
+    return out;
+}
+
+bool view_apply(const struct view *view, struct tree **tree, enum tree_detail detail,
+                const struct cancel *cancel, struct status *st) {
+    bool rewrites = changes_frames(view, *tree, detail);
+    if (!rewrites && !view_drops_stacks(view))
+        return true;
+    struct tree *out =
+        rewrites ? rewritten(view, *tree, detail, cancel, st) : filtered(view, *tree, cancel, st);
+    if (!out)
+        return false;
+    tree_free(*tree);
+    *tree = out;
+    return true;
+}

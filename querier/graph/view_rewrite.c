@@ -1,0 +1,255 @@
+#include "pkg/model/symbols.h"
+#include "querier/graph/runtime.h"
+#include "querier/graph/view_internal.h"
+
+#define NO_STEP UINT32_MAX          /* nothing came before */
+#define NOISE_STEP (UINT32_MAX - 1) /* what came before was taken out by the runtime */
+
+/* What a frame matches. A stack collects the first three. */
+enum step_marks {
+    MARK_FOCUS = 1,
+    MARK_IGNORE = 2, /* on a stack, also: it has left the call site */
+    MARK_FUNCTION = 4,
+    MARK_HIDE = 8,
+    MARK_MIDDLE = 16,
+};
+
+/* A stack, read up to some frame. */
+struct state {
+    uint32_t end;     /* its node in the builder, or its passage */
+    uint32_t matched; /* names of the call site */
+    uint32_t group;   /* nodejs-package: the frame of the current group */
+    uint32_t held;    /* middle-out: the step that begins the stack if the next one matches */
+    uint8_t marks;
+    bool waiting;               /* for middle-out's match */
+    bool adapted, held_adapted; /* the next frame, and `held`, follow an arguments adaptor */
+};
+
+static bool matches(const struct regex *regex, struct str name) {
+    return regex && regex_matches_part(regex, name.ptr, name.len);
+}
+
+static unsigned marks_of(const struct view *view, struct str name, struct str real_name) {
+    const struct view_options *o = &view->options;
+    struct str searched = o->runtime == VIEW_RUNTIME_NODEJS_PACKAGE ? name : real_name;
+    return (matches(view->focus, name) ? MARK_FOCUS : 0U) |
+           (matches(view->ignore, name) ? MARK_IGNORE : 0U) |
+           (matches(view->hide, name) ? MARK_HIDE : 0U) |
+           (o->function.len && str_equal(name, o->function) ? MARK_FUNCTION : 0U) |
+           (o->middle_out.len && str_contains(searched, o->middle_out) ? MARK_MIDDLE : 0U);
+}
+
+static struct frame as_shown(const struct rewrite *r, struct frame frame) {
+    if (r->goal == REWRITE_FILTER || r->goal == REWRITE_BY_NAME)
+        return (struct frame){.name = frame.name};
+    if (r->view->options.ignore_kind)
+        frame.kind = STR("");
+    if (r->goal == REWRITE_FOR_D3 && !frame.file.len)
+        frame.line = 0;
+    frame.flags = 0;
+    return frame;
+}
+
+static bool add_step(struct rewrite *r, struct frame frame, struct status *st) {
+    const struct view_options *o = &r->view->options;
+    struct step step = {.real_name = frame.name};
+    step.traits = runtime_rewrite(o->runtime, &frame, &r->scratch);
+    if (!buf_ok(&r->scratch, st) || !cancel_check(r->cancel, st))
+        return false;
+    if (o->package_name || o->runtime)
+        frame.name = str_trim(frame.name);
+    step.name = frame.name;
+    step.marks = marks_of(r->view, step.name, step.real_name);
+    if (step.traits & RUNTIME_NOISE) /* gone before the later steps look */
+        step.marks &= MARK_MIDDLE;
+    frame = as_shown(r, frame);
+    bool needs_frame = r->goal != REWRITE_FILTER || o->runtime == VIEW_RUNTIME_NODEJS_PACKAGE;
+    return (o->runtime != VIEW_RUNTIME_JAVA || arena_str(&r->names, step.name, &step.name, st)) &&
+           (!needs_frame || tree_builder_frame(&r->builder, &frame, &step.frame, st)) &&
+           vec_push(&r->steps, step, st);
+}
+
+static bool enter_passage(struct rewrite *r, struct state *state, uint32_t step, bool adapted,
+                          struct status *st) {
+    struct passage passage = {.parent = state->end, .step = step, .adapted = adapted};
+    if (!numtab_intern(&r->passage_keys, numtab_pair(passage.parent, step << 1 | adapted),
+                       &state->end, st))
+        return false;
+    return ++state->end < r->passages.len ||
+           (tree_builder_child(&r->builder, r->passages.at[passage.parent].node,
+                               r->steps.at[step].frame, &passage.node, st) &&
+            vec_push(&r->passages, passage, st));
+}
+
+/* Appends a frame to the stack as the view gives it. */
+static bool emit(struct rewrite *r, struct state *state, uint32_t index, bool adapted,
+                 struct status *st) {
+    const struct view_options *o = &r->view->options;
+    const struct step *step = &r->steps.at[index];
+    state->marks |= (uint8_t)(step->marks & MARK_FUNCTION);
+    if (state->matched < o->call_site_len && !str_equal(step->name, o->call_site[state->matched++]))
+        state->marks |= MARK_IGNORE;
+    if (r->goal == REWRITE_FILTER || state->marks & MARK_IGNORE)
+        return true;
+    return r->passages.len
+               ? enter_passage(r, state, index, adapted, st)
+               : tree_builder_child(&r->builder, state->end, step->frame, &state->end, st);
+}
+
+/* Reads a stack's next frame. */
+static bool advance(struct rewrite *r, struct state *state, uint32_t index, struct status *st) {
+    const struct step *step = &r->steps.at[index];
+    bool noise = step->traits & RUNTIME_NOISE, adapted = state->adapted;
+    if (!cancel_poll(r->cancel, ++r->work, st))
+        return false;
+    if (r->view->options.runtime == VIEW_RUNTIME_NODEJS_PACKAGE) {
+        if (noise || step->frame == state->group)
+            return true;
+        state->group = step->frame;
+    }
+    state->adapted = noise;
+    state->marks |= (uint8_t)(step->marks & (MARK_FOCUS | MARK_IGNORE));
+    if (step->marks & MARK_HIDE)
+        return true;
+    if (state->waiting) {
+        if (!(step->marks & MARK_MIDDLE) || state->held == NOISE_STEP) {
+            state->held = noise ? NOISE_STEP : index;
+            state->held_adapted = adapted;
+            return true;
+        }
+        state->waiting = false;
+        if (state->held != NO_STEP && !emit(r, state, state->held, state->held_adapted, st))
+            return false;
+    }
+    return noise || emit(r, state, index, adapted, st);
+}
+
+/* The stack of the source's `node` ends in `state`. */
+static bool finish(struct rewrite *r, const struct state *state, uint32_t node, struct status *st) {
+    const struct view_options *o = &r->view->options;
+    unsigned needed = (o->focus.len ? MARK_FOCUS : 0U) | (o->function.len ? MARK_FUNCTION : 0U);
+    bool counted = state->marks == needed && state->matched == o->call_site_len;
+    if (r->goal == REWRITE_FILTER) {
+        r->counted[node] = counted;
+        return true;
+    }
+    int64_t value = r->source->self[node];
+    if (!counted || !value)
+        return true;
+    if (!r->passages.len)
+        return tree_builder_add(&r->builder, state->end, value, st);
+    r->passages.at[state->end].self += value;
+    return tree_builder_add(&r->builder, r->passages.at[state->end].node, value, st);
+}
+
+static bool ends_a_stack(const struct rewrite *r, uint32_t node) {
+    return r->goal == REWRITE_FILTER || r->source->self[node];
+}
+
+struct visit {
+    uint32_t node;
+    struct state state;
+};
+
+static bool read_forward(struct rewrite *r, struct state start, struct status *st) {
+    const struct tree *tree = r->source;
+    VEC(struct visit) path = {0};
+    bool ok = vec_push(&path, ((struct visit){0, start}), st);
+    for (uint32_t i = 1; ok && i < tree->count; i++) {
+        while (path.at[path.len - 1].node != tree->parent[i])
+            path.len--;
+        struct visit visit = {i, path.at[path.len - 1].state};
+        ok = advance(r, &visit.state, tree->frame[i], st) && finish(r, &visit.state, i, st) &&
+             vec_push(&path, visit, st);
+    }
+    vec_release(&path);
+    return ok;
+}
+
+static bool read_inverted(struct rewrite *r, struct state start, struct status *st) {
+    const struct tree *tree = r->source;
+    for (uint32_t i = 1; i < tree->count; i++) {
+        if (!ends_a_stack(r, i))
+            continue;
+        struct state state = start;
+        for (uint32_t at = i; at && !(state.marks & MARK_IGNORE); at = tree->parent[at])
+            if (!advance(r, &state, tree->frame[at], st))
+                return false;
+        if (!finish(r, &state, i, st))
+            return false;
+    }
+    return true;
+}
+
+/* Reads the pieces of a leaf's name as a whole stack. */
+static bool read_package(struct rewrite *r, struct str name, struct str kind, struct state *state,
+                         struct status *st) {
+    struct frame piece = {.kind = kind};
+    struct str path, rest;
+    str_cut(name, ';', &path, &rest);
+    uint32_t first = (uint32_t)r->steps.len;
+    for (bool more = true; more;) {
+        more = str_cut(path, '/', &piece.name, &path);
+        if (!add_step(r, piece, st))
+            return false;
+    }
+    uint32_t last = (uint32_t)r->steps.len - 1;
+    for (uint32_t i = 0; i <= last - first; i++)
+        if (!advance(r, state, r->view->options.invert ? last - i : first + i, st))
+            return false;
+    return true;
+}
+
+/* The pieces take the kind of the stack's process, if it names one, and else that of its leaf. */
+static bool read_packages(struct rewrite *r, struct state start, struct status *st) {
+    const struct tree *tree = r->source;
+    struct numtab known = {0}; /* the leaf's frame, and the one that gives the kind */
+    VEC(struct state) ends = {0};
+    bool ok = true;
+    for (uint32_t i = 1, outermost = 0, id; ok && i < tree->count; i++) {
+        if (!tree->parent[i])
+            outermost = tree->frame[i];
+        if (!ends_a_stack(r, i))
+            continue;
+        uint32_t leaf = tree->frame[i];
+        uint32_t giver = tree->frames[outermost].flags & FUNCTION_IS_PROCESS ? outermost : leaf;
+        ok = numtab_intern(&known, numtab_pair(leaf, giver), &id, st) &&
+             (id < ends.len || (vec_push(&ends, start, st) &&
+                                read_package(r, tree->frames[leaf].name, tree->frames[giver].kind,
+                                             &ends.at[id], st))) &&
+             finish(r, &ends.at[id], i, st);
+    }
+    numtab_release(&known);
+    vec_release(&ends);
+    return ok;
+}
+
+bool rewrite_run(struct rewrite *r, struct status *st) {
+    const struct view_options *o = &r->view->options;
+    r->builder.cancel = r->cancel;
+    if (r->goal == REWRITE_FOR_D3 && o->runtime == VIEW_RUNTIME_NODEJS &&
+        !vec_resize(&r->passages, 1, st))
+        return false;
+    for (uint32_t i = 0; !o->package_name && i < r->source->frame_count; i++)
+        if (!add_step(r, r->source->frames[i], st)) /* so a frame's id is its step */
+            return false;
+    struct state start = {.group = NO_STEP, .held = NO_STEP, .waiting = o->middle_out.len > 0};
+    if (!finish(r, &start, 0, st))
+        return false;
+    if (o->runtime == VIEW_RUNTIME_NODEJS_PACKAGE &&
+        !(add_step(r, (struct frame){.name = STR(RUNTIME_NATIVE_GROUP)}, st) &&
+          advance(r, &start, (uint32_t)r->steps.len - 1, st)))
+        return false;
+    if (o->package_name)
+        return read_packages(r, start, st);
+    return o->invert ? read_inverted(r, start, st) : read_forward(r, start, st);
+}
+
+void rewrite_release(struct rewrite *r) {
+    tree_builder_release(&r->builder);
+    vec_release(&r->steps);
+    vec_release(&r->passages);
+    numtab_release(&r->passage_keys);
+    arena_release(&r->names);
+    buf_release(&r->scratch);
+}
