@@ -1,0 +1,65 @@
+#include "ingest/routes/batch.h"
+
+#include "pkg/base/gzip.h"
+#include "pkg/format/common/input.h"
+
+void batch_digest(struct batch *batch, struct str bytes) {
+    struct hash128 pair[] = {batch->content, hash_digest(bytes)};
+    batch->content = hash_digest(str_bytes(pair, sizeof pair));
+}
+
+bool batch_expand(const struct batch *batch, struct str *bytes, bool gzipped, struct buf *store,
+                  struct status *st) {
+    size_t limit = batch->ingester->limits.profile_bytes;
+    limit = limit ? limit : SIZE_MAX;
+    if (gzipped) {
+        if (!gzip_expand(*bytes, limit, store, st))
+            return false;
+        *bytes = buf_view(store);
+    }
+    return bytes->len <= limit || input_too_large(limit, st);
+}
+
+/* Clients retry 503 and UNAVAILABLE; some drop their data on any other failure. */
+static bool settle_code(struct status *st) {
+    if (st->code != STATUS_INVALID_ARGUMENT)
+        st->code = STATUS_UNAVAILABLE;
+    return false;
+}
+
+bool batch_refuse(struct batch *batch, struct str service, enum ingest_refusal reason,
+                  struct status *st) {
+    batch->too_large = st->code == STATUS_OUT_OF_RANGE;
+    ingest_refuse(batch->ingester, batch->tenant, service, reason, st);
+    return settle_code(st);
+}
+
+static bool fill_item(struct batch *batch, struct profile *profile, struct labels labels,
+                      struct arena *arena, struct ingest_item *item, struct status *st) {
+    struct label *all = arena_array(arena, labels.len + 1, sizeof *all, st);
+    if (!all)
+        return false;
+    for (size_t i = 0; i < labels.len; i++)
+        all[i] = labels.at[i];
+    all[labels.len] =
+        (struct label){STR(LABEL_NAME), ingest_default_name(batch->read.format, profile)};
+    batch_digest(batch, STR("")); /* equal profiles in one request all count */
+    *item = (struct ingest_item){.profile = profile,
+                                 .labels = {all, labels.len + 1},
+                                 .content = batch->content,
+                                 .format = batch->read.format};
+    return true;
+}
+
+bool batch_store(struct batch *batch, struct labels labels, struct status *st) {
+    const struct profile_list *profiles = &batch->read.profiles;
+    struct arena arena = {0};
+    struct ingest_item *items = arena_array(&arena, profiles->len, sizeof *items, st);
+    bool ok = items != NULL;
+    for (size_t i = 0; ok && i < profiles->len; i++)
+        ok = fill_item(batch, profiles->at[i], labels, &arena, &items[i], st);
+    ok = ok ? ingest_write(batch->ingester, batch->tenant, items, profiles->len, NULL, st)
+            : batch_refuse(batch, labels_get(labels, STR(LABEL_SERVICE)), INGEST_UNAVAILABLE, st);
+    arena_release(&arena);
+    return ok || settle_code(st);
+}

@@ -1,0 +1,29 @@
+/* What a write route does around reading: decompress before, and store or refuse after. */
+#ifndef INGEST_ROUTES_BATCH_H
+#define INGEST_ROUTES_BATCH_H
+#include "ingest/ingest.h"
+
+/* The profiles of one request. */
+struct batch {
+    const struct ingester *ingester;
+    struct str tenant;
+    struct format_result read;
+    struct hash128 content;
+    bool too_large; /* it was refused for --max-profile-bytes */
+};
+
+/* Adds to what tells this request from another. It is given parts and never a whole multipart body,
+ * as a client's retry may have another boundary. */
+void batch_digest(struct batch *batch, struct str bytes);
+
+/* Holds *bytes to --max-profile-bytes. If `gzipped` they are replaced by their expansion, which
+ * then lies in `store`. */
+bool batch_expand(const struct batch *batch, struct str *bytes, bool gzipped, struct buf *store,
+                  struct status *st);
+
+/* Both count a refusal, and leave STATUS_INVALID_ARGUMENT for a permanent fault and
+ * STATUS_UNAVAILABLE for any other. Each profile is stored with `labels` and its default name. */
+bool batch_store(struct batch *batch, struct labels labels, struct status *st);
+bool batch_refuse(struct batch *batch, struct str service, enum ingest_refusal reason,
+                  struct status *st);
+#endif

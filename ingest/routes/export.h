@@ -1,0 +1,12 @@
+/* OpenTelemetry's ProfilesService.Export. In both, `ingester` is a struct ingester. */
+#ifndef INGEST_ROUTES_EXPORT_H
+#define INGEST_ROUTES_EXPORT_H
+#include "pkg/rpc/rpc.h"
+
+bool export_method(void *ingester, struct rpc_call *call, struct str request, struct buf *response,
+                   struct status *st);
+
+/* OTLP/HTTP. */
+bool export_route(void *ingester, struct rpc_call *call, const struct route_request *request,
+                  struct route_response *response, struct status *st);
+#endif

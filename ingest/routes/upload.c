@@ -1,0 +1,139 @@
+#include "ingest/routes/upload.h"
+
+#include <endian.h>
+
+#include "ingest/routes/multipart.h"
+#include "ingest/routes/stack_formats.h"
+#include "pkg/base/clock.h"
+#include "pkg/base/when.h"
+
+enum { HTTP_BAD_REQUEST = 400, HTTP_TOO_LARGE = 413, HTTP_UNPROCESSABLE = 422 };
+
+struct body_kind {
+    const char *format, *content_type; /* either selects it */
+    bool (*read)(struct upload *upload, struct status *st);
+    const struct format *stacks; /* in place of `read` */
+    int invalid;                 /* Pyroscope's status for a body that parses, but is refused */
+};
+
+enum { BODY_AUTO, BODY_PPROF, BODY_FOLDED };
+
+static const struct body_kind body_kinds[] = {
+    [BODY_AUTO] = {"auto", NULL, upload_read_any, NULL, HTTP_BAD_REQUEST},
+    [BODY_PPROF] = {"pprof", NULL, upload_read_pprof, NULL, HTTP_UNPROCESSABLE},
+    [BODY_FOLDED] = {NULL, NULL, NULL, &format_folded, HTTP_BAD_REQUEST},
+    {"trie", "binary/octet-stream+trie", NULL, &body_trie, HTTP_BAD_REQUEST},
+    {"tree", "binary/octet-stream+tree", NULL, &body_tree, HTTP_BAD_REQUEST},
+    {"lines", NULL, NULL, &body_lines, HTTP_BAD_REQUEST},
+    {"jfr", NULL, upload_read_jfr, NULL, HTTP_UNPROCESSABLE},
+    {"speedscope", NULL, NULL, &format_speedscope, HTTP_UNPROCESSABLE},
+};
+
+static const struct body_kind *choose_kind(struct str format, struct str content_type) {
+    for (size_t i = 0; i < COUNT_OF(body_kinds); i++) {
+        const struct body_kind *kind = &body_kinds[i];
+        if ((kind->format && str_is(format, kind->format)) ||
+            (kind->content_type && header_is(content_type, kind->content_type)))
+            return kind;
+    }
+    return &body_kinds[multipart_detect(content_type) ? BODY_PPROF : BODY_FOLDED];
+}
+
+/* To Pyroscope, a time that it cannot read is now. Only format=auto is free to refuse one. */
+static bool read_time(const struct route_request *request, const char *name, int64_t now,
+                      bool strict, int64_t *out, bool *given, struct status *st) {
+    struct str text = route_parameter(request, name);
+    *given = text.len && when_parse(text, now, out, st);
+    if (!*given || *out <= 0)
+        *out = now;
+    return *given || !text.len || !strict || status_wrap(st, "parameter %s", name);
+}
+
+static bool read_parameters(struct upload *u, const struct route_request *request, bool is_auto,
+                            struct status *st) {
+    int64_t now = clock_unix();
+    if (!str_to_u64(route_parameter(request, "sampleRate"), &u->rate))
+        u->rate = UPLOAD_DEFAULT_RATE;
+    u->period = u->rate ? (int64_t)((uint64_t)CLOCK_SECOND / u->rate) : 0;
+    u->spy = route_parameter(request, "spyName");
+    if (!u->spy.len && !is_auto)
+        u->spy = STR("unknown");
+    struct str retime = route_parameter(request, "retime");
+    u->retime = str_is(retime, "true");
+    if (is_auto && retime.len && !u->retime && !str_is(retime, "false"))
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "parameter retime must be true or false");
+    return read_time(request, "from", now, is_auto, &u->from, &u->has_from, st) &&
+           read_time(request, "until", now, is_auto, &u->until, &u->has_until, st);
+}
+
+static struct labels labels_of(const struct upload *u) {
+    return (struct labels){u->name.labels.at, u->name.labels.len};
+}
+
+static struct str service_of(const struct upload *u) {
+    struct str service = labels_get(labels_of(u), STR(LABEL_SERVICE));
+    return service.len ? service : u->name.app;
+}
+
+static bool add_default(struct upload *u, const char *name, struct str value, struct status *st) {
+    for (size_t i = 0; i < u->name.labels.len; i++) {
+        struct label *label = &u->name.labels.at[i];
+        if (str_is(label->name, name)) {
+            label->value = label->value.len ? label->value : value;
+            return true;
+        }
+    }
+    return vec_push(&u->name.labels, ((struct label){str_from(name), value}), st);
+}
+
+static bool complete_labels(struct upload *u, struct status *st) {
+    bool displaced = labels_get(labels_of(u), STR(LABEL_SERVICE)).len;
+    if (displaced && u->batch.read.format != &format_pprof &&
+        !add_default(u, "app_name", u->name.app, st))
+        return false;
+    return add_default(u, LABEL_SERVICE, u->name.app, st) &&
+           add_default(u, "pyroscope_spy", u->spy, st);
+}
+
+static bool read_body(struct upload *u, const struct body_kind *kind, struct status *st) {
+    uint64_t rate = htole64(u->rate);
+    batch_digest(&u->batch, str_bytes(&rate, sizeof rate));
+    return kind->read ? kind->read(u, st) : upload_read_stacks(u, kind->stacks, st);
+}
+
+/* `blame` is kept at the status that a permanent fault of the step in hand would get. */
+static bool serve(struct upload *u, const struct route_request *request,
+                  struct route_response *response, int *blame, struct status *st) {
+    const struct body_kind *kind = choose_kind(route_parameter(request, "format"), u->content_type);
+    bool is_auto = kind == &body_kinds[BODY_AUTO];
+    *blame = HTTP_BAD_REQUEST;
+    if (!app_name_parse(route_parameter(request, "name"), &u->name, st))
+        return batch_refuse(&u->batch, service_of(u), INGEST_BAD_LABELS, st);
+    if (!read_parameters(u, request, is_auto, st))
+        return batch_refuse(&u->batch, service_of(u), INGEST_MALFORMED, st);
+    *blame = HTTP_UNPROCESSABLE;
+    if (!read_body(u, kind, st) || !complete_labels(u, st) ||
+        (is_auto && !upload_describe(u, service_of(u), &response->body, st)))
+        return batch_refuse(&u->batch, service_of(u), INGEST_MALFORMED, st);
+    if (is_auto)
+        response->content_type = "application/json";
+    /* Old SDKs send the samples of each span again under this label, so they would count twice. */
+    if (kind->stacks && labels_get(labels_of(u), STR("profile_id")).len)
+        return true;
+    *blame = kind->invalid;
+    return batch_store(&u->batch, labels_of(u), st);
+}
+
+bool upload_route(void *ingester, struct rpc_call *call, const struct route_request *request,
+                  struct route_response *response, struct status *st) {
+    struct upload u = {.batch = {.ingester = ingester, .tenant = call->tenants[0]},
+                       .content_type = rpc_call_header(call, "content-type"),
+                       .body = request->body};
+    int blame;
+    bool ok = serve(&u, request, response, &blame, st);
+    if (!ok && st->code == STATUS_INVALID_ARGUMENT)
+        response->status = u.batch.too_large ? HTTP_TOO_LARGE : blame;
+    app_name_release(&u.name);
+    format_result_release(&u.batch.read);
+    return ok;
+}

@@ -1,0 +1,133 @@
+/* format=auto: any file that `fornax convert` reads. */
+#include "ingest/routes/multipart.h"
+#include "ingest/routes/upload.h"
+#include "pkg/base/json.h"
+#include "pkg/model/timeline.h"
+
+/* Whether Pyroscope takes such a body, and so has profile types for it. It has none for folded text
+ * with fractions or several columns. */
+static bool is_typed_by_suffix(const struct format_result *read) {
+    if (read->format == &format_speedscope || read->format == &format_tree)
+        return true;
+    const struct profile *profile = read->profiles.len ? read->profiles.at[0] : NULL;
+    return read->format == &format_folded && profile && profile->types.len == 1 &&
+           str_is(profile_str(profile, profile->types.at[0].type), "samples") &&
+           str_is(profile_str(profile, profile->types.at[0].unit), "count");
+}
+
+static void place_in_time(struct upload *u) {
+    struct profile_list *profiles = &u->batch.read.profiles;
+    bool moves = u->retime || (u->batch.read.format == &format_jfr && u->has_from);
+    for (size_t i = 0; i < profiles->len; i++)
+        moves |= !upload_is_dated(profiles->at[i]);
+    if (moves && u->has_from)
+        timeline_start_at(profiles, u->from);
+    else if (moves)
+        timeline_end_at(profiles, u->until);
+}
+
+bool upload_read_any(struct upload *upload, struct status *st) {
+    struct format_result *read = &upload->batch.read;
+    struct format_options options = {.max_bytes = upload->batch.ingester->limits.profile_bytes,
+                                     .sample_rate = upload->rate};
+    struct multipart_file file = {.name = "profile"};
+    if (!multipart_detect(upload->content_type))
+        file.content = upload->body;
+    else if (!multipart_read(upload->content_type, upload->body, &file, 1, st))
+        return false;
+    batch_digest(&upload->batch, file.content);
+    if (!format_read(file.content, &options, read, st))
+        return false;
+    if (is_typed_by_suffix(read)) {
+        upload->from = upload->has_from ? upload->from : upload->until;
+        return upload_type_stacks(upload, st);
+    }
+    place_in_time(upload);
+    for (size_t i = 0; i < read->profiles.len; i++)
+        if (!ingest_spell_types(read->format, read->profiles.at[i], st))
+            return false;
+    return true;
+}
+
+static bool has_values(const struct profile *profile, size_t type) {
+    for (size_t i = 0; i < profile->samples.len; i++)
+        if (profile->values.at[i * profile->types.len + type] > 0 && profile->samples.at[i].depth)
+            return true;
+    return false;
+}
+
+/* Adds the type's ID to `ids`, unless nothing will be stored under it. */
+static bool list_type(const struct format *format, const struct profile *profile, size_t type,
+                      struct strtab *ids, struct status *st) {
+    if (!has_values(profile, type))
+        return true;
+    const uint32_t parts[] = {profile->types.at[type].type, profile->types.at[type].unit,
+                              profile->period_type.type, profile->period_type.unit};
+    struct buf id = {0};
+    uint32_t index;
+    buf_str(&id, ingest_default_name(format, profile));
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        buf_byte(&id, ':');
+        buf_str(&id, profile_str(profile, parts[i]));
+    }
+    bool ok = buf_ok(&id, st) && strtab_intern(ids, buf_view(&id), &index, st);
+    buf_release(&id);
+    return ok;
+}
+
+/* The type that the profile names, or else the last that has a value. */
+static size_t default_type(const struct profile *profile) {
+    for (size_t i = 0; profile->default_type && i < profile->types.len; i++)
+        if (str_equal(profile_str(profile, profile->types.at[i].type),
+                      profile_str(profile, profile->default_type)))
+            return i;
+    size_t last = profile->types.len - 1;
+    while (last && !has_values(profile, last))
+        last--;
+    return last;
+}
+
+static bool write_types(const struct format_result *read, struct buf *out, struct status *st) {
+    struct strtab ids = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < read->profiles.len; i++) {
+        const struct profile *profile = read->profiles.at[i];
+        ok = !profile->types.len ||
+             list_type(read->format, profile, default_type(profile), &ids, st);
+        for (size_t type = 0; ok && type < profile->types.len; type++)
+            ok = list_type(read->format, profile, type, &ids, st);
+    }
+    for (size_t i = 0; i < ids.len; i++) {
+        buf_text(out, i ? "," : "");
+        json_write_string(out, ids.at[i]);
+    }
+    strtab_release(&ids);
+    return ok;
+}
+
+static void write_notes(struct str notes, struct buf *out) {
+    for (struct str line; notes.len;) {
+        str_cut(notes, '\n', &line, &notes);
+        json_write_string(out, line);
+        buf_text(out, notes.len ? "," : "");
+    }
+}
+
+bool upload_describe(const struct upload *upload, struct str service, struct buf *out,
+                     struct status *st) {
+    const struct format_result *read = &upload->batch.read;
+    struct timeline timeline = timeline_of(&read->profiles);
+    buf_printf(out, "{\"format\":\"%s\",\"service\":", read->format->name);
+    json_write_string(out, service);
+    buf_text(out, ",\"profileTypes\":[");
+    if (!write_types(read, out, st))
+        return false;
+    buf_text(out, "],\"start\":");
+    buf_i64(out, timeline.start / CLOCK_MILLISECOND);
+    buf_text(out, ",\"end\":");
+    buf_i64(out, timeline.end / CLOCK_MILLISECOND + 1);
+    buf_text(out, ",\"notes\":[");
+    write_notes(buf_view(&read->notes), out);
+    buf_text(out, "]}\n");
+    return buf_ok(out, st);
+}
