@@ -30,6 +30,7 @@ struct folded {
     VEC(struct held) held;
 
     struct strtab names; /* a name's id is also that of its location */
+    struct ids callers;  /* of each name, the one that came before it last time */
     struct ids stack;
     struct stackset stacks;
     VEC(billionths) sums; /* `columns` for each stack */
@@ -84,29 +85,44 @@ static struct str kind_of(struct str name) {
     return str_has_suffix(name, STR("_[i]")) ? STR("inlined") : STR("");
 }
 
-static bool push_frame(struct folded *f, struct str name, struct status *st) {
-    uint32_t location;
-    if (!strtab_find(&f->names, name, &location)) {
-        struct profile_frame frame = {.name = name, .kind = kind_of(name)};
-        if (!profile_add_frame(f->profile, &frame, &location, st) ||
-            !strtab_intern(&f->names, name, &location, st))
-            return false;
-    }
-    return vec_push(&f->stack, location, st);
+static bool find_name(struct folded *f, struct str name, uint32_t *location, struct status *st) {
+    if (strtab_find(&f->names, name, location))
+        return true;
+    struct profile_frame frame = {.name = name, .kind = kind_of(name)};
+    return profile_add_frame(f->profile, &frame, location, st) &&
+           strtab_intern(&f->names, name, location, st) && vec_push(&f->callers, *location, st);
 }
 
+static bool ends_in_frame(struct str text, struct str name) {
+    if (text.len <= name.len)
+        return false;
+    const char *start = text.ptr + text.len - name.len;
+    return start[-1] == ';' && memcmp(start, name.ptr, name.len) == 0;
+}
+
+/* From the leaf outward. A function mostly has the caller that it had last time, and a right guess
+ * saves both the search for the separator and the hashing. */
 static bool split_stack(struct folded *f, struct str text, struct status *st) {
     f->stack.len = 0;
     if (!text.len)
         return true;
     text.len -= text.ptr[text.len - 1] == ';';
-    for (const char *cut; (cut = memrchr(text.ptr, ';', text.len));) {
-        size_t before = (size_t)(cut - text.ptr);
-        if (!push_frame(f, (struct str){cut + 1, text.len - before - 1}, st))
+    for (uint32_t callee = 0, location;; callee = location) {
+        location = f->stack.len ? f->callers.at[callee] : 0;
+        if (!f->stack.len || !ends_in_frame(text, f->names.at[location])) {
+            const char *cut = memrchr(text.ptr, ';', text.len);
+            size_t start = cut ? (size_t)(cut - text.ptr) + 1 : 0;
+            if (!find_name(f, str_slice(text, start, text.len), &location, st))
+                return false;
+            if (f->stack.len)
+                f->callers.at[callee] = location;
+        }
+        if (!vec_push(&f->stack, location, st))
             return false;
-        text.len = before;
+        if (f->names.at[location].len == text.len)
+            return true;
+        text.len -= f->names.at[location].len + 1;
     }
-    return push_frame(f, text, st);
 }
 
 static bool too_large(struct status *st) {
@@ -275,6 +291,7 @@ static bool read_folded(struct lines *lines, const struct format_options *option
     strtab_release(&f.held_text);
     vec_release(&f.held);
     strtab_release(&f.names);
+    vec_release(&f.callers);
     vec_release(&f.stack);
     stackset_release(&f.stacks);
     vec_release(&f.sums);

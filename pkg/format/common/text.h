@@ -24,8 +24,10 @@ static inline bool text_is_digit(char c) {
 }
 
 static inline struct str text_trim_start(struct str s) {
-    while (s.len && text_is_blank(s.ptr[0]))
-        s = (struct str){s.ptr + 1, s.len - 1};
+    while (s.len && text_is_blank(s.ptr[0])) {
+        size_t run = s.len >= 4 && memcmp(s.ptr, "    ", 4) == 0 ? 4 : 1; /* padding is common */
+        s = (struct str){s.ptr + run, s.len - run};
+    }
     return s;
 }
 

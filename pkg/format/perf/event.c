@@ -30,34 +30,35 @@ void perf_event_release(struct perf_event *event) {
     vec_release(&event->stack);
 }
 
-static bool add_process_frame(struct perf_event *event, const struct perf_header *header,
+static bool add_process_frame(struct perf_event *event, const struct perf_ids *ids,
                               uint32_t *location, struct status *st) {
     struct buf name = {0};
-    buf_str(&name, header->comm.len ? header->comm : STR("[unknown]"));
+    buf_str(&name, ids->comm.len ? ids->comm : STR("[unknown]"));
     for (size_t i = 0; i < name.len; i++)
         if (name.ptr[i] == ' ')
             name.ptr[i] = '_';
     struct profile_frame frame = {.name = buf_view(&name), .flags = FUNCTION_IS_PROCESS};
     uint64_t pid;
-    if (str_to_u64(header->pid.len ? header->pid : header->tid, &pid))
+    if (str_to_u64(ids->pid.len ? ids->pid : ids->tid, &pid))
         frame.name = reader_process_name(event->options, pid, frame.name);
     bool ok = buf_ok(&name, st) && profile_add_frame(event->profile, &frame, location, st);
     buf_release(&name);
     return ok;
 }
 
-static bool add_thread(struct perf_event *event, const struct perf_header *header,
-                       struct status *st) {
+static bool add_thread(struct perf_event *event, struct str text, struct status *st) {
+    struct perf_ids ids;
+    (void)perf_parse_thread(text, &ids);
     const struct str names[] = {STR("comm"), STR("pid"), STR("tid"), STR("cpu")};
-    const struct str values[] = {header->comm, header->pid, header->tid, header->cpu};
+    const struct str values[] = {ids.comm, ids.pid, ids.tid, ids.cpu};
     struct sample labels = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (values[i].len && !profile_add_label(event->profile, names[i], values[i], &labels, st))
             return false;
     struct perf_thread thread = {.first_label = labels.first_label,
                                  .label_count = labels.label_count,
-                                 .is_java = str_has_prefix(header->comm, STR("java"))};
-    return add_process_frame(event, header, &thread.location, st) &&
+                                 .is_java = str_has_prefix(ids.comm, STR("java"))};
+    return add_process_frame(event, &ids, &thread.location, st) &&
            vec_push(&event->threads, thread, st);
 }
 
@@ -67,7 +68,7 @@ bool perf_event_open(struct perf_event *event, const struct perf_header *header,
     event->period = header->period < 0 ? 1 : header->period;
     event->stack.len = 0;
     return strtab_intern(&event->thread_text, header->thread, &event->thread, st) &&
-           (event->thread < event->threads.len || add_thread(event, header, st));
+           (event->thread < event->threads.len || add_thread(event, header->thread, st));
 }
 
 bool perf_event_knows(const struct perf_event *event, struct str symbol) {

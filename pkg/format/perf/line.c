@@ -1,6 +1,10 @@
 #include "pkg/format/perf/line.h"
 
+#include <ctype.h>
+
 #include "pkg/format/common/text.h"
+
+enum { MAX_COLONS = 16 }; /* up to the end of a header's time or event */
 
 static bool is_digits(struct str s) {
     for (size_t i = 0; i < s.len; i++)
@@ -34,25 +38,34 @@ static bool parse_period(struct str word, int64_t *out) {
     return is_digits(word) && str_to_i64(word, out);
 }
 
+/* What `-F +misc` adds: the privilege level, in a letter or two. */
+static bool is_misc(struct str word) {
+    return word.len && word.len <= 2 && word.ptr[0] && strchr("KUHGg", word.ptr[0]);
+}
+
 /* From the right, because COMM may hold anything. */
-static void parse_thread(struct str text, struct perf_header *out) {
-    struct str before = out->thread = text = text_trim_end(text_trim_start(text));
-    struct str word = text_take_last(&before), inner = str_slice(word, 1, word.len - 1), pid, tid;
-    out->pid = out->tid = out->cpu = STR("");
+bool perf_parse_thread(struct str text, struct perf_ids *out) {
+    struct str before = text = text_trim_start(text), word = text_take_last(&before), pid, tid;
+    *out = (struct perf_ids){.comm = text_trim_end(text)};
+    if (is_misc(word))
+        word = text_take_last(&before);
+    struct str inner = str_slice(word, 1, word.len - 1);
     if (before.len && word.ptr[0] == '[' && word.ptr[word.len - 1] == ']' && is_id(inner)) {
         while (inner.len > 1 && inner.ptr[0] == '0')
             inner = str_slice(inner, 1, inner.len);
         out->cpu = inner;
-        text = before;
+        out->comm = text_trim_end(before);
         word = text_take_last(&before);
     }
-    if (str_cut(word, '/', &pid, &tid) && is_id(pid) && is_id(tid)) {
+    if (str_cut(word, '/', &pid, &tid) && is_id(pid) && is_id(tid))
         out->pid = pid;
-        out->tid = tid;
-    } else if (is_id(word)) {
-        out->tid = word;
-    }
-    out->comm = text_trim_end(out->tid.len ? before : text);
+    else if (is_id(word))
+        tid = word;
+    else
+        return false;
+    out->tid = tid;
+    out->comm = text_trim_end(before);
+    return out->comm.len > 0;
 }
 
 /* What follows the time. With `-F`, the event may be left out. */
@@ -75,31 +88,30 @@ static bool parse_after_time(struct str text, struct perf_header *out) {
 
 /* With no time between them, a period is told from a thread id by having one before it. */
 static bool parse_before_event(struct str text, struct perf_header *out) {
-    struct str before = text;
-    if (parse_period(text_take_last(&before), &out->period)) {
-        parse_thread(before, out);
-        if (out->tid.len && out->comm.len)
-            return true;
-    }
+    struct perf_ids ids;
+    out->thread = text;
+    if (parse_period(text_take_last(&out->thread), &out->period) &&
+        perf_parse_thread(out->thread, &ids))
+        return true;
+    out->thread = text;
     out->period = -1;
-    parse_thread(text, out);
-    return out->tid.len && out->comm.len;
+    return perf_parse_thread(text, &ids);
 }
 
+/* The first word that ends in a colon, and is not part of COMM, is the time or else the event. */
 bool perf_parse_header(struct str line, struct perf_header *out) {
     *out = (struct perf_header){.time = -1, .period = -1};
-    struct str rest = line;
-    /* COMM has at most 15 bytes, but other writers of this format allow more. */
-    for (size_t words = 0; rest.len && words < 32; words++) {
-        struct str word = text_take_first(&rest);
-        if (!words || !ends_in_colon(word))
+    struct str before, rest = line;
+    for (int i = 0; i < MAX_COLONS && str_cut(rest, ':', &before, &rest); i++) {
+        if (rest.len && !text_is_blank(rest.ptr[0]))
             continue;
-        struct str before = {line.ptr, (size_t)(word.ptr - line.ptr)};
+        before = (struct str){line.ptr, line.len - rest.len};
+        struct str word = text_take_last(&before);
         if (parse_time(word, &out->time)) {
-            parse_thread(before, out);
+            out->thread = text_trim_end(before);
             return parse_after_time(rest, out);
         }
-        if (parse_before_event(before, out)) {
+        if (word.len > 1 && parse_before_event(before, out)) {
             out->event = str_slice(word, 0, word.len - 1);
             out->rest = rest;
             return true;
@@ -109,14 +121,10 @@ bool perf_parse_header(struct str line, struct perf_header *out) {
 }
 
 bool perf_parse_frame(struct str line, struct str *symbol) {
-    static const uint64_t hex_digits[4] = {UINT64_C(0x03ff000000000000), UINT64_C(0x7e0000007e)};
     line = text_trim_start(line);
     size_t end = 0;
-    for (; end < line.len; end++) {
-        uint8_t c = (uint8_t)line.ptr[end];
-        if (!(hex_digits[c / 64] >> c % 64 & 1))
-            break;
-    }
+    while (end < line.len && isxdigit((unsigned char)line.ptr[end]))
+        end++;
     if (!end || (end < line.len && !text_is_blank(line.ptr[end])))
         return false;
     *symbol = text_trim_start(str_slice(line, end, line.len));

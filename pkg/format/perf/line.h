@@ -3,15 +3,23 @@
 #define FORMAT_PERF_LINE_H
 #include "pkg/model/profile.h"
 
-/* COMM [PID/]TID [[CPU]] [TIME:] [PERIOD] EVENT: REST. An absent field is empty. */
+/* THREAD [TIME:] [PERIOD] EVENT: REST. With `-F`, any but the thread may be absent. */
 struct perf_header {
-    struct str thread; /* the text from COMM to CPU */
-    struct str comm, pid, tid, cpu, event, rest;
+    struct str thread, event, rest;
     int64_t time;   /* nanoseconds, or -1 */
     int64_t period; /* or -1 */
 };
 
+/* False for a header that has neither a time nor an event, as it could be any text. */
 bool perf_parse_header(struct str line, struct perf_header *out);
+
+/* COMM [PID/]TID [[CPU]]. An absent field is empty. */
+struct perf_ids {
+    struct str comm, pid, tid, cpu;
+};
+
+/* Whether there is both a COMM and a TID; *out is set either way. */
+bool perf_parse_thread(struct str text, struct perf_ids *out);
 
 /* If the line starts with an address, gives what follows it: the symbol and its module. */
 bool perf_parse_frame(struct str line, struct str *symbol);

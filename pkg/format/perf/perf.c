@@ -1,6 +1,7 @@
 /* The text of `perf script`. A sample is a header line, and then a line for each frame, leaf first.
  * Without call graphs, the one frame ends the header. Each event becomes a profile of its own, as
  * their values must never be added together. */
+#include "pkg/format/common/document.h"
 #include "pkg/format/common/lines.h"
 #include "pkg/format/common/reader.h"
 #include "pkg/format/common/text.h"
@@ -21,6 +22,7 @@ struct perf {
     bool after_frame, after_blank;
     int64_t time, earliest, latest; /* -1 until a sample has one */
     struct skipped skipped;
+    struct buf stray; /* the last line that was skipped, until a sample opens */
 };
 
 static bool is_comment(struct str line) {
@@ -30,23 +32,37 @@ static bool is_comment(struct str line) {
 /* A folded line ends in a number, and its names can look like anything. */
 static bool is_sure_header(struct str line) {
     struct perf_header header;
+    struct perf_ids ids;
     return perf_parse_header(line, &header) &&
-           (!text_is_digit(line.ptr[line.len - 1]) || (header.time >= 0 && header.tid.len));
+           (!text_is_digit(line.ptr[line.len - 1]) ||
+            (header.time >= 0 && perf_parse_thread(header.thread, &ids)));
+}
+
+/* A header with no time and no event is known only by the frame under it. */
+static bool starts_bare_sample(struct str previous, struct str line) {
+    struct perf_ids ids;
+    struct str symbol;
+    return line.ptr[0] == '\t' && perf_parse_frame(line, &symbol) && previous.len &&
+           !text_is_blank(previous.ptr[0]) && !str_contains(previous, STR("PERF_RECORD_")) &&
+           perf_parse_thread(previous, &ids);
 }
 
 static bool detect_perf(struct str bytes) {
     struct lines lines = lines_over(bytes);
+    struct str previous = {0};
     size_t seen = 0;
     bool after_header = false;
-    if (text_is_binary(bytes))
+    if (text_is_binary(bytes) || document_detect(bytes))
         return false;
     for (struct str line, symbol; seen < SNIFFED_LINES && lines_next(&lines, &line);) {
         if (!line.len || is_comment(line))
             continue;
         bool is_header = is_sure_header(line);
-        if (after_header ? is_header || perf_parse_frame(line, &symbol) : is_header && !seen)
+        if ((after_header ? is_header || perf_parse_frame(line, &symbol) : is_header && !seen) ||
+            starts_bare_sample(previous, line))
             return true;
         after_header = is_header;
+        previous = line;
         seen++;
     }
     return false;
@@ -60,8 +76,9 @@ static bool close_sample(struct perf *p, struct status *st) {
 }
 
 static bool find_event(struct perf *p, const struct perf_header *header, struct status *st) {
-    uint32_t id;
-    if (!strtab_intern(&p->event_names, header->event, &id, st))
+    uint32_t id = 0;
+    bool is_first = p->events.len && str_equal(header->event, p->event_names.at[0]);
+    if (!is_first && !strtab_intern(&p->event_names, header->event, &id, st))
         return false;
     if (id == MAX_EVENTS)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "more than %d kinds of event", MAX_EVENTS);
@@ -93,6 +110,7 @@ static bool open_sample(struct perf *p, const struct perf_header *header, bool i
     if (!close_sample(p, st) || !find_event(p, header, st) ||
         !perf_event_open(p->open, header, p->time, st))
         return false;
+    p->stray.len = 0;
     /* The rest may also be a tracepoint's arguments. */
     struct str symbol;
     bool has_frame = (indented || str_has_suffix(header->rest, STR(")"))) &&
@@ -102,12 +120,29 @@ static bool open_sample(struct perf *p, const struct perf_header *header, bool i
     return ok;
 }
 
+/* It may have been a header, whose frames must not join the sample before it. */
+static bool skip_line(struct perf *p, const struct lines *lines, struct str line,
+                      struct status *st) {
+    skipped_add(&p->skipped, lines);
+    p->stray.len = 0;
+    buf_str(&p->stray, line);
+    return buf_ok(&p->stray, st) && (!p->after_blank || close_sample(p, st));
+}
+
+static bool open_bare_sample(struct perf *p, struct status *st) {
+    struct perf_header header = {.thread = buf_view(&p->stray), .time = -1, .period = -1};
+    p->skipped.count--;
+    return open_sample(p, &header, false, st);
+}
+
 static bool read_line(struct perf *p, const struct lines *lines, struct str line,
                       struct status *st) {
     struct perf_header header;
     struct str symbol, file;
     int64_t number;
     bool indented = text_is_blank(line.ptr[0]);
+    if (!p->open && starts_bare_sample(buf_view(&p->stray), line) && !open_bare_sample(p, st))
+        return false;
     bool is_frame = p->open && indented && perf_parse_frame(line, &symbol);
     /* perf indents frames with a tab and headers with spaces, where a COMM such as "dd" looks like
      * an address. Editors turn tabs into spaces. */
@@ -119,9 +154,7 @@ static bool read_line(struct perf *p, const struct lines *lines, struct str line
         return add_frame(p, symbol, st);
     if (p->open && indented && perf_parse_source(line, &file, &number))
         return !file.len || !p->after_frame || perf_event_source(p->open, file, number, st);
-    skipped_add(&p->skipped, lines);
-    /* If it was a header, its frames must not join the sample before it. */
-    return !p->after_blank || close_sample(p, st);
+    return skip_line(p, lines, line, st);
 }
 
 static void set_times(struct perf *p) {
@@ -168,6 +201,7 @@ static bool read_perf(struct lines *lines, const struct format_options *options,
         perf_event_release(&p.events.at[i]);
     vec_release(&p.events);
     strtab_release(&p.event_names);
+    buf_release(&p.stray);
     return ok;
 }
 
