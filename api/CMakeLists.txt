@@ -34,11 +34,13 @@ add_custom_command(OUTPUT ${sources}
 set(alpha grpc/reflection/v1alpha/reflection.proto)
 rewrite_proto(grpc/reflection/v1/reflection.proto ${alpha} "package grpc.reflection.v1;"
               "package grpc.reflection.v1alpha;")
+set(otlp ${PROJECT_SOURCE_DIR}/pkg/format/otlp) # a service too, but decoded by nanopb
 set(descriptors ${generated}/descriptors.binpb)
 add_custom_command(OUTPUT ${descriptors}
-  COMMAND ${PROTOC} -I . -I ${rewritten} --include_imports --include_source_info -o ${descriptors}
-          ${protos} ${alpha}
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} DEPENDS ${protos} ${rewritten}/${alpha} VERBATIM)
+  COMMAND ${PROTOC} -I . -I ${rewritten} -I ${otlp} --include_imports --include_source_info
+          -o ${descriptors} ${protos} ${alpha} otlp.proto
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS ${protos} ${rewritten}/${alpha} ${otlp}/otlp.proto VERBATIM)
 
 add_library(fornax_api STATIC ${sources})
 fornax_embed(fornax_api api_descriptor_set ${descriptors})
