@@ -2,6 +2,7 @@
 
 #include "ingest/account.h"
 #include "ingest/check.h"
+#include "ingest/golang/golang.h"
 #include "pkg/base/clock.h"
 
 struct batch {
@@ -12,6 +13,15 @@ struct batch {
     bool *failed;
 };
 
+static bool list_types(struct prepared *item, struct str only, struct status *st) {
+    const struct profile *profile = item->profile;
+    for (uint32_t i = 0; i < profile->types.len; i++)
+        if ((!only.len || str_equal(profile_str(profile, profile->types.at[i].type), only)) &&
+            !vec_push(&item->types, i, st))
+            return false;
+    return true;
+}
+
 /* Lists the samples that have frames and a positive value, and counts what is left out. */
 static uint32_t *list_samples(struct prepared *item, struct status *st) {
     const struct profile *profile = item->profile;
@@ -21,8 +31,8 @@ static uint32_t *list_samples(struct prepared *item, struct status *st) {
     struct ingest_report report = {.dropped_bad_location = profile->dropped_samples};
     for (size_t i = 0; i < profile->samples.len; i++) {
         bool positive = false;
-        for (size_t type = 0; type < profile->types.len; type++) {
-            int64_t value = profile->values.at[i * profile->types.len + type];
+        for (size_t type = 0; type < item->types.len; type++) {
+            int64_t value = profile->values.at[i * profile->types.len + item->types.at[type]];
             positive |= value > 0;
             report.dropped_negative += value < 0;
         }
@@ -33,6 +43,19 @@ static uint32_t *list_samples(struct prepared *item, struct status *st) {
     }
     item->report = report;
     return samples;
+}
+
+static bool apply_go_fixes(struct prepared *item, struct status *st) {
+    struct golang_repairs repairs;
+    if (!item->ingester->go_fixes ||
+        !golang_detect(item->profile, labels_get(item->labels, STR("pyroscope_spy"))))
+        return true;
+    if (!golang_remove_shapes(item->profile, st) ||
+        !golang_repair(item->profile, item->ingester->limits.frames, &repairs, st))
+        return false;
+    item->report.stacks_cut = repairs.cut;
+    item->report.stacks_repaired = repairs.repaired;
+    return true;
 }
 
 /* A UUID of version 8, which stands for a scheme of one's own. */
@@ -63,12 +86,12 @@ static bool prepare(struct str tenant, const struct ingest_item *from, struct pr
         hash_random(&content, sizeof content); /* nothing tells a retry from the next profile */
     }
     if (!check_sizes(item, st) || !check_times(item, st) || !normalize_strings(profile, st) ||
-        !check_types(item, from->format, st))
+        !check_types(item, from->format, st) || !list_types(item, from->only_type, st))
         return false;
     const uint32_t *samples = list_samples(item, st);
     if (!samples || !item->report.samples)
         return samples != NULL;
-    if (!series_set_common(item, from->labels, st) ||
+    if (!series_set_common(item, from->labels, st) || !apply_go_fixes(item, st) ||
         !normalize_mappings(profile, item->labels, st) ||
         !rows_build(item, samples, item->report.samples, st))
         return false;
@@ -136,6 +159,7 @@ bool ingest_write(const struct ingester *ingester, struct str tenant, struct ing
     for (size_t i = 0; i < count; i++) {
         if (ok)
             account_accepted(service_of(&items[i]), &batch.prepared[i].report, report);
+        vec_release(&batch.prepared[i].types);
         vec_release(&batch.prepared[i].rows);
         arena_release(&batch.prepared[i].arena);
     }

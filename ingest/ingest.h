@@ -33,6 +33,7 @@ struct ingest_item {
      * need different ones, also when they came in one body. */
     struct hash128 content;
     const struct format *format; /* what it was read as, for ingest_spell_types; may be NULL */
+    struct str only_type; /* if not empty, only sample types of this name, as spelled, are stored */
 };
 
 /* What was done to the profiles. Counts are added to it. */

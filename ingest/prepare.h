@@ -9,6 +9,7 @@
 struct prepared {
     const struct ingester *ingester;
     struct profile *profile;
+    struct ids types;     /* those to be stored */
     struct labels labels; /* that all its series have, sorted */
     VEC(struct store_row) rows;
     struct span *spans;

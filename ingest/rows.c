@@ -153,7 +153,7 @@ static bool has_value(const struct profile *profile, const struct store_row *row
 static bool add_rows(struct grouping *g, const uint32_t *sorted, struct status *st) {
     struct prepared *item = g->item;
     const struct profile *profile = item->profile;
-    size_t types = profile->types.len;
+    size_t types = item->types.len;
     struct labels *typed = arena_array(&item->arena, g->series.len * types, sizeof *typed, st);
     if (!typed)
         return false;
@@ -164,10 +164,11 @@ static bool add_rows(struct grouping *g, const uint32_t *sorted, struct status *
                                 .duration = duration,
                                 .samples = sorted + group->first,
                                 .sample_count = group->count};
-        for (row.type = 0; row.type < types; row.type++) {
+        for (size_t type = 0; type < types; type++) {
+            row.type = item->types.at[type];
             if (!has_value(profile, &row))
                 continue;
-            struct labels *labels = &typed[group->series * types + row.type];
+            struct labels *labels = &typed[group->series * types + type];
             if (!labels->len &&
                 !series_of_type(item, g->series.at[group->series], row.type, labels, st))
                 return false;

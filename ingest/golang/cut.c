@@ -1,0 +1,148 @@
+/* Which stacks the runtime cut. A profile does not say, so it is read from their depths.
+ *
+ * Go's limits count calls, inlined ones included: 64 for CPU, and for the heap 32 before Go 1.23
+ * and 128 since, unless GODEBUG sets another. Afterwards the outermost location gets back the
+ * callers that it was inlined into, and a heap stack loses the runtime's frames at its leaf. Tools
+ * that shorten a finished profile count locations instead. */
+#include "ingest/golang/repair.h"
+
+enum {
+    CPU_LIMIT = 64,
+    HEAP_LIMIT = 128,
+    LEAST_LIMIT = 32,
+    EXCESS_CALLS = 2,  /* that some versions of Go record beyond their limit */
+    HIDDEN_FRAMES = 8, /* the most that are taken to be missing at the leaf of a heap stack */
+};
+
+struct depths {
+    const struct profile *profile;
+    bool is_heap;
+    uint32_t most_locations;
+    uint32_t *calls;     /* by sample */
+    uint32_t most_calls; /* but for those that were given back to the outermost location */
+};
+
+struct limit {
+    uint32_t depth;
+    bool of_locations;
+};
+
+static bool has_type(const struct profile *profile, const char *name) {
+    for (size_t i = 0; i < profile->types.len; i++)
+        if (str_is(profile_str(profile, profile->types.at[i].type), name))
+            return true;
+    return false;
+}
+
+static uint32_t root_of(const struct profile *profile, const struct sample *sample) {
+    return profile->frames.at[sample->first_frame + sample->depth - 1];
+}
+
+/* A root's outermost function; or, without symbols, its location, numbered after the functions. */
+static size_t entry_of(const struct profile *profile, uint32_t root) {
+    const struct location *location = &profile->locations.at[root];
+    return location->line_count
+               ? profile->lines.at[location->first_line + location->line_count - 1].function
+               : profile->functions.len + root;
+}
+
+static bool count_calls(struct depths *depths, struct status *st) {
+    const struct profile *profile = depths->profile;
+    uint8_t *inlined = mem_array_raw(profile->locations.len, sizeof *inlined, st);
+    depths->calls = inlined ? mem_array_raw(profile->samples.len, sizeof *depths->calls, st) : NULL;
+    for (size_t i = 0; depths->calls && i < profile->locations.len; i++) {
+        uint32_t lines = profile->locations.at[i].line_count;
+        inlined[i] = lines > UINT8_MAX ? UINT8_MAX : (uint8_t)(lines - (lines > 0));
+    }
+    for (size_t i = 0; depths->calls && i < profile->samples.len; i++) {
+        const struct sample *sample = &profile->samples.at[i];
+        uint32_t calls = sample->depth;
+        for (size_t at = sample->first_frame, end = at + sample->depth; at + 1 < end; at++)
+            calls += inlined[profile->frames.at[at]];
+        depths->most_calls = calls > depths->most_calls ? calls : depths->most_calls;
+        depths->calls[i] = calls + (sample->depth ? inlined[root_of(profile, sample)] : 0);
+    }
+    mem_free(inlined);
+    return depths->calls != NULL;
+}
+
+static bool is_named_entry(const struct profile *profile, size_t entry) {
+    if (entry >= profile->functions.len)
+        return false;
+    struct str name = profile_str(profile, profile->functions.at[entry].name);
+    return str_equal(name, STR("runtime.main")) || str_equal(name, STR("runtime.goexit"));
+}
+
+static uint32_t depth_of(const struct depths *depths, struct limit limit, size_t sample) {
+    return limit.of_locations ? depths->profile->samples.at[sample].depth : depths->calls[sample];
+}
+
+static bool mark_locations(const struct profile *profile, const bool *is_entry,
+                           struct cut_stacks *cut, struct status *st) {
+    cut->is_false_root = mem_array(profile->locations.len, sizeof(bool), st);
+    cut->is_entry = mem_array_raw(profile->locations.len, sizeof(bool), st);
+    if (!cut->is_false_root || !cut->is_entry)
+        return false;
+    for (uint32_t i = 0; i < profile->locations.len; i++)
+        cut->is_entry[i] = is_entry[entry_of(profile, i)];
+    for (size_t i = 0; i < cut->samples.len; i++)
+        cut->is_false_root[root_of(profile, &profile->samples.at[cut->samples.at[i]])] = true;
+    return true;
+}
+
+/* A stack is cut if it is deep enough to be, and no shallower stack starts in the same function. */
+static bool list_cut(const struct depths *depths, struct limit limit, struct cut_stacks *cut,
+                     struct status *st) {
+    const struct profile *profile = depths->profile;
+    uint32_t least = limit.depth - (depths->is_heap && !limit.of_locations ? HIDDEN_FRAMES : 0);
+    bool *is_entry = mem_array(profile->functions.len + profile->locations.len, sizeof(bool), st);
+    bool ok = is_entry && vec_reserve(&cut->samples, profile->samples.len, st), reached = false;
+    for (size_t i = 0; ok && i < profile->samples.len; i++)
+        if (profile->samples.at[i].depth && depth_of(depths, limit, i) < least)
+            is_entry[entry_of(profile, root_of(profile, &profile->samples.at[i]))] = true;
+    for (size_t i = 0; ok && i < profile->samples.len; i++) {
+        if (depth_of(depths, limit, i) < least)
+            continue;
+        size_t entry = entry_of(profile, root_of(profile, &profile->samples.at[i]));
+        if (is_entry[entry] || is_named_entry(profile, entry))
+            continue;
+        cut->samples.at[cut->samples.len++] = (uint32_t)i;
+        reached |= depth_of(depths, limit, i) >= limit.depth;
+    }
+    cut->certain = !limit.of_locations && limit.depth == (depths->is_heap ? HEAP_LIMIT : CPU_LIMIT);
+    /* Depths that only come near a limit that may not be in force show nothing. */
+    if (!reached && !cut->certain)
+        cut->samples.len = 0;
+    ok = ok && (!cut->samples.len || mark_locations(profile, is_entry, cut, st));
+    mem_free(is_entry);
+    return ok;
+}
+
+static bool try_limits(const struct depths *depths, struct cut_stacks *cut, struct status *st) {
+    uint32_t first = depths->is_heap ? LEAST_LIMIT : CPU_LIMIT;
+    for (uint32_t depth = first; depth <= HEAP_LIMIT && !cut->samples.len; depth *= 2) {
+        if (depths->most_calls <= depth + EXCESS_CALLS)
+            return list_cut(depths, (struct limit){.depth = depth}, cut, st);
+        if (depths->most_locations == depth &&
+            !list_cut(depths, (struct limit){.depth = depth, .of_locations = true}, cut, st))
+            return false;
+    }
+    return true;
+}
+
+bool repair_find_cut(const struct profile *profile, struct cut_stacks *cut, struct status *st) {
+    struct depths depths = {
+        .profile = profile,
+        .is_heap = has_type(profile, "alloc_objects") || has_type(profile, "alloc_space") ||
+                   has_type(profile, "inuse_objects") || has_type(profile, "inuse_space")};
+    if (!depths.is_heap && !has_type(profile, "cpu"))
+        return true;
+    for (size_t i = 0; i < profile->samples.len; i++)
+        if (profile->samples.at[i].depth > depths.most_locations)
+            depths.most_locations = profile->samples.at[i].depth;
+    if (depths.most_locations > REPAIR_MAX_CUT_DEPTH)
+        return true;
+    bool ok = count_calls(&depths, st) && try_limits(&depths, cut, st);
+    mem_free(depths.calls);
+    return ok;
+}

@@ -1,0 +1,87 @@
+/* The steps of stack repair.
+ *
+ * The stacks form a tree, outermost frame first, in which each false root heads a branch of its
+ * own. A path from a false root is a *context*. Where the same run of locations occurs lower down
+ * in the tree, that occurrence is a *witness*: it shows callers that the context has been seen
+ * with.
+ *
+ *     cut      c d e f          the context "c d" has two witnesses,
+ *     whole    main a b c d x   of which the second is cut as well, and is completed
+ *     cut      b c d y          first, through the context "b c d"
+ *
+ * cut.c finds the cut stacks, witness.c the witnesses, vote.c has them choose the callers of each
+ * context, and repair.c joins each stack to those of its longest context. */
+#ifndef GOLANG_REPAIR_H
+#define GOLANG_REPAIR_H
+#include "ingest/golang/golang.h"
+
+enum {
+    REPAIR_MAX_CUT_DEPTH = 130, /* locations: no profile with a deeper stack is taken to be cut */
+    REPAIR_MAX_DEPTH = 1024,    /* of a repaired stack; it keeps the output linear in the input */
+};
+
+struct cut_stacks {
+    struct ids samples;  /* ascending */
+    bool *is_false_root; /* by location */
+    bool *is_entry;      /* by location: whole stacks start in its function */
+    bool certain;        /* the limit is the runtime's only one, and not a guess from the depths */
+};
+
+/* Leaves `samples` empty if no stack is cut. */
+bool repair_find_cut(const struct profile *profile, struct cut_stacks *cut, struct status *st);
+
+struct stack_node { /* node 0 is above the roots, and a parent comes before its children */
+    uint32_t parent, location;
+};
+
+/* Locations in a row, from a node upward. */
+struct stretch {
+    uint32_t node, length;
+    uint64_t hash, scale; /* of their functions; stretches join as `above * scale + hash` */
+};
+
+/* A place in the tree where a false root has callers. */
+struct call_site {
+    struct stretch to_top;
+    struct stretch to_entry; /* up to the nearest entry below the top; empty if there is none */
+};
+
+#define CONTEXT_WHOLE 0   /* stands for a true root, which lacks no callers */
+#define CONTEXT_UNKNOWN 1 /* stands for a false root that has no witness */
+
+struct witness {
+    uint32_t site;
+    uint32_t context; /* the longest of its own path, which tells what lies above its top */
+    uint32_t weight;  /* the samples that pass through it */
+};
+
+struct context {
+    uint32_t shorter; /* without its last location; CONTEXT_UNKNOWN for a root alone */
+    uint32_t first_witness, witness_count;
+};
+
+struct evidence {
+    VEC(struct stack_node) nodes;
+    VEC(struct call_site) sites;
+    VEC(struct witness) witnesses;
+    VEC(struct context) contexts;
+    struct ids context_of_cut; /* the longest one of each of cut_stacks.samples */
+};
+
+bool repair_gather(const struct profile *profile, const struct cut_stacks *cut,
+                   struct evidence *evidence, struct status *st);
+
+/* A path up to a true root: a stretch, and then the path `above`. Path 0 is empty. */
+struct callers {
+    uint32_t node, length;
+    uint32_t above;
+    uint32_t depth; /* in all */
+};
+
+struct verdicts {
+    VEC(struct callers) paths;
+    struct ids path_of_context; /* 0 where the witnesses do not agree well enough */
+};
+
+bool repair_vote(const struct evidence *evidence, struct verdicts *verdicts, struct status *st);
+#endif
