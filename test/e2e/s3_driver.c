@@ -1,0 +1,135 @@
+/* Works an S3 bucket for test_s3_bucket.py: s3_driver URL TIMEOUT_MS [read-only]
+ *
+ * Opening, and then each line of input, is answered by a line: "ok RESULT" or "CODE MESSAGE".
+ * An object of `size` bytes holds, at each offset, that offset modulo 251. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "pkg/base/clock.h"
+#include "pkg/base/mem.h"
+#include "pkg/bucket/bucket.h"
+
+enum { MAX_WORDS = 256 };
+
+struct command {
+    struct bucket *bucket;
+    const char *words[MAX_WORDS + 1]; /* the name, the key, then the arguments */
+    size_t count;
+    struct buf result;
+};
+
+static uint64_t number(const char *text) {
+    uint64_t value;
+    return str_to_u64(str_from(text), &value) ? value : 0;
+}
+
+/* get KEY: the version, then the content. */
+static bool run_get(struct command *command, struct status *st) {
+    struct buf content = {0};
+    struct bucket_version version;
+    bool ok = bucket_get(command->bucket, command->words[1], &content, &version, st);
+    if (ok)
+        buf_printf(&command->result, "%s %s", version.text, buf_terminated(&content));
+    buf_release(&content);
+    return ok;
+}
+
+/* put KEY CONTENT [VERSION]: the new version. */
+static bool run_put(struct command *command, struct status *st) {
+    struct bucket_version version = {0};
+    const char *expected = command->words[3];
+    (void)snprintf(version.text, sizeof version.text, "%s", expected ? expected : "");
+    bool ok = bucket_put(command->bucket, command->words[1], str_from(command->words[2]),
+                         expected ? &version : NULL, &version, st);
+    buf_text(&command->result, version.text);
+    return ok;
+}
+
+/* upload KEY SIZE [abandon] */
+static bool run_upload(struct command *command, struct status *st) {
+    uint8_t pattern[251 * 64];
+    for (size_t i = 0; i < sizeof pattern; i++)
+        pattern[i] = (uint8_t)(i % 251);
+    struct bucket_upload *upload = bucket_upload_new(command->bucket, command->words[1], st);
+    bool ok = upload != NULL;
+    for (size_t left = number(command->words[2]); ok && left;) {
+        struct str piece = str_slice(str_bytes(pattern, sizeof pattern), 0, left);
+        ok = bucket_upload_write(upload, piece, st);
+        left -= piece.len;
+    }
+    ok = ok && (command->words[3] || bucket_upload_finish(upload, st));
+    bucket_upload_free(upload);
+    return ok;
+}
+
+/* read KEY OFFSET LENGTH...: how many bytes differ from the pattern. */
+static bool run_read(struct command *command, struct status *st) {
+    struct bucket_range ranges[MAX_WORDS / 2];
+    size_t count = 0, wrong = 0;
+    bool ok = true;
+    for (size_t i = 2; ok && i + 1 < command->count; i += 2) {
+        size_t len = number(command->words[i + 1]);
+        ranges[count] =
+            (struct bucket_range){number(command->words[i]), len, mem_array(len, 1, st)};
+        ok = ranges[count++].into != NULL;
+    }
+    ok = ok && bucket_read(command->bucket, command->words[1], ranges, count, st);
+    for (const struct bucket_range *range = ranges; range < ranges + count; range++) {
+        for (size_t i = 0; ok && i < range->len; i++)
+            wrong += ((const uint8_t *)range->into)[i] != (range->offset + i) % 251;
+        mem_free(range->into);
+    }
+    buf_u64(&command->result, wrong);
+    return ok;
+}
+
+static bool add_entry(void *result, const struct bucket_entry *entry, struct status *st) {
+    buf_printf(result, "%s:%" PRIu64 ":%" PRId64 " ", entry->key, entry->size,
+               entry->modified / CLOCK_SECOND);
+    return buf_ok(result, st);
+}
+
+/* list PREFIX: KEY:SIZE:SECONDS for each object. */
+static bool run_list(struct command *command, struct status *st) {
+    return bucket_list(command->bucket, command->words[1], add_entry, &command->result, st);
+}
+
+static bool run_delete(struct command *command, struct status *st) {
+    return bucket_delete(command->bucket, command->words[1], st);
+}
+
+static bool run(struct command *command, char *line, struct status *st) {
+    static const struct {
+        const char *name;
+        bool (*run)(struct command *command, struct status *st);
+    } commands[] = {{"get", run_get},   {"put", run_put},   {"upload", run_upload},
+                    {"read", run_read}, {"list", run_list}, {"delete", run_delete}};
+    for (char *word; command->count < MAX_WORDS && (word = strtok_r(line, " \n", &line));)
+        command->words[command->count++] = word;
+    for (size_t i = 0; command->count >= 2 && i < COUNT_OF(commands); i++)
+        if (strcmp(command->words[0], commands[i].name) == 0)
+            return commands[i].run(command, st);
+    return status_fail(st, STATUS_UNIMPLEMENTED, "no such command");
+}
+
+static bool answer(bool ok, const char *result, const struct status *st) {
+    printf("%s %s\n", status_code_name(ok ? STATUS_OK : st->code), ok ? result : st->message);
+    return fflush(stdout) == 0;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 3)
+        return 2;
+    struct status st;
+    struct bucket_s3_options options = {(int64_t)number(argv[2]) * CLOCK_MILLISECOND, argc > 3};
+    struct bucket *bucket = bucket_open_s3_with(argv[1], &options, &st);
+    bool going = answer(bucket != NULL, "", &st) && bucket;
+    for (char line[8192]; going && fgets(line, sizeof line, stdin);) {
+        struct command command = {.bucket = bucket};
+        bool ok = run(&command, line, &st);
+        going = answer(ok, buf_terminated(&command.result), &st);
+        buf_release(&command.result);
+    }
+    bucket_close(bucket);
+    return 0;
+}

@@ -1,0 +1,303 @@
+"""A real S3 server on loopback, SeaweedFS, and a proxy that makes it misbehave.
+
+from s3_support import seaweed  # noqa: F401
+
+url = seaweed.new_bucket()
+with Proxy(seaweed) as proxy:
+    serve("--bucket", url, env=proxy.env)
+"""
+
+import contextlib
+import hashlib
+import hmac
+import http.client
+import itertools
+import json
+import re
+import socket
+import ssl
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import pytest
+
+from harness import free_port, need, wait_for
+from harness.program import environment
+
+KEY_ID, SECRET = "testkey", "testsecret"
+DOMAIN = "s3.localhost"  # under which buckets have host names
+
+
+@dataclass
+class Request:
+    method: str
+    target: str  # the path and the query, encoded
+    headers: dict[str, str] = field(default_factory=dict)  # names in lower case
+    body: bytes = b""
+
+
+@dataclass
+class Response:
+    status: int
+    body: bytes = b""
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def error(status: int, code: str) -> Response:
+    return Response(
+        status, f"<Error><Code>{code}</Code><Message>told to</Message></Error>".encode()
+    )
+
+
+def variables(port: int) -> dict[str, str]:
+    return {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ACCESS_KEY_ID": KEY_ID,
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+    }
+
+
+def _signed(request: Request, host: str) -> Request:
+    now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    scope = f"{now[:8]}/us-east-1/s3/aws4_request"
+    digest = hashlib.sha256(request.body).hexdigest()
+    headers = {"host": host, "x-amz-content-sha256": digest, "x-amz-date": now}
+    names = ";".join(headers)
+    path, _, query = request.target.partition("?")
+    lines = [request.method, path, "&".join(sorted(query.split("&")))]
+    lines += [*(f"{name}:{value}" for name, value in headers.items()), "", names, digest]
+    summary = hashlib.sha256("\n".join(lines).encode()).hexdigest()
+    key = f"AWS4{SECRET}".encode()
+    for part in [*scope.split("/"), f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{summary}"]:
+        key = hmac.digest(key, part.encode(), "sha256")
+    headers["authorization"] = (
+        f"AWS4-HMAC-SHA256 Credential={KEY_ID}/{scope},SignedHeaders={names},Signature={key.hex()}"
+    )
+    return replace(request, headers={**request.headers, **headers})
+
+
+class Seaweed:
+    """`env` has the variables that point fornax at it."""
+
+    def __init__(self, directory: Path):
+        weed = need("weed")
+        self._ports: set[int] = set()
+        self._names = itertools.count()
+        self.port = self._new_port()
+        self.env = variables(self.port)
+        identity = {
+            "name": "test",
+            "credentials": [{"accessKey": KEY_ID, "secretKey": SECRET}],
+            "actions": ["Admin", "Read", "Write", "List", "Tagging"],
+        }
+        (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        flags = [f"-dir={directory}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+        flags += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64"]
+        flags += ["-volume.max=100", "-volume.preStopSeconds=0"]
+        flags += ["-s3", "-s3.config=s3.json", f"-s3.domainName={DOMAIN}", "-s3.port.iceberg=0"]
+        flags += [f"-s3.port={self.port}", f"-s3.port.grpc={self._new_port()}"]
+        for part in ("master", "volume", "filer"):
+            flags += [f"-{part}.port={self._new_port()}", f"-{part}.port.grpc={self._new_port()}"]
+        self._log = directory / "weed.log"
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                [weed, "server", *flags], cwd=directory, stdout=log, stderr=log, env=environment()
+            )
+
+    def _new_port(self) -> int:
+        while (port := free_port()) in self._ports:
+            pass
+        self._ports.add(port)
+        return port
+
+    def is_ready(self) -> bool:
+        assert self._process.poll() is None, self._log.read_text()[-2000:]
+        with contextlib.suppress(OSError):
+            self.ask(Request("PUT", "/fornax"), timeout=2)
+            # It takes one write, and then holds the rest until it has been up for 15 seconds.
+            write = Request("PUT", "/fornax/ready", body=b"yes")
+            return all(self.ask(write, timeout=2).status == 200 for _ in range(3))
+        return False
+
+    def stop(self) -> None:
+        self._process.kill()  # it takes half a minute to heed SIGTERM
+        self._process.wait()
+        for port in self._ports:
+            for path in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                path.unlink()
+
+    def new_bucket(self) -> str:
+        """An empty place for --bucket. It is a prefix, as each real bucket takes up volumes."""
+        return f"s3://fornax/test-{next(self._names)}"
+
+    def send(self, request: Request, timeout: float = 60) -> Response:
+        """As it is, with its own signature."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=timeout)
+        with contextlib.closing(connection):
+            connection.request(
+                request.method, request.target, request.body or None, request.headers
+            )
+            reply = connection.getresponse()
+            return Response(
+                reply.status, reply.read(), {k.lower(): v for k, v in reply.getheaders()}
+            )
+
+    def ask(self, request: Request, timeout: float = 60) -> Response:
+        """Signed here."""
+        return self.send(_signed(request, f"127.0.0.1:{self.port}"), timeout)
+
+    def keys(self, url: str) -> list[str]:
+        """The first thousand in a place from new_bucket."""
+        prefix = url.rsplit("/", 1)[1]
+        reply = self.ask(Request("GET", f"/fornax?list-type=2&prefix={prefix}%2F"))
+        assert reply.status == 200, reply.body
+        return re.findall(f"<Key>{prefix}/(.*?)</Key>", reply.body.decode())
+
+
+@pytest.fixture(scope="module")
+def seaweed(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Seaweed]:
+    server = Seaweed(tmp_path_factory.mktemp("seaweed"))
+    try:
+        wait_for(server.is_ready, "SeaweedFS", timeout=120)
+        yield server
+    finally:
+        server.stop()
+
+
+# Answers in the store's place; None closes the connection. It may pass the request on itself.
+Fault = Callable[[Request], Response | None]
+
+
+@dataclass
+class _Rule:
+    pattern: str
+    fault: Fault
+    times: float
+
+
+class Proxy:
+    """Passes requests on to `store`, but for those that it is told to spoil.
+
+    `env` points fornax at it. `requests` has "METHOD TARGET" of each so far.
+    """
+
+    def __init__(self, store: Seaweed, tls: ssl.SSLContext | None = None):
+        self.store = store
+        self.requests: list[str] = []
+        self.connections = 0
+        self._rules: list[_Rule] = []
+        self._lock = threading.Lock()
+        self._restored = threading.Event()
+        self._server = _Server(self)
+        self.port = self._server.server_address[1]
+        self.env = variables(self.port)
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+            self.env["AWS_ENDPOINT_URL"] = f"https://127.0.0.1:{self.port}"
+
+    def __enter__(self) -> "Proxy":
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.restore()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def inject(self, pattern: str, fault: Fault | Response, times: float = 1) -> None:
+        """For the next `times` requests in whose "METHOD TARGET" `pattern` is found."""
+        with self._lock:
+            answer = (lambda _: fault) if isinstance(fault, Response) else fault
+            self._rules.append(_Rule(pattern, answer, times))
+
+    def cut_off(self, silently: bool = False) -> None:
+        """Until `restore`, closes each connection, or leaves it unanswered."""
+        self.inject("", self.stall if silently else lambda _: None, float("inf"))
+
+    def ignore(self, header: str) -> None:
+        """Plays a store that accepts a header, such as if-match, and does nothing with it."""
+
+        def without(request: Request) -> Response:
+            request.headers.pop(header, None)
+            return self.store.ask(request)
+
+        self.inject("", without, float("inf"))
+
+    def restore(self) -> None:
+        with self._lock:
+            self._rules.clear()
+            self._restored.set()
+            self._restored = threading.Event()
+
+    def stall(self, _: Request) -> None:
+        """A fault: the request never arrives, and nothing comes back."""
+        self._restored.wait(120)
+
+    def lose_reply(self, request: Request) -> None:
+        """A fault: the request takes effect, and the connection closes."""
+        self.store.send(request)
+
+    def stall_reply(self, request: Request) -> None:
+        """A fault: the request takes effect, and nothing comes back."""
+        self.lose_reply(request)
+        self.stall(request)
+
+    def answer(self, request: Request) -> Response | None:
+        line = f"{request.method} {request.target}"
+        with self._lock:
+            self.requests.append(line)
+            rule = next((r for r in self._rules if r.times and re.search(r.pattern, line)), None)
+            if rule:
+                rule.times -= 1
+        return rule.fault(request) if rule else self.store.send(request)
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, proxy: Proxy):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.proxy = proxy
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    server: _Server
+
+    def handle(self) -> None:
+        self.server.proxy.connections += 1
+        self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with contextlib.suppress(ConnectionError):  # the client gave up, or was killed
+            super().handle()
+
+    def relay(self) -> None:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        headers.pop("expect", None)
+        length = int(headers.get("content-length", 0))
+        url = urlsplit(self.path)  # whole, if this is the client's http_proxy
+        target = url.path + (f"?{url.query}" if url.query else "")
+        request = Request(self.command, target, headers, self.rfile.read(length))
+        response = self.server.proxy.answer(request) if len(request.body) == length else None
+        if response is None:
+            self.close_connection = True
+            return
+        headers = {"content-length": str(len(response.body)), **response.headers}
+        headers.pop("transfer-encoding", None)
+        self.close_connection = int(headers["content-length"]) != len(response.body)
+        self.send_response_only(response.status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(response.body)
+
+    do_GET = do_PUT = do_POST = do_DELETE = relay
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
