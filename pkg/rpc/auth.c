@@ -153,7 +153,7 @@ static bool read_lines(const char *path, struct credentials *all, struct status 
         if (str_trim(line).len && !read_line(line, all, st))
             return status_wrap(st, "%s line %zu", path, number);
     }
-    return all->len || status_fail(st, STATUS_INVALID_ARGUMENT, "%s holds no credentials", path);
+    return true;
 }
 
 static void release(struct credentials *all) {
@@ -164,8 +164,7 @@ static void release(struct credentials *all) {
 static bool load(struct auth *auth, bool *changed, struct status *st) {
     struct credentials fresh = {0};
     bool ok = file_read(auth->path, &fresh.text, st);
-    *changed =
-        !fresh.text.len || !str_equal(buf_view(&fresh.text), buf_view(&auth->credentials.text));
+    *changed = !str_equal(buf_view(&fresh.text), buf_view(&auth->credentials.text));
     if (ok && *changed && (ok = read_lines(auth->path, &fresh, st))) {
         pthread_mutex_lock(&auth->lock);
         struct credentials old = auth->credentials;
@@ -184,7 +183,9 @@ struct auth *auth_open(const char *path, struct status *st) {
     auth->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     auth->path = mem_strdup(path, st);
     bool changed;
-    if (auth->path && load(auth, &changed, st))
+    if (auth->path && load(auth, &changed, st) &&
+        (auth->credentials.len ||
+         status_fail(st, STATUS_INVALID_ARGUMENT, "%s holds no credentials", path)))
         return auth;
     auth_close(auth);
     return NULL;

@@ -1,0 +1,125 @@
+#include "pkg/rpc/access.h"
+
+#include <strings.h>
+
+#include "pkg/base/mem.h"
+#include "pkg/rpc/auth.h"
+#include "pkg/rpc/header.h"
+#include "pkg/rpc/tenant.h"
+
+static bool check_scope(const struct auth_grant *grant, enum rpc_access access, struct status *st) {
+    static const struct {
+        enum auth_scope scope;
+        const char *name;
+    } needs[] = {[RPC_READ] = {AUTH_READ, "read"},
+                 [RPC_WRITE] = {AUTH_WRITE, "write"},
+                 [RPC_PEER] = {AUTH_ADMIN, "admin"},
+                 [RPC_MONITOR] = {AUTH_READ, "read"}};
+    if (!(grant->scopes & needs[access].scope))
+        return status_fail(st, STATUS_PERMISSION_DENIED, "the credential %.*s lacks the %s scope",
+                           STR_ARG(grant->name), needs[access].name);
+    return access != RPC_MONITOR || str_is(grant->tenants, "*") ||
+           status_fail(st, STATUS_PERMISSION_DENIED,
+                       "this covers every tenant, and the credential %.*s does not",
+                       STR_ARG(grant->name));
+}
+
+/* If a proxy adds its header to the client's, the client's must not win. */
+static bool named_tenants(const struct rpc_call *call, const struct auth_grant *grant,
+                          struct str *list, struct status *st) {
+    *list = rpc_call_header(call, "x-scope-orgid");
+    for (size_t i = 0; i < call->header_count; i++)
+        if (str_is(call->headers[i].name, "x-scope-orgid") &&
+            !str_equal(call->headers[i].value, *list))
+            return status_fail(st, STATUS_UNAUTHENTICATED, "X-Scope-OrgID is given twice");
+    if (!list->len && !str_is(grant->tenants, "*") && !str_contains(grant->tenants, STR(",")))
+        *list = grant->tenants;
+    return list->len || status_fail(st, STATUS_UNAUTHENTICATED,
+                                    "no tenant: this server needs the header X-Scope-OrgID");
+}
+
+bool access_check(const struct site *site, enum rpc_access access, bool is_route,
+                  struct rpc_call *call, struct status *st) {
+    if (access == RPC_PUBLIC)
+        return true;
+    struct auth_grant grant = {.tenants = STR("*")};
+    if (site->auth && !(auth_verify(site->auth, rpc_call_header(call, "authorization"), call->arena,
+                                    &grant, st) &&
+                        check_scope(&grant, access, st)))
+        return false;
+    if (access == RPC_MONITOR)
+        return true;
+
+    struct str list = STR(TENANT_ANONYMOUS);
+    if (site->options.multi_tenant && !named_tenants(call, &grant, &list, st))
+        return false;
+    if (!tenant_read_list(list, call->arena, &call->tenants, &call->tenant_count, st)) {
+        if (st->code == STATUS_INVALID_ARGUMENT && !is_route)
+            st->code = STATUS_UNAUTHENTICATED;
+        return status_wrap(st, "X-Scope-OrgID");
+    }
+    for (size_t i = 0; i < call->tenant_count; i++)
+        if (!auth_allows_tenant(&grant, call->tenants[i]))
+            return status_fail(st, STATUS_PERMISSION_DENIED,
+                               "the credential %.*s is not for the tenant %s", STR_ARG(grant.name),
+                               call->tenants[i].ptr);
+    return access != RPC_WRITE || call->tenant_count == 1 ||
+           status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "a write goes to one tenant, and X-Scope-OrgID names %zu",
+                       call->tenant_count);
+}
+
+static bool same_name(struct str a, struct str b) {
+    return a.len == b.len && (!a.len || strncasecmp(a.ptr, b.ptr, a.len) == 0);
+}
+
+/* Sec-Fetch-Site goes first because it stays true through a proxy, such as Grafana's, where Origin
+ * and Host no longer agree. Clients that are no browsers send neither. */
+bool access_check_origin(const struct rpc_call *call, bool is_get, struct status *st) {
+    struct str site = rpc_call_header(call, "sec-fetch-site");
+    struct str origin = rpc_call_header(call, "origin");
+    size_t scheme_end = str_find(origin, STR("://"));
+    bool ok;
+    if (site.len)
+        ok = str_is(site, "same-origin") || str_is(site, "none") ||
+             (is_get && str_is(rpc_call_header(call, "sec-fetch-dest"), "document"));
+    else
+        ok = !origin.len ||
+             (scheme_end != STR_NONE && same_name(str_slice(origin, scheme_end + 3, origin.len),
+                                                  rpc_call_header(call, "host")));
+    return ok || status_fail(st, STATUS_PERMISSION_DENIED,
+                             "requests from a web page of another origin are refused");
+}
+
+/* An IPv4 address, a name without dots, or one in a domain that nobody can register. */
+static bool is_beyond_public_dns(struct str name) {
+    static const char *const domains[] = {"localhost", "internal"};
+    size_t dot = str_find_last(name, STR("."));
+    if (dot == STR_NONE)
+        return true;
+    struct str top = str_slice(name, dot + 1, name.len);
+    uint64_t number;
+    for (size_t i = 0; i < COUNT_OF(domains); i++)
+        if (header_is(top, domains[i]))
+            return true;
+    return str_to_u64(top, &number);
+}
+
+bool access_check_host(struct str host, const char *allowed, struct status *st) {
+    struct str name, port;
+    (void)str_cut(host, ':', &name,
+                  &port); /* leaves "[" or more, without dots, of an IPv6 address */
+    if (str_has_suffix(name, STR(".")))
+        name.len--;
+    if (is_beyond_public_dns(name))
+        return true;
+    for (struct str rest = str_from(allowed), entry; rest.len;) {
+        (void)str_cut(rest, ',', &entry, &rest);
+        if (str_is(entry, "*") || same_name(str_trim(entry), name))
+            return true;
+    }
+    return status_fail(st, STATUS_PERMISSION_DENIED,
+                       "this server is on loopback without credentials, and does not answer to the "
+                       "name \"%.*s\"; add it to --allowed-hosts",
+                       STR_ARG(name));
+}

@@ -1,0 +1,17 @@
+/* Who may make a call. */
+#ifndef RPC_ACCESS_H
+#define RPC_ACCESS_H
+#include "pkg/rpc/site.h"
+
+/* Checks the call's credentials and sets its tenants. A malformed tenant is
+ * STATUS_INVALID_ARGUMENT on a route and STATUS_UNAUTHENTICATED on a method, as in Pyroscope. */
+bool access_check(const struct site *site, enum rpc_access access, bool is_route,
+                  struct rpc_call *call, struct status *st);
+
+/* Refuses what a browser sends for a page of another origin, other than following a link. */
+bool access_check_origin(const struct rpc_call *call, bool is_get, struct status *st);
+
+/* For a port that relies on being loopback: refuses a Host that a stranger could have pointed here
+ * (DNS rebinding). `allowed` is a list with commas, or NULL. */
+bool access_check_host(struct str host, const char *allowed, struct status *st);
+#endif

@@ -1,0 +1,217 @@
+#include "pkg/rpc/call.h"
+
+#include <ctype.h>
+
+#include "pkg/base/gzip.h"
+#include "pkg/rpc/access.h"
+#include "pkg/rpc/health.h"
+#include "pkg/rpc/proto.h"
+#include "pkg/rpc/reflection.h"
+#include "pkg/rpc/url.h"
+
+enum {
+    MAX_QUERY_SIZE = 4 << 20,   /* only writes and peers have cause to send more */
+    MAX_PUBLIC_SIZE = 64 << 10, /* what a stranger can make us hold */
+    DECODING_ALLOWANCE = 64 << 20,
+    SMALLEST_TO_COMPRESS = 1024,
+    GZIP_LEVEL = 1,
+};
+
+void call_init(struct call *call, struct site *site, void (*done)(struct call *call)) {
+    call->site = site;
+    call->done = done;
+    call->began = clock_steady();
+    call->view = (struct rpc_call){.arena = &call->arena, .cancel = &call->cancel};
+}
+
+void call_release(struct call *call) {
+    vec_release(&call->headers);
+    buf_release(&call->body);
+    buf_release(&call->response.body);
+    arena_release(&call->arena);
+}
+
+bool call_add_header(struct call *call, struct str name, struct str value) {
+    char *lower = arena_text(&call->arena, name, &call->status);
+    struct rpc_header header = {.name = {lower, name.len}};
+    if (!lower || !arena_str(&call->arena, str_trim(value), &header.value, &call->status) ||
+        !vec_push(&call->headers, header, &call->status))
+        return false;
+    for (size_t i = 0; i < name.len; i++)
+        lower[i] = (char)tolower((uint8_t)lower[i]);
+    call->view.headers = call->headers.at;
+    call->view.header_count = call->headers.len;
+    return true;
+}
+
+static bool is_query(const struct call *call) {
+    return call->endpoint->access == RPC_READ || call->endpoint->access == RPC_PEER;
+}
+
+bool call_admit(struct call *call, int64_t timeout) {
+    /* A peer has the time that its own client gave it, and admin work may take long. */
+    int64_t most =
+        call->endpoint->access == RPC_READ ? call->site->options.limits.query_timeout : 0;
+    call->has_own_deadline = timeout >= 0 && (!most || timeout <= most);
+    if (call->has_own_deadline || most)
+        call->cancel.deadline = clock_steady() + (call->has_own_deadline ? timeout : most);
+    return access_check(call->site, call->endpoint->access, call->endpoint->route != NULL,
+                        &call->view, &call->status);
+}
+
+static size_t size_limit(const struct call *call) {
+    size_t limit = call->site->options.limits.max_request_size;
+    if (call->endpoint->access == RPC_WRITE || call->endpoint->access == RPC_PEER)
+        return limit;
+    size_t fixed = call->endpoint->access == RPC_READ ? MAX_QUERY_SIZE : MAX_PUBLIC_SIZE;
+    return fixed < limit ? fixed : limit;
+}
+
+static bool too_large(struct call *call, const char *when) {
+    size_t limit = size_limit(call);
+    return status_fail(&call->status, STATUS_RESOURCE_EXHAUSTED,
+                       "the request%s is larger than the %zu bytes that %s", when, limit,
+                       limit == call->site->options.limits.max_request_size
+                           ? "--max-request-size allows"
+                           : "this method takes");
+}
+
+bool call_check_size(struct call *call, uint64_t size) {
+    return size <= size_limit(call) || too_large(call, "");
+}
+
+static bool expand_body(struct call *call) {
+    if (!call->body_is_gzip || !call->body.len)
+        return true;
+    struct buf plain = {0};
+    bool ok = gzip_expand(buf_view(&call->body), size_limit(call), &plain, &call->status);
+    buf_release(&call->body);
+    call->body = plain;
+    return ok || (call->status.code == STATUS_OUT_OF_RANGE && too_large(call, ", decompressed,"));
+}
+
+/* Decoding can take many times the bytes that were sent, so it has a budget of its own. */
+static bool decode_request(struct call *call) {
+    const ProtobufCMessageDescriptor *type = call->endpoint->types->input;
+    struct str bytes = buf_view(&call->body);
+    call->arena.budget = 2 * bytes.len + DECODING_ALLOWANCE;
+    call->request = call->json ? proto_json_read(type, bytes, &call->arena, &call->status)
+                               : proto_decode(type, bytes, &call->arena, &call->status);
+    call->arena.budget = 0;
+    buf_release(&call->body);
+    return call->request || status_wrap(&call->status, "cannot read the request");
+}
+
+static bool run_typed(struct call *call, struct status *st) {
+    const struct endpoint *endpoint = call->endpoint;
+    void *response = proto_new(endpoint->types->output, &call->arena, st);
+    return response && decode_request(call) &&
+           endpoint->method->run(endpoint->self, &call->view, call->request, response, st) &&
+           (call->json ? proto_json_write : proto_encode)(response, &call->response.body, st);
+}
+
+static bool run_raw(struct call *call, struct status *st) {
+    const struct endpoint *endpoint = call->endpoint;
+    struct buf *reply = &call->response.body;
+    if (call->json && !endpoint->types)
+        return status_fail(st, STATUS_UNIMPLEMENTED, "%s takes protobuf, not JSON",
+                           endpoint->path.ptr);
+    if (call->json && !(decode_request(call) && proto_encode(call->request, &call->body, st)))
+        return false;
+    if (!endpoint->method->run_raw(endpoint->self, &call->view, buf_view(&call->body), reply, st) ||
+        !buf_ok(reply, st))
+        return false;
+    if (!call->json)
+        return true;
+    void *response = proto_decode(endpoint->types->output, buf_view(reply), &call->arena, st);
+    reply->len = 0;
+    return response && proto_json_write(response, reply, st);
+}
+
+static bool run_route(struct call *call, struct status *st) {
+    const struct endpoint *endpoint = call->endpoint;
+    struct route_request request = {
+        .method = call->method, .path = call->path, .body = buf_view(&call->body)};
+    return url_read_query(call->query, &call->arena, &request.parameters, &request.parameter_count,
+                          st) &&
+           endpoint->route->run(endpoint->self, &call->view, &request, &call->response, st) &&
+           buf_ok(&call->response.body, st);
+}
+
+/* Without the memory for it, the reply goes as it is. */
+static void compress_response(struct call *call) {
+    struct buf *plain = &call->response.body, packed = {0};
+    if (!call->accepts_gzip || plain->len < SMALLEST_TO_COMPRESS || gzip_detect(buf_view(plain)))
+        return;
+    struct status ignored;
+    call->response_is_gzip = gzip_compress(buf_view(plain), GZIP_LEVEL, &packed, &ignored);
+    buf_release(call->response_is_gzip ? plain : &packed);
+    if (call->response_is_gzip)
+        *plain = packed;
+}
+
+static void run(struct job *job) {
+    struct call *call = (struct call *)job;
+    struct status *st = &call->status;
+    call->ran = clock_steady();
+    bool was_sheddable = mem_set_sheddable(is_query(call));
+    bool ok = cancel_check(&call->cancel, st);
+    if (ok && call->endpoint->route)
+        ok = run_route(call, st);
+    else if (ok)
+        ok = expand_body(call) && (call->endpoint->method->run_raw ? run_raw : run_typed)(call, st);
+    buf_release(&call->body);
+    if (ok) {
+        st->code = STATUS_OK;
+        compress_response(call);
+    } else if (st->code == STATUS_OK) {
+        status_set(st, STATUS_INTERNAL, "the handler failed without a reason");
+    }
+    mem_set_sheddable(was_sheddable);
+}
+
+static void finish(struct job *job, const struct status *refusal) {
+    struct call *call = (struct call *)job;
+    if (refusal)
+        call->status = *refusal;
+    if (call->status.code)
+        buf_release(&call->response.body);
+    if (call->status.code == STATUS_DEADLINE_EXCEEDED && !call->has_own_deadline &&
+        call->cancel.deadline && clock_steady() >= call->cancel.deadline)
+        status_prefix(&call->status, "the query took longer than the %g s of --query-timeout",
+                      (double)call->site->options.limits.query_timeout / CLOCK_SECOND);
+    call_record(call);
+    call->done(call);
+}
+
+void call_submit(struct call *call) {
+    static const enum lane_id lanes[] = {[RPC_PUBLIC] = LANE_OTHER,
+                                         [RPC_READ] = LANE_QUERY,
+                                         [RPC_WRITE] = LANE_WRITE,
+                                         [RPC_PEER] = LANE_PEER,
+                                         [RPC_MONITOR] = LANE_OTHER};
+    call->job = (struct job){.lane = lanes[call->endpoint->access],
+                             .tenant = call->view.tenant_count ? call->view.tenants[0] : STR(""),
+                             .cancel = &call->cancel,
+                             .run = run,
+                             .finish = finish};
+    scheduler_submit(call->site->scheduler, &call->job);
+}
+
+bool call_answer_stream(struct call *call, struct buf *reply) {
+    struct status *st = &call->status;
+    if (call->json)
+        return status_fail(st, STATUS_UNIMPLEMENTED, "streams take protobuf, not JSON");
+    if (!expand_body(call))
+        return false;
+    struct str request = buf_view(&call->body);
+    bool ok = call->endpoint->kind == ENDPOINT_REFLECTION
+                  ? reflection_answer(call->site->reflection, request, reply, st)
+                  : health_begin_watch(call->site, request, &call->health, reply, st);
+    call->body.len = 0;
+    return ok && buf_ok(reply, st);
+}
+
+bool call_poll_stream(struct call *call, struct buf *reply) {
+    return call->health && health_poll_watch(call->site, &call->health, reply);
+}

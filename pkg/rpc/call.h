@@ -1,0 +1,61 @@
+/* The path of a call, whichever port and protocol carry it. The port adds the headers, has the call
+ * admitted, fills `body`, and submits it; `done` then finds the reply or the failure. */
+#ifndef RPC_CALL_H
+#define RPC_CALL_H
+#include "pkg/rpc/address.h"
+#include "pkg/rpc/router.h"
+#include "pkg/rpc/scheduler.h"
+#include "pkg/rpc/site.h"
+
+struct call {
+    struct job job;       /* first, so that a job is its call */
+    struct rpc_call view; /* what the handler sees */
+    struct site *site;
+    struct arena arena;
+    struct cancel cancel;
+    VEC(struct rpc_header) headers;
+    int64_t began, ran; /* on clock_steady() */
+    bool has_own_deadline;
+    const void *request; /* decoded, for the log */
+    int health;          /* what a Watch was last told */
+    char client[ADDRESS_TEXT_SIZE];
+
+    /* From the port. */
+    const struct endpoint *endpoint;
+    struct str method, path, query; /* for a route */
+    bool json, body_is_gzip, accepts_gzip;
+    struct buf body;
+
+    /* For the port. A method's reply is in `response.body` too. */
+    struct status status;
+    struct route_response response;
+    bool response_is_gzip;
+    void (*done)(struct call *call); /* on any thread */
+};
+
+/* `call` must be zeroed, and must not move. */
+void call_init(struct call *call, struct site *site, void (*done)(struct call *call));
+void call_release(struct call *call);
+
+/* The functions that give false leave the reason in `status`. */
+bool call_add_header(struct call *call, struct str name, struct str value); /* copies both */
+
+/* Checks access to `endpoint`, and sets the deadline. A negative `timeout` is none. */
+bool call_admit(struct call *call, int64_t timeout);
+
+/* Whether a body of `size` bytes is within the limit. */
+bool call_check_size(struct call *call, uint64_t size);
+
+/* Until `done`, the port may touch nothing but `cancel`. */
+void call_submit(struct call *call);
+
+/* A stream is not submitted: the port answers it as it goes. This takes the message in `body` and
+ * appends the answer to `reply`. */
+bool call_answer_stream(struct call *call, struct buf *reply);
+
+/* Whether a stream has more to say unasked; if so, it is appended to `reply`. */
+bool call_poll_stream(struct call *call, struct buf *reply);
+
+/* Counts and logs a call that has ended with `status`. Submitted calls do this themselves. */
+void call_record(const struct call *call);
+#endif

@@ -1,0 +1,110 @@
+#include "pkg/rpc/grpc/core.h"
+
+#include <assert.h>
+#include <grpc/support/log.h>
+#include <limits.h>
+
+#include "pkg/base/clock.h"
+#include "pkg/base/log.h"
+#include "pkg/base/mem.h"
+#include "pkg/rpc/thread.h"
+
+/* Defined only when ThreadSanitizer is linked in. */
+void tsan_acquire(void *p) __asm__("__tsan_acquire") __attribute__((weak));
+void tsan_release(void *p) __asm__("__tsan_release") __attribute__((weak));
+
+void core_hand_over(void *p) {
+    if (tsan_release)
+        tsan_release(p);
+}
+
+void core_take_over(void *p) {
+    if (tsan_acquire)
+        tsan_acquire(p);
+}
+
+static void on_log(gpr_log_func_args *line) {
+    log_debug("gRPC library", LOG_TEXT("text", line->message));
+}
+
+void core_start(void) {
+    sigset_t previous = thread_block_signals();
+    gpr_set_log_function(on_log);
+    grpc_init();
+    thread_restore_signals(&previous);
+}
+
+void core_stop(void) {
+    grpc_shutdown_blocking();
+}
+
+void core_start_batch(grpc_call *call, const grpc_op *ops, size_t count, void *tag) {
+    core_hand_over(tag);
+    grpc_call_error error = grpc_call_start_batch(call, ops, count, tag, NULL);
+    assert(error == GRPC_CALL_OK); /* it refuses only a misuse; a dead call fails by its tag */
+    (void)error;
+}
+
+grpc_event core_next(grpc_completion_queue *queue, int64_t until) {
+    grpc_event event = grpc_completion_queue_next(queue, core_deadline(until), NULL);
+    if (event.type == GRPC_OP_COMPLETE)
+        core_take_over(event.tag);
+    return event;
+}
+
+void core_close_queue(grpc_completion_queue *queue) {
+    grpc_completion_queue_shutdown(queue);
+    while (core_next(queue, 0).type != GRPC_QUEUE_SHUTDOWN)
+        continue;
+    grpc_completion_queue_destroy(queue);
+}
+
+gpr_timespec core_deadline(int64_t steady) {
+    if (!steady)
+        return gpr_inf_future(GPR_CLOCK_MONOTONIC);
+    int64_t left = steady - clock_steady();
+    return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                        gpr_time_from_nanos(left > 0 ? left : 0, GPR_TIMESPAN));
+}
+
+int64_t core_time_left(gpr_timespec deadline) {
+    gpr_timespec left = gpr_convert_clock_type(deadline, GPR_TIMESPAN);
+    if (left.tv_sec > INT32_MAX)
+        return -1;
+    return left.tv_sec < 0 ? 0 : left.tv_sec * CLOCK_SECOND + left.tv_nsec;
+}
+
+grpc_slice core_slice(struct str bytes) {
+    return grpc_slice_from_copied_buffer(bytes.ptr, bytes.len);
+}
+
+static void free_given(void *p) {
+    core_take_over(p);
+    mem_free(p);
+}
+
+grpc_byte_buffer *core_give_message(struct buf *bytes) {
+    grpc_slice slice = grpc_empty_slice();
+    if (bytes->ptr) {
+        core_hand_over(bytes->ptr);
+        slice = grpc_slice_new(bytes->ptr, bytes->len, free_given);
+    }
+    *bytes = (struct buf){0};
+    grpc_byte_buffer *message = grpc_raw_byte_buffer_create(&slice, 1);
+    grpc_slice_unref(slice);
+    return message;
+}
+
+bool core_read_message(const grpc_byte_buffer *message, struct buf *out, struct status *st) {
+    const grpc_slice_buffer *pieces = &message->data.raw.slice_buffer;
+    if (buf_reserve(out, pieces->length))
+        for (size_t i = 0; i < pieces->count; i++)
+            buf_str(out, core_view(&pieces->slices[i]));
+    return buf_ok(out, st);
+}
+
+grpc_arg core_number_arg(const char *key, int64_t value) {
+    return (grpc_arg){.type = GRPC_ARG_INTEGER,
+                      .key = (char *)key,
+                      .value.integer = value < INT_MAX ? (int)value : INT_MAX};
+}

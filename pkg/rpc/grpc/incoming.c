@@ -1,0 +1,203 @@
+#include "pkg/rpc/grpc/incoming.h"
+
+#include <grpc/support/alloc.h>
+#include <stdio.h>
+
+static bool is_stream(const struct incoming *in) {
+    return in->call.endpoint && in->call.endpoint->kind != ENDPOINT_UNARY;
+}
+
+static void wait_for_client(struct incoming *in) {
+    in->due = clock_steady() + in->call.site->options.limits.idle_timeout;
+}
+
+/* Sends the headers if they are still to go, then the message and the status, where given. */
+static void send_parts(struct incoming *in, struct buf *message, const struct status *status,
+                       struct step *step) {
+    grpc_op ops[3], *op = ops;
+    grpc_metadata gzip = {
+        .key = grpc_slice_from_static_string(GRPC_COMPRESSION_REQUEST_ALGORITHM_MD_KEY),
+        .value = grpc_slice_from_static_string("gzip")};
+    grpc_byte_buffer *bytes = message ? core_give_message(message) : NULL;
+    grpc_slice details = core_slice(str_from(status && status->code ? status->message : ""));
+    if (!in->has_answered)
+        *op++ = (grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA,
+                          .data.send_initial_metadata = {.count = in->compress, .metadata = &gzip}};
+    if (bytes)
+        *op++ = (grpc_op){.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = bytes};
+    if (status)
+        *op++ = (grpc_op){.op = GRPC_OP_SEND_STATUS_FROM_SERVER,
+                          .data.send_status_from_server = {.status = (grpc_status_code)status->code,
+                                                           .status_details = &details}};
+    in->has_answered = true;
+    wait_for_client(in);
+    core_start_batch(in->handle, ops, (size_t)(op - ops), step); /* `in` may be freed after this */
+    grpc_byte_buffer_destroy(bytes);
+    grpc_slice_unref(details);
+}
+
+static void on_call_done(struct call *call) {
+    struct incoming *in = (struct incoming *)call;
+    send_parts(in, call->status.code ? NULL : &call->response.body, &call->status, &in->finished);
+}
+
+/* Ends a call that was not submitted, with the status that it has. */
+static void finish(struct incoming *in) {
+    if (in->is_finishing)
+        return;
+    in->is_finishing = true;
+    in->steps_out++;
+    call_record(&in->call);
+    send_parts(in, NULL, &in->call.status, &in->finished);
+}
+
+static void send_message(struct incoming *in, struct buf *message) {
+    in->is_sending = true;
+    in->steps_out++;
+    send_parts(in, message, NULL, &in->sent);
+}
+
+static void receive(struct incoming *in) {
+    grpc_op op = {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message.recv_message = &in->request};
+    in->steps_out++;
+    wait_for_client(in);
+    core_start_batch(in->handle, &op, 1, &in->received);
+}
+
+static bool admit(struct incoming *in) {
+    struct call *call = &in->call;
+    char *client = grpc_call_get_peer(in->handle); /* "ipv4:ADDRESS:PORT" */
+    const char *colon = strchr(client, ':');
+    (void)snprintf(call->client, sizeof call->client, "%s", colon ? colon + 1 : client);
+    gpr_free(client);
+    call->began = clock_steady();
+
+    struct str path = core_view(&in->details.method);
+    call->endpoint = router_find_method(call->site->options.router, path);
+    if (!call->endpoint)
+        return status_fail(&call->status, STATUS_UNIMPLEMENTED, "no method %.*s", STR_ARG(path));
+    for (size_t i = 0; i < in->metadata.count; i++)
+        if (!call_add_header(call, core_view(&in->metadata.metadata[i].key),
+                             core_view(&in->metadata.metadata[i].value)))
+            return false;
+    return call_admit(call, core_time_left(in->details.deadline));
+}
+
+static void on_arrived(struct incoming *in, bool ok) {
+    if (!ok)
+        return;
+    grpc_op op = {.op = GRPC_OP_RECV_CLOSE_ON_SERVER,
+                  .data.recv_close_on_server.cancelled = &in->was_cancelled};
+    in->steps_out++;
+    core_start_batch(in->handle, &op, 1, &in->closed);
+    (admit(in) ? receive : finish)(in);
+}
+
+/* The core's own decompression has no bound, so it is turned off, and gzip is the only choice. */
+static bool take_request(struct incoming *in) {
+    struct call *call = &in->call;
+    call->body_is_gzip = in->request->data.raw.compression != GRPC_COMPRESS_NONE;
+    in->compress = call->body_is_gzip; /* as gRPC servers do: the reply is as the request was */
+    bool ok = call_check_size(call, grpc_byte_buffer_length(in->request)) &&
+              core_read_message(in->request, &call->body, &call->status);
+    grpc_byte_buffer_destroy(in->request);
+    in->request = NULL;
+    return ok;
+}
+
+static void on_received(struct incoming *in, bool ok) {
+    struct call *call = &in->call;
+    struct buf reply = {0};
+    if (in->is_finishing)
+        return;
+    if (!ok || !in->request) {
+        if (!ok)
+            status_set(&call->status, STATUS_CANCELLED, "the request did not arrive whole");
+        else if (call->endpoint->kind != ENDPOINT_REFLECTION)
+            status_set(&call->status, STATUS_INVALID_ARGUMENT, "the request has no message");
+        finish(in);
+    } else if (!take_request(in) || (is_stream(in) && !call_answer_stream(call, &reply))) {
+        finish(in);
+    } else if (is_stream(in)) {
+        send_message(in, &reply);
+    } else {
+        in->is_finishing = true;
+        in->steps_out++;
+        in->due = 0;
+        call_submit(call);
+    }
+    buf_release(&reply);
+}
+
+static void on_sent(struct incoming *in, bool ok) {
+    in->is_sending = false;
+    in->due = 0;
+    if (ok && !in->is_finishing && in->call.endpoint->kind == ENDPOINT_REFLECTION)
+        receive(in);
+}
+
+static void on_closed(struct incoming *in, bool ok) {
+    if (!ok || in->was_cancelled)
+        cancel_raise(&in->call.cancel);
+}
+
+struct incoming *incoming_await(struct site *site, grpc_server *server,
+                                grpc_completion_queue *queue, struct status *st) {
+    struct incoming *in = mem_new(struct incoming, st);
+    if (!in)
+        return NULL;
+    call_init(&in->call, site, on_call_done);
+    grpc_call_details_init(&in->details);
+    grpc_metadata_array_init(&in->metadata);
+    in->arrived = (struct step){in, on_arrived};
+    in->received = (struct step){in, on_received};
+    in->sent = (struct step){in, on_sent};
+    in->finished = (struct step){in, NULL};
+    in->closed = (struct step){in, on_closed};
+    in->steps_out = 1;
+    if (grpc_server_request_call(server, &in->handle, &in->details, &in->metadata, queue, queue,
+                                 &in->arrived) == GRPC_CALL_OK)
+        return in;
+    status_set(st, STATUS_INTERNAL, "the gRPC library takes no calls");
+    incoming_free(in);
+    return NULL;
+}
+
+bool incoming_advance(const struct step *step, bool ok) {
+    struct incoming *in = step->incoming;
+    if (step->then)
+        step->then(in, ok);
+    return --in->steps_out == 0;
+}
+
+void incoming_tick(struct incoming *incoming, int64_t now) {
+    struct call *call = &incoming->call;
+    int64_t due = incoming->due;
+    if (due && now >= due) {
+        grpc_call_cancel_with_status(incoming->handle, GRPC_STATUS_DEADLINE_EXCEEDED,
+                                     "the client was silent for longer than --idle-timeout", NULL);
+        return;
+    }
+    if (incoming->is_finishing || incoming->is_sending || !is_stream(incoming))
+        return;
+    struct buf reply = {0};
+    if (call_poll_stream(call, &reply) && buf_ok(&reply, &call->status)) {
+        send_message(incoming, &reply);
+    } else if (reply.failed) {
+        finish(incoming);
+    } else if (call->site->phase >= PHASE_DRAINING) {
+        status_set(&call->status, STATUS_UNAVAILABLE, "the server is shutting down");
+        finish(incoming);
+    }
+    buf_release(&reply);
+}
+
+void incoming_free(struct incoming *incoming) {
+    grpc_byte_buffer_destroy(incoming->request);
+    grpc_call_details_destroy(&incoming->details);
+    grpc_metadata_array_destroy(&incoming->metadata);
+    if (incoming->handle)
+        grpc_call_unref(incoming->handle);
+    call_release(&incoming->call);
+    mem_free(incoming);
+}

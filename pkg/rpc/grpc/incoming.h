@@ -1,0 +1,37 @@
+/* One call on the gRPC port, from being awaited to its last completion. All of it runs on the
+ * port's thread, except that a worker starts the reply. */
+#ifndef RPC_GRPC_INCOMING_H
+#define RPC_GRPC_INCOMING_H
+#include "pkg/rpc/call.h"
+#include "pkg/rpc/grpc/core.h"
+
+/* The tag of a batch. */
+struct step {
+    struct incoming *incoming;
+    void (*then)(struct incoming *incoming, bool ok);
+};
+
+struct incoming {
+    struct call call; /* first, so that a call is its incoming */
+    grpc_call *handle;
+    grpc_call_details details;
+    grpc_metadata_array metadata;
+    grpc_byte_buffer *request;
+    int was_cancelled;
+    struct step arrived, received, sent, finished, closed;
+    unsigned steps_out; /* batches yet to complete; it is freed when there are none */
+    bool has_answered, is_sending, is_finishing;
+    bool compress;
+    _Atomic int64_t due; /* when we stop waiting for the client; 0 while it waits for us */
+    LIST_ENTRY(incoming) link;
+};
+
+/* Asks `server` for its next call, which comes as the step `arrived`. */
+struct incoming *incoming_await(struct site *site, grpc_server *server,
+                                grpc_completion_queue *queue, struct status *st);
+
+/* Goes on after a step. True if that was the last, and the call is to be freed. */
+bool incoming_advance(const struct step *step, bool ok);
+void incoming_tick(struct incoming *incoming, int64_t now);
+void incoming_free(struct incoming *incoming);
+#endif

@@ -1,0 +1,140 @@
+#include "pkg/rpc/health.h"
+
+#include "pkg/base/json.h"
+#include "pkg/base/metrics.h"
+#include "pkg/base/wire.h"
+#include "pkg/rpc/header.h"
+#include "pkg/rpc/proto.h"
+#include "pkg/rpc/router.h"
+#include "pkg/rpc/scheduler.h"
+
+enum { REQUEST_SERVICE = 1, RESPONSE_STATUS = 1 };
+enum { SERVING = 1, NOT_SERVING = 2, SERVICE_UNKNOWN = 3 };
+
+static bool is_ready(const struct site *site, struct status *st) {
+    if (site->phase != PHASE_SERVING)
+        return status_fail(st, STATUS_UNAVAILABLE, "shutting down");
+    return !site->options.ready || site->options.ready(site->options.ready_arg, st);
+}
+
+static int serving_status(const struct site *site) {
+    struct status ignored;
+    return is_ready(site, &ignored) ? SERVING : NOT_SERVING;
+}
+
+/* The empty name is the whole server. */
+static bool check_service(const struct site *site, struct str name, struct status *st) {
+    const struct router *router = site->options.router;
+    for (size_t i = 0; i < router->endpoints.len; i++)
+        if (router->endpoints.at[i].service && str_is(name, router->endpoints.at[i].service->name))
+            return true;
+    return !name.len || status_fail(st, STATUS_NOT_FOUND, "no service \"%.*s\"", STR_ARG(name));
+}
+
+static bool check_request(const struct site *site, struct str request, struct status *st) {
+    struct str name = {0};
+    struct cursor c = cursor_over(request);
+    for (struct wire_field field; wire_next(&c, &field);)
+        if (field.number == REQUEST_SERVICE)
+            name = field.bytes;
+    if (c.left)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "the bytes are not a HealthCheckRequest");
+    return check_service(site, name, st);
+}
+
+static bool check_json_request(const struct site *site, struct str request, struct status *st) {
+    struct json_reader *json = json_reader_new(request, PROTO_MAX_DEPTH, st);
+    struct json_token key, value;
+    bool ok = json && json_next(json, &value, st) &&
+              (value.kind == JSON_OBJECT ||
+               status_fail(st, STATUS_INVALID_ARGUMENT, "expected a JSON object"));
+    while (ok && (ok = json_next(json, &key, st)) && key.kind == JSON_KEY)
+        ok = json_next(json, &value, st) &&
+             (!str_is(key.text, "service") || check_service(site, value.text, st)) &&
+             json_skip(json, &value, st);
+    json_reader_free(json);
+    return ok;
+}
+
+static bool run_check(void *site, struct rpc_call *call, struct str request, struct buf *response,
+                      struct status *st) {
+    (void)call;
+    wire_put_varint(response, RESPONSE_STATUS, (uint64_t)serving_status(site));
+    return check_request(site, request, st);
+}
+
+/* Check in Connect. It is a route since there is no descriptor here to make its JSON from. */
+static bool serve_check(void *site, struct rpc_call *call, const struct route_request *request,
+                        struct route_response *response, struct status *st) {
+    if (header_is(header_main_value(rpc_call_header(call, "content-type")), "application/proto")) {
+        response->content_type = "application/proto";
+        return run_check(site, call, request->body, &response->body, st);
+    }
+    response->content_type = "application/json";
+    buf_printf(&response->body, "{\"status\":\"%s\"}",
+               serving_status(site) == SERVING ? "SERVING" : "NOT_SERVING");
+    return check_json_request(site, request->body, st);
+}
+
+bool health_begin_watch(const struct site *site, struct str request, int *told, struct buf *reply,
+                        struct status *st) {
+    struct status found = {0};
+    if (*told)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "Watch takes one request");
+    if (!check_request(site, request, &found) && found.code != STATUS_NOT_FOUND) {
+        *st = found;
+        return false;
+    }
+    *told = found.code ? SERVICE_UNKNOWN : serving_status(site);
+    wire_put_varint(reply, RESPONSE_STATUS, (uint64_t)*told);
+    return true;
+}
+
+bool health_poll_watch(const struct site *site, int *told, struct buf *reply) {
+    int now = *told == SERVICE_UNKNOWN ? SERVICE_UNKNOWN : serving_status(site);
+    if (now == *told)
+        return false;
+    *told = now;
+    wire_put_varint(reply, RESPONSE_STATUS, (uint64_t)now);
+    return true;
+}
+
+static bool serve_ready(void *site, struct rpc_call *call, const struct route_request *request,
+                        struct route_response *response, struct status *st) {
+    (void)call;
+    (void)request;
+    struct status reason;
+    bool ready = is_ready(site, &reason);
+    response->status = ready ? 200 : 503;
+    response->content_type = "text/plain; charset=utf-8";
+    buf_printf(&response->body, "%s\n", ready ? "ready" : reason.message);
+    return buf_ok(&response->body, st);
+}
+
+static bool serve_metrics(void *self, struct rpc_call *call, const struct route_request *request,
+                          struct route_response *response, struct status *st) {
+    (void)call;
+    (void)request;
+    const struct site *site = self;
+    scheduler_report(site->scheduler);
+    response->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    metrics_write(&response->body);
+    return buf_ok(&response->body, st);
+}
+
+bool health_register(struct site *site, struct status *st) {
+    static const struct rpc_method methods[] = {
+        {.name = "Check", .access = RPC_PUBLIC, .run_raw = run_check},
+        {.name = "Watch", .access = RPC_PUBLIC},
+    };
+    static const struct rpc_service service = {
+        .name = "grpc.health.v1.Health", .methods = methods, .method_count = COUNT_OF(methods)};
+    static const struct route routes[] = {
+        {"GET", "/ready", RPC_PUBLIC, serve_ready},
+        {"GET", "/metrics", RPC_MONITOR, serve_metrics},
+        {"POST", "/grpc.health.v1.Health/Check", RPC_PUBLIC, serve_check},
+    };
+    struct router *router = site->options.router;
+    return router_add_streams(router, &service, ENDPOINT_HEALTH_WATCH, site, st) &&
+           router_add_routes(router, routes, COUNT_OF(routes), site, st);
+}

@@ -1,0 +1,137 @@
+#include "pkg/rpc/http/resolve.h"
+
+#include "pkg/rpc/access.h"
+#include "pkg/rpc/header.h"
+
+static const struct media_type {
+    const char *name;
+    enum protocol protocol;
+    bool json;
+} media_types[] = {
+    {"application/proto", PROTOCOL_CONNECT, false},
+    {"application/json", PROTOCOL_CONNECT, true},
+    {"application/connect+proto", PROTOCOL_CONNECT_STREAM, false},
+    {"application/grpc", PROTOCOL_GRPC, false},
+    {"application/grpc+proto", PROTOCOL_GRPC, false},
+    {"application/grpc+json", PROTOCOL_GRPC, true},
+    {"application/grpc-web", PROTOCOL_GRPC_WEB, false},
+    {"application/grpc-web+proto", PROTOCOL_GRPC_WEB, false},
+    {"application/grpc-web+json", PROTOCOL_GRPC_WEB, true},
+};
+
+#define UNARY_TYPES \
+    "application/grpc, application/grpc+json, application/grpc+proto, application/grpc-web, " \
+    "application/grpc-web+json, application/grpc-web+proto, application/json, application/proto"
+#define STREAM_TYPES "application/connect+proto, application/grpc, application/grpc-web"
+
+static struct str header(const struct call *call, const char *name) {
+    return rpc_call_header(&call->view, name);
+}
+
+static const struct media_type *find_media_type(const struct call *call) {
+    struct str name = header_main_value(header(call, "content-type"));
+    for (size_t i = 0; i < COUNT_OF(media_types); i++)
+        if (header_is(name, media_types[i].name))
+            return &media_types[i];
+    return NULL;
+}
+
+static bool is_grpc(enum protocol protocol) {
+    return protocol == PROTOCOL_GRPC || protocol == PROTOCOL_GRPC_WEB;
+}
+
+static void use_media_type(struct call *call, struct reply *reply, const struct media_type *type) {
+    call->json = type->json;
+    reply->protocol = type->protocol;
+    reply->content_type = type->name;
+    /* Clients compare the reply's type with their own, to the letter. */
+    static const char with_charset[] = "application/json; charset=utf-8";
+    if (header_is(header(call, "content-type"), with_charset))
+        reply->content_type = with_charset;
+}
+
+static bool choose_connect(struct call *call, struct reply *reply, const struct media_type *type,
+                           int *http_status) {
+    bool unary = call->endpoint->kind == ENDPOINT_UNARY;
+    if (type && type->protocol == (unary ? PROTOCOL_CONNECT : PROTOCOL_CONNECT_STREAM)) {
+        use_media_type(call, reply, type);
+        return true;
+    }
+    *http_status = 415;
+    reply_add_header(reply, "accept-post", unary ? STR(UNARY_TYPES) : STR(STREAM_TYPES));
+    return status_fail(&call->status, STATUS_INVALID_ARGUMENT,
+                       "the Content-Type must be %s or gRPC's, not \"%.*s\"",
+                       unary ? "application/json, application/proto" : "application/connect+proto",
+                       STR_ARG(header(call, "content-type")));
+}
+
+static bool wrong_method(struct call *call, struct reply *reply, int *http_status) {
+    const struct router *router = call->site->options.router;
+    bool gets = router_find_route(router, "GET", call->path) != NULL;
+    bool posts = router_find_route(router, "POST", call->path) || !gets;
+    const char *allowed = !gets ? "POST" : posts ? "GET, HEAD, POST" : "GET, HEAD";
+    *http_status = 405;
+    reply_add_header(reply, "allow", str_from(allowed));
+    return status_fail(&call->status, STATUS_UNIMPLEMENTED, "%.*s takes %s, not %.*s",
+                       STR_ARG(call->path), allowed, STR_ARG(call->method));
+}
+
+static bool find_endpoint(struct call *call, struct reply *reply, int *http_status) {
+    const struct router *router = call->site->options.router;
+    const struct media_type *type = find_media_type(call);
+    const struct endpoint *method = router_find_method(router, call->path);
+    const char *verb = str_is(call->method, "HEAD") ? "GET" : call->method.ptr;
+    bool is_post = str_is(call->method, "POST");
+
+    if (is_post && type && is_grpc(type->protocol)) {
+        use_media_type(call, reply, type);
+        return (call->endpoint = method) || status_fail(&call->status, STATUS_UNIMPLEMENTED,
+                                                        "no method %.*s", STR_ARG(call->path));
+    }
+    if ((call->endpoint = router_find_route(router, verb, call->path)))
+        return true;
+    if (is_post && (call->endpoint = method))
+        return choose_connect(call, reply, type, http_status);
+    if (method || router_find_route(router, NULL, call->path))
+        return wrong_method(call, reply, http_status);
+    if ((call->endpoint = router_find_prefix(router, verb, call->path)))
+        return true;
+    *http_status = 404;
+    return status_fail(&call->status, is_post ? STATUS_UNIMPLEMENTED : STATUS_NOT_FOUND,
+                       "nothing is served at %.*s", STR_ARG(call->path));
+}
+
+static bool read_protocol_headers(struct call *call, enum protocol protocol, int64_t *timeout) {
+    struct status *st = &call->status;
+    bool grpc = is_grpc(protocol);
+    call->accepts_gzip =
+        header_accepts_gzip(header(call, grpc ? "grpc-accept-encoding" : "accept-encoding"));
+    if (protocol == PROTOCOL_PLAIN)
+        return true;
+    const char *encoding = grpc                           ? "grpc-encoding"
+                           : protocol == PROTOCOL_CONNECT ? "content-encoding"
+                                                          : "connect-content-encoding";
+    if (!header_read_encoding(header(call, encoding), &call->body_is_gzip, st))
+        return false;
+    struct str time = header(call, grpc ? "grpc-timeout" : "connect-timeout-ms");
+    if (grpc)
+        return !time.len || header_read_grpc_timeout(time, timeout, st);
+    struct str version = header(call, "connect-protocol-version");
+    if (version.len && !str_is(version, "1"))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "Connect-Protocol-Version must be 1, not \"%.*s\"", STR_ARG(version));
+    return !time.len || header_read_connect_timeout(time, timeout, st);
+}
+
+bool resolve_request(struct call *call, struct reply *reply, bool checks_host, int *http_status) {
+    struct status *st = &call->status;
+    if (!find_endpoint(call, reply, http_status))
+        return false;
+    bool is_get = !str_is(call->method, "POST");
+    int64_t timeout = -1;
+    return (!checks_host ||
+            access_check_host(header(call, "host"), call->site->options.allowed_hosts, st)) &&
+           ((is_get && call->endpoint->access == RPC_PUBLIC) ||
+            access_check_origin(&call->view, is_get, st)) &&
+           read_protocol_headers(call, reply->protocol, &timeout) && call_admit(call, timeout);
+}

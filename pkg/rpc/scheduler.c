@@ -1,0 +1,234 @@
+#include "pkg/rpc/scheduler.h"
+
+#include <stddef.h>
+
+#include "pkg/base/mem.h"
+#include "pkg/base/metrics.h"
+#include "pkg/rpc/tenant.h"
+
+/* Writes spend their time waiting for a group commit, so many run at once. */
+enum { QUERIES_PER_CORE = 4, WRITE_SLOTS = 256, OTHER_SLOTS = 4 };
+
+METRIC(running_gauge, METRIC_GAUGE, "fornax_requests_running", "Requests being worked on.", "kind");
+METRIC(queued_gauge, METRIC_GAUGE, "fornax_requests_queued", "Requests waiting to run.", "kind");
+
+TAILQ_HEAD(jobs, job);
+
+/* What one tenant has in one lane. It exists while it has anything. */
+struct share {
+    struct lane *lane;
+    size_t running, queued;
+    struct jobs queue;
+    TAILQ_ENTRY(share) link;
+    char tenant[TENANT_MAX_LENGTH + 1];
+};
+
+struct lane {
+    struct scheduler *scheduler;
+    const char *name;
+    struct pool *pool;
+    size_t slots, slots_per_tenant, running, queued;
+    TAILQ_HEAD(, share) shares; /* the one served longest ago first */
+};
+
+struct scheduler {
+    pthread_mutex_t lock;
+    pthread_cond_t idle;
+    size_t max_queued, unfinished;
+    struct lane lanes[LANE_COUNT];
+};
+
+struct scheduler *scheduler_new(struct pool *pool, size_t max_queued, bool many_tenants,
+                                struct status *st) {
+    struct scheduler *s = mem_new(struct scheduler, st);
+    if (!s)
+        return NULL;
+    unsigned cores = pool_cores(pool);
+    size_t query_slots = (size_t)cores * QUERIES_PER_CORE;
+    *s = (struct scheduler){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .idle = PTHREAD_COND_INITIALIZER,
+        .max_queued = max_queued,
+        .lanes = {[LANE_QUERY] = {.name = "query", .pool = pool, .slots = query_slots},
+                  [LANE_PEER] = {.name = "peer", .pool = pool, .slots = query_slots},
+                  [LANE_WRITE] = {.name = "write",
+                                  .pool = pool_new(cores, st),
+                                  .slots = WRITE_SLOTS},
+                  [LANE_OTHER] = {.name = "other", .pool = pool_new(1, st), .slots = OTHER_SLOTS}},
+    };
+    for (struct lane *lane = s->lanes; lane < s->lanes + LANE_COUNT; lane++) {
+        lane->scheduler = s;
+        lane->slots_per_tenant = many_tenants ? lane->slots / 4 * 3 : lane->slots;
+        TAILQ_INIT(&lane->shares);
+    }
+    if (s->lanes[LANE_WRITE].pool && s->lanes[LANE_OTHER].pool)
+        return s;
+    scheduler_free(s);
+    return NULL;
+}
+
+void scheduler_wait(struct scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->lock);
+    while (scheduler->unfinished)
+        pthread_cond_wait(&scheduler->idle, &scheduler->lock);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+void scheduler_free(struct scheduler *scheduler) {
+    if (!scheduler)
+        return;
+    scheduler_wait(scheduler);
+    pool_free(scheduler->lanes[LANE_WRITE].pool);
+    pool_free(scheduler->lanes[LANE_OTHER].pool);
+    mem_free(scheduler);
+}
+
+/* Without the lock. */
+static void finish(struct scheduler *s, struct job *job, const struct status *refusal) {
+    job->finish(job, refusal);
+    pthread_mutex_lock(&s->lock);
+    if (--s->unfinished == 0)
+        pthread_cond_broadcast(&s->idle);
+    pthread_mutex_unlock(&s->lock);
+}
+
+/* From here to run_job, the lock is held. */
+static struct share *find_share(struct lane *lane, struct str tenant, struct status *st) {
+    struct share *share;
+    TAILQ_FOREACH(share, &lane->shares, link) {
+        if (str_is(tenant, share->tenant))
+            return share;
+    }
+    share = mem_new(struct share, st);
+    if (!share)
+        return NULL;
+    share->lane = lane;
+    if (tenant.len)
+        memcpy(share->tenant, tenant.ptr, tenant.len);
+    TAILQ_INIT(&share->queue);
+    TAILQ_INSERT_TAIL(&lane->shares, share, link);
+    return share;
+}
+
+static void drop_if_unused(struct share *share) {
+    if (share->running || share->queued)
+        return;
+    TAILQ_REMOVE(&share->lane->shares, share, link);
+    mem_free(share);
+}
+
+static void dequeue(struct job *job) {
+    TAILQ_REMOVE(&job->share->queue, job, link);
+    job->share->queued--;
+    job->share->lane->queued--;
+}
+
+/* One job has come or one slot has been freed, so at most one can start. */
+static void start_next(struct lane *lane) {
+    if (lane->running == lane->slots)
+        return;
+    struct share *best = NULL, *share;
+    TAILQ_FOREACH(share, &lane->shares, link) {
+        if (share->queued && share->running < (best ? best->running : lane->slots_per_tenant))
+            best = share;
+    }
+    if (!best)
+        return;
+    struct job *job = TAILQ_FIRST(&best->queue);
+    dequeue(job);
+    best->running++;
+    lane->running++;
+    TAILQ_REMOVE(&lane->shares, best, link);
+    TAILQ_INSERT_TAIL(&lane->shares, best, link);
+    pool_submit(lane->pool, &job->task);
+}
+
+static struct job *shed_one(struct lane *lane, struct share *newcomer, struct status *st) {
+    struct share *longest = newcomer, *share;
+    TAILQ_FOREACH(share, &lane->shares, link) {
+        if (share->queued > longest->queued)
+            longest = share;
+    }
+    struct job *job = TAILQ_LAST(&longest->queue, jobs);
+    dequeue(job);
+    drop_if_unused(longest);
+    status_set(st, STATUS_RESOURCE_EXHAUSTED,
+               "the server is overloaded: %zu %s requests are running and %zu are waiting, which "
+               "is all that --max-queued allows",
+               lane->running, lane->name, lane->queued);
+    return job;
+}
+
+static void run_job(struct pool_task *task) {
+    struct job *job = (struct job *)((char *)task - offsetof(struct job, task));
+    struct lane *lane = job->share->lane;
+    job->run(job);
+    pthread_mutex_lock(&lane->scheduler->lock);
+    job->share->running--;
+    lane->running--;
+    drop_if_unused(job->share);
+    start_next(lane);
+    pthread_mutex_unlock(&lane->scheduler->lock);
+    finish(lane->scheduler, job, NULL);
+}
+
+void scheduler_submit(struct scheduler *scheduler, struct job *job) {
+    struct lane *lane = &scheduler->lanes[job->lane];
+    struct status refusal;
+    struct job *refused = job;
+    job->task.run = run_job;
+    pthread_mutex_lock(&scheduler->lock);
+    scheduler->unfinished++;
+    struct share *share = job->share = find_share(lane, job->tenant, &refusal);
+    if (share) {
+        TAILQ_INSERT_TAIL(&share->queue, job, link);
+        share->queued++;
+        lane->queued++;
+        start_next(lane);
+        refused = lane->queued > scheduler->max_queued ? shed_one(lane, share, &refusal) : NULL;
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    if (refused)
+        finish(scheduler, refused, &refusal);
+}
+
+static void collect_stopped(struct share *share, struct jobs *stopped) {
+    struct status ignored;
+    for (struct job *job = TAILQ_FIRST(&share->queue), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (cancel_check(job->cancel, &ignored))
+            continue;
+        dequeue(job);
+        TAILQ_INSERT_TAIL(stopped, job, link);
+    }
+    drop_if_unused(share);
+}
+
+void scheduler_sweep(struct scheduler *scheduler) {
+    struct jobs stopped = TAILQ_HEAD_INITIALIZER(stopped);
+    pthread_mutex_lock(&scheduler->lock);
+    for (struct lane *lane = scheduler->lanes; lane < scheduler->lanes + LANE_COUNT; lane++) {
+        for (struct share *share = TAILQ_FIRST(&lane->shares), *next; share; share = next) {
+            next = TAILQ_NEXT(share, link);
+            collect_stopped(share, &stopped);
+        }
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    for (struct job *job = TAILQ_FIRST(&stopped), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        struct status reason;
+        (void)cancel_check(job->cancel, &reason);
+        status_prefix(&reason, "while waiting to run");
+        finish(scheduler, job, &reason);
+    }
+}
+
+void scheduler_report(struct scheduler *scheduler) {
+    for (struct lane *lane = scheduler->lanes; lane < scheduler->lanes + LANE_COUNT; lane++) {
+        pthread_mutex_lock(&scheduler->lock);
+        size_t running = lane->running, queued = lane->queued;
+        pthread_mutex_unlock(&scheduler->lock);
+        metric_set(&running_gauge, (double)running, METRIC_LABELS(str_from(lane->name)));
+        metric_set(&queued_gauge, (double)queued, METRIC_LABELS(str_from(lane->name)));
+    }
+}

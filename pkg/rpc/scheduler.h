@@ -1,0 +1,46 @@
+/* Decides which calls run. Each lane has its own slots and queue, so that queries cannot starve
+ * writes or probes, and pods that wait for each other cannot deadlock. Within a lane, a free slot
+ * goes to the tenant that holds the fewest. Any thread. */
+#ifndef RPC_SCHEDULER_H
+#define RPC_SCHEDULER_H
+#include <sys/queue.h>
+
+#include "pkg/base/cancel.h"
+#include "pkg/base/pool.h"
+#include "pkg/base/str.h"
+
+enum lane_id { LANE_QUERY, LANE_PEER, LANE_WRITE, LANE_OTHER, LANE_COUNT };
+
+/* Embedded in the caller's struct, and left alone from submission until `finish`. */
+struct job {
+    enum lane_id lane;
+    struct str tenant; /* at most TENANT_MAX_LENGTH bytes */
+    const struct cancel *cancel;
+    void (*run)(struct job *job);
+    /* Called once, on any thread: after `run` with NULL, or in its place with the reason. */
+    void (*finish)(struct job *job, const struct status *refusal);
+    /* Private. */
+    struct pool_task task;
+    struct share *share;
+    TAILQ_ENTRY(job) link;
+};
+
+struct scheduler;
+
+/* Queries and peers' calls run on `pool`. With `many_tenants`, none gets all of a lane's slots. */
+struct scheduler *scheduler_new(struct pool *pool, size_t max_queued, bool many_tenants,
+                                struct status *st);
+
+/* A full queue sheds the newest job of the tenant with the most, as STATUS_RESOURCE_EXHAUSTED. */
+void scheduler_submit(struct scheduler *scheduler, struct job *job);
+
+/* Finishes the waiting jobs that are cancelled or past their deadline. */
+void scheduler_sweep(struct scheduler *scheduler);
+
+/* Sets the gauges of running and waiting jobs. */
+void scheduler_report(struct scheduler *scheduler);
+
+/* Returns when every `finish` has. */
+void scheduler_wait(struct scheduler *scheduler);
+void scheduler_free(struct scheduler *scheduler); /* waits first; accepts NULL */
+#endif

@@ -1,0 +1,183 @@
+#include "pkg/rpc/server.h"
+
+#include <sys/resource.h>
+
+#include "pkg/base/log.h"
+#include "pkg/base/mem.h"
+#include "pkg/rpc/auth.h"
+#include "pkg/rpc/grpc/port.h"
+#include "pkg/rpc/health.h"
+#include "pkg/rpc/http/port.h"
+#include "pkg/rpc/reflection.h"
+#include "pkg/rpc/scheduler.h"
+#include "pkg/rpc/thread.h"
+#include "pkg/rpc/tls.h"
+
+#define DRAIN_POLL (2 * CLOCK_MILLISECOND)
+#define REFRESH_INTERVAL CLOCK_SECOND
+
+struct server {
+    struct site site;
+    struct http_port *http;
+    struct grpc_port *grpc;
+    char http_address[ADDRESS_TEXT_SIZE], grpc_address[ADDRESS_TEXT_SIZE];
+
+    pthread_t keeper;
+    bool has_keeper, dismissed;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+};
+
+/* The chores that belong to neither port, and that may touch a disk. */
+static void *keep_house(void *arg) {
+    struct server *server = arg;
+    struct site *site = &server->site;
+    int64_t next_refresh = clock_steady() + REFRESH_INTERVAL;
+    pthread_mutex_lock(&server->lock);
+    while (!server->dismissed) {
+        (void)clock_wait_until(&server->wake, &server->lock, clock_steady() + SITE_TICK);
+        scheduler_sweep(site->scheduler);
+        if (clock_steady() < next_refresh)
+            continue;
+        next_refresh = clock_steady() + REFRESH_INTERVAL;
+        if (site->auth)
+            auth_refresh(site->auth);
+        if (site->tls)
+            tls_refresh(site->tls);
+    }
+    pthread_mutex_unlock(&server->lock);
+    return NULL;
+}
+
+static bool check_options(const struct server_options *options, struct status *st) {
+    const struct server_limits *limits = &options->limits;
+    const struct {
+        const char *flag;
+        bool is_set;
+    } needed[] = {
+        {"--max-request-size", limits->max_request_size > 0},
+        {"--max-header-size", limits->max_header_size > 0},
+        {"--max-connections", limits->max_connections > 0},
+        {"--max-streams", limits->max_streams > 0},
+        {"--read-timeout", limits->read_timeout >= CLOCK_MILLISECOND},
+        {"--idle-timeout", limits->idle_timeout >= CLOCK_MILLISECOND},
+    };
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (!needed[i].is_set)
+            return status_fail(st, STATUS_INVALID_ARGUMENT, "%s must be above 0", needed[i].flag);
+    return !options->tls_cert == !options->tls_key ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "--tls-cert and --tls-key go together");
+}
+
+/* Half of the descriptors are kept for storage and for the gRPC port. */
+static void fit_open_files(struct server_limits *limits) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0)
+        return;
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
+        files.rlim_cur = files.rlim_max;
+    if (limits->max_connections > files.rlim_cur / 2)
+        limits->max_connections = files.rlim_cur / 2;
+}
+
+static bool prepare_site(struct site *site, struct status *st) {
+    const struct server_options *o = &site->options;
+    if (o->auth_file && !(site->auth = auth_open(o->auth_file, st)))
+        return status_wrap(st, "--auth-file");
+    if (o->tls_cert && !(site->tls = tls_open(o->tls_cert, o->tls_key, st)))
+        return status_wrap(st, "TLS");
+    fit_open_files(&site->options.limits);
+    return (site->scheduler = scheduler_new(o->pool, o->limits.max_queued, o->multi_tenant, st)) &&
+           (site->reflection = reflection_new(o->descriptors, o->router, st)) &&
+           health_register(site, st);
+}
+
+static void note_address(const struct site *site, const union address *address,
+                         char text[ADDRESS_TEXT_SIZE]) {
+    address_format(address, text);
+    if (address_is_loopback(address))
+        return;
+    if (!site->auth)
+        log_warn("listening beyond loopback without credentials: whoever can reach this address "
+                 "can read and write; see --auth-file",
+                 LOG_TEXT("address", text));
+    else if (!site->tls)
+        log_warn("listening beyond loopback without TLS: credentials travel in the clear; see "
+                 "--tls-cert",
+                 LOG_TEXT("address", text));
+}
+
+static bool open_ports(struct server *server, struct status *st) {
+    struct site *site = &server->site;
+    union address address;
+    if (site->options.http_address) {
+        if (!address_resolve(site->options.http_address, &address, st) ||
+            !(server->http = http_port_open(site, &address, st)))
+            return status_wrap(st, "--http");
+        note_address(site, &address, server->http_address);
+    }
+    if (site->options.grpc_address) {
+        if (!address_resolve(site->options.grpc_address, &address, st) ||
+            !(server->grpc = grpc_port_open(site, &address, st)))
+            return status_wrap(st, "--grpc");
+        note_address(site, &address, server->grpc_address);
+    }
+    return true;
+}
+
+struct server *server_start(const struct server_options *options, struct status *st) {
+    struct server *server = check_options(options, st) ? mem_new(struct server, st) : NULL;
+    if (!server)
+        return NULL;
+    server->site.options = *options;
+    server->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    server->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    server->has_keeper = prepare_site(&server->site, st) &&
+                         thread_start(&server->keeper, "keeper", keep_house, server, st);
+    if (server->has_keeper && open_ports(server, st))
+        return server;
+    server_stop(server);
+    return NULL;
+}
+
+const char *server_http_address(const struct server *server) {
+    return server->http ? server->http_address : NULL;
+}
+
+const char *server_grpc_address(const struct server *server) {
+    return server->grpc ? server->grpc_address : NULL;
+}
+
+bool server_drain(struct server *server, int64_t delay, int64_t bound) {
+    if (server->site.phase == PHASE_SERVING) {
+        server->site.phase = PHASE_UNREADY;
+        clock_sleep(delay);
+    }
+    server->site.phase = PHASE_DRAINING;
+    for (int64_t end = clock_steady() + bound;; clock_sleep(DRAIN_POLL)) {
+        bool http_done = !server->http || http_port_drain(server->http);
+        bool grpc_done = !server->grpc || grpc_port_drain(server->grpc);
+        if ((http_done && grpc_done) || clock_steady() >= end)
+            return http_done && grpc_done;
+    }
+}
+
+void server_stop(struct server *server) {
+    if (!server)
+        return;
+    server->site.phase = PHASE_STOPPING;
+    http_port_close(server->http);
+    grpc_port_close(server->grpc);
+    if (server->has_keeper) {
+        pthread_mutex_lock(&server->lock);
+        server->dismissed = true;
+        pthread_cond_signal(&server->wake);
+        pthread_mutex_unlock(&server->lock);
+        pthread_join(server->keeper, NULL);
+    }
+    scheduler_free(server->site.scheduler);
+    reflection_free(server->site.reflection);
+    auth_close(server->site.auth);
+    tls_close(server->site.tls);
+    mem_free(server);
+}

@@ -1,0 +1,33 @@
+/* Signals are for the main thread, so ours, and those that libraries start, are born deaf to them.
+ * That also makes a write to a closed socket an error, where it would be SIGPIPE. */
+#ifndef RPC_THREAD_H
+#define RPC_THREAD_H
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+
+#include "pkg/base/status.h"
+
+static inline sigset_t thread_block_signals(void) {
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &previous);
+    return previous;
+}
+
+static inline void thread_restore_signals(const sigset_t *previous) {
+    pthread_sigmask(SIG_SETMASK, previous, NULL);
+}
+
+static inline bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+                                void *arg, struct status *st) {
+    sigset_t previous = thread_block_signals();
+    int error = pthread_create(thread, NULL, run, arg);
+    thread_restore_signals(&previous);
+    if (error)
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "cannot start a thread: %s",
+                           strerror(error));
+    (void)pthread_setname_np(*thread, name);
+    return true;
+}
+#endif
