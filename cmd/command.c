@@ -4,22 +4,19 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "pkg/base/terminal.h"
+
 void command_note(const char *fmt, ...) {
-    char text[2048], line[4 * sizeof text], *end = line;
+    char text[2048];
     va_list arguments;
     va_start(arguments, fmt);
     (void)vsnprintf(text, sizeof text, fmt, arguments);
     va_end(arguments);
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        /* A terminal also obeys U+0080 to U+009F. */
-        bool upper_control = c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f;
-        c += upper_control;
-        if (upper_control || *c < ' ' || *c == 0x7f)
-            end += snprintf(end, sizeof "\\x00", "\\x%02x", *c);
-        else
-            *end++ = (char)*c;
-    }
-    (void)fprintf(stderr, "fornax: %.*s\n", (int)(end - line), line);
+    struct buf line = {0};
+    terminal_write(&line, str_from(text));
+    const char *safe = buf_terminated(&line);
+    (void)fprintf(stderr, "fornax: %s\n", line.failed ? "out of memory" : safe);
+    buf_release(&line);
 }
 
 bool command_print(const struct buf *text, struct status *st) {

@@ -5,6 +5,10 @@
 
 #define ANY_NUMBER SIZE_MAX
 
+/* A row of `groups`, for a table that describes a member of the command's `struct settings`. */
+#define COMMAND_FLAGS(title, flags, member) \
+    { (title), (flags), offsetof(struct settings, member), false }
+
 struct example {
     const char *purpose, *line;
 };

@@ -1,0 +1,74 @@
+/* `fornax convert`: files to a report, with no server. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/command.h"
+#include "cmd/input.h"
+#include "cmd/memory.h"
+#include "cmd/report/files.h"
+#include "cmd/report/report.h"
+
+struct settings {
+    struct report_settings report;
+    struct files_settings files;
+};
+
+static bool input_is_redirected(void) {
+    struct stat input;
+    return fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode);
+}
+
+static bool check(void *arg, const struct flag_list *paths, struct status *st) {
+    struct settings *settings = arg;
+    if (!paths->len && !input_is_redirected())
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "an argument is missing: FILE...");
+    return input_check_paths(paths, st) && files_check(&settings->files, st) &&
+           report_check(&settings->report, false, false, st);
+}
+
+static bool run(const void *arg, const struct flag_list *arguments, struct status *st) {
+    const struct settings *settings = arg;
+    const char *const *paths = arguments->len ? arguments->at : (const char *const[]){"-"};
+    size_t count = arguments->len ? arguments->len : 1;
+    memory_favour_speed();
+    struct report report = {.settings = &settings->report};
+    report.subject = count == 1 ? basename(input_name(paths[0]))
+                                : arena_printf(&report.arena, st, "%zu profiles", count);
+    bool ok = report.subject &&
+              (report.current = files_open(&settings->files, paths, count,
+                                           str_from(settings->report.type), st)) &&
+              report_write(&report, st);
+    report_release(&report);
+    return ok;
+}
+
+const struct command command_convert = {
+    .name = "convert",
+    .summary = "Merge profile files into a table, a graph or another format",
+    .description = "The format of each file is told from its content. A file given twice counts "
+                   "twice. - is standard input, which is also read if it is a pipe and no file is "
+                   "named. What was skipped, estimated or repaired is told on standard error.",
+    .examples =
+        (const struct example[]){
+            {"The hottest functions", "fornax convert cpu.pb.gz"},
+            {"A flame graph of perf's samples on one CPU",
+             "perf script | fornax convert --select '{cpu=\"0\"}' -o cpu0.svg"},
+            {"The call graph of many heap profiles together",
+             "fornax convert heap/*.pb.gz --type alloc_space --to dot"},
+            {"Who calls one function", "fornax convert cpu.pb.gz --function runtime.mallocgc"},
+            {0},
+        },
+    .arguments = "FILE...",
+    .most_arguments = ANY_NUMBER,
+    .groups =
+        (const struct flag_group[]){
+            COMMAND_FLAGS("Output", output_flags, report),
+            COMMAND_FLAGS("The top table", table_flags, report),
+            COMMAND_FLAGS("Views, applied in this order", view_flags, report),
+            COMMAND_FLAGS("Files", files_flags, files),
+            {0},
+        },
+    .settings_size = sizeof(struct settings),
+    .check = check,
+    .run = run,
+};

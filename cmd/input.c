@@ -1,0 +1,149 @@
+#include "cmd/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "cmd/command.h"
+
+enum { READ_SIZE = 1 << 20 };
+
+static bool is_standard_input(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+const char *input_name(const char *path) {
+    return is_standard_input(path) ? "standard input" : path;
+}
+
+struct str input_service(const char *path) {
+    if (is_standard_input(path))
+        return STR("stdin");
+    const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path;
+    base += strspn(base, ".");
+    return str_bytes(base, strcspn(base, "."));
+}
+
+bool input_check_paths(const struct flag_list *paths, struct status *st) {
+    size_t count = 0;
+    for (size_t i = 0; i < paths->len; i++)
+        count += is_standard_input(paths->at[i]);
+    return count < 2 ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "standard input (-) can be read only once");
+}
+
+static bool read_all(int fd, struct buf *bytes, struct status *st) {
+    while (buf_reserve(bytes, READ_SIZE)) {
+        ssize_t got = read(fd, bytes->ptr + bytes->len, READ_SIZE);
+        if (!got)
+            break;
+        if (got < 0 && errno != EINTR)
+            return status_fail(st, STATUS_UNAVAILABLE, "%s", strerror(errno));
+        bytes->len += got < 0 ? 0 : (size_t)got;
+    }
+    return buf_ok(bytes, st);
+}
+
+/* Closing the result leaves standard input open. */
+static int open_input(const char *path, struct status *st) {
+    int fd = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        status_set(st, STATUS_NOT_FOUND, "%s", strerror(errno));
+    return fd;
+}
+
+static bool read_bytes(const char *path, struct buf *bytes, struct status *st) {
+    int fd = open_input(path, st);
+    if (fd < 0)
+        return false;
+    bool ok = read_all(fd, bytes, st);
+    (void)close(fd);
+    return ok;
+}
+
+static bool spell_types(struct format_result *file, struct status *st) {
+    for (size_t i = 0; i < file->profiles.len; i++)
+        if (!ingest_spell_types(file->format, file->profiles.at[i], st))
+            return false;
+    return true;
+}
+
+bool input_read(const char *path, const struct format_options *options, struct format_result *out,
+                struct status *st) {
+    int fd = open_input(path, st);
+    bool ok = fd >= 0 && format_read_fd(fd, options, out, st) && spell_types(out, st);
+    if (fd >= 0)
+        (void)close(fd);
+    return ok || status_wrap(st, "%s", input_name(path));
+}
+
+bool input_read_whole(const char *path, struct buf *bytes, struct format_result *out,
+                      struct status *st) {
+    return (read_bytes(path, bytes, st) &&
+            format_read(buf_view(bytes), &(struct format_options){0}, out, st) &&
+            spell_types(out, st)) ||
+           status_wrap(st, "%s", input_name(path));
+}
+
+const char *input_secret(const char *path, struct buf *text, struct status *st) {
+    if (!read_bytes(path, text, st)) {
+        status_prefix(st, "%s", input_name(path));
+        return NULL;
+    }
+    while (text->len && (text->ptr[text->len - 1] == '\n' || text->ptr[text->len - 1] == '\r'))
+        text->len--;
+    return buf_terminated(text);
+}
+
+static bool has_own_label(const struct profile *profile, const char *name) {
+    for (size_t i = 0; i < profile->own_labels.len; i++)
+        if (str_is(profile_str(profile, profile->own_labels.at[i].name), name))
+            return true;
+    return false;
+}
+
+bool input_store(const struct ingester *ingester, struct str tenant, struct str service,
+                 struct str only_type, struct format_result *file, struct ingest_report *report,
+                 struct status *st) {
+    size_t count = file->profiles.len;
+    struct ingest_item *items = mem_array(count, sizeof *items, st);
+    struct label *labels = items ? mem_array(count, 2 * sizeof *labels, st) : NULL;
+    for (size_t i = 0; labels && i < count; i++) {
+        struct profile *profile = file->profiles.at[i];
+        labels[2 * i] = (struct label){STR(LABEL_NAME), ingest_default_name(file->format, profile)};
+        labels[2 * i + 1] = (struct label){STR(LABEL_SERVICE), service};
+        items[i] = (struct ingest_item){
+            .profile = profile,
+            .labels = {&labels[2 * i], has_own_label(profile, LABEL_SERVICE) ? 1 : 2},
+            .format = file->format,
+            .only_type = only_type,
+        };
+        hash_random(&items[i].content, sizeof items[i].content);
+    }
+    bool ok = labels && ingest_write(ingester, tenant, items, count, report, st);
+    mem_free(labels);
+    mem_free(items);
+    return ok;
+}
+
+void input_tell_notes(const char *path, const struct buf *notes) {
+    for (struct str rest = buf_view(notes), line; rest.len;) {
+        (void)str_cut(rest, '\n', &line, &rest);
+        command_note("%s: %.*s", input_name(path), (int)line.len, line.ptr);
+    }
+}
+
+void input_tell_report(const struct ingest_report *report) {
+    if (report->dropped_negative)
+        command_note("negative values dropped: %" PRIu64, report->dropped_negative);
+    if (report->dropped_empty)
+        command_note("samples dropped for having no stack: %" PRIu64, report->dropped_empty);
+    if (report->dropped_bad_location)
+        command_note("samples dropped for a missing location, function or mapping: %" PRIu64,
+                     report->dropped_bad_location);
+    if (report->stacks_cut)
+        command_note("repaired %" PRIu64 " of the %" PRIu64 " stacks that Go cut short, by "
+                     "inferring their callers (--no-go-fixes turns this off)",
+                     report->stacks_repaired, report->stacks_cut);
+}

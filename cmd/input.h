@@ -1,0 +1,36 @@
+/* Profile files named on the command line. "-" is standard input. */
+#ifndef CMD_INPUT_H
+#define CMD_INPUT_H
+#include "ingest/ingest.h"
+#include "pkg/base/flags.h"
+
+/* How messages name it. */
+const char *input_name(const char *path);
+
+/* The base name up to its first dot. */
+struct str input_service(const char *path);
+
+/* For a command's `check`: standard input can be read only once. */
+bool input_check_paths(const struct flag_list *paths, struct status *st);
+
+/* Errors name the file. The sample types are spelled as they will be stored. Any thread. */
+bool input_read(const char *path, const struct format_options *options, struct format_result *out,
+                struct status *st);
+
+/* The same through memory: the file's bytes are left in `bytes`. */
+bool input_read_whole(const char *path, struct buf *bytes, struct format_result *out,
+                      struct status *st);
+
+/* The content of a file, without its final line break. It lies in `text`. */
+const char *input_secret(const char *path, struct buf *text, struct status *st);
+
+/* Stores the profiles of `file` under that service. They count also if they are there already. With
+ * `only_type`, the other sample types are left out. */
+bool input_store(const struct ingester *ingester, struct str tenant, struct str service,
+                 struct str only_type, struct format_result *file, struct ingest_report *report,
+                 struct status *st);
+
+/* Both tell the user on standard error, if there is anything to tell. */
+void input_tell_notes(const char *path, const struct buf *notes);
+void input_tell_report(const struct ingest_report *report);
+#endif

@@ -1,0 +1,245 @@
+/* `fornax push`: files to a server.
+ *
+ * Profiles go as pprof through the Push method, which both servers have. pprof has no place for the
+ * time of a sample, so a file that has those goes to fornax as it is, through /ingest. */
+#include <inttypes.h>
+
+#include "api/push/v1/push.pb-c.h"
+#include "cmd/command.h"
+#include "cmd/input.h"
+#include "cmd/remote.h"
+#include "pkg/base/clock.h"
+#include "pkg/base/gzip.h"
+#include "pkg/format/pprof/pprof.h"
+#include "pkg/model/timeline.h"
+#include "pkg/rpc/proto.h"
+#include "pkg/rpc/url.h"
+
+struct settings {
+    const char *service;
+    struct flag_list labels;
+    bool keep_time;
+    struct remote_settings remote;
+};
+
+#define AT(member) FLAG_AT(struct settings, member)
+static const struct flag flags[] = {
+    {"service", FLAG_TEXT, AT(service), "NAME",
+     .help = "The service_name; by default each file's base name, up to its first dot"},
+    {"label", FLAG_LIST, AT(labels), "NAME=VALUE", .help = "Another label"},
+    {"keep-time", FLAG_SWITCH, AT(keep_time),
+     .help = "Keep the time at which a file was recorded, in place of making it end now"},
+    {0},
+};
+
+struct labeling {
+    VEC_OF(struct label);
+};
+
+/* One file on its way. */
+struct upload {
+    const struct settings *settings;
+    const char *path;
+    struct client *client;
+    struct buf bytes;
+    struct format_result file;
+    struct arena arena;
+};
+
+static struct label label_of(const char *text) {
+    struct label label;
+    (void)str_cut(str_from(text), '=', &label.name, &label.value);
+    return label;
+}
+
+static bool check(void *arg, const struct flag_list *paths, struct status *st) {
+    const struct settings *s = arg;
+    for (size_t i = 0; i < s->labels.len; i++)
+        if (!label_of(s->labels.at[i]).name.len || !label_of(s->labels.at[i]).value.len)
+            return status_fail(st, STATUS_INVALID_ARGUMENT, "--label: \"%.64s\" is not NAME=VALUE",
+                               s->labels.at[i]);
+    return input_check_paths(paths, st) && remote_check(&s->remote, st);
+}
+
+/* The first value of a name stays. */
+static bool add_label(struct labeling *labels, struct label label, struct status *st) {
+    return !label.value.len ||
+           labels_get((struct labels){labels->at, labels->len}, label.name).len ||
+           vec_push(labels, label, st);
+}
+
+/* The user's, then the profile's own, then the service by the file's name. */
+static bool gather_labels(const struct upload *upload, const struct profile *profile,
+                          struct labeling *out, struct status *st) {
+    const struct settings *s = upload->settings;
+    bool ok = add_label(out, (struct label){STR(LABEL_SERVICE), str_from(s->service)}, st);
+    for (size_t i = s->labels.len; ok && i--;)
+        ok = add_label(out, label_of(s->labels.at[i]), st);
+    for (size_t i = 0; ok && profile && i < profile->own_labels.len; i++) {
+        struct profile_label own = profile->own_labels.at[i];
+        ok = add_label(
+            out, (struct label){profile_str(profile, own.name), profile_str(profile, own.value)},
+            st);
+    }
+    return ok &&
+           add_label(out, (struct label){STR(LABEL_SERVICE), input_service(upload->path)}, st);
+}
+
+static bool set_labels(struct upload *upload, const struct profile *profile,
+                       Push__V1__RawProfileSeries *series, struct status *st) {
+    struct arena *arena = &upload->arena;
+    struct labeling labels = {0};
+    struct label name = {STR(LABEL_NAME), ingest_default_name(upload->file.format, profile)};
+    bool ok = gather_labels(upload, profile, &labels, st) && add_label(&labels, name, st) &&
+              (series->labels = arena_array(arena, labels.len, sizeof *series->labels, st));
+    for (size_t i = 0; ok && i < labels.len; i++) {
+        Types__V1__LabelPair *pair = proto_new(&types__v1__label_pair__descriptor, arena, st);
+        series->labels[series->n_labels++] = pair;
+        ok = pair && (pair->name = arena_text(arena, labels.at[i].name, st)) &&
+             (pair->value = arena_text(arena, labels.at[i].value, st));
+    }
+    vec_release(&labels);
+    return ok;
+}
+
+static bool set_profile(struct upload *upload, const struct profile *profile,
+                        Push__V1__RawProfileSeries *series, struct status *st) {
+    struct arena *arena = &upload->arena;
+    struct buf plain = {0}, packed = {0};
+    Push__V1__RawSample *sample = proto_new(&push__v1__raw_sample__descriptor, arena, st);
+    bool ok = sample && (series->samples = arena_new(arena, Push__V1__RawSample *, st)) &&
+              pprof_write(profile, &plain, st) && gzip_compress(buf_view(&plain), 1, &packed, st) &&
+              (sample->raw_profile.data = (uint8_t *)arena_text(arena, buf_view(&packed), st));
+    if (ok) {
+        sample->raw_profile.len = packed.len;
+        series->samples[series->n_samples++] = sample;
+    }
+    buf_release(&plain);
+    buf_release(&packed);
+    return ok;
+}
+
+static bool send_as_pprof(struct upload *upload, struct status *st) {
+    struct profile_list *profiles = &upload->file.profiles;
+    struct ingest_report report = {0};
+    Push__V1__PushRequest request = PUSH__V1__PUSH_REQUEST__INIT;
+    request.series = arena_array(&upload->arena, profiles->len, sizeof *request.series, st);
+    if (!request.series)
+        return false;
+    for (size_t i = 0; i < profiles->len; i++) {
+        Push__V1__RawProfileSeries *series =
+            proto_new(&push__v1__raw_profile_series__descriptor, &upload->arena, st);
+        if (!series || !set_labels(upload, profiles->at[i], series, st) ||
+            !set_profile(upload, profiles->at[i], series, st))
+            return false;
+        request.series[request.n_series++] = series;
+        report.dropped_bad_location += profiles->at[i]->dropped_samples;
+    }
+    input_tell_report(&report);
+    return client_call(upload->client, "/push.v1.PusherService/Push", &request,
+                       &push__v1__push_response__descriptor, &upload->arena, st);
+}
+
+/* /ingest's `name`, which has no quoting. */
+static bool write_name(struct labels labels, struct buf *out, struct status *st) {
+    buf_text(out, "file{");
+    for (size_t i = 0; i < labels.len; i++) {
+        struct label label = labels.at[i];
+        if (str_has_prefix(label.name, STR("__")) || str_contains(label.value, STR(",")) ||
+            str_contains(label.value, STR("}")))
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "the label %.*s cannot be sent with this format: a name cannot "
+                               "begin with __, nor a value hold , or }",
+                               STR_ARG(label.name));
+        buf_text(out, i ? "," : "");
+        buf_str(out, label.name);
+        buf_byte(out, '=');
+        buf_str(out, label.value);
+    }
+    buf_byte(out, '}');
+    return buf_ok(out, st);
+}
+
+static bool send_as_it_is(struct upload *upload, struct status *st) {
+    struct labeling labels = {0};
+    struct buf name = {0}, target = {0}, reply = {0};
+    bool ok = gather_labels(upload, NULL, &labels, st) &&
+              write_name((struct labels){labels.at, labels.len}, &name, st);
+    buf_printf(&target, "/ingest?format=auto&retime=true&from=%" PRId64 "&name=",
+               timeline_of(&upload->file.profiles).start);
+    url_escape(&target, buf_view(&name));
+    const char *path = buf_terminated(&target);
+    ok = ok && buf_ok(&target, st) &&
+         client_send(upload->client, path, "application/octet-stream", buf_view(&upload->bytes),
+                     &reply, st);
+    vec_release(&labels);
+    buf_release(&name);
+    buf_release(&target);
+    buf_release(&reply);
+    return ok;
+}
+
+static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct status *st) {
+    struct profile_list *profiles = &upload->file.profiles;
+    bool timed = false;
+    for (size_t i = 0; i < profiles->len; i++) {
+        const struct profile *profile = profiles->at[i];
+        timed = timed || profile->offsets.len;
+        if (upload->settings->keep_time && (profile->foreign_clock || profile->time <= 0))
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "--keep-time cannot be applied, as it does not say when it was "
+                               "recorded");
+    }
+    if (!upload->settings->keep_time)
+        timeline_end_at(profiles, end);
+    input_tell_notes(upload->path, &upload->file.notes);
+    if (timed && !to_fornax)
+        command_note("%s: Pyroscope keeps one time for a profile, so those of its samples are lost",
+                     input_name(upload->path));
+    return timed && to_fornax ? send_as_it_is(upload, st) : send_as_pprof(upload, st);
+}
+
+static bool run(const void *arg, const struct flag_list *paths, struct status *st) {
+    const struct settings *s = arg;
+    struct remote remote = {0};
+    bool ok = remote_open(&remote, &s->remote, st);
+    /* Queries count in milliseconds. Two files never end together, or one could pass for a retry.
+     */
+    int64_t end = clock_unix() / CLOCK_MILLISECOND * CLOCK_MILLISECOND;
+    for (size_t i = 0; ok && i < paths->len; i++) {
+        struct upload upload = {.settings = s, .path = paths->at[i], .client = remote.client};
+        ok = input_read_whole(upload.path, &upload.bytes, &upload.file, st) &&
+             (send_file(&upload, remote.is_fornax, end - (int64_t)i, st) ||
+              status_wrap(st, "%s", input_name(upload.path)));
+        if (!ok && i)
+            command_note("the first %zu of %zu files were pushed", i, paths->len);
+        buf_release(&upload.bytes);
+        format_result_release(&upload.file);
+        arena_release(&upload.arena);
+    }
+    remote_close(&remote);
+    return ok;
+}
+
+const struct command command_push = {
+    .name = "push",
+    .summary = "Send profile files to a server, fornax or Pyroscope",
+    .description = "It takes every format that convert does. Each file is stored whole or not at "
+                   "all, and the first failure stops the rest. With --keep-time, fornax counts a "
+                   "file once however often it is pushed, so the command can be run again.",
+    .examples =
+        (const struct example[]){
+            {"A profile of one release", "fornax push cpu.pb.gz --service api --label version=1.5"},
+            {"Load history", "fornax push archive/*.pb.gz --service api --keep-time"},
+            {0},
+        },
+    .arguments = "FILE...",
+    .least_arguments = 1,
+    .most_arguments = ANY_NUMBER,
+    .groups = (const struct flag_group[]){{.title = "Profiles", .flags = flags},
+                                          REMOTE_FLAGS(remote),
+                                          {0}},
+    .settings_size = sizeof(struct settings),
+    .check = check,
+    .run = run,
+};

@@ -1,0 +1,231 @@
+/* `fornax query` and `fornax diff`: a report on one side or two, from a server or from files. */
+#include <unistd.h>
+
+#include "cmd/command.h"
+#include "cmd/input.h"
+#include "cmd/memory.h"
+#include "cmd/report/files.h"
+#include "cmd/report/report.h"
+#include "cmd/report/server.h"
+#include "pkg/base/when.h"
+
+/* A selector or a path. */
+struct side {
+    const char *text; /* NULL if there is no such side */
+    bool on_server;
+    struct server_range range;
+};
+
+struct settings {
+    struct report_settings report;
+    struct files_settings files;
+    struct remote_settings remote;
+    struct side current, baseline;
+};
+
+#define AT(member) FLAG_AT(struct settings, member)
+static const struct flag range_flags[] = {
+    {"from", FLAG_TIME, AT(current.range.from), "TIME", "now-1h",
+     .help = "The start: now-6h, 2030-01-31T12:00:00Z, or Unix seconds or milliseconds"},
+    {"until", FLAG_TIME, AT(current.range.until), "TIME", "now", .help = "The end"},
+    {"baseline-from", FLAG_TIME, AT(baseline.range.from), "TIME", .least = 1,
+     .help = "The start of the baseline, or left side, if it differs"},
+    {"baseline-until", FLAG_TIME, AT(baseline.range.until), "TIME", .least = 1,
+     .help = "Its end; by default it is as long as the other side"},
+    {0},
+};
+
+static const struct flag baseline_flags[] = {
+    {"baseline", FLAG_TEXT, AT(baseline.text), "SELECTOR", .help = "Compare with these series"},
+    {0},
+};
+
+static bool has_range(const struct side *side) {
+    return side->range.from || side->range.until;
+}
+
+/* An end that was not given follows from the length of the other side. */
+static void complete_range(struct server_range *range, struct server_range other) {
+    int64_t length = other.until - other.from;
+    if (!range->from && !range->until)
+        *range = other;
+    else if (!range->until)
+        range->until = when_add(range->from, length);
+    else if (!range->from)
+        range->from = range->until - length;
+}
+
+static bool check_side(const struct side *side, struct status *st) {
+    return !side->on_server || server_source_check(side->text, side->range, st);
+}
+
+static bool check_sides(struct settings *s, bool has_baseline, struct status *st) {
+    bool any_server = s->current.on_server || s->baseline.on_server;
+    complete_range(&s->baseline.range, s->current.range);
+    return check_side(&s->current, st) && check_side(&s->baseline, st) &&
+           (!any_server || remote_check(&s->remote, st)) &&
+           report_check(&s->report, has_baseline, any_server, st);
+}
+
+static bool check_query(void *arg, const struct flag_list *arguments, struct status *st) {
+    struct settings *s = arg;
+    s->current.text = arguments->at[0];
+    if (!s->baseline.text && has_range(&s->baseline))
+        s->baseline.text = s->current.text;
+    s->current.on_server = true;
+    s->baseline.on_server = s->baseline.text;
+    return check_sides(s, s->baseline.text, st);
+}
+
+static bool is_selector(const char *text) {
+    return strchr(text, '{') && access(text, F_OK) != 0;
+}
+
+static bool check_diff(void *arg, const struct flag_list *arguments, struct status *st) {
+    struct settings *s = arg;
+    s->current.text = arguments->at[arguments->len - 1];
+    s->current.on_server = is_selector(s->current.text);
+    s->baseline.text = arguments->len == 2 || s->current.on_server ? arguments->at[0] : NULL;
+    s->baseline.on_server = is_selector(arguments->at[0]);
+    const char *mistake = NULL;
+    if (arguments->len == 1 && s->current.on_server && !has_range(&s->baseline))
+        mistake = "one selector needs --baseline-from or --baseline-until to be compared with";
+    if (!s->baseline.on_server && has_range(&s->baseline))
+        mistake = "--baseline-from and --baseline-until need a selector; for files use --range";
+    if (s->current.on_server && s->baseline.on_server && files_has_flags(&s->files))
+        mistake = "the flags for files cannot be applied to selectors";
+    if (!s->baseline.text && s->report.type)
+        mistake = "--type cannot be applied to the two sides of one file";
+    if (mistake)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
+    return input_check_paths(arguments, st) && files_check(&s->files, st) &&
+           check_sides(s, true, st);
+}
+
+static bool open_current(const struct settings *s, const struct remote *remote,
+                         struct report *report, struct status *st) {
+    struct str type = str_from(s->report.type);
+    if (!s->current.on_server && !s->baseline.text)
+        return files_open_sides(&s->files, s->current.text, &report->baseline, &report->current,
+                                st);
+    if (!s->current.on_server)
+        return (report->current = files_open(&s->files, &s->current.text, 1, type, st));
+    report->current_server = server_source_new(remote, s->current.text, s->current.range, st);
+    report->current = (struct source *)report->current_server;
+    return report->current &&
+           (s->report.list || server_source_choose_type(report->current_server, type, st));
+}
+
+/* It measures what the other side does. */
+static bool open_baseline(const struct settings *s, const struct remote *remote,
+                          struct report *report, struct status *st) {
+    const struct type *type = &report->current->type;
+    struct str word = s->report.type ? str_from(s->report.type) : type->sample_type;
+    if (!s->baseline.on_server)
+        return (report->baseline = files_open(&s->files, &s->baseline.text, 1, word, st));
+    report->baseline_server = server_source_new(remote, s->baseline.text, s->baseline.range, st);
+    report->baseline = (struct source *)report->baseline_server;
+    return report->baseline &&
+           (report->current_server ? server_source_set_type(report->baseline_server, type, st)
+                                   : server_source_choose_type(report->baseline_server, word, st));
+}
+
+static const char *name_of(const struct side *side) {
+    return side->on_server ? side->text : basename(input_name(side->text));
+}
+
+static bool run(const void *arg, const struct flag_list *arguments, struct status *st) {
+    (void)arguments;
+    const struct settings *s = arg;
+    memory_favour_speed();
+    struct remote remote = {0};
+    struct report report = {.settings = &s->report, .subject = name_of(&s->current)};
+    if (s->baseline.text && s->baseline.text != s->current.text)
+        report.subject = arena_printf(&report.arena, st, "%s against %s", name_of(&s->current),
+                                      name_of(&s->baseline));
+    bool any_server = s->current.on_server || s->baseline.on_server;
+    bool ok = report.subject && (!any_server || remote_open(&remote, &s->remote, st)) &&
+              open_current(s, &remote, &report, st) &&
+              (!s->baseline.text || open_baseline(s, &remote, &report, st)) &&
+              report_write(&report, st);
+    report_release(&report);
+    remote_close(&remote);
+    return ok;
+}
+
+const struct command command_query = {
+    .name = "query",
+    .summary = "Ask a server, fornax or Pyroscope, for a table or a graph",
+    .description = "SELECTOR is a set of label matchers, such as '{service_name=\"api\"}', before "
+                   "which a profile type ID may stand. Without one, and without --type, CPU time "
+                   "is shown.\n"
+                   "From Pyroscope the uncut profile is fetched, and the answer is built here, so "
+                   "call graphs are exact there too.",
+    .examples =
+        (const struct example[]){
+            {"What the server has", "fornax query '{}' --list"},
+            {"The hottest functions of the last hour", "fornax query '{service_name=\"api\"}'"},
+            {"Which services run a function",
+             "fornax query '{}' --filter '^runtime.mallocgc$' --group-by service_name"},
+            {"Its history", "fornax query '{}' --function runtime.mallocgc --series --from now-1d"},
+            {"An exact call graph from Pyroscope",
+             "fornax query '{service_name=\"api\"}' --url http://pyroscope:4040 --to dot"},
+            {0},
+        },
+    .arguments = "SELECTOR",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .groups =
+        (const struct flag_group[]){
+            {.title = "Selection", .flags = range_flags},
+            {.flags = baseline_flags},
+            COMMAND_FLAGS("Output", output_flags, report),
+            COMMAND_FLAGS("Tables and lists", table_flags, report),
+            COMMAND_FLAGS(NULL, listing_flags, report),
+            COMMAND_FLAGS(NULL, comparison_flags, report),
+            COMMAND_FLAGS("Views, applied in this order", view_flags, report),
+            REMOTE_FLAGS(remote),
+            {0},
+        },
+    .settings_size = sizeof(struct settings),
+    .check = check_query,
+    .run = run,
+};
+
+const struct command command_diff = {
+    .name = "diff",
+    .summary = "Compare two profiles, or two selections on a server",
+    .description = "LEFT is the baseline. Each side is a file, or a selector in braces, which is "
+                   "sent to the server. One file is enough if it holds both sides (folded text "
+                   "with two columns, or a double flamebearer), and one selector with "
+                   "--baseline-from.\n"
+                   "The sides are joined whole before anything is cut. pprof, d3 and speedscope "
+                   "cannot show two sides.",
+    .examples =
+        (const struct example[]){
+            {"What changed most", "fornax diff old.pb.gz new.pb.gz"},
+            {"The same as a red and blue flame graph",
+             "fornax diff old.pb.gz new.pb.gz -o diff.svg"},
+            {"Two releases on a server", "fornax diff '{version=\"1.4\"}' '{version=\"1.5\"}'"},
+            {"The last hour against the same hour yesterday",
+             "fornax diff '{service_name=\"api\"}' --baseline-from now-25h"},
+            {0},
+        },
+    .arguments = "LEFT [RIGHT]",
+    .least_arguments = 1,
+    .most_arguments = 2,
+    .groups =
+        (const struct flag_group[]){
+            COMMAND_FLAGS("Output", output_flags, report),
+            COMMAND_FLAGS(NULL, comparison_flags, report),
+            COMMAND_FLAGS("The top table", table_flags, report),
+            COMMAND_FLAGS("Views, applied in this order", view_flags, report),
+            COMMAND_FLAGS("Files", files_flags, files),
+            {.title = "Selectors", .flags = range_flags},
+            REMOTE_FLAGS(remote),
+            {0},
+        },
+    .settings_size = sizeof(struct settings),
+    .check = check_diff,
+    .run = run,
+};

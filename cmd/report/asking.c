@@ -1,0 +1,232 @@
+#include "cmd/report/asking.h"
+
+#include "cmd/report/listings.h"
+
+/* Sets the selection, the view and the node limit of a request. */
+#define ASK(request, server, view_, report) \
+    (SERVER_SELECT(request, server), (request)->view = (view_), \
+     (request)->max_nodes = (report)->settings->max_nodes, \
+     (request)->max_nodes_opt_case = 5 /* the number of max_nodes */)
+
+#define COST_OF(message) \
+    ((struct cost){(int64_t)(message)->self, (int64_t)(message)->total, \
+                   (int64_t)(message)->baseline_self, (int64_t)(message)->baseline_total})
+
+bool asking_is_possible(const struct report *report) {
+    return report->current_server && report->current_server->remote->is_fornax &&
+           (!report->baseline || report->baseline_server);
+}
+
+static bool malformed(struct status *st) {
+    return status_fail(st, STATUS_DATA_LOSS, "the server's answer is malformed");
+}
+
+/* Fills `storage`, and points to it; NULL without a baseline. */
+static Querier__V1__Baseline *baseline_of(const struct report *report,
+                                          Querier__V1__Baseline *storage) {
+    if (!report->baseline_server)
+        return NULL;
+    querier__v1__baseline__init(storage);
+    storage->label_selector = report->baseline_server->selector;
+    storage->start = report->baseline_server->start;
+    storage->end = report->baseline_server->end;
+    return storage;
+}
+
+static bool add_function(struct report *report, const Querier__V1__FunctionRow *row,
+                         struct function_table *out, struct status *st) {
+    struct cost cost = COST_OF(row);
+    struct function_row plain = {.cost = cost};
+    out->divisors = (struct divisors){row->divisor, row->baseline_divisor};
+    if (out->has_baseline) {
+        plain.self_change = divisors_change(out->divisors, cost.self, cost.baseline_self);
+        plain.total_change = divisors_change(out->divisors, cost.total, cost.baseline_total);
+    }
+    struct buf name = {0};
+    buf_text(&name, row->name);
+    if (report->settings->group_by.len) {
+        buf_text(&name, "  ");
+        listings_write_label_set(row->labels, row->n_labels, &name);
+    }
+    bool ok = buf_ok(&name, st) && arena_str(&report->arena, buf_view(&name), &plain.name, st);
+    buf_release(&name);
+    return ok && vec_push(&out->rows, plain, st);
+}
+
+bool ask_functions(void *arg, int64_t limit, struct function_table *out, struct status *st) {
+    struct report *report = arg;
+    const struct report_settings *settings = report->settings;
+    Querier__V1__SelectFunctionsRequest request = QUERIER__V1__SELECT_FUNCTIONS_REQUEST__INIT;
+    Querier__V1__StackView view = server_view(&settings->view);
+    Querier__V1__Baseline baseline;
+    SERVER_SELECT(&request, report->current_server);
+    request.view = &view;
+    request.baseline = baseline_of(report, &baseline);
+    request.limit = limit;
+    request.order_by = (Querier__V1__FunctionOrder)(settings->order + 1);
+    request.name_filter = settings->filter ? (char *)settings->filter : request.name_filter;
+    request.group_by = (char **)settings->group_by.at;
+    request.n_group_by = settings->group_by.len;
+    request.divisor = (Querier__V1__Divisor)settings->divisor;
+    const Querier__V1__SelectFunctionsResponse *response =
+        server_source_call(report->current_server, QUERIER_METHOD("SelectFunctions"), &request,
+                           &querier__v1__select_functions_response__descriptor, st);
+    if (!response)
+        return false;
+    out->matched = response->functions_total;
+    out->total = (int64_t)response->total;
+    out->baseline_total = (int64_t)response->baseline_total;
+    out->has_baseline = report->baseline;
+    for (size_t i = 0; i < response->n_functions; i++)
+        if (!add_function(report, response->functions[i], out, st))
+            return false;
+    if (settings->divisor == DIVISOR_SHARE) /* the table's are those of all groups together */
+        out->divisors = (struct divisors){(double)out->total, (double)out->baseline_total};
+    return true;
+}
+
+bool ask_divisors(struct report *report, struct divisors *out, struct status *st) {
+    struct function_table table = {0};
+    bool ok = ask_functions(report, 1, &table, st);
+    *out = table.divisors;
+    function_table_release(&table);
+    return ok;
+}
+
+static bool copy_callgraph(const Querier__V1__CallGraph *graph, struct callgraph *out,
+                           struct status *st) {
+    if (!vec_resize(&out->nodes, graph->n_nodes, st) ||
+        !vec_resize(&out->edges, graph->n_edges, st))
+        return false;
+    for (size_t i = 0; i < graph->n_nodes; i++) {
+        const Querier__V1__CallGraphNode *n = graph->nodes[i];
+        out->nodes.at[i] = (struct callgraph_node){
+            str_from(n->name),        (int64_t)n->total,          (int64_t)n->self,
+            (int64_t)n->dropped_self, (int64_t)n->baseline_total, (int64_t)n->baseline_self};
+    }
+    for (size_t i = 0; i < graph->n_edges; i++) {
+        const Querier__V1__CallGraphEdge *e = graph->edges[i];
+        if (e->caller >= graph->n_nodes || e->callee >= graph->n_nodes)
+            return malformed(st);
+        out->edges.at[i] = (struct callgraph_edge){e->caller, e->callee, (int64_t)e->weight,
+                                                   (int64_t)e->direct, (int64_t)e->baseline_weight};
+    }
+    out->total = (int64_t)graph->total;
+    out->baseline_total = (int64_t)graph->baseline_total;
+    out->nodes_total = graph->nodes_total;
+    out->nodes_dropped = graph->nodes_dropped;
+    out->edges_dropped = graph->edges_dropped;
+    return true;
+}
+
+bool ask_callgraph(void *arg, struct callgraph *out, struct status *st) {
+    struct report *report = arg;
+    Querier__V1__SelectCallGraphRequest request = QUERIER__V1__SELECT_CALL_GRAPH_REQUEST__INIT;
+    Querier__V1__StackView view = server_view(&report->settings->view);
+    Querier__V1__Baseline baseline;
+    ASK(&request, report->current_server, &view, report);
+    request.baseline = baseline_of(report, &baseline);
+    const Querier__V1__SelectCallGraphResponse *response =
+        server_source_call(report->current_server, QUERIER_METHOD("SelectCallGraph"), &request,
+                           &querier__v1__select_call_graph_response__descriptor, st);
+    out->has_baseline = report->baseline;
+    return response &&
+           (response->call_graph ? copy_callgraph(response->call_graph, out, st) : malformed(st));
+}
+
+/* Writers index by what the levels hold, so that is checked. */
+static bool copy_levels(char *const *names, size_t name_count, Querier__V1__Level *const *levels,
+                        size_t level_count, struct flamegraph *out, struct status *st) {
+    if (!level_count || levels[0]->n_values != out->stride)
+        return malformed(st);
+    for (size_t i = 0; i < name_count; i++)
+        if (!vec_push(&out->names, str_from(names[i]), st))
+            return false;
+    for (size_t i = 0; i < level_count; i++) {
+        struct flamegraph_level level = {levels[i]->values, levels[i]->n_values};
+        if (level.len % out->stride)
+            return malformed(st);
+        for (size_t j = 0; j < level.len; j++)
+            if (level.values[j] < 0 ||
+                ((j + 1) % out->stride ? level.values[j] > out->total
+                                       : (uint64_t)level.values[j] >= name_count))
+                return malformed(st);
+        if (!vec_push(&out->levels, level, st))
+            return false;
+    }
+    return true;
+}
+
+static bool ask_diff(struct report *report, Querier__V1__SelectMergeStacktracesRequest *right,
+                     struct flamegraph *out, struct status *st) {
+    Querier__V1__SelectMergeStacktracesRequest left = *right;
+    Querier__V1__DiffRequest request = QUERIER__V1__DIFF_REQUEST__INIT;
+    SERVER_SELECT(&left, report->baseline_server);
+    request.left = &left;
+    request.right = right;
+    const Querier__V1__DiffResponse *response =
+        server_source_call(report->current_server, QUERIER_METHOD("Diff"), &request,
+                           &querier__v1__diff_response__descriptor, st);
+    if (!response || !response->flamegraph)
+        return response && malformed(st);
+    const Querier__V1__FlameGraphDiff *graph = response->flamegraph;
+    *out = (struct flamegraph){.stride = FLAMEGRAPH_DOUBLE,
+                               .total = graph->total,
+                               .max_self = graph->max_self,
+                               .left_total = graph->leftticks,
+                               .right_total = graph->rightticks};
+    return copy_levels(graph->names, graph->n_names, graph->levels, graph->n_levels, out, st);
+}
+
+bool ask_flamegraph(void *arg, struct flamegraph *out, struct status *st) {
+    struct report *report = arg;
+    Querier__V1__SelectMergeStacktracesRequest request =
+        QUERIER__V1__SELECT_MERGE_STACKTRACES_REQUEST__INIT;
+    Querier__V1__StackView view = server_view(&report->settings->view);
+    ASK(&request, report->current_server, &view, report);
+    if (report->baseline)
+        return ask_diff(report, &request, out, st);
+    const Querier__V1__SelectMergeStacktracesResponse *response = server_source_call(
+        report->current_server, QUERIER_METHOD("SelectMergeStacktraces"), &request,
+        &querier__v1__select_merge_stacktraces_response__descriptor, st);
+    if (!response || !response->flamegraph)
+        return response && malformed(st);
+    const Querier__V1__FlameGraph *graph = response->flamegraph;
+    *out = (struct flamegraph){
+        .stride = FLAMEGRAPH_SINGLE, .total = graph->total, .max_self = graph->max_self};
+    return copy_levels(graph->names, graph->n_names, graph->levels, graph->n_levels, out, st);
+}
+
+static bool copy_calls(Querier__V1__FunctionCall *const *calls, size_t count,
+                       struct function_calls *out, struct status *st) {
+    if (!vec_resize(out, count, st))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        out->at[i] = (struct function_call){str_from(calls[i]->name), (int64_t)calls[i]->weight,
+                                            (int64_t)calls[i]->baseline_weight};
+    return true;
+}
+
+bool ask_details(struct report *report, struct function_details *out, int64_t *total,
+                 struct status *st) {
+    Querier__V1__SelectFunctionDetailsRequest request =
+        QUERIER__V1__SELECT_FUNCTION_DETAILS_REQUEST__INIT;
+    Querier__V1__StackView view = server_view(&report->settings->view);
+    ASK(&request, report->current_server, &view, report);
+    Querier__V1__Baseline baseline;
+    request.baseline = baseline_of(report, &baseline);
+    request.function = (char *)report->settings->function;
+    const Querier__V1__SelectFunctionDetailsResponse *response = server_source_call(
+        report->current_server, QUERIER_METHOD("SelectFunctionDetails"), &request,
+        &querier__v1__select_function_details_response__descriptor, st);
+    if (!response || !vec_resize(&out->lines, response->n_lines, st))
+        return false;
+    *total = (int64_t)response->selection_total;
+    out->cost = COST_OF(response);
+    for (size_t i = 0; i < response->n_lines; i++) {
+        const Querier__V1__FunctionPlace *line = response->lines[i];
+        out->lines.at[i] = (struct function_place){str_from(line->file), line->line, COST_OF(line)};
+    }
+    return copy_calls(response->callers, response->n_callers, &out->callers, st) &&
+           copy_calls(response->callees, response->n_callees, &out->callees, st);
+}

@@ -1,0 +1,91 @@
+#include "cmd/report/listings.h"
+
+#include <time.h>
+
+#include "pkg/base/terminal.h"
+#include "pkg/model/selector.h"
+
+enum { DEFAULT_POINTS = 60 };
+
+void listings_write_label_set(Types__V1__LabelPair *const *labels, size_t count, struct buf *out) {
+    struct selector selector = {0};
+    struct status st;
+    for (size_t i = 0; i < count; i++) {
+        struct str name = str_from(labels[i]->name);
+        if (!str_has_prefix(name, STR("__")) &&
+            !selector_add(&selector, name, MATCH_EQUAL, str_from(labels[i]->value), &st))
+            out->failed = true;
+    }
+    struct buf text = {0};
+    selector_write(&selector, &text);
+    terminal_write(out, buf_view(&text));
+    out->failed |= text.failed;
+    buf_release(&text);
+    selector_release(&selector);
+}
+
+static void write_time(int64_t milliseconds, struct buf *out) {
+    time_t seconds = milliseconds / 1000;
+    struct tm utc = {0};
+    char text[40] = "";
+    if (gmtime_r(&seconds, &utc))
+        (void)strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &utc);
+    buf_printf(out, "%s.%03dZ", text, (int)(milliseconds % 1000));
+}
+
+static void write_points(const Types__V1__Series *series, struct buf *out) {
+    for (size_t i = 0; i < series->n_points; i++) {
+        write_time(series->points[i]->timestamp, out);
+        buf_printf(out, "\t%.0f\t", series->points[i]->value);
+        listings_write_label_set(series->labels, series->n_labels, out);
+        buf_byte(out, '\n');
+    }
+}
+
+bool listings_write_series(struct report *report, struct buf *out, struct status *st) {
+    const struct report_settings *settings = report->settings;
+    struct server_source *server = report->current_server;
+    if (!server->remote->is_fornax && (settings->function || source_has_view(&settings->view)))
+        return status_fail(st, STATUS_UNIMPLEMENTED,
+                           "series of one function or of a view need a fornax server");
+    Querier__V1__SelectSeriesRequest request = QUERIER__V1__SELECT_SERIES_REQUEST__INIT;
+    Querier__V1__StackView view = server_view(&settings->view);
+    SERVER_SELECT(&request, server);
+    int64_t range = request.end - request.start;
+    int64_t step = settings->step
+                       ? settings->step / CLOCK_MILLISECOND
+                       : (range > 1000 ? (range - 1) / DEFAULT_POINTS / 1000 + 1 : 1) * 1000;
+    /* Points lie whole steps after `start`, and each covers the step before it. This puts the last
+     * one at the end of the range, so that the newest profiles are not left out. */
+    request.start = request.end - (range ? range - 1 : 0) / step * step;
+    request.step = ((double)step + 0.5) / 1000; /* the server rounds down to milliseconds */
+    request.view = &view;
+    request.function = settings->function ? (char *)settings->function : request.function;
+    request.group_by = (char **)settings->group_by.at;
+    request.n_group_by = settings->group_by.len;
+    const Querier__V1__SelectSeriesResponse *response =
+        server_source_call(server, QUERIER_METHOD("SelectSeries"), &request,
+                           &querier__v1__select_series_response__descriptor, st);
+    if (!response)
+        return false;
+    buf_text(out, "time\t");
+    terminal_write(out, server->source.type.unit);
+    buf_text(out, "\tlabels\n");
+    for (size_t i = 0; i < response->n_series; i++)
+        write_points(response->series[i], out);
+    return true;
+}
+
+bool listings_write_labels(struct report *report, struct buf *out, struct status *st) {
+    const Querier__V1__SeriesResponse *response =
+        server_source_series(report->current_server, NULL, st);
+    for (size_t i = 0; response && i < response->n_labels_set; i++) {
+        const Types__V1__Labels *set = response->labels_set[i];
+        for (size_t j = 0; j < set->n_labels; j++)
+            if (strcmp(set->labels[j]->name, LABEL_PROFILE_TYPE) == 0)
+                terminal_write(out, str_from(set->labels[j]->value));
+        listings_write_label_set(set->labels, set->n_labels, out);
+        buf_byte(out, '\n');
+    }
+    return response;
+}

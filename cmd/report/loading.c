@@ -1,0 +1,253 @@
+#include "cmd/report/loading.h"
+
+#include "cmd/input.h"
+#include "pkg/base/when.h"
+#include "pkg/model/timeline.h"
+
+struct file {
+    struct format_result result; /* only its notes outlast its turn */
+    struct ingest_report report;
+    int64_t time, duration;
+};
+
+struct loading {
+    const struct loading_request *request;
+    struct loaded *out;
+    struct ingester ingester;
+    struct file *files;
+    size_t read_first; /* this many were read before the type was chosen */
+};
+
+static struct type type_of(const struct format *format, const struct profile *profile, size_t i) {
+    return (struct type){
+        ingest_default_name(format, profile),
+        profile_str(profile, profile->types.at[i].type),
+        profile_str(profile, profile->types.at[i].unit),
+        profile_str(profile, profile->period_type.type),
+        profile_str(profile, profile->period_type.unit),
+    };
+}
+
+static bool list_types(const struct format_result *file, struct types *types, struct status *st) {
+    for (size_t i = 0; i < file->profiles.len; i++)
+        for (size_t j = 0; j < file->profiles.at[i]->types.len; j++)
+            if (!types_add(types, type_of(file->format, file->profiles.at[i], j), st))
+                return false;
+    return types->len || status_fail(st, STATUS_INVALID_ARGUMENT, "it holds no profile");
+}
+
+/* The one that it names, else the last that has a value, else the last. */
+static size_t default_type(const struct profile *profile) {
+    size_t count = profile->types.len;
+    for (size_t i = 0; profile->default_type && i < count; i++)
+        if (str_equal(profile_str(profile, profile->types.at[i].type),
+                      profile_str(profile, profile->default_type)))
+            return i;
+    for (size_t i = count; i--;)
+        for (size_t sample = 0; sample < profile->samples.len; sample++)
+            if (profile->values.at[sample * count + i])
+                return i;
+    return count - 1;
+}
+
+static bool holds_type(const struct format *format, const struct profile *profile,
+                       const struct type *type) {
+    for (size_t i = 0; i < profile->types.len; i++) {
+        struct type own = type_of(format, profile, i);
+        if (str_equal(own.name, type->name) && str_equal(own.sample_type, type->sample_type) &&
+            str_equal(own.unit, type->unit))
+            return true;
+    }
+    return false;
+}
+
+static bool keep_type(struct loaded *out, const struct type *type, struct status *st) {
+    return arena_str(&out->text, type->name, &out->type.name, st) &&
+           arena_str(&out->text, type->sample_type, &out->type.sample_type, st) &&
+           arena_str(&out->text, type->unit, &out->type.unit, st) &&
+           arena_str(&out->text, type->period_type, &out->type.period_type, st) &&
+           arena_str(&out->text, type->period_unit, &out->type.period_unit, st);
+}
+
+/* Settles what is measured, by the first file. */
+static bool choose_type(struct loading *l, struct status *st) {
+    const struct format_result *file = &l->files[0].result;
+    struct types types = {0};
+    const struct type *chosen = NULL;
+    struct type fallback;
+    if (!list_types(file, &types, st)) {
+        chosen = NULL;
+    } else if (l->request->type.len) {
+        chosen = types_choose(&types, l->request->type, st);
+    } else if (file->profiles.at[0]->types.len) {
+        fallback = type_of(file->format, file->profiles.at[0], default_type(file->profiles.at[0]));
+        chosen = &fallback;
+    } else {
+        chosen = types.at;
+    }
+    for (size_t i = file->profiles.len; chosen && i--;)
+        if (holds_type(file->format, file->profiles.at[i], chosen))
+            l->out->period = file->profiles.at[i]->period;
+    bool ok = chosen && keep_type(l->out, chosen, st);
+    vec_release(&types);
+    return ok || status_wrap(st, "%s", input_name(l->request->paths[0]));
+}
+
+/* What `file` has of the chosen type. The name may differ, as between two formats. */
+static const struct type *find_type(const struct loading *l, const struct types *types,
+                                    struct status *st) {
+    const struct type *chosen = &l->out->type, *found = NULL;
+    for (size_t i = 0; !found && i < types->len; i++)
+        if (str_equal(types->at[i].name, chosen->name) &&
+            str_equal(types->at[i].sample_type, chosen->sample_type) &&
+            str_equal(types->at[i].unit, chosen->unit))
+            found = &types->at[i];
+    found = found ? found : types_choose(types, chosen->sample_type, st);
+    if (!found || (str_equal(found->sample_type, chosen->sample_type) &&
+                   str_equal(found->unit, chosen->unit)))
+        return found;
+    status_set(st, STATUS_INVALID_ARGUMENT, "its %.*s in %.*s cannot be added to %.*s in %.*s",
+               STR_ARG(found->sample_type), STR_ARG(found->unit), STR_ARG(chosen->sample_type),
+               STR_ARG(chosen->unit));
+    return NULL;
+}
+
+static bool check_sides(const struct types *types, struct status *st) {
+    return types_choose(types, STR(LOADING_BEFORE), st) ||
+           status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "it has only one side: give two files, or one that is folded text with two "
+                       "columns or a double flamebearer");
+}
+
+/* Lists the profiles that have the chosen type in `wanted`, which borrows them. */
+static bool pick_profiles(const struct loading *l, const struct format_result *file,
+                          struct profile_list *wanted, struct status *st) {
+    struct types types = {0};
+    bool both = l->request->both_sides;
+    bool ok = list_types(file, &types, st) && (!both || check_sides(&types, st));
+    const struct type *type = ok ? find_type(l, &types, st) : NULL;
+    ok = type;
+    for (size_t i = 0; ok && i < file->profiles.len; i++)
+        if (both || holds_type(file->format, file->profiles.at[i], type))
+            ok = vec_push(wanted, file->profiles.at[i], st);
+    vec_release(&types);
+    return ok;
+}
+
+/* Times and labels split a profile into rows, so they are kept only for a filter that needs them.
+ */
+static bool prepare(const struct filters *filters, struct profile *profile, struct status *st) {
+    if (filters->has_range && profile->samples.len && !profile->offsets.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "--range cannot be applied, as its samples have no times");
+    if (!filters->has_range)
+        vec_release(&profile->offsets);
+    for (size_t i = 0; !filters->selector.len && i < profile->samples.len; i++)
+        profile->samples.at[i].label_count = 0;
+    return true;
+}
+
+static bool store_file(const struct loading *l, size_t i, unsigned lane, struct status *st) {
+    struct file *file = &l->files[i];
+    const struct filters *filters = l->request->filters;
+    struct format_result wanted = {.format = file->result.format};
+    if (filters->processes.len && wanted.format != &format_nflxprofile &&
+        wanted.format != &format_perf)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "--pid-comm cannot be applied, as %s has no process frames",
+                           wanted.format->name);
+    bool ok = pick_profiles(l, &file->result, &wanted.profiles, st);
+    if (ok) {
+        struct timeline extent = timeline_of(&file->result.profiles);
+        file->time = file->result.profiles.at[0]->foreign_clock ? 0 : extent.start;
+        file->duration = when_add(extent.end, when_scale(extent.start, -1));
+        int64_t within_second = (extent.start % CLOCK_SECOND + CLOCK_SECOND) % CLOCK_SECOND;
+        timeline_start_at(&file->result.profiles, LOADING_EPOCH + within_second);
+    }
+    for (size_t j = 0; ok && j < wanted.profiles.len; j++)
+        ok = prepare(filters, wanted.profiles.at[j], st);
+    /* Each service has its own symbols, so files share one unless a filter may tell them apart. */
+    struct str service = filters->selector.len ? input_service(l->request->paths[i]) : STR("files");
+    ok = ok && input_store(&l->ingester, l->out->tenants.at[lane], service,
+                           l->request->both_sides ? STR("") : l->out->type.sample_type, &wanted,
+                           &file->report, st);
+    vec_release(&wanted.profiles);
+    return ok;
+}
+
+static bool read_file(void *arg, size_t i, unsigned lane, struct status *st) {
+    (void)lane;
+    struct loading *l = arg;
+    return input_read(l->request->paths[i], &l->request->filters->reading, &l->files[i].result, st);
+}
+
+static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
+    struct loading *l = arg;
+    if (i >= l->read_first && !read_file(l, i, lane, st))
+        return false;
+    bool ok = store_file(l, i, lane, st);
+    profile_list_release(&l->files[i].result.profiles);
+    return ok || status_wrap(st, "%s", input_name(l->request->paths[i]));
+}
+
+static bool open_store(struct loading *l, struct status *st) {
+    struct loaded *out = l->out;
+    struct pool *pool = out->querier.pool = pool_new(pool_machine_cores(), st);
+    if (!pool)
+        return false;
+    for (unsigned lane = 0; lane < pool_cores(pool); lane++) {
+        const char *tenant = arena_printf(&out->text, st, "%04u", lane);
+        if (!tenant || !vec_push(&out->tenants, str_from(tenant), st))
+            return false;
+    }
+    out->querier.store =
+        store_open(&(struct store_options){.pool = pool, .writes = true, .manual = true}, st);
+    l->ingester = (struct ingester){
+        .store = out->querier.store,
+        .pool = pool,
+        .go_fixes = l->request->go_fixes,
+        .any_time = true,
+    };
+    return out->querier.store;
+}
+
+static void sum_up(const struct loading *l) {
+    struct ingest_report sum = {0};
+    for (size_t i = 0; i < l->request->count; i++) {
+        const struct file *file = &l->files[i];
+        input_tell_notes(l->request->paths[i], &file->result.notes);
+        sum.dropped_negative += file->report.dropped_negative;
+        sum.dropped_empty += file->report.dropped_empty;
+        sum.dropped_bad_location += file->report.dropped_bad_location;
+        sum.stacks_cut += file->report.stacks_cut;
+        sum.stacks_repaired += file->report.stacks_repaired;
+        l->out->duration = when_add(l->out->duration, file->duration);
+        if (file->time > 0 && (!l->out->time || file->time < l->out->time))
+            l->out->time = file->time;
+    }
+    input_tell_report(&sum);
+}
+
+bool loading_run(const struct loading_request *request, struct loaded *out, struct status *st) {
+    struct loading l = {.request = request, .out = out};
+    if (!open_store(&l, st) || !(l.files = mem_array(request->count, sizeof *l.files, st)))
+        return false;
+    struct pool *pool = out->querier.pool;
+    l.read_first = request->count < pool_cores(pool) ? request->count : pool_cores(pool);
+    bool ok = pool_for(pool, l.read_first, read_file, &l, st) && choose_type(&l, st) &&
+              pool_for(pool, request->count, load_file, &l, st);
+    if (ok)
+        sum_up(&l);
+    for (size_t i = 0; i < request->count; i++)
+        format_result_release(&l.files[i].result);
+    mem_free(l.files);
+    return ok;
+}
+
+void loaded_release(struct loaded *loaded) {
+    store_close(loaded->querier.store);
+    pool_free(loaded->querier.pool);
+    vec_release(&loaded->tenants);
+    arena_release(&loaded->text);
+    *loaded = (struct loaded){0};
+}

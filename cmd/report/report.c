@@ -1,0 +1,209 @@
+#include "cmd/report/report.h"
+
+#include <unistd.h>
+
+#include "cmd/command.h"
+#include "cmd/report/destination.h"
+#include "cmd/report/details.h"
+#include "cmd/report/listings.h"
+#include "cmd/report/supply.h"
+#include "pkg/base/clock.h"
+#include "pkg/base/regex.h"
+
+#define AT(member) FLAG_AT(struct report_settings, member)
+#define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+
+const struct flag output_flags[] = {
+    {"to", FLAG_TEXT, AT(to), "FORMAT", .help = "The format, by default that of -o, else top",
+     .choices = output_names},
+    {"output", FLAG_TEXT, AT(path), "FILE", .letter = 'o',
+     .help = "Write to this file in place of standard output"},
+    {"type", FLAG_TEXT, AT(type), "SAMPLE_TYPE",
+     .help = "What to measure, such as cpu or alloc_space; also NAME:SAMPLE_TYPE, or a whole "
+             "profile type ID"},
+    {"alloc", FLAG_SWITCH, AT(allocation), .help = "The same as --type alloc_space"},
+    {"bytes", FLAG_SWITCH, AT(allocation), .help = "The same as --type alloc_space"},
+    {"ticks", FLAG_SWITCH, AT(ticks), .help = "The same as --type ticks"},
+    {"max-nodes", FLAG_NUMBER, AT(max_nodes), "N", .least = -1,
+     .help = "How many rows or nodes to keep, or -1 for all. By default 30 for top, 100 for call "
+             "graphs, 8192 for flame graphs, and all for the rest"},
+    {"title", FLAG_TEXT, AT(title), "TEXT", .help = "The heading of a drawing"},
+    {"width", FLAG_NUMBER, AT(width), "PIXELS", .least = 200, .help = "The width of a flame graph"},
+    {0},
+};
+
+const struct flag view_flags[] = {
+    {"package-name", FLAG_SWITCH, AT(view.package_name),
+     .help = "Replace each stack by the package path of its leaf"},
+    {"invert", FLAG_SWITCH, AT(view.invert), .help = "Put the leaf first"},
+    {"runtime", FLAG_CHOICE, AT(view.runtime), "NAME",
+     .help = "Clean the frames of this runtime, and drop its noise",
+     CHOICES("", "java", "nodejs", "nodejs-package")},
+    {"focus", FLAG_TEXT, AT(focus), "REGEX", .help = "Keep the stacks with a frame that matches"},
+    {"ignore", FLAG_TEXT, AT(ignore), "REGEX", .help = "Drop the stacks with a frame that matches"},
+    {"hide", FLAG_TEXT, AT(hide), "REGEX", .help = "Take the frames that match out of each stack"},
+    {"middle-out", FLAG_TEXT, AT(middle_out), "TEXT",
+     .help = "Start each stack at the caller of the first frame that contains this"},
+    {"ignore-libtype", FLAG_SWITCH, AT(view.ignore_kind),
+     .help = "In d3, merge frames that differ only in being user, kernel, JIT or inlined code"},
+    {0},
+};
+
+const struct flag table_flags[] = {
+    {"sort", FLAG_CHOICE, AT(order), "VALUE", "self", "What ranks the functions",
+     CHOICES("self", "total")},
+    {"filter", FLAG_TEXT, AT(filter), "REGEX", .help = "List only the functions that match"},
+    {"function", FLAG_TEXT, AT(function), "NAME",
+     .help = "Show one function: its lines, callers and callees, or with --series its history"},
+    {0},
+};
+
+const struct flag comparison_flags[] = {
+    {"divisor", FLAG_CHOICE, AT(divisor), "KIND",
+     .help = "What each side is divided by before they are compared, by default none for files "
+             "and share on a server",
+     CHOICES("", "none", "share", "second", "series-second")},
+    {0},
+};
+
+const struct flag listing_flags[] = {
+    {"list", FLAG_SWITCH, AT(list), .help = "List the series, with their profile types and labels"},
+    {"series", FLAG_SWITCH, AT(series), .help = "Print values over time, separated by tabs"},
+    {"group-by", FLAG_LIST, AT(group_by), "LABEL", .help = "Split top or --series by this label"},
+    {"step", FLAG_DURATION, AT(step), "DURATION", .least = CLOCK_MILLISECOND,
+     .help = "The time between the points of --series; by default a 60th of the range"},
+    {0},
+};
+
+static bool misuse(const char *message, struct status *st) {
+    return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", message);
+}
+
+static bool check_type(struct report_settings *s, struct status *st) {
+    if ((s->type != NULL) + s->allocation + s->ticks > 1)
+        return misuse("give only one of --type, --alloc, --bytes and --ticks", st);
+    if (s->allocation || s->ticks)
+        s->type = s->ticks ? "ticks" : "alloc_space";
+    return true;
+}
+
+static bool check_expressions(struct report_settings *s, struct status *st) {
+    s->view.focus = str_from(s->focus);
+    s->view.ignore = str_from(s->ignore);
+    s->view.hide = str_from(s->hide);
+    s->view.middle_out = str_from(s->middle_out);
+    struct view *view = view_new(&s->view, st);
+    struct regex *filter = view && s->filter ? regex_new(s->filter, strlen(s->filter), st) : NULL;
+    bool ok = view && (!s->filter || filter || status_wrap(st, "--filter"));
+    regex_free(filter);
+    view_free(view);
+    return ok;
+}
+
+/* By --to, else by the ending of -o, else the top table. */
+static bool choose_output(struct report_settings *s, struct status *st) {
+    int index = 0;
+    if (s->to && !flag_choose(output_names, s->to, &index, st))
+        return status_wrap(st, "--to");
+    const char *dot = s->path ? strrchr(basename(s->path), '.') : NULL;
+    bool by_ending = dot && !s->to && !s->list && !s->series;
+    s->output = by_ending ? output_for_file(str_from(s->path)) : &outputs[index];
+    return s->output || status_fail(st, STATUS_INVALID_ARGUMENT,
+                                    "no format ends in \"%.32s\": name one with --to", dot);
+}
+
+static bool check_combination(const struct report_settings *s, bool has_baseline,
+                              struct status *st) {
+    bool listing = s->list || s->series, top = s->output == outputs && !listing;
+    const struct {
+        bool made;
+        const char *message;
+    } mistakes[] = {
+        {s->list + s->series + (s->to != NULL) > 1, "give only one of --to, --list and --series"},
+        {has_baseline && listing, "--list and --series take no baseline"},
+        {has_baseline && !(s->output->features & OUTPUT_COMPARES),
+         "this format cannot show two sides; use top, folded, flamebearer or a graph"},
+        {s->function && !top && !s->series, "this format cannot take --function; use --focus"},
+        {s->filter && (!top || s->function), "only the top table takes --filter; use --focus"},
+        {s->group_by.len && !s->series && (!top || s->function),
+         "only the top table and --series take --group-by"},
+        {s->step && !s->series, "--step needs --series"},
+        {s->output->features & OUTPUT_BINARY && !s->path && isatty(STDOUT_FILENO),
+         "this format is binary: write it to a file with -o, or to a pipe"},
+    };
+    for (size_t i = 0; i < COUNT_OF(mistakes); i++)
+        if (mistakes[i].made)
+            return misuse(mistakes[i].message, st);
+    return true;
+}
+
+bool report_check(struct report_settings *settings, bool has_baseline, bool from_server,
+                  struct status *st) {
+    if (settings->path && strcmp(settings->path, "-") == 0)
+        settings->path = NULL;
+    if (!settings->divisor)
+        settings->divisor = from_server && has_baseline ? DIVISOR_SHARE : DIVISOR_NONE;
+    return choose_output(settings, st) && check_type(settings, st) &&
+           check_expressions(settings, st) && check_combination(settings, has_baseline, st);
+}
+
+static bool check_units(const struct report *report, struct status *st) {
+    struct str unit = report->current->type.unit;
+    if (!report->baseline || str_equal(unit, report->baseline->type.unit))
+        return true;
+    return status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "the sides cannot be compared: the left is in %.*s, and the right in %.*s",
+                       STR_ARG(report->baseline->type.unit), STR_ARG(unit));
+}
+
+static bool write_output(struct report *report, struct buf *out, struct status *st) {
+    const struct report_settings *s = report->settings;
+    struct output_source source = supply_for(report);
+    if (s->group_by.len && !source.functions)
+        return status_fail(st, STATUS_UNIMPLEMENTED, "top with --group-by needs a fornax server");
+    struct regex *filter = NULL;
+    if (s->filter && !(filter = regex_new(s->filter, strlen(s->filter), st)))
+        return false;
+    struct output_request request = {
+        .source = &source,
+        .arg = report,
+        .view = report->view,
+        .measure = {report->current->type.sample_type, report->current->type.unit},
+        .max_nodes = s->max_nodes,
+        .ranking = {.order = (enum functions_order)s->order, .filter = filter},
+        .title = str_from(s->title ? s->title : report->subject),
+        .width = s->width,
+    };
+    bool ok = output_write(s->output, &request, out, st);
+    regex_free(filter);
+    return ok;
+}
+
+static bool write_answer(struct report *report, struct buf *out, struct status *st) {
+    const struct report_settings *s = report->settings;
+    if (s->list)
+        return listings_write_labels(report, out, st);
+    if (s->series)
+        return listings_write_series(report, out, st);
+    return s->function ? details_write(report, out, st) : write_output(report, out, st);
+}
+
+bool report_write(struct report *report, struct status *st) {
+    const struct report_settings *s = report->settings;
+    struct buf out = {0};
+    bool ok = check_units(report, st) && (report->view = view_new(&s->view, st)) &&
+              write_answer(report, &out, st) && buf_ok(&out, st) &&
+              (s->path ? destination_write(s->path, buf_view(&out), st) : command_print(&out, st));
+    buf_release(&out);
+    return ok;
+}
+
+void report_release(struct report *report) {
+    view_free(report->view);
+    if (report->baseline)
+        report->baseline->free(report->baseline);
+    if (report->current)
+        report->current->free(report->current);
+    arena_release(&report->arena);
+    *report = (struct report){0};
+}

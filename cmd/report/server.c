@@ -1,0 +1,237 @@
+#include "cmd/report/server.h"
+
+#include "pkg/base/wire.h"
+#include "pkg/format/pprof/pprof.h"
+#include "pkg/model/selector.h"
+#include "pkg/rpc/proto.h"
+#include "querier/graph/reshape.h"
+
+enum { RESPONSE_PPROF = 5, PPROF_PROFILE = 1 }; /* field numbers */
+
+void *server_source_call(struct server_source *server, const char *method, const void *request,
+                         const ProtobufCMessageDescriptor *response_type, struct status *st) {
+    return client_call(server->remote->client, method, request, response_type, &server->arena, st);
+}
+
+static char *text_of(struct str s) {
+    return s.len ? (char *)s.ptr : (char *)protobuf_c_empty_string;
+}
+
+Querier__V1__StackView server_view(const struct view_options *options) {
+    Querier__V1__StackView view = QUERIER__V1__STACK_VIEW__INIT;
+    view.package_name = options->package_name;
+    view.invert = options->invert;
+    view.runtime = (Querier__V1__StackRuntime)options->runtime;
+    view.focus = text_of(options->focus);
+    view.ignore = text_of(options->ignore);
+    view.hide = text_of(options->hide);
+    view.middle_out = text_of(options->middle_out);
+    return view;
+}
+
+static struct str field_of(struct str message, uint32_t number) {
+    struct cursor cursor = {(const uint8_t *)message.ptr, message.len};
+    for (struct wire_field field; wire_next(&cursor, &field);)
+        if (field.number == number)
+            return field.bytes;
+    return STR("");
+}
+
+/* A merged profile as the querier's own are. An empty answer is a profile with no samples. */
+static bool read_merged(struct str bytes, struct profile *profile, struct status *st) {
+    if (bytes.len && !pprof_read(bytes, 0, profile, st))
+        return status_wrap(st, "the server's answer");
+    bool sound = profile->types.len <= 1 && !profile->dropped_samples;
+    for (size_t i = 0; i < profile->values.len; i++)
+        sound = sound && profile->values.at[i] >= 0;
+    if (!sound)
+        return status_fail(st, STATUS_DATA_LOSS,
+                           "the server's answer has several sample types, a negative value or a "
+                           "missing location");
+    return profile->types.len || profile_add_type(profile, STR(""), STR(""), st);
+}
+
+/* A view goes only to fornax. The pprof is read where it lies, and not decoded as a message. */
+static struct profile *fetch(struct server_source *server, const struct view_options *options,
+                             struct status *st) {
+    Querier__V1__SelectMergeProfileRequest plain = QUERIER__V1__SELECT_MERGE_PROFILE_REQUEST__INIT;
+    Querier__V1__SelectMergeStacktracesRequest viewed =
+        QUERIER__V1__SELECT_MERGE_STACKTRACES_REQUEST__INIT;
+    Querier__V1__StackView view = server_view(options ? options : &(struct view_options){0});
+    SERVER_SELECT(&plain, server);
+    SERVER_SELECT(&viewed, server);
+    viewed.format = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_PPROF;
+    viewed.view = &view;
+
+    struct buf request = {0}, response = {0};
+    const char *method =
+        options ? QUERIER_METHOD("SelectMergeStacktraces") : QUERIER_METHOD("SelectMergeProfile");
+    struct profile *profile = profile_new(st);
+    bool ok = profile && proto_encode(options ? (void *)&viewed : (void *)&plain, &request, st) &&
+              client_call_raw(server->remote->client, method, buf_view(&request), &response, st);
+    struct str bytes = buf_view(&response);
+    if (options)
+        bytes = field_of(field_of(bytes, RESPONSE_PPROF), PPROF_PROFILE);
+    ok = ok && read_merged(bytes, profile, st);
+    buf_release(&request);
+    buf_release(&response);
+    if (!ok) {
+        profile_free(profile);
+        return NULL;
+    }
+    server->source.period = profile->period;
+    return profile;
+}
+
+static struct profile *server_profile(struct source *source, struct status *st) {
+    return fetch((struct server_source *)source, NULL, st);
+}
+
+static struct tree *server_tree(struct source *source, const struct view *view,
+                                const struct view_options *options, enum tree_detail detail,
+                                struct status *st) {
+    struct server_source *server = (struct server_source *)source;
+    /* fornax knows which frames are kernel or JIT code, which pprof cannot carry. */
+    bool there = view && server->remote->is_fornax && source_has_view(options);
+    bool here = view && !there;
+    struct profile *profile = fetch(server, there ? options : NULL, st);
+    if (!profile)
+        return NULL;
+    struct tree *tree =
+        reshape_to_tree(profile, here ? view_detail(view, detail) : detail, NULL, st);
+    profile_free(profile);
+    if (!tree || !here || view_apply(view, &tree, detail, NULL, st))
+        return tree;
+    tree_free(tree);
+    return NULL;
+}
+
+static void server_free(struct source *source) {
+    arena_release(&((struct server_source *)source)->arena);
+    mem_free(source);
+}
+
+/* Copies what was written into the source's arena, and releases `text`. */
+static char *keep(struct server_source *server, struct buf *text, struct status *st) {
+    char *kept = buf_ok(text, st) ? arena_text(&server->arena, buf_view(text), st) : NULL;
+    buf_release(text);
+    return kept;
+}
+
+bool server_source_set_type(struct server_source *server, const struct type *type,
+                            struct status *st) {
+    struct buf id = {0};
+    type_write(type, &id);
+    server->type_id = keep(server, &id, st);
+    return server->type_id && type_parse(str_from(server->type_id), &server->source.type);
+}
+
+static bool set_selector(struct server_source *server, const char *text, struct status *st) {
+    struct selector given = {0}, rest = {0};
+    bool ok = selector_parse(&given, str_from(text), st);
+    for (size_t i = 0; ok && i < given.len; i++) {
+        const struct matcher *m = &given.at[i];
+        struct type type;
+        if (str_is(m->name, LABEL_NAME) && m->op == MATCH_EQUAL && type_parse(m->value, &type))
+            ok = server_source_set_type(server, &type, st);
+        else
+            ok = selector_add(&rest, m->name, m->op, m->value, st);
+    }
+    struct buf written = {0};
+    selector_write(&rest, &written);
+    ok = (server->selector = keep(server, &written, st)) && ok;
+    selector_release(&given);
+    selector_release(&rest);
+    return ok;
+}
+
+bool server_source_check(const char *selector, struct server_range range, struct status *st) {
+    if (range.from > range.until)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "the range ends before it starts");
+    struct selector parsed = {0};
+    bool ok = selector_parse(&parsed, str_from(selector), st);
+    selector_release(&parsed);
+    return ok;
+}
+
+/* The API takes a time of 0 for a missing one. */
+static int64_t milliseconds(int64_t time) {
+    return time < CLOCK_MILLISECOND ? 1 : time / CLOCK_MILLISECOND;
+}
+
+struct server_source *server_source_new(const struct remote *remote, const char *selector,
+                                        struct server_range range, struct status *st) {
+    struct server_source *server = mem_new(struct server_source, st);
+    if (!server)
+        return NULL;
+    *server = (struct server_source){
+        .source = {.time = range.from,
+                   .duration = range.until - range.from,
+                   .tree = server_tree,
+                   .profile = server_profile,
+                   .free = server_free},
+        .remote = remote,
+        .start = milliseconds(range.from),
+        .end = milliseconds(range.until),
+    };
+    if (set_selector(server, selector, st))
+        return server;
+    server_free(&server->source);
+    return NULL;
+}
+
+const Querier__V1__SeriesResponse *server_source_series(struct server_source *server,
+                                                        const char *label, struct status *st) {
+    Querier__V1__SeriesRequest request = QUERIER__V1__SERIES_REQUEST__INIT;
+    request.matchers = &server->selector;
+    request.n_matchers = 1;
+    request.label_names = (char **)&label;
+    request.n_label_names = label != NULL;
+    request.start = server->start;
+    request.end = server->end;
+    return server_source_call(server, QUERIER_METHOD("Series"), &request,
+                              &querier__v1__series_response__descriptor, st);
+}
+
+static bool list_types(struct server_source *server, struct types *types, struct status *st) {
+    const Querier__V1__SeriesResponse *series =
+        server_source_series(server, LABEL_PROFILE_TYPE, st);
+    if (!series)
+        return false;
+    for (size_t i = 0; i < series->n_labels_set; i++) {
+        const Types__V1__Labels *set = series->labels_set[i];
+        struct type type;
+        if (set->n_labels && type_parse(str_from(set->labels[0]->value), &type) &&
+            !types_add(types, type, st))
+            return false;
+    }
+    return types->len || status_fail(st, STATUS_NOT_FOUND,
+                                     "no profile matches %.200s in the range; widen it with "
+                                     "--from, or see what there is with: query '{}' --list",
+                                     server->selector);
+}
+
+static const struct type *default_type(const struct types *types, struct status *st) {
+    static const char *const preferred[] = {"process_cpu:cpu", "cpu", "wall", "samples"};
+    const struct type *type = types->len == 1 ? types->at : NULL;
+    for (size_t i = 0; !type && i < COUNT_OF(preferred); i++)
+        type = types_choose(types, str_from(preferred[i]), st);
+    if (!type && !types_choose(types, STR(""), st))
+        status_prefix(st, "the selection has several sample types");
+    return type;
+}
+
+bool server_source_choose_type(struct server_source *server, struct str word, struct status *st) {
+    struct type whole;
+    if (type_parse(word, &whole))
+        return server_source_set_type(server, &whole, st);
+    if (server->type_id && !word.len)
+        return true;
+    struct types types = {0};
+    const struct type *type = NULL;
+    if (list_types(server, &types, st))
+        type = word.len ? types_choose(&types, word, st) : default_type(&types, st);
+    bool ok = type && server_source_set_type(server, type, st);
+    vec_release(&types);
+    return ok;
+}

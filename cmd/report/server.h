@@ -1,0 +1,51 @@
+/* A selection on a server as a source. It fetches the uncut pprof, which fornax and Pyroscope both
+ * give, so whatever is made from it is exact. */
+#ifndef REPORT_SERVER_H
+#define REPORT_SERVER_H
+#include "api/querier/v1/querier.pb-c.h"
+#include "cmd/remote.h"
+#include "cmd/report/source.h"
+
+#define QUERIER_METHOD(name) "/querier.v1.QuerierService/" name
+
+struct server_range {
+    int64_t from, until; /* Unix nanoseconds */
+};
+
+struct server_source {
+    struct source source; /* first, so that one points to the other */
+    const struct remote *remote;
+    char *type_id, *selector; /* as requests have them */
+    int64_t start, end;
+    struct arena arena; /* holds those, and every response */
+};
+
+/* Sets the fields that the requests for data share. */
+#define SERVER_SELECT(request, server) \
+    ((request)->profile_typeid = (server)->type_id, \
+     (request)->label_selector = (server)->selector, (request)->start = (server)->start, \
+     (request)->end = (server)->end)
+
+/* For a command's `check`. */
+bool server_source_check(const char *selector, struct server_range range, struct status *st);
+
+/* It has no type yet, unless the selector's name is a whole profile type ID. Borrows `remote`. */
+struct server_source *server_source_new(const struct remote *remote, const char *selector,
+                                        struct server_range range, struct status *st);
+
+/* Chooses among the types that the selection has. With no `word`: the only one, else CPU time. */
+bool server_source_choose_type(struct server_source *server, struct str word, struct status *st);
+bool server_source_set_type(struct server_source *server, const struct type *type,
+                            struct status *st);
+
+/* A response lasts as long as the source. */
+void *server_source_call(struct server_source *server, const char *method, const void *request,
+                         const ProtobufCMessageDescriptor *response_type, struct status *st);
+
+/* The label sets of the selection: all labels, or only the one named. */
+const Querier__V1__SeriesResponse *server_source_series(struct server_source *server,
+                                                        const char *label, struct status *st);
+
+/* It borrows the strings of `options`, which must end in NUL. */
+Querier__V1__StackView server_view(const struct view_options *options);
+#endif

@@ -1,0 +1,184 @@
+/* Puts the layers together, and takes them apart in the opposite order. */
+#include "cmd/serve.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "api/descriptors.h"
+#include "cmd/input.h"
+#include "cmd/memory.h"
+#include "cmd/remote.h"
+#include "ingest/push.h"
+#include "ingest/routes/routes.h"
+#include "pkg/base/metrics.h"
+#include "pkg/model/timeline.h"
+#include "querier/service/service.h"
+
+METRIC(build_info, METRIC_GAUGE, "fornax_build_info", "Always 1.", "version", "role");
+
+struct node { /* all of it is owned */
+    const struct serve_settings *settings;
+    struct pool *pool;
+    struct bucket *bucket;
+    struct store *store;
+    struct ingester ingester;
+    struct querier querier;
+    struct router *router;
+    struct server *server;
+};
+
+static bool open_store(struct node *node, bool has_files, struct status *st) {
+    const struct serve_settings *s = node->settings;
+    bool lasting = !has_files || s->storage.data || s->storage.bucket;
+    if (!(node->pool = pool_new(s->threads ? s->threads : pool_machine_cores(), st)) ||
+        (lasting && !(node->bucket = storage_open_bucket(&s->storage, st))))
+        return false;
+    struct store_options options = s->store;
+    options.bucket = node->bucket;
+    options.pool = node->pool;
+    node->store = store_open(&options, st);
+    node->querier = (struct querier){.store = node->store, .pool = node->pool};
+    node->ingester = (struct ingester){
+        .store = node->store,
+        .pool = node->pool,
+        .limits = s->ingest,
+        .go_fixes = !s->no_go_fixes,
+    };
+    return node->store;
+}
+
+struct loading {
+    struct ingester ingester;
+    const struct flag_list *paths;
+    int64_t end;
+};
+
+static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
+    (void)lane;
+    const struct loading *loading = arg;
+    const char *path = loading->paths->at[i];
+    struct format_result file = {0};
+    struct ingest_report report = {0};
+    bool ok = input_read(path, &(struct format_options){0}, &file, st);
+    if (ok) {
+        timeline_end_at(&file.profiles, loading->end);
+        ok = input_store(&loading->ingester, STR(DEFAULT_TENANT), input_service(path), STR(""),
+                         &file, &report, st) ||
+             status_wrap(st, "%s", input_name(path));
+    }
+    if (ok) {
+        uint64_t dropped =
+            report.dropped_negative + report.dropped_empty + report.dropped_bad_location;
+        log_info("loaded", LOG_TEXT("file", input_name(path)),
+                 LOG_TEXT("format", file.format->name), LOG_STR("service", input_service(path)),
+                 LOG_NUMBER("samples", report.samples), LOG_NUMBER("dropped", dropped),
+                 LOG_NUMBER("repaired", report.stacks_repaired));
+        if (file.notes.len)
+            log_warn("loaded with notes", LOG_TEXT("file", input_name(path)),
+                     LOG_STR("notes", str_trim(buf_view(&file.notes))));
+    }
+    format_result_release(&file);
+    return ok;
+}
+
+static bool load_files(const struct node *node, const struct flag_list *paths, struct status *st) {
+    /* A whole second, so that a query whose end comes from `date +%s` finds them. */
+    struct loading loading = {node->ingester, paths, clock_unix() / CLOCK_SECOND * CLOCK_SECOND};
+    loading.ingester.limits = (struct ingest_limits){0};
+    loading.ingester.any_time = true;
+    return pool_for(node->pool, paths->len, load_file, &loading, st);
+}
+
+static bool route_build_info(void *self, struct rpc_call *call, const struct route_request *request,
+                             struct route_response *response, struct status *st) {
+    (void)self, (void)call, (void)request;
+    response->content_type = "application/json";
+    buf_text(&response->body, "{\"status\":\"success\",\"data\":{\"application\":\"fornax\","
+                              "\"version\":\"" FORNAX_VERSION "\"}}\n");
+    return buf_ok(&response->body, st);
+}
+
+static bool add_handlers(struct node *node, struct status *st) {
+    static const struct route own = {"GET", REMOTE_BUILD_INFO, RPC_PUBLIC, route_build_info};
+    enum serve_role role = node->settings->role;
+    struct router *router = node->router = router_new(st);
+    if (!router || !router_add_routes(router, &own, 1, NULL, st))
+        return false;
+    if (node->settings->store.writes && !(ingest_add_push(router, &node->ingester, st) &&
+                                          ingest_add_routes(router, &node->ingester, st)))
+        return false;
+    return (role != ROLE_ALL && role != ROLE_QUERIER) ||
+           service_register(router, &node->querier, st);
+}
+
+static bool is_ready(void *store, struct status *st) {
+    return store_ready(store, st);
+}
+
+static bool start_server(struct node *node, struct status *st) {
+    struct server_options options = node->settings->server;
+    options.router = node->router;
+    options.pool = node->pool;
+    options.descriptors = api_descriptors();
+    options.ready = is_ready;
+    options.ready_arg = node->store;
+    node->server = server_start(&options, st);
+    return node->server;
+}
+
+static void announce(const struct node *node, size_t memory_limit) {
+    const char *role = serve_role_names[node->settings->role];
+    char url[128];
+    (void)snprintf(url, sizeof url, "%s://%s", node->settings->server.tls_cert ? "https" : "http",
+                   server_http_address(node->server));
+    metric_set(&build_info, 1, METRIC_LABELS(STR(FORNAX_VERSION), str_from(role)));
+    log_info("serving", LOG_TEXT("url", url), LOG_TEXT("grpc", server_grpc_address(node->server)),
+             LOG_TEXT("role", role),
+             LOG_TEXT("data", node->bucket ? bucket_name(node->bucket) : "in memory only"),
+             LOG_NUMBER("memory_limit_mib", memory_limit >> 20),
+             LOG_NUMBER("threads", pool_cores(node->pool)), LOG_TEXT("version", FORNAX_VERSION));
+}
+
+static void serve_until_signal(const struct node *node, const sigset_t *stopping) {
+    int received = 0;
+    (void)sigwait(stopping, &received);
+    log_info("stopping", LOG_TEXT("signal", received == SIGINT ? "SIGINT" : "SIGTERM"));
+    /* Another Ctrl-C ends it at once, which loses nothing that was acknowledged. */
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    (void)pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
+    if (!server_drain(node->server, node->settings->shutdown_delay,
+                      node->settings->shutdown_timeout))
+        log_warn("cancelling the calls that outlasted --shutdown-timeout");
+}
+
+bool serve_run(const struct serve_settings *settings, const struct flag_list *paths,
+               struct status *st) {
+    log_configure(settings->log_level, settings->log_format);
+    size_t memory_limit = memory_limit_apply(settings->memory_limit);
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails as a full disk does */
+    sigset_t stopping;
+    sigemptyset(&stopping);
+    sigaddset(&stopping, SIGTERM);
+    sigaddset(&stopping, SIGINT);
+    (void)pthread_sigmask(SIG_BLOCK, &stopping,
+                          NULL); /* before any thread, so that all inherit it */
+
+    struct node node = {.settings = settings};
+    bool ok = open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
+              add_handlers(&node, st) && start_server(&node, st);
+    if (ok) {
+        announce(&node, memory_limit);
+        serve_until_signal(&node, &stopping);
+    }
+    server_stop(node.server);
+    router_free(node.router);
+    store_close(node.store);
+    bucket_close(node.bucket);
+    pool_free(node.pool);
+    if (ok)
+        log_info("stopped");
+    return ok;
+}

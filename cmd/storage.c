@@ -1,0 +1,32 @@
+#include "cmd/storage.h"
+
+#define DEFAULT_DIRECTORY "./data"
+
+#define AT(member) FLAG_AT(struct storage_settings, member)
+const struct flag storage_flags[] = {
+    {"data", FLAG_TEXT, AT(data), "DIR",
+     .help = "The directory that holds the data (default " DEFAULT_DIRECTORY ")"},
+    {"bucket", FLAG_TEXT, AT(bucket), "URL",
+     .help = "In its place, s3://NAME/PREFIX; the AWS_ variables give the endpoint and the keys"},
+    {"s3-timeout", FLAG_DURATION, AT(s3.timeout), "DURATION", "3s",
+     .help = "How long a request to S3 may stall before it is tried again"},
+    {0},
+};
+
+bool storage_check(const struct storage_settings *settings, struct status *st) {
+    if (settings->data && settings->bucket)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "give --data or --bucket, not both");
+    if (settings->bucket && !str_has_prefix(str_from(settings->bucket), STR("s3://")))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "--bucket takes s3://NAME/PREFIX; for a directory use --data");
+    if (str_contains(str_from(settings->data), STR("://")))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "--data takes a directory; for S3 use --bucket");
+    return true;
+}
+
+struct bucket *storage_open_bucket(const struct storage_settings *settings, struct status *st) {
+    if (settings->bucket)
+        return bucket_open_s3_with(settings->bucket, &settings->s3, st);
+    return bucket_open_directory(settings->data ? settings->data : DEFAULT_DIRECTORY, st);
+}

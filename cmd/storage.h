@@ -1,0 +1,19 @@
+/* --data and --bucket, for the commands that open a store. */
+#ifndef CMD_STORAGE_H
+#define CMD_STORAGE_H
+#include "pkg/base/flags.h"
+#include "pkg/bucket/bucket.h"
+
+struct storage_settings {
+    const char *data, *bucket;
+    struct bucket_s3_options s3;
+};
+
+extern const struct flag storage_flags[];
+
+/* For a command's `check`. */
+bool storage_check(const struct storage_settings *settings, struct status *st);
+
+/* With neither flag, the directory ./data. */
+struct bucket *storage_open_bucket(const struct storage_settings *settings, struct status *st);
+#endif
