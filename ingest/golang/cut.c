@@ -18,8 +18,9 @@ struct depths {
     const struct profile *profile;
     bool is_heap;
     uint32_t most_locations;
-    uint32_t *calls;     /* by sample */
-    uint32_t most_calls; /* but for those that were given back to the outermost location */
+    uint32_t *calls, *roots; /* by sample */
+    uint32_t deepest;        /* of `calls` */
+    uint32_t most_calls;     /* but for those that were given back to the outermost location */
 };
 
 struct limit {
@@ -34,10 +35,6 @@ static bool has_type(const struct profile *profile, const char *name) {
     return false;
 }
 
-static uint32_t root_of(const struct profile *profile, const struct sample *sample) {
-    return profile->frames.at[sample->first_frame + sample->depth - 1];
-}
-
 /* A root's outermost function; or, without symbols, its location, numbered after the functions. */
 static size_t entry_of(const struct profile *profile, uint32_t root) {
     const struct location *location = &profile->locations.at[root];
@@ -49,45 +46,62 @@ static size_t entry_of(const struct profile *profile, uint32_t root) {
 static bool count_calls(struct depths *depths, struct status *st) {
     const struct profile *profile = depths->profile;
     uint8_t *inlined = mem_array_raw(profile->locations.len, sizeof *inlined, st);
-    depths->calls = inlined ? mem_array_raw(profile->samples.len, sizeof *depths->calls, st) : NULL;
-    for (size_t i = 0; depths->calls && i < profile->locations.len; i++) {
+    depths->calls = inlined ? mem_array(profile->samples.len, 2 * sizeof(uint32_t), st) : NULL;
+    if (!depths->calls) {
+        mem_free(inlined);
+        return false;
+    }
+    depths->roots = depths->calls + profile->samples.len;
+    for (size_t i = 0; i < profile->locations.len; i++) {
         uint32_t lines = profile->locations.at[i].line_count;
         inlined[i] = lines > UINT8_MAX ? UINT8_MAX : (uint8_t)(lines - (lines > 0));
     }
-    for (size_t i = 0; depths->calls && i < profile->samples.len; i++) {
+    for (size_t i = 0; i < profile->samples.len; i++) {
         const struct sample *sample = &profile->samples.at[i];
         uint32_t calls = sample->depth;
+        if (!calls)
+            continue;
+        depths->roots[i] = repair_root(profile, sample);
         for (size_t at = sample->first_frame, end = at + sample->depth; at + 1 < end; at++)
             calls += inlined[profile->frames.at[at]];
         depths->most_calls = calls > depths->most_calls ? calls : depths->most_calls;
-        depths->calls[i] = calls + (sample->depth ? inlined[root_of(profile, sample)] : 0);
+        depths->calls[i] = calls + inlined[depths->roots[i]];
+        depths->deepest = depths->calls[i] > depths->deepest ? depths->calls[i] : depths->deepest;
     }
     mem_free(inlined);
-    return depths->calls != NULL;
-}
-
-static bool is_named_entry(const struct profile *profile, size_t entry) {
-    if (entry >= profile->functions.len)
-        return false;
-    struct str name = profile_str(profile, profile->functions.at[entry].name);
-    return str_equal(name, STR("runtime.main")) || str_equal(name, STR("runtime.goexit"));
+    return true;
 }
 
 static uint32_t depth_of(const struct depths *depths, struct limit limit, size_t sample) {
     return limit.of_locations ? depths->profile->samples.at[sample].depth : depths->calls[sample];
 }
 
-static bool mark_locations(const struct profile *profile, const bool *is_entry,
-                           struct cut_stacks *cut, struct status *st) {
-    cut->is_false_root = mem_array(profile->locations.len, sizeof(bool), st);
-    cut->is_entry = mem_array_raw(profile->locations.len, sizeof(bool), st);
-    if (!cut->is_false_root || !cut->is_entry)
-        return false;
+/* By location: whether it lies in a function in which a stack of less than `least` starts. */
+static bool *find_entries(const struct depths *depths, struct limit limit, uint32_t least,
+                          struct status *st) {
+    const struct profile *profile = depths->profile;
+    bool *is_entry = mem_array(profile->locations.len, sizeof(bool), st);
+    bool *functions = mem_array(profile->functions.len + profile->locations.len, sizeof(bool), st);
+    if (!is_entry || !functions) {
+        mem_free(is_entry);
+        mem_free(functions);
+        return NULL;
+    }
+    for (size_t i = 0; i < profile->samples.len; i++)
+        if (depths->calls[i])
+            is_entry[depths->roots[i]] |= depth_of(depths, limit, i) < least;
+    for (size_t i = 0; i < profile->functions.len; i++) {
+        struct str name = profile_str(profile, profile->functions.at[i].name);
+        functions[i] =
+            str_equal(name, STR("runtime.main")) || str_equal(name, STR("runtime.goexit"));
+    }
     for (uint32_t i = 0; i < profile->locations.len; i++)
-        cut->is_entry[i] = is_entry[entry_of(profile, i)];
-    for (size_t i = 0; i < cut->samples.len; i++)
-        cut->is_false_root[root_of(profile, &profile->samples.at[cut->samples.at[i]])] = true;
-    return true;
+        if (is_entry[i])
+            functions[entry_of(profile, i)] = true;
+    for (uint32_t i = 0; i < profile->locations.len; i++)
+        is_entry[i] = functions[entry_of(profile, i)];
+    mem_free(functions);
+    return is_entry;
 }
 
 /* A stack is cut if it is deep enough to be, and no shallower stack starts in the same function. */
@@ -95,16 +109,12 @@ static bool list_cut(const struct depths *depths, struct limit limit, struct cut
                      struct status *st) {
     const struct profile *profile = depths->profile;
     uint32_t least = limit.depth - (depths->is_heap && !limit.of_locations ? HIDDEN_FRAMES : 0);
-    bool *is_entry = mem_array(profile->functions.len + profile->locations.len, sizeof(bool), st);
+    bool *is_entry = find_entries(depths, limit, least, st);
     bool ok = is_entry && vec_reserve(&cut->samples, profile->samples.len, st), reached = false;
-    for (size_t i = 0; ok && i < profile->samples.len; i++)
-        if (profile->samples.at[i].depth && depth_of(depths, limit, i) < least)
-            is_entry[entry_of(profile, root_of(profile, &profile->samples.at[i]))] = true;
     for (size_t i = 0; ok && i < profile->samples.len; i++) {
         if (depth_of(depths, limit, i) < least)
             continue;
-        size_t entry = entry_of(profile, root_of(profile, &profile->samples.at[i]));
-        if (is_entry[entry] || is_named_entry(profile, entry))
+        if (is_entry[depths->roots[i]])
             continue;
         cut->samples.at[cut->samples.len++] = (uint32_t)i;
         reached |= depth_of(depths, limit, i) >= limit.depth;
@@ -113,8 +123,8 @@ static bool list_cut(const struct depths *depths, struct limit limit, struct cut
     /* Depths that only come near a limit that may not be in force show nothing. */
     if (!reached && !cut->certain)
         cut->samples.len = 0;
-    ok = ok && (!cut->samples.len || mark_locations(profile, is_entry, cut, st));
-    mem_free(is_entry);
+    mem_free(cut->is_entry);
+    cut->is_entry = is_entry;
     return ok;
 }
 
@@ -122,12 +132,21 @@ static bool try_limits(const struct depths *depths, struct cut_stacks *cut, stru
     uint32_t first = depths->is_heap ? LEAST_LIMIT : CPU_LIMIT;
     for (uint32_t depth = first; depth <= HEAP_LIMIT && !cut->samples.len; depth *= 2) {
         if (depths->most_calls <= depth + EXCESS_CALLS)
-            return list_cut(depths, (struct limit){.depth = depth}, cut, st);
+            return depths->deepest + HIDDEN_FRAMES < depth ||
+                   list_cut(depths, (struct limit){.depth = depth}, cut, st);
         if (depths->most_locations == depth &&
             !list_cut(depths, (struct limit){.depth = depth, .of_locations = true}, cut, st))
             return false;
     }
     return true;
+}
+
+static bool mark_false_roots(const struct depths *depths, struct cut_stacks *cut,
+                             struct status *st) {
+    cut->is_false_root = mem_array(depths->profile->locations.len, sizeof(bool), st);
+    for (size_t i = 0; cut->is_false_root && i < cut->samples.len; i++)
+        cut->is_false_root[depths->roots[cut->samples.at[i]]] = true;
+    return cut->is_false_root != NULL;
 }
 
 bool repair_find_cut(const struct profile *profile, struct cut_stacks *cut, struct status *st) {
@@ -142,7 +161,8 @@ bool repair_find_cut(const struct profile *profile, struct cut_stacks *cut, stru
             depths.most_locations = profile->samples.at[i].depth;
     if (depths.most_locations > REPAIR_MAX_CUT_DEPTH)
         return true;
-    bool ok = count_calls(&depths, st) && try_limits(&depths, cut, st);
+    bool ok = count_calls(&depths, st) && try_limits(&depths, cut, st) &&
+              (!cut->samples.len || mark_false_roots(&depths, cut, st));
     mem_free(depths.calls);
     return ok;
 }

@@ -1,5 +1,16 @@
 #include "ingest/golang/repair.h"
 
+/* Most stacks of a service leave no doubt after a few frames. A first pass that looks no further
+ * takes those cheaply, and leaves the long comparisons for the rest. */
+static const struct pass {
+    uint32_t reach, max_depth; /* in locations */
+    unsigned percent;
+    bool settles;
+} passes[] = {
+    {.reach = 3, .max_depth = REPAIR_MAX_CUT_DEPTH, .percent = 99},
+    {.reach = REPAIR_MAX_CUT_DEPTH, .max_depth = REPAIR_MAX_DEPTH, .percent = 75, .settles = true},
+};
+
 /* Appends a longer copy of the sample's stack, as other samples may share the old one. */
 static void join(struct profile *profile, struct sample *sample, const struct evidence *evidence,
                  const struct verdicts *verdicts, uint32_t path) {
@@ -17,31 +28,39 @@ static void join(struct profile *profile, struct sample *sample, const struct ev
     profile->frames.len += sample->depth;
 }
 
-static bool join_all(struct profile *profile, const struct cut_stacks *cut,
+/* Leaves in `cut` only the stacks that stay cut. */
+static bool join_all(struct profile *profile, struct cut_stacks *cut,
                      const struct evidence *evidence, const struct verdicts *verdicts,
-                     size_t max_depth, struct golang_repairs *out, struct status *st) {
+                     size_t max_depth, struct status *st) {
+    size_t left = 0;
+    memset(cut->is_false_root, false, profile->locations.len);
     for (size_t i = 0; i < cut->samples.len; i++) {
         struct sample *sample = &profile->samples.at[cut->samples.at[i]];
         uint32_t path = verdicts->path_of_context.at[evidence->context_of_cut.at[i]];
         size_t depth = sample->depth + verdicts->paths.at[path].depth;
-        if (!path || depth > max_depth || depth > UINT32_MAX - profile->frames.len)
-            continue;
-        if (!vec_reserve(&profile->frames, depth, st))
+        if (!path || depth > max_depth || depth > UINT32_MAX - profile->frames.len) {
+            cut->samples.at[left++] = cut->samples.at[i];
+            cut->is_false_root[repair_root(profile, sample)] = true;
+        } else if (vec_reserve(&profile->frames, depth, st)) {
+            join(profile, sample, evidence, verdicts, path);
+        } else {
             return false;
-        join(profile, sample, evidence, verdicts, path);
-        out->repaired++;
+        }
     }
+    cut->samples.len = left;
     return true;
 }
 
-static bool repair_cut(struct profile *profile, const struct cut_stacks *cut, size_t max_depth,
-                       struct golang_repairs *out, struct status *st) {
+static bool run_pass(struct profile *profile, const struct pass *pass, size_t max_depth,
+                     struct cut_stacks *cut, struct status *st) {
     struct evidence evidence = {0};
     struct verdicts verdicts = {0};
-    bool ok = repair_gather(profile, cut, &evidence, st) && repair_vote(&evidence, &verdicts, st) &&
-              join_all(profile, cut, &evidence, &verdicts, max_depth, out, st);
-    /* Where the limit is a guess, and no root is ever called, all may well be true roots. */
-    out->cut = cut->certain || evidence.witnesses.len ? cut->samples.len : 0;
+    if (!max_depth || max_depth > pass->max_depth)
+        max_depth = pass->max_depth;
+    bool ok = repair_gather(profile, cut, pass->reach, &evidence, st) &&
+              repair_vote(&evidence, pass->percent, pass->settles, &verdicts, st) &&
+              join_all(profile, cut, &evidence, &verdicts, max_depth, st);
+    cut->certain |= evidence.witnesses.len > 0;
     vec_release(&evidence.nodes);
     vec_release(&evidence.sites);
     vec_release(&evidence.witnesses);
@@ -55,11 +74,12 @@ static bool repair_cut(struct profile *profile, const struct cut_stacks *cut, si
 bool golang_repair(struct profile *profile, size_t max_depth, struct golang_repairs *out,
                    struct status *st) {
     struct cut_stacks cut = {0};
-    *out = (struct golang_repairs){0};
-    if (!max_depth || max_depth > REPAIR_MAX_DEPTH)
-        max_depth = REPAIR_MAX_DEPTH;
-    bool ok = repair_find_cut(profile, &cut, st) &&
-              (!cut.samples.len || repair_cut(profile, &cut, max_depth, out, st));
+    bool ok = repair_find_cut(profile, &cut, st);
+    size_t found = cut.samples.len;
+    for (size_t i = 0; ok && cut.samples.len && i < COUNT_OF(passes); i++)
+        ok = run_pass(profile, &passes[i], max_depth, &cut, st);
+    *out = (struct golang_repairs){.cut = cut.certain ? found : 0,
+                                   .repaired = found - cut.samples.len};
     vec_release(&cut.samples);
     mem_free(cut.is_false_root);
     mem_free(cut.is_entry);

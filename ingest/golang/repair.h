@@ -20,17 +20,21 @@ enum {
     REPAIR_MAX_DEPTH = 1024,    /* of a repaired stack; it keeps the output linear in the input */
 };
 
+static inline uint32_t repair_root(const struct profile *profile, const struct sample *sample) {
+    return profile->frames.at[sample->first_frame + sample->depth - 1];
+}
+
 struct cut_stacks {
     struct ids samples;  /* ascending */
     bool *is_false_root; /* by location */
     bool *is_entry;      /* by location: whole stacks start in its function */
-    bool certain;        /* the limit is the runtime's only one, and not a guess from the depths */
+    bool certain;        /* that they are cut: the limit is the usual one, or a root has a caller */
 };
 
 /* Leaves `samples` empty if no stack is cut. */
 bool repair_find_cut(const struct profile *profile, struct cut_stacks *cut, struct status *st);
 
-struct stack_node { /* node 0 is above the roots, and a parent comes before its children */
+struct frame_node { /* node 0 is above the roots, and a parent comes before its children */
     uint32_t parent, location;
 };
 
@@ -61,14 +65,15 @@ struct context {
 };
 
 struct evidence {
-    VEC(struct stack_node) nodes;
+    VEC(struct frame_node) nodes;
     VEC(struct call_site) sites;
     VEC(struct witness) witnesses;
     VEC(struct context) contexts;
     struct ids context_of_cut; /* the longest one of each of cut_stacks.samples */
 };
 
-bool repair_gather(const struct profile *profile, const struct cut_stacks *cut,
+/* No context is longer than `reach`. */
+bool repair_gather(const struct profile *profile, const struct cut_stacks *cut, uint32_t reach,
                    struct evidence *evidence, struct status *st);
 
 /* A path up to a true root: a stretch, and then the path `above`. Path 0 is empty. */
@@ -83,5 +88,8 @@ struct verdicts {
     struct ids path_of_context; /* 0 where the witnesses do not agree well enough */
 };
 
-bool repair_vote(const struct evidence *evidence, struct verdicts *verdicts, struct status *st);
+/* `percent` is how much of the weight must agree. With `settle`, witnesses that part only above an
+ * entry are taken as far as that entry. */
+bool repair_vote(const struct evidence *evidence, unsigned percent, bool settle,
+                 struct verdicts *verdicts, struct status *st);
 #endif

@@ -9,10 +9,9 @@
 
 enum {
     CERTAIN = 1 << 16,
-    ENOUGH = CERTAIN / 4 * 3, /* to act on */
-    SHORTER_WEIGHT = 4,       /* in samples */
-    DOUBT = 1,                /* the weight against a root alone: one shared location is no proof */
-    ROUNDS = 2,               /* the second is for contexts that depend on each other */
+    SHORTER_WEIGHT = 4, /* in samples */
+    DOUBT = 1,          /* the weight against a root alone: one shared location is no proof */
+    ROUNDS = 2,         /* the second is for contexts that depend on each other */
 };
 
 struct belief {
@@ -25,6 +24,7 @@ struct election {
     const struct evidence *evidence;
     struct verdicts *verdicts;
     struct belief *beliefs; /* by context */
+    uint32_t enough;        /* strength to act on */
     bool stop_at_entry;
 };
 
@@ -149,7 +149,7 @@ static bool hold(struct election *e, const struct ids *order, struct status *st)
                 return false;
     uint32_t *chosen = e->verdicts->path_of_context.at;
     for (size_t i = 0; i < count; i++)
-        if (!chosen[i] && e->beliefs[i].strength >= ENOUGH)
+        if (!chosen[i] && e->beliefs[i].strength >= e->enough)
             chosen[i] = e->beliefs[i].path;
     return true;
 }
@@ -161,8 +161,10 @@ static bool has_inner_entry(const struct evidence *evidence) {
     return false;
 }
 
-bool repair_vote(const struct evidence *evidence, struct verdicts *verdicts, struct status *st) {
-    struct election e = {.evidence = evidence, .verdicts = verdicts};
+bool repair_vote(const struct evidence *evidence, unsigned percent, bool settle,
+                 struct verdicts *verdicts, struct status *st) {
+    struct election e = {
+        .enough = CERTAIN * percent / 100, .evidence = evidence, .verdicts = verdicts};
     struct ids order = {0};
     e.beliefs = mem_array_raw(evidence->contexts.len, sizeof *e.beliefs, st);
     bool ok = e.beliefs && vec_resize(&verdicts->paths, 1, st) &&
@@ -171,7 +173,7 @@ bool repair_vote(const struct evidence *evidence, struct verdicts *verdicts, str
     /* A function that starts goroutines may also be called, as in a pool that starts a goroutine
      * when no worker is free. Witnesses that part only above it still agree up to it. */
     e.stop_at_entry = true;
-    ok = ok && (!has_inner_entry(evidence) || hold(&e, &order, st));
+    ok = ok && (!settle || !has_inner_entry(evidence) || hold(&e, &order, st));
     mem_free(e.beliefs);
     vec_release(&order);
     return ok;

@@ -8,6 +8,7 @@ enum { MOST_MATCHES = 16 };
 struct match {
     uint32_t context; /* the node that the context ends in */
     uint32_t site;
+    uint32_t length;
 };
 
 struct node_facts {
@@ -20,6 +21,7 @@ struct node_facts {
 struct gathering {
     const struct profile *profile;
     const struct cut_stacks *cut;
+    uint32_t reach;
     struct evidence *evidence;
     /* A stack's new nodes are added in a row, so most children are the very next node. The index
      * holds only the others. */
@@ -37,7 +39,7 @@ static uint64_t branch_hash(uint32_t parent, uint32_t location) {
 
 /* 0 if there is none. The node after the last is a blank one, so it can be looked at. */
 static inline uint32_t find_child(const struct gathering *g, uint32_t parent, uint32_t location) {
-    const struct stack_node *nodes = g->evidence->nodes.at;
+    const struct frame_node *nodes = g->evidence->nodes.at;
     if (nodes[parent + 1].location == location && nodes[parent + 1].parent == parent)
         return parent + 1;
     if (!g->has_branches.at[parent])
@@ -62,10 +64,10 @@ static bool add_nodes(struct gathering *g, const uint32_t *frames, uint32_t coun
     if (!*node)
         g->roots[frames[count - 1]] = (uint32_t)first;
     while (count--) {
-        evidence->nodes.at[evidence->nodes.len] = (struct stack_node){*node, frames[count]};
+        evidence->nodes.at[evidence->nodes.len] = (struct frame_node){*node, frames[count]};
         *node = (uint32_t)evidence->nodes.len++;
     }
-    evidence->nodes.at[evidence->nodes.len] = (struct stack_node){0};
+    evidence->nodes.at[evidence->nodes.len] = (struct frame_node){0};
     return true;
 }
 
@@ -79,14 +81,14 @@ static bool add_stack(struct gathering *g, const uint32_t *frames, uint32_t dept
     return (!depth || add_nodes(g, frames, depth, &node, st)) && vec_push(&g->ends, node, st);
 }
 
-static bool has_false_root(const struct gathering *g, const struct sample *sample) {
-    for (uint32_t i = sample->depth; i--;)
+/* How many outer frames of a stack can be part of a context or a witness. */
+static uint32_t useful_depth(const struct gathering *g, const struct sample *sample) {
+    for (uint32_t i = 0; i < sample->depth; i++)
         if (g->cut->is_false_root[g->profile->frames.at[sample->first_frame + i]])
-            return true;
-    return false;
+            return i < g->reach ? sample->depth : sample->depth - i - 1 + g->reach;
+    return 0;
 }
 
-/* Of the stacks that can hold a context or a witness. */
 static bool build_tree(struct gathering *g, struct status *st) {
     const struct profile *profile = g->profile;
     const struct cut_stacks *cut = g->cut;
@@ -98,9 +100,11 @@ static bool build_tree(struct gathering *g, struct status *st) {
         return false;
     for (size_t i = 0; i < profile->samples.len; i++) {
         const struct sample *sample = &profile->samples.at[i];
-        if (!has_false_root(g, sample))
+        uint32_t depth = useful_depth(g, sample);
+        if (!depth)
             continue;
-        if (!add_stack(g, profile->frames.at + sample->first_frame, sample->depth, st))
+        if (!add_stack(g, profile->frames.at + sample->first_frame + sample->depth - depth, depth,
+                       st))
             return false;
         if (cut_ends->len < cut->samples.len && cut->samples.at[cut_ends->len] == i)
             cut_ends->at[cut_ends->len++] = g->ends.at[g->ends.len - 1];
@@ -135,7 +139,7 @@ static void lengthen(struct stretch *stretch, const struct profile *profile, uin
 }
 
 static bool add_site(struct gathering *g, uint32_t caller, struct status *st) {
-    const struct stack_node *nodes = g->evidence->nodes.at;
+    const struct frame_node *nodes = g->evidence->nodes.at;
     struct call_site site = {.to_top = {.node = caller, .scale = 1}};
     for (uint32_t node = caller; node; node = nodes[node].parent) {
         lengthen(&site.to_top, g->profile, nodes[node].location);
@@ -145,16 +149,16 @@ static bool add_site(struct gathering *g, uint32_t caller, struct status *st) {
     return vec_push(&g->evidence->sites, site, st);
 }
 
-static void add_match(struct gathering *g, uint32_t context, uint32_t site) {
-    g->matches.at[g->matches.len++] = (struct match){context, site};
-    g->facts[context].witnesses++;
+static void add_match(struct gathering *g, struct match match) {
+    g->matches.at[g->matches.len++] = match;
+    g->facts[match.context].witnesses++;
 }
 
 /* A node continues the matches of its parent, and starts one if it is a false root. */
 static bool find_matches(struct gathering *g, struct status *st) {
     const struct evidence *evidence = g->evidence;
     for (size_t node = 1; node < evidence->nodes.len; node++) {
-        struct stack_node at = evidence->nodes.at[node];
+        struct frame_node at = evidence->nodes.at[node];
         size_t first = g->matches.len;
         if (first > UINT32_MAX - MOST_MATCHES)
             return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "too many frames to repair");
@@ -163,13 +167,14 @@ static bool find_matches(struct gathering *g, struct status *st) {
         g->facts[node].first_match = (uint32_t)first;
         for (size_t i = g->facts[at.parent].first_match; i < g->facts[at.parent + 1].first_match;
              i++) {
-            uint32_t longer = find_child(g, g->matches.at[i].context, at.location);
-            if (longer)
-                add_match(g, longer, g->matches.at[i].site);
+            struct match match = g->matches.at[i];
+            if (match.length++ < g->reach &&
+                (match.context = find_child(g, match.context, at.location)))
+                add_match(g, match);
         }
         if (at.parent && g->cut->is_false_root[at.location] &&
             g->matches.len - first < MOST_MATCHES) {
-            add_match(g, g->roots[at.location], (uint32_t)evidence->sites.len);
+            add_match(g, (struct match){g->roots[at.location], (uint32_t)evidence->sites.len, 1});
             if (!add_site(g, at.parent, st))
                 return false;
         }
@@ -184,7 +189,7 @@ static bool number_contexts(struct gathering *g, struct status *st) {
     if (!vec_resize(&evidence->contexts, CONTEXT_UNKNOWN + 1, st))
         return false;
     for (size_t node = 1; node < evidence->nodes.len; node++) {
-        struct stack_node at = evidence->nodes.at[node];
+        struct frame_node at = evidence->nodes.at[node];
         struct node_facts *facts = &g->facts[node];
         facts->context = !at.parent && g->cut->is_false_root[at.location]
                              ? CONTEXT_UNKNOWN
@@ -219,9 +224,9 @@ static bool list_witnesses(struct gathering *g, struct status *st) {
     return true;
 }
 
-bool repair_gather(const struct profile *profile, const struct cut_stacks *cut,
+bool repair_gather(const struct profile *profile, const struct cut_stacks *cut, uint32_t reach,
                    struct evidence *evidence, struct status *st) {
-    struct gathering g = {.profile = profile, .cut = cut, .evidence = evidence};
+    struct gathering g = {.profile = profile, .cut = cut, .reach = reach, .evidence = evidence};
     bool ok = build_tree(&g, st) && weigh_nodes(&g, st) && find_matches(&g, st) &&
               number_contexts(&g, st) && list_witnesses(&g, st);
     hashindex_release(&g.branches);

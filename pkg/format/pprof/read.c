@@ -129,7 +129,8 @@ static bool decode(struct str bytes, struct profile *profile, struct status *st)
     /* Every item takes a byte or more, so this keeps all indexes within 32 bits. */
     if (bytes.len >= UINT32_MAX)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "it is larger than protobuf allows");
-    struct pprof_reader reader = {.profile = profile};
+    struct pprof_reader reader = {.profile = profile,
+                                  .end = (const uint8_t *)bytes.ptr + bytes.len};
     bool ok = split_records(&reader, bytes, st) && keep_strings(profile, st) &&
               read_types(&reader, st) && pprof_read_symbols(&reader, st) &&
               pprof_read_samples(&reader, st);

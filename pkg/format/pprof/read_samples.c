@@ -1,22 +1,62 @@
 /* The samples of a pprof: most of its bytes, and the hottest loop of the write path. */
 #include "pkg/format/pprof/reader.h"
 
+enum { WINDOW = 64, WINDOW_OVERRUN = 8 }; /* bytes */
+
+/* A bit for each of the first `len` bytes, at most WINDOW, that is set if a varint ends there. */
+static inline uint64_t find_ends(const uint8_t *bytes, size_t len) {
+    uint64_t ends = 0;
+    for (size_t at = 0; at < len; at += 8) {
+        uint64_t tops = ~load_u64le(bytes + at) & UINT64_C(0x8080808080808080);
+        ends |= tops * UINT64_C(0x0002040810204081) >> 56 << at; /* gathers the eight bits */
+    }
+    return ends & UINT64_MAX >> (WINDOW - len);
+}
+
+/* IDs of one, two and three bytes alternate at random, so testing each byte would mispredict at
+ * every other frame. This finds the ends of a window's IDs at once, and decodes each without a
+ * branch. It may look past the window, stops at a longer ID, and returns the new end of `out`. */
+static inline uint32_t *read_window(const struct pprof_ids *locations, struct cursor *c,
+                                    uint32_t *out, uint32_t *seen) {
+    size_t start = 0;
+    for (uint64_t ends = find_ends(c->next, c->left < WINDOW ? c->left : WINDOW); ends;
+         ends &= ends - 1) {
+        uint32_t word = load_u32le(c->next + start), stops = ~word & 0x808080;
+        word &= stops ^ (stops - 1);
+        uint32_t id = (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000);
+        if (__builtin_expect(!stops || id >= locations->dense_len, 0))
+            break;
+        *seen |= *out++ = locations->dense[id];
+        start = (size_t)__builtin_ctzll(ends) + 1;
+    }
+    *c = (struct cursor){c->next + start, c->left - start};
+    return out;
+}
+
 /* Appends the location of each ID. All are ORed into `seen`, which thus becomes PPROF_MISSING if
  * one is, without a branch in the loop. */
 static bool read_frames(struct pprof_reader *reader, struct str packed, uint32_t *seen,
                         struct status *st) {
     struct ids *frames = &reader->profile->frames;
-    if (!vec_reserve(frames, packed.len, st))
+    if (!vec_reserve(frames, packed.len + 1, st))
         return false;
     const struct pprof_ids locations = reader->locations;
     struct cursor c = cursor_over(packed);
-    size_t len = frames->len;
-    uint32_t all = 0;
-    for (uint64_t id; pprof_varint(&c, &id);)
-        all |= frames->at[len++] = pprof_ids_find(&locations, id);
-    frames->len = len;
+    bool has_room = (size_t)(reader->end - c.next) - c.left >= WINDOW_OVERRUN;
+    uint32_t all = 0, *out = frames->at + frames->len;
+    while (c.left) {
+        uint64_t id;
+        if (has_room && !locations.sparse.len)
+            out = read_window(&locations, &c, out, &all);
+        if (!c.left)
+            break;
+        if (!pprof_varint(&c, &id))
+            return pprof_malformed(st);
+        all |= *out++ = pprof_ids_find(&locations, id);
+    }
+    frames->len = (size_t)(out - frames->at);
     *seen |= all;
-    return !c.left || pprof_malformed(st);
+    return true;
 }
 
 static bool read_frame(struct pprof_reader *reader, uint64_t id, uint32_t *seen,

@@ -25,6 +25,7 @@ struct pprof_records {
 
 struct pprof_reader {
     struct profile *profile;
+    const uint8_t *end;                         /* of the input */
     struct pprof_records records[PPROF_STRING]; /* by field number */
     struct str period_type;
     uint64_t default_type;
