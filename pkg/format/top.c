@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "pkg/base/utf8.h"
+#include "pkg/base/terminal.h"
 
 enum { MAX_COLUMNS = 8 };
 
@@ -21,26 +21,6 @@ static const struct cells diff_headings = {{{"SELF BEFORE"},
                                             {"AFTER"},
                                             {"CHANGE"},
                                             {"%"}}};
-
-/* Controls, and the marks that turn the direction of text around. */
-static bool steers_terminal(uint32_t c) {
-    return c < ' ' || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
-           (c >= 0x2066 && c <= 0x2069);
-}
-
-static void write_text(struct buf *out, struct str s) {
-    while (s.len) {
-        uint32_t c = 0;
-        size_t len = utf8_decode(s, &c);
-        if (!len)
-            utf8_encode(out, 0xfffd);
-        else if (steers_terminal(c))
-            buf_printf(out, c < 0x80 ? "\\x%02x" : "\\u%04x", c);
-        else
-            buf_add(out, s.ptr, len);
-        s = str_slice(s, len ? len : 1, s.len);
-    }
-}
 
 static struct units_text relative(double change, int64_t value, int64_t baseline) {
     struct units_text out = {""};
@@ -89,13 +69,13 @@ static void write_row(struct buf *out, const int *widths, const struct cells *ce
                       struct str name) {
     for (size_t i = 0; i < MAX_COLUMNS && widths[i]; i++)
         buf_printf(out, "%*s  ", widths[i], cells->at[i].text);
-    write_text(out, name);
+    terminal_write(out, name);
     buf_byte(out, '\n');
 }
 
 static void write_summary(struct buf *out, const struct function_table *table,
                           struct measure measure) {
-    write_text(out, measure.type.len ? measure.type : STR("total"));
+    terminal_write(out, measure.type.len ? measure.type : STR("total"));
     buf_text(out, ": ");
     if (table->has_baseline)
         buf_printf(out, "%s before, ", units_format(measure.unit, table->baseline_total).text);

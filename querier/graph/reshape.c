@@ -49,21 +49,37 @@ struct profile *reshape_to_profile(const struct tree *tree, const struct cancel 
 
 struct naming {
     const struct profile *profile;
+    enum tree_detail detail;
     struct tree_builder builder;
-    uint32_t *frames; /* each symbol's frame + 1, or 0 */
+    uint32_t *frames; /* the frame + 1, or 0, of each line and then of each location without one */
     struct buf scratch;
     uint64_t work;
 };
 
-static bool descend(struct naming *n, uint32_t symbol, uint32_t *node, struct status *st) {
-    if (!n->frames[symbol]) {
-        struct frame frame = {.name = location_symbol_name(n->profile, symbol, &n->scratch)};
-        if (!buf_ok(&n->scratch, st) ||
-            !tree_builder_frame(&n->builder, &frame, &n->frames[symbol], st))
+static struct frame frame_of(struct naming *n, uint32_t location, uint32_t inlined) {
+    const struct profile *p = n->profile;
+    const struct location *at = &p->locations.at[location];
+    struct str name = location_symbol_name(p, location_symbol(p, location, inlined), &n->scratch);
+    if (n->detail == TREE_BY_NAME || !at->line_count)
+        return (struct frame){.name = name};
+    const struct line *line = &p->lines.at[at->first_line + inlined];
+    const struct function *function = &p->functions.at[line->function];
+    return (struct frame){name, profile_str(p, function->kind), profile_str(p, function->file),
+                          line->number, function->flags};
+}
+
+static bool descend(struct naming *n, uint32_t location, uint32_t inlined, uint32_t *node,
+                    struct status *st) {
+    const struct location *at = &n->profile->locations.at[location];
+    uint32_t *known =
+        &n->frames[at->line_count ? at->first_line + inlined : n->profile->lines.len + location];
+    if (!*known) {
+        struct frame frame = frame_of(n, location, inlined);
+        if (!buf_ok(&n->scratch, st) || !tree_builder_frame(&n->builder, &frame, known, st))
             return false;
-        n->frames[symbol]++;
+        ++*known;
     }
-    return tree_builder_child(&n->builder, *node, n->frames[symbol] - 1, node, st) &&
+    return tree_builder_child(&n->builder, *node, *known - 1, node, st) &&
            cancel_poll(n->builder.cancel, ++n->work, st);
 }
 
@@ -73,16 +89,16 @@ static bool add_stack(struct naming *n, struct sample sample, int64_t value, str
     for (uint32_t i = sample.depth; i--;) {
         uint32_t location = profile->frames.at[sample.first_frame + i];
         for (uint32_t frame = location_frame_count(&profile->locations.at[location]); frame--;)
-            if (!descend(n, location_symbol(profile, location, frame), &node, st))
+            if (!descend(n, location, frame, &node, st))
                 return false;
     }
     return tree_builder_add(&n->builder, node, value, st);
 }
 
-struct tree *reshape_to_tree(const struct profile *profile, const struct cancel *cancel,
-                             struct status *st) {
-    struct naming n = {.profile = profile, .builder.cancel = cancel};
-    n.frames = mem_array(profile->functions.len + profile->locations.len, sizeof *n.frames, st);
+struct tree *reshape_to_tree(const struct profile *profile, enum tree_detail detail,
+                             const struct cancel *cancel, struct status *st) {
+    struct naming n = {.profile = profile, .detail = detail, .builder.cancel = cancel};
+    n.frames = mem_array(profile->lines.len + profile->locations.len, sizeof *n.frames, st);
     bool ok = n.frames != NULL;
     for (size_t i = 0; ok && i < profile->samples.len; i++)
         ok = add_stack(&n, profile->samples.at[i], profile->values.at[i], st);

@@ -44,7 +44,7 @@ TEST(agrees_with_the_model) {
         struct profile *profile = tree ? reshape_to_profile(tree, NULL, ST) : NULL;
         assert_ok(profile && trim_profile(&profile, &options, NULL, ST));
         tree_free(tree);
-        tree = reshape_to_tree(profile, NULL, ST);
+        tree = reshape_to_tree(profile, TREE_BY_NAME, NULL, ST);
         struct model chosen = model_at(&model, &site);
         struct model expected = model_trimmed(&chosen, options.max_nodes);
         assert_model(tree, &expected);
@@ -141,8 +141,16 @@ TEST(go_pgo_overrides_the_rest_and_spares_the_lines_of_callers) {
     assert_trimmed(options, "main:1 work:0 24\nwork:10 hash:0 4\n/lib/libc.so hash:0 2\n");
 }
 
+TEST(a_tree_by_line_keeps_lines_apart) {
+    struct profile *profile = example();
+    struct tree *tree = reshape_to_tree(profile, TREE_BY_LINE, NULL, ST);
+    assert_tree(tree, "libc.so!0xab;hash 2\nmain;serve;work;hash 4\nmain;work 16\nmain;work 8\n");
+    tree_free(tree);
+    profile_free(profile);
+}
+
 static bool round_trip(void *source, struct status *st) {
-    struct tree *tree = reshape_to_tree(source, NULL, st);
+    struct tree *tree = reshape_to_tree(source, TREE_BY_NAME, NULL, st);
     struct profile *profile = tree ? reshape_to_profile(tree, NULL, st) : NULL;
     bool ok = profile && trim_profile(&profile, &(struct trim_options){.max_nodes = 2}, NULL, st);
     tree_free(tree);
@@ -161,6 +169,7 @@ int main(void) {
         cmocka_unit_test(agrees_with_the_model),
         cmocka_unit_test(inlined_calls_and_addresses_are_frames),
         cmocka_unit_test(go_pgo_overrides_the_rest_and_spares_the_lines_of_callers),
+        cmocka_unit_test(a_tree_by_line_keeps_lines_apart),
         cmocka_unit_test(survives_failed_allocations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
