@@ -19,6 +19,7 @@ struct reader {
     const struct querier *querier;
     const struct cancel *cancel;
     struct snapshot *snapshot;
+    atomic_bool *lost_block; /* tells read_run to start over */
 };
 
 /* Calls `run` with a reader. If compaction takes a block away meanwhile, it calls it again with a

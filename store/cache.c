@@ -214,7 +214,7 @@ void cache_forget_owner(struct cache *cache, const struct hash128 *owner) {
     pthread_mutex_lock(&cache->lock);
     for (struct cache_pin *entry = cache->ring.newer, *next; entry != &cache->ring; entry = next) {
         next = entry->newer;
-        if (memcmp(&entry->key.owner, owner, sizeof *owner) == 0)
+        if (hash128_equal(&entry->key.owner, owner))
             unlist(entry);
     }
     pthread_mutex_unlock(&cache->lock);

@@ -1,16 +1,11 @@
 #include "symdb/resolve.h"
 
-#include <inttypes.h>
+#include "pkg/model/address.h"
 
 static bool name_address(const struct symdb *db, const struct location *location,
                          struct tree_builder *builder, uint32_t *frame, struct status *st) {
-    struct str file = db->strings.at[db->mappings.at[location->mapping].file];
-    size_t slash = str_find_last(file, STR("/"));
-    if (slash != STR_NONE)
-        file = str_slice(file, slash + 1, file.len);
     struct buf name = {0};
-    buf_str(&name, file.len ? file : STR("unknown"));
-    buf_printf(&name, "!0x%" PRIx64, location->address);
+    address_name(&name, db->strings.at[db->mappings.at[location->mapping].file], location->address);
     bool ok = buf_ok(&name, st) &&
               tree_builder_frame(builder, &(struct frame){.name = buf_view(&name)}, frame, st);
     buf_release(&name);

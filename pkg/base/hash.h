@@ -21,6 +21,10 @@ struct hash128 {
 uint64_t hash_checksum(struct str bytes);
 struct hash128 hash_digest(struct str bytes);
 
+static inline bool hash128_equal(const struct hash128 *a, const struct hash128 *b) {
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
 /* Unpredictable bytes from the kernel. */
 void hash_random(void *out, size_t len);
 

@@ -1,0 +1,151 @@
+/* The background work. Each chore has a thread, so that a long compaction holds up neither sealing
+ * nor keeping up with other processes. */
+#include <signal.h>
+
+#include "pkg/base/metrics.h"
+#include "store/admin.h"
+#include "store/internal.h"
+#include "store/keys.h"
+
+METRIC(failures, METRIC_COUNTER, "fornax_store_chore_failures_total",
+       "Background work that failed, and will be tried again.", "chore");
+METRIC(head_bytes, METRIC_GAUGE, "fornax_head_bytes", "Memory held by heads.", NULL);
+
+bool store_tidy(struct store *store, struct status *st) {
+    bool ok = true;
+    if (store->options.compacts) {
+        pthread_mutex_lock(&store->compact_lock);
+        ok = retention_apply(store, st);
+        if (ok && clock_steady() >= store->next_sweep) {
+            store->next_sweep = clock_steady() + store->options.grace * 3;
+            ok = sweep(store, false, st);
+        }
+        pthread_mutex_unlock(&store->compact_lock);
+    }
+    return ok && trash_empty(store, st);
+}
+
+static bool seal(struct store *store, struct status *st) {
+    if (!store->options.writes && !store->options.compacts)
+        return true;
+    writer_close_head(store, clock_unix() - store->options.head_age);
+    return seal_heads(store, false, st);
+}
+
+/* Freeing space comes first: compaction needs some. */
+static bool tidy(struct store *store, struct status *st) {
+    return store_tidy(store, st) &&
+           (!store->options.compacts || store_compact(store, false, NULL, st));
+}
+
+/* A process that is not ready gets no pushes, so it must find out by itself that it can write. */
+static bool probe_writing(struct store *store, struct status *st) {
+    pthread_mutex_lock(&store->lock);
+    bool failing = store->write_failure.code != STATUS_OK;
+    pthread_mutex_unlock(&store->lock);
+    if (!failing)
+        return true;
+    static const char filler[64 * 1024];
+    struct bucket *bucket = store->options.bucket;
+    bool ok = bucket_delete(bucket, KEY_PROBE, st) &&
+              (bucket_put(bucket, KEY_PROBE, str_bytes(filler, sizeof filler), NULL, NULL, st) ||
+               st->code == STATUS_FAILED_PRECONDITION) &&
+              bucket_delete(bucket, KEY_PROBE, st);
+    store_note(store, &store->write_failure, ok ? NULL : st);
+    return ok;
+}
+
+/* A process that answers queries keeps its copies of the open logs nearly current, so that no query
+ * has much to catch up on. */
+static bool watch(struct store *store, struct status *st) {
+    struct view *view = view_acquire(store);
+    size_t bytes = 0;
+    for (size_t i = 0; i < view->manifest.logs.len; i++)
+        bytes += view->heads[i]->size;
+    view_release(store, view);
+    metric_set(&head_bytes, (double)bytes, NULL);
+    if (store_is_shared(store) &&
+        !(store->queried ? view_catch_up(store, clock_steady() - CLOCK_SECOND / 2, st)
+                         : view_reload(store, st)))
+        return false;
+    return probe_writing(store, st);
+}
+
+static const struct chore_kind {
+    const char *name;
+    bool (*run)(struct store *store, struct status *st);
+} kinds[CHORE_COUNT] = {
+    [CHORE_SEAL] = {"seal", seal},
+    [CHORE_TIDY] = {"compact", tidy},
+    [CHORE_WATCH] = {"watch", watch},
+};
+
+/* False once the store is closing. */
+static bool rest(struct chore *chore, int64_t duration) {
+    struct store *store = chore->store;
+    int64_t deadline = clock_steady() + duration;
+    pthread_mutex_lock(&store->lock);
+    while (!chore->wanted && !store->closing.raised &&
+           clock_wait_until(&store->chores_changed, &store->lock, deadline))
+        continue;
+    chore->wanted = false;
+    pthread_mutex_unlock(&store->lock);
+    return !store->closing.raised;
+}
+
+static void *work(void *arg) {
+    enum { LONGEST_REST = 8 }; /* in periods, while it keeps failing */
+    struct chore *chore = arg;
+    struct store *store = chore->store;
+    int64_t period = store->options.head_age / 2;
+    if (period > CLOCK_SECOND)
+        period = CLOCK_SECOND;
+    for (int64_t periods = 0; rest(chore, periods * period);) {
+        struct status st;
+        if (chore->kind->run(store, &st) || store->closing.raised) {
+            periods = 1;
+            continue;
+        }
+        bool is_cheap = chore->kind == &kinds[CHORE_WATCH];
+        periods = is_cheap ? 1 : periods + (periods < LONGEST_REST);
+        metric_add(&failures, 1, METRIC_LABELS(str_from(chore->kind->name)));
+        if (log_allowed(&chore->complaints))
+            log_warn("background work failed, and will be tried again",
+                     LOG_TEXT("chore", chore->kind->name), LOG_TEXT("error", st.message));
+    }
+    return NULL;
+}
+
+bool chores_start(struct store *store, struct status *st) {
+    sigset_t all, previous; /* signals are for the main thread */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &previous);
+    int error = 0;
+    for (int i = 0; !error && i < CHORE_COUNT; i++) {
+        struct chore *chore = &store->chores[i];
+        chore->store = store;
+        chore->kind = &kinds[i];
+        error = pthread_create(&chore->thread, NULL, work, chore);
+        chore->started = !error;
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return !error ||
+           status_fail(st, STATUS_RESOURCE_EXHAUSTED, "cannot start a thread: %s", strerror(error));
+}
+
+void chores_wake(struct store *store, int chore) {
+    pthread_mutex_lock(&store->lock);
+    store->chores[chore].wanted = true;
+    pthread_cond_broadcast(&store->chores_changed);
+    pthread_mutex_unlock(&store->lock);
+}
+
+void chores_stop(struct store *store) {
+    pthread_mutex_lock(&store->lock);
+    cancel_raise(&store->closing);
+    pthread_cond_broadcast(&store->chores_changed);
+    pthread_mutex_unlock(&store->lock);
+    for (int i = 0; i < CHORE_COUNT; i++)
+        if (store->chores[i].started)
+            pthread_join(store->chores[i].thread, NULL);
+}

@@ -1,0 +1,39 @@
+#include "store/keys.h"
+
+#include <stdio.h>
+
+static struct key make(const char *folder, const struct hash128 *id, const char *ending) {
+    char hex[2 * sizeof *id + 1];
+    struct key key;
+    str_hex(id->bytes, sizeof *id, hex);
+    (void)snprintf(key.text, sizeof key.text, "%.8s%s%.16s", folder, hex, ending);
+    return key;
+}
+
+struct key key_of_block(const struct hash128 *id) {
+    return make(KEY_BLOCKS, id, ".block");
+}
+
+struct key key_of_log_file(const struct hash128 *id) {
+    return make(KEY_LOGS, id, ".log");
+}
+
+struct key key_of_log_folder(const struct hash128 *id) {
+    return make(KEY_LOGS, id, "/");
+}
+
+struct key key_of_log_group(const struct hash128 *id, uint32_t group) {
+    char ending[16];
+    (void)snprintf(ending, sizeof ending, "/%010u", group);
+    return make(KEY_LOGS, id, ending);
+}
+
+bool key_id(const char *key, struct hash128 *id) {
+    struct str folder, name;
+    if (!str_cut(str_from(key), '/', &folder, &name) ||
+        !str_unhex(str_slice(name, 0, 2 * sizeof *id), id->bytes, sizeof *id))
+        return false;
+    return strcmp(key, key_of_block(id).text) == 0 || strcmp(key, key_of_log_file(id).text) == 0 ||
+           (str_has_prefix(str_from(key), str_from(key_of_log_folder(id).text)) &&
+            strlen(key) == strlen(key_of_log_group(id, 0).text));
+}

@@ -1,0 +1,211 @@
+/* Which blocks and heads are live, as far as this process knows. */
+#include "pkg/base/metrics.h"
+#include "store/headlog.h"
+#include "store/internal.h"
+
+METRIC(live_blocks, METRIC_GAUGE, "fornax_store_blocks", "Live blocks.", NULL);
+METRIC(live_bytes, METRIC_GAUGE, "fornax_store_block_bytes", "The size of the live blocks.", NULL);
+METRIC(live_logs, METRIC_GAUGE, "fornax_store_logs", "Logs that are not yet sealed.", NULL);
+
+struct view *view_acquire(struct store *store) {
+    pthread_mutex_lock(&store->lock);
+    struct view *view = store->view;
+    view->references++;
+    pthread_mutex_unlock(&store->lock);
+    return view;
+}
+
+static void free_view(struct view *view) {
+    for (size_t i = 0; view->heads && i < view->manifest.logs.len; i++)
+        head_release(view->heads[i]);
+    mem_free(view->heads);
+    manifest_release(&view->manifest);
+    mem_free(view);
+}
+
+void view_release(struct store *store, struct view *view) {
+    if (!view)
+        return;
+    pthread_mutex_lock(&store->lock);
+    bool last = --view->references == 0;
+    for (struct view **link = &store->view; last && *link; link = &(*link)->older) {
+        if (*link == view) {
+            *link = view->older;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&store->lock);
+    if (last)
+        free_view(view);
+}
+
+/* A copy that failed for want of memory is started afresh. */
+static bool must_be_replaced(struct head *head) {
+    return head->spoiled && !head_is_damaged(head);
+}
+
+/* With the store's lock held. */
+static struct head *head_for(struct store *store, const struct log_meta *log, struct status *st) {
+    if (store->entering && hash128_equal(&store->entering->id, &log->id))
+        return head_retain(store->entering);
+    for (size_t i = 0; store->view && i < store->view->manifest.logs.len; i++) {
+        struct head *head = store->view->heads[i];
+        if (!hash128_equal(&head->id, &log->id))
+            continue;
+        if (!must_be_replaced(head))
+            return head_retain(head);
+        store->fresh_as_of = INT64_MIN;
+    }
+    return head_new(log->id, log->created, false, store->cache, st);
+}
+
+static bool is_news(const struct view *current, const struct manifest *manifest) {
+    if (!current || manifest->generation > current->manifest.generation)
+        return true;
+    for (size_t i = 0; i < current->manifest.logs.len; i++)
+        if (must_be_replaced(current->heads[i]))
+            return manifest->generation == current->manifest.generation;
+    return false;
+}
+
+static void note_replacement(struct store *store, const struct view *old, const struct view *view) {
+    const struct manifest *manifest = &view->manifest;
+    for (size_t i = 0; old && i < old->manifest.blocks.len; i++)
+        if (!manifest_has_block(manifest, &old->manifest.blocks.at[i].id))
+            cache_forget_owner(store->cache, &old->manifest.blocks.at[i].id);
+    double bytes = 0;
+    for (size_t i = 0; i < manifest->blocks.len; i++)
+        bytes += (double)manifest->blocks.at[i].size;
+    metric_set(&live_blocks, (double)manifest->blocks.len, NULL);
+    metric_set(&live_bytes, bytes, NULL);
+    metric_set(&live_logs, (double)manifest->logs.len, NULL);
+}
+
+bool view_adopt(struct store *store, struct manifest *manifest, struct status *st) {
+    struct view *view = mem_new(struct view, st);
+    if (!view) {
+        manifest_release(manifest);
+        return false;
+    }
+    view->manifest = *manifest;
+    *manifest = (struct manifest){0};
+    view->heads = mem_array(view->manifest.logs.len, sizeof *view->heads, st);
+    bool ok = view->heads != NULL;
+
+    pthread_mutex_lock(&store->lock);
+    struct view *old = store->view;
+    bool news = is_news(old, &view->manifest);
+    for (size_t i = 0; ok && news && i < view->manifest.logs.len; i++)
+        ok = (view->heads[i] = head_for(store, &view->manifest.logs.at[i], st)) != NULL;
+    if (ok && news) {
+        view->references = 2; /* the store's, and ours */
+        view->older = old;
+        store->view = view;
+    }
+    pthread_mutex_unlock(&store->lock);
+
+    if (ok && news) {
+        note_replacement(store, old, view);
+        view_release(store, old);
+        view_release(store, view);
+    } else {
+        free_view(view);
+    }
+    return ok;
+}
+
+void store_note(struct store *store, struct status *slot, const struct status *failure) {
+    pthread_mutex_lock(&store->lock);
+    if (!failure)
+        slot->code = STATUS_OK;
+    else if (failure->code == STATUS_UNAVAILABLE || failure->code == STATUS_DATA_LOSS)
+        *slot = *failure;
+    pthread_mutex_unlock(&store->lock);
+}
+
+bool view_reload(struct store *store, struct status *st) {
+    struct manifest manifest = {0};
+    bool ok =
+        manifest_get(store->options.bucket, &manifest, st) && view_adopt(store, &manifest, st);
+    if (!ok && st->code == STATUS_NOT_FOUND)
+        st->code = STATUS_DATA_LOSS;
+    store_note(store, &store->read_failure, ok ? NULL : st);
+    manifest_release(&manifest);
+    return ok;
+}
+
+struct following {
+    struct store *store;
+    const struct view *view;
+};
+
+static bool follow_one(void *arg, size_t i, unsigned lane, struct status *st) {
+    (void)lane;
+    const struct following *f = arg;
+    struct head *head = f->view->heads[i];
+    return head->own || must_be_replaced(head) ||
+           headlog_follow(f->store->options.bucket, head, false, st);
+}
+
+static bool were_all_followed(const struct view *now, const struct view *followed) {
+    for (size_t i = 0; i < now->manifest.logs.len; i++) {
+        bool found = now->heads[i]->own;
+        for (size_t j = 0; !found && j < followed->manifest.logs.len; j++)
+            found = now->heads[i] == followed->heads[j];
+        if (!found || must_be_replaced(now->heads[i]))
+            return false;
+    }
+    return true;
+}
+
+/* The manifest is read after the logs: a log that is still listed then was not being deleted while
+ * it was read, and one that is not has left its rows in a block. */
+static bool follow_all(struct store *store, int64_t began, struct status *st) {
+    enum { MOST_ROUNDS = 16 };
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        struct view *view = view_acquire(store);
+        bool ok = pool_for(store->options.pool, view->manifest.logs.len, follow_one,
+                           &(struct following){store, view}, st) &&
+                  view_reload(store, st);
+        pthread_mutex_lock(&store->lock);
+        bool done = ok && were_all_followed(store->view, view);
+        if (done)
+            store->fresh_as_of = began;
+        pthread_mutex_unlock(&store->lock);
+        view_release(store, view);
+        if (done || !ok)
+            return ok;
+    }
+    return status_fail(st, STATUS_UNAVAILABLE,
+                       "the set of logs changes faster than it can be read");
+}
+
+static bool is_fresh(struct store *store, int64_t moment) {
+    pthread_mutex_lock(&store->lock);
+    bool fresh = store->fresh_as_of >= moment;
+    pthread_mutex_unlock(&store->lock);
+    return fresh;
+}
+
+bool view_catch_up(struct store *store, int64_t moment, struct status *st) {
+    if (!store_is_shared(store) || is_fresh(store, moment))
+        return true;
+    int64_t arrived = clock_steady();
+    pool_wait_begin();
+    pthread_mutex_lock(&store->follow_lock);
+    pool_wait_end();
+    bool ok = is_fresh(store, moment);
+    if (!ok && store->follow_failed_at >= arrived) { /* those who waited share one failure */
+        *st = store->follow_failure;
+    } else if (!ok) {
+        bool sheddable = mem_set_sheddable(false); /* every query needs these copies */
+        ok = follow_all(store, clock_steady(), st);
+        mem_set_sheddable(sheddable);
+        if (!ok) {
+            store->follow_failed_at = clock_steady();
+            store->follow_failure = *st;
+        }
+    }
+    pthread_mutex_unlock(&store->follow_lock);
+    return ok;
+}
