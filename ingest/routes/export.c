@@ -1,9 +1,9 @@
 #include "ingest/routes/export.h"
 
 #include "ingest/routes/batch.h"
-#include "ingest/routes/multipart.h"
 #include "pkg/base/clock.h"
 #include "pkg/format/otlp/otlp.h"
+#include "pkg/rpc/header.h"
 
 enum { HTTP_TOO_LARGE = 413, HTTP_UNSUPPORTED_TYPE = 415 };
 
@@ -34,7 +34,6 @@ static bool read_request(struct batch *batch, struct str body, bool gzipped, boo
     if (ok)
         batch_digest(batch, body);
     buf_release(&expanded);
-    batch->read.format = &format_otlp;
     return ok;
 }
 
@@ -60,29 +59,27 @@ bool export_method(void *ingester, struct rpc_call *call, struct str request, st
     return ok;
 }
 
-static bool check_headers(struct str type, struct str encoding, struct status *st) {
-    if (!header_is(type, "application/x-protobuf") && !header_is(type, "application/protobuf") &&
-        !header_is(type, "application/json"))
-        return status_fail(st, STATUS_INVALID_ARGUMENT,
-                           "the content type \"%.*s\" is neither application/x-protobuf nor "
-                           "application/json",
-                           STR_ARG(type));
-    return !encoding.len || header_is(encoding, "gzip") || header_is(encoding, "identity") ||
-           status_fail(st, STATUS_INVALID_ARGUMENT, "the content encoding \"%.*s\" is not gzip",
-                       STR_ARG(encoding));
+static bool check_type(struct str type, struct status *st) {
+    return header_is(type, "application/x-protobuf") || header_is(type, "application/protobuf") ||
+           header_is(type, "application/json") ||
+           status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "the content type \"%.*s\" is neither application/x-protobuf nor "
+                       "application/json",
+                       STR_ARG(type));
 }
 
 bool export_route(void *ingester, struct rpc_call *call, const struct route_request *request,
                   struct route_response *response, struct status *st) {
     struct batch batch = {.ingester = ingester, .tenant = call->tenants[0]};
-    struct str type = rpc_call_header(call, "content-type");
-    struct str encoding = rpc_call_header(call, "content-encoding");
-    if (!check_headers(type, encoding, st)) {
+    struct str type = header_main_value(rpc_call_header(call, "content-type"));
+    bool gzipped;
+    if (!check_type(type, st) ||
+        !header_read_encoding(rpc_call_header(call, "content-encoding"), &gzipped, st)) {
+        st->code = STATUS_INVALID_ARGUMENT;
         response->status = HTTP_UNSUPPORTED_TYPE;
         return batch_refuse(&batch, STR(""), INGEST_MALFORMED, st);
     }
-    bool ok = export(&batch, request->body, header_is(encoding, "gzip"),
-                     header_is(type, "application/json"), st);
+    bool ok = export(&batch, request->body, gzipped, header_is(type, "application/json"), st);
     response->status = batch.too_large ? HTTP_TOO_LARGE : 0;
     response->content_type = "application/x-protobuf";
     format_result_release(&batch.read);

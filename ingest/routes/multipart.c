@@ -1,22 +1,11 @@
 #include "ingest/routes/multipart.h"
 
-#include <strings.h>
+#include "pkg/rpc/header.h"
 
 enum { MAX_BOUNDARY = 200 }; /* the RFC allows 70 */
 
-static bool is_word(struct str s, const char *word) {
-    s = str_trim(s);
-    return s.len == strlen(word) && (!s.len || strncasecmp(s.ptr, word, s.len) == 0);
-}
-
-bool header_is(struct str value, const char *word) {
-    struct str parameters;
-    str_cut(value, ';', &value, &parameters);
-    return is_word(value, word);
-}
-
 bool multipart_detect(struct str content_type) {
-    return header_is(content_type, "multipart/form-data");
+    return header_is(header_main_value(content_type), "multipart/form-data");
 }
 
 /* Takes a parameter's value, and the semicolon after it, off `rest`. Escapes are left in. */
@@ -39,7 +28,7 @@ static struct str parameter(struct str header, const char *name) {
     str_cut(header, ';', &key, &rest);
     while (str_cut(rest, '=', &key, &rest)) {
         struct str value = take_value(&rest);
-        if (is_word(key, name))
+        if (header_is(str_trim(key), name))
             return value;
     }
     return STR("");
@@ -54,7 +43,7 @@ static bool read_part(struct str part, struct multipart_file *files, size_t coun
             return status_fail(st, STATUS_INVALID_ARGUMENT, "a part of the body has no headers");
         if (!str_trim(line).len)
             break;
-        if (str_cut(line, ':', &name, &value) && is_word(name, "content-disposition"))
+        if (str_cut(line, ':', &name, &value) && header_is(name, "content-disposition"))
             disposition = value;
     }
     if (!parameter(disposition, "filename").len && !parameter(disposition, "filename*").len)

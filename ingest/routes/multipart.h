@@ -15,7 +15,4 @@ struct multipart_file {
  * is not empty; that of the others stays empty. */
 bool multipart_read(struct str content_type, struct str body, struct multipart_file *files,
                     size_t count, struct status *st);
-
-/* Whether a header's value, without its parameters, is `word` in either case. */
-bool header_is(struct str value, const char *word);
 #endif

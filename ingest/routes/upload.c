@@ -6,6 +6,7 @@
 #include "ingest/routes/stack_formats.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/when.h"
+#include "pkg/rpc/header.h"
 
 enum { HTTP_BAD_REQUEST = 400, HTTP_TOO_LARGE = 413, HTTP_UNPROCESSABLE = 422 };
 
@@ -33,7 +34,7 @@ static const struct body_kind *choose_kind(struct str format, struct str content
     for (size_t i = 0; i < COUNT_OF(body_kinds); i++) {
         const struct body_kind *kind = &body_kinds[i];
         if ((kind->format && str_is(format, kind->format)) ||
-            (kind->content_type && header_is(content_type, kind->content_type)))
+            (kind->content_type && header_is(header_main_value(content_type), kind->content_type)))
             return kind;
     }
     return &body_kinds[multipart_detect(content_type) ? BODY_PPROF : BODY_FOLDED];

@@ -27,7 +27,6 @@ bool upload_read_jfr(struct upload *upload, struct status *st) {
         ok =
             batch_expand(batch, &parts[i].content, gzip_detect(parts[i].content), &expanded[i], st);
     }
-    batch->read.format = &format_jfr;
     ok = ok && jfr_read(parts[RECORDING].content, parts[LABELS].content, upload->period,
                         &batch->read, st);
     for (size_t i = 0; ok && i < batch->read.profiles.len; i++) {

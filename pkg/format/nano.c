@@ -11,14 +11,15 @@ bool nano_decode(struct nano *nano, struct str bytes, const pb_msgdesc_t *fields
     if (nano->reported)
         return false;
     return status_fail(nano->st, STATUS_INVALID_ARGUMENT, "%s is malformed: %s", what,
-                       PB_GET_ERROR(&stream));
+                       stream.errmsg ? stream.errmsg
+                                     : "a field is cut short or of the wrong wire type");
 }
 
 /* A callback is not told the wire type. But nanopb hands it a number in a buffer of its own, and
  * only a length-delimited field in place. */
 static bool view(const struct nano *nano, pb_istream_t *stream, struct str *out) {
     if ((uintptr_t)stream->state - (uintptr_t)nano->message.ptr > nano->message.len)
-        PB_RETURN_ERROR(stream, "wrong wire type");
+        return false;
     *out = str_bytes(stream->state, stream->bytes_left);
     return pb_read(stream, NULL, stream->bytes_left);
 }
@@ -58,7 +59,7 @@ bool nano_count_fixed64(pb_istream_t *stream, const pb_field_t *field, void **ar
     (void)field;
     const struct nano_target *target = *arg;
     if (stream->bytes_left % sizeof(uint64_t))
-        PB_RETURN_ERROR(stream, "a list of fixed64 ends inside a number");
+        return false;
     *target->count += stream->bytes_left / sizeof(uint64_t);
     return pb_read(stream, NULL, stream->bytes_left);
 }

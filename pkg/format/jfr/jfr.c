@@ -242,9 +242,9 @@ static void write_notes(const struct reader *r, struct buf *notes) {
         frames += r->builders[i].skipped_frames;
     }
     if (events)
-        buf_printf(notes, "skipped %" PRIu64 " events that have no stack trace\n", events);
+        buf_printf(notes, "skipped events that have no stack trace: %" PRIu64 "\n", events);
     if (frames)
-        buf_printf(notes, "skipped %" PRIu64 " frames whose method is unknown\n", frames);
+        buf_printf(notes, "skipped frames whose method is unknown: %" PRIu64 "\n", frames);
     if (r->ticks_per_second)
         buf_printf(notes, "lock delays are in the recording's ticks, %" PRIu64 " to a second\n",
                    r->ticks_per_second);
@@ -290,6 +290,7 @@ bool jfr_read(struct str recording, struct str labels, int64_t period, struct fo
               struct status *st) {
     struct reader r = {.period = period};
     struct cursor c = cursor_over(recording);
+    out->format = &format_jfr;
     bool ok = jfr_snapshot_read(labels, &r.snapshot, st);
     for (size_t number = 1; ok && (number == 1 || c.left); number++)
         ok = read_chunk(&r, &c, st) || status_wrap(st, "JFR chunk %zu", number);

@@ -115,6 +115,7 @@ static bool tidy(struct profile_list *list, struct status *st) {
 bool otlp_read(struct str protobuf, struct format_result *out, struct status *st) {
     struct reader r = {.out = &out->profiles};
     struct nano_list resources = {0};
+    out->format = &format_otlp;
     bool ok = read_request(&r, protobuf, &resources, st);
     for (size_t i = 0; ok && i < resources.len; i++)
         ok = read_resource(&r, resources.at[i], st);

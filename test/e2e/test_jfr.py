@@ -1,0 +1,169 @@
+"""JFR recordings: on /ingest, and in convert."""
+
+import gzip
+import json
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from harness import CPU, DATA, ROOT, folded_stacks, need, now_ms, read_pprof, run
+from harness.wire import field, message
+from jfr_writer import Chunk, example
+from uploads import ALL_TIME, form, ingest, series, stored, visible
+
+PERIOD = 10_000_000
+WALL = "wall:wall:nanoseconds:wall:nanoseconds"
+RUNNING, SLEEPING = {"state": "STATE_RUNNABLE"}, {"state": "STATE_SLEEPING"}
+
+
+@pytest.fixture(scope="module")
+def shared(module_serve):
+    return module_serve()
+
+
+def test_the_fixtures_are_what_the_writer_makes():
+    names = ["example.jfr", "example.labels.pb"]
+    assert tuple((DATA / "jfr" / name).read_bytes() for name in names) == example()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_event_in_any_layout(shared, seed):
+    chunk = Chunk(seed)
+    chunk.add("jdk.ExecutionSample", "A.run", **RUNNING).add("jdk.ExecutionSample", "A.run")
+    chunk.add("jdk.ExecutionSample", "A.nap", **SLEEPING)
+    chunk.add("profiler.WallClockSample", "A.run", samples=3, **RUNNING)
+    for _ in range(2):
+        chunk.add("jdk.ObjectAllocationInNewTLAB", "A.new", allocationSize=1, tlabSize=1 << 60)
+    chunk.add("jdk.ObjectAllocationOutsideTLAB", "A.new", allocationSize=11)
+    chunk.add("jdk.ObjectAllocationSample", "A.new", weight=12)
+    chunk.add("jdk.JavaMonitorEnter", "A.lock", duration=13)
+    chunk.add("jdk.ThreadPark", "A.park", duration=14)
+    chunk.add("profiler.LiveObject", "A.new", allocationSize=99)
+    chunk.add("profiler.Malloc", ".malloc", size=15).add("profiler.Free", ".free")
+    ingest(shared, chunk.build(), f"events{seed}", format="jfr", sampleRate=1000)
+    assert stored(shared, f"events{seed}") == {
+        CPU: {"A.run": 1_000_000},
+        WALL: {"A.run": 3_000_000},
+        "memory:alloc_in_new_tlab_objects:count:space:bytes": {"A.new": 2},
+        "memory:alloc_in_new_tlab_bytes:bytes:space:bytes": {"A.new": 1 << 61},
+        "memory:alloc_outside_tlab_objects:count:space:bytes": {"A.new": 1},
+        "memory:alloc_outside_tlab_bytes:bytes:space:bytes": {"A.new": 11},
+        "memory:alloc_sample_objects:count:space:bytes": {"A.new": 1},
+        "memory:alloc_sample_bytes:bytes:space:bytes": {"A.new": 12},
+        "mutex:contentions:count:mutex:count": {"A.lock": 1},
+        "mutex:delay:nanoseconds:mutex:count": {"A.lock": 13},
+        "block:contentions:count:block:count": {"A.park": 1},
+        "block:delay:nanoseconds:block:count": {"A.park": 14},
+        "memory:live:count:objects:count": {"A.new": 1},
+        "memory:malloc_objects:count::": {".malloc": 1},
+        "memory:malloc_bytes:bytes::": {".malloc": 15},
+    }
+
+
+def test_wall_mode(shared):
+    chunk = Chunk().add("jdk.ActiveSetting", name="event", value="wall")
+    chunk.add("jdk.ExecutionSample", "A.run", **RUNNING)
+    chunk.add("jdk.ExecutionSample", "A.nap", **SLEEPING)
+    chunk.add("profiler.WallClockSample", "A.run", samples=2, **RUNNING)
+    chunk.add("profiler.WallClockSample", "A.nap", samples=4, **SLEEPING)
+    ingest(shared, chunk.build(), "wall", format="jfr")
+    assert stored(shared, "wall") == {
+        CPU: {"A.run": 3 * PERIOD},
+        WALL: {"A.run": 3 * PERIOD, "A.nap": 5 * PERIOD},
+    }
+    ingest(shared, chunk.build(), "unsampled", format="jfr", sampleRate=0)
+    assert stored(shared, "unsampled") == {}
+
+
+def test_labels_spans_chunks_and_retries(shared):
+    recording, labels = map(gzip.compress, example())
+    start = now_ms() // 1000 - 10
+    for boundary in ("first", "retry"):
+        body = form(boundary, jfr=recording, labels=labels)
+        ingest(shared, name="shop.cpu", format="jfr", start=start, until=start + 10, **body)
+    selector, work = '{service_name="shop.cpu"}', {"a/Main.main;a/Work.run": PERIOD}
+    assert shared.stacks(selector, start=start * 1000, end=start * 1000 + 1) == {
+        "a/Main.main;a/Work.run": 2 * PERIOD,
+        "a/Main.main;.caf\u00e9\U0001f600": PERIOD,
+        "b/Other.main;b/X$$Lambda_.run": PERIOD,
+    }
+    assert shared.stacks('{route="checkout", jfr_event="cpu"}') == work
+    assert shared.stacks('{span_name="GET /"}') == work
+    assert shared.stacks(selector, spanSelector=["fffffffffffffffe"]) == work
+
+
+def test_convert_shows_cpu_and_says_what_it_skipped():
+    done = run("convert", DATA / "jfr/example.jfr", "--to", "folded")
+    assert sum(folded_stacks(done.stdout).values()) == 4 * PERIOD
+    assert "no stack trace: 1" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["kafka_cpu", "kafka_all", "labelled"])
+def test_the_corpus(shared, corpus, name):
+    """Each expected file is one series, which is compared with its line numbers."""
+    parts = {"jfr": (corpus / f"jfr/{name}.jfr.gz").read_bytes()}
+    if name == "labelled":
+        parts["labels"] = (corpus / "jfr/labelled.labels.pb.gz").read_bytes()
+    ingest(shared, name=name, format="jfr", sampleRate=100, **form(**parts))
+
+    def by_line(profile):
+        stacks = Counter()
+        for frames, [value] in read_pprof(profile).samples:
+            stacks[tuple((frame.name, frame.line) for frame in frames)] += value
+        return sorted(stacks.items())
+
+    files = corpus.glob(f"jfr/{name}.expected.*")
+    expected = sorted((file.name.split(".")[2], by_line(file.read_bytes())) for file in files)
+    all_series = series(shared, name)
+    names = {label for labels in all_series for label in visible(labels)}
+    found = []
+    for labels in all_series:
+        selector = ",".join(f"{json.dumps(n)}={json.dumps(labels.get(n, ''))}" for n in names)
+        profile_type = labels["__profile_type__"]
+        request = message(profile_type, f"{{{selector}}}", ALL_TIME["start"], ALL_TIME["end"])
+        reply = shared.request(
+            "POST",
+            "/querier.v1.QuerierService/SelectMergeProfile",
+            request + field(5, -1),
+            headers={"Content-Type": "application/proto"},
+        )
+        found.append((profile_type.replace(":", "_"), by_line(reply.body)))
+    assert sorted(found) == expected != []
+
+
+def test_a_jdk_recording_agrees_with_jfr_print(tmp_path):
+    file = tmp_path / "own.jfr"
+    source = ROOT / "test/sdk/java/Recorded.java"
+    subprocess.run([need("java"), source, file], check=True, timeout=300)
+    assert file.read_bytes().count(b"FLR\0\0\2") > 1
+
+    events = "jdk.ExecutionSample,jdk.ObjectAllocationSample,jdk.ThreadPark"
+    command = [need("jfr"), "print", "--json", "--stack-depth", "2048", "--events", events, file]
+    printed = {name: Counter() for name in events.split(",")}
+    for event in json.loads(subprocess.check_output(command, timeout=300))["recording"]["events"]:
+        methods = [
+            frame["method"] for frame in (event["values"]["stackTrace"] or {}).get("frames", [])
+        ]
+        stack = ";".join(f"{method['type']['name']}.{method['name']}" for method in methods[::-1])
+        if stack:
+            printed[event["type"]][without_lambda_numbers(stack)] += event["values"].get(
+                "weight", 1
+            )
+
+    def converted(*flags, unit=1):
+        stacks = Counter()
+        output = run("convert", file, "--to", "folded", *flags).stdout
+        for stack, value in folded_stacks(output).items():
+            stacks[without_lambda_numbers(stack)] += value // unit
+        return stacks
+
+    assert any("Recorded.plantedHot" in stack for stack in printed["jdk.ExecutionSample"])
+    assert converted(unit=PERIOD) == printed["jdk.ExecutionSample"]
+    assert converted("--type", "alloc_sample_bytes") == printed["jdk.ObjectAllocationSample"]
+    assert converted("--type", "block:contentions:count:block:count") == printed["jdk.ThreadPark"]
+
+
+def without_lambda_numbers(stack):
+    return re.sub(r"\$\$Lambda[^;]*\.", "$$Lambda.", stack)
