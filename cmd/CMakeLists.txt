@@ -5,3 +5,5 @@ set_target_properties(fornax PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINAR
 target_compile_definitions(fornax PRIVATE FORNAX_VERSION="${PROJECT_VERSION}")
 target_compile_options(fornax PRIVATE ${FORNAX_WARNINGS})
 target_link_libraries(fornax PRIVATE ${layers})
+
+include(${PROJECT_SOURCE_DIR}/cmake/package.cmake)

@@ -48,13 +48,14 @@ class Server(Client):
         *args: object,
         env: Mapping[str, str] | None = None,
         prefix: Sequence[str] = (),
+        program: Path = FORNAX,
     ):
         super().__init__("")
         self.directory = directory
         self.data = directory / "data"
         self.args = [str(arg) for arg in args]
         self.env = {"FORNAX_HTTP": "127.0.0.1:0", "FORNAX_GRPC": "127.0.0.1:0", **(env or {})}
-        self.prefix = list(prefix)
+        self._command = [*prefix, str(program), "serve"]
         self.http = self.grpc = ""
         self._log = directory / "server.log"
         self._process: subprocess.Popen[bytes] | None = None
@@ -73,7 +74,7 @@ class Server(Client):
         assert not self._process, "the server is running already"
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [*self.prefix, str(FORNAX), "serve", *self.args],
+                [*self._command, *self.args],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

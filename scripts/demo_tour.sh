@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# What the demo shows, given the program and a server that has the sample as service "sample".
+set -euo pipefail
+fornax=$1 url=$2 grpc=$3
+now=$(date +%s)
+request='{"profileTypeID": "process_cpu:cpu:nanoseconds:cpu:nanoseconds",
+    "labelSelector": "{service_name=\"sample\"}", "maxNodes": 5,
+    "start": '$((now - 3600))'000, "end": '$((now + 1))'000}'
+
+echo
+echo "The hottest functions of test/data/sample.pb.gz, a CPU profile of a small Go web shop:"
+echo
+"$fornax" query '{service_name="sample"}' --url "$url" --max-nodes 10
+cat <<END
+
+Ask for its call graph over gRPC:
+
+  grpcurl -plaintext -d '$request' \\
+    $grpc querier.v1.QuerierService/SelectCallGraph
+
+Or for its flame graph, with curl:
+
+  curl -H 'Content-Type: application/json' -d '$request' \\
+    $url/querier.v1.QuerierService/SelectMergeStacktraces
+
+Serving on $url. Ctrl-C stops it.
+END

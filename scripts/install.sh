@@ -1,0 +1,95 @@
+# shellcheck shell=bash
+# What each command of ./dev needs, and installing the part of it that is missing. Debian's
+# packages go to the system, and everything else to .tools/.
+
+# Debian's own, which sees Debian's Python packages whatever comes first in PATH.
+PYTHON=/usr/bin/python3
+export PATH=$PWD/.tools/bin:$PATH
+
+note() {
+    echo "dev: $*" >&2
+}
+
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v apt-get >/dev/null; then
+        note "this is not Debian, so install the equivalents of these yourself: $*"
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ ^installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        as_root=(sudo)
+        if ! command -v sudo >/dev/null; then
+            note "there is no sudo; run this as root, then try again: apt-get install ${missing[*]}"
+            exit 1
+        fi
+    fi
+    note "installing ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq || note "apt-get update failed; trying the lists at hand"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
+        --no-install-recommends -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
+}
+
+# install_tool PACKAGE PROGRAM...: what Debian 12 lacks, from conda-forge if micromamba is here.
+install_tool() {
+    local package=$1 prefix=$PWD/.tools/conda/$1 program
+    shift
+    command -v "$1" >/dev/null && return
+    if ! command -v micromamba >/dev/null; then
+        note "there is no $1, and no micromamba to install it with; what needs it is skipped"
+        return
+    fi
+    note "installing $package"
+    if ! micromamba create -q -y -p "$prefix" -c conda-forge "$package" >/dev/null; then
+        note "$package could not be installed; what needs it is skipped"
+        return
+    fi
+    mkdir -p .tools/bin
+    for program; do
+        ln -sf "$prefix/bin/$program" .tools/bin/
+    done
+}
+
+install_for_build() {
+    local llhttp=libllhttp-dev
+    grep -qsx 'VERSION_CODENAME=\(bookworm\|jammy\|noble\)' /etc/os-release && llhttp=node-llhttp
+    install_packages gcc g++ libc6-dev cmake ninja-build ca-certificates graphviz \
+        protobuf-compiler protobuf-c-compiler libprotobuf-c-dev libprotobuf-dev nanopb \
+        libnanopb-dev python3-protobuf python3-pkg-resources libgrpc-dev libuv1-dev libnghttp2-dev \
+        "$llhttp" libcurl4-openssl-dev libssl-dev libexpat1-dev libre2-dev libyajl-dev \
+        libdeflate-dev zlib1g-dev libzstd-dev libxxhash-dev libcmocka-dev
+}
+
+install_for_tests() {
+    install_packages python3-pytest python3-pytest-xdist python3-yaml curl jq openssl dpkg-dev \
+        file groff-base
+    install_tool go go
+    install_tool grpcurl grpcurl
+    install_tool seaweedfs weed
+    install_tool kubernetes-helm helm
+    install_tool prometheus promtool
+}
+
+install_for_sdks() {
+    install_packages python3-venv
+    command -v javac >/dev/null || install_packages default-jdk-headless
+    command -v mvn >/dev/null || install_packages maven
+    install_tool nodejs node npm npx
+}
+
+install_for_bench() {
+    install_tool go go
+}
+
+install_for_lint() {
+    install_packages git clang-format clang-tidy shellcheck python3-venv python3-pytest
+    cmp -s scripts/lint-requirements.txt .tools/venv/installed && return
+    note "installing ruff and mypy"
+    "$PYTHON" -m venv --system-site-packages .tools/venv
+    .tools/venv/bin/pip install -q -r scripts/lint-requirements.txt
+    cp scripts/lint-requirements.txt .tools/venv/installed
+}
