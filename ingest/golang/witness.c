@@ -27,6 +27,10 @@ struct gathering {
      * holds only the others. */
     struct hashindex branches;
     VEC(uint8_t) has_branches;
+    /* Nodes, by a hash of their path. As that does not wait for the previous step down the tree,
+     * the steps of a stack overlap in the processor. */
+    uint32_t *guesses;
+    unsigned guess_shift;
     uint32_t *roots; /* nodes, by location */
     struct ids ends; /* the last node of each stack in the tree */
     struct node_facts *facts;
@@ -73,10 +77,19 @@ static bool add_nodes(struct gathering *g, const uint32_t *frames, uint32_t coun
 
 static bool add_stack(struct gathering *g, const uint32_t *frames, uint32_t depth,
                       struct status *st) {
+    const struct frame_node *nodes = g->evidence->nodes.at;
     uint32_t node = 0;
-    for (uint32_t child = g->roots[frames[depth - 1]]; child;) {
+    for (uint64_t path = 0; depth; depth--) {
+        uint32_t location = frames[depth - 1];
+        path = (path + location + 1) * UINT64_C(0x9e3779b97f4a7c15);
+        uint32_t *guess = &g->guesses[path >> g->guess_shift], child = *guess;
+        if (!child || nodes[child].parent != node || nodes[child].location != location) {
+            child = node ? find_child(g, node, location) : g->roots[location];
+            if (!child)
+                break;
+            *guess = child;
+        }
         node = child;
-        child = --depth ? find_child(g, node, frames[depth - 1]) : 0;
     }
     return (!depth || add_nodes(g, frames, depth, &node, st)) && vec_push(&g->ends, node, st);
 }
@@ -94,7 +107,9 @@ static bool build_tree(struct gathering *g, struct status *st) {
     const struct cut_stacks *cut = g->cut;
     struct ids *cut_ends = &g->evidence->context_of_cut;
     g->roots = mem_array(profile->locations.len, sizeof *g->roots, st);
-    if (!g->roots || !vec_resize(&g->evidence->nodes, 1, st) ||
+    g->guess_shift = (unsigned)__builtin_clzll(profile->samples.len) - 1;
+    g->guesses = mem_array(UINT64_C(1) << (64 - g->guess_shift), sizeof *g->guesses, st);
+    if (!g->roots || !g->guesses || !vec_resize(&g->evidence->nodes, 1, st) ||
         !vec_reserve(cut_ends, cut->samples.len, st) ||
         !hashindex_reserve(&g->branches, cut->samples.len, st))
         return false;
@@ -231,6 +246,7 @@ bool repair_gather(const struct profile *profile, const struct cut_stacks *cut, 
               number_contexts(&g, st) && list_witnesses(&g, st);
     hashindex_release(&g.branches);
     vec_release(&g.has_branches);
+    mem_free(g.guesses);
     mem_free(g.roots);
     vec_release(&g.ends);
     mem_free(g.facts);

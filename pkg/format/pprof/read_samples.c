@@ -1,35 +1,57 @@
 /* The samples of a pprof: most of its bytes, and the hottest loop of the write path. */
 #include "pkg/format/pprof/reader.h"
 
-enum { WINDOW = 64, WINDOW_OVERRUN = 8 }; /* bytes */
+enum { LANES = 8, WINDOW = 64 }; /* bytes */
+enum { SHORT_IDS = 1 << 15 };    /* with more locations, most IDs take three bytes */
 
-/* A bit for each of the first `len` bytes, at most WINDOW, that is set if a varint ends there. */
-static inline uint64_t find_ends(const uint8_t *bytes, size_t len) {
+/* The compiler turns these into the vector code that every processor of the target has. */
+typedef uint8_t bytes_by_lane __attribute__((vector_size(LANES)));
+typedef uint16_t numbers_by_lane __attribute__((vector_size(LANES * sizeof(uint16_t))));
+
+static inline numbers_by_lane load_lanes(const uint8_t *bytes) {
+    bytes_by_lane lanes;
+    memcpy(&lanes, bytes, sizeof lanes);
+    return __builtin_convertvector(lanes, numbers_by_lane);
+}
+
+/* Gives each of `len` bytes the value of a varint of one or two bytes that would end there, and
+ * returns a bit for each at which a varint does end. It looks at the byte before the first, which
+ * is the end of a varint, and up to LANES - 1 past the last. */
+static inline uint64_t decode_all(const uint8_t *bytes, size_t len, uint16_t *values) {
     uint64_t ends = 0;
-    for (size_t at = 0; at < len; at += 8) {
+    for (size_t at = 0; at < len; at += LANES) {
+        numbers_by_lane before = load_lanes(bytes + at - 1), here = load_lanes(bytes + at);
+        numbers_by_lane is_second = -(before >> 7);
+        here = (is_second & ((before & 0x7f) | here << 7)) | (~is_second & here);
+        memcpy(values + at, &here, sizeof here);
         uint64_t tops = ~load_u64le(bytes + at) & UINT64_C(0x8080808080808080);
         ends |= tops * UINT64_C(0x0002040810204081) >> 56 << at; /* gathers the eight bits */
     }
     return ends & UINT64_MAX >> (WINDOW - len);
 }
 
-/* IDs of one, two and three bytes alternate at random, so testing each byte would mispredict at
- * every other frame. This finds the ends of a window's IDs at once, and decodes each without a
- * branch. It may look past the window, stops at a longer ID, and returns the new end of `out`. */
-static inline uint32_t *read_window(const struct pprof_ids *locations, struct cursor *c,
-                                    uint32_t *out, uint32_t *seen) {
-    size_t start = 0;
-    for (uint64_t ends = find_ends(c->next, c->left < WINDOW ? c->left : WINDOW); ends;
-         ends &= ends - 1) {
-        uint32_t word = load_u32le(c->next + start), stops = ~word & 0x808080;
-        word &= stops ^ (stops - 1);
-        uint32_t id = (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000);
-        if (__builtin_expect(!stops || id >= locations->dense_len, 0))
+/* IDs of one and two bytes alternate at random, so testing each byte would mispredict at every
+ * other frame. This decodes a window's worth without that, as far as they are short and dense, and
+ * returns the new end of `out`. */
+static inline uint32_t *read_window(const struct pprof_ids *ids, struct cursor *c, uint32_t *out,
+                                    uint32_t *seen) {
+    uint16_t values[WINDOW];
+    uint64_t ends = decode_all(c->next, c->left < WINDOW ? c->left : WINDOW, values);
+    uint64_t too_long = ~ends & ~ends << 1;
+    ends &= too_long ^ (too_long - 1);
+    size_t used = 0, most = ids->in_order ? ids->count : ids->dense_len - 1;
+    uint32_t *first = out;
+    for (; ends; ends &= ends - 1) {
+        size_t end = (unsigned)__builtin_ctzll(ends);
+        uint32_t less_one = values[end] - 1U;
+        if (__builtin_expect(less_one >= most, 0))
             break;
-        *seen |= *out++ = locations->dense[id];
-        start = (size_t)__builtin_ctzll(ends) + 1;
+        *out++ = less_one;
+        used = end + 1;
     }
-    *c = (struct cursor){c->next + start, c->left - start};
+    for (; !ids->in_order && first < out; first++)
+        *seen |= *first = ids->dense[*first + 1];
+    *c = (struct cursor){c->next + used, c->left - used};
     return out;
 }
 
@@ -42,11 +64,12 @@ static bool read_frames(struct pprof_reader *reader, struct str packed, uint32_t
         return false;
     const struct pprof_ids locations = reader->locations;
     struct cursor c = cursor_over(packed);
-    bool has_room = (size_t)(reader->end - c.next) - c.left >= WINDOW_OVERRUN;
+    bool by_window = locations.count < SHORT_IDS && !locations.sparse.len &&
+                     (size_t)(reader->end - c.next) - c.left >= LANES;
     uint32_t all = 0, *out = frames->at + frames->len;
     while (c.left) {
         uint64_t id;
-        if (has_room && !locations.sparse.len)
+        if (by_window)
             out = read_window(&locations, &c, out, &all);
         if (!c.left)
             break;

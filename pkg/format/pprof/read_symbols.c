@@ -8,11 +8,14 @@ static bool ids_init(struct pprof_ids *ids, size_t count, struct status *st) {
         return false;
     memset(ids->dense, 0xff, len * sizeof *ids->dense);
     ids->dense_len = len;
+    ids->in_order = true;
     return true;
 }
 
 /* Of two records with one ID, the later counts. */
 static bool ids_set(struct pprof_ids *ids, uint64_t id, size_t index, struct status *st) {
+    ids->in_order &= id == index + 1;
+    ids->count++;
     if (id < ids->dense_len) {
         ids->dense[id] = (uint32_t)index;
         return true;

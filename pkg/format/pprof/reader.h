@@ -15,6 +15,8 @@
 struct pprof_ids {
     uint32_t *dense; /* by ID; PPROF_MISSING where there is none */
     size_t dense_len;
+    size_t count;
+    bool in_order; /* each index is its ID less one */
     struct numtab sparse;
     struct ids sparse_indexes;
 };
