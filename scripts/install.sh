@@ -54,6 +54,21 @@ install_tool() {
     done
 }
 
+# Debian 12 has it only in Prometheus's package, which would start a server if it were installed.
+install_promtool() {
+    command -v promtool >/dev/null && return
+    local unpacked
+    unpacked=$(mktemp -d)
+    note "installing promtool"
+    if (cd "$unpacked" && apt-get download -qq prometheus && dpkg-deb -x ./*.deb .) 2>/dev/null &&
+        [[ -x $unpacked/usr/bin/promtool ]]; then
+        install -D "$unpacked/usr/bin/promtool" .tools/bin/promtool
+    else
+        note "promtool could not be installed; what needs it is skipped"
+    fi
+    rm -rf "$unpacked"
+}
+
 install_for_build() {
     local llhttp=libllhttp-dev
     grep -qsx 'VERSION_CODENAME=\(bookworm\|jammy\|noble\)' /etc/os-release && llhttp=node-llhttp
@@ -71,7 +86,7 @@ install_for_tests() {
     install_tool grpcurl grpcurl
     install_tool seaweedfs weed
     install_tool kubernetes-helm helm
-    install_tool prometheus promtool
+    install_promtool
 }
 
 install_for_sdks() {

@@ -73,7 +73,7 @@ def test_no_arguments_give_help_as_an_error():
         ("serve --bucket /srv", "s3://NAME/PREFIX"),
         ("serve --tls-cert c", "--tls-key"),
         ("serve x --role querier", "can load files"),
-        ("token ci --scope root", "root"),
+        ("token ci --scope root", "read, write or admin"),
     ],
 )
 def test_bad_usage(line, message, tmp_path):

@@ -51,7 +51,8 @@ def leaves(stacks):
 
 
 def test_the_sample_has_the_stacks_that_an_independent_reader_finds():
-    assert folded(SAMPLE, "--no-go-fixes") == read_pprof(SAMPLE.read_bytes()).stacks("cpu")
+    graph = run("convert", SAMPLE, "--no-go-fixes", "--to", "flamebearer", "--max-nodes", -1).stdout
+    assert flamegraph_stacks(json.loads(graph)) == read_pprof(SAMPLE.read_bytes()).stacks("cpu")
 
 
 def test_files_add_up_and_one_given_twice_counts_twice(write):

@@ -166,14 +166,14 @@ def test_a_failure_says_how_far_the_push_got(server):
 
 
 def test_no_server():
-    url = f"http://127.0.0.1:{free_port()}"
-    assert url in query(url, "{}", status=1).stderr
+    address = f"127.0.0.1:{free_port()}"
+    assert address in query(f"http://{address}", "{}", status=1).stderr
 
 
 def test_credentials_and_tenants(serve, tmp_path):
     writer = run("token", "ci", "--scope", "write", "--tenants", "a")
     secret = writer.stderr.split()[-1]
-    reader = run("token", "me", "--secret-file", "-", stdin="a long enough password\n")
+    reader = run("token", "me", "--secret-file", "-", stdin="a-long-enough-password\n")
     assert secret not in writer.stdout and not reader.stderr
     (tmp_path / "credentials").write_text(writer.stdout + reader.stdout)
     server = serve("--multi-tenant", "--auth-file", tmp_path / "credentials")
@@ -182,7 +182,7 @@ def test_credentials_and_tenants(serve, tmp_path):
     run("push", "-", stdin="f 1\n", env=env, status=1)
     run("push", "-", stdin="f 1\n", env={**env, "FORNAX_TOKEN": secret})
     assert secret not in run("query", "{}", "--token", secret, env=env, status=1).stderr
-    me = ["--username", "me", "--password", "a long enough password", "--to", "callgraph"]
+    me = ["--username", "me", "--password", "a-long-enough-password", "--to", "callgraph"]
     assert json.loads(run("query", "{}", *me, env=env).stdout)["callGraph"]["total"] == "1"
     assert "no profile" in run("query", "{}", *me, "--tenant", "b", env=env, status=1).stderr
 
