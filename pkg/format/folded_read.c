@@ -13,6 +13,7 @@
 
 enum {
     MAX_COLUMNS = 16,
+    TELLING_LINES = 4, /* so many with two numbers, and then one without, are worth a note */
     SNIFFED_LINES = 1000,
     SNIFFED_BYTES = 64 * 1024,
 };
@@ -25,6 +26,7 @@ struct held {
 struct folded {
     const struct format_options *options;
     struct profile *profile;
+    struct buf *notes;
     size_t columns; /* 0 while lines are held back */
     struct strtab held_text;
     VEC(struct held) held;
@@ -206,8 +208,16 @@ static bool read_line(struct folded *f, const struct lines *lines, struct str li
     }
     if (f->columns)
         return add_stack(f, text, values, st);
-    line = text;
-    return hold(f, text, values[0], st) && (take_number(&line, &other) || settle(f, 1, st));
+    if (!hold(f, text, values[0], st))
+        return false;
+    if (take_number(&text, &other))
+        return true;
+    if (f->held.len > TELLING_LINES)
+        buf_printf(f->notes,
+                   "read as one column, since line %zu ends in one number, though all before it "
+                   "end in two\n",
+                   lines->number);
+    return settle(f, 1, st);
 }
 
 static bool read_all(struct folded *f, struct lines *lines, struct status *st) {
@@ -223,6 +233,8 @@ static bool read_all(struct folded *f, struct lines *lines, struct status *st) {
         has_header |= is_header;
         first = false;
     }
+    if (!f->columns && f->held.len)
+        buf_text(f->notes, "every line ends in two numbers, which are read as before and after\n");
     if (!f->columns && !settle(f, f->held.len ? 2 : 1, st))
         return false;
     return f->stacks.len || !f->skipped.count ||
@@ -262,7 +274,7 @@ static bool scale_units(struct profile *profile, uint32_t scale, struct status *
     return true;
 }
 
-static bool finish(struct folded *f, struct buf *notes, struct status *st) {
+static bool finish(struct folded *f, struct status *st) {
     uint32_t step;
     bool exact;
     if (!choose_step(f, &step, &exact, st))
@@ -275,19 +287,21 @@ static bool finish(struct folded *f, struct buf *notes, struct status *st) {
             return false;
     }
     f->profile->default_type = f->profile->types.at[0].type;
-    skipped_note(&f->skipped, "with no count at the end", notes);
+    skipped_note(&f->skipped, "with no count at the end", f->notes);
     if (!exact)
-        buf_text(notes, "the counts are too large to keep all their decimals\n");
+        buf_text(f->notes, "the counts are too large to keep all their decimals\n");
     if (step == BILLION)
         return true;
-    buf_printf(notes, "the counts have fractions, so all are multiplied by %u\n", BILLION / step);
+    buf_printf(f->notes, "the counts have fractions, so all are multiplied by %u\n",
+               BILLION / step);
     return scale_units(f->profile, BILLION / step, st);
 }
 
 static bool read_folded(struct lines *lines, const struct format_options *options,
                         struct format_result *out, struct status *st) {
-    struct folded f = {.options = options, .profile = profile_list_add(&out->profiles, st)};
-    bool ok = f.profile && read_all(&f, lines, st) && finish(&f, &out->notes, st);
+    struct folded f = {.options = options, .notes = &out->notes};
+    f.profile = profile_list_add(&out->profiles, st);
+    bool ok = f.profile && read_all(&f, lines, st) && finish(&f, st);
     strtab_release(&f.held_text);
     vec_release(&f.held);
     strtab_release(&f.names);

@@ -123,8 +123,7 @@ static bool read_input(struct input *input, const struct format_options *options
         if (format)
             return read_lines(format, lines_from(input, head), options, out, st);
     }
-    return input_fill(input, SIZE_MAX, st) &&
-           format_read(buf_view(&input->bytes), options, out, st);
+    return input_fill_whole(input, st) && format_read(buf_view(&input->bytes), options, out, st);
 }
 
 bool format_read_fd(int fd, const struct format_options *options, struct format_result *out,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "pkg/format/common/document.h"
+#include "pkg/format/common/input.h"
 #include "pkg/format/common/paths.h"
 #include "pkg/format/common/reader.h"
 
@@ -36,12 +37,19 @@ struct part {
     bool has_value;
 };
 
+struct shared_frame {
+    struct profile_frame frame;
+    const struct profile *profile; /* the last that it was added to, as `location` */
+    uint32_t location;
+};
+
 struct speedscope {
+    const struct format_options *options;
     struct document d;
     struct arena text;
-    VEC(struct profile_frame) frames;
+    VEC(struct shared_frame) frames;
     VEC(struct part) parts;
-    size_t empty_stacks;
+    size_t empty_stacks, copied_bytes, spelled_frames;
     bool rounded;
 
     /* Of the part being read. */
@@ -72,7 +80,7 @@ static void read_frames(struct speedscope *s) {
             else if (document_key_is(d, "line"))
                 frame.line = document_integer(d);
         }
-        (void)vec_push(&s->frames, frame, &d->status);
+        (void)vec_push(&s->frames, (struct shared_frame){.frame = frame}, &d->status);
     }
 }
 
@@ -246,34 +254,49 @@ static bool add_self(struct speedscope *s, const struct part *part, uint32_t pat
     return !value || profile_add_sample(profile, paths_sample(path), &value, st);
 }
 
-static bool add_part(struct speedscope *s, struct part *part, const struct format_options *options,
-                     struct format_result *out, struct status *st) {
+/* Each profile gets its own copy of the names that it uses, so a small file can stand for a great
+ * many bytes. They count as its size once decompressed. */
+static bool name_path(struct speedscope *s, struct path *path, struct profile *profile,
+                      struct status *st) {
+    if (path->location >= s->frames.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "it names frame %u, but there are only %zu",
+                           path->location, s->frames.len);
+    struct shared_frame *shared = &s->frames.at[path->location];
+    if (shared->profile != profile) {
+        s->copied_bytes += shared->frame.name.len + shared->frame.file.len;
+        if (s->options->max_bytes && s->copied_bytes > s->options->max_bytes)
+            return input_too_large(s->options->max_bytes, st);
+        if (!profile_add_frame(profile, &shared->frame, &shared->location, st))
+            return false;
+        shared->profile = profile;
+    }
+    path->location = shared->location;
+    return true;
+}
+
+static bool add_part(struct speedscope *s, struct part *part, struct format_result *out,
+                     struct status *st) {
     enum kind kind = part->unit->kind;
     struct profile *profile =
         reader_begin(out, str_from(kinds[kind].type), str_from(kinds[kind].unit), st);
     if (!profile || !reader_label(profile, "profile_name", part->name, st))
         return false;
-    for (uint32_t i = 1; i < part->paths.len; i++) {
-        uint32_t *location = &part->paths.at[i].location;
-        if (*location >= s->frames.len)
-            return status_fail(st, STATUS_INVALID_ARGUMENT,
-                               "profile \"%.*s\" names frame %u, but there are only %zu",
-                               STR_ARG(part->name), *location, s->frames.len);
-        if (!profile_add_frame(profile, &s->frames.at[*location], location, st) ||
-            !add_self(s, part, i, profile, st))
-            return false;
-    }
-    return paths_resolve(&part->paths, profile, options, st);
+    for (uint32_t i = 1; i < part->paths.len; i++)
+        if (!name_path(s, &part->paths.at[i], profile, st) || !add_self(s, part, i, profile, st))
+            return status_wrap(st, "profile \"%.*s\"", STR_ARG(part->name));
+    if (!paths_resolve(&part->paths, profile, s->options, st))
+        return false;
+    s->spelled_frames += profile->frames.len;
+    return paths_check_frames(s->spelled_frames, s->options, st);
 }
 
-static bool add_parts(struct speedscope *s, const struct format_options *options,
-                      struct format_result *out, struct status *st) {
+static bool add_parts(struct speedscope *s, struct format_result *out, struct status *st) {
     if (!s->parts.len)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "the speedscope file has no profiles");
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         for (size_t i = 0; i < s->parts.len; i++) {
             struct part *part = &s->parts.at[i];
-            if (part->has_value && part->unit->kind == kind && !add_part(s, part, options, out, st))
+            if (part->has_value && part->unit->kind == kind && !add_part(s, part, out, st))
                 return false;
         }
     }
@@ -281,17 +304,17 @@ static bool add_parts(struct speedscope *s, const struct format_options *options
         buf_printf(&out->notes, "samples with no frames are left out: %zu\n", s->empty_stacks);
     if (s->rounded)
         buf_text(&out->notes, "the weights have fractions, so each stack's sum is rounded\n");
-    return out->profiles.len || add_part(s, &s->parts.at[0], options, out, st);
+    return out->profiles.len || add_part(s, &s->parts.at[0], out, st);
 }
 
 static bool read_speedscope(struct str bytes, const struct format_options *options,
                             struct format_result *out, struct status *st) {
-    struct speedscope s = {0};
+    struct speedscope s = {.options = options};
     document_open(&s.d, bytes);
     if (document_enter(&s.d, JSON_OBJECT))
         while (document_member(&s.d))
             read_member(&s);
-    bool ok = document_close(&s.d, st) && add_parts(&s, options, out, st);
+    bool ok = document_close(&s.d, st) && add_parts(&s, out, st);
     for (size_t i = 0; i < s.parts.len; i++) {
         vec_release(&s.parts.at[i].paths);
         vec_release(&s.parts.at[i].self);

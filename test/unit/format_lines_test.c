@@ -1,6 +1,8 @@
 /* The formats that are lines of text: folded, perf script and GHC's report. */
 #include "test/unit/format_assert.h"
 
+#define TWO_COLUMNS "# every line ends in two numbers, which are read as before and after\n"
+
 TEST(folded_sums_stacks_and_keeps_names_as_they_are) {
     assert_file_reads(FIXTURE("shop.folded"), NULL,
                       "folded: samples/count\n"
@@ -17,7 +19,10 @@ TEST(folded_sums_stacks_and_keeps_names_as_they_are) {
 TEST(folded_has_two_columns_only_if_every_line_has) {
     assert_file_reads(FIXTURE("differential.folded"), NULL,
                       "folded: samples/count before/count\n"
-                      "main;read 13 20\nmain;write 0 4\nmain;thread 2 7 0\n");
+                      "main;read 13 20\nmain;write 0 4\nmain;thread 2 7 0\n" TWO_COLUMNS);
+    assert_reads(STR("a 1 1\nb 1 1\nc 1 1\nd 1 1\ne 1"), NULL,
+                 "folded: samples/count\na 1 1\nb 1 1\nc 1 1\nd 1 1\ne 1\n# read as one column, "
+                 "since line 5 ends in one number, though all before it end in two\n");
     assert_reads(STR("thread 12 5\nthread 12 1\nmain 2\n"), NULL,
                  "folded: samples/count\nthread 12 6\nmain 2\n");
     assert_reads(STR("thread 12 5\n"), OPTIONS(.columns = 1),
@@ -30,7 +35,7 @@ TEST(folded_has_two_columns_only_if_every_line_has) {
 
 TEST(folded_columns_may_be_aligned) {
     assert_reads(STR("a;b 100  2\na;c 3   40\n"), NULL,
-                 "folded: samples/count before/count\na;b 2 100\na;c 40 3\n");
+                 "folded: samples/count before/count\na;b 2 100\na;c 40 3\n" TWO_COLUMNS);
 }
 
 TEST(folded_fractions_scale_the_whole_file) {
@@ -145,6 +150,24 @@ TEST(ghc_percentages_are_estimates_and_say_what_was_lost) {
                       "1000000 bytes\n");
 }
 
+TEST(ghc_text_may_be_padded_with_no_break_spaces) {
+    struct buf text = {0}, pasted = {0}, expected = {0};
+    testing_read_file(FIXTURE("detailed.prof"), &text);
+    for (size_t i = 0; i < text.len; i++) {
+        bool is_padding = i && text.ptr[i] == ' ' && text.ptr[i - 1] == ' ';
+        buf_str(&pasted, is_padding ? STR("\xc2\xa0") : str_bytes(text.ptr + i, 1));
+    }
+    assert_ok(read_and_dump(buf_view(&text), NULL, &expected, ST));
+    assert_reads(buf_view(&pasted), NULL, buf_terminated(&expected));
+    buf_release(&text);
+    buf_release(&pasted);
+    buf_release(&expected);
+}
+
+TEST(a_stray_control_character_leaves_text_text) {
+    assert_reads(STR("a\1b 1\n"), NULL, "folded: samples/count\na\1b 1\n");
+}
+
 TEST(ghc_text_needs_its_totals_and_its_tree) {
     assert_edit_refused(FIXTURE("detailed.prof"), "entries", "", "before its tree");
     assert_edit_refused(FIXTURE("detailed.prof"), "1000 us", "1000 years", "\"total time\"");
@@ -166,6 +189,8 @@ int main(void) {
         cmocka_unit_test(folded_names_that_look_like_a_perf_header_stay_folded),
         cmocka_unit_test(ghc_text_takes_individual_ticks_and_odd_labels),
         cmocka_unit_test(ghc_percentages_are_estimates_and_say_what_was_lost),
+        cmocka_unit_test(ghc_text_may_be_padded_with_no_break_spaces),
+        cmocka_unit_test(a_stray_control_character_leaves_text_text),
         cmocka_unit_test(ghc_text_needs_its_totals_and_its_tree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,7 +55,6 @@ static void assert_reads_as(const struct buf *written, const struct format *form
     struct format_result result = {0};
     assert_ok(format_read(buf_view(written), OPTIONS(0), &result, ST));
     assert_ptr_equal(result.format, format);
-    assert_int_equal(result.notes.len, 0);
     struct tree *read = format_result_tree(&result, type, ST);
     struct tree *expected = random_tree(seed, format == &format_folded);
     assert_ok(read);

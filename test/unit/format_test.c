@@ -140,6 +140,15 @@ TEST(large_text_streams_in_little_memory) {
     }
 }
 
+TEST(a_large_gzipped_file_may_have_to_be_read_whole) {
+    struct buf text = {0}, packed = {0};
+    testing_read_file(FIXTURE("shop.cpuprofile"), &text);
+    buf_printf(&text, "%1000000s", "");
+    assert_ok(gzip_compress(buf_view(&text), 1, &packed, ST));
+    assert_same(buf_view(&text), &packed);
+    buf_release(&text);
+}
+
 TEST(a_line_may_be_longer_than_any_buffer) {
     struct buf text = {0}, copy = {0};
     for (int line = 0; line < 2; line++) {
@@ -243,6 +252,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(encodings_change_nothing),
         cmocka_unit_test(large_text_streams_in_little_memory),
+        cmocka_unit_test(a_large_gzipped_file_may_have_to_be_read_whole),
         cmocka_unit_test(a_line_may_be_longer_than_any_buffer),
         cmocka_unit_test(a_refusal_says_what_the_file_is),
         cmocka_unit_test(damage_gives_a_sound_profile_or_a_refusal),

@@ -63,6 +63,19 @@ TEST(speedscope_refuses_what_does_not_nest) {
     assert_edit_refused(path, "[64]", "[1e300]", "more than 2^63");
 }
 
+TEST(speedscope_names_count_once_for_each_profile_that_uses_them) {
+    struct buf text = {0}, dump = {0};
+    buf_printf(&text, "{\"shared\": {\"frames\": [{\"name\": \"%01000d\"}]}, \"profiles\": [{}", 0);
+    for (int i = 0; i < 3; i++)
+        buf_text(&text, ", {\"samples\": [[0, 0, 0]], \"weights\": [1]}");
+    buf_text(&text, "]}");
+    assert_ok(read_and_dump(buf_view(&text), OPTIONS(.max_bytes = 3000), &dump, ST));
+    assert_fails(read_and_dump(buf_view(&text), OPTIONS(.max_bytes = 2999), &dump, ST),
+                 STATUS_OUT_OF_RANGE, "2999 bytes");
+    buf_release(&text);
+    buf_release(&dump);
+}
+
 TEST(flamebearer_finds_parents_by_position) {
     assert_file_reads(FIXTURE("single.flamebearer.json"), NULL,
                       "flamebearer: samples/nanoseconds spy_name=gospy profile_name=shop.cpu from "
@@ -186,6 +199,7 @@ int main(void) {
         cmocka_unit_test(cpuprofile_must_be_a_tree),
         cmocka_unit_test(speedscope_keeps_units_and_profiles_apart),
         cmocka_unit_test(speedscope_refuses_what_does_not_nest),
+        cmocka_unit_test(speedscope_names_count_once_for_each_profile_that_uses_them),
         cmocka_unit_test(flamebearer_finds_parents_by_position),
         cmocka_unit_test(flamebearer_refuses_bad_levels),
         cmocka_unit_test(tree_bytes_are_read_and_must_be_whole),

@@ -106,7 +106,7 @@ static bool add_piece(struct input *input, size_t most, struct status *st) {
 }
 
 bool input_init(struct input *input, int fd, size_t limit, struct status *st) {
-    *input = (struct input){.fd = fd, .limit = limit};
+    *input = (struct input){.fd = fd, .start = lseek(fd, 0, SEEK_CUR), .limit = limit};
     while (!input->ended && input->bytes.len < GZIP_MAGIC_BYTES)
         if (!add_piece(input, GZIP_MAGIC_BYTES - input->bytes.len, st))
             return false;
@@ -125,6 +125,15 @@ bool input_fill(struct input *input, size_t len, struct status *st) {
         if (!add_piece(input, PIECE, st))
             return false;
     return true;
+}
+
+bool input_fill_whole(struct input *input, struct status *st) {
+    if (input->gzip && !input->ended && input->start >= 0 &&
+        lseek(input->fd, input->start, SEEK_SET) == input->start) {
+        input_release(input);
+        *input = (struct input){.fd = input->fd, .start = input->start, .limit = input->limit};
+    }
+    return input_fill(input, SIZE_MAX, st);
 }
 
 bool input_too_large(size_t limit, struct status *st) {

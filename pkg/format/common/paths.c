@@ -33,14 +33,19 @@ static bool measure(const struct paths *paths, struct walk *walks, uint32_t node
     return true;
 }
 
-static uint64_t frame_limit(const struct format_options *options) {
-    if (!options->max_bytes || options->max_bytes > PATHS_MAX_FRAMES)
-        return PATHS_MAX_FRAMES;
-    return options->max_bytes < LEAST_FRAME_LIMIT ? LEAST_FRAME_LIMIT : options->max_bytes;
+bool paths_check_frames(uint64_t frames, const struct format_options *options, struct status *st) {
+    uint64_t limit =
+        options->max_bytes < LEAST_FRAME_LIMIT ? LEAST_FRAME_LIMIT : options->max_bytes;
+    if (!options->max_bytes || limit > PATHS_MAX_FRAMES)
+        limit = PATHS_MAX_FRAMES;
+    return frames <= limit || status_fail(st, STATUS_INVALID_ARGUMENT,
+                                          "the stacks of the tree have %" PRIu64
+                                          " frames in all; the limit is %" PRIu64,
+                                          frames, limit);
 }
 
 static bool make_room(const struct paths *paths, struct walk *walks, struct profile *profile,
-                      uint64_t limit, struct status *st) {
+                      const struct format_options *options, struct status *st) {
     uint64_t frames = 0;
     for (size_t i = 0; i < profile->samples.len; i++) {
         uint32_t node = profile->samples.at[i].first_frame;
@@ -51,12 +56,7 @@ static bool make_room(const struct paths *paths, struct walk *walks, struct prof
         walks[node].counted = true;
         frames += walks[node].length;
     }
-    if (frames > limit)
-        return status_fail(st, STATUS_INVALID_ARGUMENT,
-                           "the stacks of the tree have %" PRIu64
-                           " frames in all; the limit is %" PRIu64,
-                           frames, limit);
-    return vec_reserve(&profile->frames, frames, st);
+    return paths_check_frames(frames, options, st) && vec_reserve(&profile->frames, frames, st);
 }
 
 static void spell(const struct paths *paths, uint32_t node, struct walk *walk, struct ids *frames) {
@@ -71,7 +71,7 @@ static void spell(const struct paths *paths, uint32_t node, struct walk *walk, s
 bool paths_resolve(const struct paths *paths, struct profile *profile,
                    const struct format_options *options, struct status *st) {
     struct walk *walks = mem_array(paths->len, sizeof *walks, st);
-    bool ok = walks && make_room(paths, walks, profile, frame_limit(options), st);
+    bool ok = walks && make_room(paths, walks, profile, options, st);
     for (size_t i = 0; ok && i < profile->samples.len; i++) {
         struct sample *sample = &profile->samples.at[i];
         struct walk *walk = &walks[sample->first_frame];

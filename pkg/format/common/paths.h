@@ -27,6 +27,9 @@ static inline struct sample paths_sample(uint32_t node) {
     return (struct sample){.first_frame = node};
 }
 
+/* For a file of several profiles: fails if `frames`, of all together, are beyond that limit. */
+bool paths_check_frames(uint64_t frames, const struct format_options *options, struct status *st);
+
 /* Gives every sample of `profile` its stack. A cycle is bad input. */
 bool paths_resolve(const struct paths *paths, struct profile *profile,
                    const struct format_options *options, struct status *st);

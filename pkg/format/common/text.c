@@ -4,17 +4,21 @@
 
 enum {
     SNIFFED_BYTES = 1024,
+    STRAY_CONTROLS = 2, /* a name in a text file may hold one */
     UNMARKED_UTF16_BYTES = 16,
     MAX_EXPONENT = 400, /* beyond any double */
 };
 
+static bool is_control(char c) {
+    return (uint8_t)c < '\t' || (c > '\r' && c < ' ' && c != '\033');
+}
+
 bool text_is_binary(struct str bytes) {
-    for (size_t i = 0; i < bytes.len && i < SNIFFED_BYTES; i++) {
-        uint8_t c = (uint8_t)bytes.ptr[i];
-        if (c < '\t' || (c > '\r' && c < ' ' && c != '\033'))
-            return true;
-    }
-    return false;
+    size_t controls = 0;
+    bytes = str_slice(bytes, 0, SNIFFED_BYTES);
+    for (size_t i = 0; i < bytes.len; i++)
+        controls += is_control(bytes.ptr[i]);
+    return controls > STRAY_CONTROLS || (controls && is_control(bytes.ptr[0]));
 }
 
 /* `high` is the offset of the high byte within a unit. */

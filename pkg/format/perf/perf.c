@@ -152,8 +152,11 @@ static bool read_line(struct perf *p, const struct lines *lines, struct str line
         return open_sample(p, &header, indented, st);
     if (is_frame && !str_contains(symbol, STR(": PERF_RECORD_")))
         return add_frame(p, symbol, st);
-    if (p->open && indented && perf_parse_source(line, &file, &number))
-        return !file.len || !p->after_frame || perf_event_source(p->open, file, number, st);
+    if (p->open && indented && perf_parse_source(line, &file, &number)) {
+        bool is_of_frame = p->after_frame && file.len;
+        p->after_frame = false;
+        return !is_of_frame || perf_event_source(p->open, file, number, st);
+    }
     return skip_line(p, lines, line, st);
 }
 
