@@ -1,8 +1,8 @@
 /* SelectFunctionDetails. */
 #include "querier/graph/functions.h"
-#include "querier/service/merge.h"
 #include "querier/service/methods.h"
 #include "querier/service/reply.h"
+#include "querier/service/samples.h"
 
 static Querier__V1__FunctionPlace **reply_places(struct arena *arena, struct function_places places,
                                                  struct status *st) {
@@ -60,7 +60,7 @@ static bool answer_details(const struct context *context, const struct compariso
                            struct str name, Querier__V1__SelectFunctionDetailsResponse *response,
                            struct status *st) {
     struct function_details details = {0};
-    struct tree *tree = merge_tree(context, comparison, TREE_BY_LINE, st);
+    struct tree *tree = samples_tree(context, comparison, TREE_BY_LINE, st);
     bool ok = tree && functions_details(tree, name, context->cancel, &details, st) &&
               fill_details(context->arena, tree, &details, response, st);
     function_details_release(&details);
@@ -72,7 +72,7 @@ static bool answer_sandwich(const struct context *context, const struct comparis
                             struct str name, int64_t max_nodes,
                             Querier__V1__SelectFunctionDetailsResponse *out, struct status *st) {
     struct tree *callers = NULL, *callees = NULL;
-    struct tree *tree = merge_tree(context, comparison, TREE_BY_NAME, st);
+    struct tree *tree = samples_tree(context, comparison, TREE_BY_NAME, st);
     bool ok = tree &&
               (callers = functions_sandwich(tree, name, SANDWICH_CALLERS, context->cancel, st)) &&
               (callees = functions_sandwich(tree, name, SANDWICH_CALLEES, context->cancel, st));

@@ -6,9 +6,9 @@
 
 #include "querier/service/divisor.h"
 #include "querier/service/label_sets.h"
-#include "querier/service/merge.h"
 #include "querier/service/methods.h"
 #include "querier/service/reply.h"
+#include "querier/service/samples.h"
 
 enum { DEFAULT_ROWS = 100 };
 
@@ -135,7 +135,7 @@ static bool rank_group(void *arg, size_t i, unsigned lane, struct status *st) {
               narrow(&sides.current, ranking->group_by, group->labels, &current, st) &&
               (!sides.has_baseline ||
                narrow(&sides.baseline, ranking->group_by, group->labels, &baseline, st)) &&
-              (tree = merge_tree(context, &sides, TREE_BY_NAME, st)) &&
+              (tree = samples_tree(context, &sides, TREE_BY_NAME, st)) &&
               divisor_measure(context, &sides, tree, ranking->divisor, &query.divisors, st) &&
               functions_top(tree, &query, context->cancel, &group->table, st) &&
               keep_rows(group, st);

@@ -1,5 +1,7 @@
 #include "querier/service/parameters.h"
 
+#include <inttypes.h>
+
 #include "pkg/base/utf8.h"
 #include "pkg/base/when.h"
 #include "querier/service/query.h"
@@ -45,6 +47,16 @@ bool parameters_time(struct parameters from, const char *name, int64_t *out, str
         return status_wrap(st, "%s", name);
     *out = time / CLOCK_MILLISECOND;
     return true;
+}
+
+bool parameters_integer(struct parameters from, const char *name, int64_t least, int64_t most,
+                        int64_t *out, struct status *st) {
+    struct str text = route_parameter(from.request, name);
+    *out = 0;
+    return !text.len || (str_to_i64(text, out) && *out >= least && *out <= most) ||
+           status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "%s is \"%.*s\": give an integer from %" PRId64 " to %" PRId64, name,
+                       STR_ARG(text), least, most);
 }
 
 bool parameters_choice(struct parameters from, const char *name, const char *const *choices,

@@ -22,6 +22,10 @@ char **parameters_texts(struct parameters from, const char *name, size_t *count,
 /* In milliseconds. If it is absent, *out stays as it is. */
 bool parameters_time(struct parameters from, const char *name, int64_t *out, struct status *st);
 
+/* From `least` to `most`; 0 if it is absent. */
+bool parameters_integer(struct parameters from, const char *name, int64_t least, int64_t most,
+                        int64_t *out, struct status *st);
+
 /* The place of its value in `choices`, which ends with NULL; 0 if it is absent. */
 bool parameters_choice(struct parameters from, const char *name, const char *const *choices,
                        int *out, struct status *st);

@@ -5,10 +5,10 @@
 #include "pkg/base/when.h"
 #include "pkg/format/flamebearer_write.h"
 #include "querier/graph/flamegraph.h"
-#include "querier/service/merge.h"
 #include "querier/service/methods.h"
 #include "querier/service/parameters.h"
 #include "querier/service/routes.h"
+#include "querier/service/samples.h"
 
 /* Both ends of the range are now unless given. A node limit that is no integer is no limit given.
  */
@@ -29,7 +29,7 @@ static bool write_flamebearer(const struct context *context, const struct compar
                               int64_t max_nodes, struct flamebearer_options options,
                               struct route_response *response, struct status *st) {
     struct flamegraph graph = {0};
-    struct tree *tree = merge_tree(context, comparison, TREE_BY_NAME, st);
+    struct tree *tree = samples_tree(context, comparison, TREE_BY_NAME, st);
     options.measure = comparison->current.type.sample;
     response->content_type = "application/json";
     bool ok = tree && flamegraph_build(tree, max_nodes, context->cancel, &graph, st) &&

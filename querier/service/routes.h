@@ -10,4 +10,10 @@ bool route_render_diff(const struct context *context, const struct route_request
                        struct route_response *response, struct status *st);
 bool route_label_values(const struct context *context, const struct route_request *request,
                         struct route_response *response, struct status *st);
+
+/* export.c */
+bool route_export(const struct context *context, const struct route_request *request,
+                  struct route_response *response, struct status *st);
+bool route_node_graph(const struct context *context, const struct route_request *request,
+                      struct route_response *response, struct status *st);
 #endif

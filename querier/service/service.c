@@ -85,11 +85,15 @@ const struct rpc_service service_querier = {.name = "querier.v1.QuerierService",
 ROUTE(render)
 ROUTE(render_diff)
 ROUTE(label_values)
+ROUTE(export)
+ROUTE(node_graph)
 
 static const struct route routes[] = {
     {"GET", "/pyroscope/render", RPC_READ, run_render_route},
     {"GET", "/pyroscope/render-diff", RPC_READ, run_render_diff_route},
     {"GET", "/pyroscope/label-values", RPC_READ, run_label_values_route},
+    {"GET", "/fornax/export", RPC_READ, run_export_route},
+    {"GET", "/fornax/node-graph", RPC_READ, run_node_graph_route},
 };
 
 bool service_register(struct router *router, struct querier *querier, struct status *st) {

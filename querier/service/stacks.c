@@ -4,9 +4,9 @@
 #include "querier/graph/callgraph.h"
 #include "querier/graph/cut.h"
 #include "querier/graph/flamegraph.h"
-#include "querier/service/merge.h"
 #include "querier/service/methods.h"
 #include "querier/service/reply.h"
+#include "querier/service/samples.h"
 
 enum {
     FORMAT_TREE = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_TREE,
@@ -46,7 +46,7 @@ static bool answer_from_tree(const struct context *context, const struct compari
                              int format, int64_t max_nodes,
                              Querier__V1__SelectMergeStacktracesResponse *response,
                              struct status *st) {
-    struct tree *tree = merge_tree(context, comparison, TREE_BY_NAME, st);
+    struct tree *tree = samples_tree(context, comparison, TREE_BY_NAME, st);
     if (!tree)
         return false;
     bool ok;
@@ -65,7 +65,7 @@ static bool answer_with_pprof(const struct context *context, const struct query 
                               Querier__V1__SelectMergeStacktracesResponse *response,
                               struct status *st) {
     struct arena *arena = context->arena;
-    struct profile *profile = merge_profile(context, query, max_nodes, st);
+    struct profile *profile = samples_profile(context, query, max_nodes, st);
     bool ok =
         profile &&
         (response->pprof = reply_message(arena, &querier__v1__pprof_profile__descriptor, st)) &&
@@ -142,7 +142,7 @@ bool method_diff(const struct context *context, const Querier__V1__DiffRequest *
     struct comparison comparison = {0};
     struct tree *tree = NULL;
     if (comparison_init_sides(&comparison, context, request->left, request->right, st))
-        tree = merge_tree(context, &comparison, TREE_BY_NAME, st);
+        tree = samples_tree(context, &comparison, TREE_BY_NAME, st);
     if (tree) {
         int64_t max_nodes = larger_limit(QUERY_OPTIONAL(request->left, max_nodes),
                                          QUERY_OPTIONAL(request->right, max_nodes));
@@ -212,7 +212,7 @@ bool method_select_call_graph(const struct context *context,
     int64_t max_nodes = QUERY_OPTIONAL(request, max_nodes);
     bool ok = query_check_count("max_nodes", max_nodes, st) &&
               comparison_init(&comparison, context, QUERY_FIELDS(request), request->baseline, st) &&
-              (tree = merge_tree(context, &comparison, TREE_BY_NAME, st)) &&
+              (tree = samples_tree(context, &comparison, TREE_BY_NAME, st)) &&
               callgraph_build(tree, max_nodes, context->cancel, &graph, st) &&
               (response->call_graph = reply_callgraph(context->arena, &graph, st));
     callgraph_release(&graph);

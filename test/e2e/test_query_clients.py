@@ -7,6 +7,7 @@ import gzip
 import struct
 
 import pytest
+
 from harness import CPU, flamegraph_stacks, now_ms, read_pprof
 from harness.wire import field, fields, message, numbers
 from query_data import (

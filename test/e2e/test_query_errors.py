@@ -1,6 +1,7 @@
 """Bad requests are refused by name, whether or not there is data to read."""
 
 import pytest
+
 from harness import RpcError, build_pprof
 from query_data import END, SPAN_A, START, T0, TRACE, selection
 

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 from harness import build_pprof, flamegraph_stacks
 from query_data import T0, labels_of, load, points_of, push_all, selection
 
@@ -195,7 +196,7 @@ def test_a_small_regression_ranks_first_in_noise_and_its_series_shows_the_step(s
 
 @pytest.mark.parametrize("duration_ms", [15_000, 0])
 def test_the_same_load_shows_no_change_per_series_second(server, duration_ms):
-    """Ten pods for an hour against two for ten minutes, whether or not profiles state a duration."""
+    """Ten pods for an hour against two for ten minutes, with stated durations and without."""
     profiles = []
     for fleet, pods, minutes in (("large", 10, 60), ("small", 2, 10)):
         for tick in range(minutes * 4):

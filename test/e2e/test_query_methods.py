@@ -6,6 +6,7 @@ import uuid
 from collections import Counter
 
 import pytest
+
 from harness import CPU, Sample, build_pprof, flamegraph_stacks
 from query_data import (
     END,

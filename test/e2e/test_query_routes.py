@@ -1,8 +1,9 @@
 """The plain HTTP routes of the read side."""
 
 import pytest
-from harness import CPU, flamegraph_stacks
-from query_data import END, MEMORY, SHOP, START, T0, load
+
+from harness import CPU, flamegraph_stacks, folded_stacks, read_pprof
+from query_data import END, MEMORY, SHOP, SPAN_B, START, T0, load
 
 POD_A = {"query": CPU + '{pod="a"}', "from": START, "until": END}
 ALL_PODS = {**POD_A, "query": CPU + '{service_name="shop"}'}
@@ -93,6 +94,78 @@ def test_label_values(api):
     assert values(label="pod", until="now-50m") == []
 
 
+def export(api, output, **parameters):
+    return get(api, "/fornax/export", {**POD_A, "format": output, **parameters})
+
+
+def test_export(api):
+    assert folded_stacks(export(api, "folded").text) == SHOP
+    assert flamegraph_stacks(export(api, "flamebearer").json()) == SHOP
+    assert sum(export(api, "speedscope").json()["profiles"][0]["weights"]) == 10
+    assert export(api, "d3").json()["children"][0]["name"] == "main"
+    assert export(api, "callgraph").json() == api.select("SelectCallGraph", '{pod="a"}')
+    assert "my title" in export(api, "dot", title="my title").text
+    assert "hash" in export(api, "top").text
+    pprof = export(api, "pprof")
+    assert read_pprof(pprof.body).stacks() == SHOP
+    assert pprof.headers["Content-Disposition"] == 'inline; filename="profile.pb.gz"'
+
+
+@pytest.mark.parametrize(
+    ("parameters", "expected"),
+    [
+        ({"maxNodes": 1}, {"main;other": 10}),
+        ({"callSite": ["main", "work"]}, {"main;work": 2, "main;work;hash": 4}),
+        (
+            {"focus": "hash|log", "ignore": "log", "hide": "main", "invert": "true"},
+            {"hash;work": 4},
+        ),
+        ({"middleOut": "hash", "focus": "hash"}, {"work;hash": 4}),
+        ({"query": CPU, "spanId": SPAN_B, "from": "", "until": ""}, {"main;serve": 40}),
+    ],
+)
+def test_export_filters(api, parameters, expected):
+    assert folded_stacks(export(api, "folded", **parameters).text) == expected
+
+
+def test_export_against_a_baseline(api):
+    graph = export(
+        api, "flamebearer", baselineSelector='{pod="b"}', baselineFrom=T0 + 20_000
+    ).json()
+    assert flamegraph_stacks(graph, "left") == {"main;work": 30}
+    assert flamegraph_stacks(graph, "right") == SHOP
+
+
+def test_node_graph(api):
+    graph = get(api, "/fornax/node-graph", POD_A).json()
+    nodes = {node["id"]: node for node in graph["nodes"]}
+    assert nodes["work"] == {
+        "id": "work",
+        "title": "work",
+        "subtitle": "60.0%",
+        "mainstat": "6 ns",
+        "secondarystat": "2 ns self",
+        "arc__self": 0.2,
+        "arc__callees": 0.4,
+        "arc__elsewhere": 0.4,
+        "detail__total": 6,
+        "detail__self": 2,
+    }
+    edges = {(edge["source"], edge["target"]): edge["detail__weight"] for edge in graph["edges"]}
+    assert edges == {
+        ("main", "work"): 6,
+        ("main", "read"): 3,
+        ("main", "log"): 1,
+        ("work", "hash"): 4,
+    }
+    compared = get(
+        api, "/fornax/node-graph", {**POD_A, "baselineSelector": '{pod="c"}', "divisor": "none"}
+    ).json()
+    assert {node["id"]: node["detail__change"] for node in compared["nodes"]}["idle"] == -7
+    empty = get(api, "/fornax/node-graph", {"query": CPU + '{pod="absent"}'})
+    assert empty.json() == {"nodes": [], "edges": []}
+
+
 @pytest.mark.parametrize(
     ("path", "parameters", "part"),
     [
@@ -106,6 +179,16 @@ def test_label_values(api):
         ("/pyroscope/render-diff", {"leftQuery": CPU}, "rightQuery"),
         ("/pyroscope/render-diff", {"leftQuery": CPU, "rightQuery": MEMORY}, "same profile type"),
         ("/pyroscope/label-values", {}, "label is missing"),
+        ("/fornax/export", {**POD_A, "format": "png"}, "give one of top, folded"),
+        ("/fornax/export", {**POD_A, "maxNodes": "many"}, "maxNodes"),
+        ("/fornax/export", {**POD_A, "invert": "yes"}, "invert"),
+        ("/fornax/export", {**POD_A, "divisor": "share"}, "needs a baseline"),
+        (
+            "/fornax/export",
+            {**POD_A, "format": "d3", "baselineFrom": "now-9h"},
+            "cannot show a baseline",
+        ),
+        ("/fornax/node-graph", {**POD_A, "traceId": "1"}, "32 hex digits"),
     ],
 )
 def test_refusals(api, path, parameters, part):

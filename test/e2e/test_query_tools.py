@@ -5,21 +5,34 @@ import re
 import subprocess
 import xml.etree.ElementTree as ET
 
-from harness import CPU, SAMPLE, Frame, Sample, build_pprof, need, now_ms
+from harness import CPU, SAMPLE, need, now_ms
 from harness.wire import field, message
 
-PROGRAM = """package main
+LOOP_BODY = "\t\tsum += sum*i/7 + sum%13 - i*i\n" * 10
+# A library, since for a program `go build -pgo` would compile the runtime again too.
+PROGRAM = f"""package example
 
-func main() {
-	println(hot(100))
-}
+func Run() int {{
+\treturn hot(100)
+}}
 
-func hot(n int) (sum int) {
-	for i := 0; i < n; i++ {
-%s	}
-	return sum
-}
-""" % ("\t\tsum += sum*i/7 + sum%%13 - i*i\n".replace("%%", "%") * 10)
+func hot(n int) (sum int) {{
+\tfor i := 0; i < n; i++ {{
+{LOOP_BODY}\t}}
+\treturn sum
+}}
+"""
+
+
+def program_profile():
+    """example.Run, from line 3, calls example.hot, from line 7, at line 4."""
+    strings = ["", "cpu", "nanoseconds", "example.go", "example.Run", "example.hot"]
+    parts = [field(1, message(1, 2)), field(11, message(1, 2)), field(3, field(1, 1) + field(7, 1))]
+    parts += [field(2, message(bytes([leaf, 1]), 10**9)) for leaf in (2, 3)]
+    for location, line in enumerate([message(1, 4), message(2, 9), message(2, 10)], 1):
+        parts.append(field(4, message(location, 1, 0, line)))
+    parts += [field(5, message(1, 4, 4, 3, 3)), field(5, message(2, 5, 5, 3, 7))]
+    return b"".join(parts + [field(6, text) for text in strings])
 
 
 def merged_pprof(server, more=b""):
@@ -75,17 +88,11 @@ def test_go_build_inlines_by_a_go_pgo_profile(server, tmp_path):
     """`hot` is too large to be inlined unless the profile shows that its call is hot."""
     need("go")
     (tmp_path / "go.mod").write_text("module example\n\ngo 1.21\n")
-    (tmp_path / "main.go").write_text(PROGRAM)
-    stack = [Frame("runtime.main", "proc.go", 250), Frame("main.main", "main.go", 4)]
-    samples = [Sample([*stack, Frame("main.hot", "main.go", line)], 10**9) for line in (9, 10)]
-    server.push(
-        build_pprof(samples, start_lines={"runtime.main": 140, "main.main": 3, "main.hot": 7})
-    )
+    (tmp_path / "example.go").write_text(PROGRAM)
+    server.push(program_profile())
     (tmp_path / "cpu.pgo").write_bytes(merged_pprof(server, field(6, field(2, message(5, 1)))))
-    assert "inlining call to hot" not in go("build", "-gcflags=-m", "-o", "plain", cwd=tmp_path)
-    assert "inlining call to hot" in go(
-        "build", "-pgo=cpu.pgo", "-gcflags=-m", "-o", "guided", cwd=tmp_path
-    )
+    assert "inlining call to hot" not in go("build", "-gcflags=-m", cwd=tmp_path)
+    assert "inlining call to hot" in go("build", "-pgo=cpu.pgo", "-gcflags=-m", cwd=tmp_path)
 
 
 def test_dot_draws_any_name_as_text(server):

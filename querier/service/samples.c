@@ -1,4 +1,4 @@
-#include "querier/service/merge.h"
+#include "querier/service/samples.h"
 
 #include "querier/graph/reshape.h"
 #include "querier/graph/trim.h"
@@ -39,15 +39,16 @@ static struct tree *read_joined(const struct context *context, const struct comp
     return joined;
 }
 
-struct tree *merge_tree(const struct context *context, const struct comparison *comparison,
-                        enum tree_detail detail, struct status *st) {
+struct tree *samples_tree(const struct context *context, const struct comparison *comparison,
+                          enum tree_detail detail, struct status *st) {
     const struct query *query = &comparison->current;
     if (comparison->has_baseline)
         return read_joined(context, comparison, detail, st);
     if (!query->go_pgo)
         return read_view(context, query, detail, st);
-    struct profile *profile = merge_profile(context, query, 0, st);
-    struct tree *tree = profile ? reshape_to_tree(profile, context->cancel, st) : NULL;
+    struct profile *profile = samples_profile(context, query, 0, st);
+    struct tree *tree =
+        profile ? reshape_to_tree(profile, TREE_BY_NAME, context->cancel, st) : NULL;
     profile_free(profile);
     return tree;
 }
@@ -101,8 +102,8 @@ static bool describe(struct profile *profile, const struct query *query, struct 
     return true;
 }
 
-struct profile *merge_profile(const struct context *context, const struct query *query,
-                              int64_t max_nodes, struct status *st) {
+struct profile *samples_profile(const struct context *context, const struct query *query,
+                                int64_t max_nodes, struct status *st) {
     if (query->go_pgo && max_nodes > 0) {
         status_set(st, STATUS_INVALID_ARGUMENT, "max_nodes cannot be combined with go_pgo");
         return NULL;
