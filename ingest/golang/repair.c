@@ -1,14 +1,14 @@
 #include "ingest/golang/repair.h"
 
-/* Most stacks of a service leave no doubt after a few frames. A first pass that looks no further
- * takes those cheaply, and leaves the long comparisons for the rest. */
-static const struct pass {
-    uint32_t reach, max_depth; /* in locations */
-    unsigned percent;
-    bool settles;
-} passes[] = {
-    {.reach = 3, .max_depth = REPAIR_MAX_CUT_DEPTH, .percent = 99},
-    {.reach = REPAIR_MAX_CUT_DEPTH, .max_depth = REPAIR_MAX_DEPTH, .percent = 75, .settles = true},
+/* Most stacks of a service leave no doubt after a few frames. A first pass that looks no further,
+ * at some of the samples, takes those cheaply, and leaves the long comparisons for the rest. */
+static const struct pass passes[] = {
+    {.reach = 3, .samples = 4096, .percent = 99, .max_depth = REPAIR_MAX_CUT_DEPTH},
+    {.reach = REPAIR_MAX_CUT_DEPTH,
+     .samples = UINT32_MAX,
+     .percent = 75,
+     .settles = true,
+     .max_depth = REPAIR_MAX_DEPTH},
 };
 
 /* Appends a longer copy of the sample's stack, as other samples may share the old one. */
@@ -57,8 +57,8 @@ static bool run_pass(struct profile *profile, const struct pass *pass, size_t ma
     struct verdicts verdicts = {0};
     if (!max_depth || max_depth > pass->max_depth)
         max_depth = pass->max_depth;
-    bool ok = repair_gather(profile, cut, pass->reach, &evidence, st) &&
-              repair_vote(&evidence, pass->percent, pass->settles, &verdicts, st) &&
+    bool ok = repair_gather(profile, cut, pass, &evidence, st) &&
+              repair_vote(&evidence, pass, &verdicts, st) &&
               join_all(profile, cut, &evidence, &verdicts, max_depth, st);
     cut->certain |= evidence.witnesses.len > 0;
     vec_release(&evidence.nodes);

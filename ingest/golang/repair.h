@@ -34,6 +34,15 @@ struct cut_stacks {
 /* Leaves `samples` empty if no stack is cut. */
 bool repair_find_cut(const struct profile *profile, struct cut_stacks *cut, struct status *st);
 
+/* How hard one attempt looks, and how sure it has to be. */
+struct pass {
+    uint32_t reach;     /* the longest context, in locations */
+    uint32_t samples;   /* about the most that are searched for witnesses, evenly spaced */
+    uint32_t percent;   /* of the weight, that must agree */
+    bool settles;       /* witnesses that part only above an entry are followed up to that entry */
+    uint32_t max_depth; /* of a repaired stack */
+};
+
 struct frame_node { /* node 0 is above the roots, and a parent comes before its children */
     uint32_t parent, location;
 };
@@ -72,9 +81,8 @@ struct evidence {
     struct ids context_of_cut; /* the longest one of each of cut_stacks.samples */
 };
 
-/* No context is longer than `reach`. */
-bool repair_gather(const struct profile *profile, const struct cut_stacks *cut, uint32_t reach,
-                   struct evidence *evidence, struct status *st);
+bool repair_gather(const struct profile *profile, const struct cut_stacks *cut,
+                   const struct pass *pass, struct evidence *evidence, struct status *st);
 
 /* A path up to a true root: a stretch, and then the path `above`. Path 0 is empty. */
 struct callers {
@@ -88,8 +96,6 @@ struct verdicts {
     struct ids path_of_context; /* 0 where the witnesses do not agree well enough */
 };
 
-/* `percent` is how much of the weight must agree. With `settle`, witnesses that part only above an
- * entry are taken as far as that entry. */
-bool repair_vote(const struct evidence *evidence, unsigned percent, bool settle,
+bool repair_vote(const struct evidence *evidence, const struct pass *pass,
                  struct verdicts *verdicts, struct status *st);
 #endif

@@ -161,10 +161,10 @@ static bool has_inner_entry(const struct evidence *evidence) {
     return false;
 }
 
-bool repair_vote(const struct evidence *evidence, unsigned percent, bool settle,
+bool repair_vote(const struct evidence *evidence, const struct pass *pass,
                  struct verdicts *verdicts, struct status *st) {
     struct election e = {
-        .enough = CERTAIN * percent / 100, .evidence = evidence, .verdicts = verdicts};
+        .enough = CERTAIN * pass->percent / 100, .evidence = evidence, .verdicts = verdicts};
     struct ids order = {0};
     e.beliefs = mem_array_raw(evidence->contexts.len, sizeof *e.beliefs, st);
     bool ok = e.beliefs && vec_resize(&verdicts->paths, 1, st) &&
@@ -173,7 +173,7 @@ bool repair_vote(const struct evidence *evidence, unsigned percent, bool settle,
     /* A function that starts goroutines may also be called, as in a pool that starts a goroutine
      * when no worker is free. Witnesses that part only above it still agree up to it. */
     e.stop_at_entry = true;
-    ok = ok && (!settle || !has_inner_entry(evidence) || hold(&e, &order, st));
+    ok = ok && (!pass->settles || !has_inner_entry(evidence) || hold(&e, &order, st));
     mem_free(e.beliefs);
     vec_release(&order);
     return ok;

@@ -21,7 +21,7 @@ struct node_facts {
 struct gathering {
     const struct profile *profile;
     const struct cut_stacks *cut;
-    uint32_t reach;
+    const struct pass *pass;
     struct evidence *evidence;
     /* A stack's new nodes are added in a row, so most children are the very next node. The index
      * holds only the others. */
@@ -31,8 +31,9 @@ struct gathering {
      * the steps of a stack overlap in the processor. */
     uint32_t *guesses;
     unsigned guess_shift;
-    uint32_t *roots; /* nodes, by location */
-    struct ids ends; /* the last node of each stack in the tree */
+    bool *in_context; /* by location */
+    uint32_t *roots;  /* nodes, by location */
+    struct ids ends;  /* the last node of each stack in the tree */
     struct node_facts *facts;
     VEC(struct match) matches;
 };
@@ -96,10 +97,29 @@ static bool add_stack(struct gathering *g, const uint32_t *frames, uint32_t dept
 
 /* How many outer frames of a stack can be part of a context or a witness. */
 static uint32_t useful_depth(const struct gathering *g, const struct sample *sample) {
-    for (uint32_t i = 0; i < sample->depth; i++)
-        if (g->cut->is_false_root[g->profile->frames.at[sample->first_frame + i]])
-            return i < g->reach ? sample->depth : sample->depth - i - 1 + g->reach;
-    return 0;
+    if (!sample->depth)
+        return 0;
+    const uint32_t *frames = g->profile->frames.at + sample->first_frame;
+    const bool *is_false_root = g->cut->is_false_root;
+    uint32_t inner = 0, depth = sample->depth;
+    while (inner < depth && !is_false_root[frames[inner]])
+        inner++;
+    if (inner == depth)
+        return 0;
+    for (uint32_t run = 1; inner && run < g->pass->reach && g->in_context[frames[inner - 1]]; run++)
+        inner--;
+    return depth - inner;
+}
+
+static bool mark_contexts(struct gathering *g, struct status *st) {
+    const struct profile *profile = g->profile;
+    g->in_context = mem_array(profile->locations.len, sizeof(bool), st);
+    for (size_t i = 0; g->in_context && i < g->cut->samples.len; i++) {
+        struct sample sample = profile->samples.at[g->cut->samples.at[i]];
+        for (uint32_t n = 1; n <= sample.depth && n <= g->pass->reach; n++)
+            g->in_context[profile->frames.at[sample.first_frame + sample.depth - n]] = true;
+    }
+    return g->in_context != NULL;
 }
 
 static bool build_tree(struct gathering *g, struct status *st) {
@@ -113,15 +133,23 @@ static bool build_tree(struct gathering *g, struct status *st) {
         !vec_reserve(cut_ends, cut->samples.len, st) ||
         !hashindex_reserve(&g->branches, cut->samples.len, st))
         return false;
-    for (size_t i = 0; i < profile->samples.len; i++) {
+    size_t spacing = 1 + profile->samples.len / g->pass->samples;
+    for (size_t i = 0, next_searched = 0; i < profile->samples.len; i++) {
         const struct sample *sample = &profile->samples.at[i];
-        uint32_t depth = useful_depth(g, sample);
+        bool is_cut = cut_ends->len < cut->samples.len && cut->samples.at[cut_ends->len] == i;
+        uint32_t depth = 0;
+        if (i == next_searched) {
+            depth = useful_depth(g, sample);
+            next_searched += spacing;
+        } else if (is_cut) {
+            depth = sample->depth < g->pass->reach ? sample->depth : g->pass->reach;
+        }
         if (!depth)
             continue;
         if (!add_stack(g, profile->frames.at + sample->first_frame + sample->depth - depth, depth,
                        st))
             return false;
-        if (cut_ends->len < cut->samples.len && cut->samples.at[cut_ends->len] == i)
+        if (is_cut)
             cut_ends->at[cut_ends->len++] = g->ends.at[g->ends.len - 1];
     }
     return true;
@@ -183,7 +211,7 @@ static bool find_matches(struct gathering *g, struct status *st) {
         for (size_t i = g->facts[at.parent].first_match; i < g->facts[at.parent + 1].first_match;
              i++) {
             struct match match = g->matches.at[i];
-            if (match.length++ < g->reach &&
+            if (match.length++ < g->pass->reach &&
                 (match.context = find_child(g, match.context, at.location)))
                 add_match(g, match);
         }
@@ -239,14 +267,15 @@ static bool list_witnesses(struct gathering *g, struct status *st) {
     return true;
 }
 
-bool repair_gather(const struct profile *profile, const struct cut_stacks *cut, uint32_t reach,
-                   struct evidence *evidence, struct status *st) {
-    struct gathering g = {.profile = profile, .cut = cut, .reach = reach, .evidence = evidence};
-    bool ok = build_tree(&g, st) && weigh_nodes(&g, st) && find_matches(&g, st) &&
-              number_contexts(&g, st) && list_witnesses(&g, st);
+bool repair_gather(const struct profile *profile, const struct cut_stacks *cut,
+                   const struct pass *pass, struct evidence *evidence, struct status *st) {
+    struct gathering g = {.profile = profile, .cut = cut, .pass = pass, .evidence = evidence};
+    bool ok = mark_contexts(&g, st) && build_tree(&g, st) && weigh_nodes(&g, st) &&
+              find_matches(&g, st) && number_contexts(&g, st) && list_witnesses(&g, st);
     hashindex_release(&g.branches);
     vec_release(&g.has_branches);
     mem_free(g.guesses);
+    mem_free(g.in_context);
     mem_free(g.roots);
     vec_release(&g.ends);
     mem_free(g.facts);

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 
 import pytest
+
 from harness import DATA, SHARED, folded_stacks, read_pprof, run
 
 DEEP = DATA / "deep"
@@ -85,7 +86,7 @@ def test_heap_stacks_cut_at_128_get_their_chains_back():
 
 @pytest.mark.parametrize("flags", [(), ("--no-go-fixes",)])
 def test_the_server_stores_what_convert_shows_and_counts_it(serve, flags):
-    server = serve(*flags)
+    server = serve("--retention=0", *flags)
     data = (DEEP / "heap.pb.gz").read_bytes()
     time = read_pprof(data).time_ns // 10**6
     server.push(data, name="memory")
@@ -96,7 +97,8 @@ def test_the_server_stores_what_convert_shows_and_counts_it(serve, flags):
     assert flags or str(int(repaired)) in said
 
 
-def test_another_language_is_untouched(server):
+def test_another_language_is_untouched(serve):
+    server = serve("--retention=0")
     data = (DEEP / "cpu.pb.gz").read_bytes()
     time = read_pprof(data).time_ns // 10**6
     server.push(data, labels={"pyroscope_spy": "pyspy"})

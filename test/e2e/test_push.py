@@ -6,6 +6,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import CPU, RpcError, Sample, build_pprof, now_ms
 from harness.wire import field, message
 
