@@ -29,11 +29,12 @@ struct drawing {
     const struct callgraph *graph;
     const struct dot_options *options;
     struct buf *out;
+    struct str unit;
     double largest_self, largest_change;
 };
 
 static struct units_text text_of(const struct drawing *d, int64_t value) {
-    return units_format(d->options->measure.unit, value);
+    return units_format(d->unit, value);
 }
 
 static double change_of(const struct drawing *d, int64_t value, int64_t baseline) {
@@ -74,10 +75,9 @@ static void write_colour(const struct drawing *d, const char *attribute, bool is
 
 /* "1.25 s (12.5%)", or with a baseline "1.25 s (+250 ms)". */
 static void write_value(const struct drawing *d, int64_t value, int64_t baseline) {
-    struct units_text aside =
-        d->graph->has_baseline
-            ? units_format_change(d->options->measure.unit, change_of(d, value, baseline))
-            : units_percent(value, d->graph->total);
+    struct units_text aside = d->graph->has_baseline
+                                  ? units_format_change(d->unit, change_of(d, value, baseline))
+                                  : units_percent(value, d->graph->total);
     buf_printf(d->out, "%s (%s)", text_of(d, value).text, aside.text);
 }
 
@@ -139,7 +139,7 @@ static void write_node(const struct drawing *d, size_t index) {
 static void write_edge(const struct drawing *d, const struct callgraph_edge *edge) {
     const struct callgraph *graph = d->graph;
     struct buf *out = d->out;
-    buf_printf(out, "  N%u -> N%u [id=\"edge-%u-%u\" label=\" ", edge->caller, edge->callee,
+    buf_printf(out, "  N%u -> N%u [id=\"edge-%u-%u\" label=\"  ", edge->caller, edge->callee,
                edge->caller, edge->callee);
     if (graph->has_baseline)
         write_value(d, edge->weight, edge->baseline_weight);
@@ -163,6 +163,9 @@ static void write_edge(const struct drawing *d, const struct callgraph_edge *edg
 bool dot_write(const struct callgraph *graph, const struct dot_options *options, struct buf *out,
                struct status *st) {
     struct drawing d = {.graph = graph, .options = options, .out = out};
+    d.unit =
+        units_brief(options->measure.unit,
+                    graph->total > graph->baseline_total ? graph->total : graph->baseline_total);
     for (size_t i = 0; i < graph->nodes.len; i++) {
         const struct callgraph_node *node = &graph->nodes.at[i];
         d.largest_self = fmax(d.largest_self, size_of(&d, node->self, node->baseline_self));
@@ -170,9 +173,9 @@ bool dot_write(const struct callgraph *graph, const struct dot_options *options,
             fmax(d.largest_change, fabs(change_of(&d, node->total, node->baseline_total)));
     }
     buf_text(out, "digraph \"call graph\" {\n"
-                  "  graph [fontname=\"Helvetica\" nodesep=0.2 ranksep=0.3]\n"
+                  "  graph [fontname=\"Helvetica\" nodesep=0.2 ranksep=0.5]\n"
                   "  node [fontname=\"Helvetica\" shape=box style=\"filled,rounded\"]\n"
-                  "  edge [fontname=\"Helvetica\" fontsize=10 fontcolor=\"#444444\" "
+                  "  edge [fontname=\"Helvetica\" fontsize=11 fontcolor=\"#444444\" "
                   "arrowsize=0.7]\n");
     write_legend(&d);
     for (size_t i = 0; i < graph->nodes.len; i++)

@@ -5,14 +5,14 @@
 #include "pkg/base/utf8.h"
 
 enum {
-    LINE_BYTES = 26,
-    MAX_LINES = 4,
+    LINE_BYTES = 20,
+    MAX_LINES = 5,
     MAX_TEXT_BYTES = 600, /* escaped, two of these stay within Graphviz's 16 KiB for a string */
 };
 
 #define ELLIPSIS "\xe2\x80\xa6"
 
-/* Graphviz expands `\N` and the like, and entities. In a tooltip it does each twice. */
+/* Graphviz expands `\N` and the like, and entities. In a tooltip it unescapes backslashes twice. */
 static void write_escaped(struct buf *out, struct str text, bool in_tooltip) {
     for (size_t at = 0, len; at < text.len; at += len ? len : 1) {
         uint32_t c = 0;
@@ -28,7 +28,7 @@ static void write_escaped(struct buf *out, struct str text, bool in_tooltip) {
         else if (c == '\\')
             buf_text(out, in_tooltip ? "\\\\\\\\" : "\\\\");
         else if (c == '&')
-            buf_text(out, in_tooltip ? "&amp;amp;" : "&amp;");
+            buf_text(out, "&amp;");
         else
             buf_add(out, text.ptr + at, len);
     }

@@ -18,6 +18,12 @@ static const struct scale sizes[] = {{"B", 1},        {"KiB", 0x1p10}, {"MiB", 0
                                      {"GiB", 0x1p30}, {"TiB", 0x1p40}, {"PiB", 0x1p50},
                                      {"EiB", 0x1p60}, {NULL, 0}};
 
+static const struct scale counts[] = {{"", 1},     {"k", 1e3},  {"M", 1e6},  {"G", 1e9},
+                                      {"T", 1e12}, {"P", 1e15}, {"E", 1e18}, {NULL, 0}};
+
+#define BRIEF_COUNT "brief count"
+enum { BRIEF_FROM = 10000000 };
+
 static const struct unit {
     const char *name;
     const struct scale *scales;
@@ -34,6 +40,7 @@ static const struct unit {
     {"bytes", sizes, 1},
     {"byte", sizes, 1},
     {"kilobytes", sizes, 0x1p10},
+    {BRIEF_COUNT, counts, 1},
 };
 
 static const struct unit *find_unit(struct str name) {
@@ -59,7 +66,8 @@ static struct units_text scaled(const char *sign, const struct unit *unit, doubl
         scale++;
     size /= scale->size;
     int decimals = scale == unit->scales && size == floor(size) ? 0 : decimals_for(size);
-    (void)snprintf(out.text, sizeof out.text, "%s%.*f %s", sign, decimals, size, scale->symbol);
+    (void)snprintf(out.text, sizeof out.text, "%s%.*f%s%s", sign, decimals, size,
+                   *scale->symbol ? " " : "", scale->symbol);
     return out;
 }
 
@@ -98,6 +106,10 @@ struct units_text units_format_change(struct str unit, double change) {
     else
         out = grouped(sign, (uint64_t)round(size));
     return out;
+}
+
+struct str units_brief(struct str unit, int64_t largest) {
+    return find_unit(unit) || largest < BRIEF_FROM ? unit : STR(BRIEF_COUNT);
 }
 
 struct units_text units_percent(int64_t part, int64_t whole) {

@@ -9,14 +9,16 @@
 /* An edge is shown if it carries more than one part in so many: */
 enum {
     DIRECT_PARTS = 1000, /* of the profile, in direct calls */
-    WEIGHT_PARTS = 100,  /* of the profile */
-    NODE_PARTS = 4,      /* of its caller's or its callee's total */
+    WEIGHT_PARTS = 200,  /* of the profile */
+    CALLER_PARTS = 4,    /* of its caller's total */
+    CALLEE_PARTS = 10,   /* of its callee's total, so that a hot leaf shows who calls it */
 };
 
-/* A kept node on the path from the root, and where its span ends (see tally.h). */
+/* A node of the tree whose function is kept. */
 struct kept_call {
-    uint32_t node;
-    int64_t end;
+    uint32_t at;
+    uint32_t caller; /* the graph's node for the nearest kept frame above, or DROPPED */
+    int64_t x;       /* see tally.h */
 };
 
 struct build {
@@ -26,7 +28,7 @@ struct build {
     struct ids frames;              /* of each node of the graph */
     uint32_t *node_of;              /* each frame's node, or DROPPED */
     struct call_tallies bridged[2]; /* by frame ids, once the dropped frames are out */
-    VEC(struct kept_call) path;
+    uint32_t *innermost; /* for each node of the tree, the last kept function of its stack */
     struct callgraph *out;
 };
 
@@ -70,38 +72,57 @@ static bool add_nodes(struct build *b, struct status *st) {
     return true;
 }
 
-/* A node's dropped_self is what lies below it, less what lies in kept nodes below it. */
-static bool meet_kept(struct build *b, size_t side, uint32_t at, int64_t x, struct status *st) {
-    struct callgraph_node *nodes = b->out->nodes.at;
-    uint32_t frame = b->tree->frame[at], node = b->node_of[frame];
-    int64_t total = b->sides[side].totals[at];
-    while (b->path.len && b->path.at[b->path.len - 1].end <= x)
-        b->path.len--;
-    if (b->path.len) {
-        uint32_t caller = b->path.at[b->path.len - 1].node;
-        struct call_tallies *calls = &b->bridged[side];
-        if (!call_tallies_reserve(calls, 1, st))
-            return false;
-        tally_add(call_tallies_at(calls, call_key(b->frames.at[caller], frame)), x, total);
-        if (side == 0)
-            nodes[caller].dropped_self -= total;
+/* Picks out the kept nodes of a batch, without a branch, and moves *x past the batch. */
+static size_t find_kept(const struct build *b, const int64_t *self, uint32_t first, int64_t *x,
+                        struct kept_call *kept) {
+    const uint32_t *parent = b->tree->parent, *frame = b->tree->frame, *node_of = b->node_of;
+    uint32_t *innermost = b->innermost;
+    int64_t at_x = *x;
+    size_t count = 0;
+    for (uint32_t i = first, end = tally_batch_end(b->tree, first); i < end; at_x += self[i++]) {
+        uint32_t node = node_of[frame[i]], above = innermost[parent[i]];
+        uint32_t is_kept = node != DROPPED;
+        innermost[i] = node & (above | (0 - is_kept)); /* DROPPED is all ones */
+        kept[count] = (struct kept_call){i, above, at_x};
+        count += is_kept;
     }
-    if (side == 0)
-        nodes[node].dropped_self += total - b->tree->self[at];
-    return vec_push(&b->path, ((struct kept_call){node, x + total}), st);
+    *x = at_x;
+    return count;
+}
+
+/* A node's dropped_self is what lies below it, less what lies in kept nodes below it. */
+static void count_kept(struct build *b, size_t side, const struct kept_call *kept, size_t count) {
+    struct callgraph_node *nodes = b->out->nodes.at;
+    struct call batch[TALLY_BATCH];
+    size_t calls = 0;
+    const int64_t *totals = b->sides[side].totals;
+    for (const struct kept_call *call = kept; call < kept + count; call++) {
+        uint32_t node = b->innermost[call->at];
+        int64_t total = totals[call->at];
+        if (call->caller != DROPPED) {
+            batch[calls++] = call_prepare(&b->bridged[side], b->frames.at[call->caller],
+                                          b->frames.at[node], call->x, total);
+            if (side == 0)
+                nodes[call->caller].dropped_self -= total;
+        }
+        if (side == 0)
+            nodes[node].dropped_self += total - b->tree->self[call->at];
+    }
+    call_tallies_add(&b->bridged[side], batch, calls);
 }
 
 static bool bridge(struct build *b, size_t side, struct status *st) {
     const int64_t *self = b->sides[side].self;
-    const uint32_t *frame = b->tree->frame, *node_of = b->node_of, count = b->tree->count;
-    if (!self)
-        return true;
-    b->path.len = 0;
     int64_t x = self[0];
-    for (uint32_t i = 1; i < count; x += self[i++])
-        if ((node_of[frame[i]] != DROPPED && !meet_kept(b, side, i, x, st)) ||
-            !cancel_poll(b->cancel, i, st))
+    b->innermost[0] = DROPPED;
+    for (uint32_t i = 1, batch = 0; i < b->tree->count; i += TALLY_BATCH, batch++) {
+        struct kept_call kept[TALLY_BATCH];
+        size_t count = find_kept(b, self, i, &x, kept);
+        if (!call_tallies_reserve(&b->bridged[side], count, st) ||
+            !tally_poll(b->cancel, batch, st))
             return false;
+        count_kept(b, side, kept, count);
+    }
     return true;
 }
 
@@ -138,10 +159,10 @@ static bool is_major(const struct callgraph *graph, const struct callgraph_edge 
     const struct callgraph_node *callee = &graph->nodes.at[edge->callee];
     int64_t now = edge->weight, before = edge->baseline_weight;
     return edge->direct > graph->total / DIRECT_PARTS || now > graph->total / WEIGHT_PARTS ||
-           now > caller->total / NODE_PARTS || now > callee->total / NODE_PARTS ||
+           now > caller->total / CALLER_PARTS || now > callee->total / CALLEE_PARTS ||
            before > graph->baseline_total / WEIGHT_PARTS ||
-           before > caller->baseline_total / NODE_PARTS ||
-           before > callee->baseline_total / NODE_PARTS;
+           before > caller->baseline_total / CALLER_PARTS ||
+           before > callee->baseline_total / CALLEE_PARTS;
 }
 
 static bool is_heavier(const struct callgraph_edge *a, const struct callgraph_edge *b) {
@@ -170,7 +191,8 @@ static bool drop_minor_edges(struct callgraph *graph, struct status *st) {
 static bool connect_nodes(struct build *b, struct status *st) {
     if (!b->out->nodes_dropped)
         return add_edges(b, &b->sides[0].calls, &b->sides[1].calls, st);
-    return bridge(b, 0, st) && bridge(b, 1, st) &&
+    return (b->innermost = mem_array_raw(b->tree->count, sizeof *b->innermost, st)) &&
+           bridge(b, 0, st) && (!b->tree->baseline || bridge(b, 1, st)) &&
            add_edges(b, &b->bridged[0], &b->bridged[1], st) && drop_minor_edges(b->out, st);
 }
 
@@ -193,7 +215,7 @@ bool callgraph_build(const struct tree *tree, int64_t max_nodes, const struct ca
     mem_free(b.node_of);
     call_tallies_release(&b.bridged[0]);
     call_tallies_release(&b.bridged[1]);
-    vec_release(&b.path);
+    mem_free(b.innermost);
     if (!ok)
         callgraph_release(out);
     return ok;

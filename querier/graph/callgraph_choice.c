@@ -11,10 +11,12 @@ enum {
     ENTRY_POINT_PARTS = 20, /* a main entry point is the root of one part in so many */
 };
 
-/* What a unit of self and of total is worth, beside a unit that forks or joins. Self keeps the
- * functions that do the work ahead of those that hand it out. The little that total counts lets a
- * wrapper around much of the profile in before a fork that hardly matters. */
-static const double SELF_WORTH = 4.0, TOTAL_WORTH = 1.0 / 16;
+/* A function's worth is the share of the profile that forks or joins there, and some more:
+ * - self counts several times, so those that do the work come before those that hand it out;
+ * - total counts a little, so a wrapper around much of the profile comes before a minor fork;
+ * - and it counts in full up to a small share, so any wrapper that can be seen comes before dust.
+ */
+static const double SELF_WORTH = 3.0, TOTAL_WORTH = 1.0 / 32, VISIBLE_SHARE = 0.002;
 
 struct choice {
     const struct tree *tree;
@@ -110,7 +112,8 @@ static void add_flow(struct choice *c, const struct tallies *side, int64_t whole
         double joins = (double)(total - c->main_calls[i].in);
         double forks = (double)(total - c->main_calls[i].out);
         c->worth[i] += unit * (joins + forks + SELF_WORTH * (double)side->frames[i].self +
-                               TOTAL_WORTH * (double)total);
+                               TOTAL_WORTH * (double)total) +
+                       fmin(unit * (double)total, VISIBLE_SHARE);
     }
 }
 

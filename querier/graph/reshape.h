@@ -12,10 +12,4 @@ struct profile *reshape_to_profile(const struct tree *tree, const struct cancel 
 /* The tree that read_tree would give for these samples. */
 struct tree *reshape_to_tree(const struct profile *profile, enum tree_detail detail,
                              const struct cancel *cancel, struct status *st);
-
-/* Without a `detail` it is TREE_BY_NAME. */
-#define RESHAPE_PICK(a, b, c, d, name, ...) name
-#define RESHAPE_BY_NAME(profile, cancel, st) (reshape_to_tree)(profile, TREE_BY_NAME, cancel, st)
-#define reshape_to_tree(...) \
-    RESHAPE_PICK(__VA_ARGS__, (reshape_to_tree), RESHAPE_BY_NAME, 0)(__VA_ARGS__)
 #endif

@@ -1,7 +1,5 @@
 #include "querier/graph/tally.h"
 
-enum { BATCH = 256 }; /* nodes between checks for room */
-
 bool call_tallies_reserve(struct call_tallies *calls, size_t extra, struct status *st) {
     size_t needed = 2 * (calls->len + extra);
     if (calls->slot_count > needed)
@@ -19,6 +17,22 @@ bool call_tallies_reserve(struct call_tallies *calls, size_t extra, struct statu
     return true;
 }
 
+void call_tallies_add(struct call_tallies *calls, const struct call *batch, size_t count) {
+    struct call_tally *slots = calls->slots;
+    size_t mask = calls->slot_count - 1;
+    for (const struct call *call = batch; call < batch + count; call++) {
+        /* Nearly every key is in its own slot or the next, but which cannot be predicted. */
+        struct call_tally *slot =
+            &slots[(call->slot + (slots[call->slot].key != call->key)) & mask];
+        if (slot->key != call->key) {
+            slot = call_tallies_slot(calls, call->key);
+            calls->len += !slot->key;
+            slot->key = call->key;
+        }
+        tally_add(&slot->tally, call->x, call->total);
+    }
+}
+
 void call_tallies_release(struct call_tallies *calls) {
     mem_free(calls->slots);
     *calls = (struct call_tallies){0};
@@ -34,21 +48,38 @@ static void count_frames(struct tallies *side, const struct tree *tree) {
     }
 }
 
-static bool count_calls(struct tallies *side, const struct tree *tree, const struct cancel *cancel,
-                        struct status *st) {
+/* Counts the batch that begins at node `first` and at `x`, and returns the x after it. The table
+ * of calls outgrows the cache, so its slots are fetched while the frames are counted. */
+static int64_t count_batch(struct tallies *side, const struct tree *tree, uint32_t first,
+                           int64_t x) {
     const uint32_t *parent = tree->parent, *frame = tree->frame;
     const int64_t *self = side->self, *totals = side->totals;
-    int64_t x = self[0];
-    for (uint32_t i = 1; i < tree->count;) {
-        if (!call_tallies_reserve(&side->calls, BATCH, st) || !cancel_poll(cancel, i - 2, st))
+    struct frame_tally *frames = side->frames;
+    struct call_tallies calls = side->calls; /* a copy stays in registers */
+    struct call batch[TALLY_BATCH];
+    size_t count = 0;
+    for (uint32_t i = first, end = tally_batch_end(tree, first); i < end; i++) {
+        int64_t total = totals[i], own = self[i];
+        batch[count] = call_prepare(&calls, frame[parent[i]], frame[i], x, total);
+        count += parent[i] != 0;
+        tally_add(&frames[frame[i]].total, x, total);
+        frames[frame[i]].self += own;
+        x += own;
+    }
+    call_tallies_add(&side->calls, batch, count);
+    return x;
+}
+
+static bool count_frames_and_calls(struct tallies *side, const struct tree *tree,
+                                   const struct cancel *cancel, struct status *st) {
+    /* Most functions have a caller or two. */
+    if (!call_tallies_reserve(&side->calls, 2 * (size_t)tree->frame_count, st))
+        return false;
+    int64_t x = side->self[0];
+    for (uint32_t i = 1, batch = 0; i < tree->count; i += TALLY_BATCH, batch++) {
+        if (!call_tallies_reserve(&side->calls, TALLY_BATCH, st) || !tally_poll(cancel, batch, st))
             return false;
-        struct call_tallies calls = side->calls; /* a copy stays in registers */
-        uint32_t end = tree->count - i > BATCH ? i + BATCH : tree->count;
-        for (; i < end; x += self[i++])
-            if (parent[i])
-                tally_add(call_tallies_at(&calls, call_key(frame[parent[i]], frame[i])), x,
-                          totals[i]);
-        side->calls = calls;
+        x = count_batch(side, tree, i, x);
     }
     return true;
 }
@@ -64,11 +95,9 @@ bool tallies_count(struct tallies sides[2], const struct tree *tree, enum tally_
             continue;
         if (!(side->totals = tree_totals(tree, side->self, st)) || !cancel_check(cancel, st))
             return false;
-        count_frames(side, tree);
-        /* Most functions have a caller or two. */
-        if (scope == TALLY_FRAMES_AND_CALLS &&
-            !(call_tallies_reserve(&side->calls, 2 * (size_t)tree->frame_count, st) &&
-              count_calls(side, tree, cancel, st)))
+        if (scope == TALLY_FRAMES)
+            count_frames(side, tree);
+        else if (!count_frames_and_calls(side, tree, cancel, st))
             return false;
     }
     return true;

@@ -20,6 +20,17 @@ static inline void tally_add(struct tally *tally, int64_t x, int64_t total) {
     tally->counted_to = to;
 }
 
+enum { TALLY_BATCH = 256 }; /* nodes between checks for room and for cancellation */
+
+/* Where the batch that begins at node `first` ends. */
+static inline uint32_t tally_batch_end(const struct tree *tree, uint32_t first) {
+    return tree->count - first > TALLY_BATCH ? first + TALLY_BATCH : tree->count;
+}
+
+static inline bool tally_poll(const struct cancel *cancel, uint32_t batch, struct status *st) {
+    return batch % 256 || cancel_check(cancel, st);
+}
+
 /* A tally for each pair of ids. Keys and tallies share a slot, unlike in a numtab, because a lookup
  * for each node of the tree is most of what a call graph costs. {0} is empty. */
 struct call_tallies {
@@ -57,13 +68,24 @@ static inline int64_t call_tallies_sum(const struct call_tallies *calls, uint64_
 /* Room for `extra` more keys. */
 bool call_tallies_reserve(struct call_tallies *calls, size_t extra, struct status *st);
 
-/* There must be room for the key. */
-static inline struct tally *call_tallies_at(struct call_tallies *calls, uint64_t key) {
-    struct call_tally *slot = call_tallies_slot(calls, key);
-    calls->len += !slot->key;
-    slot->key = key;
-    return &slot->tally;
+/* One node's share of a call, on its way into a table. */
+struct call {
+    uint64_t key;
+    size_t slot; /* where the search for it begins */
+    int64_t x, total;
+};
+
+/* Valid until the table grows. */
+static inline struct call call_prepare(const struct call_tallies *calls, uint32_t caller,
+                                       uint32_t callee, int64_t x, int64_t total) {
+    uint64_t key = call_key(caller, callee);
+    size_t slot = hash_u64(key) & (calls->slot_count - 1);
+    __builtin_prefetch(&calls->slots[slot].tally);
+    return (struct call){key, slot, x, total};
 }
+
+/* There must be room for them all, and they must come in preorder. */
+void call_tallies_add(struct call_tallies *calls, const struct call *batch, size_t count);
 
 void call_tallies_release(struct call_tallies *calls);
 

@@ -96,6 +96,8 @@ TEST(values_are_in_real_units) {
     assert_string_equal(units_format_change(STR("count"), -0.25).text, "-0.25");
     assert_string_equal(units_format_change(STR("count"), 1234.6).text, "+1,235");
     assert_string_equal(units_format_change(STR("bytes"), 1e300).text, "+1e+300");
+    assert_string_equal(units_format(units_brief(STR("count"), 20000000), 1250000).text, "1.25 M");
+    assert_string_equal(units_format(units_brief(STR("count"), 20000000), 12).text, "12");
     assert_string_equal(units_percent(1, 8).text, "12.5%");
     assert_string_equal(units_percent(1, INT64_MAX).text, "<0.1%");
     assert_string_equal(units_percent(INT64_MAX - 1, INT64_MAX).text, ">99.9%");
@@ -156,7 +158,7 @@ TEST(dot_dashes_indirect_edges_and_colours_changes) {
         {"m;a 9\n", "m;a 1\n", "color=\"#c8141e\"]"},
         {"m;a 1\n", "m;a 9\n", "color=\"#1455be\"]"},
         {"example.com/a/b/server/v2.(*Handler).ServeHTTP 1\n", NULL,
-         "id=\"node-0\" label=\"server/v2.(*Handler).\\nServeHTTP\\nself 1 ns (100%)\""},
+         "id=\"node-0\" label=\"server/v2.\\n(*Handler).ServeHTTP\\nself 1 ns (100%)\""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buf out = written(write_dot, cases[i].stacks, cases[i].baseline);
