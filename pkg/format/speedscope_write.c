@@ -37,7 +37,7 @@ static bool write_samples(const struct tree *tree, const struct cancel *cancel, 
     const char *opening = "[";
     for (uint32_t node = 0; ok && node < tree->count; node++) {
         if (node) {
-            stack.len = text_len[tree->parent[node]];
+            stack.len = stack.ptr ? text_len[tree->parent[node]] : 0;
             buf_text(&stack, stack.len ? "," : "");
             buf_u64(&stack, tree->frame[node]);
             text_len[node] = stack.len;

@@ -209,8 +209,9 @@ static void check_damage(struct str bytes, bool is_binary) {
         if (round % 2)
             buf_str(&edited, str_slice(bytes, from, from + 1 + random_below(&seed, 30)));
         else
-            buf_byte(&edited, is_binary ? (char)hash_next(&seed)
-                                        : telling[random_below(&seed, sizeof telling - 1)]);
+            buf_byte(&edited,
+                     (char)(is_binary ? random_below(&seed, 256)
+                                      : (uint8_t)telling[random_below(&seed, sizeof telling - 1)]));
         buf_str(&edited, str_slice(bytes, at + random_below(&seed, 3), bytes.len));
         assert_read_or_refused(buf_view(&edited));
     }
