@@ -11,3 +11,6 @@ foreach(proto IN LISTS protos)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DEPENDS ${PROJECT_SOURCE_DIR}/${proto} VERBATIM)
   target_sources(fornax_format PRIVATE ${stem}.pb.c)
 endforeach()
+
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+fornax_embed(fornax_format svg_viewer_script ${CMAKE_CURRENT_SOURCE_DIR}/svg/viewer.js)

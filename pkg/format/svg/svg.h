@@ -5,7 +5,7 @@
 #include "pkg/format/dot.h"
 #include "pkg/model/flamegraph.h"
 
-enum { SVG_DEFAULT_WIDTH = 1200, SVG_MIN_WIDTH = 300, SVG_MAX_WIDTH = 100000 };
+enum { SVG_DEFAULT_WIDTH = 1200, SVG_MIN_WIDTH = 200, SVG_MAX_WIDTH = 100000 };
 
 struct svg_options {
     struct str title; /* may be empty */
