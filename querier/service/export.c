@@ -1,5 +1,6 @@
 /* fornax's own routes: a query as a file of any output format, or for Grafana's Node Graph panel.
  */
+#include "pkg/format/svg/svg.h"
 #include "querier/graph/callgraph.h"
 #include "querier/output.h"
 #include "querier/service/divisor.h"
@@ -7,8 +8,6 @@
 #include "querier/service/parameters.h"
 #include "querier/service/routes.h"
 #include "querier/service/samples.h"
-
-enum { MIN_WIDTH = 200, MAX_WIDTH = 20000 };
 
 /* {0} with a context is empty. Release its comparison after a failure too. */
 struct export {
@@ -93,7 +92,7 @@ static bool write_export(struct export *export, struct parameters from,
     int64_t width;
     const char *title = parameters_text(from, "title", st);
     if (!title || !parameters_choice(from, "format", output_names, &format, st) ||
-        !parameters_integer(from, "width", MIN_WIDTH, MAX_WIDTH, &width, st))
+        !parameters_integer(from, "width", SVG_MIN_WIDTH, SVG_MAX_WIDTH, &width, st))
         return false;
     if (export->comparison.has_baseline && !(outputs[format].features & OUTPUT_COMPARES))
         return status_fail(st, STATUS_INVALID_ARGUMENT, "the format %s cannot show a baseline",

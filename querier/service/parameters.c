@@ -103,8 +103,7 @@ bool parameters_selection(struct parameters from, struct selection_names names,
 static Querier__V1__StackView *read_view(struct parameters from, struct status *st) {
     static const char *const switches[] = {"false", "true", NULL};
     static const char *const runtimes[] = {"", "java", "nodejs", "nodejs-package", NULL};
-    Querier__V1__StackView *view =
-        reply_message(from.arena, &querier__v1__stack_view__descriptor, st);
+    Querier__V1__StackView *view = proto_new(&querier__v1__stack_view__descriptor, from.arena, st);
     int runtime;
     if (!view || !parameters_choice(from, "packageName", switches, &view->package_name, st) ||
         !parameters_choice(from, "invert", switches, &view->invert, st) ||
@@ -122,7 +121,7 @@ static Types__V1__StackTraceSelector *read_call_site(struct parameters from, str
     size_t count;
     char **names = parameters_texts(from, "callSite", &count, st);
     Types__V1__StackTraceSelector *stacks =
-        names ? reply_message(from.arena, &types__v1__stack_trace_selector__descriptor, st) : NULL;
+        names ? proto_new(&types__v1__stack_trace_selector__descriptor, from.arena, st) : NULL;
     if (!stacks || !REPLY_LIST(from.arena, stacks, call_site, types__v1__location, count, st))
         return NULL;
     for (size_t i = 0; i < count; i++)

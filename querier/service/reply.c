@@ -2,14 +2,6 @@
 
 #include "querier/graph/flamegraph.h"
 
-void *reply_message(struct arena *arena, const ProtobufCMessageDescriptor *type,
-                    struct status *st) {
-    void *message = arena_array(arena, 1, type->sizeof_message, st);
-    if (message)
-        protobuf_c_message_init(type, message);
-    return message;
-}
-
 void *reply_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count,
                      struct status *st) {
     void **pointers = arena_array(arena, count, sizeof *pointers, st);
@@ -59,7 +51,7 @@ Querier__V1__FlameGraph *reply_flamegraph(const struct context *context, const s
                                           int64_t max_nodes, struct status *st) {
     struct flamegraph graph = {0};
     Querier__V1__FlameGraph *out =
-        reply_message(context->arena, &querier__v1__flame_graph__descriptor, st);
+        proto_new(&querier__v1__flame_graph__descriptor, context->arena, st);
     bool ok = out && flamegraph_build(tree, max_nodes, context->cancel, &graph, st) &&
               fill_flamegraph(context->arena, &graph, out, st);
     flamegraph_release(&graph);
@@ -71,7 +63,7 @@ Querier__V1__FlameGraphDiff *reply_flamegraph_diff(const struct context *context
                                                    struct status *st) {
     const Querier__V1__FlameGraph *both = reply_flamegraph(context, tree, max_nodes, st);
     Querier__V1__FlameGraphDiff *out =
-        both ? reply_message(context->arena, &querier__v1__flame_graph_diff__descriptor, st) : NULL;
+        both ? proto_new(&querier__v1__flame_graph_diff__descriptor, context->arena, st) : NULL;
     if (out)
         *out = (Querier__V1__FlameGraphDiff){.base = out->base,
                                              .n_names = both->n_names,

@@ -4,12 +4,10 @@
 #include "api/querier/v1/querier.pb-c.h"
 #include "pkg/model/labels.h"
 #include "pkg/model/profile.h"
+#include "pkg/rpc/proto.h"
 #include "querier/service/context.h"
 
-/* An initialised message. */
-void *reply_message(struct arena *arena, const ProtobufCMessageDescriptor *type, struct status *st);
-
-/* Pointers to `count` of them. */
+/* Pointers to `count` initialised messages. */
 void *reply_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count,
                      struct status *st);
 

@@ -14,7 +14,7 @@ static bool fill_strings(struct arena *arena, const struct profile *profile,
 static bool fill_header(struct arena *arena, const struct profile *profile,
                         Google__V1__Profile *out, struct status *st) {
     if (!REPLY_LIST(arena, out, sample_type, google__v1__value_type, 1, st) ||
-        !(out->period_type = reply_message(arena, &google__v1__value_type__descriptor, st)))
+        !(out->period_type = proto_new(&google__v1__value_type__descriptor, arena, st)))
         return false;
     out->sample_type[0]->type = profile->types.at[0].type;
     out->sample_type[0]->unit = profile->types.at[0].unit;

@@ -66,11 +66,10 @@ static bool answer_with_pprof(const struct context *context, const struct query 
                               struct status *st) {
     struct arena *arena = context->arena;
     struct profile *profile = samples_profile(context, query, max_nodes, st);
-    bool ok =
-        profile &&
-        (response->pprof = reply_message(arena, &querier__v1__pprof_profile__descriptor, st)) &&
-        (response->pprof->profile = reply_message(arena, &google__v1__profile__descriptor, st)) &&
-        reply_profile(arena, profile, response->pprof->profile, st);
+    bool ok = profile &&
+              (response->pprof = proto_new(&querier__v1__pprof_profile__descriptor, arena, st)) &&
+              (response->pprof->profile = proto_new(&google__v1__profile__descriptor, arena, st)) &&
+              reply_profile(arena, profile, response->pprof->profile, st);
     profile_free(profile);
     return ok;
 }
@@ -192,7 +191,7 @@ static bool fill_edges(struct arena *arena, const struct callgraph *graph,
 
 static Querier__V1__CallGraph *reply_callgraph(struct arena *arena, const struct callgraph *graph,
                                                struct status *st) {
-    Querier__V1__CallGraph *out = reply_message(arena, &querier__v1__call_graph__descriptor, st);
+    Querier__V1__CallGraph *out = proto_new(&querier__v1__call_graph__descriptor, arena, st);
     if (!out || !fill_nodes(arena, graph, out, st) || !fill_edges(arena, graph, out, st))
         return NULL;
     out->total = (uint64_t)graph->total;

@@ -38,8 +38,7 @@ static uint64_t fill_scope(const char *name, const struct read_cost *cost,
 
 static bool fill_analysis(struct arena *arena, const struct read_analysis *analysis,
                           Querier__V1__AnalyzeQueryResponse *response, struct status *st) {
-    Querier__V1__QueryImpact *impact =
-        reply_message(arena, &querier__v1__query_impact__descriptor, st);
+    Querier__V1__QueryImpact *impact = proto_new(&querier__v1__query_impact__descriptor, arena, st);
     if (!impact || !REPLY_LIST(arena, response, query_scopes, querier__v1__query_scope, 2, st))
         return false;
     Querier__V1__QueryScope **scopes = response->query_scopes;
