@@ -14,8 +14,8 @@ const struct command command_fornax = {
                    "--help describes a command, and --version prints the version. The exit status "
                    "is 0 when done, 1 on failure, and 2 for bad usage.",
     .subcommands = (const struct command *const[]){&command_convert, &command_diff, &command_serve,
-                                                   &command_push, &command_query, &command_token,
-                                                   &command_generate, NULL},
+                                                   &command_push, &command_query, &command_admin,
+                                                   &command_token, &command_generate, NULL},
     .examples =
         (const struct example[]){
             {"The hottest functions of a profile", "fornax convert cpu.pb.gz"},

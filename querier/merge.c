@@ -2,6 +2,7 @@
 #include "querier/merge.h"
 
 #include "pkg/base/metrics.h"
+#include "querier/cluster/fanout.h"
 
 METRIC(entries_merged, METRIC_COUNTER, "fornax_query_entries_total",
        "Entries of profiles and rollups that queries added up.", NULL);
@@ -116,8 +117,10 @@ struct tree *read_tree(const struct reader *reader, const struct selection *sele
     struct slices slices = {0};
     struct tree *tree = NULL;
     if (snapshot_slices(reader->snapshot, selection, &slices, st))
-        tree = merge_slices(slices.at, slices.len, selection, detail, reader->querier->pool,
-                            reader->cancel, st);
+        tree = fanout_is_worthwhile(reader->querier, &slices)
+                   ? fanout_merge(reader, &slices, selection, detail, st)
+                   : merge_slices(slices.at, slices.len, selection, detail, reader->querier->pool,
+                                  reader->cancel, st);
     slices_release(&slices);
     if (!tree)
         read_failed(reader, st);

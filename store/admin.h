@@ -1,7 +1,7 @@
 /* What an operator asks of a store with a bucket. The background chores do the same work. */
 #ifndef STORE_ADMIN_H
 #define STORE_ADMIN_H
-#include "store/manifest.h"
+#include "store/block.h"
 #include "store/store.h"
 
 /* Told of the bytes done and the bytes in all, now and then. Each function accepts NULL for it. */
@@ -14,6 +14,9 @@ static inline void progress_report(const struct progress *progress, int64_t done
     if (progress)
         progress->report(progress->arg, done, total);
 }
+
+/* For reading a block of the manifest. */
+struct block store_block(struct store *store, const struct block_meta *meta);
 
 /* Closes and seals every log, other processes' too; their writers start new ones. */
 bool store_seal(struct store *store, struct status *st);

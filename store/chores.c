@@ -1,8 +1,7 @@
 /* The background work. Each chore has a thread, so that a long compaction holds up neither sealing
  * nor keeping up with other processes. */
-#include <signal.h>
-
 #include "pkg/base/metrics.h"
+#include "pkg/base/thread.h"
 #include "store/admin.h"
 #include "store/internal.h"
 #include "store/keys.h"
@@ -117,20 +116,15 @@ static void *work(void *arg) {
 }
 
 bool chores_start(struct store *store, struct status *st) {
-    sigset_t all, previous; /* signals are for the main thread */
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &previous);
-    int error = 0;
-    for (int i = 0; !error && i < CHORE_COUNT; i++) {
+    for (int i = 0; i < CHORE_COUNT; i++) {
         struct chore *chore = &store->chores[i];
         chore->store = store;
         chore->kind = &kinds[i];
-        error = pthread_create(&chore->thread, NULL, work, chore);
-        chore->started = !error;
+        chore->started = thread_start(&chore->thread, kinds[i].name, work, chore, st);
+        if (!chore->started)
+            return false;
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return !error ||
-           status_fail(st, STATUS_RESOURCE_EXHAUSTED, "cannot start a thread: %s", strerror(error));
+    return true;
 }
 
 void chores_wake(struct store *store, int chore) {

@@ -10,12 +10,6 @@ METRIC(compactions, METRIC_HISTOGRAM, "fornax_compaction_duration_seconds",
 
 enum { FEWEST_UNSETTLED = 4, MOST_INPUTS = 64 };
 
-static int compare_blocks(const void *left, const void *right) {
-    const struct block_meta *a = left, *b = right;
-    int order = str_compare(a->tenant, b->tenant);
-    return order ? order : COMPARE(a->times.min, b->times.min);
-}
-
 static bool share_a_day(const struct block_meta *a, const struct block_meta *b) {
     return str_equal(a->tenant, b->tenant) && day_of(a->times.min) == day_of(b->times.min);
 }
@@ -78,7 +72,7 @@ static bool plan(const struct store *store, const struct manifest *manifest, boo
     for (size_t i = 0; ok && i < manifest->blocks.len; i++)
         if (!is_known_damaged(store, &manifest->blocks.at[i].id))
             ok = vec_push(&sorted, manifest->blocks.at[i], st);
-    vec_sort(sorted.at, sorted.len, sizeof *sorted.at, compare_blocks);
+    block_metas_sort(&sorted);
     for (size_t first = 0, end = 0; ok && first < sorted.len; first = end) {
         while (end < sorted.len && share_a_day(&sorted.at[first], &sorted.at[end]))
             end++;

@@ -27,6 +27,16 @@ bool block_meta_decode(struct cursor *in, struct block_meta *meta) {
            (meta->size | meta->rows | meta->samples | meta->weight) < petabyte;
 }
 
+static int compare_blocks(const void *left, const void *right) {
+    const struct block_meta *a = left, *b = right;
+    int order = str_compare(a->tenant, b->tenant);
+    return order ? order : COMPARE(a->times.min, b->times.min);
+}
+
+void block_metas_sort(struct block_metas *blocks) {
+    vec_sort(blocks->at, blocks->len, sizeof *blocks->at, compare_blocks);
+}
+
 static int compare_ids(const void *a, const void *b) { /* a block's meta starts with its id */
     return memcmp(a, b, sizeof(struct hash128));
 }

@@ -24,6 +24,8 @@ struct block_metas {
     VEC_OF(struct block_meta);
 };
 
+void block_metas_sort(struct block_metas *blocks); /* by tenant, then time */
+
 void block_meta_encode(const struct block_meta *meta, struct buf *out);
 bool block_meta_decode(struct cursor *in, struct block_meta *meta); /* the tenant borrows `in` */
 

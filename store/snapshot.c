@@ -1,3 +1,4 @@
+#include "store/admin.h"
 #include "store/snapshot_internal.h"
 
 #define STALENESS (CLOCK_SECOND / 2)
@@ -69,9 +70,8 @@ bool slices_of_block(struct store *store, const struct block_meta *meta,
                      struct status *st) {
     if (!time_range_meets(meta->times, times) || !takes_tenant(selection, meta->tenant))
         return true;
-    struct slice slice = {.times = times,
-                          .tenant = meta->tenant,
-                          .block = {store->options.bucket, store->cache, meta}};
+    struct slice slice = {
+        .times = times, .tenant = meta->tenant, .block = store_block(store, meta)};
     struct cache_pin *pin;
     const struct block_footer *footer = block_footer(&slice.block, &pin, st);
     bool ok = footer != NULL;

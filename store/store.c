@@ -1,3 +1,4 @@
+#include "store/admin.h"
 #include "store/headlog.h"
 #include "store/internal.h"
 #include "store/keys.h"
@@ -44,12 +45,16 @@ static bool create_manifest(struct bucket *bucket, struct status *st) {
     return ok;
 }
 
-static bool read_or_create_manifest(struct bucket *bucket, struct manifest *manifest,
+static bool read_or_create_manifest(const struct store_options *options, struct manifest *manifest,
                                     struct status *st) {
+    struct bucket *bucket = options->bucket;
     if (manifest_get(bucket, manifest, st))
         return true;
     if (st->code != STATUS_NOT_FOUND)
         return false;
+    if (options->must_exist)
+        return status_fail(st, STATUS_NOT_FOUND, "%s has no manifest: it is no fornax store",
+                           bucket_name(bucket));
     struct status creating; /* it also fails if another process was quicker */
     bool created = create_manifest(bucket, &creating);
     if (manifest_get(bucket, manifest, st))
@@ -96,7 +101,7 @@ struct store *store_open(const struct store_options *options, struct status *st)
     struct bucket *bucket = options->bucket;
     struct manifest manifest = {0};
     bool ok = (store->cache = cache_new(store->options.cache_size, st)) &&
-              (!bucket || read_or_create_manifest(bucket, &manifest, st)) &&
+              (!bucket || read_or_create_manifest(options, &manifest, st)) &&
               view_adopt(store, &manifest, st) &&
               (!bucket || bucket_is_shared(bucket) || recover(store, st)) &&
               (!bucket || options->manual || chores_start(store, st));
@@ -133,6 +138,10 @@ bool store_ready(struct store *store, struct status *st) {
         ready = status_fail(st, STATUS_UNAVAILABLE, "the open logs are still being read");
     pthread_mutex_unlock(&store->lock);
     return ready;
+}
+
+struct block store_block(struct store *store, const struct block_meta *meta) {
+    return (struct block){.bucket = store->options.bucket, .cache = store->cache, .meta = meta};
 }
 
 int64_t store_horizon(const struct store *store) {

@@ -13,6 +13,7 @@ struct store_options {       /* 0 gives a field its default */
     bool writes;             /* takes pushes, and seals its own head */
     bool compacts;           /* compacts, applies retention, and seals the logs of dead writers */
     bool manual;             /* does nothing in the background; for `admin` and for tests */
+    bool must_exist;         /* an empty bucket is an error, and is left empty */
     int64_t retention;       /* nanoseconds; by default data stays for ever */
     uint64_t retention_size; /* bytes of blocks; by default there is no limit */
     size_t cache_size;       /* a quarter of the memory limit, or 1 GiB without one */

@@ -2,15 +2,14 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "pkg/base/mem.h"
+#include "pkg/base/thread.h"
 
-enum { TASKS_PER_CORE = 4, MOST_WAITING = 256, STACK_SIZE = 1 << 20 };
+enum { TASKS_PER_CORE = 4, MOST_WAITING = 256 };
 
 /* One pool_for in progress. */
 struct loop {
@@ -132,22 +131,11 @@ static void *work(void *arg) {
     return NULL;
 }
 
-/* With the lock held. Returns an errno. */
-static int start_thread(struct pool *pool) {
-    pthread_attr_t attributes;
-    int error = pthread_attr_init(&attributes);
-    if (error)
-        return error;
-    sigset_t all, previous; /* signals are for the main thread */
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &previous);
-    error = pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    if (!error)
-        error = pthread_create(&pool->threads[pool->thread_count], &attributes, work, pool);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    pthread_attr_destroy(&attributes);
-    pool->thread_count += !error;
-    return error;
+/* With the lock held. */
+static bool start_thread(struct pool *pool, struct status *st) {
+    bool ok = thread_start(&pool->threads[pool->thread_count], "worker", work, pool, st);
+    pool->thread_count += ok;
+    return ok;
 }
 
 /* With the lock held. If no thread can be had, the work waits for one that exists. */
@@ -158,7 +146,7 @@ static void wake_one(struct pool *pool) {
         pool->woken++;
         pthread_cond_signal(&pool->work);
     } else if (!pool->ending && pool->thread_count < pool->thread_limit) {
-        (void)start_thread(pool);
+        (void)start_thread(pool, &(struct status){0});
     }
 }
 
@@ -174,11 +162,10 @@ struct pool *pool_new(unsigned cores, struct status *st) {
     pool->last = &pool->first;
     pool->thread_limit = limit;
     pthread_mutex_lock(&pool->lock);
-    int error = start_thread(pool);
+    bool ok = start_thread(pool, st);
     pthread_mutex_unlock(&pool->lock);
-    if (!error)
+    if (ok)
         return pool;
-    status_set(st, STATUS_RESOURCE_EXHAUSTED, "cannot start a thread: %s", strerror(error));
     mem_free(pool);
     return NULL;
 }

@@ -8,6 +8,7 @@
  * - Values are not negative, and their sum fits an int64_t, so no sum of them overflows. */
 #ifndef MODEL_TREE_H
 #define MODEL_TREE_H
+#include "pkg/base/buf.h"
 #include "pkg/base/cancel.h"
 #include "pkg/base/intern.h"
 
@@ -51,6 +52,11 @@ struct tree *tree_with_values(const struct tree *shape, const int64_t *self, str
 
 /* Each node's total, from `self` (the tree's own, or its baseline). Release with mem_free. */
 int64_t *tree_totals(const struct tree *tree, const int64_t *self, struct status *st);
+
+/* For sending a tree to another process, without its baseline. Bytes that are not those of a
+ * canonical tree are STATUS_INVALID_ARGUMENT. */
+void tree_encode(const struct tree *tree, struct buf *out);
+struct tree *tree_decode(struct str bytes, struct status *st);
 
 /* Adds a value to a sum. An overflow is STATUS_OUT_OF_RANGE. */
 bool tree_add_value(int64_t *sum, int64_t value, struct status *st);

@@ -1,0 +1,14 @@
+/* A line that shows how far a long command is, on standard error if that is a terminal. */
+#ifndef CMD_ADMIN_PROGRESS_H
+#define CMD_ADMIN_PROGRESS_H
+#include "store/admin.h"
+
+struct progress_line {
+    struct progress progress; /* what the store is given */
+    const char *title;
+    bool shown;
+};
+
+void progress_line_init(struct progress_line *line, const char *title);
+void progress_line_clear(struct progress_line *line); /* before anything else is printed */
+#endif
