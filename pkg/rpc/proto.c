@@ -24,7 +24,8 @@ static bool check(const ProtobufCMessageDescriptor *type, struct str bytes, unsi
     struct cursor c = cursor_over(bytes);
     for (struct wire_field found; wire_next(&c, &found);) {
         const ProtobufCFieldDescriptor *field =
-            found.bytes.len ? protobuf_c_message_descriptor_get_field(type, found.number) : NULL;
+            found.type == WIRE_BYTES ? protobuf_c_message_descriptor_get_field(type, found.number)
+                                     : NULL;
         if (!field)
             continue;
         if (field->type == PROTOBUF_C_TYPE_STRING && !utf8_is_clean(found.bytes))

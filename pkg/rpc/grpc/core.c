@@ -23,8 +23,10 @@ void core_take_over(void *p) {
         tsan_acquire(p);
 }
 
+/* Its errors are mostly clients' doing, such as a failed handshake, but its last words matter. */
 static void on_log(gpr_log_func_args *line) {
-    log_debug("gRPC library", LOG_TEXT("text", line->message));
+    LOG_AT(strcasestr(line->message, "assertion failed") ? LOG_LEVEL_ERROR : LOG_LEVEL_DEBUG,
+           "gRPC library", LOG_TEXT("text", line->message), {0});
 }
 
 void core_start(void) {

@@ -103,8 +103,9 @@ static grpc_server *make_server(const struct server_limits *limits) {
 
 static void make_config(void *out, const char *cert, const char *key) {
     grpc_ssl_pem_key_cert_pair pair = {.private_key = key, .cert_chain = cert};
+    /* The core insists on roots for clients' certificates, though it asks for none. */
     *(grpc_ssl_server_certificate_config **)out =
-        grpc_ssl_server_certificate_config_create(NULL, &pair, 1);
+        grpc_ssl_server_certificate_config_create(cert, &pair, 1);
 }
 
 /* The core asks before each handshake. */

@@ -128,8 +128,8 @@ static bool receive(struct connection *c, struct str bytes) {
         buf_str(&c->in, str_slice(bytes, used, bytes.len));
     } else if (error != HPE_OK) {
         s->is_lost = true;
-        if (!s->exchange)
-            return false;
+        if (!s->exchange || s->target.failed || s->name.failed || s->value.failed)
+            return false; /* for lack of memory */
         const char *reason = llhttp_get_error_reason(&s->parser);
         exchange_reject(s->exchange, reason ? reason : llhttp_errno_name(error));
     }

@@ -1,0 +1,204 @@
+"""Past each limit of the transport comes a refusal that names it, and the server carries on."""
+
+import contextlib
+import gzip
+import json
+import re
+import resource
+import socket
+import struct
+from pathlib import Path
+
+import pytest
+
+from harness import SAMPLE, RpcError
+from transport import (
+    DATA,
+    GOAWAY,
+    JSON,
+    PROTO,
+    PUSH,
+    RST_STREAM,
+    SETTINGS,
+    TYPES,
+    Http2,
+    Wire,
+    frame,
+    post,
+    raw_grpc,
+    tool,
+)
+
+MIB = 1 << 20
+BOMB = gzip.compress(bytes(8 * MIB)) * 100  # 800 MiB in under one
+
+
+@pytest.fixture(scope="module")
+def module_small(module_serve):
+    return module_serve(
+        "--max-request-size", "1MiB", "--max-header-size", "8KiB", "--max-streams", 2
+    )
+
+
+@pytest.fixture
+def small(module_small):
+    yield module_small
+    assert module_small.get("/ready").status == 200
+
+
+@pytest.fixture(scope="module")
+def hasty(module_serve):
+    return module_serve("--read-timeout", "300ms", "--idle-timeout", "500ms")
+
+
+def assert_refused(reply, status, part):
+    assert reply.status == status and part in reply.json()["message"], reply
+
+
+def peak_memory(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
+
+
+def test_oversized_headers(small):
+    for headers in {"X-Big": "x" * 200_000}, {f"X-{i}": "" for i in range(2000)}:
+        assert_refused(small.request("GET", "/ready", headers=headers), 431, "--max-header-size")
+    assert_refused(small.get("/ready?" + "x" * 9000), 431, "--max-header-size")
+    flags = ["-s", "--http2-prior-knowledge", "-H", "X-Big: " + "x" * 9000]
+    assert b"--max-header-size" in tool("curl", *flags, small.url + "/ready").stdout
+
+
+def test_oversized_bodies(small):
+    body = bytes(8 * MIB)
+    reply = small.request("POST", PUSH, body, headers=PROTO)
+    assert_refused(reply, 429, "1048576 bytes that --max-request-size")
+    assert reply.json()["code"] == "resource_exhausted"
+    assert_refused(small.request("POST", "/ingest?name=a", body), 413, "--max-request-size")
+    in_chunks = iter([bytes(65536)] * 128)
+    assert_refused(small.request("POST", "/ingest?name=a", in_chunks), 413, "--max-request-size")
+    for address in small.http, small.grpc:
+        reply = raw_grpc(address, PUSH, frame(bytes(MIB + 1)))
+        assert reply.status == 8 and "--max-request-size" in reply.message
+
+
+def test_a_body_is_refused_before_it_is_sent(small):
+    with Wire(small.http, post(PUSH, f"Content-Length: {1 << 60}", "Expect: 100-continue")) as wire:
+        assert_refused(wire.reply(), 429, "--max-request-size")
+        assert wire.rest() == b""
+
+
+def test_a_gzip_bomb_is_not_unpacked(small):
+    before = peak_memory(small)
+    reply = small.request("POST", PUSH, BOMB, headers={**PROTO, "Content-Encoding": "gzip"})
+    assert_refused(reply, 429, "decompressed")
+    for address in small.http, small.grpc:
+        reply = raw_grpc(address, PUSH, frame(BOMB, 1), "grpc-encoding: gzip")
+        assert reply.status == 8 and "decompressed" in reply.message
+    assert peak_memory(small) - before < 100 * MIB
+
+
+def test_deep_nesting(small):
+    body = b'{"x":' + b"[" * 100_000 + b"]" * 100_000 + b"}"
+    assert_refused(small.request("POST", TYPES, body, headers=JSON), 400, "nested more than 64")
+
+
+def test_decoding_has_a_budget(server):
+    empty_series = b"\x0a\x00" * (4 * MIB)
+    assert_refused(server.request("POST", PUSH, empty_series, headers=PROTO), 429, "budget")
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"\x16\x03\x01\x02\x00 not HTTP\r\n\r\n",
+        b"GET /ready HTTP/1.1\r\nHo",
+        post(PUSH, "Content-Length: 100", body=b"{}"),
+        post(PUSH, "Content-Length: 2", "Content-Length: 3", body=b"{}"),
+        post(PUSH, "Content-Length: 2", "Transfer-Encoding: chunked", body=b"2\r\n{}\r\n0\r\n\r\n"),
+        post(PUSH, "Transfer-Encoding: chunked", body=b"zz\r\n{}\r\n0\r\n\r\n"),
+    ],
+)
+def test_malformed_and_half_sent_requests(small, sent):
+    with Wire(small.http, sent) as wire:
+        wire.socket.shutdown(socket.SHUT_WR)
+        assert_refused(wire.reply(), 400, "bad HTTP request")
+        assert wire.rest() == b""
+
+
+def test_a_refused_body_is_not_taken_for_a_request(small):
+    hidden = b"GET /ready HTTP/1.1\r\n\r\n"
+    with Wire(small.http, post("/nothing", f"Content-Length: {len(hidden)}")) as wire:
+        assert wire.reply().status == 404
+        wire.send(hidden)
+        assert wire.rest() == b""
+
+
+def test_silent_clients_are_sent_away(hasty):
+    with (
+        Wire(hasty.http, b"GET /ready HTTP/1.1\r\nHo") as in_headers,
+        Wire(hasty.http, post(PUSH, "Content-Length: 100", body=b"{")) as in_body,
+        Wire(hasty.http, b"GET /ready HTTP/1.1\r\n\r\n") as idle,
+        Wire(hasty.http) as mute,
+        Wire(hasty.grpc) as mute_grpc,
+        Http2(hasty.http) as stalled,
+        Http2(hasty.http, struct.pack(">HI", 4, 0)) as no_window,
+        Http2(hasty.grpc) as stalled_grpc,
+    ):
+        stalled.open(1, TYPES, "application/json")
+        no_window.open(1, TYPES, "application/json", body=b"{}")
+        stalled_grpc.open(1, TYPES, "application/grpc")
+        assert_refused(in_headers.reply(), 408, "--read-timeout")
+        assert_refused(in_body.reply(), 408, "--read-timeout")
+        assert idle.reply().status == 200
+        assert idle.rest() == mute.rest() == b""
+        mute_grpc.rest()
+        assert "--read-timeout" in json.loads(stalled.next(DATA)[1])["message"]
+        assert no_window.next(RST_STREAM)[0] == 1
+        no_window.next(GOAWAY)
+        stalled_grpc.next(GOAWAY)
+
+
+def test_streams_are_limited(small):
+    for address in small.http, small.grpc:
+        with Http2(address) as wire:
+            assert (3, 2) in struct.iter_unpack(">HI", wire.next(SETTINGS)[1])
+    with Http2(small.http) as wire:
+        for stream in 1, 3, 5:
+            wire.open(stream, TYPES, "application/json")
+        assert wire.next(RST_STREAM) == (5, struct.pack(">I", 7))  # REFUSED_STREAM
+        wire.send_frame(DATA, 1, 3, b"{}")
+        assert wire.next(DATA)[0] == 3
+
+
+def test_a_thousand_idle_connections_lock_nobody_out(serve):
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    server = serve("--max-connections", 500)
+    with contextlib.ExitStack() as stack:
+        idle = [stack.enter_context(Wire(server.http)) for _ in range(1000)]
+        for _ in range(200):
+            stack.enter_context(Wire(server.grpc))
+        server.push({"main": 1})
+        assert server.stacks() == {"main": 1}
+        assert raw_grpc(server.grpc, TYPES, frame(b"")).status == 0
+        assert idle[0].rest() == b""
+        idle[-1].send(b"GET /ready HTTP/1.1\r\n\r\n")
+        assert idle[-1].reply().status == 200
+
+
+def test_when_all_connections_are_busy(serve):
+    server = serve("--max-connections", 1)
+    with Wire(server.http, post(TYPES, "Content-Length: 2", "Expect: 100-continue")) as busy:
+        assert busy.reply().status == 100
+        with Wire(server.http) as second:
+            assert_refused(second.reply(), 429, "--max-connections")
+        busy.send(b"{}")
+        assert busy.reply().status == 200
+
+
+def test_the_query_timeout_binds_queries_only(serve):
+    server = serve(SAMPLE, "--query-timeout", "1ns")
+    server.push({"main": 1})
+    with pytest.raises(RpcError, match="504 deadline_exceeded.*--query-timeout"):
+        server.with_headers({"Connect-Timeout-Ms": "60000"}).stacks()
+    assert raw_grpc(server.grpc, TYPES, frame(b"")).status == 4
