@@ -96,9 +96,9 @@ const char *input_secret(const char *path, struct buf *text, struct status *st) 
     return buf_terminated(text);
 }
 
-static bool has_own_label(const struct profile *profile, const char *name) {
+bool input_names_service(const struct profile *profile) {
     for (size_t i = 0; i < profile->own_labels.len; i++)
-        if (str_is(profile_str(profile, profile->own_labels.at[i].name), name))
+        if (str_is(profile_str(profile, profile->own_labels.at[i].name), LABEL_SERVICE))
             return true;
     return false;
 }
@@ -115,7 +115,7 @@ bool input_store(const struct ingester *ingester, struct str tenant, struct str 
         labels[2 * i + 1] = (struct label){STR(LABEL_SERVICE), service};
         items[i] = (struct ingest_item){
             .profile = profile,
-            .labels = {&labels[2 * i], has_own_label(profile, LABEL_SERVICE) ? 1 : 2},
+            .labels = {&labels[2 * i], input_names_service(profile) ? 1 : 2},
             .format = file->format,
             .only_type = only_type,
         };

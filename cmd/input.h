@@ -10,6 +10,9 @@ const char *input_name(const char *path);
 /* The base name up to its first dot. */
 struct str input_service(const char *path);
 
+/* Whether it has a service of its own, which wins over that one. */
+bool input_names_service(const struct profile *profile);
+
 /* For a command's `check`: standard input can be read only once. */
 bool input_check_paths(const struct flag_list *paths, struct status *st);
 

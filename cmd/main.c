@@ -64,8 +64,6 @@ static bool descend(struct invocation *call, struct status *st) {
 
 static bool check_arguments(const struct command *command, const struct flag_list *arguments,
                             struct status *st) {
-    if (command->subcommands)
-        return status_fail(st, STATUS_INVALID_ARGUMENT, "a command is missing");
     if (arguments->len < command->least_arguments)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "an argument is missing: %s",
                            command->arguments);
@@ -77,6 +75,10 @@ static bool check_arguments(const struct command *command, const struct flag_lis
 
 static enum exit_status run(const struct invocation *call, struct status *st) {
     const struct command *command = call->command;
+    if (!command->run) {
+        status_set(st, STATUS_INVALID_ARGUMENT, "a command must come before %.64s", call->words[0]);
+        return EXIT_BAD_USAGE;
+    }
     void *settings = mem_array(1, command->settings_size, st);
     if (!settings)
         return EXIT_FAILED;

@@ -165,7 +165,7 @@ static bool send_as_it_is(struct upload *upload, struct status *st) {
     struct buf name = {0}, target = {0}, reply = {0};
     bool ok = gather_labels(upload, NULL, &labels, st) &&
               write_name((struct labels){labels.at, labels.len}, &name, st);
-    buf_printf(&target, "/ingest?format=auto&retime=true&from=%" PRId64 "&name=",
+    buf_printf(&target, "/ingest?format=auto&retime=true&from=%019" PRId64 "&name=",
                timeline_of(&upload->file.profiles).start);
     url_escape(&target, buf_view(&name));
     const char *path = buf_terminated(&target);
@@ -181,10 +181,12 @@ static bool send_as_it_is(struct upload *upload, struct status *st) {
 
 static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct status *st) {
     struct profile_list *profiles = &upload->file.profiles;
-    bool timed = false;
+    bool timed = false, as_it_is = to_fornax;
     for (size_t i = 0; i < profiles->len; i++) {
         const struct profile *profile = profiles->at[i];
         timed = timed || profile->offsets.len;
+        if (!upload->settings->service && input_names_service(profile))
+            as_it_is = false; /* /ingest would put all its services under one name */
         if (upload->settings->keep_time && (profile->foreign_clock || profile->time <= 0))
             return status_fail(st, STATUS_INVALID_ARGUMENT,
                                "--keep-time cannot be applied, as it does not say when it was "
@@ -193,10 +195,10 @@ static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct
     if (!upload->settings->keep_time)
         timeline_end_at(profiles, end);
     input_tell_notes(upload->path, &upload->file.notes);
-    if (timed && !to_fornax)
-        command_note("%s: Pyroscope keeps one time for a profile, so those of its samples are lost",
+    if (timed && !as_it_is)
+        command_note("%s: it is sent as pprof, so the times of single samples are lost",
                      input_name(upload->path));
-    return timed && to_fornax ? send_as_it_is(upload, st) : send_as_pprof(upload, st);
+    return timed && as_it_is ? send_as_it_is(upload, st) : send_as_pprof(upload, st);
 }
 
 static bool run(const void *arg, const struct flag_list *paths, struct status *st) {

@@ -1,6 +1,7 @@
 /* Puts the layers together, and takes them apart in the opposite order. */
 #include "cmd/serve.h"
 
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -13,6 +14,7 @@
 #include "pkg/base/metrics.h"
 #include "pkg/model/timeline.h"
 #include "querier/service/service.h"
+#include "ui/ui.h"
 
 METRIC(build_info, METRIC_GAUGE, "fornax_build_info", "Always 1.", "version", "role");
 
@@ -108,7 +110,24 @@ static bool add_handlers(struct node *node, struct status *st) {
                                           ingest_add_routes(router, &node->ingester, st)))
         return false;
     return (role != ROLE_ALL && role != ROLE_QUERIER) ||
-           service_register(router, &node->querier, st);
+           (service_register(router, &node->querier, st) && ui_register(router, st));
+}
+
+static sem_t stop_requests;
+
+static void request_stop(int signal) {
+    (void)signal;
+    (void)sem_post(&stop_requests);
+}
+
+/* Until this is called a signal ends the process at once, and so does a second Ctrl-C. Neither
+ * loses anything that was acknowledged. */
+static void catch_signals(void) {
+    (void)sem_init(&stop_requests, 0, 0);
+    struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART};
+    (void)sigaction(SIGTERM, &action, NULL);
+    action.sa_flags |= (int)SA_RESETHAND;
+    (void)sigaction(SIGINT, &action, NULL);
 }
 
 static bool is_ready(void *store, struct status *st) {
@@ -122,6 +141,7 @@ static bool start_server(struct node *node, struct status *st) {
     options.descriptors = api_descriptors();
     options.ready = is_ready;
     options.ready_arg = node->store;
+    catch_signals();
     node->server = server_start(&options, st);
     return node->server;
 }
@@ -139,15 +159,10 @@ static void announce(const struct node *node, size_t memory_limit) {
              LOG_NUMBER("threads", pool_cores(node->pool)), LOG_TEXT("version", FORNAX_VERSION));
 }
 
-static void serve_until_signal(const struct node *node, const sigset_t *stopping) {
-    int received = 0;
-    (void)sigwait(stopping, &received);
-    log_info("stopping", LOG_TEXT("signal", received == SIGINT ? "SIGINT" : "SIGTERM"));
-    /* Another Ctrl-C ends it at once, which loses nothing that was acknowledged. */
-    sigset_t interrupt;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    (void)pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
+static void serve_until_signal(const struct node *node) {
+    while (sem_wait(&stop_requests) != 0)
+        continue;
+    log_info("stopping");
     if (!server_drain(node->server, node->settings->shutdown_delay,
                       node->settings->shutdown_timeout))
         log_warn("cancelling the calls that outlasted --shutdown-timeout");
@@ -159,19 +174,13 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     size_t memory_limit = memory_limit_apply(settings->memory_limit);
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails as a full disk does */
-    sigset_t stopping;
-    sigemptyset(&stopping);
-    sigaddset(&stopping, SIGTERM);
-    sigaddset(&stopping, SIGINT);
-    (void)pthread_sigmask(SIG_BLOCK, &stopping,
-                          NULL); /* before any thread, so that all inherit it */
 
     struct node node = {.settings = settings};
     bool ok = open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
               add_handlers(&node, st) && start_server(&node, st);
     if (ok) {
         announce(&node, memory_limit);
-        serve_until_signal(&node, &stopping);
+        serve_until_signal(&node);
     }
     server_stop(node.server);
     router_free(node.router);

@@ -8,6 +8,7 @@
 #include "pkg/format/folded_write.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/format/speedscope_write.h"
+#include "pkg/format/svg/svg.h"
 #include "pkg/format/top.h"
 #include "querier/graph/callgraph.h"
 #include "querier/graph/cut.h"
@@ -98,11 +99,30 @@ static bool write_callgraph(struct output_job *job, struct buf *out, struct stat
     return make_callgraph(job, st) && callgraph_write(&job->callgraph, out, st);
 }
 
-static bool write_dot(struct output_job *job, struct buf *out, struct status *st) {
+static bool make_drawing(struct output_job *job, struct dot_options *options, struct status *st) {
     if (!make_callgraph(job, st) || !make_divisors(job, job->callgraph.has_baseline, st))
         return false;
-    struct dot_options options = {job->is.title, job->is.measure, job->divisors};
-    return dot_write(&job->callgraph, &options, out, st);
+    *options = (struct dot_options){job->is.title, job->is.measure, job->divisors};
+    return true;
+}
+
+static bool write_dot(struct output_job *job, struct buf *out, struct status *st) {
+    struct dot_options options;
+    return make_drawing(job, &options, st) && dot_write(&job->callgraph, &options, out, st);
+}
+
+static bool write_callgraph_svg(struct output_job *job, struct buf *out, struct status *st) {
+    struct dot_options options;
+    return make_drawing(job, &options, st) &&
+           svg_write_callgraph(&job->callgraph, &options, job->is.cancel, out, st);
+}
+
+static bool write_svg(struct output_job *job, struct buf *out, struct status *st) {
+    if (!make_flamegraph(job, st) ||
+        !make_divisors(job, job->flamegraph.stride == FLAMEGRAPH_DOUBLE, st))
+        return false;
+    struct svg_options options = {job->is.title, job->is.width, job->is.measure, job->divisors};
+    return svg_write_flamegraph(&job->flamegraph, &options, job->is.cancel, out, st);
 }
 
 static bool write_d3(struct output_job *job, struct buf *out, struct status *st) {
@@ -123,6 +143,7 @@ static bool write_speedscope(struct output_job *job, struct buf *out, struct sta
 
 #define TEXT "text/plain; charset=utf-8"
 #define JSON "application/json"
+#define SVG "image/svg+xml"
 
 #define OUTPUTS(ROW) \
     ROW("top", write_top, OUTPUT_COMPARES, TEXT, ".txt") \
@@ -132,7 +153,9 @@ static bool write_speedscope(struct output_job *job, struct buf *out, struct sta
     ROW("callgraph", write_callgraph, OUTPUT_COMPARES, JSON, ".callgraph.json") \
     ROW("dot", write_dot, OUTPUT_COMPARES, TEXT, ".dot", ".gv") \
     ROW("d3", write_d3, 0, JSON, ".d3.json") \
-    ROW("speedscope", write_speedscope, 0, JSON, ".speedscope.json")
+    ROW("speedscope", write_speedscope, 0, JSON, ".speedscope.json") \
+    ROW("svg", write_svg, OUTPUT_COMPARES, SVG, ".svg") \
+    ROW("callgraph-svg", write_callgraph_svg, OUTPUT_COMPARES, SVG, ".callgraph.svg")
 
 #define NAME_OF(name, ...) name,
 #define OUTPUT_OF(name, write, features, type, ...) {(write), (features), (type), {__VA_ARGS__}},

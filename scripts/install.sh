@@ -69,6 +69,17 @@ install_promtool() {
     rm -rf "$unpacked"
 }
 
+# install_node_modules DIRECTORY: what its lock file names.
+install_node_modules() {
+    local lock=$1/package-lock.json
+    install_tool nodejs node npm npx
+    if [[ -f $lock ]] && command -v npm >/dev/null && ! cmp -s "$lock" "$1/node_modules/.installed"; then
+        note "installing $1/node_modules"
+        npm ci --silent --ignore-scripts --no-audit --no-fund --prefix "$1"
+        cp "$lock" "$1/node_modules/.installed"
+    fi
+}
+
 install_for_build() {
     local llhttp=libllhttp-dev
     grep -qsx 'VERSION_CODENAME=\(bookworm\|jammy\|noble\)' /etc/os-release && llhttp=node-llhttp
@@ -81,7 +92,8 @@ install_for_build() {
 
 install_for_tests() {
     install_packages python3-pytest python3-pytest-xdist python3-yaml curl jq openssl dpkg-dev \
-        file groff-base
+        file groff-base chromium chromium-driver python3-selenium
+    install_node_modules test/browser
     install_tool go go
     install_tool grpcurl grpcurl
     install_tool seaweedfs weed
@@ -93,15 +105,19 @@ install_for_sdks() {
     install_packages python3-venv
     command -v javac >/dev/null || install_packages default-jdk-headless
     command -v mvn >/dev/null || install_packages maven
-    install_tool nodejs node npm npx
 }
 
 install_for_bench() {
     install_tool go go
 }
 
+install_for_fuzzing() {
+    install_packages clang libclang-rt-dev
+}
+
 install_for_lint() {
     install_packages git clang-format clang-tidy shellcheck python3-venv python3-pytest
+    install_node_modules ui
     cmp -s scripts/lint-requirements.txt .tools/venv/installed && return
     note "installing ruff and mypy"
     "$PYTHON" -m venv --system-site-packages .tools/venv

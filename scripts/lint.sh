@@ -33,7 +33,7 @@ check layers each '*.c *.h *.cc' .tools/venv/bin/python scripts/check_layers.py
 check ruff .tools/venv/bin/ruff check -q
 check 'ruff format' each '*.py' .tools/venv/bin/ruff format -q --check
 check mypy .tools/venv/bin/mypy --no-error-summary
-check shellcheck each 'dev .ci/run *.sh deploy/debian/p*' shellcheck -x
+check shellcheck each 'dev .ci/run test/fuzz/run *.sh deploy/debian/p*' shellcheck -x
 check clang-tidy tidy
 
 if ((${#failed[@]})); then

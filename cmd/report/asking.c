@@ -1,5 +1,6 @@
 #include "cmd/report/asking.h"
 
+#include "cmd/command.h"
 #include "cmd/report/listings.h"
 
 /* Sets the selection, the view and the node limit of a request. */
@@ -80,8 +81,11 @@ bool ask_functions(void *arg, int64_t limit, struct function_table *out, struct 
     for (size_t i = 0; i < response->n_functions; i++)
         if (!add_function(report, response->functions[i], out, st))
             return false;
-    if (settings->divisor == DIVISOR_SHARE) /* the table's are those of all groups together */
-        out->divisors = (struct divisors){(double)out->total, (double)out->baseline_total};
+    if (report->baseline && settings->group_by.len && settings->divisor != DIVISOR_NONE) {
+        out->divisors = (struct divisors){0}; /* a table has one pair, but each group has its own */
+        command_note(
+            "rows are ranked under each group's own divisor; changes are shown without it");
+    }
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cmd/input.h"
 #include "pkg/base/when.h"
+#include "pkg/model/default_type.h"
 #include "pkg/model/timeline.h"
 
 struct file {
@@ -36,26 +37,11 @@ static bool list_types(const struct format_result *file, struct types *types, st
     return types->len || status_fail(st, STATUS_INVALID_ARGUMENT, "it holds no profile");
 }
 
-/* The one that it names, else the last that has a value, else the last. */
-static size_t default_type(const struct profile *profile) {
-    size_t count = profile->types.len;
-    for (size_t i = 0; profile->default_type && i < count; i++)
-        if (str_equal(profile_str(profile, profile->types.at[i].type),
-                      profile_str(profile, profile->default_type)))
-            return i;
-    for (size_t i = count; i--;)
-        for (size_t sample = 0; sample < profile->samples.len; sample++)
-            if (profile->values.at[sample * count + i])
-                return i;
-    return count - 1;
-}
-
 static bool holds_type(const struct format *format, const struct profile *profile,
                        const struct type *type) {
     for (size_t i = 0; i < profile->types.len; i++) {
         struct type own = type_of(format, profile, i);
-        if (str_equal(own.name, type->name) && str_equal(own.sample_type, type->sample_type) &&
-            str_equal(own.unit, type->unit))
+        if (type_equal(&own, type))
             return true;
     }
     return false;
@@ -74,16 +60,12 @@ static bool choose_type(struct loading *l, struct status *st) {
     const struct format_result *file = &l->files[0].result;
     struct types types = {0};
     const struct type *chosen = NULL;
-    struct type fallback;
-    if (!list_types(file, &types, st)) {
-        chosen = NULL;
-    } else if (l->request->type.len) {
-        chosen = types_choose(&types, l->request->type, st);
-    } else if (file->profiles.at[0]->types.len) {
-        fallback = type_of(file->format, file->profiles.at[0], default_type(file->profiles.at[0]));
-        chosen = &fallback;
-    } else {
-        chosen = types.at;
+    if (list_types(file, &types, st)) {
+        const struct profile *first = file->profiles.at[0];
+        struct type by_default =
+            first->types.len ? type_of(file->format, first, default_type_of(first)) : types.at[0];
+        chosen = l->request->type.len ? types_choose(&types, l->request->type, st)
+                                      : types_find(&types, &by_default);
     }
     for (size_t i = file->profiles.len; chosen && i--;)
         if (holds_type(file->format, file->profiles.at[i], chosen))
@@ -96,12 +78,7 @@ static bool choose_type(struct loading *l, struct status *st) {
 /* What `file` has of the chosen type. The name may differ, as between two formats. */
 static const struct type *find_type(const struct loading *l, const struct types *types,
                                     struct status *st) {
-    const struct type *chosen = &l->out->type, *found = NULL;
-    for (size_t i = 0; !found && i < types->len; i++)
-        if (str_equal(types->at[i].name, chosen->name) &&
-            str_equal(types->at[i].sample_type, chosen->sample_type) &&
-            str_equal(types->at[i].unit, chosen->unit))
-            found = &types->at[i];
+    const struct type *chosen = &l->out->type, *found = types_find(types, chosen);
     found = found ? found : types_choose(types, chosen->sample_type, st);
     if (!found || (str_equal(found->sample_type, chosen->sample_type) &&
                    str_equal(found->unit, chosen->unit)))

@@ -9,6 +9,7 @@
 #include "cmd/report/supply.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/regex.h"
+#include "pkg/format/svg/svg.h"
 
 #define AT(member) FLAG_AT(struct report_settings, member)
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
@@ -28,7 +29,8 @@ const struct flag output_flags[] = {
      .help = "How many rows or nodes to keep, or -1 for all. By default 30 for top, 100 for call "
              "graphs, 8192 for flame graphs, and all for the rest"},
     {"title", FLAG_TEXT, AT(title), "TEXT", .help = "The heading of a drawing"},
-    {"width", FLAG_NUMBER, AT(width), "PIXELS", .least = 200, .help = "The width of a flame graph"},
+    {"width", FLAG_NUMBER, AT(width), "PIXELS", .least = SVG_MIN_WIDTH,
+     .help = "The width of a flame graph"},
     {0},
 };
 
@@ -127,6 +129,7 @@ static bool check_combination(const struct report_settings *s, bool has_baseline
         {s->filter && (!top || s->function), "only the top table takes --filter; use --focus"},
         {s->group_by.len && !s->series && (!top || s->function),
          "only the top table and --series take --group-by"},
+        {s->width > SVG_MAX_WIDTH, "--width is too large"},
         {s->step && !s->series, "--step needs --series"},
         {s->output->features & OUTPUT_BINARY && !s->path && isatty(STDOUT_FILENO),
          "this format is binary: write it to a file with -o, or to a pipe"},

@@ -18,12 +18,25 @@ void type_write(const struct type *type, struct buf *out) {
     }
 }
 
+bool type_equal(const struct type *a, const struct type *b) {
+    return str_equal(a->name, b->name) && str_equal(a->sample_type, b->sample_type) &&
+           str_equal(a->unit, b->unit) && str_equal(a->period_type, b->period_type) &&
+           str_equal(a->period_unit, b->period_unit);
+}
+
+const struct type *types_find(const struct types *types, const struct type *type) {
+    for (size_t i = 0; i < types->len; i++)
+        if (type_equal(&types->at[i], type))
+            return &types->at[i];
+    return NULL;
+}
+
 bool types_add(struct types *types, struct type type, struct status *st) {
-    for (const struct type *t = types->at; t && t < types->at + types->len; t++)
-        if (str_equal(t->name, type.name) && str_equal(t->sample_type, type.sample_type) &&
-            str_equal(t->unit, type.unit) && str_equal(t->period_type, type.period_type) &&
-            str_equal(t->period_unit, type.period_unit))
-            return true;
+    if (types_find(types, &type))
+        return true;
+    if (types->len == TYPES_MOST)
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "there are more than %d profile types",
+                           TYPES_MOST);
     return vec_push(types, type, st);
 }
 

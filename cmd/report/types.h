@@ -9,6 +9,8 @@ struct type {
     struct str name, sample_type, unit, period_type, period_unit;
 };
 
+enum { TYPES_MOST = 4096 };
+
 struct types { /* {0} is empty */
     VEC_OF(struct type);
 };
@@ -16,6 +18,9 @@ struct types { /* {0} is empty */
 /* False if it has fewer than five parts. */
 bool type_parse(struct str id, struct type *out);
 void type_write(const struct type *type, struct buf *out);
+bool type_equal(const struct type *a, const struct type *b);
+
+const struct type *types_find(const struct types *types, const struct type *type); /* or NULL */
 
 /* Adds nothing if it is there already. */
 bool types_add(struct types *types, struct type type, struct status *st);

@@ -23,7 +23,7 @@ struct flag_list {
     VEC_OF(const char *);
 };
 
-struct flag {
+struct flag { /* NOLINT(clang-analyzer-optin.performance.Padding): ordered as rows are written */
     const char *name; /* without dashes; NULL ends a table */
     enum flag_kind kind;
     size_t offset, size;  /* from FLAG_AT */

@@ -41,6 +41,7 @@ def test_no_arguments_give_help_as_an_error():
     ("line", "message"),
     [
         ("covert x", 'unknown command "covert"; did you mean convert?'),
+        ("--to top convert", "a command must come before --to"),
         ("convert x --maxnodes 1", "unknown flag --maxnodes; did you mean --max-nodes?"),
         ("convert x --to png", '--to: "png" is not top, folded, pprof'),
         ("convert x -o x.png", 'no format ends in ".png"'),

@@ -198,6 +198,8 @@ def test_one_functions_details():
         ("a.speedscope.json", "speedscope"),
         ("a.d3.json", "d3"),
         ("a.dot", "dot"),
+        ("a.svg", "svg"),
+        ("a.callgraph.svg", "callgraph-svg"),
         ("a", "top"),
     ],
 )

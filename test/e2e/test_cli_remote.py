@@ -10,8 +10,8 @@ import pytest
 from harness import SAMPLE, build_pprof, folded_stacks, free_port, now_ms, run
 from test_cli_files import PERF, STACKS
 
-FORMATS = ["top", "folded", "pprof", "flamebearer", "callgraph", "dot", "d3", "speedscope"]
-COMPARING = ["top", "folded", "flamebearer", "callgraph", "dot"]
+FORMATS = ["top", "folded", "pprof", "flamebearer", "callgraph", "dot", "d3", "speedscope", "svg"]
+COMPARING = ["top", "folded", "flamebearer", "callgraph", "dot", "svg"]
 VIEW = ["--focus", "^main\\.", "--hide", "^runtime", "--invert", "--max-nodes", "40"]
 OLD, NEW = '{service_name="old"}', '{service_name="new"}'
 

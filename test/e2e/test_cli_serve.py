@@ -9,7 +9,18 @@ import subprocess
 
 import pytest
 
-from harness import FORNAX, ROOT, SAMPLE, RpcError, need, now_ms, read_pprof, run, wait_for
+from harness import (
+    FORNAX,
+    ROOT,
+    SAMPLE,
+    RpcError,
+    build_pprof,
+    need,
+    now_ms,
+    read_pprof,
+    run,
+    wait_for,
+)
 from harness.program import environment
 
 FREE_PORTS = ["--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"]
@@ -25,6 +36,14 @@ def test_files_end_now_and_leave_nothing_behind(serve):
     assert server.stacks('{service_name="sample"}', **around) == twice
     server.stop()
     assert not server.data.exists()
+
+
+def test_a_file_that_covers_hours_is_found_in_the_last_minutes(serve, tmp_path):
+    path = tmp_path / "long.pb.gz"
+    path.write_bytes(build_pprof({"f": 1}, duration_ms=3 * 3_600_000))
+    server = serve(path)
+    run("push", path, "--url", server.url)
+    assert server.stacks(start=now_ms() - 5 * 60_000, end=now_ms()) == {"f": 2}
 
 
 def test_sigterm_keeps_the_data(server):
