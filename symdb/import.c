@@ -1,6 +1,10 @@
 /* Interning another owner's symbols. Each is looked up once, when a stack first needs it. */
 #include "symdb/symdb.h"
 
+struct stack_step {
+    uint32_t location, node;
+};
+
 struct importer {
     struct symdb *db;
     /* The source's tables. */
@@ -12,6 +16,8 @@ struct importer {
     /* For each of their entries, our id plus 1, or 0. One allocation. */
     uint32_t *string_ids, *mapping_ids, *function_ids, *location_ids;
     VEC(struct line) scratch;
+    struct ids stack;            /* being interned: our locations, leaf first */
+    VEC(struct stack_step) path; /* of the last stack that was new, from the root */
 };
 
 /* A profile and a database name their tables alike. */
@@ -37,6 +43,8 @@ static bool importer_start(struct importer *im, size_t strings, size_t mappings,
 static void importer_release(struct importer *im) {
     mem_free(im->string_ids);
     vec_release(&im->scratch);
+    vec_release(&im->stack);
+    vec_release(&im->path);
 }
 
 /* Each of these replaces the source's index by our id. */
@@ -160,47 +168,55 @@ static bool is_stack(const struct symdb *db, uint32_t node, const uint32_t *loca
     return !node;
 }
 
-/* Most stacks were seen in the previous profile, so one lookup of the whole stack comes before a
- * lookup for each frame. `locations` are ours, leaf first. */
-static bool intern_stack(struct symdb *db, const uint32_t *locations, uint32_t depth, uint32_t *id,
-                         struct status *st) {
-    uint64_t hash = hash_bytes(locations, depth * sizeof *locations);
-    struct hashindex_probe probe = hashindex_probe(&db->stack_index, hash);
-    while (hashindex_next(&probe, id))
-        if (is_stack(db, *id, locations, depth))
-            return true;
-    *id = 0;
-    while (depth--)
-        if (!intern_node(db, (struct stack_node){*id, locations[depth]}, id, st))
+/* Stacks have few roots, so one mostly starts as the last did, and that far needs no lookup. */
+static bool add_stack(struct importer *im, uint32_t depth, uint32_t *id, struct status *st) {
+    if (depth > im->path.len && !vec_reserve(&im->path, depth - im->path.len, st))
+        return false;
+    const uint32_t *root = im->stack.at + depth - 1;
+    struct stack_step *path = im->path.at;
+    size_t shared = 0;
+    while (shared < depth && shared < im->path.len && path[shared].location == *(root - shared))
+        shared++;
+    *id = shared ? path[shared - 1].node : 0;
+    for (im->path.len = shared; im->path.len < depth; im->path.len++) {
+        uint32_t location = *(root - im->path.len);
+        if (!intern_node(im->db, (struct stack_node){*id, location}, id, st))
             return false;
-    return hashindex_add(&db->stack_index, hash, *id, st);
+        path[im->path.len] = (struct stack_step){location, *id};
+    }
+    return true;
 }
 
-static bool import_sample(struct importer *im, const uint32_t *frames, uint32_t depth,
-                          struct ids *scratch, uint32_t *stack, struct status *st) {
-    if (!vec_reserve(scratch, depth, st))
+/* Most stacks were seen in the previous profile, so one lookup of the whole stack comes before a
+ * lookup for each frame. */
+static bool import_sample(struct importer *im, const uint32_t *frames, uint32_t depth, uint32_t *id,
+                          struct status *st) {
+    if (!vec_reserve(&im->stack, depth, st))
         return false;
     for (uint32_t i = 0; i < depth; i++)
-        if (!import_location(im, frames[i], &scratch->at[i], st))
+        if (!import_location(im, frames[i], &im->stack.at[i], st))
             return false;
-    return intern_stack(im->db, scratch->at, depth, stack, st);
+    uint64_t hash = hash_bytes(im->stack.at, depth * sizeof *im->stack.at);
+    struct hashindex_probe probe = hashindex_probe(&im->db->stack_index, hash);
+    while (hashindex_next(&probe, id))
+        if (is_stack(im->db, *id, im->stack.at, depth))
+            return true;
+    return add_stack(im, depth, id, st) && hashindex_add(&im->db->stack_index, hash, *id, st);
 }
 
 bool symdb_import_samples(struct symdb *db, const struct profile *profile, uint32_t *stacks,
                           struct status *st) {
     struct importer im = IMPORTER_OF(db, profile);
-    struct ids scratch = {0};
     bool ok = importer_start(&im, profile->strings.len, profile->mappings.len,
                              profile->functions.len, profile->locations.len, st);
     for (size_t i = 0; ok && i < profile->samples.len; i++) {
         const struct sample *sample = &profile->samples.at[i];
         if (stacks[i] && sample->depth)
             ok = import_sample(&im, profile->frames.at + sample->first_frame, sample->depth,
-                               &scratch, &stacks[i], st);
+                               &stacks[i], st);
         else
             stacks[i] = 0;
     }
-    vec_release(&scratch);
     importer_release(&im);
     return ok;
 }

@@ -1,0 +1,150 @@
+/* Several processes on one bucket, any of which may fail, die or freeze at any request. */
+#include "test/unit/memory_bucket.h"
+#include "test/unit/store_rig.h"
+
+struct cluster {
+    struct memory_objects *objects;
+    struct model *model;
+    struct rig a, b, querier;
+};
+
+static void start(struct cluster *c, uint64_t seed) {
+    *c = (struct cluster){.objects = memory_objects_new(),
+                          .model = model_new(seed, 20 * CLOCK_MINUTE)};
+    struct store_options options = {RIG_MANUAL, .grace = 1};
+    assert_ok(rig_open(&c->a, memory_bucket_open(c->objects), options, ST) &&
+              rig_open(&c->b, memory_bucket_open(c->objects), options, ST) &&
+              rig_open(&c->querier, memory_bucket_open(c->objects),
+                       (struct store_options){.manual = true}, ST));
+}
+
+/* Checks, lets `b` seal, compact and sweep all that there is, and checks again. */
+static void finish(struct cluster *c) {
+    rig_check(&c->querier, c->model);
+    memory_objects_age(c->objects, CLOCK_HOUR);
+    assert_ok(store_seal(c->b.store, ST) && store_compact(c->b.store, true, NULL, ST) &&
+              store_tidy(c->b.store, ST));
+    rig_check(&c->querier, c->model);
+    struct manifest manifest = {0};
+    assert_ok(manifest_get(c->b.bucket, &manifest, ST));
+    assert_int_equal(rig_count(&c->b, "blocks/"), manifest.blocks.len);
+    manifest_release(&manifest);
+    rig_close(&c->a);
+    rig_close(&c->b);
+    rig_close(&c->querier);
+    memory_objects_free(c->objects);
+    free(c->model);
+}
+
+TEST(retries_on_other_writers_count_once_before_and_after_sealing) {
+    struct cluster c;
+    start(&c, 1);
+    for (int step = 0; step < 400; step++) {
+        struct store *store = random_below(&c.model->seed, 2) ? c.a.store : c.b.store;
+        uint32_t choice = random_below(&c.model->seed, 20);
+        if (choice < 16)
+            assert_ok((choice < 8 ? model_push : model_retry)(c.model, store, ST));
+        else if (choice < 17)
+            assert_ok(store_seal(store, ST));
+        else if (choice < 18)
+            assert_ok(store_compact(store, step % 2, NULL, ST));
+        else
+            rig_check(&c.querier, c.model);
+    }
+    finish(&c);
+}
+
+TEST(any_request_may_fail_before_or_after_it_takes_effect) {
+    for (enum memory_fault fault = MEMORY_FAIL_BEFORE; fault <= MEMORY_DIE_AFTER; fault++) {
+        uint64_t n = 1;
+        for (bool struck = true; struck; n++) {
+            struct cluster c;
+            start(&c, fault);
+            memory_bucket_fail(c.a.bucket, n, fault);
+            bool worked = rig_work(&c.a, c.model, ST);
+            struck = memory_bucket_struck(c.a.bucket);
+            assert_ok(worked || (struck && ST->code == STATUS_UNAVAILABLE));
+            finish(&c);
+        }
+        assert_in_range(n, 50, 500);
+    }
+}
+
+struct freeze {
+    struct cluster *cluster;
+    uint64_t countdown;
+};
+
+/* While one is frozen, another seals its log, replaces its inputs, and sweeps its outputs away. */
+static void overtake(void *arg, const char *operation, const char *key) {
+    (void)operation, (void)key;
+    struct freeze *f = arg;
+    if (!f->countdown || --f->countdown)
+        return;
+    struct store *store = f->cluster->b.store;
+    struct status st;
+    memory_objects_age(f->cluster->objects, CLOCK_HOUR);
+    assert_true(store_seal(store, &st) && store_compact(store, true, NULL, &st) &&
+                store_tidy(store, &st));
+}
+
+TEST(a_writer_or_compactor_may_wake_after_being_overtaken) {
+    struct freeze freeze = {0};
+    for (uint64_t n = 1; !freeze.countdown; n++) {
+        struct cluster c;
+        start(&c, 2);
+        freeze = (struct freeze){&c, n};
+        memory_bucket_set_hook(c.a.bucket, overtake, &freeze);
+        assert_ok(rig_work(&c.a, c.model, ST));
+        memory_bucket_set_hook(c.a.bucket, NULL, NULL);
+        finish(&c);
+    }
+}
+
+TEST(a_query_starts_over_if_its_logs_or_blocks_are_replaced) {
+    struct freeze freeze = {0};
+    for (uint64_t n = 1; !freeze.countdown; n++) {
+        struct cluster c;
+        start(&c, 3);
+        for (int i = 0; i < 8; i++)
+            assert_ok(model_push(c.model, c.a.store, ST) &&
+                      (i % 3 != 2 || store_seal(c.a.store, ST)));
+        freeze = (struct freeze){&c, n};
+        memory_bucket_set_hook(c.querier.bucket, overtake, &freeze);
+        assert_ok(model_query(c.model, &c.querier.querier, true, ST));
+        memory_bucket_set_hook(c.querier.bucket, NULL, NULL);
+        finish(&c);
+    }
+}
+
+TEST(a_querier_that_is_cut_off_fails_rather_than_answer_from_the_past) {
+    struct cluster c;
+    start(&c, 4);
+    assert_ok(model_push(c.model, c.a.store, ST) && store_seal(c.a.store, ST) &&
+              model_query(c.model, &c.querier.querier, true, ST));
+    uint64_t reads = memory_bucket_counts(c.querier.bucket).reads;
+    assert_ok(model_query(c.model, &c.querier.querier, true, ST));
+    assert_int_equal(memory_bucket_counts(c.querier.bucket).reads, reads); /* all from its cache */
+
+    memory_bucket_cut_off(c.querier.bucket, true);
+    assert_ok(model_push(c.model, c.a.store, ST));
+    clock_sleep(CLOCK_SECOND);
+    assert_fails(model_query(c.model, &c.querier.querier, true, ST), STATUS_UNAVAILABLE, "");
+    assert_fails(store_ready(c.querier.store, ST), STATUS_UNAVAILABLE, "");
+    memory_bucket_cut_off(c.querier.bucket, false);
+    assert_ok(model_query(c.model, &c.querier.querier, true, ST) &&
+              store_ready(c.querier.store, ST));
+    finish(&c);
+}
+
+int main(void) {
+    log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_LOGFMT);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(retries_on_other_writers_count_once_before_and_after_sealing),
+        cmocka_unit_test(any_request_may_fail_before_or_after_it_takes_effect),
+        cmocka_unit_test(a_writer_or_compactor_may_wake_after_being_overtaken),
+        cmocka_unit_test(a_query_starts_over_if_its_logs_or_blocks_are_replaced),
+        cmocka_unit_test(a_querier_that_is_cut_off_fails_rather_than_answer_from_the_past),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
