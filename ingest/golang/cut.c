@@ -112,9 +112,7 @@ static bool list_cut(const struct depths *depths, struct limit limit, struct cut
     bool *is_entry = find_entries(depths, limit, least, st);
     bool ok = is_entry && vec_reserve(&cut->samples, profile->samples.len, st), reached = false;
     for (size_t i = 0; ok && i < profile->samples.len; i++) {
-        if (depth_of(depths, limit, i) < least)
-            continue;
-        if (is_entry[depths->roots[i]])
+        if (depth_of(depths, limit, i) < least || is_entry[depths->roots[i]])
             continue;
         cut->samples.at[cut->samples.len++] = (uint32_t)i;
         reached |= depth_of(depths, limit, i) >= limit.depth;
@@ -128,6 +126,8 @@ static bool list_cut(const struct depths *depths, struct limit limit, struct cut
     return ok;
 }
 
+/* The least limit that no stack exceeds. On the way, a limit on locations if the deepest stacks
+ * have just that many. */
 static bool try_limits(const struct depths *depths, struct cut_stacks *cut, struct status *st) {
     uint32_t first = depths->is_heap ? LEAST_LIMIT : CPU_LIMIT;
     for (uint32_t depth = first; depth <= HEAP_LIMIT && !cut->samples.len; depth *= 2) {

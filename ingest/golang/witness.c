@@ -1,8 +1,9 @@
 /* Builds the tree of stacks, and finds the witnesses of every context in one pass down it. */
 #include "ingest/golang/repair.h"
 
-/* In recursion a node ends runs of many lengths. Following only the longest keeps time linear. */
-enum { MOST_MATCHES = 16 };
+/* In recursion a node ends runs of many lengths. Following only the longest keeps time linear,
+ * and a tree so large that they would pass the budget follows fewer. */
+enum { MOST_MATCHES = 16, MATCH_BUDGET = 1 << 21 };
 
 /* A node, as the end of a run that equals a context. */
 struct match {
@@ -200,12 +201,12 @@ static void add_match(struct gathering *g, struct match match) {
 /* A node continues the matches of its parent, and starts one if it is a false root. */
 static bool find_matches(struct gathering *g, struct status *st) {
     const struct evidence *evidence = g->evidence;
+    size_t most = 1 + MATCH_BUDGET / evidence->nodes.len;
+    most = most < MOST_MATCHES ? most : MOST_MATCHES;
     for (size_t node = 1; node < evidence->nodes.len; node++) {
         struct frame_node at = evidence->nodes.at[node];
         size_t first = g->matches.len;
-        if (first > UINT32_MAX - MOST_MATCHES)
-            return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "too many frames to repair");
-        if (!vec_reserve(&g->matches, MOST_MATCHES, st))
+        if (!vec_reserve(&g->matches, most, st))
             return false;
         g->facts[node].first_match = (uint32_t)first;
         for (size_t i = g->facts[at.parent].first_match; i < g->facts[at.parent + 1].first_match;
@@ -215,8 +216,7 @@ static bool find_matches(struct gathering *g, struct status *st) {
                 (match.context = find_child(g, match.context, at.location)))
                 add_match(g, match);
         }
-        if (at.parent && g->cut->is_false_root[at.location] &&
-            g->matches.len - first < MOST_MATCHES) {
+        if (at.parent && g->cut->is_false_root[at.location] && g->matches.len - first < most) {
             add_match(g, (struct match){g->roots[at.location], (uint32_t)evidence->sites.len, 1});
             if (!add_site(g, at.parent, st))
                 return false;

@@ -3,8 +3,6 @@
 #define PPROF_PPROF_H
 #include "pkg/format/format.h"
 
-extern const struct format format_pprof;
-
 /* Reads `bytes`, gzipped or not, into a new `profile`, which then borrows nothing from them.
  *
  * Numeric and empty sample labels are left out. So is a location that has neither lines nor an

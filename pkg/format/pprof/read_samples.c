@@ -27,7 +27,7 @@ static inline uint64_t decode_all(const uint8_t *bytes, size_t len, uint16_t *va
         uint64_t tops = ~load_u64le(bytes + at) & UINT64_C(0x8080808080808080);
         ends |= tops * UINT64_C(0x0002040810204081) >> 56 << at; /* gathers the eight bits */
     }
-    return ends & UINT64_MAX >> (WINDOW - len);
+    return len < WINDOW ? ends & ((UINT64_C(1) << len) - 1) : ends;
 }
 
 /* IDs of one and two bytes alternate at random, so testing each byte would mispredict at every
