@@ -5,13 +5,14 @@ import gzip
 import http.client
 import json
 import re
-from pathlib import Path
+import resource
 
 import pytest
 
-from harness import CPU, Frame, Sample, build_pprof, now_ms, read_pprof, wait_for
+from harness import CPU, Frame, Sample, build_pprof, now_ms
 from harness.wire import fields, numbers, varint
-from uploads import ALL_TIME, form, ingest, series, stored, visible
+from jfr_writer import example
+from uploads import form, ingest, series, stored, visible
 
 MS = 10**6
 WALL = "wall:wall:nanoseconds:cpu:nanoseconds"
@@ -187,7 +188,7 @@ def test_old_dotnet(shared, app, corpus):
 
 def read_pprof_totals(profile):
     """By sample type, without looking at the functions, which have no IDs."""
-    message = fields(gzip.decompress(profile))
+    message = fields(profile)
     names = [message[6][fields(t)[1][0]].decode().replace("-", "_") for t in message[1]]
     columns = zip(*(numbers(fields(sample)[2]) for sample in message[2]), strict=True)
     return {name: sum(column) for name, column in zip(names, columns, strict=True) if sum(column)}
@@ -306,3 +307,21 @@ def test_refusals_are_logged_at_a_bounded_rate(server):
         ingest(server, "f x", "noisy", status=422)
     assert server.metric("fornax_ingest_refused_total", service="noisy") == 200
     assert 0 < server.log.count("service=noisy") < 100
+
+
+def test_a_full_disk_is_503_and_the_retry_counts_once(server):
+    start = now_ms()
+    text = "".join(f"main;f{i} 1\n" for i in range(100))
+    recording, _ = example()
+    requests = [{"body": text}, {"body": recording, "format": "jfr"}]
+    ingest(server, "first 1", "other")
+    unlimited = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, unlimited[1]))
+    for request in requests:
+        assert ingest(server, start=start, status=503, **request).json()["code"] == "unavailable"
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, unlimited)
+    assert server.metric("fornax_ingest_refused_total", service="app", reason="unavailable") == 2
+    assert series(server, "app") == []
+    for request in requests * 2:
+        ingest(server, start=start, **request)
+    assert sum(stored(server, "app")[CPU].values()) == (100 + 4) * 10 * MS

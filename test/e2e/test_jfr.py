@@ -11,7 +11,7 @@ import pytest
 from harness import CPU, DATA, ROOT, folded_stacks, need, now_ms, read_pprof, run
 from harness.wire import field, message
 from jfr_writer import Chunk, example
-from uploads import ALL_TIME, form, ingest, series, stored, visible
+from uploads import ALL_TIME, form, ingest, series, stored
 
 PERIOD = 10_000_000
 WALL = "wall:wall:nanoseconds:wall:nanoseconds"
@@ -102,7 +102,7 @@ def test_convert_shows_cpu_and_says_what_it_skipped():
 
 @pytest.mark.parametrize("name", ["kafka_cpu", "kafka_all", "labelled"])
 def test_the_corpus(shared, corpus, name):
-    """Each expected file is one series, which is compared with its line numbers."""
+    """There is an expected file for each type, and one for each thread that has a label."""
     parts = {"jfr": (corpus / f"jfr/{name}.jfr.gz").read_bytes()}
     if name == "labelled":
         parts["labels"] = (corpus / "jfr/labelled.labels.pb.gz").read_bytes()
@@ -116,11 +116,10 @@ def test_the_corpus(shared, corpus, name):
 
     files = corpus.glob(f"jfr/{name}.expected.*")
     expected = sorted((file.name.split(".")[2], by_line(file.read_bytes())) for file in files)
-    all_series = series(shared, name)
-    names = {label for labels in all_series for label in visible(labels)}
     found = []
-    for labels in all_series:
-        selector = ",".join(f"{json.dumps(n)}={json.dumps(labels.get(n, ''))}" for n in names)
+    for labels in series(shared, name):
+        thread = f'thread_name="{labels["thread_name"]}"' if "thread_name" in labels else ""
+        selector = f'service_name="{name}",{thread}'
         profile_type = labels["__profile_type__"]
         request = message(profile_type, f"{{{selector}}}", ALL_TIME["start"], ALL_TIME["end"])
         reply = shared.request(

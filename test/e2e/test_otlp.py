@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from harness import CPU, DATA, folded_stacks, need, now_ms, run
+from harness import CPU, DATA, folded_stacks, need, now_ms, run, wait_for
 from harness.wire import field
 from otlp_writer import BEFORE_1_10, SPAN, TRACE, Request, example, protobuf
 from uploads import ALL_TIME, series, stored, visible
@@ -169,8 +169,9 @@ def test_convert_shows_cpu(name):
 
 
 @pytest.mark.parametrize("name", ["ebpf.pb", "ebpf.json.gz"])
-def test_the_corpus(server, corpus, name):
+def test_the_corpus(serve, corpus, name):
     """Compared with addresses, mappings and build IDs, as the expected file writes them."""
+    server = serve("--retention", 0)
     body = (corpus / "otlp" / name).read_bytes()
     export(server, body if name.endswith(".pb") else json.loads(gzip.decompress(body)))
     profile = server.select("SelectMergeProfile", **ALL_TIME)
@@ -208,3 +209,26 @@ def test_the_corpus(server, corpus, name):
         ]
         expected[tuple(stack)] += int(sample["values"])
     assert found == expected != Counter()
+
+
+def test_short_lived_series_leave_memory_flat_once_sealed(serve):
+    """A series for each process and thread, as the eBPF profiler makes them: 100,000 in all."""
+    server = serve("--head-age", "1s", "--cache-size", "1MiB")
+    r = Request()
+    samples = [r.sample("main;work", {"thread.id": tid}, values=[1]) for tid in range(100)]
+    r.add(samples, {"service.name": "churn", "process.pid": "0000000"}, time_ms=now_ms())
+    template = protobuf({"resourceProfiles": r.message["resourceProfiles"]})
+    dictionary = protobuf({"dictionary": r.tables})
+
+    idle = server.metric("fornax_memory_used_bytes")
+    for first in range(0, 1000, 50):
+        parts = [template.replace(b"0000000", b"%07d" % pid) for pid in range(first, first + 50)]
+        export(server, b"".join(parts) + dictionary)
+
+    def is_flat():
+        """Within the cache and a megabyte, which is 10 bytes a series."""
+        return server.metric("fornax_memory_used_bytes") < idle + (2 << 20)
+
+    wait_for(is_flat, "sealing and compaction to give their memory back")
+    assert server.stacks() == {"main;work": 100_000 * 1000}
+    assert server.stacks('{"process.pid"="0000999","thread.id"="7"}') == {"main;work": 1000}

@@ -39,9 +39,10 @@ def form(boundary: str = "cut", **parts: bytes) -> dict[str, Any]:
     return {"body": body, "content_type": f'multipart/form-data; boundary="{boundary}"'}
 
 
-def series(client: Client, service: str, **times: int) -> list[dict[str, str]]:
-    request = {"matchers": [f'{{service_name="{service}"}}'], **ALL_TIME, **times}
-    found = client.call("Series", request).get("labelsSet", [])
+def series(client: Client, service: str) -> list[dict[str, str]]:
+    request = {"matchers": [f'{{service_name="{service}"}}'], **ALL_TIME}
+    with_dotted_names = client.with_headers({"Accept": "*/*; allow-utf8-labelnames=true"})
+    found = with_dotted_names.call("Series", request).get("labelsSet", [])
     return [{label["name"]: label["value"] for label in one["labels"]} for one in found]
 
 

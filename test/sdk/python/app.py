@@ -1,4 +1,4 @@
-"""Profiles itself with the Python SDK, into the server named by its argument, until its input ends."""
+"""Profiles itself with the Python SDK, into the server named first, until its input ends."""
 
 import sys
 import threading
