@@ -13,6 +13,7 @@
 #include "ingest/routes/routes.h"
 #include "pkg/base/metrics.h"
 #include "pkg/model/timeline.h"
+#include "querier/cluster/fanout.h"
 #include "querier/service/service.h"
 #include "ui/ui.h"
 
@@ -25,6 +26,7 @@ struct node { /* all of it is owned */
     struct store *store;
     struct ingester ingester;
     struct querier querier;
+    struct buf peer_token;
     struct router *router;
     struct server *server;
 };
@@ -100,17 +102,27 @@ static bool route_build_info(void *self, struct rpc_call *call, const struct rou
     return buf_ok(&response->body, st);
 }
 
+static bool add_querier(struct node *node, struct status *st) {
+    const struct serve_settings *s = node->settings;
+    struct peers_options peers = s->peers;
+    if (peers.target && s->peer_token_file &&
+        !(peers.client.token = input_secret(s->peer_token_file, &node->peer_token, st)))
+        return status_wrap(st, "--peer-token-file");
+    if (peers.target && !(node->querier.peers = peers_new(&peers, st)))
+        return false;
+    return service_register(node->router, &node->querier, st) && ui_register(node->router, st) &&
+           (!s->storage.bucket || fanout_register(node->router, &node->querier, st));
+}
+
 static bool add_handlers(struct node *node, struct status *st) {
     static const struct route own = {"GET", REMOTE_BUILD_INFO, RPC_PUBLIC, route_build_info};
-    enum serve_role role = node->settings->role;
     struct router *router = node->router = router_new(st);
     if (!router || !router_add_routes(router, &own, 1, NULL, st))
         return false;
     if (node->settings->store.writes && !(ingest_add_push(router, &node->ingester, st) &&
                                           ingest_add_routes(router, &node->ingester, st)))
         return false;
-    return (role != ROLE_ALL && role != ROLE_QUERIER) ||
-           (service_register(router, &node->querier, st) && ui_register(router, st));
+    return !serve_answers_queries(node->settings) || add_querier(node, st);
 }
 
 static sem_t stop_requests;
@@ -184,6 +196,8 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     }
     server_stop(node.server);
     router_free(node.router);
+    peers_free(node.querier.peers);
+    buf_release(&node.peer_token);
     store_close(node.store);
     bucket_close(node.bucket);
     pool_free(node.pool);

@@ -5,6 +5,7 @@
 #include "ingest/ingest.h"
 #include "pkg/base/log.h"
 #include "pkg/rpc/server.h"
+#include "querier/cluster/peers.h"
 
 enum serve_role { ROLE_ALL, ROLE_QUERIER, ROLE_WRITER, ROLE_COMPACTOR };
 
@@ -15,6 +16,8 @@ struct serve_settings {
     struct store_options store;
     struct server_options server;
     struct ingest_limits ingest;
+    struct peers_options peers;
+    const char *peer_token_file;
     enum serve_role role;
     bool no_go_fixes;
     size_t memory_limit;
@@ -23,6 +26,10 @@ struct serve_settings {
     enum log_level log_level;
     enum log_format log_format;
 };
+
+static inline bool serve_answers_queries(const struct serve_settings *settings) {
+    return settings->role == ROLE_ALL || settings->role == ROLE_QUERIER;
+}
 
 /* Loads the files, and serves until SIGTERM or SIGINT. */
 bool serve_run(const struct serve_settings *settings, const struct flag_list *paths,

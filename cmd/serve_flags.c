@@ -36,9 +36,28 @@ static const struct flag keeping_flags[] = {
     {0},
 };
 
-static const struct flag process_flags[] = {
+static const struct flag cluster_flags[] = {
     {"role", FLAG_CHOICE, AT(role), "ROLE", "all", "Which part of a cluster this is",
      .choices = serve_role_names},
+    {"peers", FLAG_TEXT, AT(peers.target), "TARGET",
+     .help = "The gRPC ports of the queriers that share large queries, this one among them: "
+             "dns:///NAME:PORT, or HOST:PORT,..."},
+    {"peer-token-file", FLAG_TEXT, AT(peer_token_file), "FILE",
+     .help = "Holds a secret with the admin scope, for peers that have an --auth-file"},
+    {"peer-token", FLAG_TEXT, AT(peers.client.token), "SECRET",
+     .help = "The secret itself. Prefer the variable, as others can see a command line"},
+    {"peer-ca", FLAG_TEXT, AT(peers.client.ca_file), "FILE",
+     .help = "With --tls-cert, the certificates to trust in place of the system's"},
+    {"peer-server-name", FLAG_TEXT, AT(peers.client.server_name), "NAME",
+     .help = "What the peers' certificates must name, in place of their address"},
+    {"peer-timeout", FLAG_DURATION, AT(peers.patience), "DURATION", "2s", .least = 1,
+     .help = "How long to wait for a late peer before doing its share here"},
+    {"fanout-samples", FLAG_NUMBER, AT(peers.least_samples), "N", "20000000",
+     .help = "A query over fewer samples is not shared"},
+    {0},
+};
+
+static const struct flag process_flags[] = {
     {"memory-limit", FLAG_SIZE, AT(memory_limit), "SIZE",
      .help = "For the whole process; by default the cgroup's limit or the machine's memory"},
     {"threads", FLAG_NUMBER, AT(threads), "N",
@@ -109,6 +128,25 @@ static const struct flag tuning_flags[] = {
     {0},
 };
 
+static bool check_peers(struct serve_settings *s, struct status *st) {
+    struct peer_options *client = &s->peers.client;
+    if (!s->peers.target)
+        return true;
+    client->tls = s->server.tls_cert;
+    const char *mistake = NULL;
+    if (!s->storage.bucket)
+        mistake = "--peers needs --bucket, as a directory cannot be shared";
+    else if (client->token && s->peer_token_file)
+        mistake = "give --peer-token or --peer-token-file, not both";
+    else if (s->server.auth_file && serve_answers_queries(s) && !client->token &&
+             !s->peer_token_file)
+        mistake = "with --auth-file, --peers needs --peer-token-file or FORNAX_PEER_TOKEN";
+    else if (!client->tls && (client->ca_file || client->server_name))
+        mistake = "--peer-ca and --peer-server-name need --tls-cert";
+    return mistake ? status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake)
+                   : peers_check_target(s->peers.target, st);
+}
+
 static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     struct serve_settings *s = arg;
     s->store.writes = s->role == ROLE_ALL || s->role == ROLE_WRITER;
@@ -123,7 +161,7 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
         mistake = "--memory-limit must be at least 64MiB";
     if (mistake)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
-    return storage_check(&s->storage, st) && input_check_paths(paths, st);
+    return storage_check(&s->storage, st) && check_peers(s, st) && input_check_paths(paths, st);
 }
 
 static bool run(const void *settings, const struct flag_list *paths, struct status *st) {
@@ -156,6 +194,7 @@ const struct command command_serve = {
             {"Listening", listening_flags, 0, true},
             {"Data", storage_flags, offsetof(struct serve_settings, storage), true},
             {NULL, keeping_flags, 0, true},
+            {"A cluster", cluster_flags, 0, true},
             {"The process", process_flags, 0, true},
             {"Limits on profiles, where 0 is none", profile_limit_flags, 0, true},
             {"Limits on requests", request_limit_flags, 0, true},

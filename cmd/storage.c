@@ -1,11 +1,9 @@
 #include "cmd/storage.h"
 
-#define DEFAULT_DIRECTORY "./data"
-
 #define AT(member) FLAG_AT(struct storage_settings, member)
 const struct flag storage_flags[] = {
     {"data", FLAG_TEXT, AT(data), "DIR",
-     .help = "The directory that holds the data (default " DEFAULT_DIRECTORY ")"},
+     .help = "The directory that holds the data (default " STORAGE_DEFAULT_DIRECTORY ")"},
     {"bucket", FLAG_TEXT, AT(bucket), "URL",
      .help = "In its place, s3://NAME/PREFIX; the AWS_ variables give the endpoint and the keys"},
     {"s3-timeout", FLAG_DURATION, AT(s3.timeout), "DURATION", "3s",
@@ -28,5 +26,5 @@ bool storage_check(const struct storage_settings *settings, struct status *st) {
 struct bucket *storage_open_bucket(const struct storage_settings *settings, struct status *st) {
     if (settings->bucket)
         return bucket_open_s3_with(settings->bucket, &settings->s3, st);
-    return bucket_open_directory(settings->data ? settings->data : DEFAULT_DIRECTORY, st);
+    return bucket_open_directory(settings->data ? settings->data : STORAGE_DEFAULT_DIRECTORY, st);
 }

@@ -4,6 +4,8 @@
 #include "pkg/base/flags.h"
 #include "pkg/bucket/bucket.h"
 
+#define STORAGE_DEFAULT_DIRECTORY "./data"
+
 struct storage_settings {
     const char *data, *bucket;
     struct bucket_s3_options s3;
@@ -14,6 +16,6 @@ extern const struct flag storage_flags[];
 /* For a command's `check`. */
 bool storage_check(const struct storage_settings *settings, struct status *st);
 
-/* With neither flag, the directory ./data. */
+/* With neither flag, the default directory. */
 struct bucket *storage_open_bucket(const struct storage_settings *settings, struct status *st);
 #endif

@@ -29,7 +29,7 @@ static bool check(void *arg, const struct flag_list *arguments, struct status *s
 
 /* Opening would make an empty store of a mistyped path, and then find nothing wrong with it. */
 static struct bucket *open_existing(const struct storage_settings *storage, struct status *st) {
-    const char *path = storage->data ? storage->data : "./data";
+    const char *path = storage->data ? storage->data : STORAGE_DEFAULT_DIRECTORY;
     if (!storage->bucket && access(path, F_OK) != 0) {
         status_set(st, STATUS_NOT_FOUND, "there is no directory %s; name one with --data", path);
         return NULL;

@@ -16,7 +16,7 @@ TOOLS = ["curl", "dot", "go", "grpcurl", "helm", "jq", "openssl"]
 
 # Every failure counts: an HTTP error, and any part of a pipe, which `head` must therefore drain.
 STRICT = """
-curl() { command curl --fail-with-body "$@"; }
+curl() { command curl --fail "$@"; }
 head() { command head "$@" && cat >/dev/null; }
 set -ex -o pipefail
 """
