@@ -2,6 +2,7 @@
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/upload.h"
 #include "pkg/base/json.h"
+#include "pkg/model/default_type.h"
 #include "pkg/model/timeline.h"
 
 /* Whether Pyroscope takes such a body, and so has profile types for it. It has none for folded text
@@ -75,25 +76,13 @@ static bool list_type(const struct format *format, const struct profile *profile
     return ok;
 }
 
-/* The type that the profile names, or else the last that has a value. */
-static size_t default_type(const struct profile *profile) {
-    for (size_t i = 0; profile->default_type && i < profile->types.len; i++)
-        if (str_equal(profile_str(profile, profile->types.at[i].type),
-                      profile_str(profile, profile->default_type)))
-            return i;
-    size_t last = profile->types.len - 1;
-    while (last && !has_values(profile, last))
-        last--;
-    return last;
-}
-
 static bool write_types(const struct format_result *read, struct buf *out, struct status *st) {
     struct strtab ids = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < read->profiles.len; i++) {
         const struct profile *profile = read->profiles.at[i];
         ok = !profile->types.len ||
-             list_type(read->format, profile, default_type(profile), &ids, st);
+             list_type(read->format, profile, default_type_of(profile), &ids, st);
         for (size_t type = 0; ok && type < profile->types.len; type++)
             ok = list_type(read->format, profile, type, &ids, st);
     }

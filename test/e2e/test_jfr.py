@@ -94,6 +94,12 @@ def test_labels_spans_chunks_and_retries(shared):
     assert shared.stacks(selector, spanSelector=["fffffffffffffffe"]) == work
 
 
+def test_one_huge_constant_is_not_read_over_and_over():
+    chunk = Chunk().add("jdk.ExecutionSample", "A.run", state="x" * 200_000)
+    chunk.events *= 2000
+    assert "times its size" in run("convert", "-", stdin=chunk.build(), status=1).stderr
+
+
 def test_convert_shows_cpu_and_says_what_it_skipped():
     done = run("convert", DATA / "jfr/example.jfr", "--to", "folded")
     assert sum(folded_stacks(done.stdout).values()) == 4 * PERIOD
@@ -133,13 +139,14 @@ def test_the_corpus(shared, corpus, name):
 
 
 def test_a_jdk_recording_agrees_with_jfr_print(tmp_path):
+    java, jfr = need("java"), need("jfr")
     file = tmp_path / "own.jfr"
     source = ROOT / "test/sdk/java/Recorded.java"
-    subprocess.run([need("java"), source, file], check=True, timeout=300)
+    subprocess.run([java, "-XX:TieredStopAtLevel=1", source, file], check=True, timeout=300)
     assert file.read_bytes().count(b"FLR\0\0\2") > 1
 
     events = "jdk.ExecutionSample,jdk.ObjectAllocationSample,jdk.ThreadPark"
-    command = [need("jfr"), "print", "--json", "--stack-depth", "2048", "--events", events, file]
+    command = [jfr, "print", "--json", "--stack-depth", "2048", "--events", events, file]
     printed = {name: Counter() for name in events.split(",")}
     for event in json.loads(subprocess.check_output(command, timeout=300))["recording"]["events"]:
         methods = [

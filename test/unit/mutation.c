@@ -8,8 +8,10 @@ static void damage(uint8_t *bytes, size_t len, uint64_t *seed) {
     static const uint8_t telling[] = {0, 1, 2, 0x7f, 0x80, 0xff};
     for (uint32_t edits = 1 + random_below(seed, 3); edits; edits--) {
         uint8_t *byte = &bytes[random_below(seed, (uint32_t)len)];
-        *byte = random_below(seed, 2) ? telling[random_below(seed, sizeof telling)]
-                                      : (uint8_t)(*byte ^ 1U << random_below(seed, 8));
+        if (random_below(seed, 2))
+            *byte = telling[random_below(seed, sizeof telling)];
+        else
+            *byte = (uint8_t)((unsigned)*byte ^ 1U << random_below(seed, 8));
     }
 }
 

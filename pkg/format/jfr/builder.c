@@ -2,20 +2,16 @@
 
 #include "pkg/format/jfr/names.h"
 
-/* Methods share their class's symbol, so a small chunk could spell out a vast amount of text. The
- * names of real ones add up to less than the chunk. */
-enum { MAX_NAME_GROWTH = 64 };
-
 #define UNKNOWN_FUNCTION UINT32_MAX
 
-static void write_symbol(const struct jfr_chunk *chunk, struct jfr_value symbol, struct buf *out) {
+static void write_symbol(struct jfr_chunk *chunk, struct jfr_value symbol, struct buf *out) {
     size_t start = out->len;
     if (jfr_text(chunk, symbol, out))
         jfr_rewrite_symbol(out, start);
 }
 
 /* False if its class is unknown. A symbol that is missing is empty: native code has no class. */
-static bool write_method(const struct jfr_chunk *chunk, uint64_t constant, struct buf *out) {
+static bool write_method(struct jfr_chunk *chunk, uint64_t constant, struct buf *out) {
     struct jfr_record method, class;
     if (!jfr_constant_read(chunk, constant, &method) ||
         !jfr_constant(chunk, method.at[JFR_TYPE], &constant) ||
@@ -27,7 +23,7 @@ static bool write_method(const struct jfr_chunk *chunk, uint64_t constant, struc
     return true;
 }
 
-static bool find_function(struct jfr_builder *b, const struct jfr_chunk *chunk, uint64_t method,
+static bool find_function(struct jfr_builder *b, struct jfr_chunk *chunk, uint64_t method,
                           uint32_t *out, struct status *st) {
     uint32_t index;
     if (numtab_find(&b->seen.methods, method, &index)) {
@@ -38,16 +34,12 @@ static bool find_function(struct jfr_builder *b, const struct jfr_chunk *chunk, 
     b->name.len = 0;
     if (write_method(chunk, method, &b->name)) {
         struct function function = {0};
-        b->seen.name_bytes += b->name.len;
-        if (b->seen.name_bytes / MAX_NAME_GROWTH > chunk->bytes.len)
-            return status_fail(st, STATUS_INVALID_ARGUMENT,
-                               "its names add up to more than %d times its size", MAX_NAME_GROWTH);
         if (!buf_ok(&b->name, st) ||
             !profile_add_string(b->profile, buf_view(&b->name), &function.name, st) ||
             !profile_add_function(b->profile, &function, out, st))
             return false;
     }
-    return vec_push(&b->seen.functions, *out, st) &&
+    return jfr_chunk_check_work(chunk, st) && vec_push(&b->seen.functions, *out, st) &&
            numtab_add(&b->seen.methods, method, &index, st);
 }
 
@@ -64,7 +56,7 @@ static bool find_location(struct jfr_builder *b, uint32_t function, uint32_t lin
            numtab_add(&b->places, place, out, st);
 }
 
-static bool add_frame(struct jfr_builder *b, const struct jfr_chunk *chunk,
+static bool add_frame(struct jfr_builder *b, struct jfr_chunk *chunk,
                       const struct jfr_record *frame, struct status *st) {
     uint64_t method;
     uint32_t function = UNKNOWN_FUNCTION, location;
@@ -84,7 +76,7 @@ static bool malformed_stack(struct status *st) {
     return status_fail(st, STATUS_INVALID_ARGUMENT, "a stack trace is not a list of frames");
 }
 
-static bool read_frames(struct jfr_builder *b, const struct jfr_chunk *chunk, uint64_t stack,
+static bool read_frames(struct jfr_builder *b, struct jfr_chunk *chunk, uint64_t stack,
                         struct status *st) {
     struct jfr_record record;
     uint64_t count;
@@ -104,7 +96,7 @@ static bool read_frames(struct jfr_builder *b, const struct jfr_chunk *chunk, ui
 }
 
 /* `out` gets the frames, and no labels. */
-static bool find_stack(struct jfr_builder *b, const struct jfr_chunk *chunk, uint64_t stack,
+static bool find_stack(struct jfr_builder *b, struct jfr_chunk *chunk, uint64_t stack,
                        struct sample *out, struct status *st) {
     uint32_t index;
     if (numtab_find(&b->seen.stacks, stack, &index)) {
@@ -127,7 +119,7 @@ static bool add_values(struct profile *profile, size_t sample, const int64_t *va
     return true;
 }
 
-bool jfr_builder_add(struct jfr_builder *builder, const struct jfr_chunk *chunk,
+bool jfr_builder_add(struct jfr_builder *builder, struct jfr_chunk *chunk,
                      const struct jfr_record *event, const int64_t *values, struct status *st) {
     struct profile *profile = builder->profile;
     struct jfr_sample_key key = {

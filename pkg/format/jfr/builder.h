@@ -19,7 +19,6 @@ struct jfr_builder {         /* {0} but for the first two is ready */
     struct numtab places; /* the function and the line of each location */
     struct buf name;
     struct { /* what the profile has of the current chunk */
-        size_t name_bytes;
         struct numtab methods, stacks;
         struct ids functions; /* for each method */
         VEC(struct sample) stack_frames;
@@ -29,7 +28,7 @@ struct jfr_builder {         /* {0} but for the first two is ready */
 };
 
 /* `values` has one for each type. An event with an unknown stack is counted as dropped. */
-bool jfr_builder_add(struct jfr_builder *builder, const struct jfr_chunk *chunk,
+bool jfr_builder_add(struct jfr_builder *builder, struct jfr_chunk *chunk,
                      const struct jfr_record *event, const int64_t *values, struct status *st);
 
 /* Call it before the first event of another chunk. */

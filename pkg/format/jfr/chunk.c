@@ -17,6 +17,7 @@ enum {
     MAJOR_VERSION = 2,
     METADATA_EVENT = 0,
     CHECKPOINT_EVENT = 1,
+    MAX_WORK_PER_BYTE = 256,
     MAX_NESTING = 16,   /* of classes laid out inline; the JDK's reach 3 */
     MAX_TEXT_STEPS = 2, /* from a field to a symbol, and from that to its string */
 };
@@ -165,7 +166,14 @@ void jfr_chunk_release(struct jfr_chunk *chunk) {
     jfr_metadata_release(&chunk->metadata);
 }
 
-bool jfr_record_read(const struct jfr_chunk *chunk, uint32_t class, struct cursor *c,
+bool jfr_chunk_check_work(const struct jfr_chunk *chunk, struct status *st) {
+    return chunk->work / MAX_WORK_PER_BYTE <= chunk->bytes.len ||
+           status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "with its constants spelled out, it is more than %d times its size",
+                       MAX_WORK_PER_BYTE);
+}
+
+bool jfr_record_read(struct jfr_chunk *chunk, uint32_t class, struct cursor *c,
                      struct jfr_record *out) {
     const struct jfr_class *described = &chunk->metadata.classes.at[class];
     for (size_t role = 0; role < JFR_ROLE_COUNT; role++)
@@ -175,6 +183,7 @@ bool jfr_record_read(const struct jfr_chunk *chunk, uint32_t class, struct curso
         out->at[field->role] = (struct jfr_value){field, *c};
         if (!skip_field(&chunk->metadata, field, c, 1))
             return false;
+        chunk->work += out->at[field->role].bytes.left - c->left;
     }
     return described->layout == JFR_LAYOUT_FIELDS && described->field_count;
 }
@@ -203,13 +212,13 @@ static struct cursor constant_bytes(const struct jfr_chunk *chunk, uint64_t cons
     return chunk->pools.at[constant >> 32].values.at[(uint32_t)constant];
 }
 
-bool jfr_constant_read(const struct jfr_chunk *chunk, uint64_t constant, struct jfr_record *out) {
+bool jfr_constant_read(struct jfr_chunk *chunk, uint64_t constant, struct jfr_record *out) {
     struct cursor c = constant_bytes(chunk, constant);
     return jfr_record_read(chunk, (uint32_t)(constant >> 32), &c, out);
 }
 
 /* A string that is only a key leads into the pool of its own class. */
-static bool write_string(const struct jfr_chunk *chunk, uint32_t class, struct cursor c,
+static bool write_string(struct jfr_chunk *chunk, uint32_t class, struct cursor c,
                          struct buf *out) {
     const struct jfr_pool *pool = &chunk->pools.at[class];
     struct jfr_string string;
@@ -223,11 +232,12 @@ static bool write_string(const struct jfr_chunk *chunk, uint32_t class, struct c
         if (!jfr_string(&c, &string))
             return false;
     }
+    chunk->work += string.bytes.len;
     jfr_string_write(&string, out);
     return true;
 }
 
-bool jfr_text(const struct jfr_chunk *chunk, struct jfr_value value, struct buf *out) {
+bool jfr_text(struct jfr_chunk *chunk, struct jfr_value value, struct buf *out) {
     for (int step = 0; step < MAX_TEXT_STEPS && value.field && !value.field->array; step++) {
         uint32_t class = value.field->class;
         uint64_t constant;

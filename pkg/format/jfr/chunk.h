@@ -18,11 +18,16 @@ struct jfr_chunk { /* {0} is empty; it borrows the recording */
     uint64_t ticks_per_second;
     struct jfr_metadata metadata;
     VEC(struct jfr_pool) pools; /* one for each class */
+    uint64_t work;              /* bytes gone over by the functions below */
 };
 
 /* Takes the next chunk off `recording`. Release `out` after a failure too. */
 bool jfr_chunk_read(struct cursor *recording, struct jfr_chunk *out, struct status *st);
 void jfr_chunk_release(struct jfr_chunk *chunk);
+
+/* Any number of events can refer to one large constant. This fails once a chunk has been read over
+ * so many times that it cannot be a real one; call it between one use and the next. */
+bool jfr_chunk_check_work(const struct jfr_chunk *chunk, struct status *st);
 
 /* A field of an event or a constant. */
 struct jfr_value {
@@ -35,7 +40,7 @@ struct jfr_record {
 };
 
 /* Takes one value of `class` off `c`. False if it is malformed. */
-bool jfr_record_read(const struct jfr_chunk *chunk, uint32_t class, struct cursor *c,
+bool jfr_record_read(struct jfr_chunk *chunk, uint32_t class, struct cursor *c,
                      struct jfr_record *out);
 
 /* An integer field, or `absent` if there is none. */
@@ -44,8 +49,8 @@ uint64_t jfr_number(const struct jfr_chunk *chunk, struct jfr_value value, uint6
 /* What a pooled field refers to: a number for it that no other constant of the chunk has. False if
  * the field is absent, or the pool lacks it. */
 bool jfr_constant(const struct jfr_chunk *chunk, struct jfr_value value, uint64_t *constant);
-bool jfr_constant_read(const struct jfr_chunk *chunk, uint64_t constant, struct jfr_record *out);
+bool jfr_constant_read(struct jfr_chunk *chunk, uint64_t constant, struct jfr_record *out);
 
 /* Appends the text of a field that is a string or a symbol. False if it has none. */
-bool jfr_text(const struct jfr_chunk *chunk, struct jfr_value value, struct buf *out);
+bool jfr_text(struct jfr_chunk *chunk, struct jfr_value value, struct buf *out);
 #endif

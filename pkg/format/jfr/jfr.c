@@ -187,7 +187,7 @@ static const struct event_kind event_kinds[] = {
 /* `kinds` has the row of each class, or NULL. */
 static bool read_events(struct reader *r, const struct event_kind *const *kinds,
                         struct status *st) {
-    const struct jfr_chunk *chunk = &r->chunk;
+    struct jfr_chunk *chunk = &r->chunk;
     for (struct cursor c = chunk->events, body; c.left;) {
         size_t offset = chunk->bytes.len - c.left;
         struct jfr_record event;
@@ -201,7 +201,7 @@ static bool read_events(struct reader *r, const struct event_kind *const *kinds,
         if (!jfr_record_read(chunk, class, &body, &event))
             return status_fail(st, STATUS_INVALID_ARGUMENT, "the %s at offset %zu is malformed",
                                kinds[class]->class, offset);
-        if (!kinds[class]->read(r, kinds[class], &event, st))
+        if (!kinds[class]->read(r, kinds[class], &event, st) || !jfr_chunk_check_work(chunk, st))
             return false;
     }
     return true;

@@ -5,8 +5,6 @@
 #define FORMAT_JFR_JFR_H
 #include "pkg/format/format.h"
 
-extern const struct format format_jfr;
-
 /* `labels` is the snapshot that the Java SDK sends beside a recording (labels.proto), or empty.
  * `period` is the nanoseconds that one CPU or wall sample is worth. Nothing is decompressed. */
 bool jfr_read(struct str recording, struct str labels, int64_t period, struct format_result *out,

@@ -8,8 +8,6 @@
 #define FORMAT_OTLP_OTLP_H
 #include "pkg/format/format.h"
 
-extern const struct format format_otlp;
-
 /* Arrays and lists of attribute values may nest this deep. */
 enum { OTLP_MAX_VALUE_DEPTH = 16 };
 

@@ -27,6 +27,7 @@ public class Recorded {
     public static void main(String[] args) throws Exception {
         try (Recording whole = new Recording(Configuration.getConfiguration("profile"))) {
             whole.enable("jdk.ExecutionSample").withPeriod(Duration.ofMillis(10));
+            whole.enable("jdk.ObjectAllocationSample").with("throttle", "30/s");
             whole.start();
             work();
             try (Recording other = new Recording()) {
