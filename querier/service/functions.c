@@ -15,6 +15,7 @@ enum { DEFAULT_ROWS = 100 };
 struct group {
     struct labels labels;
     Types__V1__LabelPair **pairs; /* the same, for the reply */
+    struct str service;           /* of all its series; empty if they differ */
     struct function_table table;
     struct buf names; /* of the table's rows, once their tree is gone */
 };
@@ -59,10 +60,19 @@ static bool init_options(struct ranking *ranking,
 static bool visit_series(void *arg, struct labels labels, struct status *st) {
     struct ranking *ranking = arg;
     uint32_t id;
-    return label_sets_project(&ranking->sets, labels, ranking->group_by, &id, st) &&
-           (id < SERVICE_MAX_GROUPS ||
-            status_fail(st, STATUS_RESOURCE_EXHAUSTED,
-                        "group_by makes more groups than the limit of %d", SERVICE_MAX_GROUPS));
+    if (!label_sets_project(&ranking->sets, labels, ranking->group_by, &id, st))
+        return false;
+    struct str service = labels_get(labels, STR(LABEL_SERVICE));
+    if (id < ranking->groups.len) {
+        if (!str_equal(ranking->groups.at[id].service, service))
+            ranking->groups.at[id].service = STR("");
+        return true;
+    }
+    if (id >= SERVICE_MAX_GROUPS)
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
+                           "group_by makes more groups than the limit of %d", SERVICE_MAX_GROUPS);
+    return vec_resize(&ranking->groups, id + 1, st) &&
+           arena_str(ranking->context->arena, service, &ranking->groups.at[id].service, st);
 }
 
 static int compare_groups(const void *a, const void *b) {
@@ -76,8 +86,7 @@ static bool find_groups(struct ranking *ranking, struct status *st) {
         return vec_resize(&ranking->groups, 1, st);
     if (!read_series(context->reader, &sides->current.selection, visit_series, ranking, st) ||
         (sides->has_baseline &&
-         !read_series(context->reader, &sides->baseline.selection, visit_series, ranking, st)) ||
-        !vec_resize(&ranking->groups, ranking->sets.keys.len, st))
+         !read_series(context->reader, &sides->baseline.selection, visit_series, ranking, st)))
         return false;
     for (uint32_t i = 0; i < ranking->groups.len; i++) {
         struct group *group = &ranking->groups.at[i];
@@ -89,19 +98,24 @@ static bool find_groups(struct ranking *ranking, struct status *st) {
     return true;
 }
 
-/* Points a copy of a query at one group's series. `narrowed` borrows its matchers' content, so only
- * its array is to be released. */
-static bool narrow(struct query *query, struct label_names names, struct labels group,
+/* Points a copy of a query at one group's series. Naming its service spares the store a look at all
+ * the others. `narrowed` borrows its matchers' content, so only its array is to be released. */
+static bool narrow(struct query *query, struct label_names names, const struct group *group,
                    struct selector *narrowed, struct status *st) {
     const struct selector *whole = query->selection.selector;
     query->selection.selector = narrowed;
-    if (!vec_reserve(narrowed, whole->len + names.len, st))
+    if (!vec_reserve(narrowed, whole->len + names.len + 1, st))
         return false;
     for (size_t i = 0; i < whole->len; i++)
         narrowed->at[narrowed->len++] = whole->at[i];
     for (size_t i = 0; i < names.len; i++)
+        narrowed->at[narrowed->len++] =
+            (struct matcher){.name = names.at[i],
+                             .op = MATCH_EQUAL,
+                             .value = labels_get(group->labels, names.at[i])};
+    if (group->service.len)
         narrowed->at[narrowed->len++] = (struct matcher){
-            .name = names.at[i], .op = MATCH_EQUAL, .value = labels_get(group, names.at[i])};
+            .name = STR(LABEL_SERVICE), .op = MATCH_EQUAL, .value = group->service};
     return true;
 }
 
@@ -131,14 +145,13 @@ static bool rank_group(void *arg, size_t i, unsigned lane, struct status *st) {
     struct selector current = {0}, baseline = {0};
     struct functions_query query = ranking->query;
     struct tree *tree = NULL;
-    bool ok = cancel_check(context->cancel, st) &&
-              narrow(&sides.current, ranking->group_by, group->labels, &current, st) &&
-              (!sides.has_baseline ||
-               narrow(&sides.baseline, ranking->group_by, group->labels, &baseline, st)) &&
-              (tree = samples_tree(context, &sides, TREE_BY_NAME, st)) &&
-              divisor_measure(context, &sides, tree, ranking->divisor, &query.divisors, st) &&
-              functions_top(tree, &query, context->cancel, &group->table, st) &&
-              keep_rows(group, st);
+    bool ok =
+        cancel_check(context->cancel, st) &&
+        narrow(&sides.current, ranking->group_by, group, &current, st) &&
+        (!sides.has_baseline || narrow(&sides.baseline, ranking->group_by, group, &baseline, st)) &&
+        (tree = samples_tree(context, &sides, TREE_BY_NAME, st)) &&
+        divisor_measure(context, &sides, tree, ranking->divisor, &query.divisors, st) &&
+        functions_top(tree, &query, context->cancel, &group->table, st) && keep_rows(group, st);
     group->table.divisors = query.divisors;
     tree_free(tree);
     vec_release(&current);

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import RpcError, build_pprof
-from query_data import END, SPAN_A, START, T0, TRACE, selection
+from harness import CPU, RpcError, build_pprof
+from query_data import END, SPAN_A, START, T0, TRACE, push_all, selection
 
 # What each method needs beside a selection.
 METHODS = {
@@ -130,6 +130,16 @@ def test_a_sum_that_overflows_is_an_error(server):
     assert_refused(server, "SelectFunctions", selection(groupBy=["pod"]), "", "out_of_range")
     huge = server.call("SelectFunctions", selection('{pod="a"}'))
     assert huge["functions"][0]["self"] == str(2**62 + 1)
+
+
+def test_too_many_groups(server):
+    profile = build_pprof({"f": 1}, time_ms=T0)
+    push_all(server, [({"service_name": "shop", "pod": str(i)}, profile) for i in range(10_001)])
+    request = selection(groupBy=["pod"])
+    assert_refused(server, "SelectFunctions", request, "limit of 10000", "resource_exhausted")
+    # 1,440 steps for each of them.
+    day = {"query": CPU, "from": END - 86_400_000, "until": END, "groupBy": "pod"}
+    assert server.get("/pyroscope/render", day).json()["code"] == "resource_exhausted"
 
 
 def test_profile_stats_take_one_tenant(serve):

@@ -58,6 +58,14 @@ def test_groups_are_ranked_together(api):
     assert all(top(limit=limit) == whole[:limit] for limit in range(1, len(whole)))
 
 
+def test_a_group_can_span_services(api):
+    request = selection("{}", groupBy=["zone"], nameFilter="main", orderBy="FUNCTION_ORDER_TOTAL")
+    found = [
+        (labels_of(row), row["total"]) for row in api.call("SelectFunctions", request)["functions"]
+    ]
+    assert found == [({}, "157"), ({"zone": "east"}, "46")]
+
+
 def test_divisors_and_directions(api):
     def first(**more):
         request = selection('{pod="b"}', baseline=POD_A_BASELINE, **more)

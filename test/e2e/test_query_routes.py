@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import CPU, flamegraph_stacks, folded_stacks, read_pprof
+from harness import CPU, flamegraph_stacks, folded_stacks, need, read_pprof
 from query_data import END, MEMORY, SHOP, SPAN_B, START, T0, load
 
 POD_A = {"query": CPU + '{pod="a"}', "from": START, "until": END}
@@ -126,6 +126,29 @@ def test_export(api):
 )
 def test_export_filters(api, parameters, expected):
     assert folded_stacks(export(api, "folded", **parameters).text) == expected
+
+
+def test_export_drawings(api):
+    flame = export(api, "svg", width=640)
+    assert flame.headers["Content-Type"].startswith("image/svg+xml")
+    assert flame.headers["Content-Security-Policy"] == "sandbox allow-scripts"
+    assert 'width="640"' in flame.text
+    need("dot")
+    assert ">hash<" in export(api, "callgraph-svg").text
+
+
+def test_without_graphviz_the_route_says_so(serve, tmp_path):
+    server = serve(env={"PATH": str(tmp_path)})
+    reply = server.get("/fornax/export", {**POD_A, "format": "callgraph-svg"})
+    assert (reply.status, reply.json()["code"]) == (501, "unimplemented")
+    assert "Graphviz" in reply.json()["message"]
+
+
+def test_a_label_whose_value_is_a_star_joins_the_series_without_it(server):
+    server.push({"f": 1}, labels={"route": "*"}, time_ms=T0)
+    server.push({"f": 2}, time_ms=T0)
+    groups = render(server, {**POD_A, "query": CPU, "groupBy": "route"})["groups"]
+    assert {name: timeline["samples"][0] for name, timeline in groups.items()} == {"*": 3}
 
 
 def test_export_against_a_baseline(api):
