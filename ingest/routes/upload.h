@@ -42,6 +42,9 @@ bool upload_read_stacks(struct upload *upload, const struct format *format, stru
  */
 bool upload_type_stacks(struct upload *upload, struct status *st);
 
+/* Whether the total of such a profile would still fit in 63 bits after that. */
+bool upload_total_fits(const struct upload *upload, const struct profile *profile);
+
 /* The reply to format=auto: what is about to be stored, as JSON. */
 bool upload_describe(const struct upload *upload, struct str service, struct buf *out,
                      struct status *st);

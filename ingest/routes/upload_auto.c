@@ -40,14 +40,18 @@ bool upload_read_any(struct upload *upload, struct status *st) {
     if (!format_read(file.content, &options, read, st))
         return false;
     if (is_typed_by_suffix(read)) {
-        upload->from = upload->has_from ? upload->from : upload->until;
-        return upload_type_stacks(upload, st);
+        if (read->profiles.len != 1 || upload_total_fits(upload, read->profiles.at[0])) {
+            upload->from = upload->has_from ? upload->from : upload->until;
+            return upload_type_stacks(upload, st);
+        }
+        buf_text(&read->notes, "the values are too large to be samples of time, so they are stored "
+                               "as they are\n");
     }
     place_in_time(upload);
     for (size_t i = 0; i < read->profiles.len; i++)
         if (!ingest_spell_types(read->format, read->profiles.at[i], st))
             return false;
-    return true;
+    return buf_ok(&read->notes, st);
 }
 
 static bool has_values(const struct profile *profile, size_t type) {

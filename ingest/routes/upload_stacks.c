@@ -1,5 +1,6 @@
 /* Bodies that do not say what they measure: the end of the application's name does. */
 #include "ingest/routes/upload.h"
+#include "pkg/base/when.h"
 
 struct stored_type {
     const char *suffix, *name, *type, *unit;
@@ -116,6 +117,14 @@ bool upload_type_stacks(struct upload *upload, struct status *st) {
             return false;
     }
     return true;
+}
+
+bool upload_total_fits(const struct upload *upload, const struct profile *profile) {
+    struct str app = upload->name.app;
+    int64_t total = 0;
+    for (size_t i = 0; i < profile->values.len; i++)
+        total = when_add(total, profile->values.at[i]);
+    return !take_suffix(&app)->timed || when_scale(total, period_of(upload, profile)) < INT64_MAX;
 }
 
 bool upload_read_stacks(struct upload *upload, const struct format *format, struct status *st) {

@@ -264,6 +264,12 @@ def test_auto_keeps_pyroscopes_types_where_it_has_them(shared, app):
     assert set(stored(shared, app)) == {WALL, *reply["profileTypes"]}
 
 
+def test_auto_keeps_counts_that_cannot_be_samples_of_time(shared, app):
+    reply = ingest(shared, f"a {2**39}\nb {2**39}\n", app, format="auto").json()
+    assert "too large" in reply["notes"][0]
+    assert stored(shared, app) == {"folded:samples:count::": {"a": 2**39, "b": 2**39}}
+
+
 GOOD = build_pprof({"f": 1})
 FUTURE = {"start": "now+1h"}
 REFUSALS = {

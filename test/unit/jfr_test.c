@@ -42,9 +42,9 @@ TEST(chunks_have_their_own_keys_and_share_the_labels) {
 
 static void assert_patch_refused(size_t offset, struct str patch, const char *part) {
     struct buf copy = {0};
-    buf_str(&copy, buf_view(&recording));
-    assert_ok(buf_ok(&copy, ST));
-    memcpy(copy.ptr + offset, patch.ptr, patch.len);
+    buf_str(&copy, str_slice(buf_view(&recording), 0, offset));
+    buf_str(&copy, patch);
+    buf_str(&copy, str_slice(buf_view(&recording), copy.len, recording.len));
     assert_refused(buf_view(&copy), NULL, part);
     buf_release(&copy);
 }
