@@ -1,0 +1,116 @@
+"""Whole processes on files, beside `go tool pprof`; and the inner loops, beside bare ones."""
+
+import shutil
+import statistics
+import subprocess
+from pathlib import Path
+
+import target
+from harness import DATA, FORNAX, Server, now_ms
+from measure import (
+    corpus_files,
+    generate,
+    heading,
+    mebibytes,
+    note,
+    row,
+    take_turns,
+    timed,
+)
+
+LOKI = "truncated/loki_heap.pb.gz"
+
+
+def find_pprof() -> str | None:
+    """The program itself: `go tool` would add its own start to each run."""
+    if not shutil.which("go"):
+        return None
+    found = subprocess.run(
+        ["go", "tool", "-n", "pprof"], capture_output=True, text=True, check=True
+    )
+    return found.stdout.strip()
+
+
+def warm_call_graph(scratch: Path, profile: Path) -> float:
+    with Server(scratch, "--no-go-fixes", profile) as server:
+        now = now_ms()
+        types = server.call("ProfileTypes", {"start": now - 3600_000, "end": now})["profileTypes"]
+        request = target.message(types[-1]["ID"], "{}", now - 3600_000, now, 80)
+        client = target.Target(server.url)
+        times = [timed(lambda: client.ask(("SelectCallGraph", request))) for _ in range(101)]
+        return statistics.median(times)
+
+
+def convert(scratch: Path) -> None:
+    heading("Call graphs from files, beside go tool pprof -dot")
+    pprof = find_pprof()
+    if not pprof:
+        note("skipped: there is no Go")
+        return
+    (profile,) = corpus_files(LOKI)
+    ours = [FORNAX, "convert", "--to", "callgraph", "--max-nodes", 80]
+    theirs = [pprof, "-dot", "-symbolize=none"]
+    commands = [[*ours, profile], [*ours, "--no-go-fixes", profile], [*theirs, profile]]
+    fixed, plain, alone = take_turns(commands, 9)
+    row("one file", fixed.wall, alone.wall)
+    row("one file, --no-go-fixes", plain.wall, alone.wall)
+    row("one file, peak memory", fixed.peak, alone.peak, mebibytes)
+    row("a warm SelectCallGraph", warm_call_graph(scratch, profile), alone.wall)
+
+    many = scratch / "many"
+    many.mkdir()
+    flags = ["--kind", "whole", "--pods", 100, "--span", "15s", "--gzip", "--directory", many]
+    generate("load", *flags, profile)
+    files = sorted(many.iterdir())
+    merged, beside = take_turns([[*ours, *files], [*theirs, *files]], 1)
+    row(
+        f"{len(files)} files",
+        merged.wall,
+        beside.wall,
+        remark=f"{merged.cpu / merged.wall:.1f} cores",
+    )
+    row(f"{len(files)} files, peak memory", merged.peak, beside.peak, mebibytes)
+
+
+def read_text(scratch: Path, name: str, unit: bytes, size: int) -> None:
+    small, large = scratch / f"small.{name}", scratch / f"large.{name}"
+    small.write_bytes(unit * (size // len(unit) // 10))
+    large.write_bytes(unit * (size // len(unit) // 10 * 10))
+    tenth, whole = take_turns([[FORNAX, "convert", "--to", "folded", f] for f in (small, large)], 3)
+    megabytes = large.stat().st_size / 1e6
+    remark = f"{megabytes / whole.wall:.0f} MB/s; {whole.wall / tenth.wall:.1f} times a tenth of it"
+    row(f"{name}, {megabytes:.0f} MB", whole.wall, remark=remark)
+    large.unlink()
+
+
+def text(scratch: Path) -> None:
+    heading("Reading text, as a whole process: a real file, over and over")
+    (profile,) = corpus_files(LOKI)
+    command = [str(FORNAX), "convert", "--to", "folded", str(profile)]
+    folded = subprocess.run(command, capture_output=True, check=True).stdout
+    read_text(scratch, "folded", folded, max(400 << 20, 10 * len(folded)))
+    (perf,) = corpus_files("perf/java-inline.perf")
+    if perf.suffix != ".perf":
+        perf = min((DATA / "formats").glob("*.perf"))
+    read_text(scratch, "perf", perf.read_bytes().rstrip() + b"\n\n", 400 << 20)
+
+
+def loops(scratch: Path) -> None:
+    heading("Inside the process, beside bare loops")
+    flags = [
+        "--data",
+        scratch / "data",
+        "--pod-lifetime",
+        "45s",
+        "--span",
+        "4h",
+        "--end",
+        "20300101",
+    ]
+    got = generate("loops", *flags, *corpus_files(LOKI))
+    took = {name: value / 1e9 for name, value in got.items()}
+    remark = f"{got['entries']:,} samples, {got['merge'] / got['entries']:.2f} ns each"
+    row("raw scan to a tree; scatter-add", took["merge"], took["scatter_add"], remark=remark)
+    row("the same on all cores; on one", took["merge_all_cores"], took["merge"])
+    remark = f"{got['nodes']:,} nodes, {got['call_graph'] / got['nodes']:.1f} ns each"
+    row("call graph; bare walk", took["call_graph"], took["bare_walk"], remark=remark)

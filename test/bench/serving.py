@@ -1,0 +1,248 @@
+"""The workloads, pushed into fornax and into a peer, which then take turns at the same queries."""
+
+import random
+import statistics
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import target
+from files import LOKI
+from harness import FORNAX, Server, now_ms
+from measure import (
+    PROGRAMS,
+    corpus_files,
+    cpu_time,
+    disk_size,
+    forget_peak,
+    generate,
+    heading,
+    mebibytes,
+    note,
+    p99,
+    peak_memory,
+    row,
+    run_once,
+    seconds,
+    timed,
+)
+from target import Call, Peer, Span, Target
+
+HOUR = 3600_000
+FLEET = ["pprof/go_cpu_labels.pb.gz", "pprof/go_heap.pb.gz", "pprof/java.pb.gz"]
+FLEET += ["pprof/nodejs.pb.gz", "pprof/python.pb.gz", "pprof/ruby.pb.gz", "pprof/rust.pb.gz"]
+FLEET += ["truncated/cloudwatch_cpu.pb.gz", "truncated/cortex_heap.pb.gz", LOKI]
+
+
+@dataclass
+class Session:
+    peer: Peer | None
+    day_hours: int
+    medians: dict[str, float] = field(default_factory=dict)  # ours, for ratios between workloads
+
+
+class Loaded:
+    """One workload in a fresh fornax, compacted and restarted; and in the peer, if there is one."""
+
+    def __init__(self, name: str, scratch: Path, session: Session, span: int, *flags: object):
+        self.name, self.session, self.peer = name, session, session.peer
+        self.chance = random.Random(1)
+        end = now_ms() // 1000 * 1000
+        self.span = Span(end - span, end)
+        self.prefix = f"{name}{end // 1000}"  # the peer may hold earlier runs
+        self.selector = f'{{service_name="{self.prefix}-0"}}'
+        self.flags = ["--prefix", self.prefix, "--end", end, "--span", f"{span}ms", *flags]
+        self.limit = ["--memory-limit", "512MiB"] if name == "day" else []
+        self.server = Server(scratch, *self.limit)
+        self.ours = Target("")
+        self.samples = 0
+
+    def __enter__(self) -> "Loaded":
+        self.server.start()
+        try:
+            self._load()
+        except BaseException:
+            self.server.stop()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.server.stop()
+
+    def _load_peer(self, peer: Peer) -> tuple[float, float, float | None]:
+        """Its CPU time, peak memory and growth on disk."""
+        peer.restart()
+        peer.settle()
+        pid, size = peer.pid, peer.size()
+        before = cpu_time(pid)
+        forget_peak(pid)
+        generate("load", "--url", peer.url, "--connections", 64, *self.flags)
+        peer.settle()
+        grown = (peer.size() or 0) - size if size is not None else None
+        return cpu_time(pid) - before, peak_memory(pid), grown
+
+    def _load(self) -> None:
+        taken = generate("load", "--url", self.server.url, "--connections", 16, *self.flags)
+        self.samples = taken["samples"]
+        pid = self.server.process.pid
+        cpu, peak = cpu_time(pid), peak_memory(pid)
+        self.server.kill()  # so that sealing the last head is counted below
+        compacting = run_once([FORNAX, "admin", "compact", "--data", self.server.data, *self.limit])
+        size = disk_size(self.server.data)
+        theirs = self._load_peer(self.peer) if self.peer else (None, None, None)
+
+        heading(f"{self.name}: {taken['profiles']:,} profiles, {self.samples:,} samples")
+        cpu += compacting.cpu
+        remark = f"{taken['profiles'] / cpu:,.0f} profiles a CPU second"
+        row("ingest, compaction included: CPU time", cpu, theirs[0], remark=remark)
+        row("peak memory, ingesting", max(peak, compacting.peak), theirs[1], mebibytes)
+        row("on disk", size, theirs[2], mebibytes, f"{size / self.samples:.2f} bytes a sample")
+        self._ask_first()
+        everything = f'{{service_name=~"{self.prefix}-.*"}}'
+        for server in filter(None, (self.ours, self.peer)):
+            if (total := server.total(everything, self.span)) != taken["total"]:
+                raise RuntimeError(f"{server.url} has a total of {total}, not {taken['total']}")
+
+    def _ask_first(self) -> None:
+        call = target.flame_graph(self.selector, self.span.ragged(self.chance))
+        self.ours = Target(self.server.start().url)
+        read = self.server.metric("fornax_block_read_bytes_total")
+        ours = timed(lambda: self.ours.ask(call))
+        peer = self.peer
+        theirs = timed(lambda: peer.ask(call)) if peer and peer.restart() else None
+        row(
+            "first query after a restart",
+            ours,
+            theirs,
+            remark=f"{read:.0f} block bytes read before",
+        )
+        if peer:
+            forget_peak(peer.pid)
+
+    def compare(
+        self,
+        what: str,
+        ours: Callable[[random.Random], Call],
+        theirs: Callable[[random.Random], Call] | None = None,
+    ) -> None:
+        """The peer is asked for up to 15 seconds' worth of the same queries, and at least three."""
+        servers = [(self.ours, self.server.process.pid, ours)]
+        servers += [(self.peer, self.peer.pid, theirs or ours)] if self.peer else []
+        times: list[list[float]] = [[] for _ in servers]
+        before = [cpu_time(pid) for _, pid, _ in servers]
+        for seed in range(201):
+            for (server, _, make), taken in zip(servers, times, strict=True):
+                if len(taken) < 3 or sum(taken) < 15:
+                    server.reconnect() if seed == 0 else None
+                    call, began = make(random.Random(seed)), time.perf_counter()
+                    server.ask(call)
+                    taken.append(time.perf_counter() - began)
+        medians = [statistics.median(taken) for taken in times]
+        remarks = [
+            f"p99 {seconds(p99(taken))}, CPU {seconds((cpu_time(pid) - began) / len(taken))}"
+            for (_, pid, _), taken, began in zip(servers, times, before, strict=True)
+        ]
+        self.session.medians[f"{self.name} {what}"] = medians[0]
+        row(what, medians[0], medians[1] if self.peer else None, remark="; ".join(remarks))
+
+    def compare_graphs(self) -> None:
+        s, span = self.selector, self.span
+        self.compare("flame graph", lambda c: target.flame_graph(s, span.ragged(c)))
+        self.compare(
+            "call graph",
+            lambda c: target.call_graph(s, span.ragged(c)),
+            lambda c: target.dot(s, span.ragged(c)),
+        )
+
+    def compare_memory(self) -> None:
+        theirs = peak_memory(self.peer.pid) if self.peer else None
+        row("peak memory, querying", peak_memory(self.server.process.pid), theirs, mebibytes)
+
+
+def hour(scratch: Path, session: Session) -> None:
+    with Loaded("hour", scratch, session, HOUR, "--gzip", *corpus_files(LOKI)) as w:
+        w.compare_graphs()
+        before = w.server.metric("fornax_query_entries_total")
+        for _ in range(100):
+            w.ours.ask(target.flame_graph(w.selector, w.span.ragged(w.chance)))
+        entries = (w.server.metric("fornax_query_entries_total") - before) / 100
+        note(f"a query reads {entries / w.samples:.1%} as many entries as there are samples")
+        w.compare_memory()
+
+
+def day(scratch: Path, session: Session) -> None:
+    span = session.day_hours * HOUR
+    with Loaded("day", scratch, session, span, "--batch", 4, *corpus_files(LOKI)) as w:
+        note(f"{session.day_hours} hours, under --memory-limit 512MiB")
+        w.compare_graphs()
+        for what in ("flame graph", "call graph"):
+            if of_hour := session.medians.get(f"hour {what}"):
+                note(
+                    f"{what}: {session.medians[f'day {what}'] / of_hour:.2f} times as long as on hour"
+                )
+
+        def any_hour(chance: random.Random) -> Span:
+            start = chance.randrange(w.span.start, w.span.end - HOUR + 1)
+            return Span(start, start + HOUR)
+
+        pod = w.selector.replace("}", f',pod="{w.prefix}-0-7-0"}}')
+        w.compare("one pod of 20", lambda c: target.flame_graph(pod, w.span.ragged(c)))
+        w.compare("Diff of two hours", lambda c: target.diff(w.selector, any_hour(c), any_hour(c)))
+        w.compare(
+            "SelectSeries by pod", lambda c: target.series_by_pod(w.selector, w.span.ragged(c))
+        )
+        w.compare_memory()
+
+
+def latencies(server: Target, call: Callable[[], Call], duration: float) -> Sequence[float]:
+    times, deadline = [], time.monotonic() + duration
+    while time.monotonic() < deadline:
+        times.append(timed(lambda: server.ask(call())))
+        time.sleep(0.005)
+    return times
+
+
+def small_beside_large(w: Loaded) -> None:
+    """Flame graphs of a small service, idle, and then beside its pushes and one large query."""
+    sources, span = corpus_files(LOKI), Span(w.span.end - HOUR // 6, w.span.end)
+    flags = ["--url", w.server.url, "--prefix", "small", "--gzip"]
+    generate("load", *flags, "--end", span.end, "--span", "10m", *sources)
+
+    def small() -> Call:
+        return target.flame_graph('{service_name="small-0"}', span.ragged(w.chance))
+
+    def keep_asking() -> None:
+        server = Target(w.server.url)
+        while not done.is_set():
+            server.ask(target.flame_graph(w.selector, w.span))
+
+    idle = statistics.median(latencies(w.ours, small, 3))
+    done, large = threading.Event(), threading.Thread(target=keep_asking)
+    more = [*flags, "--end", span.end + HOUR // 6, "--span", "10m", "--rate", 67, *sources]
+    with subprocess.Popen([PROGRAMS / "load", *map(str, more)], stdout=subprocess.DEVNULL):
+        large.start()
+        busy = latencies(w.ours, small, 11)
+        done.set()
+        large.join()
+    remark = f"p99 is {p99(busy) / idle:.1f} times the idle median of {seconds(idle)}"
+    row("small queries beside ingest and wide: p99", p99(busy), remark=remark)
+
+
+def wide(scratch: Path, session: Session) -> None:
+    sources = corpus_files("tree/left.bin")
+    with Loaded("wide", scratch, session, HOUR, "--kind", "wide", *sources) as w:
+        w.compare_graphs()
+        w.compare_memory()
+        small_beside_large(w)
+
+
+def fleet(scratch: Path, session: Session) -> None:
+    flags = ["--services", 200, "--pods", 5, "--pod-lifetime", "5m", "--batch", 8]
+    with Loaded("fleet", scratch, session, HOUR // 6, *flags, *corpus_files(*FLEET)) as w:
+        everything = f'{{service_name=~"{w.prefix}-.*"}}'
+        w.compare("Series", lambda c: target.series(everything, w.span.ragged(c)))
+        w.compare("LabelValues", lambda c: target.pod_names(everything, w.span.ragged(c)))
+        w.compare_memory()

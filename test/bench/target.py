@@ -1,0 +1,143 @@
+"""A server being measured, fornax or a peer, and the queries that both are asked."""
+
+import contextlib
+import http.client
+import os
+import random
+import struct
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from harness import wait_for
+from harness.wire import field, fields, message, varint
+from measure import cpu_time, disk_size
+
+CPU = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
+DOT, FLAME_NODES = 3, 8192
+
+Call = tuple[str, bytes]  # a method of QuerierService, and its request
+
+
+@dataclass
+class Span:
+    """In Unix milliseconds."""
+
+    start: int
+    end: int
+
+    def ragged(self, chance: random.Random) -> "Span":
+        """With its ends anywhere in the first and the last tenth."""
+        tenth = (self.end - self.start) // 10
+        return Span(self.start + chance.randrange(tenth), self.end - chance.randrange(tenth))
+
+    def of(self, selector: str) -> bytes:
+        return message(CPU, selector, self.start, self.end)
+
+
+def flame_graph(selector: str, span: Span) -> Call:
+    return "SelectMergeStacktraces", span.of(selector) + field(5, FLAME_NODES)
+
+
+def call_graph(selector: str, span: Span) -> Call:
+    return "SelectCallGraph", span.of(selector)
+
+
+def dot(selector: str, span: Span) -> Call:
+    return "SelectMergeStacktraces", span.of(selector) + field(6, DOT)
+
+
+def diff(selector: str, left: Span, right: Span) -> Call:
+    return "Diff", message(flame_graph(selector, left)[1], flame_graph(selector, right)[1])
+
+
+def series_by_pod(selector: str, span: Span) -> Call:
+    step = max(15.0, (span.end - span.start) / 1000 / 1000)  # about a point a pixel
+    grid = varint(6 << 3 | 1) + struct.pack("<d", step)
+    return "SelectSeries", span.of(selector) + field(5, "pod") + grid
+
+
+def series(selector: str, span: Span) -> Call:
+    return "Series", field(1, selector) + field(3, span.start) + field(4, span.end)
+
+
+def pod_names(selector: str, span: Span) -> Call:
+    return "LabelValues", message("pod", selector, span.start, span.end)
+
+
+class Target:
+    """Asked as Grafana asks, but with no compression, over one connection."""
+
+    def __init__(self, url: str):
+        self.url = url
+        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=600)
+
+    def ask(self, call: Call) -> bytes:
+        method, request = call
+        path = f"/querier.v1.QuerierService/{method}"
+        self._connection.request("POST", path, request, {"Content-Type": "application/proto"})
+        reply = self._connection.getresponse()
+        body = reply.read()
+        if reply.status != 200:
+            raise RuntimeError(f"{self.url}{path}: {reply.status} {body[:300]!r}")
+        return body
+
+    def reconnect(self) -> None:
+        self._connection.close()
+
+    def total(self, selector: str, span: Span) -> int:
+        graph = fields(fields(self.ask(flame_graph(selector, span)))[1][0])
+        return int(graph[3][0]) if graph[3] else 0
+
+
+class Peer(Target):
+    """It must be on this machine, so that its process can be measured."""
+
+    def __init__(self, url: str, data: Path | None, restart: str | None):
+        super().__init__(url)
+        self.data, self.restart_command = data, restart
+
+    @property
+    def pid(self) -> int:
+        """Of the process that listens on its port."""
+        port = f":{urlsplit(self.url).port:04X}"
+        tables = Path("/proc/net/tcp").read_text() + Path("/proc/net/tcp6").read_text()
+        rows = [line.split() for line in tables.splitlines()]
+        sockets = {f"socket:[{r[9]}]" for r in rows if r[1].endswith(port) and r[3] == "0A"}
+        for link in Path("/proc").glob("[0-9]*/fd/*"):
+            with contextlib.suppress(OSError):
+                if os.readlink(link) in sockets:
+                    return int(link.parts[2])
+        raise RuntimeError(f"no process of this machine listens at {self.url}")
+
+    def size(self) -> float | None:
+        return disk_size(self.data) if self.data else None
+
+    def settle(self, longest: float = 600) -> None:
+        """Waits for its compaction to end: for 20 seconds of nearly no CPU time."""
+        pid, deadline = self.pid, time.monotonic() + longest
+        readings = [cpu_time(pid)]
+        while len(readings) <= 20 or readings[-1] - readings[-21] > 1:
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"the peer is still busy after {longest} s")
+            time.sleep(1)
+            readings.append(cpu_time(pid))
+        self.reconnect()
+
+    def restart(self) -> bool:
+        if self.restart_command:
+            subprocess.run(self.restart_command, shell=True, check=True)
+            wait_for(self._is_ready, "the peer to be ready", timeout=180)
+        return bool(self.restart_command)
+
+    def _is_ready(self) -> bool:
+        self.reconnect()
+        try:
+            self._connection.request("GET", "/ready")
+            return self._connection.getresponse().status == 200
+        except OSError:
+            return False
+        finally:
+            self.reconnect()
