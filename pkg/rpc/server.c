@@ -20,6 +20,9 @@ struct server {
     struct site site;
     struct http_port *http;
     struct grpc_port *grpc;
+    /* In place of `grpc` under TLS. The core speaks TLS only behind its own listener (see gate.h),
+     * while the HTTP port's code serves the same gRPC, and keeps to every limit. */
+    struct http_port *secure_grpc;
     char http_address[ADDRESS_TEXT_SIZE], grpc_address[ADDRESS_TEXT_SIZE];
 
     pthread_t keeper;
@@ -69,15 +72,15 @@ static bool check_options(const struct server_options *options, struct status *s
            status_fail(st, STATUS_INVALID_ARGUMENT, "--tls-cert and --tls-key go together");
 }
 
-/* Half of the descriptors are kept for storage and for the gRPC port. */
+/* Each port may use a third of the descriptors, and storage keeps the rest. */
 static void fit_open_files(struct server_limits *limits) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) != 0)
         return;
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
         files.rlim_cur = files.rlim_max;
-    if (limits->max_connections > files.rlim_cur / 2)
-        limits->max_connections = files.rlim_cur / 2;
+    if (limits->max_connections > files.rlim_cur / 3)
+        limits->max_connections = files.rlim_cur / 3;
 }
 
 static bool prepare_site(struct site *site, struct status *st) {
@@ -117,8 +120,12 @@ static bool open_ports(struct server *server, struct status *st) {
         note_address(site, &address, server->http_address);
     }
     if (site->options.grpc_address) {
-        if (!address_resolve(site->options.grpc_address, &address, st) ||
-            !(server->grpc = grpc_port_open(site, &address, st)))
+        bool resolved = address_resolve(site->options.grpc_address, &address, st);
+        if (resolved && site->tls)
+            server->secure_grpc = http_port_open(site, &address, st);
+        else if (resolved)
+            server->grpc = grpc_port_open(site, &address, st);
+        if (!server->grpc && !server->secure_grpc)
             return status_wrap(st, "--grpc");
         note_address(site, &address, server->grpc_address);
     }
@@ -141,11 +148,11 @@ struct server *server_start(const struct server_options *options, struct status 
 }
 
 const char *server_http_address(const struct server *server) {
-    return server->http ? server->http_address : NULL;
+    return server->site.options.http_address ? server->http_address : NULL;
 }
 
 const char *server_grpc_address(const struct server *server) {
-    return server->grpc ? server->grpc_address : NULL;
+    return server->site.options.grpc_address ? server->grpc_address : NULL;
 }
 
 bool server_drain(struct server *server, int64_t delay, int64_t bound) {
@@ -156,7 +163,8 @@ bool server_drain(struct server *server, int64_t delay, int64_t bound) {
     server->site.phase = PHASE_DRAINING;
     for (int64_t end = clock_steady() + bound;; clock_sleep(DRAIN_POLL)) {
         bool http_done = !server->http || http_port_drain(server->http);
-        bool grpc_done = !server->grpc || grpc_port_drain(server->grpc);
+        bool grpc_done = (!server->grpc || grpc_port_drain(server->grpc)) &&
+                         (!server->secure_grpc || http_port_drain(server->secure_grpc));
         if ((http_done && grpc_done) || clock_steady() >= end)
             return http_done && grpc_done;
     }
@@ -167,6 +175,7 @@ void server_stop(struct server *server) {
         return;
     server->site.phase = PHASE_STOPPING;
     http_port_close(server->http);
+    http_port_close(server->secure_grpc);
     grpc_port_close(server->grpc);
     if (server->has_keeper) {
         pthread_mutex_lock(&server->lock);

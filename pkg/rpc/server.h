@@ -9,7 +9,7 @@
 struct server_limits {
     size_t max_request_size; /* --max-request-size: a body, as sent and once decompressed */
     size_t max_header_size;  /* --max-header-size: the request line and all headers */
-    size_t max_connections;  /* --max-connections: on the HTTP port */
+    size_t max_connections;  /* --max-connections: on each port */
     size_t max_streams;      /* --max-streams: calls at once on one HTTP/2 connection */
     size_t max_queued;       /* --max-queued: waiting queries; as many writes may wait */
     int64_t read_timeout;    /* --read-timeout: for the headers, and for a pause in a body */

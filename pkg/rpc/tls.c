@@ -9,7 +9,7 @@
 #include "pkg/base/mem.h"
 
 struct identity {
-    struct buf cert, key; /* each with a NUL after it */
+    struct buf cert, key; /* the texts, to notice a change by */
     SSL_CTX *context;
 };
 
@@ -17,7 +17,6 @@ struct tls {
     const char *cert_path, *key_path;
     pthread_mutex_t lock;
     struct identity identity;
-    uint64_t version;
     struct status complaint; /* the last one logged */
 };
 
@@ -65,23 +64,15 @@ static void release(struct identity *identity) {
     buf_release(&identity->key);
 }
 
-static bool read_text(const char *path, struct buf *out, struct status *st) {
-    if (!file_read(path, out, st))
-        return false;
-    buf_byte(out, '\0');
-    return buf_ok(out, st);
-}
-
 static bool load(struct tls *tls, struct status *st) {
     struct identity fresh = {0}, old = tls->identity;
     bool ok =
-        read_text(tls->cert_path, &fresh.cert, st) && read_text(tls->key_path, &fresh.key, st);
-    bool changed = !str_equal(buf_view(&fresh.cert), buf_view(&old.cert)) ||
+        file_read(tls->cert_path, &fresh.cert, st) && file_read(tls->key_path, &fresh.key, st);
+    bool changed = !old.context || !str_equal(buf_view(&fresh.cert), buf_view(&old.cert)) ||
                    !str_equal(buf_view(&fresh.key), buf_view(&old.key));
     if (ok && changed && (ok = make_context(tls, &fresh, st))) {
         pthread_mutex_lock(&tls->lock);
         tls->identity = fresh;
-        tls->version++;
         pthread_mutex_unlock(&tls->lock);
         fresh = old;
     }
@@ -109,10 +100,10 @@ void tls_close(struct tls *tls) {
 
 void tls_refresh(struct tls *tls) {
     struct status st = {0};
-    uint64_t version = tls->version;
+    const SSL_CTX *before = tls->identity.context;
     if (!load(tls, &st) && strcmp(st.message, tls->complaint.message) != 0)
         log_error("keeping the old certificate", LOG_TEXT("error", st.message));
-    if (tls->version != version)
+    if (tls->identity.context != before)
         log_info("certificate reloaded");
     tls->complaint = st;
 }
@@ -127,13 +118,4 @@ SSL *tls_accept(struct tls *tls, int fd) {
     }
     SSL_free(ssl);
     return NULL;
-}
-
-void tls_with_pair(struct tls *tls, uint64_t *version,
-                   void (*use)(void *arg, const char *cert, const char *key), void *arg) {
-    pthread_mutex_lock(&tls->lock);
-    if (*version != tls->version)
-        use(arg, tls->identity.cert.ptr, tls->identity.key.ptr);
-    *version = tls->version;
-    pthread_mutex_unlock(&tls->lock);
 }

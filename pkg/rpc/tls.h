@@ -3,7 +3,7 @@
 #define RPC_TLS_H
 #include <openssl/types.h>
 
-#include "pkg/base/buf.h"
+#include "pkg/base/status.h"
 
 struct tls;
 
@@ -17,8 +17,4 @@ void tls_refresh(struct tls *tls);
 
 /* The server's side of a connection on `fd`, which stays the caller's; NULL without memory. */
 SSL *tls_accept(struct tls *tls, int fd);
-
-/* Calls `use` with the PEM texts if they have changed since *version, which is 0 at first. */
-void tls_with_pair(struct tls *tls, uint64_t *version,
-                   void (*use)(void *arg, const char *cert, const char *key), void *arg);
 #endif

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import SAMPLE, RpcError
+from harness import SAMPLE, RpcError, need, wait_for
 from transport import (
     DATA,
     GOAWAY,
@@ -176,12 +176,12 @@ def test_a_thousand_idle_connections_lock_nobody_out(serve):
     server = serve("--max-connections", 500)
     with contextlib.ExitStack() as stack:
         idle = [stack.enter_context(Wire(server.http)) for _ in range(1000)]
-        for _ in range(200):
-            stack.enter_context(Wire(server.grpc))
+        idle_grpc = [stack.enter_context(Wire(server.grpc)) for _ in range(600)]
         server.push({"main": 1})
         assert server.stacks() == {"main": 1}
         assert raw_grpc(server.grpc, TYPES, frame(b"")).status == 0
         assert idle[0].rest() == b""
+        idle_grpc[0].rest()
         idle[-1].send(b"GET /ready HTTP/1.1\r\n\r\n")
         assert idle[-1].reply().status == 200
 
@@ -194,6 +194,28 @@ def test_when_all_connections_are_busy(serve):
             assert_refused(second.reply(), 429, "--max-connections")
         busy.send(b"{}")
         assert busy.reply().status == 200
+
+
+def test_the_grpc_port_limits_connections_and_outlives_a_flood(serve):
+    server = serve(prefix=[need("prlimit"), "--nofile=150:150"])
+    with contextlib.ExitStack() as stack:
+        for _ in range(50):
+            stack.enter_context(Http2(server.grpc)).next(SETTINGS)
+        flood = [stack.enter_context(Wire(server.grpc)) for _ in range(200)]
+        assert all(wire.rest() == b"" for wire in flood)
+        assert "50 gRPC connections that --max-connections" in server.log
+        server.push({"main": 1})
+    wait_for(
+        lambda: len(list(Path(f"/proc/{server.process.pid}/fd").iterdir())) < 50, "the closing"
+    )
+    assert raw_grpc(server.grpc, TYPES, frame(b"")).status == 0
+
+
+def test_the_grpc_port_does_not_buffer_a_huge_message(small):
+    before = peak_memory(small)
+    with contextlib.suppress(AssertionError, OSError):  # the call or the connection is reset
+        raw_grpc(small.grpc, PUSH, frame(bytes(400 * MIB)))
+    assert peak_memory(small) - before < 200 * MIB
 
 
 def test_the_query_timeout_binds_queries_only(serve):

@@ -1,7 +1,6 @@
 #include "pkg/rpc/grpc/incoming.h"
 
-#include <grpc/support/alloc.h>
-#include <stdio.h>
+#include "pkg/rpc/grpc/gate.h"
 
 static bool is_stream(const struct incoming *in) {
     return in->call.endpoint && in->call.endpoint->kind != ENDPOINT_UNARY;
@@ -66,10 +65,7 @@ static void receive(struct incoming *in) {
 
 static bool admit(struct incoming *in) {
     struct call *call = &in->call;
-    char *client = grpc_call_get_peer(in->handle); /* "ipv4:ADDRESS:PORT" */
-    const char *colon = strchr(client, ':');
-    (void)snprintf(call->client, sizeof call->client, "%s", colon ? colon + 1 : client);
-    gpr_free(client);
+    gate_name_client(in->handle, call->client);
     call->began = clock_steady();
 
     struct str path = core_view(&in->details.method);

@@ -1,10 +1,8 @@
 #include "pkg/rpc/grpc/port.h"
 
-#include <unistd.h>
-
+#include "pkg/rpc/grpc/gate.h"
 #include "pkg/rpc/grpc/incoming.h"
 #include "pkg/rpc/thread.h"
-#include "pkg/rpc/tls.h"
 
 enum { BUFFER_ALLOWANCE = 64 << 20, MIN_PING_INTERVAL_MS = 1000 };
 
@@ -14,7 +12,7 @@ struct grpc_port {
     grpc_completion_queue *queue;
     pthread_t thread;
     bool has_thread;
-    uint64_t tls_version;
+    struct gate *gate;
     atomic_bool is_draining;
     atomic_size_t call_count; /* with the awaited one */
     /* The rest is the thread's. */
@@ -77,7 +75,6 @@ static grpc_server *make_server(const struct server_limits *limits) {
     grpc_resource_quota_resize(quota, 2 * limits->max_request_size + BUFFER_ALLOWANCE);
     int64_t idle_ms = limits->idle_timeout / CLOCK_MILLISECOND;
     grpc_arg args[] = {
-        core_number_arg(GRPC_ARG_ALLOW_REUSEPORT, 0),
         core_number_arg(GRPC_ARG_ENABLE_CHANNELZ, 0),
         core_number_arg(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1), /* our refusal names the flag */
         core_number_arg(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0),
@@ -85,8 +82,6 @@ static grpc_server *make_server(const struct server_limits *limits) {
                         1 << GRPC_COMPRESS_NONE | 1 << GRPC_COMPRESS_GZIP),
         core_number_arg(GRPC_ARG_MAX_METADATA_SIZE, (int64_t)limits->max_header_size),
         core_number_arg(GRPC_ARG_MAX_CONCURRENT_STREAMS, (int64_t)limits->max_streams),
-        core_number_arg(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
-                        limits->read_timeout / CLOCK_MILLISECOND),
         core_number_arg(GRPC_ARG_MAX_CONNECTION_IDLE_MS, idle_ms),
         core_number_arg(GRPC_ARG_KEEPALIVE_TIME_MS, idle_ms),
         core_number_arg(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1),
@@ -101,48 +96,6 @@ static grpc_server *make_server(const struct server_limits *limits) {
     return server;
 }
 
-static void make_config(void *out, const char *cert, const char *key) {
-    grpc_ssl_pem_key_cert_pair pair = {.private_key = key, .cert_chain = cert};
-    /* The core insists on roots for clients' certificates, though it asks for none. */
-    *(grpc_ssl_server_certificate_config **)out =
-        grpc_ssl_server_certificate_config_create(cert, &pair, 1);
-}
-
-/* The core asks before each handshake. */
-static grpc_ssl_certificate_config_reload_status
-fetch_certificate(void *arg, grpc_ssl_server_certificate_config **config) {
-    struct grpc_port *port = arg;
-    core_take_over(port);
-    *config = NULL;
-    tls_with_pair(port->site->tls, &port->tls_version, make_config, config);
-    return *config ? GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW
-                   : GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
-}
-
-static bool bind_port(struct grpc_port *port, union address *address, struct status *st) {
-    core_hand_over(port);
-    grpc_server_credentials *credentials =
-        port->site->tls
-            ? grpc_ssl_server_credentials_create_with_options(
-                  grpc_ssl_server_credentials_create_options_using_config_fetcher(
-                      GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE, fetch_certificate, port))
-            : grpc_insecure_server_credentials_create();
-    char text[ADDRESS_TEXT_SIZE];
-    address_format(address, text);
-    int bound = grpc_server_add_http2_port(port->server, text, credentials);
-    grpc_server_credentials_release(credentials);
-    if (bound > 0) {
-        address_set_port(address, (uint16_t)bound);
-        return true;
-    }
-    int fd; /* the core does not say why, so ask the system */
-    if (!address_listen(address, &fd, st))
-        return false;
-    close(fd);
-    return status_fail(st, STATUS_UNAVAILABLE,
-                       "the gRPC library cannot serve on %s; the debug log says why", text);
-}
-
 struct grpc_port *grpc_port_open(struct site *site, union address *address, struct status *st) {
     struct grpc_port *port = mem_new(struct grpc_port, st);
     if (!port)
@@ -152,18 +105,20 @@ struct grpc_port *grpc_port_open(struct site *site, union address *address, stru
     port->queue = grpc_completion_queue_create_for_next(NULL);
     port->server = make_server(&site->options.limits);
     grpc_server_register_completion_queue(port->server, port->queue, NULL);
-    bool ok = bind_port(port, address, st);
-    grpc_server_start(port->server); /* also after a failure, so that there is one way to end */
-    port->has_thread = ok && thread_start(&port->thread, "grpc", serve, port, st);
-    if (port->has_thread)
+    grpc_server_start(port->server);
+    port->has_thread = thread_start(&port->thread, "grpc", serve, port, st);
+    if (port->has_thread &&
+        (port->gate = gate_open(port->server, &site->options.limits, address, st)))
         return port;
     grpc_port_close(port);
     return NULL;
 }
 
 bool grpc_port_drain(struct grpc_port *port) {
-    if (!atomic_exchange(&port->is_draining, true))
+    if (!atomic_exchange(&port->is_draining, true)) {
+        gate_close(port->gate);
         grpc_server_shutdown_and_notify(port->server, port->queue, &port->has_shut_down);
+    }
     return port->call_count == 0;
 }
 

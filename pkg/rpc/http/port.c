@@ -20,6 +20,7 @@ struct http_port {
     bool has_loop, has_thread;
     pthread_t thread;
     atomic_bool is_drained;
+    size_t reported; /* its share of the gauge */
 };
 
 /* Idle connections must not lock out a client with something to say. */
@@ -105,7 +106,8 @@ static void look_around(struct http_port *port) {
             connection_tick(c, now);
         owes_replies = owes_replies || (phase == PHASE_DRAINING && connection_owes_replies(c));
     }
-    metric_set(&open_connections, (double)loop->connection_count, NULL);
+    metric_add(&open_connections, (double)loop->connection_count - (double)port->reported, NULL);
+    port->reported = loop->connection_count;
     port->is_drained = phase >= PHASE_DRAINING && !owes_replies && !loop->submitted;
     if (phase == PHASE_STOPPING && !loop->submitted) {
         pthread_mutex_lock(&loop->lock);
@@ -162,7 +164,7 @@ struct http_port *http_port_open(struct site *site, union address *address, stru
     if (!port)
         return NULL;
     port->loop.site = site;
-    port->loop.checks_host = address_is_loopback(address) && !site->auth;
+    port->loop.checks_host = address_is_loopback(address) && !site->auth && !site->tls;
     port->loop.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     port->has_thread = address_listen(address, &port->fd, st) && set_up(port, st) &&
                        thread_start(&port->thread, "http", serve, port, st);

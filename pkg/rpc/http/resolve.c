@@ -114,6 +114,8 @@ static bool read_protocol_headers(struct call *call, enum protocol protocol, int
     if (!header_read_encoding(header(call, encoding), &call->body_is_gzip, st))
         return false;
     struct str time = header(call, grpc ? "grpc-timeout" : "connect-timeout-ms");
+    if (protocol == PROTOCOL_GRPC) /* as on the gRPC port: the reply is as the request was */
+        call->accepts_gzip &= call->body_is_gzip;
     if (grpc)
         return !time.len || header_read_grpc_timeout(time, timeout, st);
     struct str version = header(call, "connect-protocol-version");
