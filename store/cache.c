@@ -159,11 +159,10 @@ static void settle(struct cache_pin *entry, const struct cache_value *value) {
         entry->pins = 0;
         unlist(entry);
     }
-    size_t size = cache->size;
     pthread_cond_broadcast(&cache->loaded);
     pthread_mutex_unlock(&cache->lock);
     metric_add(&loads, 1, NULL);
-    metric_set(&cached_bytes, (double)size, NULL);
+    metric_set(&cached_bytes, (double)cache_size(cache), NULL);
 }
 
 void *cache_get(struct cache *cache, const struct cache_key *key,
@@ -218,6 +217,7 @@ void cache_forget_owner(struct cache *cache, const struct hash128 *owner) {
             unlist(entry);
     }
     pthread_mutex_unlock(&cache->lock);
+    metric_set(&cached_bytes, (double)cache_size(cache), NULL);
 }
 
 size_t cache_size(struct cache *cache) {

@@ -29,6 +29,8 @@ static bool takes_profile(const struct selection *selection, const struct hash12
     return !selection->profile_id_count;
 }
 
+enum wanted { WANT_SERIES, WANT_ROWS, WANT_IDS };
+
 /* The rows from `first` on are that series'. */
 static bool add_series(struct picked *out, const struct series_index *index, uint32_t id,
                        size_t first, struct status *st) {
@@ -38,15 +40,19 @@ static bool add_series(struct picked *out, const struct series_index *index, uin
 }
 
 static bool pick_head_series(const struct slice *slice, const struct selection *selection,
-                             uint32_t id, struct picked *out, struct status *st) {
+                             enum wanted wanted, uint32_t id, struct picked *out,
+                             struct status *st) {
     const struct head_part *part = slice->part;
     uint32_t visible = slice->snapshot->visible[slice->head_index];
     size_t first = out->rows.len;
     for (uint32_t link = id < part->last_rows.len ? part->last_rows.at[id] : 0; link;
          link = part->rows.at[link - 1].previous) {
         const struct head_row *row = &part->rows.at[link - 1];
-        if (row->group <= visible && time_range_has(slice->times, row->row.time) &&
-            takes_profile(selection, &row->id) &&
+        if (row->group > visible || !time_range_has(slice->times, row->row.time))
+            continue;
+        if (wanted == WANT_SERIES)
+            return add_series(out, &part->series, id, first, st);
+        if (takes_profile(selection, &row->id) &&
             !(vec_push(&out->rows, row->row, st) && vec_push(&out->ids, row->id, st)))
             return false;
     }
@@ -54,13 +60,13 @@ static bool pick_head_series(const struct slice *slice, const struct selection *
 }
 
 static bool pick_head(const struct slice *slice, const struct selection *selection,
-                      struct picked *out, struct status *st) {
+                      enum wanted wanted, struct picked *out, struct status *st) {
     struct ids matched = {0};
     pthread_rwlock_rdlock(&slice->part->lock);
     bool ok = !time_range_meets(slice->part->times, slice->times) ||
               series_select(&slice->part->series, selection->selector, &matched, st);
     for (size_t i = 0; ok && i < matched.len; i++)
-        ok = pick_head_series(slice, selection, matched.at[i], out, st);
+        ok = pick_head_series(slice, selection, wanted, matched.at[i], out, st);
     pthread_rwlock_unlock(&slice->part->lock);
     vec_release(&matched);
     return ok && drop_retries(slice, out, st);
@@ -75,8 +81,9 @@ struct tables {
 };
 
 static bool pick_block_series(const struct slice *slice, const struct selection *selection,
-                              bool with_ids, struct tables *t, uint32_t id, struct picked *out,
+                              enum wanted wanted, struct tables *t, uint32_t id, struct picked *out,
                               struct status *st) {
+    bool with_ids = wanted == WANT_IDS;
     uint32_t at, end;
     size_t first = out->rows.len;
     if (!t->rows && !(t->rows = block_rows(&slice->block, &t->rows_pin, st)))
@@ -84,6 +91,8 @@ static bool pick_block_series(const struct slice *slice, const struct selection 
     scope_range(t->rows, id, slice->times, &at, &end);
     if (at == end)
         return true;
+    if (wanted == WANT_SERIES)
+        return add_series(out, &t->series->index, id, first, st);
     if (with_ids && !t->ids && !(t->ids = block_ids(&slice->block, &t->ids_pin, st)))
         return false;
     if (!vec_reserve(&out->rows, end - at, st) ||
@@ -100,8 +109,6 @@ static bool pick_block_series(const struct slice *slice, const struct selection 
     return out->rows.len == first || add_series(out, &t->series->index, id, first, st);
 }
 
-enum wanted { WANT_SERIES, WANT_ROWS, WANT_IDS };
-
 static bool pick_block(const struct slice *slice, const struct selection *selection,
                        enum wanted wanted, struct picked *out, struct status *st) {
     struct tables t = {.series = block_series(&slice->block, &out->pin, st)};
@@ -113,8 +120,7 @@ static bool pick_block(const struct slice *slice, const struct selection *select
             (time_range_has(slice->times, times.min) || time_range_has(slice->times, times.max)))
             ok = add_series(out, &t.series->index, matched.at[i], out->rows.len, st);
         else if (time_range_meets(times, slice->times))
-            ok =
-                pick_block_series(slice, selection, wanted == WANT_IDS, &t, matched.at[i], out, st);
+            ok = pick_block_series(slice, selection, wanted, &t, matched.at[i], out, st);
     }
     vec_release(&matched);
     cache_unpin(t.rows_pin);
@@ -125,16 +131,12 @@ static bool pick_block(const struct slice *slice, const struct selection *select
 bool slice_pick(const struct slice *slice, const struct selection *selection, bool with_ids,
                 struct picked *out, struct status *st) {
     enum wanted wanted = with_ids || selection->profile_id_count ? WANT_IDS : WANT_ROWS;
-    return slice->part ? pick_head(slice, selection, out, st)
-                       : pick_block(slice, selection, wanted, out, st);
+    return (slice->part ? pick_head : pick_block)(slice, selection, wanted, out, st);
 }
 
 bool slice_pick_series(const struct slice *slice, const struct selection *selection,
                        struct picked *out, struct status *st) {
-    struct selection all_profiles = *selection;
-    all_profiles.profile_id_count = 0;
-    return slice->part ? pick_head(slice, &all_profiles, out, st)
-                       : pick_block(slice, &all_profiles, WANT_SERIES, out, st);
+    return (slice->part ? pick_head : pick_block)(slice, selection, WANT_SERIES, out, st);
 }
 
 bool slice_extent(const struct slice *slice, const struct selection *selection,

@@ -66,7 +66,7 @@ struct time_range picked_times(const struct picked *picked);
 /* Keeps row i if !dropped[i]. */
 void picked_drop(struct picked *picked, const bool *dropped);
 
-/* Only the labels of those series. It mostly needs no rows, and then leaves them out. */
+/* Only the labels of the series that have a row in the range. */
 bool slice_pick_series(const struct slice *slice, const struct selection *selection,
                        struct picked *out, struct status *st);
 
