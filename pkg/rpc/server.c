@@ -4,13 +4,13 @@
 
 #include "pkg/base/log.h"
 #include "pkg/base/mem.h"
+#include "pkg/base/thread.h"
 #include "pkg/rpc/auth.h"
 #include "pkg/rpc/grpc/port.h"
 #include "pkg/rpc/health.h"
 #include "pkg/rpc/http/port.h"
 #include "pkg/rpc/reflection.h"
 #include "pkg/rpc/scheduler.h"
-#include "pkg/rpc/thread.h"
 #include "pkg/rpc/tls.h"
 
 #define DRAIN_POLL (2 * CLOCK_MILLISECOND)

@@ -74,6 +74,8 @@ def test_without_valid_credentials(guarded, headers):
     client = guarded.with_headers(headers).tenant("a")
     assert statuses(client, [*READS, *WRITES, ("GET", "/metrics")]) == {401}
     assert client.get(RENDER).headers["WWW-Authenticate"].startswith("Basic")
+    from_our_page = client.with_headers({"X-Requested-With": "fornax"})
+    assert "WWW-Authenticate" not in from_our_page.get(RENDER).headers
     assert client.get("/ready").status == 200
 
 

@@ -1,6 +1,7 @@
 /* A server in this process, with handlers that a test can hold, and our own two clients. */
 #include "pkg/rpc/server.h"
 
+#include <openssl/pem.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "api/descriptors.h"
 #include "pkg/base/log.h"
 #include "pkg/rpc/address.h"
+#include "pkg/rpc/auth.h"
 #include "pkg/rpc/client.h"
 #include "pkg/rpc/peer.h"
 #include "test/unit/testing.h"
@@ -317,6 +319,68 @@ TEST(a_busy_port_is_named) {
     assert_fails(start_and_stop(&second, ST), STATUS_UNAVAILABLE, "--http: cannot listen");
 }
 
+/* One file with a key, and a certificate for "pod" that it signed itself. */
+static void write_identity(FILE *file) {
+    EVP_PKEY *key = EVP_EC_gen("P-256");
+    X509 *cert = X509_new();
+    X509_NAME *name = X509_get_subject_name(cert);
+    assert_true(
+        X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, (const uint8_t *)"pod", -1, -1, 0) &&
+        X509_set_issuer_name(cert, name) && X509_set_pubkey(cert, key) &&
+        X509_gmtime_adj(X509_getm_notBefore(cert), -3600) &&
+        X509_gmtime_adj(X509_getm_notAfter(cert), 3600) && X509_sign(cert, key, EVP_sha256()));
+    assert_true(PEM_write_X509(file, cert) &&
+                PEM_write_PrivateKey(file, key, NULL, NULL, 0, NULL, NULL));
+    assert_int_equal(fflush(file), 0);
+    X509_free(cert);
+    EVP_PKEY_free(key);
+}
+
+static bool echo_as(struct peer_options peer) {
+    struct buf body;
+    peer_client_free(peers);
+    assert_ok(peers = peer_client_new(&peer, ST));
+    bool ok = end_call(start_call("/t.T/Echo", STR("hi"), NULL), &body);
+    assert_str(buf_view(&body), ok ? "a b hi" : "");
+    buf_release(&body);
+    return ok;
+}
+
+TEST(peers_need_tls_the_admin_scope_and_their_tenants) {
+    FILE *identity = tmpfile(), *credentials = tmpfile();
+    assert_true(identity && credentials);
+    write_identity(identity);
+    struct buf lines = {0};
+    assert_ok(auth_make_entry("pod", "admin", "a,b", "the-secret-of-a-pod", &lines, ST) &&
+              auth_make_entry("half", "admin", "a", "the-secret-of-half", &lines, ST) &&
+              auth_make_entry("user", "read,write", "*", "the-secret-of-a-user", &lines, ST));
+    assert_true(fputs(buf_terminated(&lines), credentials) >= 0 && fflush(credentials) == 0);
+    buf_release(&lines);
+    char pem[32], auth_file[32];
+    (void)snprintf(pem, sizeof pem, "/dev/fd/%d", fileno(identity));
+    (void)snprintf(auth_file, sizeof auth_file, "/dev/fd/%d", fileno(credentials));
+    server_stop(server);
+    router_free(options.router);
+    options.tls_cert = options.tls_key = pem;
+    options.auth_file = auth_file;
+    assert_ok((options.router = new_router(ST)) && (server = server_start(&options, ST)));
+
+    const char *pod = "the-secret-of-a-pod";
+    assert_ok(echo_as((struct peer_options){pod, true, pem, "pod"}));
+    assert_fails(echo_as((struct peer_options){NULL, true, pem, "pod"}), STATUS_UNAUTHENTICATED,
+                 "credentials");
+    assert_fails(echo_as((struct peer_options){"the-secret-of-a-user", true, pem, "pod"}),
+                 STATUS_PERMISSION_DENIED, "admin scope");
+    assert_fails(echo_as((struct peer_options){"the-secret-of-half", true, pem, "pod"}),
+                 STATUS_PERMISSION_DENIED, "tenant b");
+    assert_fails(echo_as((struct peer_options){pod, true, pem, "other"}), STATUS_UNAVAILABLE,
+                 "peer");
+    assert_fails(echo_as((struct peer_options){.token = pod}), STATUS_UNAVAILABLE, "peer");
+    server_stop(server);
+    server = NULL;
+    assert_int_equal(fclose(identity) | fclose(credentials), 0);
+}
+
 /* The allocation that fails may be the client's or the server's, on any thread. */
 TEST(calls_survive_each_failed_allocation) {
     for (uint64_t n = 1, left = 0; !left; n++) {
@@ -359,6 +423,8 @@ int main(void) {
                                         tear_down),
         cmocka_unit_test_setup_teardown(stopping_cancels_what_is_left, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_busy_port_is_named, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(peers_need_tls_the_admin_scope_and_their_tenants, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(calls_survive_each_failed_allocation, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,7 @@
 #include "pkg/base/clock.h"
 #include "pkg/base/log.h"
 #include "pkg/base/mem.h"
-#include "pkg/rpc/thread.h"
+#include "pkg/base/thread.h"
 
 /* Defined only when ThreadSanitizer is linked in. */
 void tsan_acquire(void *p) __asm__("__tsan_acquire") __attribute__((weak));

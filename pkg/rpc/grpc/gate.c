@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "pkg/base/log.h"
+#include "pkg/base/thread.h"
 #include "pkg/base/vec.h"
 #include "pkg/rpc/site.h"
-#include "pkg/rpc/thread.h"
 
 /* The core does not tell when it closes a connection, so we look whether its descriptor still
  * stands for the same socket. */

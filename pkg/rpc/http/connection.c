@@ -214,7 +214,7 @@ bool connection_owes_replies(const struct connection *c) {
 static bool has_timed_out(const struct connection *c, int64_t quiet) {
     const struct server_limits *limits = &c->loop->site->options.limits;
     if (c->is_lingering)
-        return quiet >= EXCHANGE_LINGER;
+        return quiet >= CONNECTION_LINGER;
     if (!c->version)
         return quiet >= limits->read_timeout;
     return c->out.len && quiet >= limits->idle_timeout;

@@ -6,6 +6,9 @@
 
 #include "pkg/rpc/http/exchange.h"
 
+/* How long a client may go on sending after it has been answered. */
+#define CONNECTION_LINGER (5 * CLOCK_SECOND)
+
 enum { CONNECTION_PIECE = 64 * 1024 }; /* about how much is read, or produced, at a time */
 
 /* A false from any of these closes the connection at once. */

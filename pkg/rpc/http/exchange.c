@@ -63,8 +63,7 @@ static void answer(struct exchange *x, int http_status) {
     x->stage = EXCHANGE_ANSWERED;
     x->wants_continue = false;
     reply_end(&x->reply, &x->call, http_status);
-    x->due =
-        clock_steady() + (reply_pending(&x->reply) ? limits(x)->idle_timeout : EXCHANGE_LINGER);
+    x->due = clock_steady() + limits(x)->idle_timeout;
     buf_release(&x->call.body);
 }
 
@@ -249,8 +248,7 @@ void exchange_complete(struct exchange *x) {
 size_t exchange_take(struct exchange *x, void *out, size_t most) {
     size_t count = reply_take(&x->reply, out, most);
     if (count && x->stage == EXCHANGE_ANSWERED)
-        x->due =
-            clock_steady() + (reply_pending(&x->reply) ? limits(x)->idle_timeout : EXCHANGE_LINGER);
+        x->due = clock_steady() + limits(x)->idle_timeout;
     return count;
 }
 

@@ -7,9 +7,6 @@
 #include "pkg/rpc/http/loop.h"
 #include "pkg/rpc/http/reply.h"
 
-/* How long a client may go on sending after it has been answered. */
-#define EXCHANGE_LINGER (5 * CLOCK_SECOND)
-
 enum exchange_stage {
     EXCHANGE_HEADERS,
     EXCHANGE_BODY,

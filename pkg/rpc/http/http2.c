@@ -159,9 +159,11 @@ static int submit_news(nghttp2_session *h2, struct exchange *x) {
     const struct reply *reply = &x->reply;
     if (x->is_reset)
         return 0;
+    bool all_sent = x->head_is_sent && nghttp2_session_get_stream_local_close(h2, x->stream) == 1;
+    if (all_sent && x->due > clock_steady() + CONNECTION_LINGER)
+        x->due = clock_steady() + CONNECTION_LINGER;
     if (reply->is_broken) {
         x->is_reset = true;
-        bool all_sent = nghttp2_session_get_stream_local_close(h2, x->stream) == 1;
         return nghttp2_submit_rst_stream(h2, 0, x->stream,
                                          all_sent ? NGHTTP2_NO_ERROR : NGHTTP2_INTERNAL_ERROR);
     }

@@ -5,8 +5,8 @@
 
 #include "pkg/base/log.h"
 #include "pkg/base/metrics.h"
+#include "pkg/base/thread.h"
 #include "pkg/rpc/http/connection.h"
-#include "pkg/rpc/thread.h"
 
 enum { ACCEPTS_AT_ONCE = 64 };
 
