@@ -108,7 +108,9 @@ install_for_sdks() {
 }
 
 install_for_bench() {
+    install_packages time python3-pytest
     install_tool go go
+    install_tool seaweedfs weed
 }
 
 install_for_fuzzing() {
