@@ -2,6 +2,7 @@
 # What the demo shows, given the program and a server that has the sample as service "sample".
 set -euo pipefail
 fornax=$1 url=$2 grpc=$3
+regression=$(/usr/bin/python3 scripts/demo_data.py "$fornax" "$url")
 now=$(date +%s)
 request='{"profileTypeID": "process_cpu:cpu:nanoseconds:cpu:nanoseconds",
     "labelSelector": "{service_name=\"sample\"}", "maxNodes": 5,
@@ -23,5 +24,10 @@ Or for its flame graph, with curl:
   curl -H 'Content-Type: application/json' -d '$request' \\
     $url/querier.v1.QuerierService/SelectMergeStacktraces
 
-Serving on $url. Ctrl-C stops it.
+The services named demo-* are demo data: an hour of history, made up by resampling that profile.
+One function of demo-shop got slower 20 minutes ago. See which, and through which caller:
+
+  $regression
+
+The web page is at $url/. Ctrl-C stops the server.
 END

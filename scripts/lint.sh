@@ -34,6 +34,7 @@ check ruff .tools/venv/bin/ruff check -q
 check 'ruff format' each '*.py' .tools/venv/bin/ruff format -q --check
 check mypy .tools/venv/bin/mypy --no-error-summary
 check shellcheck each 'dev .ci/run test/fuzz/run *.sh deploy/debian/p*' shellcheck -x
+check page npm run --silent --prefix ui lint
 check clang-tidy tidy
 
 if ((${#failed[@]})); then

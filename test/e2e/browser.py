@@ -1,0 +1,137 @@
+"""Headless Chromium, driven as a user would drive it."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from harness import missing, need, wait_for
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-dev-shm-usage",
+    "--no-first-run",
+    "--no-proxy-server",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--force-prefers-reduced-motion",
+    "--window-size=1400,1000",
+]
+
+SETTLED = """
+const done = arguments[0];
+const check = () => (document.querySelector("[aria-busy]") ? setTimeout(check, 10) : done());
+requestAnimationFrame(() => setTimeout(check));
+"""
+
+
+class Browser:
+    def __init__(self, driver: Any, downloads: Path):
+        self.driver = driver
+        self.downloads = downloads
+
+    def open(self, url: str, **state: object) -> None:
+        self.driver.get(url + (f"/?{urlencode(state)}" if state else ""))
+        self.settle()
+
+    def settle(self) -> None:
+        """Until nothing is loading."""
+        self.driver.execute_async_script(SETTLED)
+
+    @property
+    def state(self) -> dict[str, str]:
+        return dict(parse_qsl(urlsplit(self.driver.current_url).query))
+
+    def script(self, source: str, *arguments: object) -> Any:
+        return self.driver.execute_script(source, *arguments)
+
+    def all(self, css: str) -> list[Any]:
+        return list(self.driver.find_elements("css selector", css))
+
+    def find(self, css: str) -> Any:
+        return wait_for(lambda: self.all(css), css)[0]
+
+    def texts(self, css: str) -> list[str]:
+        """Of the elements that can be seen, with each run of white space as one space."""
+        source = """return [...document.querySelectorAll(arguments[0])]
+            .filter((found) => found.checkVisibility() && !found.closest("[display=none]"))
+            .map((found) => found.innerText ?? found.textContent)"""
+        return [" ".join(text.split()) for text in self.script(source, css)]
+
+    def text(self, css: str) -> str:
+        return " ".join(self.texts(css))
+
+    def expect(self, css: str, part: str) -> None:
+        with contextlib.suppress(AssertionError):
+            wait_for(lambda: part in self.text(css), part, timeout=30)
+        assert part in self.text(css)
+
+    def click(self, css: str, text: str | None = None) -> None:
+        """The first that can be seen, and that has just this text."""
+        source = """return [...document.querySelectorAll(arguments[0])].find((found) =>
+            found.checkVisibility() && [null, found.textContent].includes(arguments[1]))"""
+        wait_for(lambda: self.script(source, css, text), f"{css} {text}", timeout=30).click()
+        self.settle()
+
+    def _actions(self) -> Any:
+        from selenium.webdriver import ActionChains
+
+        return ActionChains(self.driver, duration=0)
+
+    def press(self, *keys: str) -> None:
+        """Text to type, or the name of a key in capitals, such as ENTER."""
+        from selenium.webdriver import Keys
+
+        self._actions().send_keys(*(getattr(Keys, key, key) for key in keys)).perform()
+        self.settle()
+
+    def _move(self, actions: Any, css: str, across: float, down: float) -> Any:
+        box = self.script("return arguments[0].getBoundingClientRect()", self.find(css))
+        x, y = box["left"] + across * box["width"], box["top"] + down
+        actions.w3c_actions.pointer_action.move_to_location(round(x), round(y))
+        actions.w3c_actions.key_action.pause()
+        return actions
+
+    def point(self, css: str, across: float, down: float, clicks: int = 0) -> None:
+        """At a fraction of its width, and so many pixels from its top."""
+        actions = self._move(self._actions(), css, across, down)
+        for _ in range(clicks):
+            actions.click()
+        actions.perform()
+        self.settle()
+
+    def drag(self, css: str, start: float, end: float, shift: bool = False) -> None:
+        from selenium.webdriver import Keys
+
+        actions = self._actions().key_down(Keys.SHIFT) if shift else self._actions()
+        self._move(actions, css, start, 20).click_and_hold()
+        self._move(actions, css, end, 20).release().key_up(Keys.SHIFT).perform()
+        self.settle()
+
+    def errors(self) -> list[str]:
+        """What the console got since the last call."""
+        return [entry["message"] for entry in self.driver.get_log("browser")]
+
+
+@contextlib.contextmanager
+def chromium(downloads: Path) -> Iterator[Browser]:
+    try:
+        from selenium import webdriver
+        from selenium.webdriver.chrome.service import Service
+    except ImportError:
+        missing("selenium is not installed")
+    options = webdriver.ChromeOptions()
+    options.binary_location = need("chromium")
+    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(flag)
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
+    options.ignore_local_proxy_environment_variables()
+    with webdriver.Chrome(service=Service(need("chromedriver")), options=options) as driver:
+        driver.set_script_timeout(120)
+        yield Browser(driver, downloads)

@@ -1,0 +1,77 @@
+// The second row, when comparing: what the selection is compared with.
+import { button, el, fill, select, setChoices } from "../base/dom.js";
+import { state, update } from "../base/state.js";
+import { DAY, HOUR, roundStep } from "../base/time.js";
+import { currentQuery } from "../data/query.js";
+import { labelPicker } from "./labels.js";
+import { rangePicker } from "./range.js";
+import { serviceChoices } from "./selection.js";
+
+const DIVISORS = [
+  ["series-second", "Per instance and second"],
+  ["second", "Per second"],
+  ["share", "By share of the total"],
+  ["none", "By plain sums"],
+];
+
+/** Two times are compared by their rates, which a change in one function leaves alone for the rest.
+ * @param {number} start @param {number} end */
+export function compareWith(start, end) {
+  const divisor = state.compare ? state.divisor : "series-second";
+  return { compare: "true", baselineFrom: `${start}`, baselineUntil: `${end}`, divisor };
+}
+
+/** Starts with a selected range against the time before it, or else with half against half. */
+export function toggleComparison() {
+  if (state.compare)
+    return update({
+      compare: "", baselineService: "", baselineLabels: "", baselineFrom: "", baselineUntil: "",
+      divisor: "", sort: "",
+    });
+  if (!state.type) return;
+  const { start, end } = currentQuery().selection;
+  if (state.range) return update(compareWith(start - 1 - (end - start), start - 1));
+  const step = roundStep({ start, end }, 120), middle = Math.round((start + end) / 2 / step) * step;
+  update({ ...compareWith(start, middle), range: `${middle + 1}-${end}` });
+}
+
+function swap() {
+  const { selection, baseline = selection } = currentQuery();
+  const { service, labels, baselineService, baselineLabels, baselineFrom } = state;
+  update({
+    ...(baselineService && { service: baselineService, baselineService: service }),
+    ...(baselineLabels && { labels: baselineLabels, baselineLabels: labels || "{}" }),
+    ...(baselineFrom && {
+      range: `${baseline.start}-${baseline.end}`, ...compareWith(selection.start, selection.end),
+    }),
+  });
+}
+
+/** @returns {import("./range.js").Preset[]} */
+function presets() {
+  const { start, end } = currentQuery().selection;
+  const shifts = { "Just before": end - start + 1, "An hour before": HOUR, "A day before": DAY, "A week before": 7 * DAY };
+  /** @type {import("./range.js").Preset[]} */
+  const earlier = Object.entries(shifts).map(([label, by]) => [label, `${start - by}`, `${end - by}`]);
+  return [["Same range", "", ""], ...earlier];
+}
+
+/** @param {HTMLElement} root */
+export function baselineControls(root) {
+  const service = select("Baseline service", (baselineService) => update({ baselineService }));
+  const labels = labelPicker("baselineLabels", "Baseline label matchers", "same labels");
+  const range = rangePicker("baseline-range", presets,
+    () => [state.baselineFrom, state.baselineUntil],
+    (baselineFrom, baselineUntil) => update({ baselineFrom, baselineUntil }));
+  const divisor = select("How unequal sides are compared", (name) => update({ divisor: name }), { id: "divisor" });
+  fill(root, el("span", { class: "tag" }, "Baseline"), service, labels.root, range.root, divisor,
+    button("Swap", swap, { title: "Exchange the selection and the baseline" }));
+
+  /** @param {import("../data/catalog.js").Catalog} catalog */
+  return (catalog) => {
+    setChoices(service, [["", "Same service"], ...serviceChoices(catalog)], state.baselineService);
+    setChoices(divisor, DIVISORS, state.divisor);
+    labels.update();
+    range.update();
+  };
+}

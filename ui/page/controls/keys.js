@@ -1,0 +1,74 @@
+// The keyboard, and the dialog that lists it.
+import { button, byId, el, showDialog } from "../base/dom.js";
+import { refresh, state, update } from "../base/state.js";
+import { toggleTheme } from "../base/theme.js";
+import { chooseFiles } from "../data/upload.js";
+import { toggleComparison } from "./baseline.js";
+import { TABS, toggle } from "./toolbar.js";
+
+/** @typedef {[key: string, meaning: string, action: () => unknown]} Shortcut */
+
+/** Undoes one thing at a time. */
+function stepOut() {
+  const key = /** @type {const} */ (["zoom", "search", "function"]).find((known) => state[known]);
+  if (key) update({ [key]: "" });
+}
+
+function focusView() {
+  const target = byId("view").querySelector("[tabindex='0'], tbody button");
+  if (target instanceof HTMLElement) target.focus();
+}
+
+/** @type {Shortcut[]} */
+const SHORTCUTS = [
+  ...Object.entries(TABS).map(([tab, label], i) => /** @type {Shortcut} */ ([`${i + 1}`, label, () => update({ tab })])),
+  ["/", "Search", () => byId("search").focus()],
+  ["g", "Go into the view, for the arrow keys", focusView],
+  ["Escape", "Clear the zoom, then the search, then the function", stepOut],
+  ["s", "Service", () => byId("service").focus()],
+  ["l", "Labels", () => byId("labels").focus()],
+  ["t", "Time range", () => byId("range").click()],
+  ["r", "Refresh", () => refresh()],
+  ["c", "Compare", toggleComparison],
+  ["i", "Leaf first", () => toggle("invert")],
+  ["p", "Panel", () => toggle("panel", "off")],
+  ["o", "Open a file, or two to compare", chooseFiles],
+  ["e", "Export", () => byId("export").click()],
+  ["d", "Light or dark", toggleTheme],
+  ["?", "This list", showHelp],
+];
+
+const GESTURES = [
+  ["Timeline", "Drag to select a range, Shift-drag for the baseline, click to clear"],
+  ["Flame graph", "Click or Enter zooms. Arrows move. n goes to the next match"],
+  ["Call graph", "Drag or arrows pan, wheel or + − zoom, 0 fits. Click centres, double-click focuses"],
+  ["Sandwich", "Double-click puts that function in the middle"],
+];
+
+export function showHelp() {
+  const keys = SHORTCUTS.flatMap(([key, meaning]) => [el("dt", {}, el("kbd", {}, key)), el("dd", {}, meaning)]);
+  const gestures = GESTURES.flatMap(([where, how]) => [el("dt", {}, where), el("dd", {}, how)]);
+  showDialog((close) => [
+    el("h2", {}, "Keys"), el("dl", {}, ...keys, ...gestures), button("Close", close),
+  ]);
+}
+
+export function listenToKeys() {
+  addEventListener("keydown", (event) => {
+    const { target, key } = event;
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (document.querySelector("dialog, :popover-open")) return;
+    if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
+      if (key === "Enter" && target.id === "search") {
+        event.preventDefault();
+        focusView();
+      }
+      if (key === "Escape") target.blur();
+      return;
+    }
+    const shortcut = SHORTCUTS.find(([known]) => known === key);
+    if (!shortcut) return;
+    event.preventDefault();
+    shortcut[2]();
+  });
+}

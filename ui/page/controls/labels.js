@@ -1,0 +1,79 @@
+// The label picker: matchers as text, and a menu of the names and values that there are.
+import { button, el, fill, menu, select, setChoices, setValue, textInput } from "../base/dom.js";
+import { literal } from "../base/names.js";
+import { Notice, Pane } from "../base/pane.js";
+import { state, update } from "../base/state.js";
+import { call } from "../data/api.js";
+import { bareLabels, currentWindow, selectorOf } from "../data/query.js";
+
+const MOST_VALUES = 200;
+
+/** `labels` with `name="value"` in place of any matcher of that name.
+ * @param {string} labels @param {string} name @param {string} value */
+export function withLabel(labels, name, value) {
+  const written = /^[a-zA-Z_]\w*$/.test(name) ? name : JSON.stringify(name);
+  const matchers = bareLabels(labels).match(/(?:"(?:\\.|[^"\\])*"|[^,])+/g) ?? [];
+  const ofName = new RegExp(`^\\s*${literal(written)}\\s*[=!]`);
+  const kept = matchers.filter((matcher) => !ofName.test(matcher)).map((text) => text.trim());
+  return [...kept, `${written}=${JSON.stringify(value)}`].join(", ");
+}
+
+/** @param {string} service */
+function scopeOf(service) {
+  return { matchers: [selectorOf(service, "")], ...currentWindow() };
+}
+
+/** Those that people gave. @param {string} service @param {AbortSignal} [signal] */
+export async function labelNames(service, signal) {
+  const { names = [] } = await call("LabelNames", scopeOf(service), signal);
+  return names.filter((name) => !name.startsWith("__"));
+}
+
+/** @param {string} service @param {(name: string, value: string) => void} choose */
+function browser(service, choose) {
+  const values = new Pane("list");
+  const names = select("Label", listValues);
+  const filter = textInput("Filter the values", { placeholder: "Filter the values", oninput: show });
+  /** @type {string[]} */
+  let known = [];
+
+  function show() {
+    const found = known.filter((value) => value.toLowerCase().includes(filter.value.toLowerCase()));
+    const more = found.length - MOST_VALUES;
+    fill(values.content,
+      ...found.slice(0, MOST_VALUES).map((value) => button(value, () => choose(names.value, value))),
+      more > 0 && el("p", { class: "muted" }, `${more} more: type to narrow them`));
+  }
+
+  /** @param {string} name */
+  function listValues(name) {
+    values.load(name, async (signal) => {
+      known = (await call("LabelValues", { name, ...scopeOf(service) }, signal)).names ?? [];
+      show();
+    });
+  }
+
+  values.load("", async (signal) => {
+    const found = (await labelNames(service, signal)).filter((name) => name !== "service_name");
+    if (!found.length) throw new Notice("No labels", "These profiles have only their service.");
+    setChoices(names, found.map((name) => [name, name]), found[0]);
+    listValues(found[0]);
+  });
+  return [el("div", { class: "group" }, names, filter), values.root];
+}
+
+/** @param {"labels" | "baselineLabels"} key @param {string} label @param {string} placeholder */
+export function labelPicker(key, label, placeholder) {
+  const input = textInput(label, {
+    id: key, class: "code grow", placeholder, onchange: () => update({ [key]: input.value.trim() }),
+  });
+  const { root } = menu("Labels", (close) =>
+    browser((key === "baselineLabels" && state.baselineService) || state.service, (name, value) => {
+      close();
+      update({ [key]: withLabel(state[key], name, value) });
+    }), { id: `${key}-menu` });
+  return {
+    root: el("span", { class: "group joined grow labels" }, root, input),
+    update: () => setValue(input, state[key]),
+  };
+}

@@ -1,0 +1,74 @@
+// Requests to the server that sent the page. Paths are relative, so it works beneath a prefix.
+import { Notice } from "../base/pane.js";
+import { refresh, state } from "../base/state.js";
+
+/** A refusal. `code` is Connect's, such as "invalid_argument". */
+export class ServerError extends Notice {
+  /** @param {string} code @param {string} reason */
+  constructor(code, reason) {
+    const [title, advice] = EXPLANATIONS.get(code) ?? ["The server could not answer", ""];
+    const aboutAccess = code === "unauthenticated" || code === "permission_denied";
+    super(title, `${reason}\n${advice}`.trim(),
+      aboutAccess ? { "Set tenant and token…": askForAccess } : { "Try again": () => refresh() });
+    this.code = code;
+  }
+}
+
+const SMALLER = "Choose a shorter range, fewer series or fewer nodes.";
+const EXPLANATIONS = new Map([
+  ["invalid_argument", ["The server does not take this", "Correct it, or go back."]],
+  ["unauthenticated", ["The server needs to know who is asking", ""]],
+  ["permission_denied", ["This is not allowed", ""]],
+  ["resource_exhausted", ["This is too large", SMALLER]],
+  ["deadline_exceeded", ["This took too long", SMALLER]],
+  ["unreachable", ["The server cannot be reached", "Check that fornax is still running."]],
+]);
+
+function askForAccess() {
+  dispatchEvent(new Event("askforaccess"));
+}
+
+/** The token lasts as long as the tab, and is never in the URL. */
+export const token = {
+  get: () => sessionStorage.getItem("token") ?? "",
+  /** @param {string} value */
+  set: (value) => sessionStorage.setItem("token", value),
+};
+
+/** @param {string} path @param {RequestInit} options */
+export async function request(path, options) {
+  let response;
+  try {
+    const headers = new Headers(options.headers);
+    headers.set("X-Requested-With", "fetch"); // or the browser asks for a password itself
+    if (state.tenant) headers.set("X-Scope-OrgID", state.tenant);
+    if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
+    response = await fetch(path, { ...options, headers });
+  } catch (error) {
+    throw new ServerError("unreachable", /** @type {Error} */ (error).message);
+  }
+  if (response.ok) return response;
+  const failure = await response.json().catch(() => ({}));
+  throw new ServerError(failure.code ?? "unknown", failure.message ?? `HTTP ${response.status}`);
+}
+
+/**
+ * A method of QuerierService, over Connect.
+ * @template {keyof import("./messages.js").Responses} M
+ * @param {M} method @param {object} message @param {AbortSignal} [signal]
+ * @returns {Promise<import("./messages.js").Responses[M]>}
+ */
+export async function call(method, message, signal) {
+  const response = await request(`querier.v1.QuerierService/${method}`, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(message),
+    signal,
+  });
+  return response.json();
+}
+
+/** @param {import("./messages.js").Integer} value */
+export function number(value) {
+  return Number(value ?? 0);
+}

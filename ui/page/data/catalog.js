@@ -1,0 +1,73 @@
+// What there is to look at, and where to start when the URL does not say.
+import { Notice } from "../base/pane.js";
+import { now, refresh, state } from "../base/state.js";
+import { HOUR, MINUTE, SECOND } from "../base/time.js";
+import { call, number } from "./api.js";
+import { chooseFiles } from "./upload.js";
+
+/** @typedef {Map<string, string[]>} Catalog the profile types of each service */
+
+export const ALL_SERVICES = "*";
+
+export function showNewest() {
+  refresh({ from: "", until: "", range: "", service: "", type: "", labels: "", compare: "" });
+}
+
+/** The last hour that has data, or less if that holds all of it. */
+export async function defaultWindow() {
+  const stats = await call("GetProfileStats", {});
+  if (!stats.dataIngested)
+    throw new Notice("There are no profiles here yet",
+      "Drop a file on this page: pprof, JFR, perf script, folded stacks, speedscope and more.\n" +
+      `Or run “fornax push FILE”, or point a Pyroscope SDK at ${new URL(".", location.href)}`,
+      { "Open a file…": chooseFiles, "Look again": () => refresh() });
+  const oldest = number(stats.oldestProfileTime), newest = number(stats.newestProfileTime);
+  if (newest <= now && newest > now - 30 * MINUTE)
+    return { from: oldest > now - 4 * MINUTE ? "now-5m" : "now-1h", until: "" };
+  return { from: `${Math.max(oldest, newest - HOUR) - SECOND}`, until: `${newest + SECOND}` };
+}
+
+/** @param {import("../base/time.js").Range} range */
+async function fetchCatalog(range) {
+  const labelNames = ["service_name", "__profile_type__"];
+  const { labelsSet = [] } = await call("Series", { ...range, labelNames });
+  /** @type {Catalog} */
+  const catalog = new Map();
+  for (const { labels = [] } of labelsSet) {
+    const [service, type] = labelNames.map((name) => labels.find((l) => l.name === name)?.value);
+    if (service && type) catalog.set(service, [...(catalog.get(service) ?? []), type]);
+  }
+  return new Map([...catalog].sort(([a], [b]) => a.localeCompare(b)));
+}
+
+/** @type {{key: string, catalog: Promise<Catalog>} | undefined} */
+let last;
+
+/** @param {import("../base/time.js").Range} range */
+export function catalogOf(range) {
+  const key = JSON.stringify([range, now, state.tenant]);
+  if (last?.key !== key) last = { key, catalog: fetchCatalog(range) };
+  return last.catalog;
+}
+
+/** @param {Catalog} catalog @param {string} service */
+export function typesOf(catalog, service) {
+  const types = service === ALL_SERVICES ? [...catalog.values()].flat() : catalog.get(service);
+  return [...new Set(types)].sort();
+}
+
+/** CPU time, or else any time or size, before a count. @param {string[]} types */
+export function defaultType(types) {
+  const preferred = [":cpu:nanoseconds:cpu:", ":inuse_space:", ":nanoseconds:", ":bytes:", ""];
+  return preferred.flatMap((part) => types.filter((type) => type.includes(part)))[0] ?? "";
+}
+
+/** The service and type to start with, where the URL lacks them. @param {Catalog} catalog */
+export function defaultSelection(catalog) {
+  const [first] = catalog.keys();
+  const service = state.service || first;
+  const type = state.type || defaultType(typesOf(catalog, service));
+  if (service && type) return { service, type };
+  throw new Notice(`No profiles${state.service ? ` of ${state.service}` : ""} in this range`,
+    "Choose another range.", { "Show the newest data": showNewest });
+}

@@ -1,0 +1,47 @@
+// The parts of api/querier/v1/querier.proto that the page reads. In its JSON, a 64-bit integer is a
+// string, and a field that is zero or empty is left out.
+
+/** @typedef {string | number | undefined} Integer */
+/** @typedef {{name: string, value?: string}} Label */
+/** @typedef {{self?: Integer, total?: Integer, baselineSelf?: Integer, baselineTotal?: Integer}} Cost */
+/** @typedef {{weight?: Integer, baselineWeight?: Integer}} Weight */
+/** @typedef {{names?: string[], levels?: {values?: Integer[]}[]}} FlameGraph */
+/** @typedef {{labels?: Label[], points?: {value?: number, timestamp: Integer}[]}} Series */
+/** @typedef {Cost & {name: string, labels?: Label[], divisor?: number, baselineDivisor?: number}} FunctionRow */
+
+/**
+ * @typedef {object} CallGraph
+ * @property {(Cost & {name: string})[]} [nodes]
+ * @property {(Weight & {caller?: number, callee?: number, direct?: Integer})[]} [edges]
+ * @property {Integer} [total]
+ * @property {Integer} [baselineTotal]
+ */
+
+/**
+ * @typedef {object} DetailLists
+ * @property {Integer} [selectionTotal]
+ * @property {Integer} [baselineSelectionTotal]
+ * @property {(Cost & {file?: string, line?: Integer})[]} [lines]
+ * @property {(Weight & {name: string})[]} [callers]
+ * @property {(Weight & {name: string})[]} [callees]
+ * @property {FlameGraph} [callersFlamegraph]
+ * @property {FlameGraph} [calleesFlamegraph]
+ * @property {FlameGraph} [callersDiff]
+ * @property {FlameGraph} [calleesDiff]
+ */
+
+/**
+ * @typedef {object} Responses
+ * @property {{dataIngested?: boolean, oldestProfileTime?: Integer, newestProfileTime?: Integer}} GetProfileStats
+ * @property {{labelsSet?: {labels?: Label[]}[]}} Series
+ * @property {{names?: string[]}} LabelNames
+ * @property {{names?: string[]}} LabelValues
+ * @property {{series?: Series[]}} SelectSeries
+ * @property {{flamegraph?: FlameGraph & {total?: Integer}}} SelectMergeStacktraces
+ * @property {{flamegraph?: FlameGraph & {leftTicks?: Integer, rightTicks?: Integer}}} Diff
+ * @property {{callGraph?: CallGraph}} SelectCallGraph
+ * @property {{functions?: FunctionRow[], functionsTotal?: Integer, total?: Integer, baselineTotal?: Integer}} SelectFunctions
+ * @property {Cost & DetailLists} SelectFunctionDetails
+ */
+
+export {};

@@ -1,0 +1,108 @@
+// A flame graph as a tree of bars, laid out with the largest child first.
+import { hashText } from "../base/names.js";
+import { number } from "../data/api.js";
+
+/**
+ * @typedef {object} Bar
+ * @property {string} name
+ * @property {number} total
+ * @property {number} self
+ * @property {number} baselineTotal
+ * @property {number} baselineSelf
+ * @property {number} size its total, and the baseline's at the same scale: what is gone is still seen
+ * @property {number} start
+ * @property {number} depth
+ * @property {number} path a hash of the names down to it, which stands for it in the URL
+ * @property {Bar | undefined} parent
+ * @property {Bar[]} children
+ */
+
+/** @typedef {ReturnType<typeof readFlameGraph>} Flame */
+
+/** Whether it stands for a function, and not for the whole or for what was cut. @param {Bar} bar */
+export function isFunction(bar) {
+  return bar.parent ? bar.name !== "other" || bar.children.length > 0 : bar.name !== "total";
+}
+
+/**
+ * The wire gives each bar's place, on both sides together, and that tells its parent.
+ * @param {import("../data/messages.js").FlameGraph} graph @param {import("../data/query.js").Measure} measure
+ */
+function readTree({ names = [], levels = [] }, { compares, scale }) {
+  const stride = compares ? 7 : 4;
+  /** @type {Bar[]} */
+  let above = [];
+  /** @type {Bar | undefined} */
+  let root;
+  for (const { values = [] } of levels) {
+    const level = [];
+    for (let i = 0, end = 0, parent = 0; i < values.length; i += stride) {
+      const at = (/** @type {number} */ offset) => number(values[i + offset]);
+      const [baselineGap, baselineTotal, baselineSelf] = compares ? [at(0), at(1), at(2)] : [0, 0, 0];
+      const total = at(stride - 3), start = end + baselineGap + at(stride - 4);
+      end = start + baselineTotal + total;
+      while (parent + 1 < above.length && above[parent + 1].start <= (start + end) / 2) parent++;
+      /** @type {Bar} */
+      const bar = {
+        name: names[at(stride - 1)], total, self: at(stride - 2), baselineTotal, baselineSelf,
+        size: total + baselineTotal * scale, start, depth: 0, path: 0, parent: above[parent], children: [],
+      };
+      bar.parent?.children.push(bar);
+      level.push(bar);
+    }
+    root ??= level[0];
+    above = level;
+  }
+  return /** @type {Bar} */ (root);
+}
+
+/**
+ * @param {import("../data/messages.js").FlameGraph} graph @param {import("../data/query.js").Measure} measure
+ * @param {boolean} ofFunction it has one function beneath "total", which is then the root
+ */
+export function readFlameGraph(graph, measure, ofFunction = false) {
+  const whole = readTree(graph, measure);
+  const root = Object.assign(ofFunction ? whole.children[0] : whole, { start: 0, parent: undefined });
+  /** @type {Bar[][]} */
+  const levels = [];
+  let largestChange = 0;
+  for (let level = [/** @type {Bar} */ (root)]; level.length; level = level.flatMap((bar) => bar.children)) {
+    levels.push(level);
+    for (const bar of level) {
+      largestChange = Math.max(largestChange, Math.abs(bar.total - bar.baselineTotal * measure.scale));
+      bar.children.sort((a, b) => Number(isFunction(b)) - Number(isFunction(a)) || b.size - a.size);
+      let start = bar.start;
+      for (const child of bar.children) {
+        child.start = start;
+        child.depth = levels.length;
+        child.path = hashText(`;${child.name}`, bar.path);
+        start += child.size;
+      }
+    }
+  }
+  return { root: levels[0][0], levels, bars: levels.flat(), measure, largestChange };
+}
+
+/** The index of the first bar that ends after `place`. @param {Bar[]} level @param {number} place */
+export function firstAfter(level, place) {
+  let low = 0, high = level.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (level[middle].start + level[middle].size <= place) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** The names that match, and the matching bars that lie beneath no other, largest first.
+ * @param {Flame} flame @param {RegExp} expression */
+export function findMatches({ bars, root }, expression) {
+  const all = new Set(bars.filter(isFunction).map((bar) => bar.name));
+  const names = new Set([...all].filter((name) => expression.test(name)));
+  const outermost = [];
+  for (let bar, left = [root]; (bar = left.pop()); ) {
+    if (isFunction(bar) && names.has(bar.name)) outermost.push(bar);
+    else for (const child of bar.children) left.push(child);
+  }
+  return { names, outermost: outermost.sort((a, b) => b.size - a.size) };
+}

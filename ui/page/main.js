@@ -1,0 +1,97 @@
+// Puts the page together, and brings each part up to date when the state changes.
+import { button, byId, fill, set } from "./base/dom.js";
+import { hideTooltip } from "./base/overlay.js";
+import { noticeElement, toNotice } from "./base/pane.js";
+import { state, update, watch } from "./base/state.js";
+import { toggleTheme } from "./base/theme.js";
+import { askForAccess } from "./controls/access.js";
+import { baselineControls, toggleComparison } from "./controls/baseline.js";
+import { exportMenu } from "./controls/export.js";
+import { listenToKeys, showHelp } from "./controls/keys.js";
+import { selectionControls } from "./controls/selection.js";
+import { toolbarControls } from "./controls/toolbar.js";
+import { catalogOf, defaultSelection, defaultWindow } from "./data/catalog.js";
+import { currentQuery, currentWindow } from "./data/query.js";
+import { acceptFiles, chooseFiles } from "./data/upload.js";
+import { callGraphView } from "./views/callgraph.js";
+import { detailsView } from "./views/details.js";
+import { flameView } from "./views/flame.js";
+import { functionsView } from "./views/functions.js";
+import { overviewView } from "./views/overview.js";
+import { sandwichView } from "./views/sandwich.js";
+import { timelineView } from "./views/timeline.js";
+
+/** @typedef {{root: HTMLElement, update: (query: import("./data/query.js").Query) => void}} View */
+
+/** @type {Map<string, View>} */
+const views = new Map([
+  ["flame", flameView()], ["graph", callGraphView()], ["functions", functionsView()], ["sandwich", sandwichView()],
+]);
+const timeline = timelineView(), details = detailsView(), overview = overviewView();
+const updateSelection = selectionControls(byId("selection"));
+const updateBaseline = baselineControls(byId("baseline"));
+const updateToolbar = toolbarControls(byId("toolbar"));
+const compare = button("Compare", toggleComparison, { id: "compare", title: "Compare with a baseline (c)" });
+const access = button("Access", askForAccess, { id: "access", title: "Tenant and token" });
+
+/** @type {import("./data/catalog.js").Catalog} */
+let catalog = new Map();
+
+/** @param {string} id @param {View | undefined} view @param {import("./data/query.js").Query} query */
+function place(id, view, query) {
+  const holder = byId(id);
+  holder.hidden = !view;
+  if (view && view.root.parentElement !== holder) fill(holder, view.root);
+  view?.update(query);
+}
+
+function showViews() {
+  const query = currentQuery();
+  showProblem(undefined);
+  updateBaseline(catalog);
+  const panel = state.function ? details : state.tab === "functions" ? undefined : overview;
+  place("timeline", timeline, query);
+  place("panel", state.panel ? undefined : panel, query);
+  place("view", views.get(state.tab) ?? views.get("flame"), query);
+}
+
+/** @param {import("./base/pane.js").Notice | undefined} notice */
+function showProblem(notice) {
+  fill(byId("problem"), notice && noticeElement(notice)).hidden = !notice;
+  byId("baseline").hidden = !state.compare || Boolean(notice);
+  document.body.dataset.shows = notice ? "problem" : "profiles";
+}
+
+/** What the URL leaves open is settled first, which calls this again. */
+async function render() {
+  const rendering = state;
+  hideTooltip();
+  document.title = [state.function, state.service, "fornax"].filter(Boolean).join(" · ");
+  set(compare, { "aria-pressed": String(Boolean(state.compare)) });
+  access.textContent = state.tenant || "Access";
+  updateToolbar();
+  set(document.body, { "aria-busy": "true" });
+  try {
+    const found = state.from ? await catalogOf(currentWindow()) : await defaultWindow();
+    if (rendering !== state) return;
+    if (!(found instanceof Map)) return update(found, { replace: true });
+    catalog = found;
+    if (!state.service || !state.type) return update(defaultSelection(catalog), { replace: true });
+    showViews();
+  } catch (error) {
+    if (rendering !== state) return;
+    showProblem(toNotice(error));
+  }
+  updateSelection(catalog);
+  set(document.body, { "aria-busy": false });
+}
+
+fill(byId("actions"), compare, button("Open…", chooseFiles, { title: "Open a file, or two to compare (o)" }),
+  exportMenu(), access,
+  button("◐", toggleTheme, { class: "quiet", title: "Light or dark (d)", "aria-label": "Light or dark" }),
+  button("?", showHelp, { class: "quiet", title: "Keys (?)", "aria-label": "Keys" }));
+addEventListener("askforaccess", askForAccess);
+acceptFiles();
+listenToKeys();
+updateSelection(catalog);
+watch(render);

@@ -1,0 +1,55 @@
+// The sandwich tab: a function with all its callers above it, and all its callees below.
+import { el, fill } from "../base/dom.js";
+import { Notice, Pane } from "../base/pane.js";
+import { state, update } from "../base/state.js";
+import { formatPercent, formatValue } from "../base/units.js";
+import { FlameCanvas } from "../flame/canvas.js";
+import { isFunction, readFlameGraph } from "../flame/model.js";
+import { changeKey, statusParts } from "./cells.js";
+import { fetchDetails } from "./details.js";
+
+/** @param {string} label @param {boolean} upward */
+function half(label, upward) {
+  /** @type {FlameCanvas} */
+  const canvas = new FlameCanvas({
+    label, upward,
+    choose: (bar) => canvas.zoom(bar),
+    open: (bar) => isFunction(bar) && update({ function: bar.name }),
+  });
+  return { canvas, root: el("div", { class: "half" }, el("h3", {}, label), canvas.root) };
+}
+
+export function sandwichView() {
+  const halves = [half("Callers", true), half("Callees", false)];
+  const status = el("div", { class: "status" });
+  const pane = new Pane("column", halves[0].root, halves[1].root, status);
+  const decorate = () => halves.forEach(({ canvas }) => canvas.mark(state.function, state.search));
+
+  /** @param {import("../data/query.js").Query} query @param {AbortSignal} signal */
+  async function load(query, signal) {
+    if (!state.function)
+      throw new Notice("Choose a function",
+        "Pick one in the panel, or in any other tab, to see everything that calls it and that it calls.",
+        { "List the functions": () => update({ tab: "functions" }) });
+    const { details, measure } = await fetchDetails(query, { sandwich: true, maxNodes: state.flameNodes }, signal);
+    const graphs = [details.callersDiff ?? details.callersFlamegraph, details.calleesDiff ?? details.calleesFlamegraph];
+    const flames = graphs.map((graph = {}) => readFlameGraph(graph, measure, true));
+    flames.forEach((flame, i) => {
+      halves[i].root.style.flexGrow = `${Math.min(flame.levels.length, 20) + 4}`;
+      halves[i].canvas.show(flame);
+    });
+    const { total } = flames[0].root;
+    fill(status, ...statusParts(
+      `${formatValue(measure.unit, total)}, ${formatPercent(total, measure.total)} of the total`,
+      measure.compares && changeKey(), "Double-click a function to put it in the middle"));
+  }
+
+  return {
+    root: pane.root,
+    /** @param {import("../data/query.js").Query} query */
+    update(query) {
+      pane.load([query, state.function, state.flameNodes], (signal) => load(query, signal), decorate);
+      decorate();
+    },
+  };
+}
