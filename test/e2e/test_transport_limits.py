@@ -55,11 +55,6 @@ def assert_refused(reply, status, part):
     assert reply.status == status and part in reply.json()["message"], reply
 
 
-def peak_memory(server):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
-
-
 def test_oversized_headers(small):
     for headers in {"X-Big": "x" * 200_000}, {f"X-{i}": "" for i in range(2000)}:
         assert_refused(small.request("GET", "/ready", headers=headers), 431, "--max-header-size")
@@ -88,13 +83,13 @@ def test_a_body_is_refused_before_it_is_sent(small):
 
 
 def test_a_gzip_bomb_is_not_unpacked(small):
-    before = peak_memory(small)
+    before = small.memory("VmHWM")
     reply = small.request("POST", PUSH, BOMB, headers={**PROTO, "Content-Encoding": "gzip"})
     assert_refused(reply, 429, "decompressed")
     for address in small.http, small.grpc:
         reply = raw_grpc(address, PUSH, frame(BOMB, 1), "grpc-encoding: gzip")
         assert reply.status == 8 and "decompressed" in reply.message
-    assert peak_memory(small) - before < 100 * MIB
+    assert small.memory("VmHWM") - before < 100 * MIB
 
 
 def test_deep_nesting(small):
@@ -212,10 +207,10 @@ def test_the_grpc_port_limits_connections_and_outlives_a_flood(serve):
 
 
 def test_the_grpc_port_does_not_buffer_a_huge_message(small):
-    before = peak_memory(small)
+    before = small.memory("VmHWM")
     with contextlib.suppress(AssertionError, OSError):  # the call or the connection is reset
         raw_grpc(small.grpc, PUSH, frame(bytes(400 * MIB)))
-    assert peak_memory(small) - before < 200 * MIB
+    assert small.memory("VmHWM") - before < 200 * MIB
 
 
 def test_the_query_timeout_binds_queries_only(serve):

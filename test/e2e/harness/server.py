@@ -70,6 +70,11 @@ class Server(Client):
         """Standard error, since the last start."""
         return self._log.read_text(errors="replace")
 
+    def memory(self, figure: str) -> int:
+        """In bytes: "VmRSS" is what is resident now, and "VmHWM" the most that was."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split(f"{figure}:")[1].split()[0]) * 1024
+
     def start(self) -> "Server":
         assert not self._process, "the server is running already"
         with self._log.open("wb") as log:
