@@ -2,11 +2,6 @@
 # current directory.
 function(fornax_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cc)
-  if(NOT sources)
-    add_library(fornax_${name} INTERFACE)
-    target_link_libraries(fornax_${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(fornax_${name} STATIC ${sources})
   target_compile_options(fornax_${name} PRIVATE ${FORNAX_WARNINGS})
   target_link_libraries(fornax_${name} PUBLIC ${ARGN})

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "cmd/input.h"
 #include "cmd/memory.h"
+#include "cmd/operand.h"
 #include "cmd/report/files.h"
 #include "cmd/report/report.h"
 
@@ -22,7 +22,7 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     struct settings *settings = arg;
     if (!paths->len && !input_is_redirected())
         return status_fail(st, STATUS_INVALID_ARGUMENT, "an argument is missing: FILE...");
-    return input_check_paths(paths, st) && files_check(&settings->files, st) &&
+    return operand_check_paths(paths, st) && files_check(&settings->files, st) &&
            report_check(&settings->report, false, false, st);
 }
 
@@ -32,7 +32,7 @@ static bool run(const void *arg, const struct flag_list *arguments, struct statu
     size_t count = arguments->len ? arguments->len : 1;
     memory_favour_speed();
     struct report report = {.settings = &settings->report};
-    report.subject = count == 1 ? basename(input_name(paths[0]))
+    report.subject = count == 1 ? basename(operand_name(paths[0]))
                                 : arena_printf(&report.arena, st, "%zu profiles", count);
     bool ok = report.subject &&
               (report.current = files_open(&settings->files, paths, count,

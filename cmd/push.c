@@ -6,7 +6,7 @@
 
 #include "api/push/v1/push.pb-c.h"
 #include "cmd/command.h"
-#include "cmd/input.h"
+#include "cmd/operand.h"
 #include "cmd/remote.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/gzip.h"
@@ -58,7 +58,7 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
         if (!label_of(s->labels.at[i]).name.len || !label_of(s->labels.at[i]).value.len)
             return status_fail(st, STATUS_INVALID_ARGUMENT, "--label: \"%.64s\" is not NAME=VALUE",
                                s->labels.at[i]);
-    return input_check_paths(paths, st) && remote_check(&s->remote, st);
+    return operand_check_paths(paths, st) && remote_check(&s->remote, st);
 }
 
 /* The first value of a name stays. */
@@ -82,7 +82,7 @@ static bool gather_labels(const struct upload *upload, const struct profile *pro
             st);
     }
     return ok &&
-           add_label(out, (struct label){STR(LABEL_SERVICE), input_service(upload->path)}, st);
+           add_label(out, (struct label){STR(LABEL_SERVICE), operand_service(upload->path)}, st);
 }
 
 static bool set_labels(struct upload *upload, const struct profile *profile,
@@ -135,7 +135,7 @@ static bool send_as_pprof(struct upload *upload, struct status *st) {
         request.series[request.n_series++] = series;
         report.dropped_bad_location += profiles->at[i]->dropped_samples;
     }
-    input_tell_report(&report);
+    operand_tell_report(&report);
     return client_call(upload->client, "/push.v1.PusherService/Push", &request,
                        &push__v1__push_response__descriptor, &upload->arena, st);
 }
@@ -185,7 +185,7 @@ static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct
     for (size_t i = 0; i < profiles->len; i++) {
         const struct profile *profile = profiles->at[i];
         timed = timed || profile->offsets.len;
-        if (!upload->settings->service && input_names_service(profile))
+        if (!upload->settings->service && operand_names_service(profile))
             as_it_is = false; /* /ingest would put all its services under one name */
         if (upload->settings->keep_time && (profile->foreign_clock || profile->time <= 0))
             return status_fail(st, STATUS_INVALID_ARGUMENT,
@@ -194,10 +194,10 @@ static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct
     }
     if (!upload->settings->keep_time)
         timeline_end_at(profiles, end);
-    input_tell_notes(upload->path, &upload->file.notes);
+    operand_tell_notes(upload->path, &upload->file.notes);
     if (timed && !as_it_is)
         command_note("%s: it is sent as pprof, so the times of single samples are lost",
-                     input_name(upload->path));
+                     operand_name(upload->path));
     return timed && as_it_is ? send_as_it_is(upload, st) : send_as_pprof(upload, st);
 }
 
@@ -210,9 +210,9 @@ static bool run(const void *arg, const struct flag_list *paths, struct status *s
     int64_t end = clock_unix() / CLOCK_MILLISECOND * CLOCK_MILLISECOND;
     for (size_t i = 0; ok && i < paths->len; i++) {
         struct upload upload = {.settings = s, .path = paths->at[i], .client = remote.client};
-        ok = input_read_whole(upload.path, &upload.bytes, &upload.file, st) &&
+        ok = operand_read_whole(upload.path, &upload.bytes, &upload.file, st) &&
              (send_file(&upload, remote.is_fornax, end - (int64_t)i, st) ||
-              status_wrap(st, "%s", input_name(upload.path)));
+              status_wrap(st, "%s", operand_name(upload.path)));
         if (!ok && i)
             command_note("the first %zu of %zu files were pushed", i, paths->len);
         buf_release(&upload.bytes);

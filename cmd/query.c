@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "cmd/input.h"
 #include "cmd/memory.h"
+#include "cmd/operand.h"
 #include "cmd/report/files.h"
 #include "cmd/report/report.h"
 #include "cmd/report/server.h"
@@ -98,7 +98,7 @@ static bool check_diff(void *arg, const struct flag_list *arguments, struct stat
         mistake = "--type cannot be applied to the two sides of one file";
     if (mistake)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
-    return input_check_paths(arguments, st) && files_check(&s->files, st) &&
+    return operand_check_paths(arguments, st) && files_check(&s->files, st) &&
            check_sides(s, true, st);
 }
 
@@ -131,7 +131,7 @@ static bool open_baseline(const struct settings *s, const struct remote *remote,
 }
 
 static const char *name_of(const struct side *side) {
-    return side->on_server ? side->text : basename(input_name(side->text));
+    return side->on_server ? side->text : basename(operand_name(side->text));
 }
 
 static bool run(const void *arg, const struct flag_list *arguments, struct status *st) {

@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "api/descriptors.h"
-#include "cmd/input.h"
 #include "cmd/memory.h"
+#include "cmd/operand.h"
 #include "cmd/remote.h"
 #include "ingest/push.h"
 #include "ingest/routes/routes.h"
@@ -63,22 +63,22 @@ static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
     const char *path = loading->paths->at[i];
     struct format_result file = {0};
     struct ingest_report report = {0};
-    bool ok = input_read(path, &(struct format_options){0}, &file, st);
+    bool ok = operand_read(path, &(struct format_options){0}, &file, st);
     if (ok) {
         timeline_end_at(&file.profiles, loading->end);
-        ok = input_store(&loading->ingester, STR(DEFAULT_TENANT), input_service(path), STR(""),
-                         &file, &report, st) ||
-             status_wrap(st, "%s", input_name(path));
+        ok = operand_store(&loading->ingester, STR(DEFAULT_TENANT), operand_service(path), STR(""),
+                           &file, &report, st) ||
+             status_wrap(st, "%s", operand_name(path));
     }
     if (ok) {
         uint64_t dropped =
             report.dropped_negative + report.dropped_empty + report.dropped_bad_location;
-        log_info("loaded", LOG_TEXT("file", input_name(path)),
-                 LOG_TEXT("format", file.format->name), LOG_STR("service", input_service(path)),
+        log_info("loaded", LOG_TEXT("file", operand_name(path)),
+                 LOG_TEXT("format", file.format->name), LOG_STR("service", operand_service(path)),
                  LOG_NUMBER("samples", report.samples), LOG_NUMBER("dropped", dropped),
                  LOG_NUMBER("repaired", report.stacks_repaired));
         if (file.notes.len)
-            log_warn("loaded with notes", LOG_TEXT("file", input_name(path)),
+            log_warn("loaded with notes", LOG_TEXT("file", operand_name(path)),
                      LOG_STR("notes", str_trim(buf_view(&file.notes))));
     }
     format_result_release(&file);
@@ -106,7 +106,7 @@ static bool add_querier(struct node *node, struct status *st) {
     const struct serve_settings *s = node->settings;
     struct peers_options peers = s->peers;
     if (peers.target && s->peer_token_file &&
-        !(peers.client.token = input_secret(s->peer_token_file, &node->peer_token, st)))
+        !(peers.client.token = operand_secret(s->peer_token_file, &node->peer_token, st)))
         return status_wrap(st, "--peer-token-file");
     if (peers.target && !(node->querier.peers = peers_new(&peers, st)))
         return false;

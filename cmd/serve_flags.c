@@ -1,7 +1,7 @@
 /* What `fornax serve` takes. */
 #include "cmd/command.h"
-#include "cmd/input.h"
 #include "cmd/memory.h"
+#include "cmd/operand.h"
 #include "cmd/serve.h"
 
 #define AT(member) FLAG_AT(struct serve_settings, member)
@@ -161,7 +161,7 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
         mistake = "--memory-limit must be at least 64MiB";
     if (mistake)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
-    return storage_check(&s->storage, st) && check_peers(s, st) && input_check_paths(paths, st);
+    return storage_check(&s->storage, st) && check_peers(s, st) && operand_check_paths(paths, st);
 }
 
 static bool run(const void *settings, const struct flag_list *paths, struct status *st) {

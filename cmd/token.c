@@ -1,6 +1,6 @@
 /* `fornax token`: a credential for --auth-file. */
 #include "cmd/command.h"
-#include "cmd/input.h"
+#include "cmd/operand.h"
 #include "pkg/rpc/auth.h"
 
 struct settings {
@@ -32,7 +32,7 @@ static bool run(const void *arg, const struct flag_list *arguments, struct statu
     char made[AUTH_SECRET_SIZE];
     auth_make_secret(made);
     struct buf given = {0}, line = {0};
-    const char *secret = s->secret_file ? input_secret(s->secret_file, &given, st) : made;
+    const char *secret = s->secret_file ? operand_secret(s->secret_file, &given, st) : made;
     bool ok = secret &&
               auth_make_entry(arguments->at[0], s->scopes, s->tenants, secret, &line, st) &&
               command_print(&line, st);

@@ -65,6 +65,8 @@ bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct st
     }
     if (ingester->any_time)
         return false;
+    if (st->code != STATUS_INVALID_ARGUMENT) /* some clients retry on no other code */
+        st->code = STATUS_UNAVAILABLE;
     service = shown(service);
     metric_add(&refused, 1, METRIC_LABELS(service, str_from(reasons[reason])));
     if (log_allowed(&budgets[hash_checksum(service) % COUNT_OF(budgets)]))

@@ -74,7 +74,8 @@ enum ingest_refusal {
 
 /* Counts a refused request by service and reason, and logs `st` at a bounded rate. Gives false.
  * A reader's STATUS_OUT_OF_RANGE becomes STATUS_INVALID_ARGUMENT, names --max-profile-bytes and is
- * INGEST_OVER_LIMIT; a code that does not blame the client is INGEST_UNAVAILABLE. */
+ * INGEST_OVER_LIMIT; a code that does not blame the client is INGEST_UNAVAILABLE, and for a client
+ * becomes STATUS_UNAVAILABLE. */
 bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct str service,
                    enum ingest_refusal reason, struct status *st);
 #endif

@@ -1,6 +1,6 @@
 #include "cmd/report/loading.h"
 
-#include "cmd/input.h"
+#include "cmd/operand.h"
 #include "pkg/base/when.h"
 #include "pkg/model/default_type.h"
 #include "pkg/model/timeline.h"
@@ -72,7 +72,7 @@ static bool choose_type(struct loading *l, struct status *st) {
             l->out->period = file->profiles.at[i]->period;
     bool ok = chosen && keep_type(l->out, chosen, st);
     vec_release(&types);
-    return ok || status_wrap(st, "%s", input_name(l->request->paths[0]));
+    return ok || status_wrap(st, "%s", operand_name(l->request->paths[0]));
 }
 
 /* What `file` has of the chosen type. The name may differ, as between two formats. */
@@ -144,10 +144,11 @@ static bool store_file(const struct loading *l, size_t i, unsigned lane, struct 
     for (size_t j = 0; ok && j < wanted.profiles.len; j++)
         ok = prepare(filters, wanted.profiles.at[j], st);
     /* Each service has its own symbols, so files share one unless a filter may tell them apart. */
-    struct str service = filters->selector.len ? input_service(l->request->paths[i]) : STR("files");
-    ok = ok && input_store(&l->ingester, l->out->tenants.at[lane], service,
-                           l->request->both_sides ? STR("") : l->out->type.sample_type, &wanted,
-                           &file->report, st);
+    struct str service =
+        filters->selector.len ? operand_service(l->request->paths[i]) : STR("files");
+    ok = ok && operand_store(&l->ingester, l->out->tenants.at[lane], service,
+                             l->request->both_sides ? STR("") : l->out->type.sample_type, &wanted,
+                             &file->report, st);
     vec_release(&wanted.profiles);
     return ok;
 }
@@ -155,7 +156,8 @@ static bool store_file(const struct loading *l, size_t i, unsigned lane, struct 
 static bool read_file(void *arg, size_t i, unsigned lane, struct status *st) {
     (void)lane;
     struct loading *l = arg;
-    return input_read(l->request->paths[i], &l->request->filters->reading, &l->files[i].result, st);
+    return operand_read(l->request->paths[i], &l->request->filters->reading, &l->files[i].result,
+                        st);
 }
 
 static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
@@ -164,7 +166,7 @@ static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
         return false;
     bool ok = store_file(l, i, lane, st);
     profile_list_release(&l->files[i].result.profiles);
-    return ok || status_wrap(st, "%s", input_name(l->request->paths[i]));
+    return ok || status_wrap(st, "%s", operand_name(l->request->paths[i]));
 }
 
 static bool open_store(struct loading *l, struct status *st) {
@@ -192,7 +194,7 @@ static void sum_up(const struct loading *l) {
     struct ingest_report sum = {0};
     for (size_t i = 0; i < l->request->count; i++) {
         const struct file *file = &l->files[i];
-        input_tell_notes(l->request->paths[i], &file->result.notes);
+        operand_tell_notes(l->request->paths[i], &file->result.notes);
         sum.dropped_negative += file->report.dropped_negative;
         sum.dropped_empty += file->report.dropped_empty;
         sum.dropped_bad_location += file->report.dropped_bad_location;
@@ -202,7 +204,7 @@ static void sum_up(const struct loading *l) {
         if (file->time > 0 && (!l->out->time || file->time < l->out->time))
             l->out->time = file->time;
     }
-    input_tell_report(&sum);
+    operand_tell_report(&sum);
 }
 
 bool loading_run(const struct loading_request *request, struct loaded *out, struct status *st) {

@@ -20,18 +20,10 @@ bool batch_expand(const struct batch *batch, struct str *bytes, bool gzipped, st
     return bytes->len <= limit || input_too_large(limit, st);
 }
 
-/* Clients retry 503 and UNAVAILABLE; some drop their data on any other failure. */
-static bool settle_code(struct status *st) {
-    if (st->code != STATUS_INVALID_ARGUMENT)
-        st->code = STATUS_UNAVAILABLE;
-    return false;
-}
-
 bool batch_refuse(struct batch *batch, struct str service, enum ingest_refusal reason,
                   struct status *st) {
     batch->too_large = st->code == STATUS_OUT_OF_RANGE;
-    ingest_refuse(batch->ingester, batch->tenant, service, reason, st);
-    return settle_code(st);
+    return ingest_refuse(batch->ingester, batch->tenant, service, reason, st);
 }
 
 static bool fill_item(struct batch *batch, struct profile *profile, struct labels labels,
@@ -61,5 +53,5 @@ bool batch_store(struct batch *batch, struct labels labels, struct status *st) {
     ok = ok ? ingest_write(batch->ingester, batch->tenant, items, profiles->len, NULL, st)
             : batch_refuse(batch, labels_get(labels, STR(LABEL_SERVICE)), INGEST_UNAVAILABLE, st);
     arena_release(&arena);
-    return ok || settle_code(st);
+    return ok;
 }

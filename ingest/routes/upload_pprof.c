@@ -21,6 +21,10 @@ static bool read_entry(struct document *d, struct config *config) {
         document_fail(d, "it has more than %d sample types", MAX_CONFIGURED_TYPES);
         return false;
     }
+    if (d->key_is_too_long) {
+        document_fail(d, "a sample type is longer than %zu bytes", sizeof d->key - 1);
+        return false;
+    }
     struct label *entry = &config->names[config->count++];
     char *type = arena_text(&config->text, str_from(d->key), &d->status);
     config->old_dotnet |= document_key_is(d, "inuse-space");

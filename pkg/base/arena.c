@@ -15,6 +15,7 @@ struct arena_chunk {
 
 static char *add_chunk(struct arena *a, size_t bytes, struct status *st) {
     if (bytes > PTRDIFF_MAX || (a->budget && a->size + bytes > a->budget)) {
+        a->overdrawn = true;
         status_set(st, STATUS_RESOURCE_EXHAUSTED, "it needs more than its budget of %zu bytes",
                    a->budget ? a->budget : (size_t)PTRDIFF_MAX);
         return NULL;

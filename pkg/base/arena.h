@@ -10,6 +10,7 @@ struct arena {     /* {0} is an empty arena with no budget */
     struct arena_chunk *chunks;
     char *next;
     size_t left;
+    bool overdrawn; /* something was refused for the budget's sake */
 };
 
 /* Zeroed, aligned for any type, and owned by `a`; not NULL for a count of 0. If count * size

@@ -80,6 +80,12 @@ bool call_check_size(struct call *call, uint64_t size) {
     return size <= size_limit(call) || too_large(call, "");
 }
 
+bool call_lacks_memory(struct call *call) {
+    if (call->endpoint->access == RPC_WRITE && call->status.code == STATUS_RESOURCE_EXHAUSTED)
+        call->status.code = STATUS_UNAVAILABLE;
+    return false;
+}
+
 static bool expand_body(struct call *call) {
     if (!call->body_is_gzip || !call->body.len)
         return true;
@@ -87,7 +93,8 @@ static bool expand_body(struct call *call) {
     bool ok = gzip_expand(buf_view(&call->body), size_limit(call), &plain, &call->status);
     buf_release(&call->body);
     call->body = plain;
-    return ok || (call->status.code == STATUS_OUT_OF_RANGE && too_large(call, ", decompressed,"));
+    return ok || (call->status.code == STATUS_OUT_OF_RANGE ? too_large(call, ", decompressed,")
+                                                           : call_lacks_memory(call));
 }
 
 /* Decoding can take many times the bytes that were sent, so it has a budget of its own. */
@@ -99,6 +106,8 @@ static bool decode_request(struct call *call) {
                                : proto_decode(type, bytes, &call->arena, &call->status);
     call->arena.budget = 0;
     buf_release(&call->body);
+    if (!call->request && !call->arena.overdrawn)
+        call_lacks_memory(call);
     return call->request || status_wrap(&call->status, "cannot read the request");
 }
 

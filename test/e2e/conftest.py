@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import SHARED, Client, Server, missing  # noqa: E402
+from harness import Client, Server, need_shared  # noqa: E402
 
 Serve = Callable[..., Server]
 
@@ -57,8 +57,7 @@ def server(serve: Serve) -> Server:
 @pytest.fixture(scope="session")
 def corpus() -> Path:
     """Other people's profiles, with the expected answers."""
-    path = SHARED / "corpus"
-    return path if path.is_dir() else missing("there is no corpus beside the checkout")
+    return need_shared("corpus")
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from harness import DATA, SHARED, folded_stacks, read_pprof, run
+from harness import DATA, folded_stacks, need_shared, read_pprof, run
 
 DEEP = DATA / "deep"
 HEAP = "memory:alloc_objects:count:space:bytes"
@@ -116,7 +116,7 @@ def test_another_language_is_untouched(serve):
 def test_scores_on_whole_profiles_cut_at_32(corpus, tmp_path, name, restored, invented):
     whole = corpus / "whole" / f"{name}.pb.gz"
     cut, repaired = tmp_path / "cut.pb.gz", tmp_path / "repaired.pb.gz"
-    tool = [sys.executable, "-B", SHARED / "tools" / "repair_score.py"]
+    tool = [sys.executable, "-B", need_shared("tools/repair_score.py")]
     subprocess.run([*tool, "cut", whole, cut], check=True)
     run("convert", cut, "--to", "pprof", "-o", repaired)
     words = subprocess.check_output([*tool, "score", whole, repaired], text=True).split()

@@ -168,6 +168,14 @@ def test_sample_type_config_names_the_profile(shared, app, config, name):
     assert stored(shared, app)[f"{name}:delay:nanoseconds:contentions:count"] == {"f": 7}
 
 
+def test_sample_type_config_takes_a_long_type(shared, app):
+    kind = ("t" * 255, "count")
+    config = json.dumps({kind[0]: {"display-name": "long"}}).encode()
+    profile = build_pprof({"f": 7}, types=[kind], period_type=kind)
+    ingest(shared, name=app, **form(profile=profile, sample_type_config=config))
+    assert [name.split(":")[0] for name in stored(shared, app)] == ["long"]
+
+
 @pytest.mark.parametrize(
     ("spy", "stack"),
     [("pyspy", "a.py main;work"), ("rbspy", "a.py main;/lib/b.py work"), ("gospy", "main;work")],
@@ -271,6 +279,7 @@ def test_auto_keeps_counts_that_cannot_be_samples_of_time(shared, app):
 
 
 GOOD = build_pprof({"f": 1})
+LONG_TYPE = json.dumps({"t" * 256: {}}).encode()
 FUTURE = {"start": "now+1h"}
 REFUSALS = {
     "label name": (400, "labels", "a-b", {"body": "f 1", "name": "{a-b=1}"}),
@@ -282,6 +291,7 @@ REFUSALS = {
     "jfr": (422, "malformed", "FLR", {"body": GOOD[2:], "format": "jfr"}),
     "no jfr": (422, "malformed", '"jfr"', {**form(labels=b"x"), "format": "jfr"}),
     "config": (422, "malformed", "sample_type_config", form(profile=GOOD, sample_type_config=b"{")),
+    "long type": (422, "malformed", "255 bytes", form(profile=GOOD, sample_type_config=LONG_TYPE)),
     "previous": (422, "malformed", "prev_profile", form(profile=GOOD, prev_profile=GOOD)),
     "multipart": (422, "malformed", "closing", {**form(), "body": form(profile=GOOD)["body"][:-9]}),
     "future text": (400, "time", "ahead|future", {"body": "f 1", **FUTURE}),

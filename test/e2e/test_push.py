@@ -167,3 +167,12 @@ def test_queries_beside_pushes_see_whole_batches(server):
         for job in jobs:
             job.result()
     assert sum(server.stacks().values()) == 2 * writers * batches
+
+
+@pytest.mark.parametrize("compress", [True, False], ids=["reading it", "receiving it"])
+def test_lack_of_memory_is_a_passing_fault(serve, compress):
+    server = serve("--memory-limit", "64MiB")
+    with pytest.raises(RpcError, match="--memory-limit") as error:
+        server.push(build_pprof({"f" * (25 << 20): 1}, compress=compress))
+    assert (error.value.status, error.value.code) == (503, "unavailable")
+    server.push({"f": 1})

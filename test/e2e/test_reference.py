@@ -12,7 +12,7 @@ from types import ModuleType
 
 import pytest
 
-from harness import SAMPLE, SHARED, missing, need, read_pprof, run
+from harness import SAMPLE, need, need_shared, read_pprof, run
 
 PROFILES = [
     *(f"pprof/{name}.pb.gz" for name in ("go_cpu_labels", "go_cpu_spans", "go_heap", "go_mutex")),
@@ -41,9 +41,7 @@ def remembered(function):
 
 @pytest.fixture(scope="module")
 def reference() -> ModuleType:
-    path = SHARED / "tools/reference.py"
-    if not path.is_file():
-        missing("there is no reference.py beside the checkout")
+    path = need_shared("tools/reference.py")
     spec = importlib.util.spec_from_file_location("reference", path)
     module = sys.modules["reference"] = importlib.util.module_from_spec(spec)
     exec(compile(path.read_text(), path, "exec"), module.__dict__)  # leaves no __pycache__ there

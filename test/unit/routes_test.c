@@ -28,7 +28,7 @@ static bool send_request(const struct request *r, struct ingester *ingester, str
     return ok;
 }
 
-static void fail_each_allocation(const struct request *request) {
+static void fail_each_allocation(const struct request *request, bool is_warm) {
     struct buf body = {0};
     testing_read_file(request->path, &body);
     uint64_t refusals = 0;
@@ -43,8 +43,8 @@ static void fail_each_allocation(const struct request *request) {
         left = mem_fail_nth(0);
         assert_true(ok || (!left && test_status.code == STATUS_UNAVAILABLE));
         store_close(ingester.store);
-        /* The first refusal and the first success make the series of their metrics. */
-        if (!ok && ++refusals > 1 && request->route == upload_route)
+        refusals += !ok;
+        if (is_warm)
             assert_int_equal(mem_used(), before);
     }
     assert_true(refusals > 10);
@@ -59,8 +59,10 @@ TEST(lack_of_memory_is_a_passing_fault) {
         {upload_route, "auto", "", "test/data/formats/shop.perf"},
         {export_route, "", "application/json", "test/data/otlp/example.json"},
     };
-    for (size_t i = 0; i < COUNT_OF(requests); i++)
-        fail_each_allocation(&requests[i]);
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        fail_each_allocation(&requests[i], false); /* makes the series of the metrics, which stay */
+        fail_each_allocation(&requests[i], true);
+    }
 }
 
 int main(void) {

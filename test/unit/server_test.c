@@ -400,9 +400,10 @@ TEST(calls_survive_each_failed_allocation) {
         mem_fail_nth(n);
         if (end_call(group, &body))
             assert_str(buf_view(&body), "a b hi");
-        else
-            assert_int_equal(ST->code, STATUS_RESOURCE_EXHAUSTED);
+        else if (ST->code != STATUS_UNAVAILABLE)
+            assert_fails(false, STATUS_RESOURCE_EXHAUSTED, "memory");
         left = mem_fail_nth(0);
+        assert_true(!ST->code || !left);
         buf_release(&body);
     }
 }

@@ -103,7 +103,8 @@ bool document_enter(struct document *d, enum json_kind kind) {
 bool document_member(struct document *d) {
     if (!advance(d))
         return false;
-    size_t len = d->token.text.len < sizeof d->key ? d->token.text.len : 0;
+    d->key_is_too_long = d->token.text.len >= sizeof d->key;
+    size_t len = d->key_is_too_long ? 0 : d->token.text.len;
     memcpy(d->key, d->token.text.ptr, len);
     d->key[len] = '\0';
     return advance(d);

@@ -21,8 +21,8 @@ struct document {
     struct status status;
 
     struct json_reader *reader;
-    char key[32]; /* the last one met; empty if it was longer */
-    bool unentered;
+    char key[256]; /* the last one met; empty if `key_is_too_long` */
+    bool key_is_too_long, unentered;
 };
 
 /* Whether the text starts as a JSON object with a key, or an array of objects, does. */

@@ -94,8 +94,9 @@ static bool take_request(struct incoming *in) {
     struct call *call = &in->call;
     call->body_is_gzip = in->request->data.raw.compression != GRPC_COMPRESS_NONE;
     in->compress = call->body_is_gzip; /* as gRPC servers do: the reply is as the request was */
-    bool ok = call_check_size(call, grpc_byte_buffer_length(in->request)) &&
-              core_read_message(in->request, &call->body, &call->status);
+    bool ok =
+        call_check_size(call, grpc_byte_buffer_length(in->request)) &&
+        (core_read_message(in->request, &call->body, &call->status) || call_lacks_memory(call));
     grpc_byte_buffer_destroy(in->request);
     in->request = NULL;
     return ok;

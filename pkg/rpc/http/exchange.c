@@ -184,11 +184,14 @@ static bool answer_message(struct exchange *x) {
     return ok;
 }
 
+static bool holds_body(struct exchange *x) {
+    return buf_ok(&x->call.body, &x->call.status) || call_lacks_memory(&x->call);
+}
+
 static bool read_frames(struct exchange *x, struct str bytes) {
     for (;;) {
         enum frame_event event = frame_read(&x->frames, &bytes, &x->call.body);
-        if (!buf_ok(&x->call.body, &x->call.status) ||
-            (event == FRAME_BEGUN && !begin_message(x)) ||
+        if (!holds_body(x) || (event == FRAME_BEGUN && !begin_message(x)) ||
             (event == FRAME_ENDED && is_stream(x) && !answer_message(x)))
             return false;
         if (event == FRAME_NEEDS_MORE)
@@ -208,7 +211,7 @@ void exchange_add_body(struct exchange *x, struct str bytes) {
             conclude(x, 0);
     } else if (check_size(x, x->call.body.len + bytes.len)) {
         buf_str(&x->call.body, bytes);
-        if (!buf_ok(&x->call.body, &x->call.status))
+        if (!holds_body(x))
             conclude(x, 0);
     }
 }

@@ -3,7 +3,7 @@
 from .client import Client, Reply, RpcError, now_ms
 from .graphs import Stacks, flamegraph_stacks, folded_stacks
 from .pprof import CPU, Frame, Pprof, Sample, build_pprof, read_pprof
-from .program import DATA, FORNAX, ROOT, SAMPLE, SHARED, missing, need, run
+from .program import DATA, FORNAX, ROOT, SAMPLE, SHARED, missing, need, need_shared, run
 from .server import Server, free_port, wait_for
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "free_port",
     "missing",
     "need",
+    "need_shared",
     "now_ms",
     "read_pprof",
     "run",

@@ -21,10 +21,17 @@ SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error: ")
 
 
 def missing(reason: str) -> NoReturn:
-    """Skips the test. CI must run everything, so there it fails."""
+    """Skips a test that lacks a tool. CI must have them all, so there it fails."""
     if os.environ.get("CI") == "true":
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def need_shared(name: str) -> Path:
+    """A file or folder in SHARED. Nothing can install that, so without it CI skips too."""
+    if not (SHARED / name).exists():
+        pytest.skip(f"there is no ../shared/{name} beside the checkout")
+    return SHARED / name
 
 
 def need(tool: str) -> str:

@@ -1,4 +1,4 @@
-#include "cmd/input.h"
+#include "cmd/operand.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,11 +13,11 @@ static bool is_standard_input(const char *path) {
     return strcmp(path, "-") == 0;
 }
 
-const char *input_name(const char *path) {
+const char *operand_name(const char *path) {
     return is_standard_input(path) ? "standard input" : path;
 }
 
-struct str input_service(const char *path) {
+struct str operand_service(const char *path) {
     if (is_standard_input(path))
         return STR("stdin");
     const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path;
@@ -25,7 +25,7 @@ struct str input_service(const char *path) {
     return str_bytes(base, strcspn(base, "."));
 }
 
-bool input_check_paths(const struct flag_list *paths, struct status *st) {
+bool operand_check_paths(const struct flag_list *paths, struct status *st) {
     size_t count = 0;
     for (size_t i = 0; i < paths->len; i++)
         count += is_standard_input(paths->at[i]);
@@ -69,26 +69,26 @@ static bool spell_types(struct format_result *file, struct status *st) {
     return true;
 }
 
-bool input_read(const char *path, const struct format_options *options, struct format_result *out,
-                struct status *st) {
+bool operand_read(const char *path, const struct format_options *options, struct format_result *out,
+                  struct status *st) {
     int fd = open_input(path, st);
     bool ok = fd >= 0 && format_read_fd(fd, options, out, st) && spell_types(out, st);
     if (fd >= 0)
         (void)close(fd);
-    return ok || status_wrap(st, "%s", input_name(path));
+    return ok || status_wrap(st, "%s", operand_name(path));
 }
 
-bool input_read_whole(const char *path, struct buf *bytes, struct format_result *out,
-                      struct status *st) {
+bool operand_read_whole(const char *path, struct buf *bytes, struct format_result *out,
+                        struct status *st) {
     return (read_bytes(path, bytes, st) &&
             format_read(buf_view(bytes), &(struct format_options){0}, out, st) &&
             spell_types(out, st)) ||
-           status_wrap(st, "%s", input_name(path));
+           status_wrap(st, "%s", operand_name(path));
 }
 
-const char *input_secret(const char *path, struct buf *text, struct status *st) {
+const char *operand_secret(const char *path, struct buf *text, struct status *st) {
     if (!read_bytes(path, text, st)) {
-        status_prefix(st, "%s", input_name(path));
+        status_prefix(st, "%s", operand_name(path));
         return NULL;
     }
     while (text->len && (text->ptr[text->len - 1] == '\n' || text->ptr[text->len - 1] == '\r'))
@@ -96,16 +96,16 @@ const char *input_secret(const char *path, struct buf *text, struct status *st) 
     return buf_terminated(text);
 }
 
-bool input_names_service(const struct profile *profile) {
+bool operand_names_service(const struct profile *profile) {
     for (size_t i = 0; i < profile->own_labels.len; i++)
         if (str_is(profile_str(profile, profile->own_labels.at[i].name), LABEL_SERVICE))
             return true;
     return false;
 }
 
-bool input_store(const struct ingester *ingester, struct str tenant, struct str service,
-                 struct str only_type, struct format_result *file, struct ingest_report *report,
-                 struct status *st) {
+bool operand_store(const struct ingester *ingester, struct str tenant, struct str service,
+                   struct str only_type, struct format_result *file, struct ingest_report *report,
+                   struct status *st) {
     size_t count = file->profiles.len;
     struct ingest_item *items = mem_array(count, sizeof *items, st);
     struct label *labels = items ? mem_array(count, 2 * sizeof *labels, st) : NULL;
@@ -115,7 +115,7 @@ bool input_store(const struct ingester *ingester, struct str tenant, struct str 
         labels[2 * i + 1] = (struct label){STR(LABEL_SERVICE), service};
         items[i] = (struct ingest_item){
             .profile = profile,
-            .labels = {&labels[2 * i], input_names_service(profile) ? 1 : 2},
+            .labels = {&labels[2 * i], operand_names_service(profile) ? 1 : 2},
             .format = file->format,
             .only_type = only_type,
         };
@@ -127,14 +127,14 @@ bool input_store(const struct ingester *ingester, struct str tenant, struct str 
     return ok;
 }
 
-void input_tell_notes(const char *path, const struct buf *notes) {
+void operand_tell_notes(const char *path, const struct buf *notes) {
     for (struct str rest = buf_view(notes), line; rest.len;) {
         (void)str_cut(rest, '\n', &line, &rest);
-        command_note("%s: %.*s", input_name(path), (int)line.len, line.ptr);
+        command_note("%s: %.*s", operand_name(path), (int)line.len, line.ptr);
     }
 }
 
-void input_tell_report(const struct ingest_report *report) {
+void operand_tell_report(const struct ingest_report *report) {
     if (report->dropped_negative)
         command_note("negative values dropped: %" PRIu64, report->dropped_negative);
     if (report->dropped_empty)
