@@ -51,7 +51,7 @@ static const struct flag cluster_flags[] = {
     {"peer-server-name", FLAG_TEXT, AT(peers.client.server_name), "NAME",
      .help = "What the peers' certificates must name, in place of their address"},
     {"peer-timeout", FLAG_DURATION, AT(peers.patience), "DURATION", "2s", .least = 1,
-     .help = "How long to wait for a late peer before doing its share here"},
+     .help = "Do a peer's share here once it leaves a health check unanswered this long"},
     {"fanout-samples", FLAG_NUMBER, AT(peers.least_samples), "N", "20000000",
      .help = "A query over fewer samples is not shared"},
     {0},

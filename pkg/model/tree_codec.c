@@ -72,13 +72,26 @@ static bool decode_nodes(struct cursor *in, uint32_t below_root, struct tree *tr
     return !in->left && (!below_root || tree->self[below_root]);
 }
 
+static bool check_frames_in_use(const struct tree *tree, struct status *st) {
+    bool *used = mem_array(tree->frame_count, sizeof *used, st);
+    if (!used)
+        return false;
+    uint32_t count = 0;
+    for (uint32_t i = 1; i < tree->count; i++) {
+        count += !used[tree->frame[i]];
+        used[tree->frame[i]] = true;
+    }
+    mem_free(used);
+    return count == tree->frame_count || malformed(st);
+}
+
 struct tree *tree_decode(struct str bytes, struct status *st) {
     struct cursor in = cursor_over(bytes);
     uint32_t frames = 0, nodes = 0;
     struct tree *tree = NULL;
     if (((cursor_count(&in, &frames) && cursor_count(&in, &nodes)) || malformed(st)) &&
         (tree = tree_new((size_t)nodes + 1, frames, st)) && decode_frames(&in, frames, tree, st) &&
-        (decode_nodes(&in, nodes, tree) || malformed(st)))
+        (decode_nodes(&in, nodes, tree) || malformed(st)) && check_frames_in_use(tree, st))
         return tree;
     tree_free(tree);
     return NULL;

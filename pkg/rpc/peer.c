@@ -194,7 +194,7 @@ void peer_group_free(struct peer_group *group) {
 static void send_call(struct peer_group *group, struct outgoing *out,
                       const struct peer_request *request, struct str tenants, struct buf *body) {
     int64_t deadline = group->cancel ? group->cancel->deadline : 0, now = clock_steady();
-    if (request->timeout && (!deadline || request->timeout < deadline - now))
+    if (request->timeout && request->timeout < (deadline ? deadline : INT64_MAX) - now)
         deadline = now + request->timeout;
     grpc_slice method = core_slice(str_from(request->method));
     out->handle = grpc_channel_create_call(out->channel->handle, NULL, 0, group->queue, method,

@@ -3,15 +3,15 @@
 #include "api/fornax/peer/v1/peer.pb-c.h"
 #include "pkg/base/log.h"
 #include "pkg/base/metrics.h"
-#include "pkg/base/when.h"
 #include "pkg/rpc/proto.h"
 #include "querier/cluster/peers.h"
 
 METRIC(shares, METRIC_COUNTER, "fornax_peer_shares_total",
-       "Shares of queries that were sent to peers, by outcome: answered, failed or late.",
+       "Shares of queries that were sent to peers, by outcome: answered, failed or stalled.",
        "outcome");
 
-#define METHOD "/fornax.peer.v1.PeerService/MergeSlices"
+#define MERGE_METHOD "/fornax.peer.v1.PeerService/MergeSlices"
+#define CHECK_METHOD "/grpc.health.v1.Health/Check"
 
 /* Naming and merging a stack takes about as long as adding this many samples. */
 enum { SAMPLES_PER_STACK = 16 };
@@ -36,7 +36,8 @@ bool fanout_is_worthwhile(const struct querier *querier, const struct slices *sl
 
 struct share {
     VEC(struct slice) slices;
-    bool done;
+    bool awaited;
+    int64_t check_began; /* of the health check under way, or 0 */
 };
 
 struct fanout {
@@ -45,7 +46,9 @@ struct fanout {
     enum tree_detail detail;
     struct strtab addresses;
     struct share *shares; /* one for each address, then our own */
-    struct peer_group *calls;
+    size_t awaited;
+    struct peer_group *calls; /* share i has the tag 2i, and its health checks 2i + 1 */
+    int64_t listening_since;
     struct tree_sum sum;
 };
 
@@ -66,6 +69,8 @@ static size_t owner_of(const struct slice *slice, const uint64_t *peers, size_t 
 }
 
 static bool assign(struct fanout *f, const struct slices *slices, struct status *st) {
+    if (f->addresses.len == 1) /* most likely our own, and else no faster */
+        strtab_release(&f->addresses);
     size_t count = f->addresses.len;
     uint64_t *peers = mem_array_raw(count, sizeof *peers, st);
     bool ok = peers && (f->shares = mem_array(count + 1, sizeof *f->shares, st));
@@ -110,48 +115,62 @@ static bool encode_request(const struct fanout *f, const struct share *share, st
     return ok;
 }
 
+static bool call_peer(struct fanout *f, size_t i, struct peer_request request, struct status *st) {
+    request.address = f->addresses.at[i].ptr;
+    request.tenants = f->selection->tenants;
+    request.tenant_count = f->selection->tenant_count;
+    return peer_group_start(f->calls, &request, st);
+}
+
 static bool send_shares(struct fanout *f, struct status *st) {
     struct buf body = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < f->addresses.len; i++, body.len = 0) {
-        f->shares[i].done = !f->shares[i].slices.len;
-        if (f->shares[i].done)
+        if (!f->shares[i].slices.len)
             continue;
+        f->shares[i].awaited = true;
+        f->awaited++;
         ok = encode_request(f, &f->shares[i], &body, st);
-        struct peer_request request = {.address = f->addresses.at[i].ptr,
-                                       .method = METHOD,
-                                       .tenants = f->selection->tenants,
-                                       .tenant_count = f->selection->tenant_count,
-                                       .body = buf_view(&body),
-                                       .tag = i};
-        ok = ok && peer_group_start(f->calls, &request, st);
+        struct peer_request request = {
+            .method = MERGE_METHOD, .body = buf_view(&body), .tag = 2 * i};
+        ok = ok && call_peer(f, i, request, st);
     }
     buf_release(&body);
     return ok;
 }
 
-static bool do_here(struct fanout *f, struct share *share, struct status *st) {
-    share->done = true;
-    struct tree *tree = merge_slices(share->slices.at, share->slices.len, f->selection, f->detail,
-                                     f->reader->querier->pool, f->reader->cancel, st);
-    return tree && tree_sum_add(&f->sum, tree, st);
+/* Takes the tree over. NULL is a failure that `st` already tells of. */
+static bool add_share(struct fanout *f, struct share *share, struct tree *tree, struct status *st) {
+    bool ok = tree && tree_sum_add(&f->sum, tree, st);
+    f->awaited -= share->awaited;
+    share->awaited = false;
+    f->listening_since = clock_steady();
+    return ok;
 }
 
-/* Only if the share works here was the peer at fault, rather than the query or the data. */
-static bool redo(struct fanout *f, size_t i, const char *outcome, const char *cause,
+static bool do_here(struct fanout *f, struct share *share, struct status *st) {
+    struct tree *tree = merge_slices(share->slices.at, share->slices.len, f->selection, f->detail,
+                                     f->reader->querier->pool, f->reader->cancel, st);
+    return add_share(f, share, tree, st);
+}
+
+/* Only if the share works here was the peer at fault, rather than the query or the data; and not
+ * even then if our cache still has a block that is gone. */
+static bool redo(struct fanout *f, size_t i, const char *outcome, const struct status *cause,
                  struct status *st) {
     static struct log_limit limit;
-    if (!do_here(f, &f->shares[i], st))
+    if (!cancel_check(f->reader->cancel, st) || !do_here(f, &f->shares[i], st))
         return false;
-    peers_rest(f->reader->querier->peers, f->addresses.at[i]);
+    if (cause->code != STATUS_NOT_FOUND && cause->code != STATUS_INVALID_ARGUMENT)
+        peers_rest(f->reader->querier->peers, f->addresses.at[i]);
     metric_add(&shares, 1, METRIC_LABELS(str_from(outcome)));
     if (log_allowed(&limit))
         log_warn("did a peer's share here", LOG_STR("peer", f->addresses.at[i]),
-                 LOG_TEXT("error", cause));
+                 LOG_TEXT("outcome", outcome), LOG_TEXT("error", cause->message));
     return true;
 }
 
-static bool take_reply(struct fanout *f, struct peer_reply *reply, struct status *st) {
+static bool take_share(struct fanout *f, size_t i, struct peer_reply *reply, struct status *st) {
     struct arena arena = {0};
     struct tree *tree = NULL;
     const Fornax__Peer__V1__MergeSlicesResponse *response =
@@ -163,31 +182,55 @@ static bool take_reply(struct fanout *f, struct peer_reply *reply, struct status
         tree = tree_decode(str_bytes(response->tree.data, response->tree.len), &reply->status);
     arena_release(&arena);
     if (!tree)
-        return cancel_check(f->reader->cancel, st) &&
-               redo(f, reply->tag, "failed", reply->status.message, st);
-    f->shares[reply->tag].done = true;
+        return redo(f, i, "failed", &reply->status, st);
     metric_add(&shares, 1, METRIC_LABELS(STR("answered")));
-    return tree_sum_add(&f->sum, tree, st);
+    return add_share(f, &f->shares[i], tree, st);
 }
 
-/* A share is late once it has taken three times as long as any that was answered, and the patience
- * besides. While none has been, the query may simply be a long one, and the wait is longer. */
-static bool gather(struct fanout *f, int64_t began, struct status *st) {
-    enum { SLACK = 3, PATIENCES_BEFORE_ANY = 4 };
-    int64_t patience = f->reader->querier->peers->options.patience;
-    int64_t wait = when_scale(patience, PATIENCES_BEFORE_ANY);
-    for (struct peer_reply reply; peer_group_next(f->calls, when_add(began, wait), &reply);) {
-        if (!reply.status.code)
-            wait = when_add(patience, SLACK * (clock_steady() - began));
-        if (!take_reply(f, &reply, st))
+/* Only silence counts: a peer that is draining refuses the check, and still finishes its share.
+ * gRPC may read nothing while we merge, so a check from before then proves nothing. */
+static bool take_check(struct fanout *f, size_t i, const struct status *outcome,
+                       struct status *st) {
+    bool stalled =
+        outcome->code == STATUS_DEADLINE_EXCEEDED && f->shares[i].check_began >= f->listening_since;
+    f->shares[i].check_began = 0;
+    return !stalled || redo(f, i, "stalled", outcome, st);
+}
+
+static bool take_reply(struct fanout *f, struct peer_reply *reply, struct status *st) {
+    size_t i = reply->tag / 2;
+    bool ok = !f->shares[i].awaited ||
+              (reply->tag % 2 ? take_check(f, i, &reply->status, st) : take_share(f, i, reply, st));
+    buf_release(&reply->body);
+    return ok;
+}
+
+static bool send_checks(struct fanout *f, int64_t timeout, struct status *st) {
+    for (size_t i = 0; i < f->addresses.len; i++) {
+        if (!f->shares[i].awaited || f->shares[i].check_began)
+            continue;
+        f->shares[i].check_began = clock_steady();
+        struct peer_request check = {.method = CHECK_METHOD, .timeout = timeout, .tag = 2 * i + 1};
+        if (!call_peer(f, i, check, st))
             return false;
     }
-    peer_group_free(f->calls); /* tells the late ones to stop */
-    f->calls = NULL;
-    for (size_t i = 0; i < f->addresses.len; i++)
-        if (!f->shares[i].done && !redo(f, i, "late", "it did not answer in time", st))
-            return false;
     return true;
+}
+
+/* The time that a share takes says nothing of its peer: the share may be large, or the cache cold,
+ * and doing it again here would only be slower. So a peer is waited for as long as it answers
+ * health checks, which do not queue behind queries. */
+static bool gather(struct fanout *f, struct status *st) {
+    enum { CHECKS_PER_PATIENCE = 4 };
+    int64_t patience = f->reader->querier->peers->options.patience;
+    bool ok = true;
+    while (ok && f->awaited) {
+        int64_t until = clock_steady() + patience / CHECKS_PER_PATIENCE;
+        for (struct peer_reply reply; ok && f->awaited && peer_group_next(f->calls, until, &reply);)
+            ok = take_reply(f, &reply, st);
+        ok = ok && send_checks(f, patience, st);
+    }
+    return ok;
 }
 
 struct tree *fanout_merge(const struct reader *reader, const struct slices *slices,
@@ -195,13 +238,11 @@ struct tree *fanout_merge(const struct reader *reader, const struct slices *slic
                           struct status *st) {
     struct peers *peers = reader->querier->peers;
     struct fanout f = {.reader = reader, .selection = selection, .detail = detail};
-    int64_t began = clock_steady();
     bool ok = peers_list(peers, &f.addresses, st) && assign(&f, slices, st) &&
               (f.calls = peer_group_new(peers->client, reader->cancel, st)) &&
-              send_shares(&f, st) && do_here(&f, &f.shares[f.addresses.len], st) &&
-              gather(&f, began, st);
+              send_shares(&f, st) && do_here(&f, &f.shares[f.addresses.len], st) && gather(&f, st);
+    peer_group_free(f.calls); /* tells those that are still at it to stop */
     struct tree *tree = ok ? tree_sum_finish(&f.sum, st) : NULL;
-    peer_group_free(f.calls);
     for (size_t i = 0; f.shares && i <= f.addresses.len; i++)
         vec_release(&f.shares[i].slices);
     mem_free(f.shares);

@@ -1,6 +1,6 @@
 /* Sharing a merge among the peers. A slice of a block always goes to the same peer while that is
  * up, so each pod's cache holds its own share. Heads are read here. Shares come back uncut, and one
- * that fails or is late is done again here, so the answer is that of one machine. */
+ * that fails or stalls is done again here, so the answer is that of one machine. */
 #ifndef QUERIER_CLUSTER_FANOUT_H
 #define QUERIER_CLUSTER_FANOUT_H
 #include "querier/merge.h"

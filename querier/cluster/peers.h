@@ -9,7 +9,7 @@ struct peers_options {
     const char *target; /* dns:///NAME:PORT, or HOST:PORT,HOST:PORT... */
     struct peer_options client;
     uint64_t least_samples; /* a query over fewer stays local */
-    int64_t patience;       /* with a peer whose answer is late, in nanoseconds */
+    int64_t patience;       /* with a peer that leaves a health check unanswered, in nanoseconds */
 };
 
 struct peers {
