@@ -100,7 +100,7 @@ static struct lanes {
 __attribute__((target("avx2"))) static void unpack_avx2(const uint8_t *p, size_t count,
                                                         unsigned width, uint64_t *numbers) {
     const struct lanes *l = &lanes[width];
-    __m256i mask = _mm256_set1_epi64x((INT64_C(1) << width) - 1);
+    __m256i mask = _mm256_set1_epi64x((1LL << width) - 1);
     __m256i low_bytes = _mm256_loadu_si256((const void *)l->bytes[0]);
     __m256i high_bytes = _mm256_loadu_si256((const void *)l->bytes[1]);
     __m256i low_shifts = _mm256_loadu_si256((const void *)l->shifts[0]);

@@ -74,9 +74,8 @@ static bool read_section(const struct block *block, enum section section, struct
     return ok;
 }
 
-static bool count_matches(size_t found, size_t listed, struct status *st) {
-    return found == listed ||
-           status_fail(st, STATUS_DATA_LOSS, "a section disagrees with the footer");
+static bool footer_agrees(bool agrees, struct status *st) {
+    return agrees || status_fail(st, STATUS_DATA_LOSS, "a section disagrees with the footer");
 }
 
 static void destroy_footer(void *footer) {
@@ -114,13 +113,17 @@ static bool load_footer(const struct block *block, struct cache_value *out, stru
     return ok;
 }
 
-static bool decode_series(struct str bytes, struct cache_value *out, struct status *st) {
+static bool decode_series(const struct block *block, struct str bytes, struct cache_value *out,
+                          struct status *st) {
     struct block_series *series = mem_new(struct block_series, st);
     *out = (struct cache_value){series, 0, destroy_series};
     if (!series || !block_series_decode(series, bytes, st))
         return false;
     out->size = block_series_size(series);
-    return true;
+    struct time_range times = TIME_RANGE_EMPTY;
+    for (size_t i = 0; i < series->summaries.len; i++)
+        time_range_add(&times, series->summaries.at[i].times);
+    return footer_agrees(time_range_equal(times, block->part.times), st);
 }
 
 static bool decode_rows(const struct block *block, const struct block_series *series,
@@ -130,7 +133,7 @@ static bool decode_rows(const struct block *block, const struct block_series *se
     if (!rows || !block_rows_decode(rows, bytes, series, st))
         return false;
     out->size = block_rows_size(rows);
-    return count_matches(rows->rows.len, block->part.rows, st);
+    return footer_agrees(rows->rows.len == block->part.rows, st);
 }
 
 static bool decode_symbols(const struct block *block, struct str bytes, struct cache_value *out,
@@ -141,7 +144,7 @@ static bool decode_symbols(const struct block *block, struct str bytes, struct c
     if (!db || !symdb_decode(db, &in, st))
         return false;
     out->size = symdb_size(db);
-    return count_matches(db->nodes.len, block->part.stacks, st);
+    return footer_agrees(db->nodes.len == block->part.stacks, st);
 }
 
 static bool take_ids(const struct block *block, struct buf *bytes, struct cache_value *out,
@@ -149,7 +152,7 @@ static bool take_ids(const struct block *block, struct buf *bytes, struct cache_
     *out = (struct cache_value){bytes->ptr, bytes->cap, mem_free};
     size_t size = bytes->len;
     *bytes = (struct buf){0};
-    return count_matches(size, block->part.rows * sizeof(struct hash128), st);
+    return footer_agrees(size == block->part.rows * sizeof(struct hash128), st);
 }
 
 static bool load_section(const struct block *block, enum section section, struct cache_value *out,
@@ -160,7 +163,7 @@ static bool load_section(const struct block *block, enum section section, struct
     bool ok = (section != SECTION_ROWS || (series = block_series(block, &pin, st))) &&
               read_section(block, section, &bytes, st);
     if (ok)
-        ok = (section == SECTION_SERIES ? decode_series(buf_view(&bytes), out, st)
+        ok = (section == SECTION_SERIES ? decode_series(block, buf_view(&bytes), out, st)
               : section == SECTION_ROWS ? decode_rows(block, series, buf_view(&bytes), out, st)
               : section == SECTION_IDS  ? take_ids(block, &bytes, out, st)
                                         : decode_symbols(block, buf_view(&bytes), out, st)) ||
@@ -193,7 +196,17 @@ static const void *get(const struct block *block, unsigned kind, struct cache_pi
 
 const struct block_footer *block_footer(const struct block *block, struct cache_pin **pin,
                                         struct status *st) {
-    return get(block, CACHED_FOOTER, pin, st);
+    const struct block_meta *meta = block->meta;
+    const struct block_footer *footer = get(block, CACHED_FOOTER, pin, st);
+    if (!footer ||
+        (str_equal(footer->tenant, meta->tenant) && time_range_equal(footer->times, meta->times) &&
+         footer->rows == meta->rows && footer->samples == meta->samples))
+        return footer;
+    cache_unpin(*pin);
+    *pin = NULL;
+    status_set(st, STATUS_DATA_LOSS, "it is not the block that the manifest lists");
+    block_blame(block, st);
+    return NULL;
 }
 
 const struct block_series *block_series(const struct block *block, struct cache_pin **pin,

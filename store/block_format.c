@@ -47,13 +47,37 @@ void block_footer_encode(const struct block_footer *footer, struct buf *out) {
     buf_u64le(out, hash_checksum(buf_view(out)));
 }
 
-static bool decode_part(struct cursor *in, struct block_part *part) {
+/* The cache knows a section by its offset, so each must lie past `*offset`, that of the last. */
+static bool decode_part(struct cursor *in, int64_t *offset, struct block_part *part) {
     bool ok = cursor_sized(in, &part->service) && time_range_read(in, &part->times) &&
-              cursor_below(in, INT32_MAX, &part->rows) &&
-              cursor_below(in, INT32_MAX, &part->stacks) && cursor_size(in, &part->samples);
-    for (int s = 0; ok && s < SECTION_COUNT; s++)
-        ok = decode_extent(in, &part->sections[s]);
+              cursor_below(in, INT32_MAX, &part->rows) && part->rows &&
+              cursor_below(in, INT32_MAX, &part->stacks) && cursor_size(in, &part->samples) &&
+              part->samples < BLOCK_MAX_COUNT;
+    for (int s = 0; ok && s < SECTION_COUNT; s++) {
+        ok = decode_extent(in, &part->sections[s]) && part->sections[s].offset > *offset;
+        *offset = part->sections[s].offset;
+    }
     return ok;
+}
+
+static bool decode_parts(struct block_footer *footer, struct cursor *in, struct status *st) {
+    uint32_t count;
+    int64_t offset = -1;
+    if (!cursor_count(in, &count) || !count)
+        return malformed("footer is malformed", st);
+    footer->times = TIME_RANGE_EMPTY;
+    for (uint32_t i = 0; i < count; i++) {
+        struct block_part part = {0};
+        if (!decode_part(in, &offset, &part) ||
+            (i && str_compare(footer->parts.at[i - 1].service, part.service) >= 0) ||
+            (footer->samples += part.samples) >= BLOCK_MAX_COUNT)
+            return malformed("footer is malformed", st);
+        footer->rows += part.rows;
+        time_range_add(&footer->times, part.times);
+        if (!vec_push(&footer->parts, part, st))
+            return false;
+    }
+    return time_range_is_one_day(footer->times) || malformed("times cross midnight", st);
 }
 
 bool block_footer_decode(struct block_footer *footer, struct status *st) {
@@ -66,16 +90,8 @@ bool block_footer_decode(struct block_footer *footer, struct status *st) {
     if (!version_is_known(load_u32le(trailer + 8), st))
         return false;
     struct cursor in = cursor_over(str_slice(bytes, 0, bytes.len - TRAILER_SIZE));
-    uint32_t count;
-    if (!cursor_sized(&in, &footer->tenant) || !cursor_count(&in, &count))
-        return malformed("footer is malformed", st);
-    for (struct block_part part; count--;) {
-        if (!decode_part(&in, &part))
-            return malformed("footer is malformed", st);
-        if (!vec_push(&footer->parts, part, st))
-            return false;
-    }
-    return true;
+    return (cursor_sized(&in, &footer->tenant) || malformed("footer is malformed", st)) &&
+           decode_parts(footer, &in, st);
 }
 
 void block_footer_release(struct block_footer *footer) {
@@ -210,6 +226,25 @@ static bool index_scopes(struct block_rows *rows, const struct block_series *ser
     return true;
 }
 
+/* Queries search the rows by time, and trust a series' summary in place of its rows. */
+static bool check_scopes(const struct block_rows *rows, const struct block_series *series,
+                         struct status *st) {
+    for (size_t s = 0; s + 1 < rows->rollup_starts.len; s++) {
+        uint32_t first = rows->row_starts.at[s], end = rows->row_starts.at[s + 1];
+        struct time_range times = TIME_RANGE_EMPTY;
+        for (uint32_t i = first; i < end; i++) {
+            int64_t time = rows->rows.at[rows->scope_rows.at[i]].time;
+            if (time < times.max)
+                return malformed("rows are out of order", st);
+            time_range_add(&times, (struct time_range){time, time});
+        }
+        if (s < series->summaries.len && (series->summaries.at[s].rows != end - first ||
+                                          !time_range_equal(series->summaries.at[s].times, times)))
+            return malformed("rows disagree with their series", st);
+    }
+    return true;
+}
+
 static bool decode_rollup(const struct block_rows *rows, struct cursor *in, struct rollup *r) {
     if (!cursor_below(in, rows->rollup_starts.len - 1, &r->scope))
         return false;
@@ -244,7 +279,8 @@ bool block_rows_decode(struct block_rows *rows, struct str bytes, const struct b
                        struct status *st) {
     struct cursor in = cursor_over(bytes);
     return decode_pages(rows, &in, st) && decode_rows(rows, &in, series->summaries.len, st) &&
-           index_scopes(rows, series, st) && decode_rollups(rows, &in, st);
+           index_scopes(rows, series, st) && check_scopes(rows, series, st) &&
+           decode_rollups(rows, &in, st);
 }
 
 size_t block_rows_size(const struct block_rows *rows) {

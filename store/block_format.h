@@ -28,6 +28,10 @@ struct block_footer { /* {0} is empty */
     struct str tenant;
     VEC(struct block_part) parts; /* by service */
     struct buf bytes;             /* the strings point into it */
+
+    /* Of all the partitions; made on reading. */
+    struct time_range times;
+    int64_t rows, samples;
 };
 
 struct series_summary {

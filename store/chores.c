@@ -21,7 +21,8 @@ bool store_tidy(struct store *store, struct status *st) {
         }
         pthread_mutex_unlock(&store->compact_lock);
     }
-    return ok && trash_empty(store, st);
+    struct status ignored; /* deleting may be just what lets the rest succeed next time */
+    return trash_empty(store, ok ? st : &ignored) && ok;
 }
 
 static bool seal(struct store *store, struct status *st) {

@@ -116,7 +116,7 @@ static bool merge(struct store *store, struct change *change, bool *lost, struct
 }
 
 /* The agenda has its own copy of the manifest: a view would keep heads and replaced blocks alive
- * for as long as the merges take. */
+ * for as long as the merges take. One that fails does not hold the others up. */
 static bool run_agenda(struct store *store, bool whole, const struct progress *progress,
                        int64_t *done, bool *idle, struct status *st) {
     struct agenda agenda = {0};
@@ -127,11 +127,17 @@ static bool run_agenda(struct store *store, bool whole, const struct progress *p
     ok = ok && plan(store, &manifest, whole, &agenda, st);
     *idle = !agenda.lengths.len;
     int64_t total = *done + agenda.bytes;
-    for (size_t i = 0, first = 0; ok && !lost && i < agenda.lengths.len; i++) {
-        struct change change = {.epoch = manifest.epoch,
-                                .remove = {&agenda.blocks.at[first], agenda.lengths.at[i]}};
+    size_t count = ok ? agenda.lengths.len : 0;
+    for (size_t i = 0, first = 0; !lost && !store->closing.raised && i < count; i++) {
+        struct change change = {
+            .epoch = manifest.epoch,
+            .remove = {.at = &agenda.blocks.at[first], .len = agenda.lengths.at[i]}};
         progress_report(progress, *done, total);
-        ok = merge(store, &change, &lost, st) && trash_empty(store, st);
+        struct status failure;
+        if (!merge(store, &change, &lost, &failure) || !trash_empty(store, &failure)) {
+            *st = failure;
+            ok = false;
+        }
         for (size_t end = first + change.remove.len; first < end; first++)
             *done += agenda.blocks.at[first].size;
     }

@@ -20,6 +20,9 @@ static bool check_row(struct stager *s, const struct store_row *row, struct stat
     int64_t total = 0;
     if (row->time < 0)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "a sample is timed before 1970");
+    for (size_t i = 1; i < row->labels.len; i++) /* such a log could not be read back */
+        if (str_compare(row->labels.at[i - 1].name, row->labels.at[i].name) >= 0)
+            return status_fail(st, STATUS_INTERNAL, "the labels of a series are out of order");
     for (size_t i = 0; i < row->sample_count; i++) {
         uint32_t sample = row->samples[i];
         int64_t value = value_of(profile, sample, row->type);

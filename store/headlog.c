@@ -39,12 +39,12 @@ static uint64_t header_checksum(const struct hash128 *id, const void *header) {
     return hash_checksum(str_bytes(checked, sizeof checked));
 }
 
-static void write_header(const struct head *head, enum record_kind kind, struct str payload,
-                         struct time_range times, void *out) {
+static void write_header(const struct head *head, enum record_kind kind, uint32_t group,
+                         struct str payload, struct time_range times, void *out) {
     uint8_t *p = out;
     store_u64le(p, load_u64le((const uint8_t *)MAGIC));
     store_u64le(p + 8, numtab_pair(kind, STORE_FORMAT_VERSION));
-    store_u64le(p + 16, numtab_pair((uint32_t)payload.len, head->visible + 1));
+    store_u64le(p + 16, numtab_pair((uint32_t)payload.len, group));
     store_u64le(p + 24, (uint64_t)times.min);
     store_u64le(p + 32, (uint64_t)times.max);
     store_u64le(p + 40, hash_checksum(payload));
@@ -87,7 +87,7 @@ static bool append_group(struct bucket *bucket, struct head *head, struct str re
     head->log_size += record.len;
     char synced[LOG_HEADER_SIZE];
     struct status ignored; /* the group is safe without it */
-    write_header(head, RECORD_SYNCED, STR(""), times, synced);
+    write_header(head, RECORD_SYNCED, head->visible + 1, STR(""), times, synced);
     if (bucket_append(bucket, key.text, head->log_size, str_bytes(synced, sizeof synced), false,
                       &ignored))
         head->log_size += sizeof synced;
@@ -123,8 +123,8 @@ bool headlog_write(struct bucket *bucket, struct head *head, struct buf *record,
     if (record->len > UINT32_MAX)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a group of writes is over 4 GiB");
     struct str bytes = buf_view(record);
-    write_header(head, RECORD_GROUP, str_slice(bytes, LOG_HEADER_SIZE, bytes.len), times,
-                 record->ptr);
+    write_header(head, RECORD_GROUP, head->visible + 1,
+                 str_slice(bytes, LOG_HEADER_SIZE, bytes.len), times, record->ptr);
     return bucket_is_shared(bucket) ? put_group(bucket, head, bytes, st)
                                     : append_group(bucket, head, bytes, times, st);
 }
@@ -227,6 +227,14 @@ static bool apply_object(struct head *head, struct str bytes, const char *name, 
     return !*more || apply_group(head, payload, name, more, st);
 }
 
+static bool put_end(struct bucket *bucket, const struct head *head, uint32_t group,
+                    struct status *st) {
+    char end[LOG_HEADER_SIZE];
+    write_header(head, RECORD_END, group, STR(""), TIME_RANGE_EMPTY, end);
+    return bucket_put(bucket, key_of_log_group(&head->id, group).text, str_bytes(end, sizeof end),
+                      NULL, NULL, st);
+}
+
 static bool follow_objects(struct bucket *bucket, struct head *head, bool close, struct buf *bytes,
                            struct status *st) {
     for (bool more = true; more;) {
@@ -239,9 +247,7 @@ static bool follow_objects(struct bucket *bucket, struct head *head, bool close,
         }
         if (st->code != STATUS_NOT_FOUND || !close)
             return st->code == STATUS_NOT_FOUND;
-        char end[LOG_HEADER_SIZE];
-        write_header(head, RECORD_END, STR(""), TIME_RANGE_EMPTY, end);
-        more = !bucket_put(bucket, key.text, str_bytes(end, sizeof end), NULL, NULL, st);
+        more = !put_end(bucket, head, head->visible + 1, st);
         if (more && st->code != STATUS_FAILED_PRECONDITION) /* else the writer came first */
             return false;
     }
@@ -256,6 +262,21 @@ bool headlog_follow(struct bucket *bucket, struct head *head, bool close, struct
     bool ok = bucket_is_shared(bucket) ? follow_objects(bucket, head, close, &bytes, st)
                                        : follow_file(bucket, head, &bytes, st);
     buf_release(&bytes);
+    return ok;
+}
+
+bool headlog_close_damaged(struct bucket *bucket, const struct head *head, struct status *st) {
+    struct buf found = {0};
+    bool ok = true, closed = !bucket_is_shared(bucket);
+    for (uint32_t group = head->visible + 1; ok && !closed; group++) {
+        found.len = 0;
+        closed = put_end(bucket, head, group, st);
+        ok = closed ||
+             (st->code == STATUS_FAILED_PRECONDITION &&
+              bucket_get(bucket, key_of_log_group(&head->id, group).text, &found, NULL, st));
+        closed |= is_end(head, buf_view(&found));
+    }
+    buf_release(&found);
     return ok;
 }
 

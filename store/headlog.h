@@ -20,7 +20,11 @@ bool headlog_write(struct bucket *bucket, struct head *head, struct buf *record,
  * failure here: it is noted in the head, for those who need that part. */
 bool headlog_follow(struct bucket *bucket, struct head *head, bool close, struct status *st);
 
-/* The same from the content of a file. Sets how many bytes of a torn tail were dropped. */
+/* Makes sure that a damaged log grows no more, without reading what follows the damage. */
+bool headlog_close_damaged(struct bucket *bucket, const struct head *head, struct status *st);
+
+/* Brings a copy up to date from the content of a file. Sets how many bytes of a torn tail were
+ * dropped. */
 bool headlog_replay_file(struct str bytes, const char *name, struct head *head, size_t *torn,
                          struct status *st);
 

@@ -42,6 +42,7 @@ struct store {
 
     pthread_mutex_t seal_lock, compact_lock;
     VEC(struct hash128) damaged_blocks; /* that compaction passes over; under compact_lock */
+    bool has_reserve;                   /* under compact_lock */
     int64_t next_sweep;                 /* under compact_lock */
 
     pthread_mutex_t writer_lock;

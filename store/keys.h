@@ -6,7 +6,8 @@
 #define KEY_MANIFEST "manifest"
 #define KEY_BLOCKS "blocks/"
 #define KEY_LOGS "logs/"
-#define KEY_PROBE "probe" /* written and deleted, to learn whether writing works again */
+#define KEY_PROBE "probe"     /* written and deleted, to learn whether writing works again */
+#define KEY_RESERVE "reserve" /* room that retention takes back when a directory's disk is full */
 
 struct key {
     char text[72];

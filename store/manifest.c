@@ -18,13 +18,13 @@ void block_meta_encode(const struct block_meta *meta, struct buf *out) {
 }
 
 bool block_meta_decode(struct cursor *in, struct block_meta *meta) {
-    const int64_t petabyte = INT64_C(1) << 50; /* so that sums of these cannot overflow */
     return cursor_copy(in, &meta->id, sizeof meta->id) && cursor_sized(in, &meta->tenant) &&
            time_range_read(in, &meta->times) && cursor_size(in, &meta->created) &&
            cursor_size(in, &meta->size) && cursor_size(in, &meta->footer_size) &&
            cursor_size(in, &meta->rows) && cursor_size(in, &meta->samples) &&
            cursor_size(in, &meta->weight) && meta->footer_size <= meta->size &&
-           (meta->size | meta->rows | meta->samples | meta->weight) < petabyte;
+           (meta->size | meta->rows | meta->samples | meta->weight) < BLOCK_MAX_COUNT &&
+           time_range_is_one_day(meta->times);
 }
 
 static int compare_blocks(const void *left, const void *right) {
@@ -53,6 +53,8 @@ static bool decode_lists(struct manifest *m, struct cursor *in, struct status *s
     for (struct log_meta log; count--;) {
         if (!cursor_copy(in, &log.id, sizeof log.id) || !cursor_size(in, &log.created))
             return damaged("its logs are malformed", st);
+        if (manifest_has_log(m, &log.id))
+            return damaged("it lists a log twice", st);
         if (!vec_push(&m->logs, log, st))
             return false;
     }
@@ -65,6 +67,9 @@ static bool decode_lists(struct manifest *m, struct cursor *in, struct status *s
             return false;
     }
     vec_sort(m->blocks.at, m->blocks.len, sizeof *m->blocks.at, compare_ids);
+    for (size_t i = 1; i < m->blocks.len; i++)
+        if (hash128_equal(&m->blocks.at[i - 1].id, &m->blocks.at[i].id))
+            return damaged("it lists a block twice", st);
     return true;
 }
 
@@ -135,11 +140,11 @@ static void encode_log(const struct log_meta *log, struct buf *out) {
     buf_varint(out, (uint64_t)log->created);
 }
 
-static bool is_removed(const struct change *change, const struct hash128 *id) {
+static bool removes_block(const struct change *change, const struct hash128 *id) {
     for (size_t i = 0; i < change->remove.len; i++)
         if (hash128_equal(&change->remove.at[i].id, id))
             return true;
-    return change->remove_log && hash128_equal(change->remove_log, id);
+    return false;
 }
 
 bool manifest_apply(const struct manifest *from, const struct change *change, struct manifest *to,
@@ -150,13 +155,13 @@ bool manifest_apply(const struct manifest *from, const struct change *change, st
     buf_varints(out, (uint64_t)from->generation + 1, (uint64_t)from->epoch + change->advance_epoch,
                 from->logs.len + !!change->add_log - !!change->remove_log);
     for (size_t i = 0; i < from->logs.len; i++)
-        if (!is_removed(change, &from->logs.at[i].id))
+        if (!change->remove_log || !hash128_equal(change->remove_log, &from->logs.at[i].id))
             encode_log(&from->logs.at[i], out);
     if (change->add_log)
         encode_log(change->add_log, out);
     buf_varint(out, from->blocks.len + change->add.len - change->remove.len);
     for (size_t i = 0; i < from->blocks.len; i++)
-        if (!is_removed(change, &from->blocks.at[i].id))
+        if (!removes_block(change, &from->blocks.at[i].id))
             block_meta_encode(&from->blocks.at[i], out);
     for (size_t i = 0; i < change->add.len; i++)
         block_meta_encode(&change->add.at[i], out);

@@ -156,8 +156,11 @@ static bool renumber(struct rewriter *w, const struct ids *stacks, struct status
         ids[i] = stacks->at[ids[i]];
         ascending &= ids[i] > previous;
     }
-    for (size_t i = 0; i < w->spans.len; i++)
+    for (size_t i = 0; i < w->spans.len; i++) {
         w->spans.at[i].stack = stacks->at[w->spans.at[i].stack];
+        if (!w->spans.at[i].stack)
+            return status_fail(st, STATUS_DATA_LOSS, "a span has a stack that no row has");
+    }
     if (ascending)
         return true;
     if (!tally_fit(&w->tally, w->db->nodes.len, st))

@@ -38,6 +38,10 @@ static inline bool time_range_has(struct time_range range, int64_t time) {
     return range.min <= time && time <= range.max;
 }
 
+static inline bool time_range_equal(struct time_range a, struct time_range b) {
+    return a.min == b.min && a.max == b.max;
+}
+
 static inline bool time_range_meets(struct time_range a, struct time_range b) {
     return a.min <= b.max && b.min <= a.max && a.min <= a.max && b.min <= b.max;
 }
@@ -53,6 +57,13 @@ static inline bool time_range_read(struct cursor *in, struct time_range *range) 
 static inline int64_t day_of(int64_t time) {
     return time / CLOCK_DAY;
 }
+
+static inline bool time_range_is_one_day(struct time_range range) {
+    return day_of(range.min) == day_of(range.max);
+}
+
+/* A block's bytes, rows and samples are fewer, so that sums over blocks cannot overflow. */
+#define BLOCK_MAX_COUNT (INT64_C(1) << 50)
 
 /* Of everything stored. A reader refuses a higher one. */
 enum { STORE_FORMAT_VERSION = 1 };

@@ -100,7 +100,7 @@ static bool write_blocks(struct store *store, const struct harvest *h, struct bl
 struct draft {
     struct change change;
     struct hash128 digest;
-    bool written;
+    bool written; /* whole; otherwise `change` may hold some of them */
 };
 
 static void discard(struct store *store, struct draft *draft) {
@@ -115,7 +115,8 @@ static bool try_to_seal(struct store *store, const struct head *head, struct dra
     bool ok = harvest(store, head, &h, st);
     if (ok && h.listed) {
         const struct manifest *manifest = &h.snapshot->view->manifest;
-        if (!hash128_equal(&draft->digest, &h.digest) || draft->change.epoch != manifest->epoch)
+        if (!draft->written || !hash128_equal(&draft->digest, &h.digest) ||
+            draft->change.epoch != manifest->epoch)
             discard(store, draft);
         draft->digest = h.digest;
         draft->change.epoch = manifest->epoch;

@@ -75,10 +75,6 @@ bool slices_of_block(struct store *store, const struct block_meta *meta,
     struct cache_pin *pin;
     const struct block_footer *footer = block_footer(&slice.block, &pin, st);
     bool ok = footer != NULL;
-    if (ok && !str_equal(footer->tenant, meta->tenant)) {
-        status_set(st, STATUS_DATA_LOSS, "it is not of the tenant that it is listed for");
-        ok = block_blame(&slice.block, st);
-    }
     for (size_t i = 0; ok && i < footer->parts.len; i++) {
         const struct block_part *part = &footer->parts.at[i];
         if (!time_range_meets(part->times, times) || !takes_service(selection, part->service))

@@ -1,5 +1,6 @@
 /* Checking all that is stored. */
 #include "store/admin.h"
+#include "store/headlog.h"
 #include "store/snapshot_internal.h"
 
 /* A sum is linear, so a rollup and its rows must give the same weighted sum, for any weights. */
@@ -110,7 +111,7 @@ static bool verify_listed_block(struct store *store, const struct block_meta *bl
         report(v, &damage);
     struct block_meta removed = *block;
     return !listed || !v->drop_damaged ||
-           commit_change(store, &(struct change){.remove = {&removed, 1}}, st);
+           commit_change(store, &(struct change){.remove = {.at = &removed, .len = 1}}, st);
 }
 
 static bool verify_log(struct store *store, struct head *head, struct verification *v,
@@ -119,7 +120,9 @@ static bool verify_log(struct store *store, struct head *head, struct verificati
     if (head_check(head, TIME_RANGE_ALL, st))
         return true;
     report(v, st);
-    return !v->drop_damaged || seal_remains(store, head, st);
+    /* Its writer may live, and would go on acknowledging pushes into a log that nobody lists. */
+    return !v->drop_damaged || (headlog_close_damaged(store->options.bucket, head, st) &&
+                                seal_remains(store, head, st));
 }
 
 /* Blocks go first, since sealing a log reads those that overlap it. */

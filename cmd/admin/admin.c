@@ -4,6 +4,7 @@
 #include "cmd/admin/work.h"
 #include "cmd/command.h"
 #include "cmd/memory.h"
+#include "pkg/base/when.h"
 
 #define AT(member) FLAG_AT(struct admin_settings, member)
 
@@ -37,15 +38,22 @@ static struct bucket *open_existing(const struct storage_settings *storage, stru
     return storage_open_bucket(storage, st);
 }
 
-static bool with_store(bool (*work)(struct admin *admin, struct status *st),
+/* Work that `changes` the store also clears away what an interrupted command left, which may be the
+ * very data that was to be deleted. Other work needs no right to write. */
+static bool with_store(bool (*work)(struct admin *admin, struct status *st), bool changes,
                        const struct admin_settings *s, const struct flag_list *arguments,
                        struct status *st) {
     memory_limit_apply(s->memory_limit);
+    struct storage_settings storage = s->storage;
+    storage.s3.read_only = !changes;
     struct admin admin = {.settings = s,
                           .selector = arguments->len ? arguments->at[0] : NULL,
-                          .bucket = open_existing(&s->storage, st)};
-    struct store_options options = {
-        .bucket = admin.bucket, .manual = true, .must_exist = true, .block_size = s->block_size};
+                          .bucket = open_existing(&storage, st)};
+    struct store_options options = {.bucket = admin.bucket,
+                                    .compacts = changes,
+                                    .manual = true,
+                                    .must_exist = true,
+                                    .block_size = s->block_size};
     bool ok = admin.bucket && (admin.store = store_open(&options, st)) && work(&admin, st) &&
               command_print(&admin.out, st);
     buf_release(&admin.out);
@@ -54,32 +62,43 @@ static bool with_store(bool (*work)(struct admin *admin, struct status *st),
     return ok;
 }
 
+/* These are no FLAG_TIME, which could not tell a time of 0 from none. */
+static bool parse_time(const char *flag, const char *text, int64_t now, int64_t *out,
+                       struct status *st) {
+    if (!text || !text[0])
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "deleting needs both --from and --until");
+    return when_parse(str_from(text), now, out, st) || status_wrap(st, "%s", flag);
+}
+
 static bool check_delete(void *arg, const struct flag_list *arguments, struct status *st) {
-    const struct admin_settings *s = arg;
+    struct admin_settings *s = arg;
     struct selector selector = {0};
     bool ok =
         check(arg, arguments, st) && selector_parse(&selector, str_from(arguments->at[0]), st);
     selector_release(&selector);
-    if (ok && (!s->from || !s->until))
-        return status_fail(st, STATUS_INVALID_ARGUMENT, "deleting needs both --from and --until");
-    return ok && (s->from <= s->until ||
-                  status_fail(st, STATUS_INVALID_ARGUMENT, "--from is later than --until"));
+    int64_t now = clock_unix();
+    return ok && parse_time("--from", s->from, now, &s->times.min, st) &&
+           parse_time("--until", s->until, now, &s->times.max, st) &&
+           (s->times.min <= s->times.max ||
+            status_fail(st, STATUS_INVALID_ARGUMENT, "--from is later than --until"));
 }
 
-static bool run_verify(const void *s, const struct flag_list *arguments, struct status *st) {
-    return with_store(admin_verify, s, arguments, st);
+static bool run_verify(const void *arg, const struct flag_list *arguments, struct status *st) {
+    const struct admin_settings *s = arg;
+    return with_store(admin_verify, s->drop_damaged, s, arguments, st);
 }
 
 static bool run_inspect(const void *s, const struct flag_list *arguments, struct status *st) {
-    return with_store(admin_inspect, s, arguments, st);
+    return with_store(admin_inspect, false, s, arguments, st);
 }
 
 static bool run_compact(const void *s, const struct flag_list *arguments, struct status *st) {
-    return with_store(admin_compact, s, arguments, st);
+    return with_store(admin_compact, true, s, arguments, st);
 }
 
-static bool run_delete(const void *s, const struct flag_list *arguments, struct status *st) {
-    return with_store(admin_delete, s, arguments, st);
+static bool run_delete(const void *arg, const struct flag_list *arguments, struct status *st) {
+    const struct admin_settings *s = arg;
+    return with_store(admin_delete, !s->dry_run, s, arguments, st);
 }
 
 static const struct flag verify_flags[] = {
@@ -139,8 +158,8 @@ static const struct command command_compact = {
 };
 
 static const struct flag delete_flags[] = {
-    {"from", FLAG_TIME, AT(from), "TIME", .help = "The first moment to delete"},
-    {"until", FLAG_TIME, AT(until), "TIME", .help = "The last"},
+    {"from", FLAG_TEXT, AT(from), "TIME", .help = "The first moment to delete"},
+    {"until", FLAG_TEXT, AT(until), "TIME", .help = "The last"},
     {"tenant", FLAG_TEXT, AT(tenant), "NAME", DEFAULT_TENANT, .help = "Whose data"},
     {"dry-run", FLAG_SWITCH, AT(dry_run), .help = "Only say how much would go"},
     {0},

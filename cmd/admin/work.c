@@ -145,7 +145,8 @@ bool admin_delete(struct admin *admin, struct status *st) {
     const struct admin_settings *s = admin->settings;
     struct selector selector = {0};
     struct str tenant = str_from(s->tenant);
-    struct selection selection = {&tenant, 1, &selector, .start = s->from, .end = s->until};
+    struct selection selection = {&tenant, 1, &selector, .start = s->times.min,
+                                  .end = s->times.max};
     struct counting counting = {.selection = &selection};
     struct progress_line line;
     progress_line_init(&line, "rewriting");

@@ -10,7 +10,8 @@ struct admin_settings {
     uint64_t block_size;
     bool drop_damaged, services, dry_run;
     const char *tenant;
-    int64_t from, until;
+    const char *from, *until;
+    struct time_range times; /* what those two say */
 };
 
 struct admin {

@@ -159,14 +159,26 @@ TEST(missing_files_are_data_loss_until_they_are_given_up) {
     }
 }
 
+static size_t count_blocks_of(struct scene *s, const char *tenant) {
+    struct manifest manifest = {0};
+    size_t count = 0;
+    assert_ok(manifest_get(s->rig.bucket, &manifest, ST));
+    for (size_t i = 0; i < manifest.blocks.len; i++)
+        count += str_is(manifest.blocks.at[i].tenant, tenant);
+    manifest_release(&manifest);
+    return count;
+}
+
 TEST(compaction_passes_over_a_damaged_block) {
     struct scene s;
     set_scene(&s, "blocks/");
     flip(s.path, 10);
     assert_ok(rig_open_disk(&s.rig, s.disk, ST));
-    for (int i = 0; i < 6; i++)
+    for (int i = 0; i < 20; i++)
         assert_ok(model_push(s.model, s.rig.store, ST) && store_seal(s.rig.store, ST));
+    assert_in_range(count_blocks_of(&s, "two"), 2, 21);
     assert_fails(store_compact(s.rig.store, true, NULL, ST), STATUS_DATA_LOSS, s.key);
+    assert_int_equal(count_blocks_of(&s, "two"), 1); /* its merge came after the one that failed */
     assert_ok(store_compact(s.rig.store, true, NULL, ST));
     assert_int_equal(rig_count(&s.rig, "blocks/"), 3); /* it, and one for each tenant */
     flip(s.path, 10);
@@ -199,6 +211,37 @@ TEST(a_damaged_missing_or_newer_manifest_is_refused) {
     end_scene(&s);
 }
 
+TEST(a_block_must_be_what_the_manifest_lists_and_be_listed_once) {
+    struct scene s;
+    struct manifest old = {0}, twice = {0}, next = {0};
+    set_scene(&s, NULL);
+    assert_ok(rig_open_disk(&s.rig, s.disk, ST) && manifest_get(s.rig.bucket, &old, ST));
+    struct change again = {.add = {.at = old.blocks.at, .len = 1}};
+    assert_fails(manifest_apply(&old, &again, &twice, ST), STATUS_DATA_LOSS, "lists a block twice");
+    old.blocks.at[0].rows++;
+    assert_ok(manifest_apply(&old, &(struct change){0}, &next, ST) &&
+              bucket_put(s.rig.bucket, "manifest", buf_view(&next.bytes), &old.version, NULL, ST));
+    rig_close(&s.rig);
+    assert_ok(rig_open_disk(&s.rig, s.disk, ST));
+    assert_fails(model_query(s.model, &s.rig.querier, true, ST), STATUS_DATA_LOSS,
+                 ".block is damaged: it is not the block that the manifest lists");
+    manifest_release(&old);
+    manifest_release(&twice);
+    manifest_release(&next);
+    end_scene(&s);
+}
+
+TEST(labels_that_could_not_be_read_back_are_never_logged) {
+    struct store *store = store_open(&(struct store_options){.writes = true}, ST);
+    struct profile *profile = profile_new(ST);
+    struct label labels[] = {{STR(LABEL_SERVICE), STR("s")}, {STR("pod"), STR("p")}};
+    struct store_profile input = {
+        .profile = profile, .rows = &(struct store_row){.labels = {labels, 2}}, .row_count = 1};
+    assert_fails(store_write(store, STR("one"), &input, 1, ST), STATUS_INTERNAL, "out of order");
+    profile_free(profile);
+    store_close(store);
+}
+
 int main(void) {
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_LOGFMT);
     const struct CMUnitTest tests[] = {
@@ -208,6 +251,8 @@ int main(void) {
         cmocka_unit_test(missing_files_are_data_loss_until_they_are_given_up),
         cmocka_unit_test(compaction_passes_over_a_damaged_block),
         cmocka_unit_test(a_damaged_missing_or_newer_manifest_is_refused),
+        cmocka_unit_test(a_block_must_be_what_the_manifest_lists_and_be_listed_once),
+        cmocka_unit_test(labels_that_could_not_be_read_back_are_never_logged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

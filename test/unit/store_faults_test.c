@@ -89,8 +89,7 @@ TEST(a_full_disk_refuses_pushes_serves_queries_and_recovers) {
     free(model);
 }
 
-/* In a shared bucket, so that following a log is among what runs out of memory. */
-TEST(each_allocation_may_fail) {
+TEST(each_allocation_may_fail_in_a_shared_bucket) {
     for (uint64_t n = 0, left = 0; !left; n++) {
         size_t before = mem_used();
         struct memory_objects *objects = memory_objects_new();
@@ -117,6 +116,37 @@ TEST(each_allocation_may_fail) {
     }
 }
 
+/* What the test above does not reach: recovery, verifying, and retention's reserve. */
+static bool recover_and_go_on(struct fault_disk *disk, struct model *model, struct status *st) {
+    struct rig rig;
+    struct verification verification = {.found = rig_fail_on_damage};
+    struct store_options options = {RIG_MANUAL, .retention_size = 1 << 30};
+    bool ok = rig_open(&rig, fault_disk_open(disk, st), options, st) &&
+              model_push(model, rig.store, st) && store_seal(rig.store, st) &&
+              store_verify(rig.store, &verification, NULL, st) && store_tidy(rig.store, st);
+    rig_close(&rig);
+    return ok;
+}
+
+TEST(each_allocation_may_fail_in_a_directory) {
+    for (uint64_t n = 0, left = 0; !left; n++) {
+        size_t before = mem_used();
+        struct fault_disk *disk = fault_disk_new(1);
+        struct model *model = model_new(2, CLOCK_MINUTE);
+        struct rig rig;
+        assert_ok(rig_open_disk(&rig, disk, ST) && model_push(model, rig.store, ST));
+        rig_close(&rig);
+        mem_fail_nth(n);
+        bool ok = recover_and_go_on(disk, model, ST);
+        left = mem_fail_nth(0);
+        assert_ok(ok || ST->code == STATUS_RESOURCE_EXHAUSTED);
+        reopen_and_check(disk, model);
+        fault_disk_free(disk);
+        free(model);
+        assert_true(!n || mem_used() == before);
+    }
+}
+
 int main(void) {
     log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_LOGFMT);
     const struct CMUnitTest tests[] = {
@@ -124,7 +154,8 @@ int main(void) {
         cmocka_unit_test(power_may_be_cut_at_any_moment),
         cmocka_unit_test(the_process_may_be_killed_at_any_moment),
         cmocka_unit_test(a_full_disk_refuses_pushes_serves_queries_and_recovers),
-        cmocka_unit_test(each_allocation_may_fail),
+        cmocka_unit_test(each_allocation_may_fail_in_a_shared_bucket),
+        cmocka_unit_test(each_allocation_may_fail_in_a_directory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

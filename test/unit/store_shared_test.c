@@ -1,4 +1,5 @@
 /* Several processes on one bucket, any of which may fail, die or freeze at any request. */
+#include "store/keys.h"
 #include "test/unit/memory_bucket.h"
 #include "test/unit/store_rig.h"
 
@@ -137,6 +138,33 @@ TEST(a_querier_that_is_cut_off_fails_rather_than_answer_from_the_past) {
     finish(&c);
 }
 
+static void ignore_damage(void *arg, const char *damage) {
+    (void)arg, (void)damage;
+}
+
+TEST(a_writer_loses_no_later_push_when_its_damaged_log_is_dropped) {
+    struct cluster c;
+    struct manifest manifest = {0};
+    start(&c, 5);
+    assert_ok(model_push(c.model, c.a.store, ST));
+    size_t sound = c.model->count;
+    assert_ok(model_push(c.model, c.a.store, ST) && model_push(c.model, c.a.store, ST) &&
+              manifest_get(c.b.bucket, &manifest, ST));
+    struct key second = key_of_log_group(&manifest.logs.at[0].id, 2);
+    assert_ok(bucket_delete(c.b.bucket, second.text, ST) &&
+              bucket_put(c.b.bucket, second.text, STR("rot"), NULL, NULL, ST));
+    assert_fails(model_query(c.model, &c.querier.querier, true, ST), STATUS_DATA_LOSS, second.text);
+
+    struct verification verification = {.drop_damaged = true, .found = ignore_damage};
+    assert_ok(store_verify(c.b.store, &verification, NULL, ST));
+    assert_int_equal(verification.damaged, 1);
+    for (size_t i = sound; i < c.model->count; i++)
+        c.model->profiles[i].fate = FATE_ABSENT;
+    assert_ok(model_push(c.model, c.a.store, ST));
+    manifest_release(&manifest);
+    finish(&c);
+}
+
 int main(void) {
     log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_LOGFMT);
     const struct CMUnitTest tests[] = {
@@ -145,6 +173,7 @@ int main(void) {
         cmocka_unit_test(a_writer_or_compactor_may_wake_after_being_overtaken),
         cmocka_unit_test(a_query_starts_over_if_its_logs_or_blocks_are_replaced),
         cmocka_unit_test(a_querier_that_is_cut_off_fails_rather_than_answer_from_the_past),
+        cmocka_unit_test(a_writer_loses_no_later_push_when_its_damaged_log_is_dropped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
