@@ -1,0 +1,38 @@
+/* The input is a manifest without its checksum. One that is read lists the same in its next
+ * generation, and one less once a block or a log is taken out. */
+#include "test/fuzz/stored.h"
+
+static void check_next(const struct manifest *manifest, const struct change *change) {
+    struct manifest next = {0};
+    struct status st;
+    assert(change_is_possible(change, manifest));
+    if (manifest_apply(manifest, change, &next, &st)) {
+        assert(next.generation == manifest->generation + 1);
+        assert(next.logs.len == manifest->logs.len - !!change->remove_log);
+        assert(next.blocks.len == manifest->blocks.len - change->remove.len);
+        for (size_t i = 0; i < manifest->blocks.len; i++)
+            assert(manifest_has_block(&next, &manifest->blocks.at[i].id) ==
+                   (i >= change->remove.len));
+    } else {
+        assert(manifest->generation == INT64_MAX);
+    }
+    manifest_release(&next);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct manifest manifest = {0};
+    struct status st = {0};
+    buf_add(&manifest.bytes, data, size);
+    buf_u64le(&manifest.bytes, hash_checksum(str_bytes(data, size)));
+    if (manifest_decode(&manifest, &st)) {
+        check_next(&manifest, &(struct change){0});
+        check_next(
+            &manifest,
+            &(struct change){.remove = {.at = manifest.blocks.at, .len = manifest.blocks.len > 0},
+                             .remove_log = manifest.logs.len ? &manifest.logs.at->id : NULL});
+    } else {
+        stored_check_refusal(&st);
+    }
+    manifest_release(&manifest);
+    return 0;
+}

@@ -1,0 +1,130 @@
+#include "test/fuzz/stored.h"
+
+#include "querier/read.h"
+#include "store/keys.h"
+#include "store/snapshot_internal.h"
+
+void stored_init(struct stored *stored, const struct change *change) {
+    log_configure(LOG_LEVEL_OFF, LOG_FORMAT_LOGFMT);
+    mem_set_limit(256 << 20);
+    *stored = (struct stored){.objects = memory_objects_new()};
+    stored->bucket = memory_bucket_open(stored->objects);
+    struct manifest manifest = {0};
+    bool made = manifest_apply(&(struct manifest){0}, change, &manifest, &(struct status){0});
+    assert(made);
+    stored_put(stored, KEY_MANIFEST, buf_view(&manifest.bytes));
+    manifest_release(&manifest);
+}
+
+void stored_put(struct stored *stored, const char *key, struct str bytes) {
+    bool put = bucket_put(stored->bucket, key, bytes, NULL, NULL, &(struct status){0});
+    assert(put);
+}
+
+void stored_open(struct stored *stored) {
+    struct store_options options = {
+        .bucket = stored->bucket, .manual = true, .cache_size = 1 << 20};
+    stored->store = store_open(&options, &(struct status){0});
+    assert(stored->store);
+}
+
+void stored_release(struct stored *stored) {
+    store_close(stored->store);
+    bucket_close(stored->bucket);
+    memory_objects_free(stored->objects);
+}
+
+void stored_check_refusal(const struct status *st) {
+    assert(st->message[0]);
+    assert(st->code == STATUS_DATA_LOSS || st->code == STATUS_FAILED_PRECONDITION ||
+           st->code == STATUS_RESOURCE_EXHAUSTED);
+}
+
+static void read_slice(const struct slice *slice, const struct selection *selection) {
+    struct picked picked = {0};
+    struct columns plan = {0};
+    struct cache_pin *pin = NULL;
+    struct status st;
+    int64_t *sums = NULL;
+    bool ok =
+        slice_pick(slice, selection, true, &picked, &st) &&
+        slice_plan(slice, selection, &plan, &st) &&
+        slice_names(slice, TREE_BY_LINE, NULL, &pin, &st) &&
+        (sums = slice_sum(slice, selection, &plan, slice_stack_count(slice), NULL, NULL, &st));
+    if (!ok && st.code != STATUS_OUT_OF_RANGE)
+        stored_check_refusal(&st);
+    mem_free(sums);
+    cache_unpin(pin);
+    vec_release(&plan);
+    picked_release(&picked);
+}
+
+void stored_read_all(struct stored *stored) {
+    struct selection of_a_span = select_everything;
+    of_a_span.span_ids = &(struct span_id){{0, 0, 0, 0, 0, 0, 0, 1}};
+    of_a_span.span_id_count = 1;
+    struct slices slices = {0};
+    struct status st;
+    struct snapshot *snapshot = snapshot_take(stored->store, true, &st);
+    if (!snapshot || !snapshot_slices(snapshot, &select_everything, &slices, &st))
+        stored_check_refusal(&st);
+    for (size_t i = 0; i < slices.len; i++) {
+        read_slice(&slices.at[i], &select_everything);
+        read_slice(&slices.at[i], &of_a_span);
+    }
+    slices_release(&slices);
+    snapshot_release(snapshot);
+}
+
+static void expect_a_name(void *arg, const char *damage) {
+    (void)arg;
+    assert(strstr(damage, KEY_BLOCKS) || strstr(damage, KEY_LOGS));
+}
+
+bool stored_is_sound(struct stored *stored) {
+    struct verification verification = {.found = expect_a_name};
+    struct status st;
+    if (store_verify(stored->store, &verification, NULL, &st))
+        return !verification.damaged;
+    stored_check_refusal(&st);
+    return false;
+}
+
+struct totals {
+    struct selection selection;
+    int64_t of_tree, of_profile, of_points;
+};
+
+static bool add_points(void *arg, struct labels labels, const struct point *points, size_t count,
+                       struct status *st) {
+    (void)labels, (void)st;
+    while (count--)
+        *(int64_t *)arg += points[count].value;
+    return true;
+}
+
+static bool add_up(void *arg, const struct reader *reader, struct status *st) {
+    struct totals *t = arg;
+    struct point_query points = {.visit = add_points, .visit_arg = &t->of_points};
+    struct tree *tree = read_tree(reader, &t->selection, TREE_BY_NAME, st);
+    struct profile *profile = tree ? read_profile(reader, &t->selection, st) : NULL;
+    bool ok = profile && read_points(reader, &t->selection, &points, st);
+    t->of_tree = ok ? tree->total : 0;
+    for (size_t i = 0; ok && i < profile->values.len; i++)
+        t->of_profile += profile->values.at[i];
+    tree_free(tree);
+    profile_free(profile);
+    return ok;
+}
+
+int64_t stored_total(struct stored *stored, struct str tenant, struct time_range times) {
+    struct totals t = {
+        .selection = {&tenant, 1, &(struct selector){0}, .start = times.min, .end = times.max}};
+    struct status st;
+    if (!read_run(&(struct querier){.store = stored->store}, NULL, add_up, &t, &st)) {
+        assert(st.code == STATUS_OUT_OF_RANGE);
+        return -1;
+    }
+    assert(t.of_tree == t.of_points && t.of_tree == t.of_profile);
+    return t.of_tree;
+}
