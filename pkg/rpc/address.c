@@ -35,7 +35,7 @@ bool address_resolve(const char *text, union address *out, struct status *st) {
         return status_fail(st, STATUS_INVALID_ARGUMENT, "cannot resolve \"%.*s\": %s",
                            STR_ARG(host), gai_strerror(error));
     const struct addrinfo *chosen = list;
-    for (const struct addrinfo *other = list; other; other = other->ai_next)
+    for (const struct addrinfo *other = list->ai_next; other; other = other->ai_next)
         if (chosen->ai_family != AF_INET && other->ai_family == AF_INET)
             chosen = other;
     memset(out, 0, sizeof *out);

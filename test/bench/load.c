@@ -14,7 +14,7 @@
 struct settings {
     struct workload workload;
     const char *url, *directory;
-    unsigned connections, batch, rate;
+    unsigned connections, batch, rate, retries;
     bool gzip;
 };
 
@@ -25,6 +25,7 @@ static const struct flag flags[] = {
     {"connections", FLAG_NUMBER, AT(connections), "N", "8", .least = 1},
     {"batch", FLAG_NUMBER, AT(batch), "N", "1", .least = 1}, /* profiles in a request */
     {"rate", FLAG_NUMBER, AT(rate), .value = "N"},           /* profiles a second, at most */
+    {"retries", FLAG_NUMBER, AT(retries), .value = "N"},     /* of a request that gets 503 */
     {"gzip", FLAG_SWITCH, AT(gzip), .help = "as agents do"},
     {0},
 };
@@ -74,6 +75,16 @@ static bool write_file(const char *directory, size_t number, struct str bytes, s
            status_fail(st, STATUS_UNAVAILABLE, "cannot write %.400s", path);
 }
 
+static bool push(struct client *client, struct str request, unsigned retries, struct status *st) {
+    struct buf reply = {0};
+    bool ok;
+    while (!(ok = client_call_raw(client, "/push.v1.PusherService/Push", request, &reply, st)) &&
+           st->code == STATUS_UNAVAILABLE && retries--)
+        clock_sleep(100 * CLOCK_MILLISECOND);
+    buf_release(&reply);
+    return ok;
+}
+
 static bool send_batch(void *arg, size_t batch, unsigned lane, struct status *st) {
     struct run *run = arg;
     const struct settings *s = run->settings;
@@ -93,8 +104,7 @@ static bool send_batch(void *arg, size_t batch, unsigned lane, struct status *st
     if (ok && s->url && !run->clients[lane])
         ok = (run->clients[lane] = client_new(&(struct client_options){.url = s->url}, st)) != NULL;
     ok = ok && buf_ok(&request, st) &&
-         (!s->url || client_call_raw(run->clients[lane], "/push.v1.PusherService/Push",
-                                     buf_view(&request), &pprof, st));
+         (!s->url || push(run->clients[lane], buf_view(&request), s->retries, st));
     buf_release(&request);
     buf_release(&pprof);
     return ok;

@@ -7,25 +7,26 @@ import contextlib
 import gzip
 import json
 import os
-import resource
 import statistics
 import subprocess
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
-from harness import FORNAX, SAMPLE, SHARED, now_ms, wait_for
-from harness.program import environment
+from harness import CPU, FORNAX, SAMPLE, need, need_shared, now_ms, wait_for
+from harness.program import SANITIZED, environment
+from harness.wire import field, message
+from transport import JSON, PROTO, PUSH, QUERIER, TYPES, idle_connections
 
 MIB = 1 << 20
 SOAK_SECONDS = int(os.environ.get("SOAK_SECONDS", 6))
-SANITIZED = b"__asan_init" in FORNAX.read_bytes() or b"__tsan_init" in FORNAX.read_bytes()
+WIDE_STACKS = int(os.environ.get("WIDE_STACKS", 0))
 
 
 @contextlib.contextmanager
 def pushing(server, *flags):
-    """The benchmarks' generator, which prints what was taken and fails on any refusal."""
+    """The benchmarks' generator, which prints what was taken."""
     command = [FORNAX.parent / "test/bench/load", "--url", server.url, *flags]
     with subprocess.Popen(
         list(map(str, command)), stdout=subprocess.PIPE, env=environment()
@@ -99,3 +100,63 @@ def test_changing_pod_names_keep_memory_and_open_files_flat(serve):
     assert last.files <= warm.files + 8
     assert last.heap <= warm.heap + 6 * MIB
     assert SANITIZED or last.resident <= warm.resident + 16 * MIB
+
+
+def test_more_than_fits_gets_answers_or_refusals(serve):
+    if WIDE_STACKS:
+        limit, stacks, source = 1024 * MIB, WIDE_STACKS, need_shared("corpus/tree/left.bin")
+    else:
+        limit, stacks, source = 160 * MIB, 150_000, SAMPLE
+    # A sanitizer's own memory fits no limit.
+    server = serve(
+        "--memory-limit", limit, prefix=[] if SANITIZED else [need("prlimit"), f"--data={limit}"]
+    )
+    span = -(-stacks * 8 // 5 // 20_000) * 15_000  # 20 pods send 1,000 stacks each 15 seconds
+    end = now_ms() - span
+    wide = ["--kind", "wide", "--stacks", stacks, source]
+    with pushing(server, "--end", end, "--span", f"{span}ms", *wide) as load:
+        first = taken(load)
+    more = ["--span", "3m", "--seed", 2, "--rate", 10 if WIDE_STACKS else 200, "--retries", 600]
+    everything = message(CPU, "{}", end - span, end + span)
+    unlimited = {
+        "SelectMergeStacktraces": everything + field(5, 2**64 - 1),
+        "SelectCallGraph": everything + field(5, 2**64 - 1),
+        "SelectMergeProfile": everything,
+    }
+    bomb = gzip.compress(bytes(8 * MIB)) * 256
+    nested = b'{"x":' + b"[" * 100_000 + b"]" * 100_000 + b"}"
+
+    def ask(number):
+        method, outcomes = list(unlimited)[number % len(unlimited)], Counter()
+        while not outcomes or load.poll() is None:
+            path = f"/{QUERIER}/{method}"
+            reply = server.request("POST", path, unlimited[method], headers=PROTO, timeout=300)
+            assert reply.status == 200 or (reply.status == 429 and "memory" in reply.text), reply
+            outcomes[method, reply.status] += 1
+            time.sleep(0.05)
+        return outcomes
+
+    with (
+        idle_connections(server.http, 1000) as idle,
+        ThreadPoolExecutor(8) as threads,
+        pushing(server, "--end", end + span, *more, *wide) as load,
+    ):
+        asking = threads.map(ask, range(8))
+        for path, body, headers, causes in [
+            (PUSH, bomb, {**PROTO, "Content-Encoding": "gzip"}, "--max-request-size"),
+            ("/ingest?name=bomb&format=pprof", bomb, {}, "--max-profile-bytes"),
+            (TYPES, nested, JSON, "nested"),
+            ("/ingest?name=deep&format=speedscope", nested, JSON, "nested"),
+        ]:
+            reply = server.request("POST", path, body, headers=headers)
+            print(path, reply.status, reply.text)
+            assert reply.status != 200 and (causes in reply.text or "memory" in reply.text), reply
+        second = taken(load)
+        print(sum(asking, Counter()))
+        idle[0].send(b"GET /ready HTTP/1.1\r\n\r\n")
+        assert idle[0].reply().status == 200
+
+    graph = server.select("SelectMergeStacktraces", start=end - span, end=end + span)["flamegraph"]
+    assert int(graph["total"]) == first["total"] + second["total"]
+    print(f"at most {server.memory('VmHWM') / MIB:.0f} MiB were resident")
+    assert SANITIZED or server.memory("VmHWM") <= limit

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import CPU, ROOT, SAMPLE, build_pprof, need, now_ms, run
+from harness import CPU, ROOT, SAMPLE, build_pprof, missing, need, now_ms, run
 from harness.wire import field, fields
 from transport import (
     DATA,
@@ -63,6 +63,9 @@ def answers(sample):
 def connect_go(tmp_path_factory):
     program = tmp_path_factory.mktemp("go") / "connectgo"
     source = ROOT / "test/e2e/connectgo"
+    fetched = subprocess.run([need("go"), "list", "-deps"], cwd=source, capture_output=True)
+    if fetched.returncode:
+        missing(f"Go is too old, or cannot fetch the client: {fetched.stderr.decode()}")
     subprocess.run([need("go"), "build", "-buildvcs=false", "-o", program], cwd=source, check=True)
     return program
 
@@ -99,12 +102,12 @@ def test_reflection_answers_each_request_of_a_stream(sample, port, version):
     path = f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo"
     asks = [field(7, ""), field(3, "push/v1/push.proto"), field(4, "no.Such")]
     reply = raw_grpc(getattr(sample, port), path, b"".join(map(frame, asks)))
-    listed, files, missing = (fields(content) for _, content in frames(reply.body))
+    listed, files, unknown = (fields(content) for _, content in frames(reply.body))
     assert reply.status == 0
     assert field(1, QUERIER) in fields(listed[6][0])[1]
     names = [fields(file)[1][0] for file in fields(files[4][0])[1]]
     assert names == [b"push/v1/push.proto", b"types/v1/types.proto"]
-    assert fields(missing[7][0])[1] == [5]
+    assert fields(unknown[7][0])[1] == [5]
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,6 @@
 import contextlib
 import gzip
 import json
-import re
-import resource
 import socket
 import struct
 from pathlib import Path
@@ -24,6 +22,7 @@ from transport import (
     Http2,
     Wire,
     frame,
+    idle_connections,
     post,
     raw_grpc,
     tool,
@@ -166,12 +165,11 @@ def test_streams_are_limited(small):
 
 
 def test_a_thousand_idle_connections_lock_nobody_out(serve):
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     server = serve("--max-connections", 500)
-    with contextlib.ExitStack() as stack:
-        idle = [stack.enter_context(Wire(server.http)) for _ in range(1000)]
-        idle_grpc = [stack.enter_context(Wire(server.grpc)) for _ in range(600)]
+    with (
+        idle_connections(server.http, 1000) as idle,
+        idle_connections(server.grpc, 600) as idle_grpc,
+    ):
         server.push({"main": 1})
         assert server.stacks() == {"main": 1}
         assert raw_grpc(server.grpc, TYPES, frame(b"")).status == 0

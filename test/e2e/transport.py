@@ -1,8 +1,10 @@
 """Clients for the tests of the transport: curl, grpcurl and bare sockets."""
 
+import contextlib
 import ctypes
 import http.client
 import json
+import resource
 import socket
 import struct
 import subprocess
@@ -82,6 +84,14 @@ class Wire:
     def __exit__(self, *_: object) -> None:
         self.file.close()
         self.socket.close()
+
+
+@contextlib.contextmanager
+def idle_connections(address: str, count: int):
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    with contextlib.ExitStack() as stack:
+        yield [stack.enter_context(Wire(address)) for _ in range(count)]
 
 
 DATA, HEADERS, RST_STREAM, SETTINGS, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 7, 8

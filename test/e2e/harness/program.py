@@ -17,6 +17,7 @@ SAMPLE = DATA / "sample.pb.gz"
 # Other people's profiles and the reference tools, which are no part of the repository.
 SHARED = ROOT.parent / "shared"
 
+SANITIZED = FORNAX.parent.name in ("build-asan", "build-tsan")
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error: ")
 
 
