@@ -31,17 +31,15 @@ static bool find_expired(const struct store *store, const struct block_metas *bl
 /* Dropping blocks takes a new manifest, for which a full disk has no room. So some is set aside, as
  * bytes that a file system cannot compress. Without it all else still works. */
 static void keep_reserve(struct store *store) {
-    const struct store_options *options = &store->options;
     struct status st;
-    if (store->has_reserve || store_is_shared(store) ||
-        !(options->retention || options->retention_size) || !store_ready(store, &st))
+    if (store->has_reserve || store_is_shared(store) || !store_ready(store, &st))
         return;
     char *filler = mem_array_raw(RESERVE_SIZE, 1, &st);
     if (!filler)
         return;
     hash_random(filler, RESERVE_SIZE);
-    store->has_reserve = bucket_put(options->bucket, KEY_RESERVE, str_bytes(filler, RESERVE_SIZE),
-                                    NULL, NULL, &st) ||
+    store->has_reserve = bucket_put(store->options.bucket, KEY_RESERVE,
+                                    str_bytes(filler, RESERVE_SIZE), NULL, NULL, &st) ||
                          st.code == STATUS_FAILED_PRECONDITION;
     mem_free(filler);
 }

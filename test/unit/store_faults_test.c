@@ -120,31 +120,39 @@ TEST(each_allocation_may_fail_in_a_shared_bucket) {
 static bool recover_and_go_on(struct fault_disk *disk, struct model *model, struct status *st) {
     struct rig rig;
     struct verification verification = {.found = rig_fail_on_damage};
-    struct store_options options = {RIG_MANUAL, .retention_size = 1 << 30};
-    bool ok = rig_open(&rig, fault_disk_open(disk, st), options, st) &&
-              model_push(model, rig.store, st) && store_seal(rig.store, st) &&
-              store_verify(rig.store, &verification, NULL, st) && store_tidy(rig.store, st);
+    bool ok = rig_open_disk(&rig, disk, st) && model_push(model, rig.store, st) &&
+              store_seal(rig.store, st) && store_verify(rig.store, &verification, NULL, st) &&
+              store_tidy(rig.store, st);
     rig_close(&rig);
     return ok;
 }
 
+/* Returns whether it got as far as the n-th allocation. */
+static bool recover_without_allocation(uint64_t n) {
+    struct fault_disk *disk = fault_disk_new(1);
+    struct model *model = model_new(2, CLOCK_MINUTE);
+    struct rig rig;
+    assert_ok(rig_open_disk(&rig, disk, ST) && model_push(model, rig.store, ST));
+    rig_close(&rig);
+    mem_fail_nth(n);
+    bool ok = recover_and_go_on(disk, model, ST), struck = !mem_fail_nth(0);
+    assert_ok(ok || ST->code == STATUS_RESOURCE_EXHAUSTED);
+    reopen_and_check(disk, model);
+    fault_disk_free(disk);
+    free(model);
+    return struck;
+}
+
 TEST(each_allocation_may_fail_in_a_directory) {
-    for (uint64_t n = 0, left = 0; !left; n++) {
-        size_t before = mem_used();
-        struct fault_disk *disk = fault_disk_new(1);
-        struct model *model = model_new(2, CLOCK_MINUTE);
-        struct rig rig;
-        assert_ok(rig_open_disk(&rig, disk, ST) && model_push(model, rig.store, ST));
-        rig_close(&rig);
-        mem_fail_nth(n);
-        bool ok = recover_and_go_on(disk, model, ST);
-        left = mem_fail_nth(0);
-        assert_ok(ok || ST->code == STATUS_RESOURCE_EXHAUSTED);
-        reopen_and_check(disk, model);
-        fault_disk_free(disk);
-        free(model);
-        assert_true(!n || mem_used() == before);
+    uint64_t n = 1;
+    for (size_t before = mem_used(); recover_without_allocation(n); n++) {
+        if (mem_used() == before)
+            continue;
+        before = mem_used(); /* a metric may have got a new series, but only a leak comes again */
+        recover_without_allocation(n);
+        assert_int_equal(mem_used(), before);
     }
+    assert_in_range(n, 100, 5000);
 }
 
 int main(void) {
