@@ -143,7 +143,6 @@ static bool sort_nodes(const struct sorter *s, uint32_t *places, struct status *
 
 struct symdb *symdb_sort(struct symdb *db, uint32_t *places, struct status *st) {
     hashindex_release(&db->node_index);
-    hashindex_release(&db->stack_index);
     size_t symbols = db->strings.len + db->mappings.len + db->functions.len + db->locations.len;
     struct sorter s = {.from = db, .order = mem_array_raw(2 * symbols, sizeof *s.order, st)};
     if (!s.order)

@@ -25,7 +25,6 @@ void symdb_free(struct symdb *db) {
     hashindex_release(&db->function_index);
     hashindex_release(&db->location_index);
     hashindex_release(&db->node_index);
-    hashindex_release(&db->stack_index);
     mem_free(db);
 }
 
@@ -34,7 +33,7 @@ size_t symdb_size(const struct symdb *db) {
            vec_size(&db->functions) + vec_size(&db->lines) + vec_size(&db->locations) +
            vec_size(&db->nodes) + hashindex_size(&db->mapping_index) +
            hashindex_size(&db->function_index) + hashindex_size(&db->location_index) +
-           hashindex_size(&db->node_index) + hashindex_size(&db->stack_index);
+           hashindex_size(&db->node_index);
 }
 
 struct symdb_mark symdb_mark(const struct symdb *db) {

@@ -20,7 +20,7 @@ struct symdb {
     VEC(struct stack_node) nodes;
 
     /* Empty in one that was decoded or sorted, which therefore takes no imports. */
-    struct hashindex mapping_index, function_index, location_index, node_index, stack_index;
+    struct hashindex mapping_index, function_index, location_index, node_index;
 };
 
 /* With the empty string, the blank mapping and the root. */

@@ -27,6 +27,12 @@ static inline struct hashindex_probe hashindex_probe(const struct hashindex *ind
     return (struct hashindex_probe){index, (uint32_t)hash, (uint32_t)hash};
 }
 
+/* Ahead of a lookup in a table that outgrows the cache. */
+static inline void hashindex_prefetch(const struct hashindex *index, uint64_t hash) {
+    if (index->slots)
+        __builtin_prefetch(&index->slots[(uint32_t)hash & index->mask]);
+}
+
 /* The next id that was added with this hash, or with one like it. */
 static inline bool hashindex_next(struct hashindex_probe *probe, uint32_t *id) {
     if (!probe->index->slots)

@@ -9,11 +9,11 @@ static bool find_hashed(const struct strtab *table, struct str key, uint64_t has
 }
 
 bool strtab_find(const struct strtab *table, struct str key, uint32_t *id) {
-    return find_hashed(table, key, hash_bytes(key.ptr, key.len), id);
+    return find_hashed(table, key, strtab_hash(key), id);
 }
 
-bool strtab_intern(struct strtab *table, struct str key, uint32_t *id, struct status *st) {
-    uint64_t hash = hash_bytes(key.ptr, key.len);
+bool strtab_intern_hashed(struct strtab *table, struct str key, uint64_t hash, uint32_t *id,
+                          struct status *st) {
     if (find_hashed(table, key, hash, id))
         return true;
     if (!vec_reserve(table, 1, st) || !arena_str(&table->bytes, key, &table->at[table->len], st) ||

@@ -13,7 +13,18 @@ struct strtab {
     struct arena bytes;
 };
 
-bool strtab_intern(struct strtab *table, struct str key, uint32_t *id, struct status *st);
+static inline uint64_t strtab_hash(struct str key) {
+    return hash_bytes(key.ptr, key.len);
+}
+
+bool strtab_intern_hashed(struct strtab *table, struct str key, uint64_t hash, uint32_t *id,
+                          struct status *st);
+
+static inline bool strtab_intern(struct strtab *table, struct str key, uint32_t *id,
+                                 struct status *st) {
+    return strtab_intern_hashed(table, key, strtab_hash(key), id, st);
+}
+
 bool strtab_find(const struct strtab *table, struct str key, uint32_t *id);
 size_t strtab_size(const struct strtab *table); /* bytes taken from the heap */
 void strtab_release(struct strtab *table);

@@ -1,0 +1,42 @@
+/* Interning another owner's symbols: mark the locations that are wanted, then import them with all
+ * that they refer to. */
+#ifndef SYMDB_IMPORTER_H
+#define SYMDB_IMPORTER_H
+#include "symdb/symdb.h"
+
+/* A partition's tables have mostly left the cache since its last profile, so lookups are made in
+ * batches of this many, whose memory is fetched side by side. */
+enum { IMPORT_BATCH = 32 };
+
+/* One table of the source. */
+struct import_table {
+    size_t count;
+    uint32_t *ids; /* for each entry: first whether it is wanted, then our id */
+};
+
+struct importer {
+    struct symdb *db;
+    struct {
+        const struct str *strings;
+        const struct mapping *mappings;
+        const struct function *functions;
+        const struct line *lines;
+        const struct location *locations;
+    } from;
+    struct import_table strings, mappings, functions, locations;
+};
+
+/* A profile and a database name their tables alike. */
+#define IMPORTER_OF(db_, source) \
+    ((struct importer){(db_), \
+                       {(source)->strings.at, (source)->mappings.at, (source)->functions.at, \
+                        (source)->lines.at, (source)->locations.at}, \
+                       {.count = (source)->strings.len}, \
+                       {.count = (source)->mappings.len}, \
+                       {.count = (source)->functions.len}, \
+                       {.count = (source)->locations.len}})
+
+bool importer_start(struct importer *im, struct status *st);
+bool importer_run(struct importer *im, struct status *st);
+void importer_release(struct importer *im);
+#endif
