@@ -58,7 +58,7 @@ struct point_query {
     bool with_ids;
     bool by_span; /* samples without a span are left out */
 
-    /* Counts only some stacks, where not NULL. It gets a tree of stacks, whose values mean nothing,
+    /* Counts only some stacks, where not NULL. It gets a tree of stacks, which has no values,
      * and sets counted[node], for each node, to whether the stack that ends there counts. It may be
      * called on several threads at once. */
     bool (*filter)(void *arg, const struct tree *stacks, bool *counted, struct status *st);

@@ -23,57 +23,89 @@ static bool name_line(const struct symdb *db, const struct line *line, enum tree
     return tree_builder_frame(builder, &frame, id, st);
 }
 
+/* Without lines, all of a function's are one frame. */
+static bool name_lines(const struct symdb *db, enum tree_detail detail,
+                       struct tree_builder *builder, uint32_t *frames, struct status *st) {
+    uint32_t *named = mem_array(db->functions.len, sizeof *named, st); /* a line, plus 1 */
+    bool ok = named != NULL;
+    for (uint32_t i = 0; ok && i < db->lines.len; i++) {
+        uint32_t *line = &named[db->lines.at[i].function];
+        if (*line && detail == TREE_BY_NAME)
+            frames[i] = frames[*line - 1];
+        else
+            ok = name_line(db, &db->lines.at[i], detail, builder, &frames[i], st);
+        *line = i + 1;
+    }
+    mem_free(named);
+    return ok;
+}
+
 /* `frames` gets the frame of each line, then of each location that has none. */
 static bool name_symbols(const struct symdb *db, enum tree_detail detail,
                          struct tree_builder *builder, uint32_t *frames, struct status *st) {
-    for (size_t i = 0; i < db->lines.len; i++)
-        if (!name_line(db, &db->lines.at[i], detail, builder, &frames[i], st))
-            return false;
-    for (size_t i = 0; i < db->locations.len; i++)
-        if (!db->locations.at[i].line_count &&
-            !name_address(db, &db->locations.at[i], builder, &frames[db->lines.len + i], st))
-            return false;
-    return true;
+    bool ok = name_lines(db, detail, builder, frames, st);
+    for (size_t i = 0; ok && i < db->locations.len; i++)
+        ok = db->locations.at[i].line_count ||
+             name_address(db, &db->locations.at[i], builder, &frames[db->lines.len + i], st);
+    return ok;
 }
 
-static bool name_stacks(const struct symdb *db, const uint32_t *frames,
-                        struct tree_builder *builder, uint32_t *nodes, struct status *st) {
-    nodes[0] = 0;
+/* The tree of stacks with a node for each frame of a location. */
+struct unfolded {
+    struct ids parents, frames;
+};
+
+static bool make_room(const struct symdb *db, struct unfolded *out, struct status *st) {
+    size_t count = 1;
     for (size_t i = 1; i < db->nodes.len; i++) {
+        uint32_t lines = db->locations.at[db->nodes.at[i].location].line_count;
+        count += lines ? lines : 1;
+    }
+    if (count > INT32_MAX)
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a tree has more than 2^31 nodes");
+    return vec_resize(&out->parents, count, st) && vec_resize(&out->frames, count, st);
+}
+
+/* Sets nodes[stack] to the node of its innermost frame. */
+static void unfold(const struct symdb *db, const uint32_t *frames, struct unfolded *out,
+                   uint32_t *nodes) {
+    nodes[0] = 0;
+    for (uint32_t i = 1, next = 1; i < db->nodes.len; i++) {
         struct stack_node stack = db->nodes.at[i];
         const struct location *location = &db->locations.at[stack.location];
         size_t first = location->line_count ? location->first_line : db->lines.len + stack.location;
         uint32_t node = nodes[stack.parent];
-        for (size_t line = location->line_count ? location->line_count : 1; line--;)
-            if (!tree_builder_child(builder, node, frames[first + line], &node, st))
-                return false;
+        for (size_t line = location->line_count ? location->line_count : 1; line--; node = next++) {
+            out->parents.at[next] = node;
+            out->frames.at[next] = frames[first + line];
+        }
         nodes[i] = node;
-        if (!tree_builder_add(builder, node, 1, st) || !cancel_poll(builder->cancel, i, st))
-            return false;
     }
-    return true;
 }
 
 struct stack_names *stack_names_new(const struct symdb *db, enum tree_detail detail,
                                     const struct cancel *cancel, struct status *st) {
     struct tree_builder builder = {.cancel = cancel};
-    uint32_t *frames = NULL, *places = NULL;
+    struct unfolded unfolded = {0};
+    uint32_t *frames = NULL;
     struct stack_names *names = mem_new(struct stack_names, st);
-    if (names && (names->nodes = mem_array_raw(db->nodes.len, sizeof *names->nodes, st)) &&
-        (frames = mem_array_raw(db->lines.len + db->locations.len, sizeof *frames, st)) &&
-        name_symbols(db, detail, &builder, frames, st) &&
-        name_stacks(db, frames, &builder, names->nodes, st) &&
-        (places = mem_array_raw(builder.nodes.len + 1, sizeof *places, st)) &&
-        (names->shape = tree_builder_finish(&builder, places, st))) {
+    bool ok = names && (names->nodes = mem_array_raw(db->nodes.len, sizeof *names->nodes, st)) &&
+              (frames = mem_array_raw(db->lines.len + db->locations.len, sizeof *frames, st)) &&
+              name_symbols(db, detail, &builder, frames, st) && make_room(db, &unfolded, st);
+    if (ok)
+        unfold(db, frames, &unfolded, names->nodes);
+    if (ok &&
+        (names->shape = tree_builder_fold(&builder, &unfolded.parents, &unfolded.frames, st))) {
         names->stack_count = (uint32_t)db->nodes.len;
         for (uint32_t i = 0; i < names->stack_count; i++)
-            names->nodes[i] = places[names->nodes[i]];
+            names->nodes[i] = unfolded.frames.at[names->nodes[i]];
     } else {
         stack_names_free(names);
         names = NULL;
     }
     mem_free(frames);
-    mem_free(places);
+    vec_release(&unfolded.parents);
+    vec_release(&unfolded.frames);
     tree_builder_release(&builder);
     return names;
 }
@@ -81,7 +113,7 @@ struct stack_names *stack_names_new(const struct symdb *db, enum tree_detail det
 size_t stack_names_size(const struct stack_names *names) {
     const struct tree *shape = names->shape;
     return names->stack_count * sizeof *names->nodes + shape->text.size +
-           shape->count * (sizeof *shape->parent + sizeof *shape->frame + sizeof *shape->self) +
+           shape->count * (sizeof *shape->parent + sizeof *shape->frame) +
            shape->frame_count * sizeof *shape->frames;
 }
 

@@ -7,7 +7,7 @@
 /* All stacks of a database as a tree of frames. It is made once and serves many queries: with it,
  * sums by stack become a tree in two passes, with no hashing and no sorting. */
 struct stack_names {
-    struct tree *shape; /* its values mean nothing */
+    struct tree *shape; /* it has no values */
     uint32_t *nodes;    /* of the shape, for each stack */
     uint32_t stack_count;
 };

@@ -93,5 +93,13 @@ bool tree_builder_add(struct tree_builder *builder, uint32_t node, int64_t value
  * afterwards either way. */
 struct tree *tree_builder_finish(struct tree_builder *builder, uint32_t *renumbered,
                                  struct status *st);
+
+/* For nodes that are at hand already, and faster than adding them one by one: the tree of their
+ * distinct paths, as a shape, whose `self` is NULL. Node 0 is the root, a parent comes before its
+ * children, and the frames are the builder's. It spoils `parents`, and replaces each of `frames` by
+ * the node's place in the shape. */
+struct tree *tree_builder_fold(const struct tree_builder *builder, struct ids *parents,
+                               struct ids *frames, struct status *st);
+
 void tree_builder_release(struct tree_builder *builder);
 #endif

@@ -33,9 +33,8 @@ static int compare_ranked(const void *a, const void *b) {
     return tree_compare_frames(a, b);
 }
 
-/* Copies the frames marked in `ranks` into the tree, sorted, and replaces each mark by the id. */
-static bool rank_frames(const struct tree_builder *builder, uint32_t *ranks, struct tree *tree,
-                        struct status *st) {
+bool tree_rank_frames(const struct tree_builder *builder, uint32_t *ranks, struct tree *tree,
+                      struct status *st) {
     struct ranked_frame *sorted = mem_array_raw(builder->frames.len, sizeof *sorted, st);
     if (!sorted)
         return false;
@@ -68,7 +67,7 @@ static bool arrange(const struct tree_builder *builder, uint32_t count, uint32_t
         if (rank[i] || builder->self.at[i])
             rank[i] = rank[parent[i]] = frame_ranks[(uint32_t)keys[i - 1]] = 1;
     }
-    if (!rank_frames(builder, frame_ranks, tree, st) || !cancel_check(builder->cancel, st))
+    if (!tree_rank_frames(builder, frame_ranks, tree, st) || !cancel_check(builder->cancel, st))
         return false;
     for (uint32_t i = 1; i < count; i++)
         rank[i] = rank[i] ? frame_ranks[(uint32_t)keys[i - 1]] : PREORDER_DROPPED;

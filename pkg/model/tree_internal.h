@@ -10,4 +10,8 @@ struct tree *tree_new(size_t node_room, size_t frame_room, struct status *st);
 bool tree_append_frame(struct tree *tree, const struct frame *frame, struct status *st);
 
 int tree_compare_frames(const struct frame *a, const struct frame *b);
+
+/* Copies the frames marked in `ranks` into the tree, sorted, and replaces each mark by the id. */
+bool tree_rank_frames(const struct tree_builder *builder, uint32_t *ranks, struct tree *tree,
+                      struct status *st);
 #endif

@@ -46,6 +46,41 @@ TEST(merging_equals_building_from_both) {
     }
 }
 
+/* With few names many siblings are alike, and with few parents their lists are long. */
+TEST(folding_equals_building_node_by_node) {
+    for (uint64_t seed = 1, round = 0; round < 200; round++) {
+        uint32_t count = 1 + random_below(&seed, 400), names = 1 + random_below(&seed, 90);
+        uint32_t forks = 1 + random_below(&seed, round % 2 ? 4 : count);
+        struct tree_builder builder = {0};
+        struct ids parents = {0}, frames = {0};
+        uint32_t built[400] = {0}, places[400];
+        assert_ok(vec_resize(&parents, count, ST) && vec_resize(&frames, count, ST));
+        for (uint32_t i = 1; i < count; i++) {
+            char name = (char)('!' + random_below(&seed, names));
+            parents.at[i] = random_below(&seed, i < forks ? i : forks);
+            assert_ok(
+                tree_builder_frame(&builder, &(struct frame){.name = {&name, 1}}, &frames.at[i],
+                                   ST) &&
+                tree_builder_child(&builder, built[parents.at[i]], frames.at[i], &built[i], ST) &&
+                tree_builder_add(&builder, built[i], 1, ST));
+        }
+        struct tree *folded = tree_builder_fold(&builder, &parents, &frames, ST);
+        struct tree *expected = tree_builder_finish(&builder, places, ST);
+        assert_ok(folded && expected);
+        assert_int_equal(folded->count, expected->count);
+        assert_int_equal(folded->frame_count, expected->frame_count);
+        assert_memory_equal(folded->parent, expected->parent, folded->count * sizeof(uint32_t));
+        assert_memory_equal(folded->frame, expected->frame, folded->count * sizeof(uint32_t));
+        for (uint32_t i = 0; i < count; i++)
+            assert_int_equal(frames.at[i], places[built[i]]);
+        tree_free(folded);
+        tree_free(expected);
+        tree_builder_release(&builder);
+        vec_release(&parents);
+        vec_release(&frames);
+    }
+}
+
 TEST(a_sum_that_overflows_is_an_error) {
     assert_fails(tree_from_text("a 9223372036854775807\nb 1\n", ST), STATUS_OUT_OF_RANGE,
                  "overflow");
@@ -73,6 +108,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(building_sorts_adds_and_drops_empty_paths),
         cmocka_unit_test(merging_equals_building_from_both),
+        cmocka_unit_test(folding_equals_building_node_by_node),
         cmocka_unit_test(a_sum_that_overflows_is_an_error),
         cmocka_unit_test(running_out_of_memory_is_an_error),
     };
