@@ -76,7 +76,7 @@ def recorded(fornax: str, *view: str) -> tuple[bytes, Stacks]:
 
 
 def parts(message: bytes, wanted: int) -> list[bytes]:
-    return [part for number, part in fields(message) if number == wanted and isinstance(part, bytes)]
+    return [part for tag, part in fields(message) if tag == wanted and isinstance(part, bytes)]
 
 
 def slowed(rest: bytes, stacks: Stacks) -> Stacks:
@@ -128,7 +128,7 @@ def load(fornax: str, server: http.client.HTTPConnection, service: str, end: int
 
 
 def main(fornax: str, url: str) -> None:
-    end = int(time.time()) // INTERVAL * INTERVAL
+    end = int(time.time()) // 60 * 60
     with closing(http.client.HTTPConnection(urlsplit(url).netloc)) as server:
         for service in SERVICES:
             load(fornax, server, service, end)
@@ -142,6 +142,7 @@ def main(fornax: str, url: str) -> None:
         "baselineFrom": first,
         "baselineUntil": release,
         "divisor": "series-second",
+        "tab": "graph",
     }
     print(f"{url}/?{urlencode(state)}")
 

@@ -23,7 +23,10 @@ static const struct ramp grown_line = {{160, 160, 160}, {200, 20, 30}};
 static const struct ramp shrunk_fill = {{247, 247, 247}, {145, 190, 245}};
 static const struct ramp shrunk_line = {{160, 160, 160}, {20, 85, 190}};
 
-enum { SMALLEST_FONT = 11, FONT_RANGE = 17 };
+enum { SMALLEST_FONT = 14, FONT_RANGE = 10 };
+
+/* No change below this part of the total gets the strongest colour, so that noise stays pale. */
+static const double least_full_heat = 0.05;
 
 struct drawing {
     const struct callgraph *graph;
@@ -99,7 +102,8 @@ static void write_legend(const struct drawing *d) {
     buf_printf(out, "\\l%zu of %" PRIu64 " functions, with %s of all self\\l", graph->nodes.len,
                graph->nodes_total, units_percent(shown, graph->total).text);
     if (graph->edges_dropped)
-        buf_printf(out, "%" PRIu64 " minor edges are left out\\l", graph->edges_dropped);
+        buf_printf(out, "%" PRIu64 " minor %s left out\\l", graph->edges_dropped,
+                   graph->edges_dropped == 1 ? "edge is" : "edges are");
     if (graph->has_baseline && divisors_scale(d->options->divisors) != 1)
         buf_printf(out, "Changes are from the baseline times %.4g\\l",
                    divisors_scale(d->options->divisors));
@@ -141,10 +145,9 @@ static void write_edge(const struct drawing *d, const struct callgraph_edge *edg
     struct buf *out = d->out;
     buf_printf(out, "  N%u -> N%u [id=\"edge-%u-%u\" label=\"  ", edge->caller, edge->callee,
                edge->caller, edge->callee);
-    if (graph->has_baseline)
-        write_value(d, edge->weight, edge->baseline_weight);
-    else
-        buf_text(out, text_of(d, edge->weight).text);
+    double change = change_of(d, edge->weight, edge->baseline_weight);
+    buf_text(out, graph->has_baseline ? units_format_change(d->unit, change).text
+                                      : text_of(d, edge->weight).text);
     buf_text(out, "\" tooltip=\"");
     dot_text_tooltip(out, graph->nodes.at[edge->caller].name);
     buf_text(out, " \xe2\x86\x92 ");
@@ -166,6 +169,7 @@ bool dot_write(const struct callgraph *graph, const struct dot_options *options,
     d.unit =
         units_brief(options->measure.unit,
                     graph->total > graph->baseline_total ? graph->total : graph->baseline_total);
+    d.largest_change = least_full_heat * size_of(&d, graph->total, graph->baseline_total);
     for (size_t i = 0; i < graph->nodes.len; i++) {
         const struct callgraph_node *node = &graph->nodes.at[i];
         d.largest_self = fmax(d.largest_self, size_of(&d, node->self, node->baseline_self));
@@ -173,9 +177,9 @@ bool dot_write(const struct callgraph *graph, const struct dot_options *options,
             fmax(d.largest_change, fabs(change_of(&d, node->total, node->baseline_total)));
     }
     buf_text(out, "digraph \"call graph\" {\n"
-                  "  graph [fontname=\"Helvetica\" nodesep=0.2 ranksep=0.5]\n"
+                  "  graph [fontname=\"Helvetica\" nodesep=0.2 ranksep=0.35]\n"
                   "  node [fontname=\"Helvetica\" shape=box style=\"filled,rounded\"]\n"
-                  "  edge [fontname=\"Helvetica\" fontsize=11 fontcolor=\"#444444\" "
+                  "  edge [fontname=\"Helvetica\" fontsize=13 fontcolor=\"#444444\" "
                   "arrowsize=0.7]\n");
     write_legend(&d);
     for (size_t i = 0; i < graph->nodes.len; i++)

@@ -1,4 +1,7 @@
-"""Headless Chromium, driven as a user would drive it."""
+"""Headless Chromium, driven as a user would drive it. As a plugin, it gives the fixture `browser`.
+
+PYTEST_DONT_REWRITE
+"""
 
 import contextlib
 import os
@@ -6,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import pytest
 
 from harness import missing, need, wait_for
 
@@ -19,9 +24,17 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--disable-extensions",
+    # These only cost CPU time here.
+    "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess,"
+    "PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton",
+    "--disable-site-isolation-trials",
+    "--disable-software-rasterizer",
     "--force-prefers-reduced-motion",
-    "--window-size=1400,1000",
+    "--window-size=1200,800",
 ]
+
+ODD_NAME = "<img src=x onerror=console.error('ran')>"
 
 SETTLED = """
 const done = arguments[0];
@@ -69,7 +82,7 @@ class Browser:
     def expect(self, css: str, part: str) -> None:
         with contextlib.suppress(AssertionError):
             wait_for(lambda: part in self.text(css), part, timeout=30)
-        assert part in self.text(css)
+        assert part in self.text(css), f"{css} has no {part!r}: {self.text(css)!r}"
 
     def click(self, css: str, text: str | None = None) -> None:
         """The first that can be seen, and that has just this text."""
@@ -113,6 +126,22 @@ class Browser:
         self._move(actions, css, end, 20).release().key_up(Keys.SHIFT).perform()
         self.settle()
 
+    def choose(self, css: str, value: str) -> None:
+        self.find(f"{css} option[value='{value}']").click()
+        self.settle()
+
+    def type(self, css: str, *keys: str) -> None:
+        """In place of what it has."""
+        self.script("arguments[0].focus(); arguments[0].select()", self.find(css))
+        self.press(*keys)
+
+    def drop(self, *files: Path) -> None:
+        """As from a file manager."""
+        data = {"items": [], "files": [str(file) for file in files], "dragOperationsMask": 1}
+        for step in "dragEnter", "dragOver", "drop":
+            event = {"type": step, "x": 300, "y": 300, "data": data}
+            self.driver.execute_cdp_cmd("Input.dispatchDragEvent", event)
+
     def errors(self) -> list[str]:
         """What the console got since the last call."""
         return [entry["message"] for entry in self.driver.get_log("browser")]
@@ -135,3 +164,17 @@ def chromium(downloads: Path) -> Iterator[Browser]:
     with webdriver.Chrome(service=Service(need("chromedriver")), options=options) as driver:
         driver.set_script_timeout(120)
         yield Browser(driver, downloads)
+
+
+@pytest.fixture(scope="module")
+def module_browser(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Browser]:
+    with chromium(tmp_path_factory.mktemp("downloads")) as started:
+        yield started
+
+
+@pytest.fixture
+def browser(module_browser: Browser) -> Iterator[Browser]:
+    """The test fails if it leaves anything in the console."""
+    yield module_browser
+    errors = module_browser.errors()
+    assert not errors, errors

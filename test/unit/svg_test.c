@@ -38,6 +38,14 @@ TEST(names_stay_text_and_are_cut_between_characters) {
     buf_release(&out);
 }
 
+TEST(a_long_name_loses_its_package_first) {
+    struct buf out = {0};
+    assert_ok(draw("net/http.(*conn).serve;std::sort<std::string> 1\nb 1\n", 240, &out, ST));
+    assert_has(&out, ">(*conn).serve</text>");
+    assert_has(&out, ">sort&#60;std::stri…</text>");
+    buf_release(&out);
+}
+
 static bool draw_once(void *arg, struct status *st) {
     struct buf out = {0};
     bool ok = draw(arg, 0, &out, st);
@@ -84,6 +92,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bars_have_their_place_and_values),
         cmocka_unit_test(names_stay_text_and_are_cut_between_characters),
+        cmocka_unit_test(a_long_name_loses_its_package_first),
         cmocka_unit_test(drawing_survives_each_allocation_failing),
         cmocka_unit_test(a_child_filters_more_than_a_pipe_holds),
         cmocka_unit_test(a_child_fails_with_its_cause),

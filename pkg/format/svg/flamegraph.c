@@ -15,6 +15,9 @@ extern const char svg_viewer_script[];
 enum { MARGIN = 10, HEADER = 74, ROW = 18, PADDING = 3, FEWEST_LETTERS = 3 }; /* as in viewer.js */
 static const double letter_width = 6.7;
 
+/* No change below this part of the root gets the strongest colour, so that noise stays pale. */
+static const double least_full_heat = 0.025;
+
 struct bar {
     struct str name;
     struct cost cost;
@@ -52,6 +55,24 @@ static void write_text(struct buf *out, struct str text, size_t letters) {
         else
             utf8_encode(out, len && is_xml_character(c) ? c : 0xfffd);
     }
+}
+
+/* The end of a name says the most, so its directories, package and type go first, until it fits:
+ * "net/http.(*conn).serve", "http.(*conn).serve", "(*conn).serve", "serve". As in viewer.js. */
+static struct str abbreviate(struct str name, size_t letters) {
+    while (name.len > letters) {
+        size_t end = 0;
+        while (end < name.len && name.ptr[end] > ' ' && !strchr("./:<[", name.ptr[end]))
+            end++;
+        struct str rest = str_slice(name, end, name.len);
+        size_t separator = str_has_prefix(rest, STR("::"))                                    ? 2
+                           : str_has_prefix(rest, STR(".")) || str_has_prefix(rest, STR("/")) ? 1
+                                                                                              : 0;
+        if (!separator || rest.len < separator + FEWEST_LETTERS)
+            break;
+        name = str_slice(rest, separator, rest.len);
+    }
+    return name;
 }
 
 static double size_of(const struct drawing *d, int64_t value, int64_t baseline) {
@@ -120,15 +141,21 @@ static void write_fill(const struct drawing *d, const struct bar *bar) {
     }
 }
 
+static void write_share(const struct drawing *d, const char *label, int64_t value, int64_t whole) {
+    struct units_text percent = units_percent(value, whole); /* may be "<0.1%" */
+    buf_printf(d->out, "%s %s (", label, units_format(d->options->measure.unit, value).text);
+    write_text(d->out, str_from(percent.text), SIZE_MAX);
+    buf_text(d->out, ")");
+}
+
 static void write_value(const struct drawing *d, const char *label, int64_t value,
                         int64_t baseline) {
     struct str unit = d->options->measure.unit;
-    buf_printf(d->out, "%s %s (%s)", label, units_format(unit, value).text,
-               units_percent(value, d->total).text);
-    if (d->compares)
-        buf_printf(d->out, ", was %s (%s): %s", units_format(unit, baseline).text,
-                   units_percent(baseline, d->graph->left_total).text,
-                   units_format_change(unit, change_of(d, value, baseline)).text);
+    write_share(d, label, value, d->total);
+    if (!d->compares)
+        return;
+    write_share(d, ", was", baseline, d->graph->left_total);
+    buf_printf(d->out, ": %s", units_format_change(unit, change_of(d, value, baseline)).text);
 }
 
 static void write_bar(struct drawing *d, const struct bar *bar) {
@@ -147,7 +174,7 @@ static void write_bar(struct drawing *d, const struct bar *bar) {
     double letters = (width - 2 * PADDING) / letter_width;
     if (letters >= FEWEST_LETTERS) {
         buf_printf(out, "<text x=\"%.2f\" y=\"%zu\">", x + PADDING, y + 12);
-        write_text(out, bar->name, (size_t)letters);
+        write_text(out, abbreviate(bar->name, (size_t)letters), (size_t)letters);
         buf_text(out, "</text>");
     }
     buf_text(out, "</g>\n");
@@ -201,6 +228,7 @@ bool svg_write_flamegraph(const struct flamegraph *graph, const struct svg_optio
     if (d.width < SVG_MIN_WIDTH || d.width > SVG_MAX_WIDTH)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "the width is %d: give %d to %d pixels",
                            d.width, SVG_MIN_WIDTH, SVG_MAX_WIDTH);
+    d.largest_change = least_full_heat * d.size;
     if (compares && !each_bar(&d, note_change, st))
         return false;
     write_header(&d);

@@ -1,6 +1,7 @@
 // Zoom and search, inside the picture that flamegraph.c writes.
 (() => {
   const MARGIN = 10, PADDING = 3, FEWEST_LETTERS = 3, LETTER_WIDTH = 6.7; // as in flamegraph.c
+  const QUALIFIER = /^[^\s./:<[]*(?:[./]|::)(?=...)/;
   const MATCH = "#c792f0", LINK = "#1456be";
   const svg = /** @type {SVGSVGElement} */ (document.querySelector("svg"));
   const width = svg.viewBox.baseVal.width;
@@ -42,9 +43,19 @@
   const reset = set(addButton("reset", "Reset zoom", 100, () => zoom(root)), { display: "none" });
   addButton("search", "Search (/)", 0, ask);
 
-  /** @param {string} text @param {number} pixels */
-  function shorten(text, pixels) {
-    const letters = Math.floor((pixels - 2 * PADDING) / LETTER_WIDTH);
+  /** @param {number} pixels */
+  function lettersIn(pixels) {
+    return Math.floor((pixels - 2 * PADDING) / LETTER_WIDTH);
+  }
+
+  /** As in flamegraph.c. @param {string} name @param {number} letters */
+  function abbreviate(name, letters) {
+    for (let found; name.length > letters && (found = QUALIFIER.exec(name)); ) name = name.slice(found[0].length);
+    return shorten(name, letters);
+  }
+
+  /** @param {string} text @param {number} letters */
+  function shorten(text, letters) {
     if (letters < FEWEST_LETTERS) return "";
     const all = [...text];
     return all.length > letters ? all.slice(0, letters - 1).join("") + "…" : text;
@@ -59,7 +70,7 @@
       const shown = size > Math.min(bar.size, target.size) / 2; // a neighbour overlaps by rounding
       set(bar.group, { display: shown ? "inline" : "none" });
       if (!shown) continue;
-      const x = MARGIN + from * scale, pixels = size * scale, text = shorten(bar.name, pixels);
+      const x = MARGIN + from * scale, pixels = size * scale, text = abbreviate(bar.name, lettersIn(pixels));
       const opacity = bar.y < target.y ? 0.45 : 1;
       set(bar.rect, { x, width: pixels > 2 ? pixels - 0.5 : pixels, opacity });
       if (text) bar.label ??= addText(bar.group, { y: bar.y + 12 });
@@ -98,7 +109,7 @@
   for (const bar of bars) {
     bar.group.addEventListener("click", () => zoom(bar));
     bar.group.addEventListener("mouseenter", () => {
-      details.textContent = shorten([bar.name, ...bar.values].join(" · "), width - 2 * MARGIN);
+      details.textContent = shorten([bar.name, ...bar.values].join(" · "), lettersIn(width - 2 * MARGIN));
     });
   }
   set(/** @type {Element} */ (root.group.parentElement), { cursor: "pointer" });

@@ -1,5 +1,8 @@
 // Function names: searching them, and taking them apart.
 
+/** A package or a type, but not the function of a closure, nor the stem of a file's name. */
+const QUALIFIER = /^[\w$-]+(?:\.|::)(?!func\d|\d|(?:so|[cm]?js|ts|py|r[bs]|go)\b)(?=.)/;
+
 /** A regular expression that matches just this text, here and on the server. @param {string} text */
 export function literal(text) {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
@@ -21,7 +24,17 @@ export function searchExpression(text) {
 
 /** Without the directories of its package: "http.(*conn).serve". @param {string} name */
 export function shortName(name) {
-  return name.replace(/^[\w.@~/-]*\/(?=[\w-]+[.:])/, "");
+  return name.replace(/^[\w.@~/-]*\/(?=[\w$-]+[.:])/, "");
+}
+
+/** Ever shorter ways to say it, since its end says the most: "conn.serve", "serve". @param {string} name */
+export function* abbreviations(name) {
+  yield name;
+  let rest = shortName(name);
+  yield rest;
+  if (rest.includes(" - ")) yield (rest = rest.replace(/^\S* - /, "")); // after "app.py:12"
+  rest = rest.replace(/\.\(\*?(\w+)\)\./, ".$1.");
+  for (let found; (found = QUALIFIER.exec(rest)); ) yield (rest = rest.slice(found[0].length));
 }
 
 /** "net/http" of "net/http.(*conn).serve", and "java/util" of "java/util/Map.get". @param {string} name */

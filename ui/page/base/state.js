@@ -5,7 +5,7 @@ const DEFAULTS = {
   compare: "", baselineService: "", baselineLabels: "", baselineFrom: "", baselineUntil: "",
   divisor: "share",
   tab: "flame", function: "", search: "", zoom: "", sort: "", panel: "",
-  flameNodes: "16384", graphNodes: "40",
+  flameNodes: "16384", graphNodes: "30",
   invert: "", packageName: "", runtime: "", focus: "", ignore: "", hide: "", middleOut: "",
 };
 

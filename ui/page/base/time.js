@@ -1,5 +1,6 @@
 // Times, in Unix milliseconds. They are shown, and typed, in the browser's time zone.
 import { Notice } from "./pane.js";
+import { refresh } from "./state.js";
 
 /** @typedef {{start: number, end: number}} Range both ends are included */
 
@@ -25,12 +26,16 @@ export function parseTime(text, now) {
   return date ? Date.parse(`${date[1]}T${date[2] ?? "00:00"}`) : NaN;
 }
 
+function showLastHour() {
+  refresh({ from: "now-1h", until: "", range: "", baselineFrom: "", baselineUntil: "" });
+}
+
 /** @param {string} from @param {string} until @param {number} now @returns {Range} */
 export function parseRange(from, until, now) {
   const start = parseTime(from, now), end = parseTime(until, now);
   if (start < end) return { start, end };
   const hint = "Give a start before its end, each such as now-1h or 2025-01-31 14:30.";
-  throw new Notice(`“${from}” to “${until}” is not a range of time`, hint);
+  throw new Notice(`“${from}” to “${until}” is not a range of time`, hint, { "Show the last hour": showLastHour });
 }
 
 /** The shortest round step of which `range` has at most `count`. @param {Range} range @param {number} count */

@@ -15,6 +15,10 @@ const UNITS = new Map([
   ["bytes", [SIZES, 1]], ["byte", [SIZES, 1]], ["kilobytes", [SIZES, 1024]],
 ]);
 
+/** @type {[Scales, number]} */
+const COUNTS = [["M", "G", "T", "P", "E"].map((name, i) => [name, 1000 ** (i + 2)]), 1];
+const LONGEST_COUNT = 1e7;
+
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
 /** @param {number} size */
@@ -22,9 +26,9 @@ function threeDigits(size) {
   return size.toFixed(size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2);
 }
 
-/** "1.25 s", "12.5 MiB", "20,000". @param {string} unit @param {number} value */
+/** "1.25 s", "12.5 MiB", "20,000", "196 G". @param {string} unit @param {number} value */
 export function formatValue(unit, value) {
-  const known = UNITS.get(unit);
+  const known = UNITS.get(unit) ?? (value >= LONGEST_COUNT ? COUNTS : undefined);
   if (!known || !value)
     return value < 100 && !Number.isInteger(value) ? threeDigits(value) : grouped.format(value);
   const [scales, factor] = known;

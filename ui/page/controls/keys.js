@@ -23,8 +23,8 @@ function focusView() {
 const SHORTCUTS = [
   ...Object.entries(TABS).map(([tab, label], i) => /** @type {Shortcut} */ ([`${i + 1}`, label, () => update({ tab })])),
   ["/", "Search", () => byId("search").focus()],
-  ["g", "Go into the view, for the arrow keys", focusView],
-  ["Escape", "Clear the zoom, then the search, then the function", stepOut],
+  ["g", "Go into the view", focusView],
+  ["Escape", "Clear zoom, search, function", stepOut],
   ["s", "Service", () => byId("service").focus()],
   ["l", "Labels", () => byId("labels").focus()],
   ["t", "Time range", () => byId("range").click()],
@@ -32,7 +32,7 @@ const SHORTCUTS = [
   ["c", "Compare", toggleComparison],
   ["i", "Leaf first", () => toggle("invert")],
   ["p", "Panel", () => toggle("panel", "off")],
-  ["o", "Open a file, or two to compare", chooseFiles],
+  ["o", "Open files", chooseFiles],
   ["e", "Export", () => byId("export").click()],
   ["d", "Light or dark", toggleTheme],
   ["?", "This list", showHelp],
@@ -49,7 +49,7 @@ export function showHelp() {
   const keys = SHORTCUTS.flatMap(([key, meaning]) => [el("dt", {}, el("kbd", {}, key)), el("dd", {}, meaning)]);
   const gestures = GESTURES.flatMap(([where, how]) => [el("dt", {}, where), el("dd", {}, how)]);
   showDialog((close) => [
-    el("h2", {}, "Keys"), el("dl", {}, ...keys, ...gestures), button("Close", close),
+    el("h2", {}, "Keys"), el("dl", { class: "keys" }, ...keys), el("dl", {}, ...gestures), button("Close", close),
   ]);
 }
 

@@ -12,7 +12,7 @@ const VIEW_LABELS = {
 const RUNTIMES = [["", "As recorded"], ["java", "Java"], ["nodejs", "Node.js"], ["nodejs-package", "Node.js packages"]];
 const NODE_LIMITS = {
   flameNodes: ["1024", "4096", "16384", "65536", "-1"],
-  graphNodes: ["10", "20", "40", "80", "160", "320"],
+  graphNodes: ["10", "20", "30", "50", "80", "150", "300"],
 };
 const TYPING_PAUSE_MS = 120;
 
@@ -35,7 +35,7 @@ function viewMenu() {
     box("invert", "turn each stack over"), box("packageName", "group leaves by package"),
     field("Runtime", runtime),
     text("focus", "keep stacks that match"), text("ignore", "drop stacks that match"),
-    text("hide", "take out frames that match"), text("middleOut", "start at a frame with this text"),
+    text("hide", "take out frames that match"), text("middleOut", "start at such a frame"),
     el("p", { class: "muted" }, "Focus, Ignore and Hide are regular expressions."),
   ];
 }

@@ -7,16 +7,14 @@ export class ServerError extends Notice {
   /** @param {string} code @param {string} reason */
   constructor(code, reason) {
     const [title, advice] = EXPLANATIONS.get(code) ?? ["The server could not answer", ""];
-    const aboutAccess = code === "unauthenticated" || code === "permission_denied";
-    super(title, `${reason}\n${advice}`.trim(),
-      aboutAccess ? { "Set tenant and token…": askForAccess } : { "Try again": () => refresh() });
+    super(title, `${reason}\n${advice}`.trim(), remedyFor(code));
     this.code = code;
   }
 }
 
 const SMALLER = "Choose a shorter range, fewer series or fewer nodes.";
 const EXPLANATIONS = new Map([
-  ["invalid_argument", ["The server does not take this", "Correct it, or go back."]],
+  ["invalid_argument", ["This is not valid", ""]],
   ["unauthenticated", ["The server needs to know who is asking", ""]],
   ["permission_denied", ["This is not allowed", ""]],
   ["resource_exhausted", ["This is too large", SMALLER]],
@@ -24,8 +22,11 @@ const EXPLANATIONS = new Map([
   ["unreachable", ["The server cannot be reached", "Check that fornax is still running."]],
 ]);
 
-function askForAccess() {
-  dispatchEvent(new Event("askforaccess"));
+/** @param {string} code @returns {Record<string, () => unknown>} */
+function remedyFor(code) {
+  if (code === "unauthenticated" || code === "permission_denied")
+    return { "Set tenant and token…": () => dispatchEvent(new Event("askforaccess")) };
+  return code === "invalid_argument" ? { "Go back": () => history.back() } : { "Try again": () => refresh() };
 }
 
 /** The token lasts as long as the tab, and is never in the URL. */

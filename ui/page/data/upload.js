@@ -40,7 +40,7 @@ async function show(files) {
     from: `${Math.min(...stored.map(({ start }) => start)) - 1000}`,
     until: `${Math.max(...stored.map(({ end }) => end)) + 1000}`,
     range: "", by: "", function: "", zoom: "", focus: "", ignore: "", hide: "", middleOut: "",
-    compare: baseline ? "true" : "", divisor: "", baselineFrom: "", baselineUntil: "",
+    compare: baseline ? "true" : "", divisor: baseline ? "none" : "", baselineFrom: "", baselineUntil: "",
     baselineService: baseline?.service ?? "", baselineLabels: baseline?.labels ?? "",
   });
 }

@@ -19,6 +19,9 @@ import { number } from "../data/api.js";
 
 /** @typedef {ReturnType<typeof readFlameGraph>} Flame */
 
+/** The largest change has the strongest colour, unless it is below this part of the root: noise stays pale. */
+const LEAST_FULL_HEAT = 0.025;
+
 /** Whether it stands for a function, and not for the whole or for what was cut. @param {Bar} bar */
 export function isFunction(bar) {
   return bar.parent ? bar.name !== "other" || bar.children.length > 0 : bar.name !== "total";
@@ -65,11 +68,11 @@ export function readFlameGraph(graph, measure, ofFunction = false) {
   const root = Object.assign(ofFunction ? whole.children[0] : whole, { start: 0, parent: undefined });
   /** @type {Bar[][]} */
   const levels = [];
-  let largestChange = 0;
+  let fullHeat = root.size * LEAST_FULL_HEAT;
   for (let level = [/** @type {Bar} */ (root)]; level.length; level = level.flatMap((bar) => bar.children)) {
     levels.push(level);
     for (const bar of level) {
-      largestChange = Math.max(largestChange, Math.abs(bar.total - bar.baselineTotal * measure.scale));
+      fullHeat = Math.max(fullHeat, Math.abs(bar.total - bar.baselineTotal * measure.scale));
       bar.children.sort((a, b) => Number(isFunction(b)) - Number(isFunction(a)) || b.size - a.size);
       let start = bar.start;
       for (const child of bar.children) {
@@ -80,7 +83,7 @@ export function readFlameGraph(graph, measure, ofFunction = false) {
       }
     }
   }
-  return { root: levels[0][0], levels, bars: levels.flat(), measure, largestChange };
+  return { root: levels[0][0], levels, bars: levels.flat(), measure, fullHeat };
 }
 
 /** The index of the first bar that ends after `place`. @param {Bar[]} level @param {number} place */

@@ -1,10 +1,11 @@
 // Graphviz's SVG, rebuilt from its shapes and text alone. pkg/format/dot.h gives the IDs.
-import { svgEl } from "../base/dom.js";
+import { set, svgEl } from "../base/dom.js";
 
 /** @typedef {ReturnType<typeof readDrawing>} Drawing */
 
 const SHAPES = "path, polygon, text";
-const KEPT = ["d", "points", "x", "y", "text-anchor", "font-size", "stroke-width", "stroke-dasharray"];
+const KEPT = ["d", "points", "x", "y", "text-anchor", "font-size", "stroke-width"];
+const VALUE_LINE = /^(self |total )?\d.* \(.+\)$/;
 
 /** The one place where a string is parsed as markup. The result is only read, and never shown. */
 const policy = /** @type {any} */ (window).trustedTypes?.createPolicy("graphviz", {
@@ -16,6 +17,12 @@ function copyShape(shape) {
   const attributes = Object.fromEntries(KEPT.map((name) => [name, shape.getAttribute(name) ?? undefined]));
   const copy = svgEl(shape.localName, attributes, shape.textContent ?? "");
   for (const name of ["fill", "stroke"]) copy.style.setProperty(`--${name}`, shape.getAttribute(name));
+  if (shape.hasAttribute("stroke-dasharray")) { // Graphviz's dashes run together in a wide line
+    const width = Number(shape.getAttribute("stroke-width") ?? 1);
+    copy.setAttribute("stroke-dasharray", `${4 + 1.5 * width} ${3 + 0.6 * width}`);
+  }
+  if (shape.previousElementSibling?.localName === "text" && VALUE_LINE.test(shape.textContent ?? ""))
+    set(copy, { class: "value", "font-size": 0.88 * Number(attributes["font-size"]) });
   return copy;
 }
 

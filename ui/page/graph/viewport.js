@@ -1,7 +1,7 @@
 // Panning and zooming a drawing, with the mouse, fingers or keys.
 import { fill, set, svgEl } from "../base/dom.js";
 
-const SMALLEST = 0.05, LARGEST = 4, READABLE = 0.85, MARGIN = 12, KEY_STEP = 80, SHORTEST_DRAG = 4;
+const SMALLEST = 0.05, LARGEST = 4, LEGIBLE = 0.56, READABLE = 0.8, MARGIN = 12, KEY_STEP = 80, SHORTEST_DRAG = 4;
 
 export class Viewport {
   #layer = /** @type {SVGGElement} */ (svgEl("g", { class: "layer" }));
@@ -31,17 +31,26 @@ export class Viewport {
       addEventListener(type, (event) => this.#pointers.delete(event.pointerId));
   }
 
-  /** Shows its top, as wide as fits. @param {SVGGElement} drawing */
-  show(drawing) {
+  /** Shows as much as can still be read, from the top and around `first`.
+   * @param {SVGGElement} drawing @param {SVGGElement} first */
+  show(drawing, first) {
     fill(this.#layer, drawing);
-    const box = this.#layer.getBBox();
-    const scale = Math.min((this.root.clientWidth - 2 * MARGIN) / box.width, 1);
-    this.#moveTo(this.root.clientWidth / 2 - (box.x + box.width / 2) * scale, MARGIN - box.y * scale, scale);
+    const box = this.#layer.getBBox(), part = first.getBBox(), { clientWidth, clientHeight } = this.root;
+    const scale = Math.max(Math.min(this.#fittingScale(box), 1), LEGIBLE);
+    const play = Math.max((box.width * scale - clientWidth) / 2 + MARGIN, 0) / scale, middle = box.x + box.width / 2;
+    const x = Math.min(Math.max(part.x + part.width / 2, middle - play), middle + play);
+    const top = Math.max((clientHeight - box.height * scale) / 2, MARGIN);
+    this.#moveTo(clientWidth / 2 - x * scale, top - box.y * scale, scale);
   }
 
   fit() {
-    const box = this.#layer.getBBox(), { clientWidth, clientHeight } = this.root;
-    this.#centreOn(box, Math.min((clientWidth - 2 * MARGIN) / box.width, (clientHeight - 2 * MARGIN) / box.height, 1.5));
+    const box = this.#layer.getBBox();
+    this.#centreOn(box, Math.min(this.#fittingScale(box), 1.5));
+  }
+
+  /** @param {DOMRect} box */
+  #fittingScale({ width, height }) {
+    return Math.min((this.root.clientWidth - 2 * MARGIN) / width, (this.root.clientHeight - 2 * MARGIN) / height);
   }
 
   /** @param {SVGGElement} part */

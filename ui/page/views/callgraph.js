@@ -88,7 +88,7 @@ export function callGraphView() {
 
   function decorate() {
     if (!drawing || !viewport.root.clientWidth) return; // it cannot be measured while out of sight
-    if (!isPlaced) viewport.show(drawing.root);
+    if (!isPlaced) viewport.show(drawing.root, drawing.nodes[0].element);
     const chosen = highlight(drawing);
     if (chosen && (!isPlaced || centred !== chosen.name)) viewport.centre(chosen.element);
     [isPlaced, centred] = [true, state.function];

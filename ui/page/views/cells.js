@@ -9,6 +9,9 @@ import { number } from "../data/api.js";
 /** @typedef {import("../data/messages.js").Integer} Integer */
 /** @typedef {import("../base/dom.js").Child} Child */
 
+/** A change up to this part of the whole gets no colour, so that those that matter stand out. */
+const SLIGHT = 0.001;
+
 /** @param {string} name */
 export function functionLink(name, shown = name) {
   return button(shown, () => update({ function: name, panel: "" }), { class: "link", title: name });
@@ -24,18 +27,18 @@ export function shortNameCell(name) {
   return nameCell(functionLink(name, shortName(name)));
 }
 
-/** A value, and its share of the whole with a bar behind it. @param {Integer} value @param {Measure} measure */
+/** A value, and its share of the whole with a bar beside it. @param {Integer} value @param {Measure} measure */
 export function valueCells(value, { unit, total }) {
   const share = el("td", { class: "share" }, formatPercent(number(value), total));
-  share.style.setProperty("--share", `${(100 * number(value)) / total}%`);
+  share.style.setProperty("--share", `${number(value) / total}`);
   return [el("td", { title: `${number(value).toLocaleString("en-US")} ${unit}` }, formatValue(unit, number(value))), share];
 }
 
 /** The change, and its size against the baseline. @param {Integer} value @param {Integer} baseline @param {Measure} measure */
-export function changeCells(value, baseline, { unit, scale }) {
+export function changeCells(value, baseline, { unit, scale, total }) {
   const before = number(baseline) * scale, change = number(value) - before;
   const text = formatChange(unit, change);
-  const look = text === "0" ? "muted" : change > 0 ? "grown" : "shrunk";
+  const look = Math.abs(change) <= total * SLIGHT ? "muted" : change > 0 ? "grown" : "shrunk";
   const title = `${formatValue(unit, number(value))}, against ${formatValue(unit, before)} at the same scale`;
   return [text, formatGrowth(number(value), before)].map((cell) => el("td", { class: look, title }, cell));
 }

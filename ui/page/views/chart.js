@@ -49,7 +49,7 @@ export class Chart {
   #bars = svgEl("g");
   #baseline = svgEl("rect", { class: "band baseline", height: "100%" });
   #selected = svgEl("rect", { class: "band selected", height: "100%" });
-  #plot = svgEl("svg", { class: "plot" }, this.#bars, this.#baseline, this.#selected);
+  #plot = svgEl("svg", { class: "plot" }, this.#baseline, this.#selected, this.#bars);
   #peak = el("span", { class: "peak" });
   #axis = el("div", { class: "axis" });
   /** @type {History | undefined} */
@@ -85,7 +85,7 @@ export class Chart {
       sums.set(time, top);
       return { time, value, top, rank };
     }));
-    const peak = Math.max(...sums.values(), 0), height = 84 / (peak || 1);
+    const peak = Math.max(...sums.values(), 0), height = 76 / (peak || 1);
     fill(this.#bars, ...pieces.map(({ time, value, top, rank }) => svgEl("rect", {
       class: `series-${rank}`, ...this.#across({ start: time - step * 0.92, end: time - step * 0.08 }),
       y: `${100 - top * height}%`, height: `${value * height}%`,

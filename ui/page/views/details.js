@@ -44,7 +44,9 @@ function heading(name) {
 }
 
 /** @param {Awaited<ReturnType<typeof fetchDetails>>} found */
-function lists({ details: { callers = [], callees = [], lines = [] }, measure }) {
+function lists({ details, measure: whole }) {
+  const { callers = [], callees = [], lines = [] } = details;
+  const measure = whole.compares ? whole : { ...whole, total: number(details.total) }; // shares are of the function
   /** The value, or in a comparison the size of its change. @param {Integer} value @param {Integer} baseline */
   const rank = (value, baseline) => Math.abs(number(value) - number(baseline) * measure.scale);
   /** @param {string} title @param {typeof callers} calls */

@@ -113,7 +113,9 @@ export function functionsView() {
     if (!rows.length && state.search)
       throw new Notice("No function matches", state.search, { "Clear the search": () => update({ search: "" }) });
     const { columns } = sortingOf(query);
+    const wasInHeader = table.tHead?.contains(document.activeElement);
     fill(table, header(query), el("tbody", {}, ...rows.map((row) => rowElement(row, columns, measure))));
+    if (wasInHeader) /** @type {HTMLElement} */ (table.querySelector("[aria-sort] button")).focus();
     const all = `${formatValue("", count)} ${state.by ? "rows" : "functions"}`;
     fill(status, ...statusParts(describeTotal(measure),
       count > ROWS ? `The first ${ROWS} of ${all}; search for the others` : all));
