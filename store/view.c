@@ -204,6 +204,7 @@ bool view_catch_up(struct store *store, int64_t moment, struct status *st) {
         if (!ok) {
             store->follow_failed_at = clock_steady();
             store->follow_failure = *st;
+            store_note(store, &store->read_failure, st);
         }
     }
     pthread_mutex_unlock(&store->follow_lock);

@@ -394,13 +394,14 @@ class Load:
             number = next(self._numbers)
             name = f"p{number}"
             profile = build_pprof({name: 1}, time_ms=now_ms())
-            for tries in range(number, number + 600):
+            deadline = time.monotonic() + 60
+            for tries in itertools.count(number):
+                assert time.monotonic() < deadline, "a push fails for ever"
                 with self._may_fail():
                     self._writers[tries % 2].push(profile, f"s{number % SERVICES}")
                     self.acknowledged[name] = time.monotonic()
                     break
                 time.sleep(0.1)
-            assert name in self.acknowledged
 
     def _query(self, place, pod):
         client = Client(pod.url)
