@@ -1,4 +1,4 @@
-"""The benchmarks. Every ratio is of two things measured in this run; docs/performance.md says how."""
+"""The benchmarks. Each ratio is of two things measured in one run; see docs/performance.md."""
 
 import argparse
 import os

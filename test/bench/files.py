@@ -7,6 +7,7 @@ from pathlib import Path
 
 import target
 from harness import DATA, FORNAX, Server, now_ms
+from harness.wire import message
 from measure import (
     corpus_files,
     generate,
@@ -35,7 +36,7 @@ def warm_call_graph(scratch: Path, profile: Path) -> float:
     with Server(scratch, "--no-go-fixes", profile) as server:
         now = now_ms()
         types = server.call("ProfileTypes", {"start": now - 3600_000, "end": now})["profileTypes"]
-        request = target.message(types[-1]["ID"], "{}", now - 3600_000, now, 80)
+        request = message(types[-1]["ID"], "{}", now - 3600_000, now, 80)
         client = target.Target(server.url)
         times = [timed(lambda: client.ask(("SelectCallGraph", request))) for _ in range(101)]
         return statistics.median(times)

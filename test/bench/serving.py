@@ -180,9 +180,8 @@ def day(scratch: Path, session: Session) -> None:
         w.compare_graphs()
         for what in ("flame graph", "call graph"):
             if of_hour := session.medians.get(f"hour {what}"):
-                note(
-                    f"{what}: {session.medians[f'day {what}'] / of_hour:.2f} times as long as on hour"
-                )
+                ratio = session.medians[f"day {what}"] / of_hour
+                note(f"{what}: {ratio:.2f} times as long as on hour")
 
         def any_hour(chance: random.Random) -> Span:
             start = chance.randrange(w.span.start, w.span.end - HOUR + 1)

@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import json
+import re
 import shutil
 import ssl
+from urllib.parse import urlencode
 
 import pytest
 
-from harness import CPU, SAMPLE, Client, run, wait_for
+from harness import CPU, ROOT, SAMPLE, Client, Sample, build_pprof, now_ms, run, wait_for
 from transport import JSON, PUSH, QUERIER, TYPES, Wire, frame, grpcurl, raw_grpc, tool
 
 GRANTS = {
@@ -18,9 +20,16 @@ GRANTS = {
     "monitor": ("read", "*"),
     "pod": ("admin", "*"),
 }
+SPAN = "00f067aa0ba902b7"
 RENDER = f"/pyroscope/render?query={CPU}%7B%7D&from=now-1h&until=now%2B1h"
 READS = [("POST", TYPES), ("GET", RENDER), ("GET", "/pyroscope/label-values?label=__name__")]
-WRITES = [("POST", PUSH), ("POST", "/ingest?name=x"), ("POST", "/v1development/profiles")]
+WRITES = [
+    ("POST", PUSH),
+    ("POST", "/ingest?name=x"),
+    ("POST", "/v1development/profiles"),
+    ("POST", "/pyroscope/ingest?name=x"),
+    ("POST", "/opentelemetry.proto.collector.profiles.v1development.ProfilesService/Export"),
+]
 
 
 def secret(name):
@@ -99,6 +108,55 @@ def test_a_credential_reaches_only_its_tenants(guarded):
     assert both.tenant("b|a|b").stacks(app) == {"of_a": 1, "of_b": 1}
     assert statuses(both, READS) == {401}
     assert statuses(both.tenant("a|b"), WRITES) == {400}
+
+
+def every_query():
+    """The arguments of Client.request for each method of the querier, and each route that reads."""
+    start, end, query = now_ms() - 3_600_000, now_ms() + 3_600_000, CPU + "{}"
+    one = {"profileTypeID": CPU, "labelSelector": "{}", "start": start, "end": end}
+    needs = {
+        "LabelValues": {"name": "service_name"},
+        "SelectMergeSpanProfile": {"spanSelector": [SPAN]},
+        "SelectSeries": {"step": 15},
+        "SelectHeatmap": {"step": 15, "queryType": "HEATMAP_QUERY_TYPE_INDIVIDUAL"},
+        "SelectFunctionDetails": {"function": "of_a"},
+        "Diff": {"left": one, "right": one},
+        "AnalyzeQuery": {"query": query},
+    }
+    for name in re.findall(r"rpc (\w+)", (ROOT / "api/querier/v1/querier.proto").read_text()):
+        yield "POST", f"/{QUERIER}/{name}", json.dumps({**one, **needs.get(name, {})}).encode()
+    plain = {"query": query, "from": start, "until": end}
+    sides = {side + key.title(): plain[key] for side in ("left", "right") for key in plain}
+    for path, parameters in [
+        ("/pyroscope/render", plain),
+        ("/pyroscope/render-diff", sides),
+        ("/pyroscope/label-values", {**plain, "query": "{}", "label": "service_name"}),
+        ("/fornax/export", plain),
+        ("/fornax/node-graph", plain),
+    ]:
+        yield "GET", f"{path}?{urlencode(parameters)}", None
+
+
+def test_no_query_shows_anything_of_another_tenant(guarded):
+    queries = list(every_query())
+    assert len(queries) >= 20
+
+    def answers(client, status=200):
+        replies = [client.request(*query, headers=JSON) for query in queries]
+        assert [reply for reply in replies if reply.status != status] == []
+        return [reply.body for reply in replies]
+
+    reader, other = (guarded.with_headers(bearer(name)) for name in ("reader", "both"))
+    answers(guarded.tenant("a"), 401)
+    answers(guarded.with_headers(bearer("writer")), 403)
+    answers(reader.tenant("b"), 403)
+    ours, theirs = answers(reader), answers(other.tenant("b"))
+    for name in "process_cpu", "novel":
+        profile = build_pprof([Sample("of_a;more", 7, {"span_id": SPAN})], time_ms=now_ms() + 9)
+        other.tenant("b").push(profile, "newcomer", {"fresh": "yes"}, name=name)
+    assert answers(reader) == ours
+    changes = zip(queries, theirs, answers(other.tenant("b")), strict=True)
+    assert [query[1] for query, before, after in changes if before == after] == []
 
 
 @pytest.mark.parametrize("port", ["grpc", "http"])
