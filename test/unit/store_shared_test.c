@@ -1,5 +1,6 @@
 /* Several processes on one bucket, any of which may fail, die or freeze at any request. */
 #include "store/keys.h"
+#include "store/snapshot.h"
 #include "test/unit/memory_bucket.h"
 #include "test/unit/store_rig.h"
 
@@ -52,6 +53,41 @@ TEST(retries_on_other_writers_count_once_before_and_after_sealing) {
         else
             rig_check(&c.querier, c.model);
     }
+    finish(&c);
+}
+
+static bool decode_as(struct store *store, const struct slice *slice, struct str tenant) {
+    struct selection selection = {.tenants = &tenant, .tenant_count = 1};
+    struct slices decoded = {0};
+    struct buf name = {0};
+    slice_encode(slice, &name);
+    bool ok = buf_ok(&name, ST) && slice_decode(store, buf_view(&name), &selection, &decoded, ST);
+    slices_release(&decoded);
+    buf_release(&name);
+    return ok;
+}
+
+TEST(a_peer_cannot_name_a_slice_of_another_tenant) {
+    struct cluster c;
+    start(&c, 1);
+    for (int i = 0; i < 10; i++)
+        assert_ok(model_push(c.model, c.a.store, ST));
+    assert_ok(store_seal(c.a.store, ST));
+    struct selection all = {&STR("one"), 1, &(struct selector){0}, .end = INT64_MAX};
+    struct snapshot *snapshot = snapshot_take(c.querier.store, true, ST);
+    struct slices slices = {0};
+    assert_ok(snapshot && snapshot_slices(snapshot, &all, &slices, ST) && slices.len);
+    struct slice slice = slices.at[0];
+    assert_ok(decode_as(c.b.store, &slice, STR("one")));
+    assert_fails(decode_as(c.b.store, &slice, STR("two")), STATUS_INVALID_ARGUMENT,
+                 "no such slice");
+
+    struct block_meta forged = *slice.block.meta;
+    forged.tenant = STR("two");
+    slice.block.meta = &forged;
+    assert_fails(decode_as(c.b.store, &slice, STR("two")), STATUS_DATA_LOSS, "not the block");
+    slices_release(&slices);
+    snapshot_release(snapshot);
     finish(&c);
 }
 
@@ -169,6 +205,7 @@ int main(void) {
     log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_LOGFMT);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(retries_on_other_writers_count_once_before_and_after_sealing),
+        cmocka_unit_test(a_peer_cannot_name_a_slice_of_another_tenant),
         cmocka_unit_test(any_request_may_fail_before_or_after_it_takes_effect),
         cmocka_unit_test(a_writer_or_compactor_may_wake_after_being_overtaken),
         cmocka_unit_test(a_query_starts_over_if_its_logs_or_blocks_are_replaced),
