@@ -12,15 +12,30 @@ import os
 import random
 import signal
 import socket
+import ssl
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from chart_support import NAMESPACE, Release
 from cluster_support import SHARES, Cluster, Hold, at_once, frozen, wait_until_ready
-from harness import CPU, Client, Frame, RpcError, Sample, build_pprof, now_ms, wait_for
-from s3_support import Proxy, seaweed  # noqa: F401
+from harness import (
+    CPU,
+    Client,
+    Frame,
+    RpcError,
+    Sample,
+    build_pprof,
+    missing,
+    need,
+    now_ms,
+    run,
+    wait_for,
+)
+from s3_support import KEY_ID, SECRET, Proxy, seaweed  # noqa: F401
 
 DAY = 86_400_000
 NOON = (now_ms() // DAY - 1) * DAY + DAY // 2  # yesterday's
@@ -473,3 +488,69 @@ def test_no_fault_loses_or_doubles_a_profile(proxy, serve, seaweed):  # noqa: F8
     for pod in compactors:
         pod.stop()
     cluster.verify()
+
+
+# As the Helm chart deploys it
+
+PEER_TOKEN = "only-for-this-test"
+
+
+def with_hosts(path):
+    """A prefix that gives a command `path` for its /etc/hosts, and so a DNS of our own."""
+    script = 'mount --bind "$0" /etc/hosts && exec "$@"'
+    prefix = [need("unshare"), "--map-root-user", "--mount", "sh", "-c", script, str(path)]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        missing("this user cannot make a mount namespace")
+    return prefix
+
+
+def make_secrets(directory, server_name):
+    token = run("token", "pods", "--scope", "admin", "--secret-file", "-", stdin=PEER_TOKEN).stdout
+    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=fornax"
+    make += f" -addext subjectAltName=DNS:{server_name} -keyout key -out cert"
+    subprocess.run([need("openssl"), *make.split()], cwd=directory, check=True, capture_output=True)
+    certificate, key = (directory / "cert").read_text(), (directory / "key").read_text()
+    return {
+        "auth": {"credentials": token, "peer-token": PEER_TOKEN},
+        "tls": {"tls.crt": certificate, "tls.key": key, "ca.crt": certificate},
+    }
+
+
+@pytest.mark.parametrize("secured", [False, True], ids=["plain", "secured"])
+def test_the_charts_pods_make_a_cluster(serve, seaweed, stored, tmp_path, secured):  # noqa: F811
+    s3 = {"bucket": seaweed.new_bucket(), "endpoint": seaweed.env["AWS_ENDPOINT_URL"]}
+    s3 |= {"accessKeyId": KEY_ID, "secretAccessKey": SECRET, "region": "us-east-1"}
+    flags = {"multi-tenant": True, "fanout-samples": 1, "peer-timeout": "1m"}
+    values = {"mode": "cluster", "s3": s3, "flags": flags}
+    values |= {role: {"flags": {"shutdown-delay": "1ms"}} for role in ("writer", "querier")}
+    values |= {part: {"existingSecret": part} for part in ("auth", "tls") if secured}
+    release = Release(tmp_path, values, make_secrets(tmp_path, f"fornax-querier.{NAMESPACE}.svc"))
+    trust = ssl.create_default_context(cafile=tmp_path / "cert")
+    trust.check_hostname = False
+    hosts, addresses = tmp_path / "hosts", (f"127.0.0.{i}" for i in itertools.count(2))
+
+    def publish(*listed):
+        with hosts.open("a") as file:
+            file.writelines(f"{at} fornax-peers.{NAMESPACE}.svc.cluster.local.\n" for at in listed)
+
+    def start(role):
+        workload = ("Deployment", f"fornax-{role}")
+        pod = release.start(serve, workload, next(addresses), with_hosts(hosts))
+        pod.tls, pod.headers = trust, {"Authorization": f"Bearer {PEER_TOKEN}"}
+        wait_for(lambda: release.passes_probes(workload, pod), f"the {role}'s probes")
+        return pod
+
+    publish("127.0.0.2", "127.0.0.3")
+    pods = [start(role) for role in ("querier", "querier", "writer", "compactor")]
+    feed([pods[2]], 0)
+    pods[2].stop()  # which seals its head, and only blocks are shared
+    time.sleep(1)
+    assert pods[0].metric("fornax_peers") == 2
+    assert ask(pods[0], *QUERY) == stored[1]
+    assert outcomes(pods[0]) == {"answered": 2, "failed": 0, "stalled": 0}
+
+    pods.append(start("querier"))
+    publish(pods[-1].grpc.split(":")[0])
+    wait_for(lambda: pods[0].metric("fornax_peers") == 3, "the new querier to be found")
+    assert ask(pods[0], *QUERY) == stored[1]
+    assert outcomes(pods[0]) == {"answered": 5, "failed": 0, "stalled": 0}

@@ -1,0 +1,100 @@
+"""The Helm chart. Its cluster is started in test_cluster.py, which has an S3 at hand."""
+
+import re
+
+import pytest
+
+from chart_support import Release, helm
+from harness import ROOT, run
+
+CLUSTER = {"mode": "cluster", "s3": {"bucket": "s3://profiles/all", "existingSecret": "keys"}}
+SECURED = {"auth": {"existingSecret": "auth"}, "tls": {"existingSecret": "tls"}}
+
+
+def container_of(workload):
+    return workload["spec"]["template"]["spec"]["containers"][0]
+
+
+@pytest.mark.parametrize("values", [{}, CLUSTER | SECURED], ids=["single", "cluster"])
+def test_it_passes_lint(values):
+    assert "0 chart(s) failed" in helm("lint", "--strict", values=values).stdout
+
+
+def test_by_default_it_is_one_pod_whose_volume_outlives_it(serve, tmp_path):
+    release, workload = Release(tmp_path, {}), ("StatefulSet", "fornax")
+    assert set(release.objects) == {workload, ("Service", "fornax")}
+    assert release.selected_by(release.objects["Service", "fornax"]["spec"]["selector"]) == [
+        "fornax"
+    ]
+    pod = release.start(serve, workload, "127.0.0.2")
+    assert release.passes_probes(workload, pod)
+    pod.push({"main;work": 3})
+    pod.stop()
+    assert list(tmp_path.glob("*/data/data/blocks/*"))
+    assert release.start(serve, workload, "127.0.0.2").stacks() == {"main;work": 3}
+
+
+def test_it_agrees_with_the_program_and_the_dockerfile(tmp_path):
+    workload = Release(tmp_path, {}).objects["StatefulSet", "fornax"]
+    assert container_of(workload)["image"] == run("--version").stdout.strip().replace(" ", ":")
+    user = workload["spec"]["template"]["spec"]["securityContext"]
+    assert f"\nUSER {user['runAsUser']}:{user['runAsGroup']}\n" in (ROOT / "Dockerfile").read_text()
+
+
+def test_each_part_of_a_cluster_selects_its_own_pods(tmp_path):
+    release = Release(tmp_path, CLUSTER)
+    selected = {
+        f"{kind} {name}": release.selected_by(selector.get("matchLabels", selector))
+        for (kind, name), rendered in release.objects.items()
+        if (selector := rendered["spec"].get("selector"))
+    }
+    assert selected == {
+        "Deployment fornax-compactor": ["fornax-compactor"],
+        "Service fornax-peers": ["fornax-querier"],
+        **{
+            f"{kind} {name}": [name]
+            for kind in ("Deployment", "Service", "PodDisruptionBudget")
+            for name in ("fornax-writer", "fornax-querier")
+        },
+    }
+    assert release.objects["Service", "fornax-peers"]["spec"]["clusterIP"] == "None"
+
+
+def test_either_the_autoscaler_or_the_deployment_counts_the_queriers(tmp_path):
+    objects = Release(tmp_path, CLUSTER).objects
+    target = objects["HorizontalPodAutoscaler", "fornax-querier"]["spec"]["scaleTargetRef"]
+    assert "replicas" not in objects[target["kind"], target["name"]]["spec"]
+    fixed = {"querier": {"replicas": 5, "autoscaling": {"enabled": False}}}
+    objects = Release(tmp_path, CLUSTER | fixed).objects
+    assert objects["Deployment", "fornax-querier"]["spec"]["replicas"] == 5
+    assert ("HorizontalPodAutoscaler", "fornax-querier") not in objects
+
+
+def test_flags_of_every_kind_arrive_and_a_roles_own_win(tmp_path):
+    flags = {
+        "retention": "7d",
+        "max-samples": 20_000_000,
+        "multi-tenant": True,
+        "no-go-fixes": True,
+    }
+    values = {"flags": flags, "single": {"flags": {"retention": 0, "no-go-fixes": False}}}
+    args = container_of(Release(tmp_path, values).objects["StatefulSet", "fornax"])["args"]
+    assert [arg for arg in args if re.match(f"--({'|'.join(flags)})", arg)] == [
+        "--max-samples=20000000",
+        "--multi-tenant",
+        "--retention=0",
+    ]
+
+
+@pytest.mark.parametrize(
+    "values, message",
+    [
+        ({"mode": "many"}, "mode is single or cluster"),
+        ({"mode": "cluster"}, "needs s3.bucket"),
+        ({"s3": {"bucket": "profiles"}}, "takes s3://NAME/PREFIX"),
+        ({"s3": {"accessKeyId": "a"}}, "go together"),
+        ({"s3": {"accessKeyId": "a", "secretAccessKey": "b", "existingSecret": "c"}}, "not both"),
+    ],
+)
+def test_a_mistake_in_the_values_is_named(values, message):
+    assert message in helm("template", values=values, status=1).stderr
