@@ -13,6 +13,7 @@ from target import Peer
 
 ALONE: dict[str, Callable[[Path], None]] = {
     "convert": files.convert,
+    "repair": files.repair,
     "text": files.text,
     "loops": files.loops,
     "cluster": cluster.cluster,

@@ -1,8 +1,10 @@
 """Whole processes on files, beside `go tool pprof`; and the inner loops, beside bare ones."""
 
+import contextlib
 import shutil
 import statistics
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 import target
@@ -10,6 +12,7 @@ from harness import DATA, FORNAX, Server, now_ms
 from harness.wire import message
 from measure import (
     corpus_files,
+    cpu_time,
     generate,
     heading,
     mebibytes,
@@ -20,6 +23,7 @@ from measure import (
 )
 
 LOKI = "truncated/loki_heap.pb.gz"
+TEXT_BYTES = 400 << 20
 
 
 def find_pprof() -> str | None:
@@ -73,11 +77,37 @@ def convert(scratch: Path) -> None:
     row(f"{len(files)} files, peak memory", merged.peak, beside.peak, mebibytes)
 
 
-def read_text(scratch: Path, name: str, unit: bytes, size: int) -> None:
-    small, large = scratch / f"small.{name}", scratch / f"large.{name}"
-    small.write_bytes(unit * (size // len(unit) // 10))
-    large.write_bytes(unit * (size // len(unit) // 10 * 10))
-    tenth, whole = take_turns([[FORNAX, "convert", "--to", "folded", f] for f in (small, large)], 3)
+def repair(scratch: Path) -> None:
+    heading("A push of a Go heap profile with cut stacks, beside --no-go-fixes: CPU time")
+    (profile,) = corpus_files(LOKI)
+    with contextlib.ExitStack() as running:
+        servers = []
+        for name, flags in ("fixed", []), ("plain", ["--no-go-fixes"]):
+            (scratch / name).mkdir()
+            servers.append(
+                running.enter_context(Server(scratch / name, "--retention", "99y", *flags))
+            )
+
+        def push(what: str, services: Sequence[str]) -> None:
+            before = [cpu_time(server.process.pid) for server in servers]
+            for pod, service in enumerate(services):
+                for server in servers:
+                    server.push(profile.read_bytes(), service, {"pod": str(pod)}, name="memory")
+            fixed, plain = (
+                (cpu_time(server.process.pid) - began) / len(services)
+                for server, began in zip(servers, before, strict=True)
+            )
+            row(what, fixed, plain, remark=f"repair adds {fixed / plain - 1:.0%}")
+
+        push("the service's stacks are known", ["known"] * 100)
+        push("the service is new", [f"new{i}" for i in range(20)])
+
+
+def read_text(scratch: Path, name: str, units: Sequence[bytes]) -> None:
+    small, large = scratch / "small.txt", scratch / "large.txt"
+    small.write_bytes(b"".join(units[: len(units) // 10]))
+    large.write_bytes(b"".join(units[: len(units) // 10 * 10]))
+    tenth, whole = take_turns([[FORNAX, "convert", f] for f in (small, large)], 3)
     megabytes = large.stat().st_size / 1e6
     remark = f"{megabytes / whole.wall:.0f} MB/s; {whole.wall / tenth.wall:.1f} times a tenth of it"
     row(f"{name}, {megabytes:.0f} MB", whole.wall, remark=remark)
@@ -85,15 +115,20 @@ def read_text(scratch: Path, name: str, unit: bytes, size: int) -> None:
 
 
 def text(scratch: Path) -> None:
-    heading("Reading text, as a whole process: a real file, over and over")
+    heading("Reading text, as a whole process")
     (profile,) = corpus_files(LOKI)
     command = [str(FORNAX), "convert", "--to", "folded", str(profile)]
     folded = subprocess.run(command, capture_output=True, check=True).stdout
-    read_text(scratch, "folded", folded, max(400 << 20, 10 * len(folded)))
-    (perf,) = corpus_files("perf/java-inline.perf")
+    copies = max(10, TEXT_BYTES // len(folded))
+    read_text(scratch, "folded, a file over and over", [folded] * copies)
+    lines = folded.splitlines(keepends=True)
+    rooted = [b"".join(b"thread%d;%s" % (i, line) for line in lines) for i in range(copies)]
+    read_text(scratch, "folded, no stack twice", rooted)
+    (perf,) = corpus_files("perf/android-simpleperf.perf")
     if perf.suffix != ".perf":
         perf = min((DATA / "formats").glob("*.perf"))
-    read_text(scratch, "perf", perf.read_bytes().rstrip() + b"\n\n", 400 << 20)
+    events = perf.read_bytes().rstrip() + b"\n\n"
+    read_text(scratch, "perf, a file over and over", [events] * (TEXT_BYTES // len(events)))
 
 
 def loops(scratch: Path) -> None:

@@ -10,7 +10,7 @@ import uuid
 
 import pytest
 
-from harness import CPU, Frame, RpcError, Sample, build_pprof, wait_for
+from harness import CPU, Frame, RpcError, Sample, build_pprof, now_ms, run, wait_for
 from query_data import (
     END,
     MEMORY,
@@ -76,6 +76,8 @@ def comparable(value):
     kept = {k: comparable(v) for k, v in value.items() if k not in ("profileId", "annotations")}
     if "exemplars" in kept:
         kept["exemplars"].sort(key=lambda exemplar: int(exemplar["value"]))
+        for exemplar in kept["exemplars"]:
+            exemplar["labels"].sort(key=lambda label: label["name"])
     return kept
 
 
@@ -101,7 +103,13 @@ def test_labels_and_series(both, headers):
         compare(both, "Series", {**LISTING, "labelNames": names}, by_labels("labelsSet"))
 
 
-def test_profile_stats(both):
+def test_profile_stats(both, peer):
+    def is_counted():
+        """Pyroscope counts what it has compacted, and compacts only as more arrives."""
+        peer.push({"main": 1}, "filler")
+        return peer.call("GetProfileStats")
+
+    wait_for(is_counted, "the peer's first compaction", timeout=180)
     for server in both:
         stats = server.call("GetProfileStats")
         assert stats["dataIngested"]
@@ -138,6 +146,25 @@ def test_stacks(both, asked):
         lambda a: profile_stacks(a.get("pprof", {}).get("profile", {}), lines=True),
     )
     compare(both, "Diff", {"left": selection(SHOP), "right": asked})
+
+
+@pytest.mark.parametrize(
+    "name",
+    "dotnet.pb go_cpu_labels.pb.gz go_cpu_spans.pb.gz go_mutex.pb.gz java.pb.gz "
+    "nodejs.pb.gz python.pb.gz ruby.pb.gz rust.pb.gz".split(),
+)
+def test_real_profiles(both, corpus, name):
+    """But for those with stacks that Go cut, which each server repairs in its own way."""
+    service = f"real{RUN}-{name.split('.')[0]}"
+    for server in both:
+        run("push", "--url", server.url, "--service", service, corpus / "pprof" / name)
+    selector = f'{{service_name="{service}"}}'
+    listing = {"matchers": [selector], "start": T0, "end": now_ms() + 60_000}
+    series = compare(both, "Series", listing, by_labels("labelsSet"))
+    assert series
+    for profile_type in {labels_of(one)["__profile_type__"] for one in series}:
+        ours, theirs = (server.stacks(selector, profile_type) for server in both)
+        assert ours == theirs
 
 
 def test_the_older_methods(both):
