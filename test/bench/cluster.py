@@ -1,73 +1,118 @@
 """What each querier does, and what S3 is asked, as pods are added. It runs over SeaweedFS."""
 
 import contextlib
-import re
 import subprocess
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import target
+from cluster_support import SHARES, Cluster, new_address
 from files import LOKI
-from harness import FORNAX, Server, free_port, now_ms, wait_for
-from measure import corpus_files, cpu_time, generate, mebibytes, seconds, timed
+from harness import FORNAX, Server, now_ms, wait_for
+from measure import corpus_files, cpu_time, generate, mebibytes, note, seconds
 from s3_support import Seaweed
 
-SERVICES = 200
-READ = "fornax_block_read_bytes_total"
+SERVICES, SPAN = 200, 120
+# Leaving one pod out rules out the rollups of services, and pods live too briefly for their own.
+WORKLOAD = ["--services", SERVICES, "--pods", 5, "--pod-lifetime", "45s", "--span", f"{SPAN}s"]
+SELECTOR = '{pod!~".*-0-0"}'
+LARGEST_SHARE_OF_FOUR = 0.35
 
 
-def requests(servers: Sequence[Server]) -> float:
-    pattern = re.compile(r"^fornax_s3_requests_total\S* (\S+)$", re.MULTILINE)
-    return sum(float(n) for server in servers for n in pattern.findall(server.get("/metrics").text))
+@dataclass
+class Usage:
+    cpu: float
+    read: float  # bytes of blocks
+    ranges: float  # the requests that read them
+    requests: float  # all of them
+    entries: float  # that were added up
+
+    @staticmethod
+    def of(pod: Server) -> "Usage":
+        return Usage(
+            cpu_time(pod.process.pid),
+            pod.metric("fornax_block_read_bytes_total"),
+            pod.metric("fornax_s3_requests_total", status="206"),
+            pod.metric("fornax_s3_requests_total"),
+            pod.metric("fornax_query_entries_total"),
+        )
+
+    def __sub__(self, earlier: "Usage") -> "Usage":
+        return Usage(*(value - vars(earlier)[name] for name, value in vars(self).items()))
 
 
-def start(stack: contextlib.ExitStack, scratch: Path, s3: Seaweed, *flags: object) -> Server:
-    directory = scratch / str(free_port())
-    directory.mkdir(exist_ok=True)
-    server = stack.enter_context(Server(directory, *flags, env=s3.env))
-    wait_for(lambda: server.get("/ready").status == 200, "a pod to be ready")
-    return server
+def push(pods: Cluster, end: int) -> None:
+    writer = pods.pod("writer", "--head-size", "2GiB", "--s3-timeout", "1m")
+    before = Usage.of(writer)
+    flags = ["--url", writer.url, "--connections", 200, "--end", end, *WORKLOAD]
+    pushes = generate("load", *flags, *corpus_files(LOKI))["profiles"]
+    used = Usage.of(writer) - before
+    head = writer.metric("fornax_head_bytes")
+    writer.stop()
+    stored = pods.pod("querier")
+    size, blocks = stored.metric("fornax_store_block_bytes"), stored.metric("fornax_store_blocks")
+    stored.stop()
+    print(
+        f"  {pushes:,} pushes from 200 connections: {used.requests / pushes:.3f} S3 requests "
+        f"and {seconds(used.cpu / pushes)} of CPU each\n"
+        f"  They take {mebibytes(head)} as a head, and {mebibytes(size)} in {blocks:.0f} block(s)"
+    )
 
 
-def scan(scratch: Path, s3: Seaweed, bucket: str, count: int, call: target.Call) -> None:
-    addresses = [f"127.0.0.1:{free_port()}" for _ in range(count)]
-    flags = ["--bucket", bucket, "--role", "querier", "--peers", ",".join(addresses)]
-    with contextlib.ExitStack() as stack:
-        pods = [start(stack, scratch, s3, *flags, "--grpc", address) for address in addresses]
-        client = target.Target(pods[0].url)
-        for turn in ("first", "again"):
-            before = [(cpu_time(pod.process.pid), pod.metric(READ)) for pod in pods]
-            asked = requests(pods)
-            took = timed(lambda: client.ask(call))
-            cpus = [cpu_time(p.process.pid) - b[0] for p, b in zip(pods, before, strict=True)]
-            reads = [p.metric(READ) - b[1] for p, b in zip(pods, before, strict=True)]
-            shares = " ".join(f"{read / sum(reads):.0%}" for read in reads) if sum(reads) else "-"
-            print(
-                f"  {count} pods, {turn}: {seconds(took)}, {requests(pods) - asked:.0f} S3 requests, "
-                f"{mebibytes(sum(reads))} read ({shares}), CPU {' '.join(map(seconds, cpus))}",
-                flush=True,
-            )
+def measure(queriers: list[Server], call: target.Call, title: str) -> list[Usage]:
+    before = [Usage.of(pod) for pod in queriers]
+    target.Target(queriers[0].url).ask(call)
+    used = [Usage.of(pod) - earlier for pod, earlier in zip(queriers, before, strict=True)]
+    read, ranges = sum(u.read for u in used), sum(u.ranges for u in used)
+    others = sum(u.requests for u in used) - ranges
+    print(f"  {title}: {ranges:,.0f} S3 requests for blocks, {others:.0f} others")
+    for u in used:
+        share = f"{u.read / read:.0%}" if read else ""
+        print(
+            f"    {seconds(u.cpu):>10} of CPU {mebibytes(u.read):>12} read {share:>5}", flush=True
+        )
+    return used
+
+
+def scan(pods: Cluster, count: int, span: target.Span) -> None:
+    addresses = [new_address() for _ in range(count)]
+    flags = ["--peers", ",".join(addresses), "--s3-timeout", "1m"]
+    queriers = [pods.pod("querier", *flags, grpc=address) for address in addresses]
+    call = target.flame_graph(SELECTOR, span)
+    first = measure(queriers, call, f"{count} of them, with empty caches")
+    again = measure(queriers, call, f"{count} of them, again")
+    scopes = queriers[0].call("AnalyzeQuery", {"query": SELECTOR, **vars(span)})["queryScopes"]
+    samples = sum(int(scope.get("sampleCount", 0)) for scope in scopes)
+    if count == 1:
+        note(f"it adds up {first[0].entries:,.0f} entries, of {samples:,} samples")
+    if queriers[0].metric(SHARES) != queriers[0].metric(SHARES, outcome="answered"):
+        note("a share was done again, so these figures are not those of a sound cluster")
+    if any(u.read for u in again):
+        note("MISSED: the repeated query read blocks")
+    reads = [u.read for u in first]
+    if count == 4 and max(reads) > LARGEST_SHARE_OF_FOUR * sum(reads):
+        note(f"MISSED: a pod read over {LARGEST_SHARE_OF_FOUR:.0%} of the bytes")
+    for pod in queriers:
+        pod.stop()
 
 
 def cluster(scratch: Path) -> None:
-    print(f"\nA scan of {SERVICES} services that no rollup serves, over S3", flush=True)
+    print(f"\nQueriers over S3: a scan of {SERVICES} services that no rollup serves", flush=True)
     end = now_ms() // 1000 * 1000
-    workload = ["--services", SERVICES, "--pods", 5, "--pod-lifetime", "45s", "--span", "5m"]
-    (scratch / "s3").mkdir()
-    s3 = Seaweed(scratch / "s3")
-    try:
+    with contextlib.ExitStack() as running:
+
+        def serve(*flags: object, env: dict[str, str]) -> Server:
+            directory = scratch / env["FORNAX_HTTP"]
+            directory.mkdir()
+            return running.enter_context(Server(directory, *flags, env=env))
+
+        (scratch / "s3").mkdir()
+        s3 = Seaweed(scratch / "s3")
+        running.callback(s3.stop)
         wait_for(s3.is_ready, "SeaweedFS", timeout=120)
-        bucket = s3.new_bucket()
-        with contextlib.ExitStack() as stack:
-            writer = start(stack, scratch, s3, "--bucket", bucket, "--role", "writer")
-            flags = ["--url", writer.url, "--connections", 200, "--end", end, *workload]
-            pushes = generate("load", *flags, *corpus_files(LOKI))["profiles"]
-            each, cpu = requests([writer]) / pushes, cpu_time(writer.process.pid) / pushes
-            print(f"  {pushes:,} pushes: {each:.3f} S3 requests and {seconds(cpu)} of CPU each")
-        compact = [str(FORNAX), "admin", "compact", "--bucket", bucket]
+        pods = Cluster(serve, s3)
+        push(pods, end)
+        compact = [str(FORNAX), "admin", "compact", "--bucket", pods.bucket]
         subprocess.run(compact, env=s3.env, check=True, capture_output=True)
-        call = target.flame_graph('{pod!~".*-0-0"}', target.Span(end - 300_000, end))
         for count in (1, 2, 4):
-            scan(scratch, s3, bucket, count, call)
-    finally:
-        s3.stop()
+            scan(pods, count, target.Span(end - SPAN * 1000, end))
