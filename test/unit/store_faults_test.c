@@ -64,6 +64,26 @@ TEST(the_process_may_be_killed_at_any_moment) {
     strike_at_every_change(KILL);
 }
 
+/* With no seal to write it all anew from memory. */
+TEST(a_log_goes_on_after_a_group_that_failed) {
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        struct fault_disk *disk = fault_disk_new(seed);
+        struct model *model = model_new(seed, CLOCK_HOUR);
+        struct rig rig;
+        assert_ok(rig_open_disk(&rig, disk, ST) && model_push(model, rig.store, ST));
+        fault_disk_fail(disk, seed % 2 ? FAULT_WRITE : FAULT_SYNC, 1, EIO);
+        assert_fails(model_push(model, rig.store, ST), STATUS_UNAVAILABLE, "Input/output error");
+        for (int i = 0; i < 4; i++)
+            assert_ok(model_retry(model, rig.store, ST) && model_push(model, rig.store, ST));
+        rig_check(&rig, model);
+        rig_close(&rig);
+        fault_disk_cut_power(disk, 0);
+        reopen_and_check(disk, model);
+        fault_disk_free(disk);
+        free(model);
+    }
+}
+
 TEST(a_full_disk_refuses_pushes_serves_queries_and_recovers) {
     struct fault_disk *disk = fault_disk_new(1);
     struct model *model = model_new(1, CLOCK_HOUR);
@@ -161,6 +181,7 @@ int main(void) {
         cmocka_unit_test(each_write_sync_and_rename_may_fail),
         cmocka_unit_test(power_may_be_cut_at_any_moment),
         cmocka_unit_test(the_process_may_be_killed_at_any_moment),
+        cmocka_unit_test(a_log_goes_on_after_a_group_that_failed),
         cmocka_unit_test(a_full_disk_refuses_pushes_serves_queries_and_recovers),
         cmocka_unit_test(each_allocation_may_fail_in_a_shared_bucket),
         cmocka_unit_test(each_allocation_may_fail_in_a_directory),

@@ -1,4 +1,5 @@
 /* However the data lies in heads, blocks and rollups, every answer is the naive one. */
+#include "store/snapshot.h"
 #include "test/unit/store_rig.h"
 
 static void take_a_step(struct rig *rig, struct model *model, struct fault_disk *disk,
@@ -76,6 +77,24 @@ TEST(a_store_in_memory_gives_the_same_answers) {
         assert_ok(model_push(model, querier.store, ST) && model_retry(model, querier.store, ST) &&
                   model_query(model, &querier, false, ST));
     store_close(querier.store);
+    free(model);
+}
+
+TEST(replaced_blocks_stay_while_a_query_may_want_them) {
+    struct model *model = model_new(8, CLOCK_HOUR);
+    struct fault_disk *disk = fault_disk_new(1);
+    struct rig rig;
+    assert_ok(rig_open_disk(&rig, disk, ST));
+    for (int i = 0; i < 6; i++)
+        assert_ok(model_push(model, rig.store, ST) && store_seal(rig.store, ST));
+    struct snapshot *snapshot = snapshot_take(rig.store, true, ST);
+    assert_ok(snapshot && store_compact(rig.store, true, NULL, ST) && store_tidy(rig.store, ST));
+    assert_in_range(rig_count(&rig, "blocks/"), 7, 8);
+    snapshot_release(snapshot);
+    assert_ok(store_tidy(rig.store, ST));
+    assert_in_range(rig_count(&rig, "blocks/"), 1, 2);
+    rig_close(&rig);
+    fault_disk_free(disk);
     free(model);
 }
 
@@ -215,6 +234,7 @@ int main(void) {
         cmocka_unit_test(pushes_seals_compactions_deletions_and_restarts_change_no_answer),
         cmocka_unit_test(rollups_save_most_of_the_reading),
         cmocka_unit_test(a_store_in_memory_gives_the_same_answers),
+        cmocka_unit_test(replaced_blocks_stay_while_a_query_may_want_them),
         cmocka_unit_test(background_work_beside_pushes_and_queries_changes_no_answer),
         cmocka_unit_test(retention_clamps_queries_and_drops_whole_blocks),
         cmocka_unit_test(sums_past_64_bits_are_errors_in_heads_and_in_rollups),

@@ -1,4 +1,5 @@
 /* Several processes on one bucket, any of which may fail, die or freeze at any request. */
+#include "store/internal.h"
 #include "store/keys.h"
 #include "store/snapshot.h"
 #include "test/unit/memory_bucket.h"
@@ -107,12 +108,20 @@ TEST(any_request_may_fail_before_or_after_it_takes_effect) {
     }
 }
 
+enum deed { SEAL_OWN = 1, SEAL_ALL = 2, COMPACT = 4, SWEEP = 8, EVERYTHING = 14 };
+
 struct freeze {
     struct cluster *cluster;
     uint64_t countdown;
+    unsigned deeds;
 };
 
-/* While one is frozen, another seals its log, replaces its inputs, and sweeps its outputs away. */
+static bool seal_own(struct store *store, struct status *st) {
+    writer_close_head(store, INT64_MAX);
+    return seal_heads(store, false, st);
+}
+
+/* While one is frozen, another seals its log, replaces its inputs, or sweeps its outputs away. */
 static void overtake(void *arg, const char *operation, const char *key) {
     (void)operation, (void)key;
     struct freeze *f = arg;
@@ -121,18 +130,39 @@ static void overtake(void *arg, const char *operation, const char *key) {
     struct store *store = f->cluster->b.store;
     struct status st;
     memory_objects_age(f->cluster->objects, CLOCK_HOUR);
-    assert_true(store_seal(store, &st) && store_compact(store, true, NULL, &st) &&
-                store_tidy(store, &st));
+    assert_true(!(f->deeds & SEAL_OWN) || seal_own(store, &st));
+    assert_true(!(f->deeds & SEAL_ALL) || store_seal(store, &st));
+    assert_true(!(f->deeds & COMPACT) ||
+                (view_reload(store, &st) && store_compact(store, true, NULL, &st)));
+    assert_true(!(f->deeds & SWEEP) || store_tidy(store, &st));
 }
 
+/* Each deed is tried alone too, as the guard against one can hide the lack of another's. */
 TEST(a_writer_or_compactor_may_wake_after_being_overtaken) {
+    static const unsigned deeds[] = {SEAL_ALL, COMPACT, SWEEP, EVERYTHING};
+    for (size_t i = 0; i < COUNT_OF(deeds); i++) {
+        struct freeze freeze = {0};
+        for (uint64_t n = 1; !freeze.countdown; n++) {
+            struct cluster c;
+            start(&c, 2);
+            freeze = (struct freeze){&c, n, deeds[i]};
+            memory_bucket_set_hook(c.a.bucket, overtake, &freeze);
+            assert_ok(rig_work(&c.a, c.model, ST));
+            memory_bucket_set_hook(c.a.bucket, NULL, NULL);
+            finish(&c);
+        }
+    }
+}
+
+TEST(two_writers_may_seal_the_same_profile_at_once) {
     struct freeze freeze = {0};
     for (uint64_t n = 1; !freeze.countdown; n++) {
         struct cluster c;
-        start(&c, 2);
-        freeze = (struct freeze){&c, n};
+        start(&c, 6);
+        assert_ok(model_push(c.model, c.a.store, ST) && model_retry(c.model, c.b.store, ST));
+        freeze = (struct freeze){&c, n, SEAL_OWN};
         memory_bucket_set_hook(c.a.bucket, overtake, &freeze);
-        assert_ok(rig_work(&c.a, c.model, ST));
+        assert_ok(seal_own(c.a.store, ST));
         memory_bucket_set_hook(c.a.bucket, NULL, NULL);
         finish(&c);
     }
@@ -146,7 +176,7 @@ TEST(a_query_starts_over_if_its_logs_or_blocks_are_replaced) {
         for (int i = 0; i < 8; i++)
             assert_ok(model_push(c.model, c.a.store, ST) &&
                       (i % 3 != 2 || store_seal(c.a.store, ST)));
-        freeze = (struct freeze){&c, n};
+        freeze = (struct freeze){&c, n, EVERYTHING};
         memory_bucket_set_hook(c.querier.bucket, overtake, &freeze);
         assert_ok(model_query(c.model, &c.querier.querier, true, ST));
         memory_bucket_set_hook(c.querier.bucket, NULL, NULL);
@@ -208,6 +238,7 @@ int main(void) {
         cmocka_unit_test(a_peer_cannot_name_a_slice_of_another_tenant),
         cmocka_unit_test(any_request_may_fail_before_or_after_it_takes_effect),
         cmocka_unit_test(a_writer_or_compactor_may_wake_after_being_overtaken),
+        cmocka_unit_test(two_writers_may_seal_the_same_profile_at_once),
         cmocka_unit_test(a_query_starts_over_if_its_logs_or_blocks_are_replaced),
         cmocka_unit_test(a_querier_that_is_cut_off_fails_rather_than_answer_from_the_past),
         cmocka_unit_test(a_writer_loses_no_later_push_when_its_damaged_log_is_dropped),
