@@ -33,7 +33,7 @@ static bool decode_frames(struct cursor *in, uint32_t count, struct tree *tree, 
         struct frame f;
         if (!cursor_sized(in, &f.name) || !cursor_sized(in, &f.kind) ||
             !cursor_sized(in, &f.file) || !cursor_zigzag(in, &f.line) ||
-            !cursor_varint(in, &f.flags) ||
+            !cursor_varint(in, &f.flags) || f.flags > UINT32_MAX ||
             (i && tree_compare_frames(&tree->frames[i - 1], &f) >= 0))
             return malformed(st);
         if (!tree_append_frame(tree, &f, st))

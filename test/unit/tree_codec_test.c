@@ -88,6 +88,7 @@ TEST(each_rule_of_a_canonical_tree_is_checked) {
         STR("\2\2" A B "\0\1\0\0\2\1\1"),       /* a leaf with no value */
         STR("\1\1" A "\0\1\0\0"),               /* the last leaf with none */
         STR("\1\1" A MOST "\1\0\1"),            /* a sum that overflows */
+        STR("\1\1\1a\0\0\0" MOST "\0\1\0\1"),   /* flags that no tree has */
         STR("\0\0\0\0"),                        /* more after the end */
         STR("\0\xff\xff\xff\x7f\0"),            /* more nodes than bytes */
     };
