@@ -34,6 +34,7 @@ FLAGS = [
     "--window-size=1200,800",
 ]
 
+SHIFT = 8  # among the modifiers of an input event
 ODD_NAME = "<img src=x onerror=console.error('ran')>"
 
 SETTLED = """
@@ -91,39 +92,34 @@ class Browser:
         wait_for(lambda: self.script(source, css, text), f"{css} {text}", timeout=30).click()
         self.settle()
 
-    def _actions(self) -> Any:
-        from selenium.webdriver import ActionChains
-
-        return ActionChains(self.driver, duration=0)
-
     def press(self, *keys: str) -> None:
         """Text to type, or the name of a key in capitals, such as ENTER."""
-        from selenium.webdriver import Keys
+        from selenium.webdriver import ActionChains, Keys
 
-        self._actions().send_keys(*(getattr(Keys, key, key) for key in keys)).perform()
+        ActionChains(self.driver).send_keys(*(getattr(Keys, key, key) for key in keys)).perform()
         self.settle()
 
-    def _move(self, actions: Any, css: str, across: float, down: float) -> Any:
+    def _place(self, css: str, across: float, down: float) -> dict[str, int]:
         box = self.script("return arguments[0].getBoundingClientRect()", self.find(css))
-        x, y = box["left"] + across * box["width"], box["top"] + down
-        actions.w3c_actions.pointer_action.move_to_location(round(x), round(y))
-        actions.w3c_actions.key_action.pause()
-        return actions
+        return {"x": round(box["left"] + across * box["width"]), "y": round(box["top"] + down)}
+
+    def _mouse(self, step: str, place: dict[str, int], **more: object) -> None:
+        """Not through WebDriver, whose double click falls apart on a busy machine."""
+        self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": step, **place, **more})
 
     def point(self, css: str, across: float, down: float, clicks: int = 0) -> None:
         """At a fraction of its width, and so many pixels from its top."""
-        actions = self._move(self._actions(), css, across, down)
-        for _ in range(clicks):
-            actions.click()
-        actions.perform()
+        place = self._place(css, across, down)
+        self._mouse("mouseMoved", place)
+        for count in range(1, clicks + 1):
+            for step in "mousePressed", "mouseReleased":
+                self._mouse(step, place, button="left", clickCount=count)
         self.settle()
 
     def drag(self, css: str, start: float, end: float, shift: bool = False) -> None:
-        from selenium.webdriver import Keys
-
-        actions = self._actions().key_down(Keys.SHIFT) if shift else self._actions()
-        self._move(actions, css, start, 20).click_and_hold()
-        self._move(actions, css, end, 20).release().key_up(Keys.SHIFT).perform()
+        for step, across in ("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end):
+            place = self._place(css, across, 20)
+            self._mouse(step, place, button="left", clickCount=1, modifiers=SHIFT if shift else 0)
         self.settle()
 
     def choose(self, css: str, value: str) -> None:

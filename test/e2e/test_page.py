@@ -185,6 +185,8 @@ def test_the_call_graph_pans_zooms_and_centres(browser, visit):
     assert offset_from_middle(browser, "parse") == pytest.approx([across, 0], abs=3)
     browser.click("[aria-label='Zoom in']")
     assert offset_from_middle(browser, "parse") == pytest.approx([1.25 * across, 0], abs=4)
+    browser.point(".node[data-function=lex]", 0.5, 10, clicks=2)
+    assert (browser.state["focus"], len(browser.all(".node"))) == ("^lex$", 4)
 
 
 def test_the_table_sorts_and_opens_a_function(browser, visit):

@@ -25,19 +25,31 @@ import { timelineView } from "./views/timeline.js";
 
 /** @type {Map<string, View>} */
 const views = new Map([
-  ["flame", flameView()], ["graph", callGraphView()], ["functions", functionsView()], ["sandwich", sandwichView()],
+  ["flame", flameView()],
+  ["graph", callGraphView()],
+  ["functions", functionsView()],
+  ["sandwich", sandwichView()],
 ]);
-const timeline = timelineView(), details = detailsView(), overview = overviewView();
+const timeline = timelineView(),
+  details = detailsView(),
+  overview = overviewView();
 const updateSelection = selectionControls(byId("selection"));
 const updateBaseline = baselineControls(byId("baseline"));
 const updateToolbar = toolbarControls(byId("toolbar"));
-const compare = button("Compare", toggleComparison, { id: "compare", title: "Compare with a baseline (c)" });
+const compare = button("Compare", toggleComparison, {
+  id: "compare",
+  title: "Compare with a baseline (c)",
+});
 const access = button("Access", askForAccess, { id: "access", title: "Tenant and token" });
 
 /** @type {import("./data/catalog.js").Catalog} */
 let catalog = new Map();
 
-/** @param {string} id @param {View | undefined} view @param {import("./data/query.js").Query} query */
+/**
+ * @param {string} id
+ * @param {View | undefined} view
+ * @param {import("./data/query.js").Query} query
+ */
 function place(id, view, query) {
   const holder = byId(id);
   holder.hidden = !view;
@@ -86,10 +98,19 @@ async function render() {
   set(document.body, { "aria-busy": false });
 }
 
-fill(byId("actions"), compare, button("Open…", chooseFiles, { title: "Open a file, or two to compare (o)" }),
-  exportMenu(), access,
-  button("◐", toggleTheme, { class: "quiet", title: "Light or dark (d)", "aria-label": "Light or dark" }),
-  button("?", showHelp, { class: "quiet", title: "Keys (?)", "aria-label": "Keys" }));
+fill(
+  byId("actions"),
+  compare,
+  button("Open…", chooseFiles, { title: "Open a file, or two to compare (o)" }),
+  exportMenu(),
+  access,
+  button("◐", toggleTheme, {
+    class: "quiet",
+    title: "Light or dark (d)",
+    "aria-label": "Light or dark",
+  }),
+  button("?", showHelp, { class: "quiet", title: "Keys (?)", "aria-label": "Keys" }),
+);
 addEventListener("askforaccess", askForAccess);
 acceptFiles();
 listenToKeys();

@@ -1,8 +1,12 @@
 // Zoom and search, inside the picture that flamegraph.c writes.
 (() => {
-  const MARGIN = 10, PADDING = 3, FEWEST_LETTERS = 3, LETTER_WIDTH = 6.7; // as in flamegraph.c
+  const MARGIN = 10,
+    PADDING = 3,
+    FEWEST_LETTERS = 3,
+    LETTER_WIDTH = 6.7; // as in flamegraph.c
   const QUALIFIER = /^[^\s./:<[]*(?:[./]|::)(?=...)/;
-  const MATCH = "#c792f0", LINK = "#1456be";
+  const MATCH = "#c792f0",
+    LINK = "#1456be";
   const svg = /** @type {SVGSVGElement} */ (document.querySelector("svg"));
   const width = svg.viewBox.baseVal.width;
 
@@ -11,7 +15,8 @@
     const [start, size] = String(group.getAttribute("data-at")).split(" ").map(Number);
     const [title, rect, label] = group.children;
     const [name, ...values] = String(title.textContent).split("\n");
-    const y = Number(rect.getAttribute("y")), fill = String(rect.getAttribute("fill"));
+    const y = Number(rect.getAttribute("y")),
+      fill = String(rect.getAttribute("fill"));
     return { group, rect, label, name, values, start, size, y, fill };
   });
   if (!bars.length) return;
@@ -40,7 +45,10 @@
 
   const details = addText(svg, { id: "details", x: MARGIN, y: 64 });
   const matched = addText(svg, { id: "matched", x: width - MARGIN, y: 44, "text-anchor": "end" });
-  const reset = set(addButton("reset", "Reset zoom", 100, () => zoom(root)), { display: "none" });
+  const reset = set(
+    addButton("reset", "Reset zoom", 100, () => zoom(root)),
+    { display: "none" },
+  );
   addButton("search", "Search (/)", 0, ask);
 
   /** @param {number} pixels */
@@ -50,7 +58,8 @@
 
   /** As in flamegraph.c. @param {string} name @param {number} letters */
   function abbreviate(name, letters) {
-    for (let found; name.length > letters && (found = QUALIFIER.exec(name)); ) name = name.slice(found[0].length);
+    for (let found; name.length > letters && (found = QUALIFIER.exec(name));)
+      name = name.slice(found[0].length);
     return shorten(name, letters);
   }
 
@@ -70,7 +79,9 @@
       const shown = size > Math.min(bar.size, target.size) / 2; // a neighbour overlaps by rounding
       set(bar.group, { display: shown ? "inline" : "none" });
       if (!shown) continue;
-      const x = MARGIN + from * scale, pixels = size * scale, text = abbreviate(bar.name, lettersIn(pixels));
+      const x = MARGIN + from * scale,
+        pixels = size * scale,
+        text = abbreviate(bar.name, lettersIn(pixels));
       const opacity = bar.y < target.y ? 0.45 : 1;
       set(bar.rect, { x, width: pixels > 2 ? pixels - 0.5 : pixels, opacity });
       if (text) bar.label ??= addText(bar.group, { y: bar.y + 12 });
@@ -90,11 +101,13 @@
     }
     const found = [];
     for (const bar of bars) {
-      const matches = text && bar !== root && (bar.name.includes(text) || expression?.test(bar.name));
+      const matches =
+        text && bar !== root && (bar.name.includes(text) || expression?.test(bar.name));
       set(bar.rect, { fill: matches ? MATCH : bar.fill });
       if (matches) found.push(bar);
     }
-    let sum = 0, end = 0; // a match beneath another one counts once
+    let sum = 0,
+      end = 0; // a match beneath another one counts once
     for (const bar of found.sort((a, b) => a.start - b.start)) {
       sum += Math.max(bar.start + bar.size - Math.max(end, bar.start), 0);
       end = Math.max(end, bar.start + bar.size);
@@ -109,7 +122,10 @@
   for (const bar of bars) {
     bar.group.addEventListener("click", () => zoom(bar));
     bar.group.addEventListener("mouseenter", () => {
-      details.textContent = shorten([bar.name, ...bar.values].join(" · "), lettersIn(width - 2 * MARGIN));
+      details.textContent = shorten(
+        [bar.name, ...bar.values].join(" · "),
+        lettersIn(width - 2 * MARGIN),
+      );
     });
   }
   set(/** @type {Element} */ (root.group.parentElement), { cursor: "pointer" });

@@ -65,7 +65,8 @@ export function select(label, choose, more = {}) {
 export function setChoices(element, choices, value) {
   const all = choices.some(([known]) => known === value) ? choices : [...choices, [value, value]];
   const key = JSON.stringify(all);
-  if (shownChoices.get(element) !== key) // replacing them would close an open list
+  if (shownChoices.get(element) !== key)
+    // replacing them would close an open list
     fill(element, ...all.map(([known, text]) => el("option", { value: known }, text)));
   shownChoices.set(element, key);
   element.value = value;
@@ -111,5 +112,7 @@ export function menu(label, content, more = {}) {
 /** A modal dialog, which is gone once it closes. @param {(close: () => void) => Child[]} content */
 export function showDialog(content) {
   const dialog = document.body.appendChild(el("dialog"));
-  set(fill(dialog, ...content(() => dialog.close())), { onclose: () => dialog.remove() }).showModal();
+  set(fill(dialog, ...content(() => dialog.close())), {
+    onclose: () => dialog.remove(),
+  }).showModal();
 }

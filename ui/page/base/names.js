@@ -3,7 +3,10 @@
 /** A package or a type, but not the function of a closure, nor the stem of a file's name. */
 const QUALIFIER = /^[\w$-]+(?:\.|::)(?!func\d|\d|(?:so|[cm]?js|ts|py|r[bs]|go)\b)(?=.)/;
 
-/** A regular expression that matches just this text, here and on the server. @param {string} text */
+/**
+ * A regular expression that matches just this text, here and on the server.
+ * @param {string} text
+ */
 export function literal(text) {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
@@ -27,17 +30,23 @@ export function shortName(name) {
   return name.replace(/^[\w.@~/-]*\/(?=[\w$-]+[.:])/, "");
 }
 
-/** Ever shorter ways to say it, since its end says the most: "conn.serve", "serve". @param {string} name */
+/**
+ * Ever shorter ways to say it, since its end says the most: "conn.serve", "serve".
+ * @param {string} name
+ */
 export function* abbreviations(name) {
   yield name;
   let rest = shortName(name);
   yield rest;
   if (rest.includes(" - ")) yield (rest = rest.replace(/^\S* - /, "")); // after "app.py:12"
   rest = rest.replace(/\.\(\*?(\w+)\)\./, ".$1.");
-  for (let found; (found = QUALIFIER.exec(rest)); ) yield (rest = rest.slice(found[0].length));
+  for (let found; (found = QUALIFIER.exec(rest));) yield (rest = rest.slice(found[0].length));
 }
 
-/** "net/http" of "net/http.(*conn).serve", and "java/util" of "java/util/Map.get". @param {string} name */
+/**
+ * "net/http" of "net/http.(*conn).serve", and "java/util" of "java/util/Map.get".
+ * @param {string} name
+ */
 export function packageOf(name) {
   const found =
     /^([\w./]+)[./][A-Z][\w$]*\.[a-z<]/.exec(name) ?? // a class and its method

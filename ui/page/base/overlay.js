@@ -2,7 +2,8 @@
 import { button, byId, el, fill } from "./dom.js";
 
 const tooltip = document.body.appendChild(el("div", { id: "tooltip", hidden: true }));
-const GAP = 14, TOAST_MS = 6000;
+const GAP = 14,
+  TOAST_MS = 6000;
 let toastTimer = 0;
 
 /** @param {{clientX: number, clientY: number}} at @param {import("./dom.js").Child[]} content */

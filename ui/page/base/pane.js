@@ -25,8 +25,13 @@ export function toNotice(error) {
 /** @param {Notice} notice */
 export function noticeElement({ message, hint, actions }) {
   const buttons = Object.entries(actions).map(([label, action]) => button(label, action));
-  return el("div", { class: "notice", role: "alert" },
-    el("h2", {}, message), el("p", {}, hint), el("div", { class: "group" }, ...buttons));
+  return el(
+    "div",
+    { class: "notice", role: "alert" },
+    el("h2", {}, message),
+    el("p", {}, hint),
+    el("div", { class: "group" }, ...buttons),
+  );
 }
 
 export class Pane {

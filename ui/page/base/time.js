@@ -4,7 +4,10 @@ import { refresh } from "./state.js";
 
 /** @typedef {{start: number, end: number}} Range both ends are included */
 
-export const SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
+export const SECOND = 1000,
+  MINUTE = 60 * SECOND,
+  HOUR = 60 * MINUTE,
+  DAY = 24 * HOUR;
 
 /** @type {Record<string, number>} */
 const LENGTHS = { s: SECOND, m: MINUTE, h: HOUR, d: DAY, w: 7 * DAY };
@@ -32,13 +35,20 @@ function showLastHour() {
 
 /** @param {string} from @param {string} until @param {number} now @returns {Range} */
 export function parseRange(from, until, now) {
-  const start = parseTime(from, now), end = parseTime(until, now);
+  const start = parseTime(from, now),
+    end = parseTime(until, now);
   if (start < end) return { start, end };
   const hint = "Give a start before its end, each such as now-1h or 2025-01-31 14:30.";
-  throw new Notice(`“${from}” to “${until}” is not a range of time`, hint, { "Show the last hour": showLastHour });
+  throw new Notice(`“${from}” to “${until}” is not a range of time`, hint, {
+    "Show the last hour": showLastHour,
+  });
 }
 
-/** The shortest round step of which `range` has at most `count`. @param {Range} range @param {number} count */
+/**
+ * The shortest round step of which `range` has at most `count`.
+ * @param {Range} range
+ * @param {number} count
+ */
 export function roundStep({ start, end }, count) {
   const wanted = (end - start) / count;
   return ROUND_STEPS.find((step) => step >= wanted) ?? Math.ceil(wanted / DAY) * DAY;

@@ -3,16 +3,30 @@
 /** @typedef {[symbol: string, size: number][]} Scales */
 
 /** @type {Scales} */
-const TIMES = [["ns", 1], ["µs", 1e3], ["ms", 1e6], ["s", 1e9], ["min", 60e9], ["h", 3600e9]];
+const TIMES = [
+  ["ns", 1],
+  ["µs", 1e3],
+  ["ms", 1e6],
+  ["s", 1e9],
+  ["min", 60e9],
+  ["h", 3600e9],
+];
 /** @type {Scales} */
 const SIZES = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"].map((name, i) => [name, 1024 ** i]);
 
 /** @type {Map<string, [Scales, number]>} */
 const UNITS = new Map([
-  ["nanoseconds", [TIMES, 1]], ["ns", [TIMES, 1]], ["lock_nanoseconds", [TIMES, 1]],
-  ["microseconds", [TIMES, 1e3]], ["us", [TIMES, 1e3]],
-  ["milliseconds", [TIMES, 1e6]], ["ms", [TIMES, 1e6]], ["seconds", [TIMES, 1e9]],
-  ["bytes", [SIZES, 1]], ["byte", [SIZES, 1]], ["kilobytes", [SIZES, 1024]],
+  ["nanoseconds", [TIMES, 1]],
+  ["ns", [TIMES, 1]],
+  ["lock_nanoseconds", [TIMES, 1]],
+  ["microseconds", [TIMES, 1e3]],
+  ["us", [TIMES, 1e3]],
+  ["milliseconds", [TIMES, 1e6]],
+  ["ms", [TIMES, 1e6]],
+  ["seconds", [TIMES, 1e9]],
+  ["bytes", [SIZES, 1]],
+  ["byte", [SIZES, 1]],
+  ["kilobytes", [SIZES, 1024]],
 ]);
 
 /** @type {[Scales, number]} */
@@ -44,7 +58,11 @@ export function formatChange(unit, change) {
   return (change < 0 ? "−" : "+") + formatValue(unit, Math.abs(change));
 }
 
-/** "0%" only for nothing, and "100%" only for the whole. @param {number} part @param {number} whole */
+/**
+ * "0%" only for nothing, and "100%" only for the whole.
+ * @param {number} part
+ * @param {number} whole
+ */
 export function formatPercent(part, whole) {
   if (!part || !whole) return "0%";
   if (part === whole) return "100%";
@@ -53,7 +71,11 @@ export function formatPercent(part, whole) {
   return percent >= 99.95 && part < whole ? ">99.9%" : `${percent.toFixed(1)}%`;
 }
 
-/** How `value` stands to `before`: "+12%", "×3.5", "new". @param {number} value @param {number} before */
+/**
+ * How `value` stands to `before`: "+12%", "×3.5", "new".
+ * @param {number} value
+ * @param {number} before
+ */
 export function formatGrowth(value, before) {
   if (!before || !value) return value ? "new" : before ? "gone" : "";
   if (value >= 3 * before) return `×${(value / before).toFixed(1)}`;

@@ -14,8 +14,11 @@ const DIVISORS = [
   ["none", "By plain sums"],
 ];
 
-/** Two times are compared by their rates, which a change in one function leaves alone for the rest.
- * @param {number} start @param {number} end */
+/**
+ * Two times are compared by their rates, which a change in one function leaves alone for the rest.
+ * @param {number} start
+ * @param {number} end
+ */
 export function compareWith(start, end) {
   const divisor = state.compare ? state.divisor : "series-second";
   return { compare: "true", baselineFrom: `${start}`, baselineUntil: `${end}`, divisor };
@@ -25,13 +28,19 @@ export function compareWith(start, end) {
 export function toggleComparison() {
   if (state.compare)
     return update({
-      compare: "", baselineService: "", baselineLabels: "", baselineFrom: "", baselineUntil: "",
-      divisor: "", sort: "",
+      compare: "",
+      baselineService: "",
+      baselineLabels: "",
+      baselineFrom: "",
+      baselineUntil: "",
+      divisor: "",
+      sort: "",
     });
   if (!state.type) return;
   const { start, end } = currentQuery().selection;
   if (state.range) return update(compareWith(start - 1 - (end - start), start - 1));
-  const step = roundStep({ start, end }, 120), middle = Math.round((start + end) / 2 / step) * step;
+  const step = roundStep({ start, end }, 120),
+    middle = Math.round((start + end) / 2 / step) * step;
   update({ ...compareWith(start, middle), range: `${middle + 1}-${end}` });
 }
 
@@ -42,7 +51,8 @@ function swap() {
     ...(baselineService && { service: baselineService, baselineService: service }),
     ...(baselineLabels && { labels: baselineLabels, baselineLabels: labels || "{}" }),
     ...(baselineFrom && {
-      range: `${baseline.start}-${baseline.end}`, ...compareWith(selection.start, selection.end),
+      range: `${baseline.start}-${baseline.end}`,
+      ...compareWith(selection.start, selection.end),
     }),
   });
 }
@@ -50,9 +60,18 @@ function swap() {
 /** @returns {import("./range.js").Preset[]} */
 function presets() {
   const { start, end } = currentQuery().selection;
-  const shifts = { "Just before": end - start + 1, "An hour before": HOUR, "A day before": DAY, "A week before": 7 * DAY };
+  const shifts = {
+    "Just before": end - start + 1,
+    "An hour before": HOUR,
+    "A day before": DAY,
+    "A week before": 7 * DAY,
+  };
   /** @type {import("./range.js").Preset[]} */
-  const earlier = Object.entries(shifts).map(([label, by]) => [label, `${start - by}`, `${end - by}`]);
+  const earlier = Object.entries(shifts).map(([label, by]) => [
+    label,
+    `${start - by}`,
+    `${end - by}`,
+  ]);
   return [["Same range", "", ""], ...earlier];
 }
 
@@ -60,12 +79,24 @@ function presets() {
 export function baselineControls(root) {
   const service = select("Baseline service", (baselineService) => update({ baselineService }));
   const labels = labelPicker("baselineLabels", "Baseline label matchers", "same labels");
-  const range = rangePicker("baseline-range", presets,
+  const range = rangePicker(
+    "baseline-range",
+    presets,
     () => [state.baselineFrom, state.baselineUntil],
-    (baselineFrom, baselineUntil) => update({ baselineFrom, baselineUntil }));
-  const divisor = select("How unequal sides are compared", (name) => update({ divisor: name }), { id: "divisor" });
-  fill(root, el("span", { class: "tag" }, "Baseline"), service, labels.root, range.root, divisor,
-    button("Swap", swap, { title: "Exchange the selection and the baseline" }));
+    (baselineFrom, baselineUntil) => update({ baselineFrom, baselineUntil }),
+  );
+  const divisor = select("How unequal sides are compared", (name) => update({ divisor: name }), {
+    id: "divisor",
+  });
+  fill(
+    root,
+    el("span", { class: "tag" }, "Baseline"),
+    service,
+    labels.root,
+    range.root,
+    divisor,
+    button("Swap", swap, { title: "Exchange the selection and the baseline" }),
+  );
 
   /** @param {import("../data/catalog.js").Catalog} catalog */
   return (catalog) => {

@@ -21,7 +21,9 @@ function focusView() {
 
 /** @type {Shortcut[]} */
 const SHORTCUTS = [
-  ...Object.entries(TABS).map(([tab, label], i) => /** @type {Shortcut} */ ([`${i + 1}`, label, () => update({ tab })])),
+  ...Object.entries(TABS).map(
+    ([tab, label], i) => /** @type {Shortcut} */ ([`${i + 1}`, label, () => update({ tab })]),
+  ),
   ["/", "Search", () => byId("search").focus()],
   ["g", "Go into the view", focusView],
   ["Escape", "Clear zoom, search, function", stepOut],
@@ -41,15 +43,24 @@ const SHORTCUTS = [
 const GESTURES = [
   ["Timeline", "Drag to select a range, Shift-drag for the baseline, click to clear"],
   ["Flame graph", "Click or Enter zooms. Arrows move. n goes to the next match"],
-  ["Call graph", "Drag or arrows pan, wheel or + − zoom, 0 fits. Click centres, double-click focuses"],
+  [
+    "Call graph",
+    "Drag or arrows pan, wheel or + − zoom, 0 fits. Click centres, double-click focuses",
+  ],
   ["Sandwich", "Double-click puts that function in the middle"],
 ];
 
 export function showHelp() {
-  const keys = SHORTCUTS.flatMap(([key, meaning]) => [el("dt", {}, el("kbd", {}, key)), el("dd", {}, meaning)]);
+  const keys = SHORTCUTS.flatMap(([key, meaning]) => [
+    el("dt", {}, el("kbd", {}, key)),
+    el("dd", {}, meaning),
+  ]);
   const gestures = GESTURES.flatMap(([where, how]) => [el("dt", {}, where), el("dd", {}, how)]);
   showDialog((close) => [
-    el("h2", {}, "Keys"), el("dl", { class: "keys" }, ...keys), el("dl", {}, ...gestures), button("Close", close),
+    el("h2", {}, "Keys"),
+    el("dl", { class: "keys" }, ...keys),
+    el("dl", {}, ...gestures),
+    button("Close", close),
   ]);
 }
 

@@ -8,8 +8,12 @@ import { bareLabels, currentWindow, selectorOf } from "../data/query.js";
 
 const MOST_VALUES = 200;
 
-/** `labels` with `name="value"` in place of any matcher of that name.
- * @param {string} labels @param {string} name @param {string} value */
+/**
+ * `labels` with `name="value"` in place of any matcher of that name.
+ * @param {string} labels
+ * @param {string} name
+ * @param {string} value
+ */
 export function withLabel(labels, name, value) {
   const written = /^[a-zA-Z_]\w*$/.test(name) ? name : JSON.stringify(name);
   const matchers = bareLabels(labels).match(/(?:"(?:\\.|[^"\\])*"|[^,])+/g) ?? [];
@@ -33,16 +37,23 @@ export async function labelNames(service, signal) {
 function browser(service, choose) {
   const values = new Pane("list");
   const names = select("Label", listValues);
-  const filter = textInput("Filter the values", { placeholder: "Filter the values", oninput: show });
+  const filter = textInput("Filter the values", {
+    placeholder: "Filter the values",
+    oninput: show,
+  });
   /** @type {string[]} */
   let known = [];
 
   function show() {
     const found = known.filter((value) => value.toLowerCase().includes(filter.value.toLowerCase()));
     const more = found.length - MOST_VALUES;
-    fill(values.content,
-      ...found.slice(0, MOST_VALUES).map((value) => button(value, () => choose(names.value, value))),
-      more > 0 && el("p", { class: "muted" }, `${more} more: type to narrow them`));
+    fill(
+      values.content,
+      ...found
+        .slice(0, MOST_VALUES)
+        .map((value) => button(value, () => choose(names.value, value))),
+      more > 0 && el("p", { class: "muted" }, `${more} more: type to narrow them`),
+    );
   }
 
   /** @param {string} name */
@@ -56,7 +67,11 @@ function browser(service, choose) {
   values.load("", async (signal) => {
     const found = (await labelNames(service, signal)).filter((name) => name !== "service_name");
     if (!found.length) throw new Notice("No labels", "These profiles have only their service.");
-    setChoices(names, found.map((name) => [name, name]), found[0]);
+    setChoices(
+      names,
+      found.map((name) => [name, name]),
+      found[0],
+    );
     listValues(found[0]);
   });
   return [el("div", { class: "group" }, names, filter), values.root];
@@ -65,13 +80,23 @@ function browser(service, choose) {
 /** @param {"labels" | "baselineLabels"} key @param {string} label @param {string} placeholder */
 export function labelPicker(key, label, placeholder) {
   const input = textInput(label, {
-    id: key, class: "code grow", placeholder, onchange: () => update({ [key]: input.value.trim() }),
+    id: key,
+    class: "code grow",
+    placeholder,
+    onchange: () => update({ [key]: input.value.trim() }),
   });
-  const { root } = menu("Labels", (close) =>
-    browser((key === "baselineLabels" && state.baselineService) || state.service, (name, value) => {
-      close();
-      update({ [key]: withLabel(state[key], name, value) });
-    }), { id: `${key}-menu` });
+  const { root } = menu(
+    "Labels",
+    (close) =>
+      browser(
+        (key === "baselineLabels" && state.baselineService) || state.service,
+        (name, value) => {
+          close();
+          update({ [key]: withLabel(state[key], name, value) });
+        },
+      ),
+    { id: `${key}-menu` },
+  );
   return {
     root: el("span", { class: "group joined grow labels" }, root, input),
     update: () => setValue(input, state[key]),

@@ -10,7 +10,10 @@ function asTyped(time) {
   return /^\d{1,14}$/.test(time) ? formatTime(Number(time)).replace(/\.000$/, "") : time;
 }
 
-/** A date as milliseconds, so that a link means the same in every time zone. @param {string} typed */
+/**
+ * A date as milliseconds, so that a link means the same in every time zone.
+ * @param {string} typed
+ */
 function asStored(typed) {
   return typed.startsWith("now") ? typed : String(parseTime(typed, 0));
 }
@@ -18,7 +21,12 @@ function asStored(typed) {
 /** @param {string[]} current @param {(from: string, until: string) => void} choose */
 function rangeForm(current, choose) {
   const inputs = ["From", "Until"].map((label, i) =>
-    textInput(label, { class: "code", value: asTyped(current[i]), placeholder: "2025-01-31 14:30" }));
+    textInput(label, {
+      class: "code",
+      value: asTyped(current[i]),
+      placeholder: "2025-01-31 14:30",
+    }),
+  );
   const problem = el("p", { class: "grown", role: "alert" });
   /** @param {Event} event */
   function onsubmit(event) {
@@ -32,8 +40,19 @@ function rangeForm(current, choose) {
     }
   }
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  return el("form", { onsubmit }, field("From", inputs[0]), field("Until", inputs[1]), problem,
-    el("div", { class: "group" }, el("span", { class: "muted grow" }, zone), el("button", {}, "Apply")));
+  return el(
+    "form",
+    { onsubmit },
+    field("From", inputs[0]),
+    field("Until", inputs[1]),
+    problem,
+    el(
+      "div",
+      { class: "group" },
+      el("span", { class: "muted grow" }, zone),
+      el("button", {}, "Apply"),
+    ),
+  );
 }
 
 /**
@@ -41,15 +60,21 @@ function rangeForm(current, choose) {
  * @param {(from: string, until: string) => void} choose
  */
 export function rangePicker(id, presets, current, choose) {
-  const { root, opener } = menu("Range", (close) => {
-    /** @type {typeof choose} */
-    const done = (from, until) => {
-      close();
-      choose(from, until);
-    };
-    const buttons = presets().map(([label, from, until]) => button(label, () => done(from, until)));
-    return [el("div", { class: "list columns" }, ...buttons), rangeForm(current(), done)];
-  }, { id });
+  const { root, opener } = menu(
+    "Range",
+    (close) => {
+      /** @type {typeof choose} */
+      const done = (from, until) => {
+        close();
+        choose(from, until);
+      };
+      const buttons = presets().map(([label, from, until]) =>
+        button(label, () => done(from, until)),
+      );
+      return [el("div", { class: "list columns" }, ...buttons), rangeForm(current(), done)];
+    },
+    { id },
+  );
 
   function describe() {
     const [from, until] = current();

@@ -8,8 +8,14 @@ import { rangePicker } from "./range.js";
 /** @typedef {import("../data/catalog.js").Catalog} Catalog */
 
 const LAST = {
-  "5m": "5 minutes", "15m": "15 minutes", "1h": "hour", "3h": "3 hours", "12h": "12 hours",
-  "1d": "day", "7d": "7 days", "30d": "30 days",
+  "5m": "5 minutes",
+  "15m": "15 minutes",
+  "1h": "hour",
+  "3h": "3 hours",
+  "12h": "12 hours",
+  "1d": "day",
+  "7d": "7 days",
+  "30d": "30 days",
 };
 
 /** @param {Catalog} catalog */
@@ -20,27 +26,41 @@ export function serviceChoices(catalog) {
 /** "memory · inuse_space", or the whole ID where that is ambiguous. @param {string[]} types */
 function typeChoices(types) {
   const labels = types.map((type) => type.split(":").slice(0, 2).join(" · "));
-  return types.map((type, i) =>
-    [type, labels.indexOf(labels[i]) === labels.lastIndexOf(labels[i]) ? labels[i] : type]);
+  return types.map((type, i) => [
+    type,
+    labels.indexOf(labels[i]) === labels.lastIndexOf(labels[i]) ? labels[i] : type,
+  ]);
 }
 
 /** @param {HTMLElement} root */
 export function selectionControls(root) {
   /** @type {Catalog} */
   let known = new Map();
-  const service = select("Service", (name) => {
-    const types = typesOf(known, name);
-    const type = types.includes(state.type) ? state.type : defaultType(types);
-    update({ service: name, type, labels: "", baselineLabels: "", zoom: "" });
-  }, { id: "service" });
+  const service = select(
+    "Service",
+    (name) => {
+      const types = typesOf(known, name);
+      const type = types.includes(state.type) ? state.type : defaultType(types);
+      update({ service: name, type, labels: "", baselineLabels: "", zoom: "" });
+    },
+    { id: "service" },
+  );
   const type = select("Profile type", (id) => update({ type: id }), { id: "type" });
   const labels = labelPicker("labels", "Label matchers", 'pod="a", region=~"eu-.*"');
-  const range = rangePicker("range",
+  const range = rangePicker(
+    "range",
     () => Object.entries(LAST).map(([length, words]) => [`Last ${words}`, `now-${length}`, "now"]),
     () => [state.from, state.until],
-    (from, until) => refresh({ from, until, range: "" }));
-  fill(root, service, type, labels.root, range.root,
-    button("↻", () => refresh(), { title: "Refresh (r)", "aria-label": "Refresh" }));
+    (from, until) => refresh({ from, until, range: "" }),
+  );
+  fill(
+    root,
+    service,
+    type,
+    labels.root,
+    range.root,
+    button("↻", () => refresh(), { title: "Refresh (r)", "aria-label": "Refresh" }),
+  );
 
   /** @param {Catalog} catalog */
   return (catalog) => {

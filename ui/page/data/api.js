@@ -26,7 +26,9 @@ const EXPLANATIONS = new Map([
 function remedyFor(code) {
   if (code === "unauthenticated" || code === "permission_denied")
     return { "Set tenant and token…": () => dispatchEvent(new Event("askforaccess")) };
-  return code === "invalid_argument" ? { "Go back": () => history.back() } : { "Try again": () => refresh() };
+  return code === "invalid_argument"
+    ? { "Go back": () => history.back() }
+    : { "Try again": () => refresh() };
 }
 
 /** The token lasts as long as the tab, and is never in the URL. */

@@ -17,11 +17,14 @@ export function showNewest() {
 export async function defaultWindow() {
   const stats = await call("GetProfileStats", {});
   if (!stats.dataIngested)
-    throw new Notice("There are no profiles here yet",
+    throw new Notice(
+      "There are no profiles here yet",
       "Drop a file on this page: pprof, JFR, perf script, folded stacks, speedscope and more.\n" +
-      `Or run “fornax push FILE”, or point a Pyroscope SDK at ${new URL(".", location.href)}`,
-      { "Open a file…": chooseFiles, "Look again": () => refresh() });
-  const oldest = number(stats.oldestProfileTime), newest = number(stats.newestProfileTime);
+        `Or run “fornax push FILE”, or point a Pyroscope SDK at ${new URL(".", location.href)}`,
+      { "Open a file…": chooseFiles, "Look again": () => refresh() },
+    );
+  const oldest = number(stats.oldestProfileTime),
+    newest = number(stats.newestProfileTime);
   if (newest <= now && newest > now - 30 * MINUTE)
     return { from: oldest > now - 4 * MINUTE ? "now-5m" : "now-1h", until: "" };
   return { from: `${Math.max(oldest, newest - HOUR) - SECOND}`, until: `${newest + SECOND}` };
@@ -68,6 +71,9 @@ export function defaultSelection(catalog) {
   const service = state.service || first;
   const type = state.type || defaultType(typesOf(catalog, service));
   if (service && type) return { service, type };
-  throw new Notice(`No profiles${state.service ? ` of ${state.service}` : ""} in this range`,
-    "Choose another range.", { "Show the newest data": showNewest });
+  throw new Notice(
+    `No profiles${state.service ? ` of ${state.service}` : ""} in this range`,
+    "Choose another range.",
+    { "Show the newest data": showNewest },
+  );
 }

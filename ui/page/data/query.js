@@ -10,13 +10,22 @@ import { ALL_SERVICES, showNewest } from "./catalog.js";
  * `scale` is what a value of the baseline is multiplied by, to stand beside one of the selection. */
 
 export const NO_VIEW = {
-  invert: "", packageName: "", runtime: "", focus: "", ignore: "", hide: "", middleOut: "",
+  invert: "",
+  packageName: "",
+  runtime: "",
+  focus: "",
+  ignore: "",
+  hide: "",
+  middleOut: "",
 };
 export const VIEW_KEYS = /** @type {(keyof typeof NO_VIEW)[]} */ (Object.keys(NO_VIEW));
 
 /** @param {string} labels matchers, with or without their braces */
 export function bareLabels(labels) {
-  return labels.trim().replace(/^\{(.*)\}$/s, "$1").trim();
+  return labels
+    .trim()
+    .replace(/^\{(.*)\}$/s, "$1")
+    .trim();
 }
 
 /** @param {string} service @param {string} labels */
@@ -42,13 +51,23 @@ export function currentQuery() {
     invert: Boolean(state.invert),
     packageName: Boolean(state.packageName),
     runtime: `STACK_RUNTIME_${enumName(state.runtime || "unspecified")}`,
-    focus: state.focus, ignore: state.ignore, hide: state.hide, middleOut: state.middleOut,
+    focus: state.focus,
+    ignore: state.ignore,
+    hide: state.hide,
+    middleOut: state.middleOut,
   };
   const labelSelector = selectorOf(state.service, state.labels);
-  const baseline = state.compare ? {
-    labelSelector: selectorOf(state.baselineService || state.service, state.baselineLabels || state.labels),
-    ...(state.baselineFrom ? parseRange(state.baselineFrom, state.baselineUntil || "now", now) : range),
-  } : undefined;
+  const baseline = state.compare
+    ? {
+        labelSelector: selectorOf(
+          state.baselineService || state.service,
+          state.baselineLabels || state.labels,
+        ),
+        ...(state.baselineFrom
+          ? parseRange(state.baselineFrom, state.baselineUntil || "now", now)
+          : range),
+      }
+    : undefined;
   return {
     /** The fields that every Select method has. */
     selection: { profileTypeID: state.type, labelSelector, ...range, view },
@@ -70,7 +89,10 @@ export function scaleOf(row) {
 }
 
 /**
- * @param {Query} query @param {number} total @param {number} baselineTotal @param {AbortSignal} signal
+ * @param {Query} query
+ * @param {number} total
+ * @param {number} baselineTotal
+ * @param {AbortSignal} signal
  * @returns {Promise<Measure>}
  */
 export async function measureOf(query, total, baselineTotal, signal) {
@@ -78,16 +100,27 @@ export async function measureOf(query, total, baselineTotal, signal) {
   const measure = { unit: query.unit, total, baselineTotal, compares: Boolean(query.baseline) };
   if (!query.baseline) return { ...measure, scale: 1 };
   if (query.divisor === "share") return { ...measure, scale: total / baselineTotal };
-  const { functions } = await call("SelectFunctions", functionsRequest(query, { limit: 1 }), signal);
+  const { functions } = await call(
+    "SelectFunctions",
+    functionsRequest(query, { limit: 1 }),
+    signal,
+  );
   return { ...measure, scale: scaleOf(functions?.[0]) };
 }
 
-/** Says what to try, if a side is empty. @param {Query} query @param {number} total @param {number} baselineTotal */
+/**
+ * Says what to try, if a side is empty.
+ * @param {Query} query
+ * @param {number} total
+ * @param {number} baselineTotal
+ */
 function requireSamples(query, total, baselineTotal) {
   if (total && query.baseline && !baselineTotal)
-    throw new Notice("The baseline has no samples",
+    throw new Notice(
+      "The baseline has no samples",
       "Shift-drag on the timeline to choose another, or change its service or labels.",
-      { "Stop comparing": () => update({ compare: "" }) });
+      { "Stop comparing": () => update({ compare: "" }) },
+    );
   if (total) return;
   /** @type {Record<string, () => unknown>} */
   const actions = {};
@@ -98,7 +131,12 @@ function requireSamples(query, total, baselineTotal) {
   throw new Notice("No samples match", "Try another service, profile type or range.", actions);
 }
 
-/** The path of the query as a file. @param {Query} query @param {string} format @param {string} maxNodes */
+/**
+ * The path of the query as a file.
+ * @param {Query} query
+ * @param {string} format
+ * @param {string} maxNodes
+ */
 export function exportPath({ selection, baseline, divisor }, format, maxNodes) {
   /** @param {number} time */
   const moment = (time) => new Date(time).toISOString();

@@ -11,12 +11,19 @@ import { request } from "./api.js";
 async function store(file) {
   const service = file.name.split(".")[0].replace(/[^\w-]+/g, "_") || "upload";
   const id = crypto.getRandomValues(new Uint32Array(1))[0].toString(36);
-  const parameters = new URLSearchParams({ format: "auto", retime: "true", name: `${service}{upload=${id}}` });
+  const parameters = new URLSearchParams({
+    format: "auto",
+    retime: "true",
+    name: `${service}{upload=${id}}`,
+  });
   const headers = { "Content-Type": "application/octet-stream" };
   const response = await request(`ingest?${parameters}`, { method: "POST", headers, body: file });
   /** @type {Stored} */
   const stored = await response.json();
-  const said = [`Stored ${file.name} (${stored.format}) as the service ${stored.service}.`, ...stored.notes];
+  const said = [
+    `Stored ${file.name} (${stored.format}) as the service ${stored.service}.`,
+    ...stored.notes,
+  ];
   return { ...stored, labels: `upload="${id}"`, said };
 }
 
@@ -34,14 +41,29 @@ async function show(files) {
   }
   const [current, baseline] = stored;
   if (!current) return;
-  toast(stored.flatMap(({ said }) => said).join("\n"), { stays: stored.some(({ notes }) => notes.length) });
+  toast(stored.flatMap(({ said }) => said).join("\n"), {
+    stays: stored.some(({ notes }) => notes.length),
+  });
   refresh({
-    service: current.service, type: current.profileTypes[0] ?? "", labels: current.labels,
+    service: current.service,
+    type: current.profileTypes[0] ?? "",
+    labels: current.labels,
     from: `${Math.min(...stored.map(({ start }) => start)) - 1000}`,
     until: `${Math.max(...stored.map(({ end }) => end)) + 1000}`,
-    range: "", by: "", function: "", zoom: "", focus: "", ignore: "", hide: "", middleOut: "",
-    compare: baseline ? "true" : "", divisor: baseline ? "none" : "", baselineFrom: "", baselineUntil: "",
-    baselineService: baseline?.service ?? "", baselineLabels: baseline?.labels ?? "",
+    range: "",
+    by: "",
+    function: "",
+    zoom: "",
+    focus: "",
+    ignore: "",
+    hide: "",
+    middleOut: "",
+    compare: baseline ? "true" : "",
+    divisor: baseline ? "none" : "",
+    baselineFrom: "",
+    baselineUntil: "",
+    baselineService: baseline?.service ?? "",
+    baselineLabels: baseline?.labels ?? "",
   });
 }
 

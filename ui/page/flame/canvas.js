@@ -27,15 +27,25 @@ export class FlameCanvas {
   #options;
 
   /**
-   * @param {{label: string, upward?: boolean, choose: (bar: Bar) => void, open?: (bar: Bar) => void}} options
-   * `choose` is for a click or Enter, and `open` for a double click.
+   * @param {{label: string, upward?: boolean, choose: (bar: Bar) => void, open?: (bar: Bar) =>
+   * void}} options `choose` is for a click or Enter, and `open` for a double click.
    */
   constructor(options) {
     this.#options = options;
-    this.root = el("div", {
-      class: "flame", tabindex: 0, role: "application", "aria-label": options.label,
-      onscroll: () => this.#redraw(), onkeydown: (event) => this.#press(event),
-    }, this.#canvas, this.#extent, this.#spoken);
+    this.root = el(
+      "div",
+      {
+        class: "flame",
+        tabindex: 0,
+        role: "application",
+        "aria-label": options.label,
+        onscroll: () => this.#redraw(),
+        onkeydown: (event) => this.#press(event),
+      },
+      this.#canvas,
+      this.#extent,
+      this.#spoken,
+    );
     /** @type {Bar | undefined} the first click zooms, so the second would hit another */
     let clicked;
     this.#canvas.addEventListener("click", (event) => {
@@ -52,7 +62,15 @@ export class FlameCanvas {
   /** @param {import("./model.js").Flame} flame */
   show(flame) {
     const { root } = flame;
-    this.#scene = { flame, start: 0, size: root.size, zoomed: root, cursor: undefined, chosen: "", matches: undefined };
+    this.#scene = {
+      flame,
+      start: 0,
+      size: root.size,
+      zoomed: root,
+      cursor: undefined,
+      chosen: "",
+      matches: undefined,
+    };
     this.#leaving = undefined;
     this.#search = "";
     this.#found = [];
@@ -68,8 +86,11 @@ export class FlameCanvas {
     this.#reveal(bar);
   }
 
-  /** Marks a function and a search, and gives the bars that the search found.
-   * @param {string} chosen @param {string} search */
+  /**
+   * Marks a function and a search, and gives the bars that the search found.
+   * @param {string} chosen
+   * @param {string} search
+   */
   mark(chosen, search) {
     const scene = this.#scene;
     if (!scene) return [];
@@ -85,7 +106,8 @@ export class FlameCanvas {
   }
 
   #resize() {
-    const rows = this.#scene?.flame.levels.length ?? 0, height = this.root.clientHeight;
+    const rows = this.#scene?.flame.levels.length ?? 0,
+      height = this.root.clientHeight;
     this.#canvas.style.height = `${height}px`;
     this.#extent.style.height = `${Math.max(rows * ROW - height, 0)}px`;
     if (this.#options.upward) this.root.scrollTop = this.root.scrollHeight;
@@ -107,10 +129,12 @@ export class FlameCanvas {
   }
 
   #draw() {
-    const scene = this.#scene, from = this.#leaving;
+    const scene = this.#scene,
+      from = this.#leaving;
     if (!scene) return;
     const progress = from && !stillness.matches ? (performance.now() - from.began) / ZOOM_MS : 1;
-    const left = Math.max(1 - progress, 0) ** 3, { start, size } = scene.zoomed;
+    const left = Math.max(1 - progress, 0) ** 3,
+      { start, size } = scene.zoomed;
     scene.start = start + ((from?.start ?? 0) - start) * left;
     scene.size = size + ((from?.size ?? 0) - size) * left;
     paint(this.#canvas, scene, (depth) => this.#topOf(depth));
@@ -120,7 +144,9 @@ export class FlameCanvas {
   /** @param {MouseEvent} event */
   #barAt({ offsetX, offsetY }) {
     const scene = this.#scene;
-    const level = scene?.flame.levels.find((_, depth) => Math.floor((offsetY - this.#topOf(depth)) / ROW) === 0);
+    const level = scene?.flame.levels.find(
+      (_, depth) => Math.floor((offsetY - this.#topOf(depth)) / ROW) === 0,
+    );
     if (!scene || !level) return undefined;
     const place = scene.zoomed.start + (offsetX / this.#canvas.clientWidth) * scene.zoomed.size;
     const bar = level[firstAfter(level, place)];
@@ -131,7 +157,8 @@ export class FlameCanvas {
   #point(bar, at) {
     const scene = this.#scene;
     if (!scene) return;
-    if (bar && at) showTooltip(at, el("div", { class: "name" }, bar.name), costTable(bar, scene.flame.measure));
+    if (bar && at)
+      showTooltip(at, el("div", { class: "name" }, bar.name), costTable(bar, scene.flame.measure));
     else hideTooltip();
     this.#canvas.style.cursor = bar ? "pointer" : "";
     if (scene.cursor !== bar) this.#redraw();
@@ -140,21 +167,27 @@ export class FlameCanvas {
 
   /** @param {Bar} bar */
   #reveal(bar) {
-    const top = this.#topOf(bar.depth), spare = this.root.clientHeight - ROW;
+    const top = this.#topOf(bar.depth),
+      spare = this.root.clientHeight - ROW;
     if (top < 0 || top > spare) this.root.scrollTop += top - spare / 2;
     this.#redraw();
   }
 
   /** @param {import("./paint.js").Scene} scene @param {string} key */
   #neighbour({ flame, zoomed, cursor }, key) {
-    if (key === "n") return this.#found[(this.#found.indexOf(cursor ?? zoomed) + 1) % this.#found.length];
+    if (key === "n")
+      return this.#found[(this.#found.indexOf(cursor ?? zoomed) + 1) % this.#found.length];
     if (!key.startsWith("Arrow")) return undefined;
     if (!cursor) return zoomed;
     const level = flame.levels[cursor.depth];
     const sideways = key === "ArrowLeft" ? -1 : key === "ArrowRight" ? 1 : 0;
     const outward = key === (this.#options.upward ? "ArrowDown" : "ArrowUp");
     const inward = cursor.children.find((child) => isInView(child, zoomed));
-    const next = sideways ? level[level.indexOf(cursor) + sideways] : outward ? cursor.parent : inward;
+    const next = sideways
+      ? level[level.indexOf(cursor) + sideways]
+      : outward
+        ? cursor.parent
+        : inward;
     return next && isInView(next, zoomed) ? next : cursor;
   }
 
@@ -168,9 +201,14 @@ export class FlameCanvas {
     event.preventDefault();
     if (event.key === "n") this.#options.choose(bar);
     this.#reveal(bar);
-    const { left, top, width } = this.#canvas.getBoundingClientRect(), { unit, total } = scene.flame.measure;
-    const across = event.key === "n" ? 0 : Math.max(bar.start - scene.zoomed.start, 0) / scene.zoomed.size;
-    this.#point(bar, { clientX: left + across * width, clientY: top + this.#topOf(bar.depth) + ROW / 2 });
+    const { left, top, width } = this.#canvas.getBoundingClientRect(),
+      { unit, total } = scene.flame.measure;
+    const across =
+      event.key === "n" ? 0 : Math.max(bar.start - scene.zoomed.start, 0) / scene.zoomed.size;
+    this.#point(bar, {
+      clientX: left + across * width,
+      clientY: top + this.#topOf(bar.depth) + ROW / 2,
+    });
     this.#spoken.textContent = `${bar.name}, ${formatValue(unit, bar.total)}, ${formatPercent(bar.total, total)}`;
   }
 }

@@ -19,7 +19,10 @@ import { number } from "../data/api.js";
 
 /** @typedef {ReturnType<typeof readFlameGraph>} Flame */
 
-/** The largest change has the strongest colour, unless it is below this part of the root: noise stays pale. */
+/**
+ * The largest change has the strongest colour, unless it is below this part of the root: noise
+ * stays pale.
+ */
 const LEAST_FULL_HEAT = 0.025;
 
 /** Whether it stands for a function, and not for the whole or for what was cut. @param {Bar} bar */
@@ -29,7 +32,8 @@ export function isFunction(bar) {
 
 /**
  * The wire gives each bar's place, on both sides together, and that tells its parent.
- * @param {import("../data/messages.js").FlameGraph} graph @param {import("../data/query.js").Measure} measure
+ * @param {import("../data/messages.js").FlameGraph} graph
+ * @param {import("../data/query.js").Measure} measure
  */
 function readTree({ names = [], levels = [] }, { compares, scale }) {
   const stride = compares ? 7 : 4;
@@ -41,14 +45,26 @@ function readTree({ names = [], levels = [] }, { compares, scale }) {
     const level = [];
     for (let i = 0, end = 0, parent = 0; i < values.length; i += stride) {
       const at = (/** @type {number} */ offset) => number(values[i + offset]);
-      const [baselineGap, baselineTotal, baselineSelf] = compares ? [at(0), at(1), at(2)] : [0, 0, 0];
-      const total = at(stride - 3), start = end + baselineGap + at(stride - 4);
+      const [baselineGap, baselineTotal, baselineSelf] = compares
+        ? [at(0), at(1), at(2)]
+        : [0, 0, 0];
+      const total = at(stride - 3),
+        start = end + baselineGap + at(stride - 4);
       end = start + baselineTotal + total;
       while (parent + 1 < above.length && above[parent + 1].start <= (start + end) / 2) parent++;
       /** @type {Bar} */
       const bar = {
-        name: names[at(stride - 1)], total, self: at(stride - 2), baselineTotal, baselineSelf,
-        size: total + baselineTotal * scale, start, depth: 0, path: 0, parent: above[parent], children: [],
+        name: names[at(stride - 1)],
+        total,
+        self: at(stride - 2),
+        baselineTotal,
+        baselineSelf,
+        size: total + baselineTotal * scale,
+        start,
+        depth: 0,
+        path: 0,
+        parent: above[parent],
+        children: [],
       };
       bar.parent?.children.push(bar);
       level.push(bar);
@@ -60,16 +76,24 @@ function readTree({ names = [], levels = [] }, { compares, scale }) {
 }
 
 /**
- * @param {import("../data/messages.js").FlameGraph} graph @param {import("../data/query.js").Measure} measure
+ * @param {import("../data/messages.js").FlameGraph} graph
+ * @param {import("../data/query.js").Measure} measure
  * @param {boolean} ofFunction it has one function beneath "total", which is then the root
  */
 export function readFlameGraph(graph, measure, ofFunction = false) {
   const whole = readTree(graph, measure);
-  const root = Object.assign(ofFunction ? whole.children[0] : whole, { start: 0, parent: undefined });
+  const root = Object.assign(ofFunction ? whole.children[0] : whole, {
+    start: 0,
+    parent: undefined,
+  });
   /** @type {Bar[][]} */
   const levels = [];
   let fullHeat = root.size * LEAST_FULL_HEAT;
-  for (let level = [/** @type {Bar} */ (root)]; level.length; level = level.flatMap((bar) => bar.children)) {
+  for (
+    let level = [/** @type {Bar} */ (root)];
+    level.length;
+    level = level.flatMap((bar) => bar.children)
+  ) {
     levels.push(level);
     for (const bar of level) {
       fullHeat = Math.max(fullHeat, Math.abs(bar.total - bar.baselineTotal * measure.scale));
@@ -86,9 +110,14 @@ export function readFlameGraph(graph, measure, ofFunction = false) {
   return { root: levels[0][0], levels, bars: levels.flat(), measure, fullHeat };
 }
 
-/** The index of the first bar that ends after `place`. @param {Bar[]} level @param {number} place */
+/**
+ * The index of the first bar that ends after `place`.
+ * @param {Bar[]} level
+ * @param {number} place
+ */
 export function firstAfter(level, place) {
-  let low = 0, high = level.length;
+  let low = 0,
+    high = level.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (level[middle].start + level[middle].size <= place) low = middle + 1;
@@ -97,13 +126,16 @@ export function firstAfter(level, place) {
   return low;
 }
 
-/** The names that match, and the matching bars that lie beneath no other, largest first.
- * @param {Flame} flame @param {RegExp} expression */
+/**
+ * The names that match, and the matching bars that lie beneath no other, largest first.
+ * @param {Flame} flame
+ * @param {RegExp} expression
+ */
 export function findMatches({ bars, root }, expression) {
   const all = new Set(bars.filter(isFunction).map((bar) => bar.name));
   const names = new Set([...all].filter((name) => expression.test(name)));
   const outermost = [];
-  for (let bar, left = [root]; (bar = left.pop()); ) {
+  for (let bar, left = [root]; (bar = left.pop());) {
     if (isFunction(bar) && names.has(bar.name)) outermost.push(bar);
     else for (const child of bar.children) left.push(child);
   }

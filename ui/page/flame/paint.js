@@ -17,15 +17,26 @@ import { firstAfter, isFunction } from "./model.js";
  */
 
 export const ROW = 20;
-const PADDING = 4, NARROWEST_TEXT = 30, NARROWEST_LETTER = 3;
+const PADDING = 4,
+  NARROWEST_TEXT = 30,
+  NARROWEST_LETTER = 3;
 const FONT = '12px system-ui, "Segoe UI", "Helvetica Neue", Arial, sans-serif';
 
 /** Hues that sit well together; purple is left to matches. */
 const HUES = [35, 52, 68, 84, 100, 125, 150, 175, 200, 225];
-const INK = "#1c1c1a", MATCH = "#cfa2fa", CHOSEN = ["#c8431a", "#ffffff"];
+const INK = "#1c1c1a",
+  MATCH = "#cfa2fa",
+  CHOSEN = ["#c8431a", "#ffffff"];
 const THEMES = {
   light: { text: INK, plain: "#e3e2dd", lightness: 0.86, chroma: 0.085, neutral: 0.92, hot: 0.74 },
-  dark: { text: "#f1f0ec", plain: "#37383e", lightness: 0.76, chroma: 0.085, neutral: 0.34, hot: 0.52 },
+  dark: {
+    text: "#f1f0ec",
+    plain: "#37383e",
+    lightness: 0.76,
+    chroma: 0.085,
+    neutral: 0.34,
+    hot: 0.52,
+  },
 };
 
 /** @type {Map<string, string>} */
@@ -36,18 +47,28 @@ addEventListener("themechange", () => colours.clear());
 function packageColour(name, { lightness, chroma }) {
   let colour = colours.get(name);
   if (!colour) {
-    const hash = hashText(packageOf(name)), shade = ((hash >>> 16) % 3) * 0.03 - 0.03;
-    colours.set(name, (colour = `oklch(${lightness + shade} ${chroma} ${HUES[hash % HUES.length]})`));
+    const hash = hashText(packageOf(name)),
+      shade = ((hash >>> 16) % 3) * 0.03 - 0.03;
+    colours.set(
+      name,
+      (colour = `oklch(${lightness + shade} ${chroma} ${HUES[hash % HUES.length]})`),
+    );
   }
   return colour;
 }
 
-/** Of the bar, and of its text. @param {Scene} scene @param {Bar} bar @param {typeof THEMES.light} theme */
+/**
+ * Of the bar, and of its text.
+ * @param {Scene} scene
+ * @param {Bar} bar
+ * @param {typeof THEMES.light} theme
+ */
 function coloursOf({ flame, matches, chosen }, bar, theme) {
   const plain = [theme.plain, theme.text];
   if (matches) return matches.has(bar.name) && isFunction(bar) ? [MATCH, INK] : plain;
   if (!flame.measure.compares && bar.name === chosen) return CHOSEN;
-  if (!flame.measure.compares) return isFunction(bar) ? [packageColour(bar.name, theme), INK] : plain;
+  if (!flame.measure.compares)
+    return isFunction(bar) ? [packageColour(bar.name, theme), INK] : plain;
   const change = bar.total - bar.baselineTotal * flame.measure.scale;
   const heat = Math.round(32 * (Math.abs(change) / flame.fullHeat) ** 0.6) / 32;
   const lightness = theme.neutral + (theme.hot - theme.neutral) * heat;
@@ -58,21 +79,32 @@ function coloursOf({ flame, matches, chosen }, bar, theme) {
 function fitText(context, name, room) {
   let text = name;
   for (text of abbreviations(name))
-    if (text.length * NARROWEST_LETTER < room && context.measureText(text).width <= room) return text;
-  const letters = [...text.slice(0, room / NARROWEST_LETTER)], { width } = context.measureText(letters.join(""));
+    if (text.length * NARROWEST_LETTER < room && context.measureText(text).width <= room)
+      return text;
+  const letters = [...text.slice(0, room / NARROWEST_LETTER)],
+    { width } = context.measureText(letters.join(""));
   return `${letters.slice(0, Math.max((letters.length * room) / width - 1.5, 1)).join("")}…`;
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Bar[]} level
- * @param {number} y @param {number} width */
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scene} scene
+ * @param {Bar[]} level
+ * @param {number} y
+ * @param {number} width
+ */
 function paintLevel(context, scene, level, y, width) {
-  const theme = isDark() ? THEMES.dark : THEMES.light, scale = width / scene.size;
+  const theme = isDark() ? THEMES.dark : THEMES.light,
+    scale = width / scene.size;
   let painted = -1; // many bars may share a pixel, and one of them is enough
   for (let i = firstAfter(level, scene.start); i < level.length; i++) {
-    const bar = level[i], left = Math.max((bar.start - scene.start) * scale, 0);
+    const bar = level[i],
+      left = Math.max((bar.start - scene.start) * scale, 0);
     if (left >= width - 0.01) break;
-    const right = Math.min((bar.start + bar.size - scene.start) * scale, width), room = right - left;
-    if (room < 1 && left < painted && bar.name !== scene.chosen && !scene.matches?.has(bar.name)) continue;
+    const right = Math.min((bar.start + bar.size - scene.start) * scale, width),
+      room = right - left;
+    if (room < 1 && left < painted && bar.name !== scene.chosen && !scene.matches?.has(bar.name))
+      continue;
     painted = Math.max(right, left + 1);
     context.globalAlpha = bar.depth < scene.zoomed.depth ? 0.6 : 1;
     const [colour, ink] = coloursOf(scene, bar, theme);
@@ -84,14 +116,26 @@ function paintLevel(context, scene, level, y, width) {
       const textRoom = room - 2 * PADDING;
       context.fillText(fitText(context, bar.name, textRoom), left + PADDING, y + 14, textRoom);
     }
-    if (bar === scene.cursor || (scene.flame.measure.compares && bar.name === scene.chosen && room > 2)) {
+    if (
+      bar === scene.cursor ||
+      (scene.flame.measure.compares && bar.name === scene.chosen && room > 2)
+    ) {
       const line = (context.lineWidth = bar === scene.cursor ? 2 : 1);
-      context.strokeRect(left + line / 2, y + line / 2, Math.max(room - 1 - line, 1), ROW - 1 - line);
+      context.strokeRect(
+        left + line / 2,
+        y + line / 2,
+        Math.max(room - 1 - line, 1),
+        ROW - 1 - line,
+      );
     }
   }
 }
 
-/** @param {HTMLCanvasElement} canvas @param {Scene} scene @param {(depth: number) => number} topOf */
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Scene} scene
+ * @param {(depth: number) => number} topOf
+ */
 export function paint(canvas, scene, topOf) {
   const { clientWidth: width, clientHeight: height } = canvas;
   canvas.width = Math.round(width * devicePixelRatio);

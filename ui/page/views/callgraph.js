@@ -8,7 +8,14 @@ import { ServerError, call, number, request } from "../data/api.js";
 import { exportPath, measureOf } from "../data/query.js";
 import { readDrawing } from "../graph/drawing.js";
 import { Viewport } from "../graph/viewport.js";
-import { briefCells, functionLink, nameCell, section, shortNameCell, statusParts } from "./cells.js";
+import {
+  briefCells,
+  functionLink,
+  nameCell,
+  section,
+  shortNameCell,
+  statusParts,
+} from "./cells.js";
 import { filterBy } from "./details.js";
 
 /** @typedef {import("../data/query.js").Query} Query */
@@ -19,26 +26,46 @@ const TABLE_ROWS = 40;
 /** Nothing if the server has no Graphviz. @param {Query} query @param {AbortSignal} signal */
 async function fetchPicture(query, signal) {
   try {
-    return await (await request(exportPath(query, "callgraph-svg", state.graphNodes), { signal })).text();
+    return await (
+      await request(exportPath(query, "callgraph-svg", state.graphNodes), { signal })
+    ).text();
   } catch (error) {
     if (error instanceof ServerError && error.code === "unimplemented") return undefined;
     throw error;
   }
 }
 
-/** @param {import("../data/messages.js").CallGraph} graph @param {import("../data/query.js").Measure} measure */
+/**
+ * @param {import("../data/messages.js").CallGraph} graph
+ * @param {import("../data/query.js").Measure} measure
+ */
 function tables({ nodes = [], edges = [] }, measure) {
   return [
-    el("p", { class: "banner", role: "alert" },
-      "The server has no Graphviz, so the call graph is shown as tables. To draw it, install the package graphviz there."),
-    section("Functions, by total", nodes, (node) =>
-      [nameCell(functionLink(node.name)), ...briefCells(node.total, node.baselineTotal, measure)], TABLE_ROWS),
-    section("Calls; ⇢ passes through functions left out", edges.sort((a, b) => number(b.weight) - number(a.weight)), (edge) => [
-      shortNameCell(nodes[edge.caller ?? 0].name),
-      el("td", {}, number(edge.direct) < number(edge.weight) ? "⇢" : "→"),
-      shortNameCell(nodes[edge.callee ?? 0].name),
-      ...briefCells(edge.weight, edge.baselineWeight, measure),
-    ], TABLE_ROWS),
+    el(
+      "p",
+      { class: "banner", role: "alert" },
+      "The server has no Graphviz, so the call graph is shown as tables. To draw it, install the package graphviz there.",
+    ),
+    section(
+      "Functions, by total",
+      nodes,
+      (node) => [
+        nameCell(functionLink(node.name)),
+        ...briefCells(node.total, node.baselineTotal, measure),
+      ],
+      TABLE_ROWS,
+    ),
+    section(
+      "Calls; ⇢ passes through functions left out",
+      edges.sort((a, b) => number(b.weight) - number(a.weight)),
+      (edge) => [
+        shortNameCell(nodes[edge.caller ?? 0].name),
+        el("td", {}, number(edge.direct) < number(edge.weight) ? "⇢" : "→"),
+        shortNameCell(nodes[edge.callee ?? 0].name),
+        ...briefCells(edge.weight, edge.baselineWeight, measure),
+      ],
+      TABLE_ROWS,
+    ),
   ];
 }
 
@@ -46,38 +73,61 @@ function tables({ nodes = [], edges = [] }, measure) {
 function attachListeners({ nodes, edges }) {
   /** @param {string} name @param {string} values */
   const hover = (name, values) => ({
-    onpointermove: (/** @type {PointerEvent} */ event) => showTooltip(event, el("div", { class: "name" }, name), values),
+    onpointermove: (/** @type {PointerEvent} */ event) =>
+      showTooltip(event, el("div", { class: "name" }, name), values),
     onpointerleave: hideTooltip,
   });
   for (const { element, name, values } of nodes)
-    set(element, { ...hover(name, values), "data-function": name, onclick: () => update({ function: name }) });
-  for (const { element, ends, values } of edges) set(element, hover(ends.map(({ name }) => shortName(name)).join(" → "), values));
+    set(element, {
+      ...hover(name, values),
+      "data-function": name,
+      onclick: () => update({ function: name }),
+    });
+  for (const { element, ends, values } of edges)
+    set(element, hover(ends.map(({ name }) => shortName(name)).join(" → "), values));
 }
 
-/** Dims all but the chosen function and its neighbours, and marks the search. @param {Drawing} drawing */
+/**
+ * Dims all but the chosen function and its neighbours, and marks the search.
+ * @param {Drawing} drawing
+ */
 function highlight({ nodes, edges }) {
   const chosen = nodes.find(({ name }) => name === state.function);
   const near = edges.filter(({ ends }) => chosen && ends.includes(chosen));
   const expression = state.search ? searchExpression(state.search) : undefined;
-  for (const edge of edges) edge.element.classList.toggle("far", Boolean(chosen) && !near.includes(edge));
+  for (const edge of edges)
+    edge.element.classList.toggle("far", Boolean(chosen) && !near.includes(edge));
   for (const node of nodes) {
-    const { classList } = node.element, matches = Boolean(expression?.test(node.name));
+    const { classList } = node.element,
+      matches = Boolean(expression?.test(node.name));
     classList.toggle("chosen", node === chosen);
     classList.toggle("match", matches);
-    classList.toggle("far", Boolean(chosen) && node !== chosen && !matches && !near.some(({ ends }) => ends.includes(node)));
+    classList.toggle(
+      "far",
+      Boolean(chosen) &&
+        node !== chosen &&
+        !matches &&
+        !near.some(({ ends }) => ends.includes(node)),
+    );
   }
   return chosen;
 }
 
 export function callGraphView() {
-  const viewport = new Viewport("Call graph"), status = el("div", { class: "status" });
-  const zoom = el("div", { class: "group joined zoom" },
+  const viewport = new Viewport("Call graph"),
+    status = el("div", { class: "status" });
+  const zoom = el(
+    "div",
+    { class: "group joined zoom" },
     button("+", () => viewport.zoom(1.25), { "aria-label": "Zoom in" }),
-    button("−", () => viewport.zoom(0.8), { "aria-label": "Zoom out" }), button("Fit", () => viewport.fit()));
+    button("−", () => viewport.zoom(0.8), { "aria-label": "Zoom out" }),
+    button("Fit", () => viewport.fit()),
+  );
   const pane = new Pane("column");
   /** @type {Drawing | undefined} */
   let drawing;
-  let isPlaced = false, centred = "";
+  let isPlaced = false,
+    centred = "";
 
   // The first click has begun to move the node away, so the second is not sent to it.
   let clicked = false;
@@ -92,18 +142,43 @@ export function callGraphView() {
     const chosen = highlight(drawing);
     if (chosen && (!isPlaced || centred !== chosen.name)) viewport.centre(chosen.element);
     [isPlaced, centred] = [true, state.function];
-    fill(status, ...statusParts(state.function && !chosen && button(`${shortName(state.function)} is left out: focus on it`,
-      () => filterBy("focus", state.function), { class: "link more" }), ...drawing.legend));
+    fill(
+      status,
+      ...statusParts(
+        state.function &&
+          !chosen &&
+          button(
+            `${shortName(state.function)} is left out: focus on it`,
+            () => filterBy("focus", state.function),
+            { class: "link more" },
+          ),
+        ...drawing.legend,
+      ),
+    );
   }
 
   /** @param {Query} query @param {AbortSignal} signal */
   async function load(query, signal) {
     const message = { ...query.selection, baseline: query.baseline, maxNodes: state.graphNodes };
-    const [{ callGraph: graph = {} }, picture] = await Promise.all([call("SelectCallGraph", message, signal), fetchPicture(query, signal)]);
-    const measure = await measureOf(query, number(graph.total), number(graph.baselineTotal), signal);
-    drawing = picture ? readDrawing(picture, graph.nodes?.map(({ name }) => name) ?? []) : undefined;
+    const [{ callGraph: graph = {} }, picture] = await Promise.all([
+      call("SelectCallGraph", message, signal),
+      fetchPicture(query, signal),
+    ]);
+    const measure = await measureOf(
+      query,
+      number(graph.total),
+      number(graph.baselineTotal),
+      signal,
+    );
+    drawing = picture
+      ? readDrawing(picture, graph.nodes?.map(({ name }) => name) ?? [])
+      : undefined;
     isPlaced = false;
-    if (!drawing) return void fill(pane.content, el("div", { class: "scroller sheet" }, ...tables(graph, measure)));
+    if (!drawing)
+      return void fill(
+        pane.content,
+        el("div", { class: "scroller sheet" }, ...tables(graph, measure)),
+      );
     attachListeners(drawing);
     if (!viewport.root.parentNode) fill(pane.content, viewport.root, zoom, status);
   }

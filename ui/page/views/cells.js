@@ -27,24 +27,47 @@ export function shortNameCell(name) {
   return nameCell(functionLink(name, shortName(name)));
 }
 
-/** A value, and its share of the whole with a bar beside it. @param {Integer} value @param {Measure} measure */
+/**
+ * A value, and its share of the whole with a bar beside it.
+ * @param {Integer} value
+ * @param {Measure} measure
+ */
 export function valueCells(value, { unit, total }) {
   const share = el("td", { class: "share" }, formatPercent(number(value), total));
   share.style.setProperty("--share", `${number(value) / total}`);
-  return [el("td", { title: `${number(value).toLocaleString("en-US")} ${unit}` }, formatValue(unit, number(value))), share];
+  return [
+    el(
+      "td",
+      { title: `${number(value).toLocaleString("en-US")} ${unit}` },
+      formatValue(unit, number(value)),
+    ),
+    share,
+  ];
 }
 
-/** The change, and its size against the baseline. @param {Integer} value @param {Integer} baseline @param {Measure} measure */
+/**
+ * The change, and its size against the baseline.
+ * @param {Integer} value
+ * @param {Integer} baseline
+ * @param {Measure} measure
+ */
 export function changeCells(value, baseline, { unit, scale, total }) {
-  const before = number(baseline) * scale, change = number(value) - before;
+  const before = number(baseline) * scale,
+    change = number(value) - before;
   const text = formatChange(unit, change);
   const look = Math.abs(change) <= total * SLIGHT ? "muted" : change > 0 ? "grown" : "shrunk";
   const title = `${formatValue(unit, number(value))}, against ${formatValue(unit, before)} at the same scale`;
-  return [text, formatGrowth(number(value), before)].map((cell) => el("td", { class: look, title }, cell));
+  return [text, formatGrowth(number(value), before)].map((cell) =>
+    el("td", { class: look, title }, cell),
+  );
 }
 
-/** Two cells: the change in a comparison, and otherwise the value.
- * @param {Integer} value @param {Integer} baseline @param {Measure} measure */
+/**
+ * Two cells: the change in a comparison, and otherwise the value.
+ * @param {Integer} value
+ * @param {Integer} baseline
+ * @param {Measure} measure
+ */
 export function briefCells(value, baseline, measure) {
   return measure.compares ? changeCells(value, baseline, measure) : valueCells(value, measure);
 }
@@ -52,13 +75,29 @@ export function briefCells(value, baseline, measure) {
 /** @param {import("../data/messages.js").Cost} cost @param {Measure} measure */
 export function costTable(cost, measure) {
   /** @param {string} label @param {Integer} value @param {Integer} baseline */
-  const row = (label, value, baseline) => el("tr", {}, el("th", { scope: "row" }, label), ...valueCells(value, measure),
-    ...(measure.compares
-      ? [el("td", { class: "muted" }, `was ${formatValue(measure.unit, number(baseline) * measure.scale)}`),
-        ...changeCells(value, baseline, measure)]
-      : []));
-  return el("table", { class: "cost" },
-    row("Total", cost.total, cost.baselineTotal), row("Self", cost.self, cost.baselineSelf));
+  const row = (label, value, baseline) =>
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, label),
+      ...valueCells(value, measure),
+      ...(measure.compares
+        ? [
+            el(
+              "td",
+              { class: "muted" },
+              `was ${formatValue(measure.unit, number(baseline) * measure.scale)}`,
+            ),
+            ...changeCells(value, baseline, measure),
+          ]
+        : []),
+    );
+  return el(
+    "table",
+    { class: "cost" },
+    row("Total", cost.total, cost.baselineTotal),
+    row("Self", cost.self, cost.baselineSelf),
+  );
 }
 
 /**
@@ -68,15 +107,22 @@ export function costTable(cost, measure) {
  */
 export function section(title, items, cells, first = 8) {
   const body = el("tbody");
-  const more = button(`Show all ${items.length}`, () => add(items.slice(first), true), { class: "link more" });
+  const more = button(`Show all ${items.length}`, () => add(items.slice(first), true), {
+    class: "link more",
+  });
   /** @param {T[]} some @param {boolean} isAll */
   function add(some, isAll) {
     for (const item of some) body.append(el("tr", {}, ...cells(item)));
     more.hidden = isAll;
   }
   add(items.slice(0, first), items.length <= first);
-  return el("section", { "aria-label": title }, el("h3", {}, title),
-    items.length ? el("table", { class: "rows" }, body) : el("p", { class: "muted" }, "None"), more);
+  return el(
+    "section",
+    { "aria-label": title },
+    el("h3", {}, title),
+    items.length ? el("table", { class: "rows" }, body) : el("p", { class: "muted" }, "None"),
+    more,
+  );
 }
 
 /** "Total 12.5 s", and what it was. @param {Measure} measure */
@@ -93,5 +139,11 @@ export function statusParts(...parts) {
 }
 
 export function changeKey() {
-  return el("span", {}, el("span", { class: "grown" }, "■ grown"), " ", el("span", { class: "shrunk" }, "■ shrunk"));
+  return el(
+    "span",
+    {},
+    el("span", { class: "grown" }, "■ grown"),
+    " ",
+    el("span", { class: "shrunk" }, "■ shrunk"),
+  );
 }

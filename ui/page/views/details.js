@@ -15,11 +15,23 @@ const close = () => update({ function: "" });
 
 /** Of the chosen function. @param {Query} query @param {object} more @param {AbortSignal} signal */
 export async function fetchDetails(query, more, signal) {
-  const message = { ...query.selection, baseline: query.baseline, function: state.function, ...more };
+  const message = {
+    ...query.selection,
+    baseline: query.baseline,
+    function: state.function,
+    ...more,
+  };
   const details = await call("SelectFunctionDetails", message, signal);
-  const measure = await measureOf(query, number(details.selectionTotal), number(details.baselineSelectionTotal), signal);
+  const measure = await measureOf(
+    query,
+    number(details.selectionTotal),
+    number(details.baselineSelectionTotal),
+    signal,
+  );
   if (!number(details.total) && !number(details.baselineTotal))
-    throw new Notice("No sample here has this function", message.function, { "Choose another": close });
+    throw new Notice("No sample here has this function", message.function, {
+      "Choose another": close,
+    });
   return { details, measure };
 }
 
@@ -33,40 +45,68 @@ export function filterBy(key, name) {
 /** @param {string} name */
 function heading(name) {
   return [
-    el("div", { class: "heading" }, el("h2", { class: "name" }, name),
-      button("×", close, { class: "quiet", "aria-label": "Close", title: "Close (Escape)" })),
-    el("div", { class: "group" },
-      button("Sandwich", () => update({ tab: "sandwich" }), { title: "Its callers and callees as flame graphs" }),
-      button("Focus", () => filterBy("focus", name), { title: "Keep only the stacks that have it" }),
+    el(
+      "div",
+      { class: "heading" },
+      el("h2", { class: "name" }, name),
+      button("×", close, { class: "quiet", "aria-label": "Close", title: "Close (Escape)" }),
+    ),
+    el(
+      "div",
+      { class: "group" },
+      button("Sandwich", () => update({ tab: "sandwich" }), {
+        title: "Its callers and callees as flame graphs",
+      }),
+      button("Focus", () => filterBy("focus", name), {
+        title: "Keep only the stacks that have it",
+      }),
       button("Ignore", () => filterBy("ignore", name), { title: "Drop the stacks that have it" }),
-      button("Hide", () => filterBy("hide", name), { title: "Take it out of every stack" })),
+      button("Hide", () => filterBy("hide", name), { title: "Take it out of every stack" }),
+    ),
   ];
 }
 
 /** @param {Awaited<ReturnType<typeof fetchDetails>>} found */
 function lists({ details, measure: whole }) {
   const { callers = [], callees = [], lines = [] } = details;
-  const measure = whole.compares ? whole : { ...whole, total: number(details.total) }; // shares are of the function
-  /** The value, or in a comparison the size of its change. @param {Integer} value @param {Integer} baseline */
+  // Shares are of the function.
+  const measure = whole.compares ? whole : { ...whole, total: number(details.total) };
+  /**
+   * The value, or in a comparison the size of its change.
+   * @param {Integer} value
+   * @param {Integer} baseline
+   */
   const rank = (value, baseline) => Math.abs(number(value) - number(baseline) * measure.scale);
   /** @param {string} title @param {typeof callers} calls */
-  const callSection = (title, calls) => section(title,
-    calls.sort((a, b) => rank(b.weight, b.baselineWeight) - rank(a.weight, a.baselineWeight)),
-    (other) => [shortNameCell(other.name), ...briefCells(other.weight, other.baselineWeight, measure)]);
-  const known = lines.filter(({ file, line }) => file || line)
+  const callSection = (title, calls) =>
+    section(
+      title,
+      calls.sort((a, b) => rank(b.weight, b.baselineWeight) - rank(a.weight, a.baselineWeight)),
+      (other) => [
+        shortNameCell(other.name),
+        ...briefCells(other.weight, other.baselineWeight, measure),
+      ],
+    );
+  const known = lines
+    .filter(({ file, line }) => file || line)
     .sort((a, b) => rank(b.total, b.baselineTotal) - rank(a.total, a.baselineTotal));
   return [
     callSection("Callers", callers),
     callSection("Callees", callees),
-    known.length > 0 && section("Lines", known, ({ file = "", line, total, baselineTotal }) => {
-      const place = line ? `${file}:${line}` : file;
-      return [nameCell(el("span", { title: place }, place.replace(/^.*\/(?=.*\/)/, "…/"))), ...briefCells(total, baselineTotal, measure)];
-    }),
+    known.length > 0 &&
+      section("Lines", known, ({ file = "", line, total, baselineTotal }) => {
+        const place = line ? `${file}:${line}` : file;
+        return [
+          nameCell(el("span", { title: place }, place.replace(/^.*\/(?=.*\/)/, "…/"))),
+          ...briefCells(total, baselineTotal, measure),
+        ];
+      }),
   ];
 }
 
 export function detailsView() {
-  const pane = new Pane("sheet"), chart = new Chart(3);
+  const pane = new Pane("sheet"),
+    chart = new Chart(3);
   return {
     root: pane.root,
     /** @param {Query} query */
@@ -74,12 +114,18 @@ export function detailsView() {
       const name = state.function;
       pane.load([query, name, currentWindow()], async (signal) => {
         const [found, history] = await Promise.all([
-          fetchDetails(query, {}, signal), fetchSeries(query, { function: name }, 60, signal),
+          fetchDetails(query, {}, signal),
+          fetchSeries(query, { function: name }, 60, signal),
         ]);
         chart.show(history);
         chart.mark(query);
-        fill(pane.content, ...heading(name), costTable(found.details, found.measure),
-          el("section", { "aria-label": "History" }, el("h3", {}, "History"), chart.root), ...lists(found));
+        fill(
+          pane.content,
+          ...heading(name),
+          costTable(found.details, found.measure),
+          el("section", { "aria-label": "History" }, el("h3", {}, "History"), chart.root),
+          ...lists(found),
+        );
       });
     },
   };

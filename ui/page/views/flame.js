@@ -19,14 +19,26 @@ async function fetchFlame(query, signal) {
     const { flamegraph = {} } = await call("SelectMergeStacktraces", right, signal);
     return readFlameGraph(flamegraph, await measureOf(query, number(flamegraph.total), 0, signal));
   }
-  const { flamegraph = {} } = await call("Diff", { left: { ...right, ...query.baseline }, right }, signal);
-  const measure = await measureOf(query, number(flamegraph.rightTicks), number(flamegraph.leftTicks), signal);
+  const { flamegraph = {} } = await call(
+    "Diff",
+    { left: { ...right, ...query.baseline }, right },
+    signal,
+  );
+  const measure = await measureOf(
+    query,
+    number(flamegraph.rightTicks),
+    number(flamegraph.leftTicks),
+    signal,
+  );
   return readFlameGraph(flamegraph, measure);
 }
 
 /** @param {Bar} bar */
 function choose(bar) {
-  update({ zoom: bar.parent ? bar.path.toString(36) : "", function: isFunction(bar) ? bar.name : "" });
+  update({
+    zoom: bar.parent ? bar.path.toString(36) : "",
+    function: isFunction(bar) ? bar.name : "",
+  });
 }
 
 /** @param {Bar[]} found @param {import("../data/query.js").Measure} measure */
@@ -45,25 +57,35 @@ export function flameView() {
 
   function decorate() {
     if (!flame) return;
-    const { bars, root, measure } = flame, path = parseInt(state.zoom, 36);
+    const { bars, root, measure } = flame,
+      path = parseInt(state.zoom, 36);
     const zoomed = (state.zoom && bars.find((bar) => bar.path === path)) || root;
     const found = canvas.mark(state.function, state.search);
     const isCut = bars.some((bar) => bar.parent && !isFunction(bar));
     canvas.zoom(zoomed);
-    fill(status, ...statusParts(
-      describeTotal(measure),
-      `${formatValue("", bars.length - 1)} nodes${isCut ? "; smaller ones are in “other”" : ""}`,
-      measure.compares && changeKey(),
-      state.search && describeMatches(found, measure),
-      zoomed !== root && `Zoomed to ${shortName(zoomed.name)} (${formatPercent(zoomed.total, measure.total)})`,
-      zoomed !== root && button("Reset zoom", () => update({ zoom: "" }), { class: "link more" })));
+    fill(
+      status,
+      ...statusParts(
+        describeTotal(measure),
+        `${formatValue("", bars.length - 1)} nodes${isCut ? "; smaller ones are in “other”" : ""}`,
+        measure.compares && changeKey(),
+        state.search && describeMatches(found, measure),
+        zoomed !== root &&
+          `Zoomed to ${shortName(zoomed.name)} (${formatPercent(zoomed.total, measure.total)})`,
+        zoomed !== root && button("Reset zoom", () => update({ zoom: "" }), { class: "link more" }),
+      ),
+    );
   }
 
   return {
     root: pane.root,
     /** @param {import("../data/query.js").Query} query */
     update(query) {
-      pane.load([query, state.flameNodes], async (signal) => canvas.show((flame = await fetchFlame(query, signal))), decorate);
+      pane.load(
+        [query, state.flameNodes],
+        async (signal) => canvas.show((flame = await fetchFlame(query, signal))),
+        decorate,
+      );
       decorate();
     },
   };

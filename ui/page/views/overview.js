@@ -21,22 +21,33 @@ const RANKINGS = {
 
 /**
  * @param {import("../data/query.js").Query} query
- * @param {{title: string, orderBy?: string, direction?: string}} ranking @param {AbortSignal} signal
+ * @param {{title: string, orderBy?: string, direction?: string}} ranking
+ * @param {AbortSignal} signal
  */
 async function ranked(query, { title, ...order }, signal) {
   const message = functionsRequest(query, { ...order, limit: ROWS, nameFilter: nameFilter() });
   const { functions = [], total, baselineTotal } = await call("SelectFunctions", message, signal);
   const measure = {
-    unit: query.unit, total: number(total), baselineTotal: number(baselineTotal),
-    compares: Boolean(query.baseline), scale: scaleOf(functions[0]),
+    unit: query.unit,
+    total: number(total),
+    baselineTotal: number(baselineTotal),
+    compares: Boolean(query.baseline),
+    scale: scaleOf(functions[0]),
   };
   const sign = order.direction === "CHANGE_DIRECTION_DECREASE" ? -1 : 1;
   const rows = functions
-    .map((row) => (order.orderBy === "FUNCTION_ORDER_TOTAL"
-      ? { name: row.name, value: row.total, baseline: row.baselineTotal }
-      : { name: row.name, value: row.self, baseline: row.baselineSelf }))
+    .map((row) =>
+      order.orderBy === "FUNCTION_ORDER_TOTAL"
+        ? { name: row.name, value: row.total, baseline: row.baselineTotal }
+        : { name: row.name, value: row.self, baseline: row.baselineSelf },
+    )
     .filter(({ value, baseline }) => sign * (number(value) - number(baseline) * measure.scale) > 0);
-  return section(title, rows, ({ name, value, baseline }) => [shortNameCell(name), ...briefCells(value, baseline, measure)], ROWS);
+  return section(
+    title,
+    rows,
+    ({ name, value, baseline }) => [shortNameCell(name), ...briefCells(value, baseline, measure)],
+    ROWS,
+  );
 }
 
 export function overviewView() {
@@ -47,7 +58,10 @@ export function overviewView() {
     update(query) {
       pane.load([query, state.search], async (signal) => {
         const rankings = query.baseline ? RANKINGS.compared : RANKINGS.single;
-        fill(pane.content, ...(await Promise.all(rankings.map((ranking) => ranked(query, ranking, signal)))));
+        fill(
+          pane.content,
+          ...(await Promise.all(rankings.map((ranking) => ranked(query, ranking, signal)))),
+        );
       });
     },
   };

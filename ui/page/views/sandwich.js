@@ -12,7 +12,8 @@ import { fetchDetails } from "./details.js";
 function half(label, upward) {
   /** @type {FlameCanvas} */
   const canvas = new FlameCanvas({
-    label, upward,
+    label,
+    upward,
     choose: (bar) => canvas.zoom(bar),
     open: (bar) => isFunction(bar) && update({ function: bar.name }),
   });
@@ -28,27 +29,45 @@ export function sandwichView() {
   /** @param {import("../data/query.js").Query} query @param {AbortSignal} signal */
   async function load(query, signal) {
     if (!state.function)
-      throw new Notice("Choose a function",
+      throw new Notice(
+        "Choose a function",
         "Pick one in the panel, or in any other tab, to see everything that calls it and that it calls.",
-        { "List the functions": () => update({ tab: "functions" }) });
-    const { details, measure } = await fetchDetails(query, { sandwich: true, maxNodes: state.flameNodes }, signal);
-    const graphs = [details.callersDiff ?? details.callersFlamegraph, details.calleesDiff ?? details.calleesFlamegraph];
+        { "List the functions": () => update({ tab: "functions" }) },
+      );
+    const { details, measure } = await fetchDetails(
+      query,
+      { sandwich: true, maxNodes: state.flameNodes },
+      signal,
+    );
+    const graphs = [
+      details.callersDiff ?? details.callersFlamegraph,
+      details.calleesDiff ?? details.calleesFlamegraph,
+    ];
     const flames = graphs.map((graph = {}) => readFlameGraph(graph, measure, true));
     flames.forEach((flame, i) => {
       halves[i].root.style.flexGrow = `${Math.min(flame.levels.length, 20) + 4}`;
       halves[i].canvas.show(flame);
     });
     const { total } = flames[0].root;
-    fill(status, ...statusParts(
-      `${formatValue(measure.unit, total)}, ${formatPercent(total, measure.total)} of the total`,
-      measure.compares && changeKey(), "Double-click a function to put it in the middle"));
+    fill(
+      status,
+      ...statusParts(
+        `${formatValue(measure.unit, total)}, ${formatPercent(total, measure.total)} of the total`,
+        measure.compares && changeKey(),
+        "Double-click a function to put it in the middle",
+      ),
+    );
   }
 
   return {
     root: pane.root,
     /** @param {import("../data/query.js").Query} query */
     update(query) {
-      pane.load([query, state.function, state.flameNodes], (signal) => load(query, signal), decorate);
+      pane.load(
+        [query, state.function, state.flameNodes],
+        (signal) => load(query, signal),
+        decorate,
+      );
       decorate();
     },
   };

@@ -11,12 +11,19 @@ import { Chart, fetchSeries, swatch } from "./chart.js";
 /** @param {string | undefined} value @param {number} rank */
 function legendEntry(value, rank) {
   if (value === undefined) return el("span", {}, swatch(rank), "others");
-  const only = state.by === "service_name" ? { service: value } : { labels: withLabel(state.labels, state.by, value) };
-  return button(el("span", {}, swatch(rank), value || "(none)"), () => update(only), { class: "link", title: "Show only this" });
+  const only =
+    state.by === "service_name"
+      ? { service: value }
+      : { labels: withLabel(state.labels, state.by, value) };
+  return button(el("span", {}, swatch(rank), value || "(none)"), () => update(only), {
+    class: "link",
+    title: "Show only this",
+  });
 }
 
 function zoomOut() {
-  const { start, end } = currentWindow(), length = end - start;
+  const { start, end } = currentWindow(),
+    length = end - start;
   const until = Math.max(Math.min(end + Math.round(length / 2), Date.now()), end);
   update({ from: `${Math.max(until - 2 * length, 0)}`, until: `${until}` });
 }
@@ -24,7 +31,8 @@ function zoomOut() {
 /** @param {import("../base/time.js").Range} range */
 function rangeControls({ start, end }) {
   const link = { class: "link more" };
-  if (!state.range) return ["Drag to select; Shift-drag for a baseline", button("Zoom out", zoomOut, link)];
+  if (!state.range)
+    return ["Drag to select; Shift-drag for a baseline", button("Zoom out", zoomOut, link)];
   return [
     `Selected ${formatRange({ start, end })}`,
     button("Zoom in", () => update({ from: `${start}`, until: `${end}`, range: "" }), link),
@@ -34,8 +42,12 @@ function rangeControls({ start, end }) {
 
 export function timelineView() {
   const chart = new Chart(12);
-  const by = select("Split the timeline and the table by a label", (name) => update({ by: name }), { id: "by", class: "quiet" });
-  const legend = el("span", { class: "legend grow" }), controls = el("span", { class: "legend" });
+  const by = select("Split the timeline and the table by a label", (name) => update({ by: name }), {
+    id: "by",
+    class: "quiet",
+  });
+  const legend = el("span", { class: "legend grow" }),
+    controls = el("span", { class: "legend" });
   const pane = new Pane("strip", chart.root, el("div", { class: "caption" }, by, legend, controls));
   /** @type {import("../data/query.js").Query} */
   let latest;
@@ -43,12 +55,16 @@ export function timelineView() {
   /** @param {AbortSignal} signal */
   async function load(signal) {
     const [history, names] = await Promise.all([
-      fetchSeries(latest, { groupBy: state.by ? [state.by] : [] }, 120, signal), labelNames(state.service, signal),
+      fetchSeries(latest, { groupBy: state.by ? [state.by] : [] }, 120, signal),
+      labelNames(state.service, signal),
     ]);
     chart.show(history);
     chart.mark(latest);
     setChoices(by, [["", "Split by…"], ...names.map((name) => [name, `By ${name}`])], state.by);
-    fill(legend, ...(state.by ? history.groups.map(({ label }, rank) => legendEntry(label, rank)) : []));
+    fill(
+      legend,
+      ...(state.by ? history.groups.map(({ label }, rank) => legendEntry(label, rank)) : []),
+    );
   }
 
   return {
