@@ -1,5 +1,16 @@
 // What the page shows, all of which is in its URL. docs/web-page.md lists the parameters.
 
+/** The options that rewrite stacks, all off. */
+export const NO_VIEW = {
+  invert: "",
+  packageName: "",
+  runtime: "",
+  focus: "",
+  ignore: "",
+  hide: "",
+  middleOut: "",
+};
+
 const DEFAULTS = {
   tenant: "",
   service: "",
@@ -23,13 +34,7 @@ const DEFAULTS = {
   panel: "",
   flameNodes: "16384",
   graphNodes: "30",
-  invert: "",
-  packageName: "",
-  runtime: "",
-  focus: "",
-  ignore: "",
-  hide: "",
-  middleOut: "",
+  ...NO_VIEW,
 };
 
 /** @typedef {typeof DEFAULTS} State */

@@ -1,6 +1,6 @@
 // From the page's state to the requests that it stands for.
 import { Notice } from "../base/pane.js";
-import { now, state, update } from "../base/state.js";
+import { NO_VIEW, now, state, update } from "../base/state.js";
 import { parseRange } from "../base/time.js";
 import { call } from "./api.js";
 import { ALL_SERVICES, showNewest } from "./catalog.js";
@@ -9,15 +9,6 @@ import { ALL_SERVICES, showNewest } from "./catalog.js";
 /** @typedef {{unit: string, total: number, baselineTotal: number, compares: boolean, scale: number}} Measure
  * `scale` is what a value of the baseline is multiplied by, to stand beside one of the selection. */
 
-export const NO_VIEW = {
-  invert: "",
-  packageName: "",
-  runtime: "",
-  focus: "",
-  ignore: "",
-  hide: "",
-  middleOut: "",
-};
 export const VIEW_KEYS = /** @type {(keyof typeof NO_VIEW)[]} */ (Object.keys(NO_VIEW));
 
 /** @param {string} labels matchers, with or without their braces */
