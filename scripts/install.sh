@@ -75,8 +75,11 @@ install_node_modules() {
     install_tool nodejs node npm npx
     if [[ -f $lock ]] && command -v npm >/dev/null && ! cmp -s "$lock" "$1/node_modules/.installed"; then
         note "installing $1/node_modules"
-        npm ci --silent --ignore-scripts --no-audit --no-fund --prefix "$1"
-        cp "$lock" "$1/node_modules/.installed"
+        if npm ci --silent --ignore-scripts --no-audit --no-fund --prefix "$1"; then
+            cp "$lock" "$1/node_modules/.installed"
+        else
+            note "$1/node_modules could not be installed; what needs it is skipped"
+        fi
     fi
 }
 

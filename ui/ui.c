@@ -15,6 +15,7 @@
 
 enum { HTTP_NOT_MODIFIED = 304 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator */
 #define UI_FILE(name, symbol) extern const char symbol[];
 #include "ui/files.inc"
 #undef UI_FILE

@@ -108,9 +108,8 @@ def test_more_than_fits_gets_answers_or_refusals(serve):
     else:
         limit, stacks, source = 160 * MIB, 150_000, SAMPLE
     # A sanitizer's own memory fits no limit.
-    server = serve(
-        "--memory-limit", limit, prefix=[] if SANITIZED else [need("prlimit"), f"--data={limit}"]
-    )
+    prefix = [] if SANITIZED else [need("prlimit"), f"--data={limit}"]
+    server = serve("--memory-limit", limit, "--read-timeout", "1h", prefix=prefix)
     span = -(-stacks * 8 // 5 // 20_000) * 15_000  # 20 pods send 1,000 stacks each 15 seconds
     end = now_ms() - span
     wide = ["--kind", "wide", "--stacks", stacks, source]
