@@ -397,7 +397,7 @@ class Load:
         self._tasks += [self._pool.submit(self._query, *each) for each in enumerate(queriers)]
 
     @contextlib.contextmanager
-    def _may_fail(self):
+    def may_fail(self):
         try:
             yield
         except (OSError, http.client.HTTPException, RpcError) as error:
@@ -412,8 +412,8 @@ class Load:
             deadline = time.monotonic() + 60
             for tries in itertools.count(number):
                 assert time.monotonic() < deadline, "a push fails for ever"
-                with self._may_fail():
-                    self._writers[tries % 2].push(profile, f"s{number % SERVICES}")
+                with self.may_fail():
+                    self._writers[tries % 2].push(profile, f"s{number % 3}")
                     self.acknowledged[name] = time.monotonic()
                     break
                 time.sleep(0.1)
@@ -423,7 +423,7 @@ class Load:
         while not self._ending.wait(0.25):
             began = time.monotonic()
             due = {name for name, when in self.acknowledged.copy().items() if when < began - 1}
-            with self._may_fail():
+            with self.may_fail():
                 stacks = client.stacks()
                 assert not due - stacks.keys(), "profiles are missing"
                 assert set(stacks.values()) <= {1}, "a profile counts twice"
@@ -451,9 +451,19 @@ class Load:
         self._pool.shutdown()
 
 
+def start_again(pod):
+    """As a node would: a pod exits if S3 is too slow for its first requests."""
+    for _ in range(5):
+        try:
+            return pod.start()
+        except AssertionError as error:
+            assert "S3 timed out" in str(error)
+    return pod.start()
+
+
 def test_no_fault_loses_or_doubles_a_profile(proxy, serve, seaweed):  # noqa: F811
     hurry = ["--head-age", "1s", "--dead-log-age", "1500ms", "--settle-time", "500ms"]
-    hurry += ["--grace-period", "300ms", "--s3-timeout", "500ms", "--peer-timeout", "400ms"]
+    hurry += ["--grace-period", "300ms", "--s3-timeout", "800ms", "--peer-timeout", "400ms"]
     cluster = Cluster(serve, seaweed, *hurry)
     writers = [cluster.pod("writer", via=proxy) for _ in range(2)]
     queriers = cluster.queriers(via=dict.fromkeys(range(3), proxy))
@@ -467,7 +477,7 @@ def test_no_fault_loses_or_doubles_a_profile(proxy, serve, seaweed):  # noqa: F8
                 with frozen(asleep):
                     time.sleep(1 + chance.random())
                     killed.kill()
-                    wait_until_ready(killed.start())
+                    wait_until_ready(start_again(killed))
                     time.sleep(1)
             for silently in False, True:
                 load.wait_for_progress()
@@ -478,13 +488,19 @@ def test_no_fault_loses_or_doubles_a_profile(proxy, serve, seaweed):  # noqa: F8
                 proxy.restore()
                 wait_until_ready(*writers, *queriers, *compactors)
         load.wait_for_progress()
+    print(len(load.acknowledged), "pushes;", load.answers, "answers;", load.failures, "failures")
     assert load.failures and sum(pod.metric(SHARES, outcome="answered") for pod in queriers)
 
-    wait_for(lambda: not queriers[0].metric("fornax_store_logs"), "every log to be sealed")
+    def is_whole(pod):
+        with load.may_fail():
+            assert pod.stacks() == dict.fromkeys(load.acknowledged, 1)
+            return True
+
     time.sleep(1)
-    for pod in queriers:
-        assert pod.stacks() == dict.fromkeys(load.acknowledged, 1)
-    assert sum(pod.metric("fornax_compaction_duration_seconds_count") for pod in compactors)
+    wait_for(lambda: not queriers[0].metric("fornax_store_logs"), "every log to be sealed")
+    merges = "fornax_compaction_duration_seconds_count"
+    wait_for(lambda: any(pod.metric(merges) for pod in compactors), "blocks to be merged")
+    wait_for(lambda: all(map(is_whole, queriers)), "every querier to answer")
     for pod in compactors:
         pod.stop()
     cluster.verify()
