@@ -27,7 +27,7 @@ static bool next_record(struct str *rest, struct str *record) {
 
 static void mend(struct buf *file) {
     for (struct str rest = buf_view(file), record; next_record(&rest, &record);) {
-        uint8_t *header = (uint8_t *)file->ptr + (record.ptr - file->ptr);
+        uint8_t *header = (uint8_t *)record.ptr;
         struct str payload = str_slice(record, LOG_HEADER_SIZE, record.len);
         if (header[AT_PAYLOAD_SUM]) {
             for (unsigned i = 0; i < 4; i++)
