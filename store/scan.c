@@ -99,7 +99,8 @@ bool slice_visit(const struct slice *slice, const struct column *columns, size_t
     bool ok = !count || (slice->part ? batch_head(&s, (uint32_t)count, st)
                                      : (s.rows = block_rows(&slice->block, &pin, st)) &&
                                            batch_block(&s, (uint32_t)count, st));
-    ok = ok && pool_for(visitor->pool, s.ends.len, scan_batch, &s, st);
+    unsigned lanes = visitor->lanes ? visitor->lanes : pool_cores(visitor->pool);
+    ok = ok && pool_for_lanes(visitor->pool, lanes, s.ends.len, scan_batch, &s, st);
     mem_free(s.order);
     vec_release(&s.ends);
     cache_unpin(pin);
@@ -149,8 +150,9 @@ static bool add_spans(void *arg, size_t i, const char *bytes, unsigned lane, str
 }
 
 /* Another thread costs its own array of sums, and about the time of this many entries to wake. */
-static bool is_worth_splitting(uint64_t entries, uint32_t stack_count) {
-    return entries > 2 * (uint64_t)stack_count + 200000;
+static unsigned lanes_worth_using(const struct pool *pool, uint64_t entries, uint32_t stack_count) {
+    uint64_t lanes = 1 + entries / ((uint64_t)stack_count + 200000);
+    return lanes < pool_cores(pool) ? (unsigned)lanes : pool_cores(pool);
 }
 
 int64_t *slice_sum(const struct slice *slice, const struct selection *selection,
@@ -164,11 +166,12 @@ int64_t *slice_sum(const struct slice *slice, const struct selection *selection,
         if (!tree_add_value(&s.total, plan->at[i].total, st))
             return NULL;
     }
+    unsigned lanes = lanes_worth_using(pool, entries, stack_count);
     struct column_visitor visitor = {.visit = spans ? add_spans : add_column,
                                      .arg = &s,
-                                     .pool = is_worth_splitting(entries, stack_count) ? pool : NULL,
+                                     .pool = pool,
+                                     .lanes = lanes,
                                      .cancel = cancel};
-    unsigned lanes = pool_cores(visitor.pool);
     if (!(s.lanes = mem_array(lanes, sizeof *s.lanes, st)))
         return NULL;
     int64_t *sums = s.lanes[0] = mem_array(stack_count, sizeof *sums, st);

@@ -101,6 +101,7 @@ struct column_visitor {
     bool (*visit)(void *arg, size_t i, const char *bytes, unsigned lane, struct status *st);
     void *arg;
     struct pool *pool; /* with NULL, all calls are on this thread */
+    unsigned lanes;    /* the most threads to use; 0 for all */
     const struct cancel *cancel;
     bool once; /* the pages are not worth keeping in the cache */
 };

@@ -186,7 +186,14 @@ void pool_submit(struct pool *pool, struct pool_task *task) {
 bool pool_for(struct pool *pool, size_t count,
               bool (*run)(void *arg, size_t i, unsigned lane, struct status *st), void *arg,
               struct status *st) {
-    if (pool_cores(pool) == 1 || count < 2) {
+    return pool_for_lanes(pool, pool_cores(pool), count, run, arg, st);
+}
+
+bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
+                    bool (*run)(void *arg, size_t i, unsigned lane, struct status *st), void *arg,
+                    struct status *st) {
+    lanes = lanes < pool_cores(pool) ? lanes : pool_cores(pool);
+    if (lanes < 2 || count < 2) {
         for (size_t i = 0; i < count; i++)
             if (!run(arg, i, 0, st))
                 return false;
@@ -197,7 +204,7 @@ bool pool_for(struct pool *pool, size_t count,
         .arg = arg,
         .count = count,
         .sheddable = mem_is_sheddable(),
-        .lanes = count < pool->cores ? (unsigned)count : pool->cores,
+        .lanes = count < lanes ? (unsigned)count : lanes,
         .lanes_taken = 1,
         .failed_at = SIZE_MAX,
         .failure = st,

@@ -32,6 +32,11 @@ bool pool_for(struct pool *pool, size_t count,
               bool (*run)(void *arg, size_t i, unsigned lane, struct status *st), void *arg,
               struct status *st);
 
+/* The same on at most `lanes` threads, for work in which each one has a cost of its own. */
+bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
+                    bool (*run)(void *arg, size_t i, unsigned lane, struct status *st), void *arg,
+                    struct status *st);
+
 /* Brackets a wait for a disk or the network, so that another task can run meanwhile. They nest,
  * and do nothing on a thread that is no worker. */
 void pool_wait_begin(void);
