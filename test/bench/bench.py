@@ -1,4 +1,4 @@
-"""The benchmarks. Each ratio is of two things measured in one run; see docs/performance.md."""
+"""The benchmarks. A ratio is of two things measured in this run; docs/performance.md says how."""
 
 import argparse
 import os
@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument(
         "--peer", metavar="URL", help="a Pyroscope on this machine, to compare with"
     )
-    parser.add_argument("--peer-data", metavar="DIR", type=Path, help="where it stores its blocks")
+    parser.add_argument("--peer-grpc", metavar="HOST:PORT", help="its gRPC port, for its size")
     parser.add_argument(
         "--peer-restart", metavar="COMMAND", help="a shell command that restarts it"
     )
@@ -46,7 +46,7 @@ def main() -> None:
 
     model = Path("/proc/cpuinfo").read_text().partition("model name")[2].split("\n")[0]
     print(f"{len(os.sched_getaffinity(0))} cores{model.strip()}. A ratio above 1 favours fornax.")
-    peer = Peer(args.peer, args.peer_data, args.peer_restart) if args.peer else None
+    peer = Peer(args.peer, args.peer_grpc, args.peer_restart) if args.peer else None
     session = serving.Session(peer, args.day_hours)
     for name in args.suites or known:
         with tempfile.TemporaryDirectory(prefix="fornax-bench-") as scratch:

@@ -54,6 +54,7 @@ class Loaded:
         self.span = Span(end - span, end)
         self.prefix = f"{name}{end // 1000}"  # the peer may hold earlier runs
         self.selector = f'{{service_name="{self.prefix}-0"}}'
+        self.everything = f'{{service_name=~"{self.prefix}-.*"}}'
         self.flags = ["--prefix", self.prefix, "--end", end, "--span", f"{span}ms", *flags]
         self.limit = ["--memory-limit", "512MiB"] if name == "day" else []
         self.server = Server(scratch, *self.limit)
@@ -73,16 +74,15 @@ class Loaded:
         self.server.stop()
 
     def _load_peer(self, peer: Peer) -> tuple[float, float, float | None]:
-        """Its CPU time, peak memory and growth on disk."""
+        """Its CPU time, peak memory and size on disk."""
         peer.restart()
         peer.settle()
-        pid, size = peer.pid, peer.size()
+        pid = peer.pid
         before = cpu_time(pid)
         forget_peak(pid)
         generate("load", "--url", peer.url, "--connections", 64, *self.flags)
         peer.settle()
-        grown = (peer.size() or 0) - size if size is not None else None
-        return cpu_time(pid) - before, peak_memory(pid), grown
+        return cpu_time(pid) - before, peak_memory(pid), peer.size(self.everything, self.span)
 
     def _load(self) -> None:
         taken = generate("load", "--url", self.server.url, "--connections", 16, *self.flags)
@@ -101,9 +101,8 @@ class Loaded:
         row("peak memory, ingesting", max(peak, compacting.peak), theirs[1], mebibytes)
         row("on disk", size, theirs[2], mebibytes, f"{size / self.samples:.2f} bytes a sample")
         self._ask_first()
-        everything = f'{{service_name=~"{self.prefix}-.*"}}'
         for server in filter(None, (self.ours, self.peer)):
-            if (total := server.total(everything, self.span)) != taken["total"]:
+            if (total := server.total(self.everything, self.span)) != taken["total"]:
                 raise RuntimeError(f"{server.url} has a total of {total}, not {taken['total']}")
 
     def _ask_first(self) -> None:
@@ -241,7 +240,6 @@ def wide(scratch: Path, session: Session) -> None:
 def fleet(scratch: Path, session: Session) -> None:
     flags = ["--services", 200, "--pods", 5, "--pod-lifetime", "5m", "--batch", 8]
     with Loaded("fleet", scratch, session, HOUR // 6, *flags, *corpus_files(*FLEET)) as w:
-        everything = f'{{service_name=~"{w.prefix}-.*"}}'
-        w.compare("Series", lambda c: target.series(everything, w.span.ragged(c)))
-        w.compare("LabelValues", lambda c: target.pod_names(everything, w.span.ragged(c)))
+        w.compare("Series", lambda c: target.series(w.everything, w.span.ragged(c)))
+        w.compare("LabelValues", lambda c: target.pod_names(w.everything, w.span.ragged(c)))
         w.compare_memory()

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from harness import wait_for
 from harness.wire import field, fields, message, varint
-from measure import cpu_time, disk_size
+from measure import cpu_time
 
 CPU = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
 DOT, FLAME_NODES = 3, 8192
@@ -95,9 +95,9 @@ class Target:
 class Peer(Target):
     """It must be on this machine, so that its process can be measured."""
 
-    def __init__(self, url: str, data: Path | None, restart: str | None):
+    def __init__(self, url: str, grpc: str | None, restart: str | None):
         super().__init__(url)
-        self.data, self.restart_command = data, restart
+        self.grpc, self.restart_command = grpc, restart
 
     @property
     def pid(self) -> int:
@@ -112,8 +112,25 @@ class Peer(Target):
                     return int(link.parts[2])
         raise RuntimeError(f"no process of this machine listens at {self.url}")
 
-    def size(self) -> float | None:
-        return disk_size(self.data) if self.data else None
+    def size(self, selector: str, span: Span) -> float | None:
+        """Of the live blocks, as its metastore lists them. Its directory also holds those that
+        compaction replaced, for 15 minutes or more."""
+        if not self.grpc:
+            return None
+        request = message("anonymous", span.start, span.end, selector)
+        url = f"http://{self.grpc}/metastore.v1.MetadataQueryService/QueryMetadata"
+        headers = ["Content-Type: application/grpc", "TE: trailers", "X-Scope-OrgID: anonymous"]
+        reply = subprocess.run(
+            ["curl", "-sS", "--http2-prior-knowledge", "--data-binary", "@-", url]
+            + [f"-H{header}" for header in headers],
+            input=struct.pack(">BI", 0, len(request)) + request,
+            stdout=subprocess.PIPE,
+            check=True,
+        ).stdout
+        sizes = [int(fields(block)[9][0]) for block in fields(reply[5:])[1]]
+        if not sizes:
+            raise RuntimeError(f"{url} lists no blocks")
+        return sum(sizes)
 
     def settle(self, longest: float = 600) -> None:
         """Waits for its compaction to end: for 20 seconds of nearly no CPU time."""

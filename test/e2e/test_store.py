@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import FORNAX, RpcError, missing, need, run, wait_for
+from harness import FORNAX, RpcError, need, run, wait_for
 from harness.program import environment
 from store_reader import Store, checksum
 from store_support import HOUR_MS, PODS, Ledger, flip_a_bit, objects, setting
@@ -120,7 +120,7 @@ def small_disk(tmp_path):
     command = [need("unshare"), "--map-root-user", "--mount", "sh", "-c", script, tmp_path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if not holder.stdout.readline():
-            missing("this user may not mount a tmpfs in a namespace")
+            pytest.skip("this user may not mount a tmpfs in a namespace")
         yield Path(f"/proc/{holder.pid}/root{tmp_path}")
 
 
