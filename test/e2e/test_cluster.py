@@ -37,6 +37,8 @@ from harness import (
 )
 from s3_support import KEY_ID, SECRET, Proxy, seaweed  # noqa: F401
 
+pytestmark = pytest.mark.cluster
+
 DAY = 86_400_000
 NOON = (now_ms() // DAY - 1) * DAY + DAY // 2  # yesterday's
 ALL_DAYS = {"start": NOON - 2 * DAY - 1000, "end": NOON + DAY // 4}
@@ -152,7 +154,7 @@ def test_every_querier_answers_as_a_single_process_does(serve, seaweed):  # noqa
     feed(writers[::-1], 1)  # retries, of what is in blocks
     feed(writers[::-1], 2)  # and of what is in the other writer's head
     time.sleep(1)
-    assert queriers[0].metric("fornax_store_logs") == 2
+    wait_for(lambda: queriers[0].metric("fornax_store_logs") == 2, "the heads to be known")
     assert_same_answers(single, queriers)
 
     for _ in range(2):
