@@ -8,8 +8,8 @@
 
 enum { MODEL_MOST_PROFILES = 3000, MODEL_MOST_SAMPLES = 24, MODEL_BATCH = 3 };
 
-#define MODEL_START (INT64_C(20000) * CLOCK_DAY - 3 * CLOCK_HOUR) /* so that it crosses midnight \
-                                                                   */
+/* So that it crosses midnight. */
+#define MODEL_START (INT64_C(20000) * CLOCK_DAY - 3 * CLOCK_HOUR)
 
 enum fate {
     FATE_STORED,
