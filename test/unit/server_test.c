@@ -393,6 +393,10 @@ TEST(calls_survive_each_failed_allocation) {
         left = mem_fail_nth(0);
         buf_release(&body);
     }
+    /* Connects first: after a connection is dropped, gRPC fails later calls while it backs off. */
+    struct buf first;
+    assert_ok(end_call(start_call("/t.T/Echo", STR(""), NULL), &first));
+    buf_release(&first);
     for (uint64_t n = 1, left = 0; !left; n++) {
         struct buf body;
         struct peer_group *group = start_call("/t.T/Hold", STR("hi"), NULL);
@@ -400,10 +404,9 @@ TEST(calls_survive_each_failed_allocation) {
         mem_fail_nth(n);
         if (end_call(group, &body))
             assert_str(buf_view(&body), "a b hi");
-        else if (ST->code != STATUS_UNAVAILABLE)
+        else
             assert_fails(false, STATUS_RESOURCE_EXHAUSTED, "memory");
         left = mem_fail_nth(0);
-        assert_true(!ST->code || !left);
         buf_release(&body);
     }
 }
