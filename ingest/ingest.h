@@ -60,8 +60,9 @@ struct str ingest_default_name(const struct format *format, const struct profile
  * place; NULL gives the usual ones. Borrows from both arguments. */
 struct str ingest_pprof_name(const struct profile *profile, const struct labels *display_names);
 
-/* Makes the sample types fit into a profile type, as ingest_write does: `_` stands for each `-` and
- * `:` in a name, and in a format other than pprof for all but letters and digits, in units too. */
+/* Makes the profile's name and types fit into a profile type, as ingest_write does: `_` stands for
+ * each `:`, and for each `-` in the name of a sample type. In a format other than pprof it stands
+ * for all but letters and digits in a sample type and its unit. */
 bool ingest_spell_types(const struct format *format, struct profile *profile, struct status *st);
 
 enum ingest_refusal {

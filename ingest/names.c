@@ -44,17 +44,21 @@ struct str ingest_default_name(const struct format *format, const struct profile
     return format == &format_pprof ? ingest_pprof_name(profile, NULL) : str_from(format->name);
 }
 
-static bool may_stand(char c, bool words_only) {
-    if (!words_only)
-        return c != '-' && c != ':';
+/* Which characters give way to `_`. */
+enum spelling { NO_COLONS, NO_COLONS_OR_DASHES, WORDS_ONLY };
+
+static bool may_stand(char c, enum spelling spelling) {
+    if (spelling != WORDS_ONLY)
+        return c != ':' && (c != '-' || spelling == NO_COLONS);
     return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
 /* Makes a new string, as a function may share the old one. */
-static bool spell(struct profile *profile, uint32_t *string, bool words_only, struct status *st) {
+static bool spell(struct profile *profile, uint32_t *string, enum spelling spelling,
+                  struct status *st) {
     struct str s = profile_str(profile, *string);
     size_t at = 0;
-    while (at < s.len && may_stand(s.ptr[at], words_only))
+    while (at < s.len && may_stand(s.ptr[at], spelling))
         at++;
     if (at == s.len)
         return true;
@@ -62,18 +66,22 @@ static bool spell(struct profile *profile, uint32_t *string, bool words_only, st
     if (!copy)
         return false;
     for (; at < s.len; at++)
-        if (!may_stand(copy[at], words_only))
+        if (!may_stand(copy[at], spelling))
             copy[at] = '_';
     return profile_add_string(profile, str_bytes(copy, s.len), string, st);
 }
 
 bool ingest_spell_types(const struct format *format, struct profile *profile, struct status *st) {
     bool words_only = format && format != &format_pprof && !profile->name;
+    enum spelling of_type = words_only ? WORDS_ONLY : NO_COLONS_OR_DASHES;
     for (size_t i = 0; i < profile->types.len; i++) {
         struct value_type *type = &profile->types.at[i];
-        if (!spell(profile, &type->type, words_only, st) ||
-            (words_only && !spell(profile, &type->unit, true, st)))
+        if (!spell(profile, &type->type, of_type, st) ||
+            !spell(profile, &type->unit, words_only ? WORDS_ONLY : NO_COLONS, st))
             return false;
     }
-    return spell(profile, &profile->default_type, words_only, st);
+    return spell(profile, &profile->default_type, of_type, st) &&
+           spell(profile, &profile->name, NO_COLONS, st) &&
+           spell(profile, &profile->period_type.type, NO_COLONS, st) &&
+           spell(profile, &profile->period_type.unit, NO_COLONS, st);
 }

@@ -171,6 +171,20 @@ static void remove_reserved(struct label_set *set) {
     set->len = kept;
 }
 
+/* The name is the first of a profile type's five parts, which colons separate. */
+static bool spell_name(struct label_set *set, struct arena *arena, struct status *st) {
+    struct str name = labels_get(set_view(set), STR(LABEL_NAME));
+    if (!str_contains(name, STR(":")))
+        return true;
+    char *spelled = arena_text(arena, name, st);
+    if (!spelled)
+        return false;
+    for (char *colon = spelled; (colon = strchr(colon, ':'));)
+        *colon = '_';
+    set_replace(set, STR(LABEL_NAME), str_bytes(spelled, name.len));
+    return true;
+}
+
 bool series_of_sample(struct prepared *item, const struct profile_label *extra, size_t count,
                       struct labels *out, struct status *st) {
     struct label_set set;
@@ -179,7 +193,7 @@ bool series_of_sample(struct prepared *item, const struct profile_label *extra, 
         !take_from_profile(item, &set, extra, count, st))
         return false;
     relabel(&set);
-    if (!check_count(item, set.len, st))
+    if (!check_count(item, set.len, st) || !spell_name(&set, &item->arena, st))
         return false;
     remove_reserved(&set);
     *out = set_view(&set);

@@ -176,3 +176,13 @@ def test_lack_of_memory_is_a_passing_fault(serve, compress):
         server.push(build_pprof({"f" * (25 << 20): 1}, compress=compress))
     assert (error.value.status, error.value.code) == (503, "unavailable")
     server.push({"f": 1})
+
+
+def test_a_colon_in_any_part_of_a_type_leaves_it_five_parts(server):
+    profile = build_pprof(
+        {"main": 3}, types=[("a:b", "c:d")], period_type=("e:f", "g:h"), time_ms=now_ms()
+    )
+    server.call(PUSH, {"series": [series(profile, __name__="my:name")]})
+    spelled = "my_name:a_b:c_d:e_f:g_h"
+    assert [listed["ID"] for listed in server.call("ProfileTypes", {})["profileTypes"]] == [spelled]
+    assert server.stacks("{}", spelled) == {"main": 3}
