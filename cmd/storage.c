@@ -25,6 +25,6 @@ bool storage_check(const struct storage_settings *settings, struct status *st) {
 
 struct bucket *storage_open_bucket(const struct storage_settings *settings, struct status *st) {
     if (settings->bucket)
-        return bucket_open_s3_with(settings->bucket, &settings->s3, st);
+        return bucket_open_s3(settings->bucket, &settings->s3, st);
     return bucket_open_directory(settings->data ? settings->data : STORAGE_DEFAULT_DIRECTORY, st);
 }

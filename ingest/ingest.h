@@ -15,8 +15,6 @@ struct ingest_limits {
     size_t label_bytes;   /* --max-label-bytes: of one name or value */
 };
 
-#define INGEST_DEFAULT_LIMITS ((struct ingest_limits){64 << 20, 1000000, 8192, 128, 16 << 10})
-
 /* What lasts as long as the process. Everything is borrowed. */
 struct ingester {
     struct store *store;

@@ -1,7 +1,8 @@
 /* Finding the rows of a selection in a slice. */
 #include "store/snapshot_internal.h"
 
-uint32_t scope_find(const struct block_rows *rows, uint32_t scope, int64_t time) {
+/* The first of a scope's rows that is not before `time`, as a place in scope_rows. */
+static uint32_t scope_find(const struct block_rows *rows, uint32_t scope, int64_t time) {
     uint32_t low = rows->row_starts.at[scope], high = rows->row_starts.at[scope + 1];
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;

@@ -27,9 +27,6 @@ bool slices_of_head(const struct snapshot *snapshot, size_t index,
                     const struct selection *selection, struct time_range times, struct slices *out,
                     struct status *st);
 
-/* The first of a scope's rows that is not before `time`, as a place in scope_rows. */
-uint32_t scope_find(const struct block_rows *rows, uint32_t scope, int64_t time);
-
 /* The places of the scope's rows within `times`: from *first up to *end. */
 void scope_range(const struct block_rows *rows, uint32_t scope, struct time_range times,
                  uint32_t *first, uint32_t *end);

@@ -40,19 +40,17 @@ struct bucket_entry {
  * uploads. What a killed process left unsynced is made durable. It opens on a full disk too. */
 struct bucket *bucket_open_directory(const char *path, struct status *st);
 
-/* `url` is s3://NAME or s3://NAME/PREFIX; the rest comes from the environment, as docs/s3.md says.
- * It checks that the store honours conditional writes, and refuses one that does not, with
- * STATUS_FAILED_PRECONDITION. Bad settings are STATUS_INVALID_ARGUMENT. */
-struct bucket *bucket_open_s3(const char *url, struct status *st);
-
-struct bucket_s3_options { /* {0} is what bucket_open_s3 uses */
+struct bucket_s3_options { /* {0} gives the defaults */
     /* Nanoseconds for which a request may stall; 0 is 3 seconds. A call fails when the store has
      * been silent or failing for about twice as long. */
     int64_t timeout;
     bool read_only; /* checks at the start only that it can read, and so needs no right to write */
 };
-struct bucket *bucket_open_s3_with(const char *url, const struct bucket_s3_options *options,
-                                   struct status *st);
+/* `url` is s3://NAME or s3://NAME/PREFIX; the rest comes from the environment, as docs/s3.md says.
+ * It checks that the store honours conditional writes, and refuses one that does not, with
+ * STATUS_FAILED_PRECONDITION. Bad settings are STATUS_INVALID_ARGUMENT. */
+struct bucket *bucket_open_s3(const char *url, const struct bucket_s3_options *options,
+                              struct status *st);
 
 void bucket_close(struct bucket *bucket); /* accepts NULL */
 

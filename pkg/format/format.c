@@ -22,13 +22,6 @@ const struct format *format_at(size_t index) {
     return index < COUNT_OF(formats) ? formats[index] : NULL;
 }
 
-const struct format *format_named(struct str name) {
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (str_is(name, formats[i]->name))
-            return formats[i];
-    return NULL;
-}
-
 static const struct format *detect(struct str bytes) {
     if (!bytes.len || foreign_signature(bytes))
         return NULL;

@@ -57,7 +57,6 @@ extern const struct format format_cpuprofile, format_flamebearer, format_folded,
 
 /* Every format in the order of detection, then NULL. */
 const struct format *format_at(size_t index);
-const struct format *format_named(struct str name); /* or NULL */
 
 /* Undoes gzip and the encodings of text, tells the format from the content, and reads it. */
 bool format_read(struct str bytes, const struct format_options *options, struct format_result *out,

@@ -27,15 +27,3 @@ int labels_compare(struct labels a, struct labels b) {
 void labels_sort(struct label *labels, size_t count) {
     vec_sort(labels, count, sizeof *labels, compare_pairs);
 }
-
-bool labels_copy(struct labels labels, struct arena *arena, struct labels *out, struct status *st) {
-    struct label *copy = arena_array(arena, labels.len, sizeof *copy, st);
-    if (!copy)
-        return false;
-    for (size_t i = 0; i < labels.len; i++)
-        if (!arena_str(arena, labels.at[i].name, &copy[i].name, st) ||
-            !arena_str(arena, labels.at[i].value, &copy[i].value, st))
-            return false;
-    *out = (struct labels){copy, labels.len};
-    return true;
-}

@@ -26,7 +26,4 @@ struct str labels_get(struct labels labels, struct str name);
 int labels_compare(struct labels a, struct labels b);
 
 void labels_sort(struct label *labels, size_t count);
-
-/* A deep copy, whose strings end in NUL. */
-bool labels_copy(struct labels labels, struct arena *arena, struct labels *out, struct status *st);
 #endif

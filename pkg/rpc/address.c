@@ -8,6 +8,10 @@
 
 #include "pkg/base/str.h"
 
+static bool is_v4(const union address *address) {
+    return address->any.sa_family == AF_INET;
+}
+
 static const char *every_interface(void) {
     int fd = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
@@ -41,12 +45,8 @@ bool address_resolve(const char *text, union address *out, struct status *st) {
     memset(out, 0, sizeof *out);
     memcpy(out, chosen->ai_addr, chosen->ai_family == AF_INET ? sizeof out->v4 : sizeof out->v6);
     freeaddrinfo(list);
-    address_set_port(out, (uint16_t)port);
+    *(is_v4(out) ? &out->v4.sin_port : &out->v6.sin6_port) = htons((uint16_t)port);
     return true;
-}
-
-static bool is_v4(const union address *address) {
-    return address->any.sa_family == AF_INET;
 }
 
 void address_format(const union address *address, char text[ADDRESS_TEXT_SIZE]) {
@@ -63,10 +63,6 @@ void address_format(const union address *address, char text[ADDRESS_TEXT_SIZE]) 
 bool address_is_loopback(const union address *address) {
     return is_v4(address) ? ntohl(address->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET
                           : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
-}
-
-void address_set_port(union address *address, uint16_t port) {
-    *(is_v4(address) ? &address->v4.sin_port : &address->v6.sin6_port) = htons(port);
 }
 
 bool address_listen(union address *address, int *fd, struct status *st) {

@@ -18,7 +18,6 @@ bool address_resolve(const char *text, union address *out, struct status *st);
 
 void address_format(const union address *address, char text[ADDRESS_TEXT_SIZE]);
 bool address_is_loopback(const union address *address);
-void address_set_port(union address *address, uint16_t port);
 
 /* Gives a listening socket that does not block, and puts the bound port in `address`. */
 bool address_listen(union address *address, int *fd, struct status *st);

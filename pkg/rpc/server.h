@@ -18,17 +18,6 @@ struct server_limits {
     int64_t slow_query;      /* --slow-query: a query this slow is logged; 0 logs none */
 };
 
-#define SERVER_DEFAULT_LIMITS \
-    ((struct server_limits){.max_request_size = 128 << 20, \
-                            .max_header_size = 64 << 10, \
-                            .max_connections = 10000, \
-                            .max_streams = 128, \
-                            .max_queued = 1024, \
-                            .read_timeout = 30 * CLOCK_SECOND, \
-                            .idle_timeout = 2 * CLOCK_MINUTE, \
-                            .query_timeout = 2 * CLOCK_MINUTE, \
-                            .slow_query = 5 * CLOCK_SECOND})
-
 /* Everything that it points to must outlast the server. */
 struct server_options {
     /* --http and --grpc: HOST:PORT, [V6]:PORT, or :PORT for every interface. Port 0 takes a free

@@ -276,7 +276,7 @@ static int check(const char *name, struct bucket *opened) {
 int main(void) {
     const char *url = getenv("FORNAX_TEST_BUCKET");
     if (url)
-        return check("S3", bucket_open_s3(url, ST));
+        return check("S3", bucket_open_s3(url, &(struct bucket_s3_options){0}, ST));
 
     struct disk_image *scratch = disk_image_new();
     int failed = check("directory", bucket_open_directory(disk_image_root(scratch), ST));

@@ -18,7 +18,8 @@ static struct ingest_report report;
 static int open_store(void **state) {
     (void)state;
     report = (struct ingest_report){0};
-    ingester = (struct ingester){.limits = INGEST_DEFAULT_LIMITS, .go_fixes = true};
+    ingester =
+        (struct ingester){.limits = {64 << 20, 1000000, 8192, 128, 16 << 10}, .go_fixes = true};
     ingester.store = store_open(&(struct store_options){.writes = true, .manual = true}, ST);
     return !ingester.store;
 }

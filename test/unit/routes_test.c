@@ -36,7 +36,7 @@ static void fail_each_allocation(const struct request *request, bool is_warm) {
         size_t before = mem_used();
         struct ingester ingester = {
             .store = store_open(&(struct store_options){.writes = true, .manual = true}, ST),
-            .limits = INGEST_DEFAULT_LIMITS};
+            .limits = {64 << 20, 1000000, 8192, 128, 16 << 10}};
         assert_ok(ingester.store);
         mem_fail_nth(nth);
         bool ok = send_request(request, &ingester, buf_view(&body), ST);

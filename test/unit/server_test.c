@@ -14,6 +14,18 @@
 #include "pkg/rpc/peer.h"
 #include "test/unit/testing.h"
 
+static const struct server_limits usual_limits = {
+    .max_request_size = 128 << 20,
+    .max_header_size = 64 << 10,
+    .max_connections = 10000,
+    .max_streams = 128,
+    .max_queued = 1024,
+    .read_timeout = 30 * CLOCK_SECOND,
+    .idle_timeout = 2 * CLOCK_MINUTE,
+    .query_timeout = 2 * CLOCK_MINUTE,
+    .slow_query = 5 * CLOCK_SECOND,
+};
+
 enum { LARGE = 24 << 20, MAX_REQUEST = 8 << 20 };
 
 static struct server_options options;
@@ -88,7 +100,7 @@ static int set_up(void **state) {
                                       .grpc_address = "127.0.0.1:0",
                                       .descriptors = api_descriptors(),
                                       .multi_tenant = true,
-                                      .limits = SERVER_DEFAULT_LIMITS,
+                                      .limits = usual_limits,
                                       .ready = is_ready};
     options.limits.max_request_size = MAX_REQUEST;
     assert_ok(options.pool = pool_new(1, ST));

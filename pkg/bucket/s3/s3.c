@@ -87,8 +87,8 @@ static const struct bucket_backend backend = {
     .close = close_s3,
 };
 
-struct bucket *bucket_open_s3_with(const char *url, const struct bucket_s3_options *options,
-                                   struct status *st) {
+struct bucket *bucket_open_s3(const char *url, const struct bucket_s3_options *options,
+                              struct status *st) {
     struct s3 *s3 = s3_client_init(st) ? mem_new(struct s3, st) : NULL;
     if (!s3)
         return NULL;
@@ -107,8 +107,4 @@ struct bucket *bucket_open_s3_with(const char *url, const struct bucket_s3_optio
     }
     close_s3(&s3->bucket);
     return NULL;
-}
-
-struct bucket *bucket_open_s3(const char *url, struct status *st) {
-    return bucket_open_s3_with(url, &(struct bucket_s3_options){0}, st);
 }

@@ -13,12 +13,14 @@
 void tsan_acquire(void *p) __asm__("__tsan_acquire") __attribute__((weak));
 void tsan_release(void *p) __asm__("__tsan_release") __attribute__((weak));
 
-void core_hand_over(void *p) {
+/* ThreadSanitizer cannot see the library's locks. What a thread wrote before it hands a pointer
+ * over is visible to the one that takes it. */
+static void hand_over(void *p) {
     if (tsan_release)
         tsan_release(p);
 }
 
-void core_take_over(void *p) {
+static void take_over(void *p) {
     if (tsan_acquire)
         tsan_acquire(p);
 }
@@ -41,7 +43,7 @@ void core_stop(void) {
 }
 
 void core_start_batch(grpc_call *call, const grpc_op *ops, size_t count, void *tag) {
-    core_hand_over(tag);
+    hand_over(tag);
     grpc_call_error error = grpc_call_start_batch(call, ops, count, tag, NULL);
     assert(error == GRPC_CALL_OK); /* it refuses only a misuse; a dead call fails by its tag */
     (void)error;
@@ -50,7 +52,7 @@ void core_start_batch(grpc_call *call, const grpc_op *ops, size_t count, void *t
 grpc_event core_next(grpc_completion_queue *queue, int64_t until) {
     grpc_event event = grpc_completion_queue_next(queue, core_deadline(until), NULL);
     if (event.type == GRPC_OP_COMPLETE)
-        core_take_over(event.tag);
+        take_over(event.tag);
     return event;
 }
 
@@ -81,14 +83,14 @@ grpc_slice core_slice(struct str bytes) {
 }
 
 static void free_given(void *p) {
-    core_take_over(p);
+    take_over(p);
     mem_free(p);
 }
 
 grpc_byte_buffer *core_give_message(struct buf *bytes) {
     grpc_slice slice = grpc_empty_slice();
     if (bytes->ptr) {
-        core_hand_over(bytes->ptr);
+        hand_over(bytes->ptr);
         slice = grpc_slice_new(bytes->ptr, bytes->len, free_given);
     }
     *bytes = (struct buf){0};

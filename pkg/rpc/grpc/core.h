@@ -10,11 +10,6 @@
 void core_start(void);
 void core_stop(void);
 
-/* ThreadSanitizer cannot see the library's locks. What a thread wrote before it hands a pointer
- * over is visible to the one that takes it. */
-void core_hand_over(void *p);
-void core_take_over(void *p);
-
 /* `tag` comes out of the call's queue when all of `ops` have ended. */
 void core_start_batch(grpc_call *call, const grpc_op *ops, size_t count, void *tag);
 
