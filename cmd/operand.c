@@ -97,10 +97,7 @@ const char *operand_secret(const char *path, struct buf *text, struct status *st
 }
 
 bool operand_names_service(const struct profile *profile) {
-    for (size_t i = 0; i < profile->own_labels.len; i++)
-        if (str_is(profile_str(profile, profile->own_labels.at[i].name), LABEL_SERVICE))
-            return true;
-    return false;
+    return profile_own_label(profile, LABEL_SERVICE).len;
 }
 
 bool operand_store(const struct ingester *ingester, struct str tenant, struct str service,

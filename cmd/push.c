@@ -10,10 +10,10 @@
 #include "cmd/remote.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/gzip.h"
+#include "pkg/base/percent.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/model/timeline.h"
 #include "pkg/rpc/proto.h"
-#include "pkg/rpc/url.h"
 
 struct settings {
     const char *service;
@@ -167,7 +167,7 @@ static bool send_as_it_is(struct upload *upload, struct status *st) {
               write_name((struct labels){labels.at, labels.len}, &name, st);
     buf_printf(&target, "/ingest?format=auto&retime=true&from=%019" PRId64 "&name=",
                timeline_of(&upload->file.profiles).start);
-    url_escape(&target, buf_view(&name));
+    percent_encode(&target, buf_view(&name));
     const char *path = buf_terminated(&target);
     ok = ok && buf_ok(&target, st) &&
          client_send(upload->client, path, "application/octet-stream", buf_view(&upload->bytes),

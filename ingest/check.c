@@ -1,8 +1,7 @@
 #include "ingest/check.h"
 
-#include <time.h>
-
 #include "pkg/base/clock.h"
+#include "pkg/base/when.h"
 #include "pkg/format/pprof/pprof.h"
 
 #define MOST_AHEAD (10 * CLOCK_MINUTE)
@@ -25,19 +24,6 @@ bool check_sizes(struct prepared *item, struct status *st) {
     return true;
 }
 
-struct date {
-    char text[32];
-};
-
-static struct date date_of(int64_t time) {
-    struct date date = {""};
-    struct tm parts;
-    time_t seconds = time / CLOCK_SECOND;
-    if (gmtime_r(&seconds, &parts))
-        (void)strftime(date.text, sizeof date.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return date;
-}
-
 bool check_times(struct prepared *item, struct status *st) {
     const struct profile *profile = item->profile;
     int64_t first = profile->offsets.len ? INT64_MAX : profile->time;
@@ -58,12 +44,12 @@ bool check_times(struct prepared *item, struct status *st) {
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "the profile's time, %s, is more than 10 minutes ahead of the server's, "
                            "%s",
-                           date_of(last).text, date_of(now).text);
+                           when_format(last).text, when_format(now).text);
     if (first < horizon)
         return status_fail(
             st, STATUS_INVALID_ARGUMENT,
             "the profile's time, %s, is before %s, the oldest that --retention keeps",
-            date_of(first).text, date_of(horizon).text);
+            when_format(first).text, when_format(horizon).text);
     return true;
 }
 

@@ -112,12 +112,8 @@ static bool prepare_task(void *arg, size_t i, unsigned lane, struct status *st) 
 
 /* Also of an item whose labels were never checked. */
 static struct str service_of(const struct ingest_item *item) {
-    const struct profile *profile = item->profile;
     struct str service = labels_get(item->labels, STR(LABEL_SERVICE));
-    for (size_t i = 0; !service.len && i < profile->own_labels.len; i++)
-        if (str_is(profile_str(profile, profile->own_labels.at[i].name), LABEL_SERVICE))
-            service = profile_str(profile, profile->own_labels.at[i].value);
-    return service;
+    return service.len ? service : profile_own_label(item->profile, LABEL_SERVICE);
 }
 
 static bool write_batch(const struct ingester *ingester, struct batch *batch, size_t count,

@@ -3,8 +3,6 @@
 #define INGEST_PREPARE_H
 #include "ingest/ingest.h"
 
-#define UNKNOWN_SERVICE "unknown_service"
-
 /* One item on its way. One thread at a time. */
 struct prepared {
     const struct ingester *ingester;

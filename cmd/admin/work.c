@@ -1,10 +1,9 @@
 #include "cmd/admin/work.h"
 
-#include <time.h>
-
 #include "cmd/admin/progress.h"
 #include "cmd/command.h"
 #include "pkg/base/terminal.h"
+#include "pkg/base/when.h"
 #include "pkg/format/units.h"
 #include "querier/read.h"
 #include "store/block.h"
@@ -41,12 +40,7 @@ bool admin_verify(struct admin *admin, struct status *st) {
 }
 
 static void write_time(struct buf *out, int64_t time) {
-    time_t seconds = time / CLOCK_SECOND;
-    struct tm utc = {0};
-    char text[32] = "";
-    if (gmtime_r(&seconds, &utc))
-        (void)strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &utc);
-    buf_printf(out, "%-20s  ", text);
+    buf_printf(out, "%-20s  ", when_format(time).text);
 }
 
 static void write_line(struct buf *out, const char *name, struct time_range times, int64_t rows,

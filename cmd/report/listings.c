@@ -1,8 +1,7 @@
 #include "cmd/report/listings.h"
 
-#include <time.h>
-
 #include "pkg/base/terminal.h"
+#include "pkg/base/when.h"
 #include "pkg/model/selector.h"
 
 enum { DEFAULT_POINTS = 60 };
@@ -24,19 +23,10 @@ void listings_write_label_set(Types__V1__LabelPair *const *labels, size_t count,
     selector_release(&selector);
 }
 
-static void write_time(int64_t milliseconds, struct buf *out) {
-    time_t seconds = milliseconds / 1000;
-    struct tm utc = {0};
-    char text[40] = "";
-    if (gmtime_r(&seconds, &utc))
-        (void)strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &utc);
-    buf_printf(out, "%s.%03dZ", text, (int)(milliseconds % 1000));
-}
-
 static void write_points(const Types__V1__Series *series, struct buf *out) {
     for (size_t i = 0; i < series->n_points; i++) {
-        write_time(series->points[i]->timestamp, out);
-        buf_printf(out, "\t%.0f\t", series->points[i]->value);
+        int64_t time = when_scale(series->points[i]->timestamp, CLOCK_MILLISECOND);
+        buf_printf(out, "%s\t%.0f\t", when_format_ms(time).text, series->points[i]->value);
         listings_write_label_set(series->labels, series->n_labels, out);
         buf_byte(out, '\n');
     }
@@ -45,7 +35,7 @@ static void write_points(const Types__V1__Series *series, struct buf *out) {
 bool listings_write_series(struct report *report, struct buf *out, struct status *st) {
     const struct report_settings *settings = report->settings;
     struct server_source *server = report->current_server;
-    if (!server->remote->is_fornax && (settings->function || source_has_view(&settings->view)))
+    if (!server->remote->is_fornax && (settings->function || view_has_stack_steps(&settings->view)))
         return status_fail(st, STATUS_UNIMPLEMENTED,
                            "series of one function or of a view need a fornax server");
     Querier__V1__SelectSeriesRequest request = QUERIER__V1__SELECT_SERIES_REQUEST__INIT;

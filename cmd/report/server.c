@@ -29,14 +29,6 @@ Querier__V1__StackView server_view(const struct view_options *options) {
     return view;
 }
 
-static struct str field_of(struct str message, uint32_t number) {
-    struct cursor cursor = {(const uint8_t *)message.ptr, message.len};
-    for (struct wire_field field; wire_next(&cursor, &field);)
-        if (field.number == number)
-            return field.bytes;
-    return STR("");
-}
-
 /* A merged profile as the querier's own are. An empty answer is a profile with no samples. */
 static bool read_merged(struct str bytes, struct profile *profile, struct status *st) {
     if (bytes.len && !pprof_read(bytes, 0, profile, st))
@@ -71,7 +63,7 @@ static struct profile *fetch(struct server_source *server, const struct view_opt
               client_call_raw(server->remote->client, method, buf_view(&request), &response, st);
     struct str bytes = buf_view(&response);
     if (options)
-        bytes = field_of(field_of(bytes, RESPONSE_PPROF), PPROF_PROFILE);
+        bytes = wire_find(wire_find(bytes, RESPONSE_PPROF), PPROF_PROFILE);
     ok = ok && read_merged(bytes, profile, st);
     buf_release(&request);
     buf_release(&response);
@@ -92,7 +84,7 @@ static struct tree *server_tree(struct source *source, const struct view *view,
                                 struct status *st) {
     struct server_source *server = (struct server_source *)source;
     /* fornax knows which frames are kernel or JIT code, which pprof cannot carry. */
-    bool there = view && server->remote->is_fornax && source_has_view(options);
+    bool there = view && server->remote->is_fornax && view_has_stack_steps(options);
     bool here = view && !there;
     struct profile *profile = fetch(server, there ? options : NULL, st);
     if (!profile)

@@ -19,8 +19,4 @@ struct source {
     void (*free)(struct source *source);
 };
 
-static inline bool source_has_view(const struct view_options *view) {
-    return view->package_name || view->invert || view->runtime || view->focus.len ||
-           view->ignore.len || view->hide.len || view->middle_out.len;
-}
 #endif

@@ -47,7 +47,7 @@ static bool describe(struct profile *profile, const struct source *source, struc
 }
 
 static struct profile *viewed_profile(struct report *report, struct status *st) {
-    if (!source_has_view(&report->settings->view))
+    if (!view_has_stack_steps(&report->settings->view))
         return report->current->profile(report->current, st);
     struct tree *tree = supply_tree(report, TREE_BY_LINE, st);
     struct profile *profile = tree ? reshape_to_profile(tree, NULL, st) : NULL;

@@ -10,10 +10,7 @@ enum { HTTP_TOO_LARGE = 413, HTTP_UNSUPPORTED_TYPE = 415 };
 #define DEFAULT_DURATION (10 * CLOCK_SECOND)
 
 static struct str service_of(const struct profile *profile) {
-    for (size_t i = 0; i < profile->own_labels.len; i++)
-        if (str_is(profile_str(profile, profile->own_labels.at[i].name), LABEL_SERVICE))
-            return profile_str(profile, profile->own_labels.at[i].value);
-    return STR("");
+    return profile_own_label(profile, LABEL_SERVICE);
 }
 
 static bool complete(struct profile *profile, struct status *st) {

@@ -1,10 +1,10 @@
 #include "pkg/base/log.h"
 
 #include <stdio.h>
-#include <time.h>
 
 #include "pkg/base/clock.h"
 #include "pkg/base/json.h"
+#include "pkg/base/when.h"
 
 enum { LONGEST_VALUE = 2048, BURST = 20 };
 
@@ -42,17 +42,10 @@ void log_write(enum log_level level, const char *message, const struct log_field
     static const char *const names[] = {"debug", "info", "warn", "error"};
     if (level < least_level)
         return;
-    int64_t now = clock_unix();
-    time_t seconds = now / CLOCK_SECOND;
-    struct tm utc = {0};
-    char stamp[40];
-    (void)gmtime_r(&seconds, &utc);
-    size_t len = strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", &utc);
-    (void)snprintf(stamp + len, sizeof stamp - len, ".%03dZ",
-                   (int)(now % CLOCK_SECOND / CLOCK_MILLISECOND));
+    struct when_text stamp = when_format_ms(clock_unix());
 
     struct buf line = {0};
-    add_field(&line, LOG_TEXT("ts", stamp));
+    add_field(&line, LOG_TEXT("ts", stamp.text));
     add_field(&line, LOG_TEXT("level", names[level]));
     add_field(&line, LOG_TEXT("msg", message));
     for (; fields->key; fields++)

@@ -1,5 +1,6 @@
 #include "pkg/base/when.h"
 
+#include <stdio.h>
 #include <time.h>
 
 #include "pkg/base/clock.h"
@@ -158,4 +159,21 @@ bool when_parse(struct str text, int64_t now, int64_t *out, struct status *st) {
                        "\"%.*s\" is not a time: write now, now-1h, Unix seconds or milliseconds, "
                        "or 2024-01-31T12:00:00Z",
                        STR_ARG(text));
+}
+
+struct when_text when_format(int64_t time) {
+    struct when_text out = {""};
+    time_t seconds = time / CLOCK_SECOND;
+    struct tm utc;
+    if (gmtime_r(&seconds, &utc))
+        (void)strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%SZ", &utc);
+    return out;
+}
+
+struct when_text when_format_ms(int64_t time) {
+    struct when_text out = when_format(time);
+    size_t zone = strcspn(out.text, "Z");
+    (void)snprintf(out.text + zone, sizeof out.text - zone, ".%03dZ",
+                   (int)(time % CLOCK_SECOND / CLOCK_MILLISECOND));
+    return out;
 }

@@ -1,5 +1,13 @@
 #include "pkg/base/wire.h"
 
+struct str wire_find(struct str message, uint32_t number) {
+    struct cursor c = cursor_over(message);
+    for (struct wire_field field; wire_next(&c, &field);)
+        if (field.number == number)
+            return field.bytes;
+    return STR("");
+}
+
 size_t wire_begin(struct buf *b, uint32_t number) {
     wire_put_key(b, number, WIRE_BYTES);
     buf_byte(b, 0); /* most lengths fit one byte; wire_end makes room for a longer one */

@@ -36,6 +36,9 @@ static inline bool wire_next(struct cursor *c, struct wire_field *out) {
     return ok;
 }
 
+/* The bytes of the first field with that number; empty if there is none. */
+struct str wire_find(struct str message, uint32_t number);
+
 static inline void wire_put_key(struct buf *b, uint32_t number, enum wire_type type) {
     buf_varint(b, (uint64_t)number << 3 | type);
 }

@@ -8,6 +8,8 @@
 #define LABEL_SERVICE "service_name"
 #define LABEL_SERVICE_COPY "__service_name__"
 
+#define UNKNOWN_SERVICE "unknown_service" /* of a profile that names none */
+
 struct label {
     struct str name, value;
 };

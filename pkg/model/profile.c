@@ -32,6 +32,13 @@ void profile_free(struct profile *profile) {
     mem_free(profile);
 }
 
+struct str profile_own_label(const struct profile *profile, const char *name) {
+    for (size_t i = 0; i < profile->own_labels.len; i++)
+        if (str_is(profile_str(profile, profile->own_labels.at[i].name), name))
+            return profile_str(profile, profile->own_labels.at[i].value);
+    return STR("");
+}
+
 bool profile_add_string(struct profile *profile, struct str s, uint32_t *string,
                         struct status *st) {
     *string = 0;

@@ -60,6 +60,9 @@ static inline struct str profile_str(const struct profile *profile, uint32_t str
     return profile->strings.at[string];
 }
 
+/* The value of one of `own_labels`; empty if there is none. */
+struct str profile_own_label(const struct profile *profile, const char *name);
+
 /* The builder, for formats that have names where pprof has tables. Equal things get one index. */
 bool profile_add_string(struct profile *profile, struct str s, uint32_t *string, struct status *st);
 bool profile_add_type(struct profile *profile, struct str type, struct str unit, struct status *st);

@@ -33,5 +33,5 @@ struct selection {
     size_t trace_id_count;
 };
 
-#define DEFAULT_TENANT "anonymous"
+#define DEFAULT_TENANT "anonymous" /* the only one without --multi-tenant */
 #endif

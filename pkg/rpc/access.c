@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "pkg/base/mem.h"
+#include "pkg/model/selection.h"
 #include "pkg/rpc/auth.h"
 #include "pkg/rpc/header.h"
 #include "pkg/rpc/tenant.h"
@@ -50,7 +51,7 @@ bool access_check(const struct site *site, enum rpc_access access, bool is_route
     if (access == RPC_MONITOR)
         return true;
 
-    struct str list = STR(TENANT_ANONYMOUS);
+    struct str list = STR(DEFAULT_TENANT);
     if (site->options.multi_tenant && !named_tenants(call, &grant, &list, st))
         return false;
     if (!tenant_read_list(list, call->arena, &call->tenants, &call->tenant_count, st)) {

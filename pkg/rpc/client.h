@@ -37,7 +37,7 @@ bool client_call_raw(struct client *client, const char *method, struct str reque
                      struct buf *response, struct status *st);
 
 /* A POST of `body`, or a GET if `content_type` is NULL. `target` is a path with its query string,
- * escaped as url.h does. It appends to `response`. */
+ * escaped as percent.h does. It appends to `response`. */
 bool client_send(struct client *client, const char *target, const char *content_type,
                  struct str body, struct buf *response, struct status *st);
 #endif

@@ -29,21 +29,13 @@ struct reflection {
     struct ids symbol_files;
 };
 
-static struct str field_bytes(struct str message, uint32_t number) {
-    struct cursor c = cursor_over(message);
-    for (struct wire_field field; wire_next(&c, &field);)
-        if (field.number == number)
-            return field.bytes;
-    return STR("");
-}
-
 /* `path` holds the name of the parent. The descriptors are our own, and so is their depth. */
 static bool index_part(struct reflection *r, struct str descriptor, enum part part,
                        struct buf *path, struct status *st) {
     size_t parent_len = path->len;
     if (parent_len)
         buf_byte(path, '.');
-    buf_str(path, field_bytes(descriptor, part == PART_FILE ? FILE_PACKAGE : NAME));
+    buf_str(path, wire_find(descriptor, part == PART_FILE ? FILE_PACKAGE : NAME));
     uint32_t id;
     bool ok = buf_ok(path, st);
     if (ok && part != PART_FILE)
@@ -100,7 +92,7 @@ void reflection_free(struct reflection *reflection) {
 
 static bool find_file(const struct reflection *r, struct str name, uint32_t *file) {
     for (*file = 0; *file < r->files.len; ++*file)
-        if (str_equal(field_bytes(r->files.at[*file], NAME), name))
+        if (str_equal(wire_find(r->files.at[*file], NAME), name))
             return true;
     return false;
 }
@@ -159,7 +151,7 @@ bool reflection_answer(const struct reflection *reflection, struct str request, 
     if (c.left || !ask.number)
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "the bytes are not a ServerReflectionRequest");
-    wire_put_bytes(reply, REPLY_HOST, field_bytes(request, ASK_HOST));
+    wire_put_bytes(reply, REPLY_HOST, wire_find(request, ASK_HOST));
     wire_put_bytes(reply, REPLY_REQUEST, request);
 
     uint32_t id;

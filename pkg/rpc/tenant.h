@@ -3,8 +3,6 @@
 #define RPC_TENANT_H
 #include "pkg/base/arena.h"
 
-#define TENANT_ANONYMOUS "anonymous" /* the only tenant without --multi-tenant */
-
 enum { TENANT_MAX_LENGTH = 150, TENANT_MAX_COUNT = 256 };
 
 /* A bad ID is STATUS_INVALID_ARGUMENT. */

@@ -1,17 +1,5 @@
 #include "pkg/rpc/url.h"
 
-#include <ctype.h>
-
-void url_escape(struct buf *out, struct str text) {
-    for (size_t i = 0; i < text.len; i++) {
-        uint8_t c = (uint8_t)text.ptr[i];
-        if (isalnum(c) || c == '-' || c == '.' || c == '_' || c == '~')
-            buf_byte(out, (char)c);
-        else
-            buf_printf(out, "%%%02X", c);
-    }
-}
-
 static bool unescape(struct str text, struct arena *arena, struct str *out, struct status *st) {
     char *plain = arena_array(arena, text.len + 1, 1, st);
     if (!plain)

@@ -1,10 +1,7 @@
-/* Percent-encoding and query strings. */
+/* Query strings. */
 #ifndef RPC_URL_H
 #define RPC_URL_H
 #include "pkg/rpc/rpc.h"
-
-/* Appends `text`, with all but letters, digits and - . _ ~ escaped. */
-void url_escape(struct buf *out, struct str text);
 
 /* Splits and decodes a query string, into `arena`. Each name and value has a NUL after it. A % that
  * begins no escape stands for itself. */

@@ -5,6 +5,11 @@ static bool compile(const char *field, struct str pattern, struct regex **out, s
            status_wrap(st, "%s", field);
 }
 
+bool view_has_stack_steps(const struct view_options *options) {
+    return options->package_name || options->invert || options->runtime || options->focus.len ||
+           options->ignore.len || options->hide.len || options->middle_out.len;
+}
+
 struct view *view_new(const struct view_options *options, struct status *st) {
     if ((unsigned)options->runtime > VIEW_RUNTIME_NODEJS_PACKAGE) {
         status_set(st, STATUS_INVALID_ARGUMENT, "runtime: there is none with the number %d",

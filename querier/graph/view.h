@@ -24,6 +24,9 @@ struct view_options {
     bool ignore_kind;    /* frames lose their kind (libtype), which only TREE_BY_LINE shows */
 };
 
+/* Whether any step of a StackView, from `package_name` to `middle_out`, is asked for. */
+bool view_has_stack_steps(const struct view_options *options);
+
 struct view;
 
 /* Borrows the strings and the array of `options`. A bad expression or runtime is

@@ -144,9 +144,7 @@ static void init_stack_view(struct query *query, const Querier__V1__StackView *v
                                      .ignore = str_from(view->ignore),
                                      .hide = str_from(view->hide),
                                      .middle_out = str_from(view->middle_out)};
-    query->has_stack_view = options->package_name || options->invert || options->runtime ||
-                            options->focus.len || options->ignore.len || options->hide.len ||
-                            options->middle_out.len;
+    query->has_stack_view = view_has_stack_steps(options);
 }
 
 static bool init_stack_selector(struct query *query, const struct query_fields *fields,

@@ -1,5 +1,6 @@
 /* The small parsers of a request's text: its query string, the name of an upload, and headers. */
 #include "ingest/routes/name.h"
+#include "pkg/base/percent.h"
 #include "pkg/rpc/header.h"
 #include "pkg/rpc/url.h"
 #include "test/fuzz/fuzz.h"
@@ -13,7 +14,7 @@ static void check_query(struct str text) {
     if (!url_read_query(text, &arena, &parameters, &count, &st))
         fuzz_check_refusal(&st);
     buf_text(&query, "key=");
-    url_escape(&query, text);
+    percent_encode(&query, text);
     if (url_read_query(buf_view(&query), &arena, &parameters, &count, &st))
         assert(count == 1 && str_equal(parameters[0].value, text));
     buf_release(&query);

@@ -1,4 +1,5 @@
 /* The small parsers of the transport: frames, headers, query strings, tenants and errors. */
+#include "pkg/base/percent.h"
 #include "pkg/rpc/access.h"
 #include "pkg/rpc/address.h"
 #include "pkg/rpc/connect.h"
@@ -80,7 +81,7 @@ TEST(query_strings) {
     for (size_t i = 0; i < sizeof every_byte; i++)
         every_byte[i] = (char)i;
     buf_text(&query, "q=a+b%7B=%zz%4&&flag&Q=");
-    url_escape(&query, str_bytes(every_byte, sizeof every_byte));
+    percent_encode(&query, str_bytes(every_byte, sizeof every_byte));
     struct route_request request = {0};
     assert_ok(url_read_query(buf_view(&query), &arena, &request.parameters,
                              &request.parameter_count, ST));

@@ -16,17 +16,6 @@ enum {
     SLOWEST_WRITE = 2 << 20,   /* bytes a second at which the store may digest what it was sent */
 };
 
-void s3_encode(struct buf *out, const char *text) {
-    for (; *text; text++) {
-        char c = *text;
-        if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-            strchr("-._~", c))
-            buf_byte(out, c);
-        else
-            buf_printf(out, "%%%02X", (unsigned)(uint8_t)c);
-    }
-}
-
 struct bucket_range s3_span(const struct s3_request *request) {
     const struct bucket_range *first = request->ranges, *last = first + request->range_count - 1;
     return (struct bucket_range){first->offset, last->offset + last->len - first->offset, NULL};

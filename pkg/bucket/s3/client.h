@@ -42,7 +42,4 @@ void s3_client_release(struct s3 *s3);  /* closes the connections */
 
 /* Sends several at a time, and stops at the first that fails for good, with a code of bucket.h. */
 bool s3_send(struct s3 *s3, struct s3_request *requests, size_t count, struct status *st);
-
-/* Percent-encodes the value of a query parameter as signatures need it. */
-void s3_encode(struct buf *out, const char *text);
 #endif

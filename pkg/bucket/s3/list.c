@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "pkg/base/clock.h"
+#include "pkg/base/percent.h"
 #include "pkg/bucket/s3/operations.h"
 #include "pkg/bucket/s3/xml.h"
 
@@ -68,11 +69,11 @@ static bool list_page(struct listing *listing, struct status *st) {
     listing->page = PAGE_UNKNOWN;
     if (token.len) {
         buf_text(&query, "continuation-token=");
-        s3_encode(&query, buf_terminated(&token));
+        percent_encode(&query, buf_view(&token));
         buf_byte(&query, '&');
     }
     buf_text(&query, "list-type=2&prefix=");
-    s3_encode(&query, buf_terminated(&listing->prefix));
+    percent_encode(&query, buf_view(&listing->prefix));
     struct s3_request request = {
         .method = "GET", .query = buf_terminated(&query), .out = &page, .root = "ListBucketResult"};
     bool ok = buf_ok(&query, st) && buf_ok(&listing->prefix, st) &&

@@ -2,6 +2,7 @@
  * multipart upload. The key is the upload's own, so every request can safely be repeated. */
 #include "pkg/base/clock.h"
 #include "pkg/base/log.h"
+#include "pkg/base/percent.h"
 #include "pkg/bucket/s3/operations.h"
 #include "pkg/bucket/s3/xml.h"
 
@@ -44,7 +45,7 @@ static bool begin_multipart(struct s3_upload *self, struct status *st) {
               (id[0] || status_fail(st, STATUS_UNAVAILABLE, "S3 sent no usable UploadId"));
     buf_release(&reply);
     if (ok)
-        s3_encode(&self->id, id);
+        percent_encode(&self->id, str_from(id));
     buf_text(&self->parts, "<CompleteMultipartUpload>");
     return ok && buf_ok(&self->id, st);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pkg/base/clock.h"
+#include "pkg/format/common/reader.h"
 #include "pkg/format/jfr/builder.h"
 
 enum { DEFAULT_SAMPLE_RATE = 100, MAX_TYPES = 2 };
@@ -260,14 +261,10 @@ static void write_notes(const struct reader *r, struct buf *notes) {
 static bool hand_over(struct reader *r, struct jfr_builder *builder, struct profile_list *list,
                       struct status *st) {
     struct profile *profile = builder->profile;
-    struct profile_label label;
     profile->time = r->start;
     profile->duration = r->end - r->start;
-    if (r->event.len && (!profile_add_string(profile, STR("jfr_event"), &label.name, st) ||
-                         !profile_add_string(profile, buf_view(&r->event), &label.value, st) ||
-                         !vec_push(&profile->own_labels, label, st)))
-        return false;
-    if (!vec_push(list, profile, st))
+    if (!reader_label(profile, "jfr_event", buf_view(&r->event), st) ||
+        !vec_push(list, profile, st))
         return false;
     builder->profile = NULL;
     return true;

@@ -43,7 +43,7 @@ static bool name_service(struct reader *r, struct status *st) {
     struct str service = labels_get(attributes_of(r), STR(OTLP_SERVICE));
     struct str executable = labels_get(attributes_of(r), STR("process.executable.name"));
     r->service.len = 0;
-    buf_str(&r->service, service.len ? service : STR("unknown_service"));
+    buf_str(&r->service, service.len ? service : STR(UNKNOWN_SERVICE));
     if (!service.len && executable.len) {
         buf_byte(&r->service, ':');
         buf_str(&r->service, executable);
