@@ -89,7 +89,7 @@ static bool load_files(const struct node *node, const struct flag_list *paths, s
     /* A whole second, so that a query whose end comes from `date +%s` finds them. */
     struct loading loading = {node->ingester, paths, clock_unix() / CLOCK_SECOND * CLOCK_SECOND};
     loading.ingester.limits = (struct ingest_limits){0};
-    loading.ingester.any_time = true;
+    loading.ingester.for_files = true;
     return pool_for(node->pool, paths->len, load_file, &loading, st);
 }
 

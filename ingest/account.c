@@ -63,7 +63,7 @@ bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct st
     } else if (st->code != STATUS_INVALID_ARGUMENT) {
         reason = INGEST_UNAVAILABLE;
     }
-    if (ingester->any_time)
+    if (ingester->for_files)
         return false;
     if (st->code != STATUS_INVALID_ARGUMENT) /* some clients retry on no other code */
         st->code = STATUS_UNAVAILABLE;

@@ -37,7 +37,7 @@ bool check_times(struct prepared *item, struct status *st) {
         first = time < first ? time : first;
         last = time > last ? time : last;
     }
-    if (item->ingester->any_time)
+    if (item->ingester->for_files)
         return true;
     int64_t now = clock_unix(), horizon = store_horizon(item->ingester->store);
     if (last > now + MOST_AHEAD)
@@ -77,7 +77,7 @@ bool check_types(struct prepared *item, const struct format *format, struct stat
     struct profile *profile = item->profile;
     item->refusal = INGEST_MALFORMED;
     /* A client that pushes pprof picks its own profile types, so it is told, as Pyroscope does. */
-    bool pushed_pprof = format == &format_pprof && !item->ingester->any_time;
+    bool pushed_pprof = format == &format_pprof && !item->ingester->for_files;
     for (size_t i = 0; pushed_pprof && i < profile->types.len; i++) {
         struct str name = profile_str(profile, profile->types.at[i].type);
         if (str_contains(name, STR("-")))

@@ -91,7 +91,7 @@ static bool prepare(struct str tenant, const struct ingest_item *from, struct pr
     const uint32_t *samples = list_samples(item, st);
     if (!samples || !item->report.samples)
         return samples != NULL;
-    if (!series_set_common(item, from->labels, st) || !apply_go_fixes(item, st) ||
+    if (!prepare_common_labels(item, from->labels, st) || !apply_go_fixes(item, st) ||
         !normalize_mappings(profile, item->labels, st) ||
         !rows_build(item, samples, item->report.samples, st))
         return false;

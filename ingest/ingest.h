@@ -21,7 +21,9 @@ struct ingester {
     struct pool *pool; /* may be NULL */
     struct ingest_limits limits;
     bool go_fixes; /* repair cut stacks, and remove type parameters */
-    bool any_time; /* for files: no time is too old or too far ahead */
+    /* Of the command line's files, which have no client to correct them: any time will do, what
+     * can be mended is, and a refusal is neither counted nor logged. */
+    bool for_files;
 };
 
 struct ingest_item {

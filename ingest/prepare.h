@@ -23,15 +23,15 @@ bool normalize_mappings(struct profile *profile, struct labels labels, struct st
 /* series.c: the labels of series. Results lie in the arena. */
 
 /* Sets `labels`: those of the request, then the profile's own, then a default service. */
-bool series_set_common(struct prepared *item, struct labels request, struct status *st);
+bool prepare_common_labels(struct prepared *item, struct labels request, struct status *st);
 
 /* The common labels and `extra`, relabelled and checked, without those that are derived. */
-bool series_of_sample(struct prepared *item, const struct profile_label *extra, size_t count,
-                      struct labels *out, struct status *st);
+bool prepare_sample_labels(struct prepared *item, const struct profile_label *extra, size_t count,
+                           struct labels *out, struct status *st);
 
-/* A result of series_of_sample, with the labels derived from it and a sample type. */
-bool series_of_type(struct prepared *item, struct labels series, uint32_t type, struct labels *out,
-                    struct status *st);
+/* A result of prepare_sample_labels, with the labels derived from it and a sample type. */
+bool prepare_type_labels(struct prepared *item, struct labels series, uint32_t type,
+                         struct labels *out, struct status *st);
 
 /* rows.c: groups the `count` listed samples by series and time, into `rows` and `spans`. */
 bool rows_build(struct prepared *item, const uint32_t *samples, size_t count, struct status *st);

@@ -35,7 +35,7 @@ static bool find_series(struct grouping *g, uint32_t *series, struct status *st)
         return true;
     }
     struct labels labels;
-    if (!series_of_sample(g->item, g->list.at, g->list.len, &labels, st))
+    if (!prepare_sample_labels(g->item, g->list.at, g->list.len, &labels, st))
         return false;
     g->key.len = 0;
     for (size_t i = 0; i < labels.len; i++) {
@@ -170,7 +170,7 @@ static bool add_rows(struct grouping *g, const uint32_t *sorted, struct status *
                 continue;
             struct labels *labels = &typed[group->series * types + type];
             if (!labels->len &&
-                !series_of_type(item, g->series.at[group->series], row.type, labels, st))
+                !prepare_type_labels(item, g->series.at[group->series], row.type, labels, st))
                 return false;
             row.labels = *labels;
             if (!vec_push(&item->rows, row, st))

@@ -83,7 +83,7 @@ static bool clean_text(struct prepared *item, struct str *text, struct status *s
     utf8_clean(&clean, *text);
     bool ok = buf_ok(&clean, st) && arena_str(&item->arena, buf_view(&clean), text, st);
     buf_release(&clean);
-    return ok && (valid || item->ingester->any_time ||
+    return ok && (valid || item->ingester->for_files ||
                   status_fail(st, STATUS_INVALID_ARGUMENT, "\"%.*s\" in a label is not valid UTF-8",
                               STR_ARG(*text)));
 }
@@ -126,7 +126,7 @@ static bool take_from_profile(struct prepared *item, struct label_set *set,
     return true;
 }
 
-bool series_set_common(struct prepared *item, struct labels request, struct status *st) {
+bool prepare_common_labels(struct prepared *item, struct labels request, struct status *st) {
     const struct profile *profile = item->profile;
     struct label_set set;
     item->refusal = INGEST_BAD_LABELS;
@@ -185,8 +185,8 @@ static bool spell_name(struct label_set *set, struct arena *arena, struct status
     return true;
 }
 
-bool series_of_sample(struct prepared *item, const struct profile_label *extra, size_t count,
-                      struct labels *out, struct status *st) {
+bool prepare_sample_labels(struct prepared *item, const struct profile_label *extra, size_t count,
+                           struct labels *out, struct status *st) {
     struct label_set set;
     item->refusal = INGEST_BAD_LABELS;
     if (!set_init(&set, item->labels, count + 1, &item->arena, st) ||
@@ -217,8 +217,8 @@ static bool join(const struct str *parts, size_t count, struct arena *arena, str
     return text != NULL;
 }
 
-bool series_of_type(struct prepared *item, struct labels series, uint32_t type, struct labels *out,
-                    struct status *st) {
+bool prepare_type_labels(struct prepared *item, struct labels series, uint32_t type,
+                         struct labels *out, struct status *st) {
     const struct profile *profile = item->profile;
     struct label derived[] = {
         {STR(LABEL_PROFILE_TYPE), STR("")},

@@ -58,15 +58,15 @@ static bool probe_writing(struct store *store, struct status *st) {
 /* A process that answers queries keeps its copies of the open logs nearly current, so that no query
  * has much to catch up on. */
 static bool watch(struct store *store, struct status *st) {
-    struct view *view = view_acquire(store);
+    struct catalog *catalog = catalog_acquire(store);
     size_t bytes = 0;
-    for (size_t i = 0; i < view->manifest.logs.len; i++)
-        bytes += view->heads[i]->size;
-    view_release(store, view);
+    for (size_t i = 0; i < catalog->manifest.logs.len; i++)
+        bytes += catalog->heads[i]->size;
+    catalog_release(store, catalog);
     metric_set(&head_bytes, (double)bytes, NULL);
     if (store_is_shared(store) &&
-        !(store->queried ? view_catch_up(store, clock_steady() - CLOCK_SECOND / 2, st)
-                         : view_reload(store, st)))
+        !(store->queried ? catalog_catch_up(store, clock_steady() - CLOCK_SECOND / 2, st)
+                         : catalog_reload(store, st)))
         return false;
     return probe_writing(store, st);
 }

@@ -47,7 +47,7 @@ static enum outcome write_next(struct store *store, struct attempt *a, struct ma
         /* Blocks of ours may have been listed and replaced since. They must not be added again,
          * but then their inputs are gone, and nothing can add them. */
         a->in_doubt = false;
-        if (view_adopt(store, current, st))
+        if (catalog_adopt(store, current, st))
             status_set(st, STATUS_ABORTED, "another commit came first");
         return GAVE_UP;
     }
@@ -70,11 +70,12 @@ static enum outcome write_next(struct store *store, struct attempt *a, struct ma
 }
 
 static bool commit_in_memory(struct store *store, const struct change *change, struct status *st) {
-    struct view *view = view_acquire(store);
+    struct catalog *catalog = catalog_acquire(store);
     struct manifest next = {0};
-    bool ok = manifest_apply(&view->manifest, change, &next, st) && view_adopt(store, &next, st);
+    bool ok =
+        manifest_apply(&catalog->manifest, change, &next, st) && catalog_adopt(store, &next, st);
     manifest_release(&next);
-    view_release(store, view);
+    catalog_release(store, catalog);
     return ok;
 }
 
@@ -99,7 +100,7 @@ static bool commit_in_bucket(struct store *store, struct change *change, struct 
         change->add.len = 0;
     if (outcome == GAVE_UP && st->code == STATUS_NOT_FOUND)
         st->code = STATUS_DATA_LOSS;
-    bool ok = outcome == COMMITTED && view_adopt(store, &next, st);
+    bool ok = outcome == COMMITTED && catalog_adopt(store, &next, st);
     manifest_release(&current);
     manifest_release(&next);
     return ok;

@@ -85,14 +85,14 @@ static bool plan(const struct store *store, const struct manifest *manifest, boo
 /* Finds which input was to blame, so that the others can still be merged. */
 static void set_damaged_aside(struct store *store, const struct block_metas *inputs) {
     struct status st;
-    if (!view_reload(store, &st))
+    if (!catalog_reload(store, &st))
         return;
-    struct view *view = view_acquire(store);
+    struct catalog *catalog = catalog_acquire(store);
     for (size_t i = 0; i < inputs->len; i++)
-        if (manifest_has_block(&view->manifest, &inputs->at[i].id) &&
+        if (manifest_has_block(&catalog->manifest, &inputs->at[i].id) &&
             !verify_block(store, &inputs->at[i], &st) && st.code == STATUS_DATA_LOSS)
             (void)vec_push(&store->damaged_blocks, inputs->at[i].id, &st);
-    view_release(store, view);
+    catalog_release(store, catalog);
 }
 
 /* Losing to another process is no failure, but makes the rest of the agenda stale. */
@@ -115,15 +115,15 @@ static bool merge(struct store *store, struct change *change, bool *lost, struct
     return *lost;
 }
 
-/* The agenda has its own copy of the manifest: a view would keep heads and replaced blocks alive
+/* The agenda has its own copy of the manifest: a catalog would keep heads and replaced blocks alive
  * for as long as the merges take. One that fails does not hold the others up. */
 static bool run_agenda(struct store *store, bool whole, const struct progress *progress,
                        int64_t *done, bool *idle, struct status *st) {
     struct agenda agenda = {0};
     struct manifest manifest = {0};
-    struct view *view = view_acquire(store);
-    bool ok = manifest_apply(&view->manifest, &(struct change){0}, &manifest, st), lost = false;
-    view_release(store, view);
+    struct catalog *catalog = catalog_acquire(store);
+    bool ok = manifest_apply(&catalog->manifest, &(struct change){0}, &manifest, st), lost = false;
+    catalog_release(store, catalog);
     ok = ok && plan(store, &manifest, whole, &agenda, st);
     *idle = !agenda.lengths.len;
     int64_t total = *done + agenda.bytes;

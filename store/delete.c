@@ -22,9 +22,9 @@ static bool has_selected_rows(struct store *store, const struct block_meta *bloc
 
 static bool try_to_delete(struct store *store, const struct selection *selection,
                           const struct progress *progress, uint64_t *rows, struct status *st) {
-    struct view *view = view_acquire(store);
-    const struct block_metas *blocks = &view->manifest.blocks;
-    struct change change = {.epoch = view->manifest.epoch};
+    struct catalog *catalog = catalog_acquire(store);
+    const struct block_metas *blocks = &catalog->manifest.blocks;
+    struct change change = {.epoch = catalog->manifest.epoch};
     int64_t done = 0, total = 0;
     bool ok = true, found;
     for (size_t i = 0; ok && i < blocks->len; i++) {
@@ -42,12 +42,12 @@ static bool try_to_delete(struct store *store, const struct selection *selection
     trash_blocks(store, &change.add, 0);
     vec_release(&change.add);
     vec_release(&change.remove);
-    view_release(store, view);
+    catalog_release(store, catalog);
     return ok;
 }
 
 bool store_seal(struct store *store, struct status *st) {
-    return view_reload(store, st) && seal_heads(store, true, st);
+    return catalog_reload(store, st) && seal_heads(store, true, st);
 }
 
 bool store_delete(struct store *store, const struct selection *selection,
@@ -57,7 +57,7 @@ bool store_delete(struct store *store, const struct selection *selection,
     pthread_mutex_lock(&store->compact_lock);
     bool ok = false;
     for (int tries = 0; !ok && tries < MOST_TRIES; tries++) {
-        ok = view_reload(store, st) && try_to_delete(store, selection, progress, rows, st);
+        ok = catalog_reload(store, st) && try_to_delete(store, selection, progress, rows, st);
         if (!ok && st->code != STATUS_ABORTED && st->code != STATUS_NOT_FOUND)
             break;
     }

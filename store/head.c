@@ -28,7 +28,7 @@ static void free_part(struct head_part *part) {
     vec_release(&part->rows);
     hashindex_release(&part->row_index);
     arena_release(&part->bytes);
-    tally_release(&part->tally);
+    accumulator_release(&part->accumulator);
     mem_free(part);
 }
 
@@ -121,7 +121,8 @@ struct head_part *head_lock_part(struct head *head, struct str tenant, struct st
 void head_unlock_part(struct head *head, struct head_part *part) {
     size_t size = sizeof *part + symdb_size(part->db) + series_size(&part->series) +
                   vec_size(&part->last_rows) + vec_size(&part->rows) +
-                  hashindex_size(&part->row_index) + part->bytes.size + tally_size(&part->tally);
+                  hashindex_size(&part->row_index) + part->bytes.size +
+                  accumulator_size(&part->accumulator);
     head->size += size - part->size;
     part->size = size;
     pthread_rwlock_unlock(&part->lock);

@@ -7,11 +7,11 @@
 #define STORE_HEAD_H
 #include <stdatomic.h>
 
+#include "store/accumulator.h"
 #include "store/cache.h"
 #include "store/row.h"
 #include "store/series.h"
 #include "store/store.h"
-#include "store/tally.h"
 #include "symdb/symdb.h"
 
 #define HEAD_STAGED UINT32_MAX
@@ -43,7 +43,7 @@ struct head_part {
     struct hashindex row_index;
     struct time_range times; /* staged rows included */
     struct arena bytes;
-    struct tally tally;
+    struct accumulator accumulator;
     size_t size;
 };
 

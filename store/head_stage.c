@@ -37,8 +37,8 @@ static bool check_row(struct stager *s, const struct store_row *row, struct stat
     return true;
 }
 
-static bool add_up_row(struct stager *s, const struct store_row *row, struct tally *tally,
-                       struct status *st) {
+static bool add_up_row(struct stager *s, const struct store_row *row,
+                       struct accumulator *accumulator, struct status *st) {
     const struct span *spans = s->input->spans;
     s->spans.len = 0;
     if (spans && !vec_reserve(&s->spans, row->sample_count, st))
@@ -48,16 +48,16 @@ static bool add_up_row(struct stager *s, const struct store_row *row, struct tal
         int64_t value = value_of(s->input->profile, sample, row->type);
         if (value <= 0 || !stack)
             continue;
-        tally_add(tally, stack, value);
+        accumulator_add(accumulator, stack, value);
         if (spans && (span_has_id(&spans[sample]) || span_has_trace(&spans[sample])))
             s->spans.at[s->spans.len++] = (struct span_sample){spans[sample], stack, value};
     }
-    return tally_drain(tally, &s->entries, st);
+    return accumulator_drain(accumulator, &s->entries, st);
 }
 
 static bool stage_row(struct stager *s, const struct store_row *input, struct head_part *part,
                       struct status *st) {
-    if (!add_up_row(s, input, &part->tally, st))
+    if (!add_up_row(s, input, &part->accumulator, st))
         return false;
     if (!s->entries.stacks.len)
         return true;
@@ -87,7 +87,7 @@ static bool stage_rows(struct stager *s, struct head *head, struct str tenant,
         return false;
     *run = (struct head_run){.part = part, .first = (uint32_t)part->rows.len};
     bool ok = symdb_import_samples(part->db, s->input->profile, s->stacks, st) &&
-              tally_fit(&part->tally, part->db->nodes.len, st);
+              accumulator_fit(&part->accumulator, part->db->nodes.len, st);
     for (size_t i = 0; ok && i < count; i++)
         ok = stage_row(s, &rows[i], part, st);
     run->count = (uint32_t)part->rows.len - run->first;

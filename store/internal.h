@@ -7,11 +7,11 @@
 #include "store/manifest.h"
 
 /* One generation of the manifest, with a head for each of its logs. It never changes. */
-struct view {
+struct catalog {
     struct manifest manifest;
     struct head **heads;
-    size_t references;  /* under the store's lock */
-    struct view *older; /* the next that is still in use */
+    size_t references;     /* under the store's lock */
+    struct catalog *older; /* the next that is still in use */
 };
 
 /* A block or a log that is no longer listed, waiting to be deleted. */
@@ -61,9 +61,9 @@ struct store {
 
     pthread_mutex_t lock; /* over the rest; never held across I/O */
     pthread_cond_t chores_changed;
-    struct view *view;     /* the newest */
-    struct head *entering; /* an own head on its way into the manifest */
-    int64_t fresh_as_of;   /* when the last whole catching up began, on the steady clock */
+    struct catalog *catalog; /* the newest */
+    struct head *entering;   /* an own head on its way into the manifest */
+    int64_t fresh_as_of;     /* when the last whole catching up began, on the steady clock */
     struct status read_failure, write_failure;
     VEC(struct trash) trash;
     struct chore chores[CHORE_COUNT];
@@ -73,18 +73,18 @@ static inline bool store_is_shared(const struct store *store) {
     return store->options.bucket && bucket_is_shared(store->options.bucket);
 }
 
-/* view.c */
-struct view *view_acquire(struct store *store);
-void view_release(struct store *store, struct view *view); /* accepts NULL */
-/* Makes it the newest view, unless there is a newer one. Takes the manifest over either way. */
-bool view_adopt(struct store *store, struct manifest *manifest, struct status *st);
-bool view_reload(struct store *store, struct status *st); /* the manifest alone */
-/* Makes sure that the newest view has all that others had acknowledged at `moment`. */
-bool view_catch_up(struct store *store, int64_t moment, struct status *st);
+/* catalog.c */
+struct catalog *catalog_acquire(struct store *store);
+void catalog_release(struct store *store, struct catalog *catalog); /* accepts NULL */
+/* Makes it the newest catalog, unless there is a newer one. Takes the manifest over either way. */
+bool catalog_adopt(struct store *store, struct manifest *manifest, struct status *st);
+bool catalog_reload(struct store *store, struct status *st); /* the manifest alone */
+/* Makes sure that the newest catalog has all that others had acknowledged at `moment`. */
+bool catalog_catch_up(struct store *store, int64_t moment, struct status *st);
 /* Keeps the outcome of the latest read or write for store_ready; NULL is success. */
 void store_note(struct store *store, struct status *slot, const struct status *failure);
 
-/* commit.c. STATUS_ABORTED says that the change is no longer possible; the view is then newer.
+/* commit.c. STATUS_ABORTED says that the change is no longer possible; the catalog is then newer.
  * Blocks that stay in change->add are not listed, and are the caller's to use again or to trash. */
 bool commit_change(struct store *store, struct change *change, struct status *st);
 

@@ -55,15 +55,15 @@ static bool drop_blocks(struct store *store, struct change *change, struct statu
 }
 
 bool retention_apply(struct store *store, struct status *st) {
-    struct view *view = view_acquire(store);
+    struct catalog *catalog = catalog_acquire(store);
     struct change change = {0};
-    bool ok = find_expired(store, &view->manifest.blocks, &change.remove, st) &&
+    bool ok = find_expired(store, &catalog->manifest.blocks, &change.remove, st) &&
               (!change.remove.len || drop_blocks(store, &change, st));
     if (ok && change.remove.len)
         log_info("retention dropped blocks", LOG_NUMBER("blocks", change.remove.len));
     else if (ok)
         keep_reserve(store);
     vec_release(&change.remove);
-    view_release(store, view);
+    catalog_release(store, catalog);
     return ok || st->code == STATUS_ABORTED;
 }

@@ -64,7 +64,7 @@ static bool find_in_block(const struct block *block, const struct picked *picked
 static bool find_in_blocks(const struct slice *slice, const struct picked *picked,
                            struct time_range times, bool *found, struct status *st) {
     const struct snapshot *snapshot = slice->snapshot;
-    const struct block_metas *blocks = &snapshot->view->manifest.blocks;
+    const struct block_metas *blocks = &snapshot->catalog->manifest.blocks;
     struct matcher service = {.name = STR(LABEL_SERVICE), .value = slice->service};
     struct selection partition = {.tenants = &slice->tenant,
                                   .tenant_count = 1,
@@ -89,7 +89,7 @@ bool drop_retries(const struct slice *slice, struct picked *picked, struct statu
     struct time_range times = picked_times(picked);
     for (size_t i = snapshot->first_head; i < slice->head_index; i++) {
         struct head_part *part =
-            head_find_part(snapshot->view->heads[i], slice->tenant, slice->service);
+            head_find_part(snapshot->catalog->heads[i], slice->tenant, slice->service);
         if (part)
             find_in_head(part, snapshot->visible[i], picked, times, found);
     }

@@ -11,7 +11,7 @@ struct item {
 
 struct rewriter {
     struct block_writer *writer;
-    const struct source *sources;
+    const struct rewrite_source *sources;
     size_t source_count;
     const struct cancel *cancel;
 
@@ -24,7 +24,7 @@ struct rewriter {
     struct columns columns;
     struct entries entries;
     struct span_samples spans;
-    struct tally tally;
+    struct accumulator accumulator;
     struct buf window;
     VEC(size_t) offsets; /* in the window, of each of its items */
     size_t window_start;
@@ -163,11 +163,11 @@ static bool renumber(struct rewriter *w, const struct ids *stacks, struct status
     }
     if (ascending)
         return true;
-    if (!tally_fit(&w->tally, w->db->nodes.len, st))
+    if (!accumulator_fit(&w->accumulator, w->db->nodes.len, st))
         return false;
     for (size_t i = 0; i < w->entries.stacks.len; i++)
-        tally_add(&w->tally, ids[i], w->entries.values.at[i]);
-    return tally_drain(&w->tally, &w->entries, st);
+        accumulator_add(&w->accumulator, ids[i], w->entries.values.at[i]);
+    return accumulator_drain(&w->accumulator, &w->entries, st);
 }
 
 static bool copy_row(void *arg, size_t i, const char *bytes, unsigned lane, struct status *st) {
@@ -239,7 +239,7 @@ static bool write_rows(struct rewriter *w, struct status *st) {
     return ok && block_writer_end_part(w->writer, w->sources->slice->service, w->db, weight, st);
 }
 
-bool rewrite_part(struct block_writer *writer, const struct source *sources, size_t count,
+bool rewrite_part(struct block_writer *writer, const struct rewrite_source *sources, size_t count,
                   int64_t day, const struct cancel *cancel, struct status *st) {
     struct rewriter w = {
         .writer = writer, .sources = sources, .source_count = count, .cancel = cancel};
@@ -255,7 +255,7 @@ bool rewrite_part(struct block_writer *writer, const struct source *sources, siz
     vec_release(&w.columns);
     entries_release(&w.entries);
     vec_release(&w.spans);
-    tally_release(&w.tally);
+    accumulator_release(&w.accumulator);
     buf_release(&w.window);
     vec_release(&w.offsets);
     return ok;

@@ -5,14 +5,14 @@
 #include "store/block_writer.h"
 #include "store/snapshot_internal.h"
 
-struct source {
+struct rewrite_source {
     const struct slice *slice;
     struct picked picked; /* with ids */
 };
 
 /* Writes their rows of that UTC day, if there are any, with only the symbols that those use. The
  * sources are of one service, and heads among them grow no more. */
-bool rewrite_part(struct block_writer *writer, const struct source *sources, size_t count,
+bool rewrite_part(struct block_writer *writer, const struct rewrite_source *sources, size_t count,
                   int64_t day, const struct cancel *cancel, struct status *st);
 
 /* Merges blocks of one tenant and day into one, and appends it to `out` unless it would be empty.

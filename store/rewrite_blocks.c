@@ -34,7 +34,7 @@ static bool rewrite_service(struct store *store, struct block_writer *writer,
                             const struct slice *slices, size_t count,
                             const struct selection *without, uint64_t *left_out,
                             struct status *st) {
-    struct source *sources = mem_array(count, sizeof *sources, st);
+    struct rewrite_source *sources = mem_array(count, sizeof *sources, st);
     if (!sources)
         return false;
     bool ok = true;

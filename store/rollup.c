@@ -33,7 +33,7 @@ bool rollups_init(struct rollups *r, struct block_writer *writer, uint32_t stack
     size_t scopes = writer->series.summaries.len + writer->series.type_sizes.len;
     *r = (struct rollups){.writer = writer, .stack_count = stack_count};
     r->ladders = mem_array(scopes, sizeof *r->ladders, st);
-    return r->ladders && tally_fit(&r->tally, stack_count, st);
+    return r->ladders && accumulator_fit(&r->accumulator, stack_count, st);
 }
 
 static void release_partial(struct rollups *r, struct partial *partial) {
@@ -63,7 +63,7 @@ void rollups_release(struct rollups *r) {
     mem_free(r->ladders);
     vec_release(&r->in_window);
     vec_release(&r->in_type);
-    tally_release(&r->tally);
+    accumulator_release(&r->accumulator);
     entries_release(&r->entries);
 }
 
@@ -86,10 +86,10 @@ static bool add_up(struct rollups *r, const struct rung *rung, struct partial *s
         if (!column_read(column, column->bytes, r->stack_count, &r->entries, st))
             return false;
         for (size_t j = 0; j < column->count; j++)
-            tally_add(&r->tally, r->entries.stacks.at[j], r->entries.values.at[j]);
+            accumulator_add(&r->accumulator, r->entries.stacks.at[j], r->entries.values.at[j]);
     }
     struct buf bytes = {0};
-    bool ok = tally_drain(&r->tally, &r->entries, st) &&
+    bool ok = accumulator_drain(&r->accumulator, &r->entries, st) &&
               column_write(&r->entries, &bytes, &sum->column, st) &&
               keep_bytes(r, sum, bytes.ptr, st);
     buf_release(&bytes);

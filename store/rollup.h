@@ -3,8 +3,8 @@
  * series. Each is the sum of those one size down, and is stored only if it saves reading. */
 #ifndef STORE_ROLLUP_H
 #define STORE_ROLLUP_H
+#include "store/accumulator.h"
 #include "store/block_writer.h"
-#include "store/tally.h"
 
 /* Rows come a window at a time, and their bytes need last only until it ends. */
 #define ROLLUP_WINDOW (16 * CLOCK_MINUTE)
@@ -14,7 +14,7 @@ struct rollups {
     uint32_t stack_count;
     struct ladder **ladders;       /* by scope, while they hold anything */
     struct ids in_window, in_type; /* those scopes */
-    struct tally tally;
+    struct accumulator accumulator;
     struct entries entries;
     size_t held, most_held; /* bytes of sums that wait to be part of larger ones */
 };

@@ -12,7 +12,7 @@ enum { MOST_TRIES = 16 };
 struct harvest {
     struct snapshot *snapshot;
     struct slices slices;
-    VEC(struct source) sources;
+    VEC(struct rewrite_source) sources;
     bool listed;
     struct hash128 digest; /* of which rows they are */
 };
@@ -27,13 +27,13 @@ static void harvest_release(struct harvest *h) {
 
 static bool harvest(struct store *store, const struct head *head, struct harvest *h,
                     struct status *st) {
-    if (!(h->snapshot = snapshot_of_view(store, st)))
+    if (!(h->snapshot = snapshot_of_catalog(store, st)))
         return false;
-    const struct view *view = h->snapshot->view;
+    const struct catalog *catalog = h->snapshot->catalog;
     size_t index = 0;
-    while (index < view->manifest.logs.len && view->heads[index] != head)
+    while (index < catalog->manifest.logs.len && catalog->heads[index] != head)
         index++;
-    h->listed = index < view->manifest.logs.len;
+    h->listed = index < catalog->manifest.logs.len;
     h->snapshot->first_head = index;
     if (h->listed &&
         !slices_of_head(h->snapshot, index, &select_everything, TIME_RANGE_ALL, &h->slices, st))
@@ -42,7 +42,7 @@ static bool harvest(struct store *store, const struct head *head, struct harvest
     if (!vec_resize(&h->sources, h->slices.len, st))
         return false;
     for (size_t i = 0; i < h->sources.len; i++) {
-        struct source *source = &h->sources.at[i];
+        struct rewrite_source *source = &h->sources.at[i];
         source->slice = &h->slices.at[i];
         if (!slice_pick(source->slice, &select_everything, true, &source->picked, st))
             return false;
@@ -56,7 +56,7 @@ static bool harvest(struct store *store, const struct head *head, struct harvest
 }
 
 /* The first day after `day` on which they have a row, or -1. */
-static int64_t next_day(const struct source *sources, size_t count, int64_t day) {
+static int64_t next_day(const struct rewrite_source *sources, size_t count, int64_t day) {
     int64_t next = -1;
     for (size_t s = 0; s < count; s++) {
         for (size_t i = 0; i < sources[s].picked.rows.len; i++) {
@@ -68,7 +68,7 @@ static int64_t next_day(const struct source *sources, size_t count, int64_t day)
     return next;
 }
 
-static bool write_tenant(struct store *store, const struct source *sources, size_t count,
+static bool write_tenant(struct store *store, const struct rewrite_source *sources, size_t count,
                          struct block_metas *out, struct status *st) {
     bool ok = true;
     for (int64_t day = -1; ok && (day = next_day(sources, count, day)) >= 0;) {
@@ -84,7 +84,7 @@ static bool write_tenant(struct store *store, const struct source *sources, size
 
 static bool write_blocks(struct store *store, const struct harvest *h, struct block_metas *out,
                          struct status *st) {
-    const struct source *sources = h->sources.at;
+    const struct rewrite_source *sources = h->sources.at;
     for (size_t first = 0, end = 0; first < h->sources.len; first = end) {
         while (end < h->sources.len &&
                str_equal(sources[first].slice->tenant, sources[end].slice->tenant))
@@ -114,7 +114,7 @@ static bool try_to_seal(struct store *store, const struct head *head, struct dra
     struct harvest h = {0};
     bool ok = harvest(store, head, &h, st);
     if (ok && h.listed) {
-        const struct manifest *manifest = &h.snapshot->view->manifest;
+        const struct manifest *manifest = &h.snapshot->catalog->manifest;
         if (!draft->written || !hash128_equal(&draft->digest, &h.digest) ||
             draft->change.epoch != manifest->epoch)
             discard(store, draft);
@@ -136,7 +136,7 @@ bool seal_remains(struct store *store, struct head *head, struct status *st) {
     for (int tries = 0; !ok && tries < MOST_TRIES; tries++) {
         ok = try_to_seal(store, head, &draft, st);
         if (!ok && st->code != STATUS_ABORTED &&
-            !(st->code == STATUS_NOT_FOUND && view_reload(store, &(struct status){0})))
+            !(st->code == STATUS_NOT_FOUND && catalog_reload(store, &(struct status){0})))
             break;
     }
     discard(store, &draft);
@@ -167,10 +167,10 @@ bool seal_heads(struct store *store, bool all, struct status *st) {
     if (all)
         writer_close_head(store, INT64_MAX);
     pthread_mutex_lock(&store->seal_lock);
-    struct view *view = view_acquire(store);
+    struct catalog *catalog = catalog_acquire(store);
     bool ok = true;
-    for (size_t i = 0; i < view->manifest.logs.len; i++) {
-        struct head *head = view->heads[i];
+    for (size_t i = 0; i < catalog->manifest.logs.len; i++) {
+        struct head *head = catalog->heads[i];
         struct status failure;
         if (is_due(store, head, all) &&
             !(close_log(store, head, &failure) && head_check(head, TIME_RANGE_ALL, &failure) &&
@@ -179,7 +179,7 @@ bool seal_heads(struct store *store, bool all, struct status *st) {
             ok = false;
         }
     }
-    view_release(store, view);
+    catalog_release(store, catalog);
     pthread_mutex_unlock(&store->seal_lock);
     return ok;
 }

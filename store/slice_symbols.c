@@ -63,7 +63,7 @@ static bool load_names(void *arg, struct cache_value *out, struct status *st) {
 /* A head's names are kept under its number of stacks, and replace those of a smaller number. */
 static struct cache_key head_key(const struct slice *slice, enum tree_detail detail) {
     struct head_part *part = slice->part;
-    const struct head *head = slice->snapshot->view->heads[slice->head_index];
+    const struct head *head = slice->snapshot->catalog->heads[slice->head_index];
     uint32_t count = slice_stack_count(slice);
     uint32_t previous = atomic_exchange(&part->named[detail], count);
     struct cache_key key = {head->id, numtab_pair(part->index, previous), CACHED_NAMES + detail};

@@ -6,19 +6,19 @@
 const struct selection select_everything = {
     .selector = &(const struct selector){0}, .start = INT64_MIN, .end = INT64_MAX};
 
-struct snapshot *snapshot_of_view(struct store *store, struct status *st) {
+struct snapshot *snapshot_of_catalog(struct store *store, struct status *st) {
     pthread_mutex_lock(&store->lock);
-    struct view *view = store->view;
-    size_t heads = view->manifest.logs.len;
+    struct catalog *catalog = store->catalog;
+    size_t heads = catalog->manifest.logs.len;
     struct snapshot *snapshot = mem_array(1, sizeof *snapshot + heads * sizeof(uint32_t), st);
     if (snapshot) {
         snapshot->store = store;
-        snapshot->view = view;
+        snapshot->catalog = catalog;
         snapshot->horizon = INT64_MIN;
         snapshot->fresh_as_of = store->fresh_as_of;
-        view->references++;
+        catalog->references++;
         for (size_t i = 0; i < heads; i++)
-            snapshot->visible[i] = view->heads[i]->visible;
+            snapshot->visible[i] = catalog->heads[i]->visible;
     }
     pthread_mutex_unlock(&store->lock);
     return snapshot;
@@ -29,7 +29,7 @@ struct snapshot *snapshot_take(struct store *store, bool latest, struct status *
     store->queried = true;
     for (;;) {
         struct snapshot *snapshot =
-            view_catch_up(store, moment, st) ? snapshot_of_view(store, st) : NULL;
+            catalog_catch_up(store, moment, st) ? snapshot_of_catalog(store, st) : NULL;
         if (!snapshot)
             return NULL;
         snapshot->horizon = store_horizon(store);
@@ -41,12 +41,12 @@ struct snapshot *snapshot_take(struct store *store, bool latest, struct status *
 
 void snapshot_release(struct snapshot *snapshot) {
     if (snapshot)
-        view_release(snapshot->store, snapshot->view);
+        catalog_release(snapshot->store, snapshot->catalog);
     mem_free(snapshot);
 }
 
 int64_t snapshot_generation(const struct snapshot *snapshot) {
-    return snapshot->view->manifest.generation;
+    return snapshot->catalog->manifest.generation;
 }
 
 static bool takes_tenant(const struct selection *selection, struct str tenant) {
@@ -91,7 +91,7 @@ bool slices_of_block(struct store *store, const struct block_meta *meta,
 bool slices_of_head(const struct snapshot *snapshot, size_t index,
                     const struct selection *selection, struct time_range times, struct slices *out,
                     struct status *st) {
-    struct head *head = snapshot->view->heads[index];
+    struct head *head = snapshot->catalog->heads[index];
     struct head_part *part;
     for (size_t i = 0; (part = head_part_at(head, i)) != NULL; i++) {
         struct slice slice = {.times = times,
@@ -109,7 +109,7 @@ bool slices_of_head(const struct snapshot *snapshot, size_t index,
 
 bool snapshot_slices(const struct snapshot *snapshot, const struct selection *selection,
                      struct slices *out, struct status *st) {
-    const struct manifest *manifest = &snapshot->view->manifest;
+    const struct manifest *manifest = &snapshot->catalog->manifest;
     struct time_range times = {selection->start, selection->end};
     if (times.min < snapshot->horizon)
         times.min = snapshot->horizon;
@@ -117,7 +117,7 @@ bool snapshot_slices(const struct snapshot *snapshot, const struct selection *se
         if (!slices_of_block(snapshot->store, &manifest->blocks.at[i], selection, times, out, st))
             return false;
     for (size_t i = 0; times.min <= times.max && i < manifest->logs.len; i++)
-        if (!head_check(snapshot->view->heads[i], times, st) ||
+        if (!head_check(snapshot->catalog->heads[i], times, st) ||
             !slices_of_head(snapshot, i, selection, times, out, st))
             return false;
     return true;

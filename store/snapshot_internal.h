@@ -6,15 +6,15 @@
 
 struct snapshot {
     struct store *store;
-    struct view *view;
+    struct catalog *catalog;
     int64_t horizon, fresh_as_of;
     /* Heads before this one are not searched for retries: a seal keeps all that no block has. */
     size_t first_head;
     uint32_t visible[]; /* of each head */
 };
 
-/* The newest view as it stands, with retention not applied. */
-struct snapshot *snapshot_of_view(struct store *store, struct status *st);
+/* The newest catalog as it stands, with retention not applied. */
+struct snapshot *snapshot_of_catalog(struct store *store, struct status *st);
 
 /* Every row of every tenant. */
 extern const struct selection select_everything;

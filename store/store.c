@@ -66,12 +66,12 @@ static bool read_or_create_manifest(const struct store_options *options, struct 
 
 /* In a directory every log is from an earlier run, and is read once, here. */
 static bool recover(struct store *store, struct status *st) {
-    const struct view *view = store->view;
-    for (size_t i = 0; i < view->manifest.logs.len; i++) {
+    const struct catalog *catalog = store->catalog;
+    for (size_t i = 0; i < catalog->manifest.logs.len; i++) {
         struct status damage;
-        if (!headlog_follow(store->options.bucket, view->heads[i], false, st))
+        if (!headlog_follow(store->options.bucket, catalog->heads[i], false, st))
             return false;
-        if (!head_check(view->heads[i], TIME_RANGE_ALL, &damage))
+        if (!head_check(catalog->heads[i], TIME_RANGE_ALL, &damage))
             log_error("a log is damaged; see fornax admin verify",
                       LOG_TEXT("error", damage.message));
     }
@@ -80,7 +80,7 @@ static bool recover(struct store *store, struct status *st) {
 
 static void free_store(struct store *store) {
     head_release(store->active);
-    view_release(store, store->view);
+    catalog_release(store, store->catalog);
     cache_free(store->cache);
     vec_release(&store->trash);
     vec_release(&store->damaged_blocks);
@@ -102,7 +102,7 @@ struct store *store_open(const struct store_options *options, struct status *st)
     struct manifest manifest = {0};
     bool ok = (store->cache = cache_new(store->options.cache_size, st)) &&
               (!bucket || read_or_create_manifest(options, &manifest, st)) &&
-              view_adopt(store, &manifest, st) &&
+              catalog_adopt(store, &manifest, st) &&
               (!bucket || bucket_is_shared(bucket) || recover(store, st)) &&
               (!bucket || options->manual || chores_start(store, st));
     manifest_release(&manifest);

@@ -29,7 +29,7 @@ void trash_log(struct store *store, const struct hash128 *id, int64_t generation
 /* Something whose grace is over, and that no query of this process can still want. */
 static bool take_due(struct store *store, struct trash *out) {
     pthread_mutex_lock(&store->lock);
-    const struct view *oldest = store->view;
+    const struct catalog *oldest = store->catalog;
     while (oldest->older)
         oldest = oldest->older;
     int64_t now = clock_steady();
@@ -92,12 +92,12 @@ static bool consider(void *arg, const struct bucket_entry *entry, struct status 
 
 static bool find_unlisted(struct search *s, struct status *st) {
     struct bucket *bucket = s->store->options.bucket;
-    struct view *view = view_acquire(s->store);
-    s->manifest = &view->manifest;
+    struct catalog *catalog = catalog_acquire(s->store);
+    s->manifest = &catalog->manifest;
     bool ok = bucket_list(bucket, KEY_BLOCKS, consider, s, st);
     s->in_logs = true;
     ok = ok && bucket_list(bucket, KEY_LOGS, consider, s, st);
-    view_release(s->store, view);
+    catalog_release(s->store, catalog);
     return ok;
 }
 
@@ -109,15 +109,15 @@ bool sweep(struct store *store, bool alone, struct status *st) {
     bool ok = find_unlisted(&s, st) &&
               (alone || !s.found.len ||
                commit_change(store, &(struct change){.advance_epoch = true}, st));
-    struct view *view = view_acquire(store);
+    struct catalog *catalog = catalog_acquire(store);
     for (size_t i = 0; ok && i < s.found.len; i++) {
         const struct trash *item = &s.found.at[i];
         /* A log's file is made before the log is listed, and no epoch guards it. */
         bool may_be_entering = item->is_log && !alone && !store_is_shared(store);
-        if (!may_be_entering && !is_listed(&view->manifest, item))
-            add_trash(store, &item->id, item->is_log, view->manifest.generation);
+        if (!may_be_entering && !is_listed(&catalog->manifest, item))
+            add_trash(store, &item->id, item->is_log, catalog->manifest.generation);
     }
-    view_release(store, view);
+    catalog_release(store, catalog);
     vec_release(&s.found);
     return ok;
 }

@@ -102,11 +102,12 @@ static bool verify_listed_block(struct store *store, const struct block_meta *bl
     if (verify_block(store, block, st))
         return true;
     struct status damage = *st;
-    if (damage.code != STATUS_DATA_LOSS || !view_reload(store, st))
+    if (damage.code != STATUS_DATA_LOSS || !catalog_reload(store, st))
         return false;
-    struct view *view = view_acquire(store);
-    bool listed = manifest_has_block(&view->manifest, &block->id); /* else it was just replaced */
-    view_release(store, view);
+    struct catalog *catalog = catalog_acquire(store);
+    bool listed =
+        manifest_has_block(&catalog->manifest, &block->id); /* else it was just replaced */
+    catalog_release(store, catalog);
     if (listed)
         report(v, &damage);
     struct block_meta removed = *block;
@@ -128,10 +129,10 @@ static bool verify_log(struct store *store, struct head *head, struct verificati
 /* Blocks go first, since sealing a log reads those that overlap it. */
 bool store_verify(struct store *store, struct verification *verification,
                   const struct progress *progress, struct status *st) {
-    if (!view_catch_up(store, clock_steady(), st))
+    if (!catalog_catch_up(store, clock_steady(), st))
         return false;
-    struct view *view = view_acquire(store);
-    const struct block_metas *blocks = &view->manifest.blocks;
+    struct catalog *catalog = catalog_acquire(store);
+    const struct block_metas *blocks = &catalog->manifest.blocks;
     int64_t done = 0, total = 0;
     for (size_t i = 0; i < blocks->len; i++)
         total += blocks->at[i].size;
@@ -141,8 +142,8 @@ bool store_verify(struct store *store, struct verification *verification,
         ok = verify_listed_block(store, &blocks->at[i], verification, st);
     }
     progress_report(progress, done, total);
-    for (size_t i = 0; ok && i < view->manifest.logs.len; i++)
-        ok = verify_log(store, view->heads[i], verification, st);
-    view_release(store, view);
+    for (size_t i = 0; ok && i < catalog->manifest.logs.len; i++)
+        ok = verify_log(store, catalog->heads[i], verification, st);
+    catalog_release(store, catalog);
     return ok;
 }

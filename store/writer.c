@@ -52,11 +52,11 @@ bool writer_is_done_with(struct store *store, const struct head *head) {
 }
 
 static size_t unsealed_size(struct store *store) {
-    struct view *view = view_acquire(store);
+    struct catalog *catalog = catalog_acquire(store);
     size_t size = 0;
-    for (size_t i = 0; i < view->manifest.logs.len; i++)
-        size += view->heads[i]->own ? view->heads[i]->size : 0;
-    view_release(store, view);
+    for (size_t i = 0; i < catalog->manifest.logs.len; i++)
+        size += catalog->heads[i]->own ? catalog->heads[i]->size : 0;
+    catalog_release(store, catalog);
     return size;
 }
 

@@ -185,7 +185,7 @@ static bool open_store(struct loading *l, struct status *st) {
         .store = out->querier.store,
         .pool = pool,
         .go_fixes = l->request->go_fixes,
-        .any_time = true,
+        .for_files = true,
     };
     return out->querier.store;
 }

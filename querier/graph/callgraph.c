@@ -93,7 +93,7 @@ static size_t find_kept(const struct build *b, const int64_t *self, uint32_t fir
 /* A node's dropped_self is what lies below it, less what lies in kept nodes below it. */
 static void count_kept(struct build *b, size_t side, const struct kept_call *kept, size_t count) {
     struct callgraph_node *nodes = b->out->nodes.at;
-    struct call batch[TALLY_BATCH];
+    struct pending_call batch[TALLY_BATCH];
     size_t calls = 0;
     const int64_t *totals = b->sides[side].totals;
     for (const struct kept_call *call = kept; call < kept + count; call++) {

@@ -17,10 +17,10 @@ bool call_tallies_reserve(struct call_tallies *calls, size_t extra, struct statu
     return true;
 }
 
-void call_tallies_add(struct call_tallies *calls, const struct call *batch, size_t count) {
+void call_tallies_add(struct call_tallies *calls, const struct pending_call *batch, size_t count) {
     struct call_tally *slots = calls->slots;
     size_t mask = calls->slot_count - 1;
-    for (const struct call *call = batch; call < batch + count; call++) {
+    for (const struct pending_call *call = batch; call < batch + count; call++) {
         /* Nearly every key is in its own slot or the next, but which cannot be predicted. */
         struct call_tally *slot =
             &slots[(call->slot + (slots[call->slot].key != call->key)) & mask];
@@ -56,7 +56,7 @@ static int64_t count_batch(struct tallies *side, const struct tree *tree, uint32
     const int64_t *self = side->self, *totals = side->totals;
     struct frame_tally *frames = side->frames;
     struct call_tallies calls = side->calls; /* a copy stays in registers */
-    struct call batch[TALLY_BATCH];
+    struct pending_call batch[TALLY_BATCH];
     size_t count = 0;
     for (uint32_t i = first, end = tally_batch_end(tree, first); i < end; i++) {
         int64_t total = totals[i], own = self[i];

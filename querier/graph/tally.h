@@ -69,23 +69,23 @@ static inline int64_t call_tallies_sum(const struct call_tallies *calls, uint64_
 bool call_tallies_reserve(struct call_tallies *calls, size_t extra, struct status *st);
 
 /* One node's share of a call, on its way into a table. */
-struct call {
+struct pending_call {
     uint64_t key;
     size_t slot; /* where the search for it begins */
     int64_t x, total;
 };
 
 /* Valid until the table grows. */
-static inline struct call call_prepare(const struct call_tallies *calls, uint32_t caller,
-                                       uint32_t callee, int64_t x, int64_t total) {
+static inline struct pending_call call_prepare(const struct call_tallies *calls, uint32_t caller,
+                                               uint32_t callee, int64_t x, int64_t total) {
     uint64_t key = call_key(caller, callee);
     size_t slot = hash_u64(key) & (calls->slot_count - 1);
     __builtin_prefetch(&calls->slots[slot].tally);
-    return (struct call){key, slot, x, total};
+    return (struct pending_call){key, slot, x, total};
 }
 
 /* There must be room for them all, and they must come in preorder. */
-void call_tallies_add(struct call_tallies *calls, const struct call *batch, size_t count);
+void call_tallies_add(struct call_tallies *calls, const struct pending_call *batch, size_t count);
 
 void call_tallies_release(struct call_tallies *calls);
 

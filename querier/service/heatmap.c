@@ -1,12 +1,12 @@
 /* SelectHeatmap. */
+#include "querier/service/grid.h"
 #include "querier/service/methods.h"
 #include "querier/service/reply.h"
-#include "querier/service/timeline.h"
 
 enum { BUCKETS = 20 };
 
 struct heatmap {
-    struct timeline timeline;
+    struct grid grid;
     struct arena *arena;
     bool of_spans, exemplars;
     int64_t bounds[BUCKETS]; /* the lower ones, which all series share */
@@ -38,8 +38,8 @@ static bool init_options(struct heatmap *heatmap, const Querier__V1__SelectHeatm
 
 static bool init_buckets(struct heatmap *heatmap, struct status *st) {
     int64_t low = INT64_MAX, high = 0;
-    for (size_t i = 0; i < heatmap->timeline.items.len; i++) {
-        int64_t value = heatmap->timeline.items.at[i].point.value;
+    for (size_t i = 0; i < heatmap->grid.items.len; i++) {
+        int64_t value = heatmap->grid.items.at[i].point.value;
         low = value < low ? value : low;
         high = value > high ? value : high;
     }
@@ -54,7 +54,7 @@ static bool init_buckets(struct heatmap *heatmap, struct status *st) {
 
 static bool fill_slot(const struct heatmap *heatmap, const struct item *items, size_t count,
                       Types__V1__HeatmapSlot *out, struct status *st) {
-    out->timestamp = timeline_slot(&heatmap->timeline, items[0].point.time);
+    out->timestamp = grid_slot(&heatmap->grid, items[0].point.time);
     out->n_y_min = out->n_counts = BUCKETS;
     out->y_min = heatmap->y_min;
     if (!(out->counts = arena_array(heatmap->arena, BUCKETS, sizeof *out->counts, st)))
@@ -74,16 +74,16 @@ static bool fill_slot(const struct heatmap *heatmap, const struct item *items, s
     if (!REPLY_LIST(heatmap->arena, out, exemplars, types__v1__exemplar, used, st))
         return false;
     for (size_t bucket = 0, i = 0; bucket < BUCKETS; bucket++)
-        if (best[bucket] && !timeline_exemplar(&heatmap->timeline, best[bucket], heatmap->of_spans,
-                                               heatmap->arena, out->exemplars[i++], st))
+        if (best[bucket] && !grid_exemplar(&heatmap->grid, best[bucket], heatmap->of_spans,
+                                           heatmap->arena, out->exemplars[i++], st))
             return false;
     return true;
 }
 
 /* Where the slot of items[from] ends. They ascend by time. */
-static size_t slot_end(const struct timeline *timeline, const struct item *items, size_t count,
+static size_t slot_end(const struct grid *grid, const struct item *items, size_t count,
                        size_t from) {
-    int64_t slot = timeline_slot(timeline, items[from].point.time);
+    int64_t slot = grid_slot(grid, items[from].point.time);
     while (from < count && items[from].point.time / CLOCK_MILLISECOND <= slot)
         from++;
     return from;
@@ -91,22 +91,22 @@ static size_t slot_end(const struct timeline *timeline, const struct item *items
 
 static bool fill_series(struct heatmap *heatmap, const struct ranked_group *group,
                         Types__V1__HeatmapSeries *out, struct status *st) {
-    const struct timeline *timeline = &heatmap->timeline;
-    const struct item *items = &timeline->items.at[group->first];
+    const struct grid *grid = &heatmap->grid;
+    const struct item *items = &grid->items.at[group->first];
     size_t slots = 0;
-    for (size_t at = 0; at < group->count; at = slot_end(timeline, items, group->count, at))
+    for (size_t at = 0; at < group->count; at = slot_end(grid, items, group->count, at))
         slots++;
     if ((heatmap->slots += slots) > SERVICE_MAX_SLOTS)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
                            "more slots than the limit of %d: raise step, or set limit",
                            SERVICE_MAX_SLOTS);
     struct labels labels;
-    if (!label_sets_get(&timeline->groups, group->group, heatmap->arena, &labels, st) ||
+    if (!label_sets_get(&grid->groups, group->group, heatmap->arena, &labels, st) ||
         !REPLY_LABELS(heatmap->arena, out, labels, st) ||
         !REPLY_LIST(heatmap->arena, out, slots, types__v1__heatmap_slot, slots, st))
         return false;
     for (size_t i = 0, from = 0; i < slots; i++) {
-        size_t to = slot_end(timeline, items, group->count, from);
+        size_t to = slot_end(grid, items, group->count, from);
         if (!fill_slot(heatmap, items + from, to - from, out->slots[i], st))
             return false;
         from = to;
@@ -122,17 +122,17 @@ static int compare_items(const void *left, const void *right) {
 
 static bool fill_response(struct heatmap *heatmap, int64_t limit,
                           Querier__V1__SelectHeatmapResponse *response, struct status *st) {
-    struct timeline *timeline = &heatmap->timeline;
-    size_t count = timeline->groups.keys.len;
+    struct grid *grid = &heatmap->grid;
+    size_t count = grid->groups.keys.len;
     struct ranked_group *groups = arena_array(heatmap->arena, count, sizeof *groups, st);
     if (!groups)
         return false;
-    vec_sort(timeline->items.at, timeline->items.len, sizeof *timeline->items.at, compare_items);
-    for (size_t i = timeline->items.len; i--;) {
-        uint32_t id = timeline->items.at[i].group;
+    vec_sort(grid->items.at, grid->items.len, sizeof *grid->items.at, compare_items);
+    for (size_t i = grid->items.len; i--;) {
+        uint32_t id = grid->items.at[i].group;
         groups[id] = (struct ranked_group){id, i, groups[id].count + 1, groups[id].weight + 1};
     }
-    count = timeline_rank(timeline, groups, count, limit);
+    count = grid_rank(grid, groups, count, limit);
     if (!REPLY_LIST(heatmap->arena, response, series, types__v1__heatmap_series, count, st))
         return false;
     for (size_t i = 0; i < count; i++)
@@ -145,14 +145,14 @@ bool method_select_heatmap(const struct context *context,
                            const Querier__V1__SelectHeatmapRequest *request,
                            Querier__V1__SelectHeatmapResponse *response, struct status *st) {
     struct heatmap heatmap = {.arena = context->arena};
-    struct timeline *timeline = &heatmap.timeline;
-    bool ok = timeline_init(timeline, context, (struct query_fields){QUERY_SERIES(request)},
-                            request->step, TEXTS(request, group_by), st) &&
-              init_options(&heatmap, request, st) &&
-              timeline_read_items(timeline, context,
-                                  (struct point_query){.by_span = heatmap.of_spans}, st) &&
-              init_buckets(&heatmap, st) &&
-              fill_response(&heatmap, QUERY_OPTIONAL(request, limit), response, st);
-    timeline_release(timeline);
+    struct grid *grid = &heatmap.grid;
+    bool ok =
+        grid_init(grid, context, (struct query_fields){QUERY_SERIES(request)}, request->step,
+                  TEXTS(request, group_by), st) &&
+        init_options(&heatmap, request, st) &&
+        grid_read_items(grid, context, (struct point_query){.by_span = heatmap.of_spans}, st) &&
+        init_buckets(&heatmap, st) &&
+        fill_response(&heatmap, QUERY_OPTIONAL(request, limit), response, st);
+    grid_release(grid);
     return ok;
 }

@@ -1,8 +1,8 @@
 /* SelectSeries. Only steps that have data take memory, so a fine grid over a long range is cheap,
  * and sums are integers until the reply, so the order of the profiles does not matter. */
+#include "querier/service/grid.h"
 #include "querier/service/methods.h"
 #include "querier/service/reply.h"
-#include "querier/service/timeline.h"
 
 /* One step of one group. */
 struct cell {
@@ -13,7 +13,7 @@ struct cell {
 };
 
 struct series {
-    struct timeline timeline;
+    struct grid grid;
     bool average, exemplars;
     VEC(struct cell) cells;
     struct hashindex index;
@@ -45,12 +45,12 @@ static struct cell *find_cell(struct series *series, uint32_t group, int64_t tim
 static bool visit_points(void *arg, struct labels labels, const struct point *points, size_t count,
                          struct status *st) {
     struct series *series = arg;
-    struct timeline *timeline = &series->timeline;
+    struct grid *grid = &series->grid;
     uint32_t group;
-    if (!label_sets_project(&timeline->groups, labels, timeline->group_by, &group, st))
+    if (!label_sets_project(&grid->groups, labels, grid->group_by, &group, st))
         return false;
     for (size_t i = 0; i < count; i++) {
-        struct cell *cell = find_cell(series, group, timeline_slot(timeline, points[i].time), st);
+        struct cell *cell = find_cell(series, group, grid_slot(grid, points[i].time), st);
         if (!cell || !tree_add_value(&cell->sum, points[i].value, st))
             return false;
     }
@@ -61,13 +61,13 @@ enum item_use { ITEMS_COUNT = 1, ITEMS_ADD = 2 };
 
 static bool read_items(struct series *series, const struct context *context,
                        struct point_query points, int uses, struct status *st) {
-    struct timeline *timeline = &series->timeline;
-    if (!timeline_read_items(timeline, context, points, st))
+    struct grid *grid = &series->grid;
+    if (!grid_read_items(grid, context, points, st))
         return false;
-    const struct item *items = timeline->items.at;
-    for (uint32_t i = 0; i < timeline->items.len; i++) {
+    const struct item *items = grid->items.at;
+    for (uint32_t i = 0; i < grid->items.len; i++) {
         struct cell *cell =
-            find_cell(series, items[i].group, timeline_slot(timeline, items[i].point.time), st);
+            find_cell(series, items[i].group, grid_slot(grid, items[i].point.time), st);
         if (!cell)
             return false;
         if (uses & ITEMS_COUNT)
@@ -83,7 +83,7 @@ static bool read_items(struct series *series, const struct context *context,
 }
 
 static bool read_cells(struct series *series, const struct context *context, struct status *st) {
-    struct point_query points = timeline_points(&series->timeline);
+    struct point_query points = grid_points(&series->grid);
     if (series->average && points.filter) /* a profile without the function counts as 0 */
         return read_items(series, context, (struct point_query){0}, ITEMS_COUNT, st) &&
                read_items(series, context, points, ITEMS_ADD, st);
@@ -91,11 +91,11 @@ static bool read_cells(struct series *series, const struct context *context, str
         return read_items(series, context, points, ITEMS_COUNT | ITEMS_ADD, st);
     points.visit = visit_points;
     points.visit_arg = series;
-    return read_points(context->reader, &series->timeline.query.selection, &points, st);
+    return read_points(context->reader, &series->grid.query.selection, &points, st);
 }
 
 static bool is_shown(const struct series *series, const struct cell *cell) {
-    return cell->sum && cell->time <= series->timeline.query.end;
+    return cell->sum && cell->time <= series->grid.query.end;
 }
 
 static double value_of(const struct series *series, const struct cell *cell) {
@@ -118,7 +118,7 @@ static void sort_by_time(const struct cell **cells, size_t count) {
 static void gather(const struct series *series, struct ranked_group *groups,
                    const struct cell **order) {
     const struct cell *cells = series->cells.at;
-    size_t group_count = series->timeline.groups.keys.len, first = 0;
+    size_t group_count = series->grid.groups.keys.len, first = 0;
     for (size_t i = 0; i < series->cells.len; i++)
         groups[cells[i].group].count += is_shown(series, &cells[i]);
     for (uint32_t g = 0; g < group_count; g++) {
@@ -141,9 +141,9 @@ static void gather(const struct series *series, struct ranked_group *groups,
 static bool fill_series(const struct series *series, struct arena *arena,
                         const struct ranked_group *group, const struct cell **order,
                         Types__V1__Series *out, struct status *st) {
-    const struct timeline *timeline = &series->timeline;
+    const struct grid *grid = &series->grid;
     struct labels labels;
-    if (!label_sets_get(&timeline->groups, group->group, arena, &labels, st) ||
+    if (!label_sets_get(&grid->groups, group->group, arena, &labels, st) ||
         !REPLY_LABELS(arena, out, labels, st) ||
         !REPLY_LIST(arena, out, points, types__v1__point, group->count, st))
         return false;
@@ -154,8 +154,8 @@ static bool fill_series(const struct series *series, struct arena *arena,
         point->value = value_of(series, cell);
         if (series->exemplars &&
             (!REPLY_LIST(arena, point, exemplars, types__v1__exemplar, 1, st) ||
-             !timeline_exemplar(timeline, &timeline->items.at[cell->best - 1], false, arena,
-                                point->exemplars[0], st)))
+             !grid_exemplar(grid, &grid->items.at[cell->best - 1], false, arena,
+                            point->exemplars[0], st)))
             return false;
     }
     return true;
@@ -163,14 +163,14 @@ static bool fill_series(const struct series *series, struct arena *arena,
 
 static bool fill_response(struct series *series, struct arena *arena, int64_t limit,
                           Querier__V1__SelectSeriesResponse *response, struct status *st) {
-    size_t count = series->timeline.groups.keys.len, points = 0;
+    size_t count = series->grid.groups.keys.len, points = 0;
     struct ranked_group *groups = arena_array(arena, count, sizeof *groups, st);
     const struct cell **order =
         groups ? arena_array(arena, series->cells.len, sizeof *order, st) : NULL;
     if (!order)
         return false;
     gather(series, groups, order);
-    count = timeline_rank(&series->timeline, groups, count, limit);
+    count = grid_rank(&series->grid, groups, count, limit);
     for (size_t i = 0; i < count; i++)
         points += groups[i].count;
     if (points > SERVICE_MAX_POINTS)
@@ -207,11 +207,11 @@ bool method_select_series(const struct context *context,
     struct series series = {0};
     struct query_fields fields = {QUERY_SERIES(request), .stacks = request->stack_trace_selector,
                                   .view = request->view, .function = request->function};
-    bool ok = timeline_init(&series.timeline, context, fields, request->step,
-                            TEXTS(request, group_by), st) &&
-              init_options(&series, request, st) && read_cells(&series, context, st) &&
-              fill_response(&series, context->arena, QUERY_OPTIONAL(request, limit), response, st);
-    timeline_release(&series.timeline);
+    bool ok =
+        grid_init(&series.grid, context, fields, request->step, TEXTS(request, group_by), st) &&
+        init_options(&series, request, st) && read_cells(&series, context, st) &&
+        fill_response(&series, context->arena, QUERY_OPTIONAL(request, limit), response, st);
+    grid_release(&series.grid);
     vec_release(&series.cells);
     hashindex_release(&series.index);
     return ok;

@@ -179,7 +179,7 @@ static bool run(const struct settings *s, struct status *st) {
     bool ok = (options.pool = pool_new(pool_machine_cores(), st)) &&
               (options.bucket = bucket_open_directory(s->data ? s->data : "", st)) &&
               (store = store_open(&options, st));
-    b.ingester = (struct ingester){.store = store, .pool = options.pool, .any_time = true};
+    b.ingester = (struct ingester){.store = store, .pool = options.pool, .for_files = true};
     b.one_core = (struct querier){.store = store};
     b.all_cores = (struct querier){.store = store, .pool = options.pool};
     b.selection = (struct selection){&STR(DEFAULT_TENANT), 1, &b.selector, .end = INT64_MAX};

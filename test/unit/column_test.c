@@ -1,4 +1,4 @@
-#include "store/tally.h"
+#include "store/accumulator.h"
 #include "test/unit/testing.h"
 
 enum { STACKS = 1 << 16 };
@@ -35,21 +35,22 @@ TEST(every_width_reads_back_the_same_on_both_paths) {
 /* Sets `sums` to what it wrote. */
 static struct column write_random(uint64_t *seed, int64_t *sums, struct buf *bytes) {
     static const int64_t units[] = {1, 3, 4096, 10000000, 524291};
-    struct tally tally = {0};
+    struct accumulator accumulator = {0};
     struct entries entries = {0};
     struct column column;
     int64_t unit = units[random_below(seed, COUNT_OF(units))];
     memset(sums, 0, STACKS * sizeof *sums);
-    assert_ok(tally_fit(&tally, STACKS, ST));
+    assert_ok(accumulator_fit(&accumulator, STACKS, ST));
     for (uint32_t count = 1 + random_below(seed, 900); count--;) {
         uint32_t stack = 1 + (random_below(seed, STACKS - 1) >> random_below(seed, 12));
         int64_t value = unit * (int64_t)(1 + (hash_next(seed) >> 36 >> random_below(seed, 28)));
-        tally_add(&tally, stack, value);
+        accumulator_add(&accumulator, stack, value);
         sums[stack] += value;
     }
-    assert_ok(tally_drain(&tally, &entries, ST) && column_write(&entries, bytes, &column, ST));
+    assert_ok(accumulator_drain(&accumulator, &entries, ST) &&
+              column_write(&entries, bytes, &column, ST));
     assert_true(buf_reserve(bytes, BITPACK_PADDING));
-    tally_release(&tally);
+    accumulator_release(&accumulator);
     entries_release(&entries);
     return column;
 }

@@ -228,7 +228,7 @@ TEST(types_are_spelled_by_their_format) {
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         struct profile *profile = new_profile(types[i], "other");
         add_sample(profile, types[i], "", 1, 1);
-        ingester.any_time = i == 2;
+        ingester.for_files = i == 2;
         const char *const spelled[] = {"cpu_clock_u_x", "a.b_c", "a_b"};
         assert_ok(write_item((struct ingest_item){.profile = profile,
                                                   .labels = LABELS(APP),
@@ -309,7 +309,7 @@ TEST(faults_are_named_and_nothing_is_stored) {
 static bool write_recorded(void *bytes, struct status *st) {
     struct ingester own = ingester;
     own.store = store_open(&(struct store_options){.writes = true, .manual = true}, st);
-    own.any_time = true;
+    own.for_files = true;
     struct ingest_item item = {.profile = own.store ? profile_new(st) : NULL,
                                .labels = LABELS(APP, L("service_git_ref", "main\0"))};
     bool ok =

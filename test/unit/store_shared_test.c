@@ -133,7 +133,7 @@ static void overtake(void *arg, const char *operation, const char *key) {
     assert_true(!(f->deeds & SEAL_OWN) || seal_own(store, &st));
     assert_true(!(f->deeds & SEAL_ALL) || store_seal(store, &st));
     assert_true(!(f->deeds & COMPACT) ||
-                (view_reload(store, &st) && store_compact(store, true, NULL, &st)));
+                (catalog_reload(store, &st) && store_compact(store, true, NULL, &st)));
     assert_true(!(f->deeds & SWEEP) || store_tidy(store, &st));
 }
 

@@ -40,7 +40,7 @@ static bool read_scope(struct reader *r, struct str bytes, struct status *st) {
 }
 
 static bool name_service(struct reader *r, struct status *st) {
-    struct str service = labels_get(attributes_of(r), STR(OTLP_SERVICE));
+    struct str service = labels_get(attributes_of(r), STR(OTLP_SERVICE_KEY));
     struct str executable = labels_get(attributes_of(r), STR("process.executable.name"));
     r->service.len = 0;
     buf_str(&r->service, service.len ? service : STR(UNKNOWN_SERVICE));

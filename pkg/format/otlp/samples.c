@@ -81,7 +81,7 @@ static bool add_own_labels(struct converter *c, struct profile *profile, struct 
     numtab_release(&names);
     return ok && (!labels_get(attributes, STR(LABEL_SERVICE)).len ||
                   status_fail(st, STATUS_INVALID_ARGUMENT,
-                              "attribute " LABEL_SERVICE " repeats the label that " OTLP_SERVICE
+                              "attribute " LABEL_SERVICE " repeats the label that " OTLP_SERVICE_KEY
                               " gives"));
 }
 
@@ -150,7 +150,7 @@ static bool read_attributes(struct converter *c, struct str *service, struct sta
             return false;
         if (!attribute.name.len || !attribute.value.len)
             continue;
-        if (str_is(attribute.name, OTLP_SERVICE))
+        if (str_is(attribute.name, OTLP_SERVICE_KEY))
             *service = attribute.value;
         else if (!vec_push(&c->attributes, attribute, st))
             return false;

@@ -3,7 +3,7 @@
 #define FORMAT_OTLP_SAMPLES_H
 #include "pkg/format/otlp/dictionary.h"
 
-#define OTLP_SERVICE "service.name"
+#define OTLP_SERVICE_KEY "service.name"
 #define OTLP_CPU_NAME "process_cpu"
 
 /* What a profile inherits from its resource and scope. */

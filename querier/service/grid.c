@@ -1,4 +1,4 @@
-#include "querier/service/timeline.h"
+#include "querier/service/grid.h"
 
 #include "pkg/base/when.h"
 #include "querier/service/reply.h"
@@ -6,36 +6,35 @@
 /* Longer than all the time that nanoseconds can tell, and short enough to add to any of it. */
 #define MAX_STEP (INT64_C(1) << 50)
 
-bool timeline_init(struct timeline *timeline, const struct context *context,
-                   struct query_fields fields, double step, struct texts group_by,
-                   struct status *st) {
-    struct query *query = &timeline->query;
+bool grid_init(struct grid *grid, const struct context *context, struct query_fields fields,
+               double step, struct texts group_by, struct status *st) {
+    struct query *query = &grid->query;
     if (!query_init(query, context, fields, st) ||
-        !label_names_init(&timeline->group_by, "group_by", group_by, context->arena, st))
+        !label_names_init(&grid->group_by, "group_by", group_by, context->arena, st))
         return false;
     if (!(step >= 0.001))
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "step is %g: give it in seconds, at least 0.001", step);
-    timeline->step = step * 1000 < (double)MAX_STEP ? (int64_t)(step * 1000) : MAX_STEP;
-    timeline->filter = (struct view_filter_arg){query->view, context->cancel};
-    query->selection.start = when_scale(when_add(query->start, -timeline->step), CLOCK_MILLISECOND);
+    grid->step = step * 1000 < (double)MAX_STEP ? (int64_t)(step * 1000) : MAX_STEP;
+    grid->filter = (struct view_filter_arg){query->view, context->cancel};
+    query->selection.start = when_scale(when_add(query->start, -grid->step), CLOCK_MILLISECOND);
     return true;
 }
 
-int64_t timeline_slot(const struct timeline *timeline, int64_t time) {
-    int64_t ms = time / CLOCK_MILLISECOND, start = timeline->query.start;
+int64_t grid_slot(const struct grid *grid, int64_t time) {
+    int64_t ms = time / CLOCK_MILLISECOND, start = grid->query.start;
     if (ms <= start)
         return start;
-    uint64_t past = ((uint64_t)ms - (uint64_t)start) % (uint64_t)timeline->step;
-    return past ? ms + (timeline->step - (int64_t)past) : ms;
+    uint64_t past = ((uint64_t)ms - (uint64_t)start) % (uint64_t)grid->step;
+    return past ? ms + (grid->step - (int64_t)past) : ms;
 }
 
-struct point_query timeline_points(struct timeline *timeline) {
-    const struct view *view = timeline->query.view;
+struct point_query grid_points(struct grid *grid) {
+    const struct view *view = grid->query.view;
     if (!view_drops_stacks(view))
         return (struct point_query){0};
     return (struct point_query){.filter = view_filter,
-                                .filter_arg = &timeline->filter,
+                                .filter_arg = &grid->filter,
                                 .filter_detail = view_detail(view, TREE_BY_NAME)};
 }
 
@@ -51,37 +50,37 @@ static struct item_key key_of(const struct item *item) {
     return (struct item_key){item->point.time, item->group, item->point.profile, item->point.span};
 }
 
-static bool add_item(struct timeline *timeline, const struct item *item, struct status *st) {
+static bool add_item(struct grid *grid, const struct item *item, struct status *st) {
     struct item_key key = key_of(item);
     uint64_t hash = hash_bytes(&key, sizeof key);
-    struct hashindex_probe probe = hashindex_probe(&timeline->item_index, hash);
+    struct hashindex_probe probe = hashindex_probe(&grid->item_index, hash);
     for (uint32_t id; hashindex_next(&probe, &id);) {
-        struct item *found = &timeline->items.at[id];
+        struct item *found = &grid->items.at[id];
         struct item_key other = key_of(found);
         if (memcmp(&key, &other, sizeof key) == 0)
             return tree_add_value(&found->point.value, item->point.value, st) &&
-                   label_sets_intersect(&timeline->extras, found->labels, item->labels,
-                                        &found->labels, st);
+                   label_sets_intersect(&grid->extras, found->labels, item->labels, &found->labels,
+                                        st);
     }
-    return vec_push(&timeline->items, *item, st) &&
-           hashindex_add(&timeline->item_index, hash, timeline->items.len - 1, st);
+    return vec_push(&grid->items, *item, st) &&
+           hashindex_add(&grid->item_index, hash, grid->items.len - 1, st);
 }
 
 struct item_reading {
-    struct timeline *timeline;
+    struct grid *grid;
     bool by_span;
 };
 
 static bool visit_items(void *arg, struct labels labels, const struct point *points, size_t count,
                         struct status *st) {
     const struct item_reading *reading = arg;
-    struct timeline *timeline = reading->timeline;
+    struct grid *grid = reading->grid;
     struct item item = {0};
     for (size_t i = 0; i < labels.len; i++)
-        if (!label_names_have(timeline->group_by, labels.at[i].name))
-            label_sets_put(&timeline->extras, labels.at[i]);
-    if (!label_sets_end(&timeline->extras, &item.labels, st) ||
-        !label_sets_project(&timeline->groups, labels, timeline->group_by, &item.group, st))
+        if (!label_names_have(grid->group_by, labels.at[i].name))
+            label_sets_put(&grid->extras, labels.at[i]);
+    if (!label_sets_end(&grid->extras, &item.labels, st) ||
+        !label_sets_project(&grid->groups, labels, grid->group_by, &item.group, st))
         return false;
     for (size_t i = 0; i < count; i++) {
         item.point.time = points[i].time;
@@ -90,21 +89,21 @@ static bool visit_items(void *arg, struct labels labels, const struct point *poi
             item.point.span = points[i].span;
         else
             item.point.profile = points[i].profile;
-        if (!add_item(timeline, &item, st))
+        if (!add_item(grid, &item, st))
             return false;
     }
     return true;
 }
 
-bool timeline_read_items(struct timeline *timeline, const struct context *context,
-                         struct point_query points, struct status *st) {
-    struct item_reading reading = {timeline, points.by_span};
+bool grid_read_items(struct grid *grid, const struct context *context, struct point_query points,
+                     struct status *st) {
+    struct item_reading reading = {grid, points.by_span};
     points.with_ids = !points.by_span;
     points.visit = visit_items;
     points.visit_arg = &reading;
-    timeline->items.len = 0;
-    bool ok = read_points(context->reader, &timeline->query.selection, &points, st);
-    hashindex_release(&timeline->item_index);
+    grid->items.len = 0;
+    bool ok = read_points(context->reader, &grid->query.selection, &points, st);
+    hashindex_release(&grid->item_index);
     return ok;
 }
 
@@ -137,13 +136,13 @@ static bool fill_uuid(struct arena *arena, struct hash128 id, char **out, struct
     return *out;
 }
 
-bool timeline_exemplar(const struct timeline *timeline, const struct item *item, bool of_span,
-                       struct arena *arena, Types__V1__Exemplar *out, struct status *st) {
+bool grid_exemplar(const struct grid *grid, const struct item *item, bool of_span,
+                   struct arena *arena, Types__V1__Exemplar *out, struct status *st) {
     const struct span *span = &item->point.span;
     struct labels labels;
     out->timestamp = item->point.time / CLOCK_MILLISECOND;
     out->value = item->point.value;
-    if (!label_sets_get(&timeline->extras, item->labels, arena, &labels, st) ||
+    if (!label_sets_get(&grid->extras, item->labels, arena, &labels, st) ||
         !REPLY_LABELS(arena, out, labels, st))
         return false;
     if (!of_span)
@@ -158,18 +157,17 @@ static int compare_groups(const void *left, const void *right, void *sets) {
     return order ? order : label_sets_compare(sets, a->group, b->group);
 }
 
-size_t timeline_rank(struct timeline *timeline, struct ranked_group *groups, size_t count,
-                     int64_t limit) {
-    vec_sort_with(groups, count, sizeof *groups, compare_groups, &timeline->groups);
+size_t grid_rank(struct grid *grid, struct ranked_group *groups, size_t count, int64_t limit) {
+    vec_sort_with(groups, count, sizeof *groups, compare_groups, &grid->groups);
     while (count && !groups[count - 1].count)
         count--;
     return limit > 0 && (uint64_t)limit < count ? (size_t)limit : count;
 }
 
-void timeline_release(struct timeline *timeline) {
-    query_release(&timeline->query);
-    label_sets_release(&timeline->groups);
-    label_sets_release(&timeline->extras);
-    vec_release(&timeline->items);
-    hashindex_release(&timeline->item_index);
+void grid_release(struct grid *grid) {
+    query_release(&grid->query);
+    label_sets_release(&grid->groups);
+    label_sets_release(&grid->extras);
+    vec_release(&grid->items);
+    hashindex_release(&grid->item_index);
 }

@@ -1,7 +1,7 @@
 /* What SelectSeries and SelectHeatmap share: a grid of steps, groups of series, and the profiles or
  * spans that fall on them. */
-#ifndef SERVICE_TIMELINE_H
-#define SERVICE_TIMELINE_H
+#ifndef SERVICE_GRID_H
+#define SERVICE_GRID_H
 #include "querier/service/label_sets.h"
 #include "querier/service/query.h"
 
@@ -13,7 +13,7 @@ struct item {
 };
 
 /* {0} is empty. It must not move. Release it after a failure too. */
-struct timeline {
+struct grid {
     struct query query;
     struct view_filter_arg filter;
     int64_t step; /* milliseconds */
@@ -24,25 +24,24 @@ struct timeline {
 };
 
 /* The query's range is widened by the step before its start, which the first grid time covers. */
-bool timeline_init(struct timeline *timeline, const struct context *context,
-                   struct query_fields fields, double step, struct texts group_by,
-                   struct status *st);
+bool grid_init(struct grid *grid, const struct context *context, struct query_fields fields,
+               double step, struct texts group_by, struct status *st);
 
 /* The first grid time at or after a profile's, in milliseconds. */
-int64_t timeline_slot(const struct timeline *timeline, int64_t time);
+int64_t grid_slot(const struct grid *grid, int64_t time);
 
 /* A point_query that counts only the stacks that the query's view keeps. */
-struct point_query timeline_points(struct timeline *timeline);
+struct point_query grid_points(struct grid *grid);
 
 /* Replaces `items`. The visitor of `points` is not used. */
-bool timeline_read_items(struct timeline *timeline, const struct context *context,
-                         struct point_query points, struct status *st);
+bool grid_read_items(struct grid *grid, const struct context *context, struct point_query points,
+                     struct status *st);
 
 /* Whether `a` makes the better exemplar: the larger, and among equals always the same one. */
 bool item_outranks(const struct item *a, const struct item *b);
 
-bool timeline_exemplar(const struct timeline *timeline, const struct item *item, bool of_span,
-                       struct arena *arena, Types__V1__Exemplar *out, struct status *st);
+bool grid_exemplar(const struct grid *grid, const struct item *item, bool of_span,
+                   struct arena *arena, Types__V1__Exemplar *out, struct status *st);
 
 /* A group's cells: a run of some array. */
 struct ranked_group {
@@ -52,8 +51,7 @@ struct ranked_group {
 };
 
 /* Sorts the heaviest first, ties by labels, and gives how many a `limit` above 0 keeps. */
-size_t timeline_rank(struct timeline *timeline, struct ranked_group *groups, size_t count,
-                     int64_t limit);
+size_t grid_rank(struct grid *grid, struct ranked_group *groups, size_t count, int64_t limit);
 
-void timeline_release(struct timeline *timeline);
+void grid_release(struct grid *grid);
 #endif

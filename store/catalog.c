@@ -7,36 +7,36 @@ METRIC(live_blocks, METRIC_GAUGE, "fornax_store_blocks", "Live blocks.", NULL);
 METRIC(live_bytes, METRIC_GAUGE, "fornax_store_block_bytes", "The size of the live blocks.", NULL);
 METRIC(live_logs, METRIC_GAUGE, "fornax_store_logs", "Logs that are not yet sealed.", NULL);
 
-struct view *view_acquire(struct store *store) {
+struct catalog *catalog_acquire(struct store *store) {
     pthread_mutex_lock(&store->lock);
-    struct view *view = store->view;
-    view->references++;
+    struct catalog *catalog = store->catalog;
+    catalog->references++;
     pthread_mutex_unlock(&store->lock);
-    return view;
+    return catalog;
 }
 
-static void free_view(struct view *view) {
-    for (size_t i = 0; view->heads && i < view->manifest.logs.len; i++)
-        head_release(view->heads[i]);
-    mem_free(view->heads);
-    manifest_release(&view->manifest);
-    mem_free(view);
+static void free_catalog(struct catalog *catalog) {
+    for (size_t i = 0; catalog->heads && i < catalog->manifest.logs.len; i++)
+        head_release(catalog->heads[i]);
+    mem_free(catalog->heads);
+    manifest_release(&catalog->manifest);
+    mem_free(catalog);
 }
 
-void view_release(struct store *store, struct view *view) {
-    if (!view)
+void catalog_release(struct store *store, struct catalog *catalog) {
+    if (!catalog)
         return;
     pthread_mutex_lock(&store->lock);
-    bool last = --view->references == 0;
-    for (struct view **link = &store->view; last && *link; link = &(*link)->older) {
-        if (*link == view) {
-            *link = view->older;
+    bool last = --catalog->references == 0;
+    for (struct catalog **link = &store->catalog; last && *link; link = &(*link)->older) {
+        if (*link == catalog) {
+            *link = catalog->older;
             break;
         }
     }
     pthread_mutex_unlock(&store->lock);
     if (last)
-        free_view(view);
+        free_catalog(catalog);
 }
 
 /* A copy that failed for want of memory is started afresh. */
@@ -48,8 +48,8 @@ static bool must_be_replaced(struct head *head) {
 static struct head *head_for(struct store *store, const struct log_meta *log, struct status *st) {
     if (store->entering && hash128_equal(&store->entering->id, &log->id))
         return head_retain(store->entering);
-    for (size_t i = 0; store->view && i < store->view->manifest.logs.len; i++) {
-        struct head *head = store->view->heads[i];
+    for (size_t i = 0; store->catalog && i < store->catalog->manifest.logs.len; i++) {
+        struct head *head = store->catalog->heads[i];
         if (!hash128_equal(&head->id, &log->id))
             continue;
         if (!must_be_replaced(head))
@@ -59,7 +59,7 @@ static struct head *head_for(struct store *store, const struct log_meta *log, st
     return head_new(log->id, log->created, false, store->cache, st);
 }
 
-static bool is_news(const struct view *current, const struct manifest *manifest) {
+static bool is_news(const struct catalog *current, const struct manifest *manifest) {
     if (!current || manifest->generation > current->manifest.generation)
         return true;
     for (size_t i = 0; i < current->manifest.logs.len; i++)
@@ -68,8 +68,9 @@ static bool is_news(const struct view *current, const struct manifest *manifest)
     return false;
 }
 
-static void note_replacement(struct store *store, const struct view *old, const struct view *view) {
-    const struct manifest *manifest = &view->manifest;
+static void note_replacement(struct store *store, const struct catalog *old,
+                             const struct catalog *catalog) {
+    const struct manifest *manifest = &catalog->manifest;
     for (size_t i = 0; old && i < old->manifest.blocks.len; i++)
         if (!manifest_has_block(manifest, &old->manifest.blocks.at[i].id))
             cache_forget_owner(store->cache, &old->manifest.blocks.at[i].id);
@@ -81,35 +82,35 @@ static void note_replacement(struct store *store, const struct view *old, const 
     metric_set(&live_logs, (double)manifest->logs.len, NULL);
 }
 
-bool view_adopt(struct store *store, struct manifest *manifest, struct status *st) {
-    struct view *view = mem_new(struct view, st);
-    if (!view) {
+bool catalog_adopt(struct store *store, struct manifest *manifest, struct status *st) {
+    struct catalog *catalog = mem_new(struct catalog, st);
+    if (!catalog) {
         manifest_release(manifest);
         return false;
     }
-    view->manifest = *manifest;
+    catalog->manifest = *manifest;
     *manifest = (struct manifest){0};
-    view->heads = mem_array(view->manifest.logs.len, sizeof *view->heads, st);
-    bool ok = view->heads != NULL;
+    catalog->heads = mem_array(catalog->manifest.logs.len, sizeof *catalog->heads, st);
+    bool ok = catalog->heads != NULL;
 
     pthread_mutex_lock(&store->lock);
-    struct view *old = store->view;
-    bool news = is_news(old, &view->manifest);
-    for (size_t i = 0; ok && news && i < view->manifest.logs.len; i++)
-        ok = (view->heads[i] = head_for(store, &view->manifest.logs.at[i], st)) != NULL;
+    struct catalog *old = store->catalog;
+    bool news = is_news(old, &catalog->manifest);
+    for (size_t i = 0; ok && news && i < catalog->manifest.logs.len; i++)
+        ok = (catalog->heads[i] = head_for(store, &catalog->manifest.logs.at[i], st)) != NULL;
     if (ok && news) {
-        view->references = 2; /* the store's, and ours */
-        view->older = old;
-        store->view = view;
+        catalog->references = 2; /* the store's, and ours */
+        catalog->older = old;
+        store->catalog = catalog;
     }
     pthread_mutex_unlock(&store->lock);
 
     if (ok && news) {
-        note_replacement(store, old, view);
-        view_release(store, old);
-        view_release(store, view);
+        note_replacement(store, old, catalog);
+        catalog_release(store, old);
+        catalog_release(store, catalog);
     } else {
-        free_view(view);
+        free_catalog(catalog);
     }
     return ok;
 }
@@ -123,10 +124,10 @@ void store_note(struct store *store, struct status *slot, const struct status *f
     pthread_mutex_unlock(&store->lock);
 }
 
-bool view_reload(struct store *store, struct status *st) {
+bool catalog_reload(struct store *store, struct status *st) {
     struct manifest manifest = {0};
     bool ok =
-        manifest_get(store->options.bucket, &manifest, st) && view_adopt(store, &manifest, st);
+        manifest_get(store->options.bucket, &manifest, st) && catalog_adopt(store, &manifest, st);
     if (!ok && st->code == STATUS_NOT_FOUND)
         st->code = STATUS_DATA_LOSS;
     store_note(store, &store->read_failure, ok ? NULL : st);
@@ -136,18 +137,18 @@ bool view_reload(struct store *store, struct status *st) {
 
 struct following {
     struct store *store;
-    const struct view *view;
+    const struct catalog *catalog;
 };
 
 static bool follow_one(void *arg, size_t i, unsigned lane, struct status *st) {
     (void)lane;
     const struct following *f = arg;
-    struct head *head = f->view->heads[i];
+    struct head *head = f->catalog->heads[i];
     return head->own || must_be_replaced(head) ||
            headlog_follow(f->store->options.bucket, head, false, st);
 }
 
-static bool were_all_followed(const struct view *now, const struct view *followed) {
+static bool were_all_followed(const struct catalog *now, const struct catalog *followed) {
     for (size_t i = 0; i < now->manifest.logs.len; i++) {
         bool found = now->heads[i]->own;
         for (size_t j = 0; !found && j < followed->manifest.logs.len; j++)
@@ -163,16 +164,16 @@ static bool were_all_followed(const struct view *now, const struct view *followe
 static bool follow_all(struct store *store, int64_t began, struct status *st) {
     enum { MOST_ROUNDS = 16 };
     for (int round = 0; round < MOST_ROUNDS; round++) {
-        struct view *view = view_acquire(store);
-        bool ok = pool_for(store->options.pool, view->manifest.logs.len, follow_one,
-                           &(struct following){store, view}, st) &&
-                  view_reload(store, st);
+        struct catalog *catalog = catalog_acquire(store);
+        bool ok = pool_for(store->options.pool, catalog->manifest.logs.len, follow_one,
+                           &(struct following){store, catalog}, st) &&
+                  catalog_reload(store, st);
         pthread_mutex_lock(&store->lock);
-        bool done = ok && were_all_followed(store->view, view);
+        bool done = ok && were_all_followed(store->catalog, catalog);
         if (done)
             store->fresh_as_of = began;
         pthread_mutex_unlock(&store->lock);
-        view_release(store, view);
+        catalog_release(store, catalog);
         if (done || !ok)
             return ok;
     }
@@ -187,7 +188,7 @@ static bool is_fresh(struct store *store, int64_t moment) {
     return fresh;
 }
 
-bool view_catch_up(struct store *store, int64_t moment, struct status *st) {
+bool catalog_catch_up(struct store *store, int64_t moment, struct status *st) {
     if (!store_is_shared(store) || is_fresh(store, moment))
         return true;
     int64_t arrived = clock_steady();
