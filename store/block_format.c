@@ -11,6 +11,7 @@
  *          the number of rollups; for each, its scope, first row, number of rows, entries, total,
  *          size, page, and offset in the page */
 #include "store/block_format.h"
+#include "store/format.h"
 
 #define MAGIC "FORNAXBL"
 

@@ -16,6 +16,7 @@
 
 #include "pkg/base/log.h"
 #include "pkg/base/metrics.h"
+#include "store/format.h"
 #include "store/keys.h"
 
 METRIC(torn_tails, METRIC_COUNTER, "fornax_log_torn_tails_total",

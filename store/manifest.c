@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "store/format.h"
 #include "store/keys.h"
 
 #define MAGIC "FORNAXMF"

@@ -49,7 +49,7 @@ static bool is_query(const struct call *call) {
 }
 
 bool call_admit(struct call *call, int64_t timeout) {
-    /* A peer has the time that its own client gave it, and admin work may take long. */
+    /* A peer has the time that its own client gave it, and a write has no limit of ours. */
     int64_t most =
         call->endpoint->access == RPC_READ ? call->site->options.limits.query_timeout : 0;
     call->has_own_deadline = timeout >= 0 && (!most || timeout <= most);

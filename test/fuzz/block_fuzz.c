@@ -7,6 +7,7 @@
  * must give the same answers from rollups and from rows, also after it has been rewritten. */
 #include <zstd.h>
 
+#include "store/format.h"
 #include "store/keys.h"
 #include "test/fuzz/stored.h"
 

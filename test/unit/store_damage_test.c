@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "pkg/base/metrics.h"
+#include "store/format.h"
 #include "store/headlog.h"
 #include "test/unit/store_rig.h"
 
