@@ -76,12 +76,12 @@ static const struct flag process_flags[] = {
 };
 
 static const struct flag profile_limit_flags[] = {
-    {"max-profile-bytes", FLAG_SIZE, AT(ingest.profile_bytes), "SIZE", "64MiB",
+    {"max-profile-size", FLAG_SIZE, AT(ingest.profile_bytes), "SIZE", "64MiB",
      .help = "Of one profile, after decompression"},
     {"max-samples", FLAG_NUMBER, AT(ingest.samples), "N", "1000000", .help = "In one profile"},
     {"max-frames", FLAG_NUMBER, AT(ingest.frames), "N", "8192", .help = "In one stack"},
     {"max-labels", FLAG_NUMBER, AT(ingest.labels), "N", "128", .help = "Of one series"},
-    {"max-label-bytes", FLAG_SIZE, AT(ingest.label_bytes), "SIZE", "16KiB",
+    {"max-label-size", FLAG_SIZE, AT(ingest.label_bytes), "SIZE", "16KiB",
      .help = "Of a label's name or value"},
     {0},
 };
@@ -93,7 +93,7 @@ static const struct flag request_limit_flags[] = {
     {"max-header-size", FLAG_SIZE, LIMIT(max_header_size), "SIZE", "64KiB", .least = 1,
      .help = "Of the request line and all headers"},
     {"max-connections", FLAG_NUMBER, LIMIT(max_connections), "N", "10000", .least = 1,
-     .help = "On the HTTP port"},
+     .help = "On each port"},
     {"max-streams", FLAG_NUMBER, LIMIT(max_streams), "N", "128", .least = 1,
      .help = "Calls at once on one HTTP/2 connection"},
     {"max-queued", FLAG_NUMBER, LIMIT(max_queued), "N", "1024", .least = 1,

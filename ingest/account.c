@@ -58,7 +58,7 @@ bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct st
         reason = INGEST_OVER_LIMIT;
         status_set(st, STATUS_INVALID_ARGUMENT,
                    "a profile, once decompressed, is larger than the %zu bytes that "
-                   "--max-profile-bytes allows",
+                   "--max-profile-size allows",
                    ingester->limits.profile_bytes);
     } else if (st->code != STATUS_INVALID_ARGUMENT) {
         reason = INGEST_UNAVAILABLE;

@@ -8,11 +8,11 @@
 
 /* 0 is no limit. A refusal names the limit, the value and the flag. */
 struct ingest_limits {
-    size_t profile_bytes; /* --max-profile-bytes: after decompression */
+    size_t profile_bytes; /* --max-profile-size: after decompression */
     size_t samples;       /* --max-samples */
     size_t frames;        /* --max-frames: of one stack */
     size_t labels;        /* --max-labels: of one series */
-    size_t label_bytes;   /* --max-label-bytes: of one name or value */
+    size_t label_bytes;   /* --max-label-size: of one name or value */
 };
 
 /* What lasts as long as the process. Everything is borrowed. */
@@ -74,7 +74,7 @@ enum ingest_refusal {
 };
 
 /* Counts a refused request by service and reason, and logs `st` at a bounded rate. Gives false.
- * A reader's STATUS_OUT_OF_RANGE becomes STATUS_INVALID_ARGUMENT, names --max-profile-bytes and is
+ * A reader's STATUS_OUT_OF_RANGE becomes STATUS_INVALID_ARGUMENT, names --max-profile-size and is
  * INGEST_OVER_LIMIT; a code that does not blame the client is INGEST_UNAVAILABLE, and for a client
  * becomes STATUS_UNAVAILABLE. */
 bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct str service,

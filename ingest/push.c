@@ -68,7 +68,7 @@ static bool charge_batch(struct push *push, struct push_source *source, size_t b
     source->refusal = INGEST_OVER_LIMIT;
     return status_fail(st, STATUS_INVALID_ARGUMENT,
                        "together the profiles, once decompressed, are more than %d times the %zu "
-                       "bytes that --max-profile-bytes allows for one",
+                       "bytes that --max-profile-size allows for one",
                        BATCH_FACTOR, limit);
 }
 

@@ -68,7 +68,7 @@ static bool check_label(struct prepared *item, struct label label, struct status
         return true;
     item->refusal = INGEST_OVER_LIMIT;
     return status_fail(st, STATUS_INVALID_ARGUMENT,
-                       "label \"%.*s\" has %zu bytes, more than the %zu that --max-label-bytes "
+                       "label \"%.*s\" has %zu bytes, more than the %zu that --max-label-size "
                        "allows",
                        STR_ARG(label.name), len, limit);
 }

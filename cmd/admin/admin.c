@@ -160,7 +160,7 @@ static const struct command command_compact = {
 static const struct flag delete_flags[] = {
     {"from", FLAG_TEXT, AT(from), "TIME", .help = "The first moment to delete"},
     {"until", FLAG_TEXT, AT(until), "TIME", .help = "The last"},
-    {"tenant", FLAG_TEXT, AT(tenant), "NAME", DEFAULT_TENANT, .help = "Whose data"},
+    {"tenant", FLAG_TEXT, AT(tenant), "ID", DEFAULT_TENANT, .help = "Whose data"},
     {"dry-run", FLAG_SWITCH, AT(dry_run), .help = "Only say how much would go"},
     {0},
 };

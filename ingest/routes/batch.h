@@ -9,14 +9,14 @@ struct batch {
     struct str tenant;
     struct format_result read;
     struct hash128 content;
-    bool too_large; /* it was refused for --max-profile-bytes */
+    bool too_large; /* it was refused for --max-profile-size */
 };
 
 /* Adds to what tells this request from another. It is given parts and never a whole multipart body,
  * as a client's retry may have another boundary. */
 void batch_digest(struct batch *batch, struct str bytes);
 
-/* Holds *bytes to --max-profile-bytes. If `gzipped` they are replaced by their expansion, which
+/* Holds *bytes to --max-profile-size. If `gzipped` they are replaced by their expansion, which
  * then lies in `store`. */
 bool batch_expand(const struct batch *batch, struct str *bytes, bool gzipped, struct buf *store,
                   struct status *st);

@@ -143,7 +143,7 @@ def test_more_than_fits_gets_answers_or_refusals(serve):
         asking = threads.map(ask, range(8))
         for path, body, headers, causes in [
             (PUSH, bomb, {**PROTO, "Content-Encoding": "gzip"}, "--max-request-size"),
-            ("/ingest?name=bomb&format=pprof", bomb, {}, "--max-profile-bytes"),
+            ("/ingest?name=bomb&format=pprof", bomb, {}, "--max-profile-size"),
             (TYPES, nested, JSON, "nested"),
             ("/ingest?name=deep&format=speedscope", nested, JSON, "nested"),
         ]:

@@ -312,10 +312,10 @@ def test_a_refusal_is_named_and_counted_and_stores_nothing(shared, app, case):
 
 
 def test_the_size_limit_holds_after_decompression(serve):
-    server = serve("--max-profile-bytes", 4096)
+    server = serve("--max-profile-size", 4096)
     for name in ("folded", "pprof", "jfr", "auto"):
         reply = ingest(server, gzip.compress(b"f 1\n" * 2000), format=name, status=413)
-        assert "--max-profile-bytes" in reply.json()["message"]
+        assert "--max-profile-size" in reply.json()["message"]
 
 
 def test_refusals_are_logged_at_a_bounded_rate(server):

@@ -158,7 +158,7 @@ def test_refusals_store_nothing(server):
     assert "text/plain" in refused(b"", 415, content_type="text/plain")
     assert "zstd" in refused(b"", 415, content_encoding="zstd")
     bomb = gzip.compress(bytes(65 << 20), 1)
-    assert "--max-profile-bytes" in refused(bomb, 413, content_encoding="gzip")
+    assert "--max-profile-size" in refused(bomb, 413, content_encoding="gzip")
     assert not server.call("ProfileTypes", ALL_TIME).get("profileTypes")
 
 

@@ -108,15 +108,15 @@ def test_a_sum_that_overflows_is_refused(server):
 
 
 def test_each_limit_names_its_value_and_flag(serve):
-    limits = {"samples": 3, "frames": 4, "labels": 5, "label-bytes": 60, "profile-bytes": 1000}
+    limits = {"samples": 3, "frames": 4, "labels": 5, "label-size": 60, "profile-size": 1000}
     server = serve(*(f"--max-{name}={value}" for name, value in limits.items()))
     small = build_pprof({"a;b;c;d": 1, "b": 1, "c": 1})
     over = {
         "samples": series(build_pprof(dict.fromkeys("abcd", 1))),
         "frames": series(build_pprof({"a;b;c;d;e": 1})),
         "labels": series(small, a="1", b="2", c="3", d="4"),
-        "label-bytes": series(small, a="x" * 61),
-        "profile-bytes": series(build_pprof({"x" * 1000: 1})),
+        "label-size": series(small, a="x" * 61),
+        "profile-size": series(build_pprof({"x" * 1000: 1})),
     }
     for name, batch in over.items():
         text = refusal(server, batch)

@@ -301,7 +301,7 @@ TEST(faults_are_named_and_nothing_is_stored) {
     ingester.limits = (struct ingest_limits){.labels = 3, .label_bytes = 20};
     assert_refused(one_sample("a=1,b=2"), LABELS(APP),
                    "4 labels, more than the 3 that --max-labels");
-    assert_refused(one_sample("a=123456789012345678901"), LABELS(APP), "--max-label-bytes");
+    assert_refused(one_sample("a=123456789012345678901"), LABELS(APP), "--max-label-size");
     assert_stored(NULL, "");
     assert_ok(write_one(one_sample("a=12345678901234567890"), LABELS(APP)));
 }
