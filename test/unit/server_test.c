@@ -393,6 +393,17 @@ TEST(peers_need_tls_the_admin_scope_and_their_tenants) {
     assert_int_equal(fclose(identity) | fclose(credentials), 0);
 }
 
+/* A channel whose connection was dropped fails its calls at once until it has backed off. */
+static void await_peer(void) {
+    for (int tries = 0; ST->code; tries++) {
+        struct buf body;
+        assert_true(tries < 6000);
+        clock_sleep(10 * CLOCK_MILLISECOND);
+        end_call(start_call("/t.T/Echo", STR("hi"), NULL), &body);
+        buf_release(&body);
+    }
+}
+
 /* The allocation that fails may be the client's or the server's, on any thread. */
 TEST(calls_survive_each_failed_allocation) {
     for (uint64_t n = 1, left = 0; !left; n++) {
@@ -420,6 +431,7 @@ TEST(calls_survive_each_failed_allocation) {
             assert_fails(false, STATUS_RESOURCE_EXHAUSTED, "memory");
         left = mem_fail_nth(0);
         buf_release(&body);
+        await_peer();
     }
 }
 
