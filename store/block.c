@@ -6,7 +6,7 @@
 #include "pkg/base/metrics.h"
 #include "store/keys.h"
 
-METRIC(bytes_read, METRIC_COUNTER, "fornax_block_read_bytes_total", "Bytes read from blocks.",
+METRIC(bytes_read, METRIC_COUNTER, "fornax_store_block_read_bytes_total", "Bytes read from blocks.",
        NULL);
 
 bool block_blame(const struct block *block, struct status *st) {

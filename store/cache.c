@@ -4,8 +4,9 @@
 #include "pkg/base/metrics.h"
 #include "pkg/base/pool.h"
 
-METRIC(cached_bytes, METRIC_GAUGE, "fornax_cache_bytes", "Bytes in the block cache.", NULL);
-METRIC(loads, METRIC_COUNTER, "fornax_cache_misses_total", "Objects loaded into the cache.", NULL);
+METRIC(cached_bytes, METRIC_GAUGE, "fornax_store_cache_bytes", "Bytes in the block cache.", NULL);
+METRIC(loads, METRIC_COUNTER, "fornax_store_cache_misses_total", "Objects loaded into the cache.",
+       NULL);
 
 struct cache_pin { /* an entry */
     struct cache_key key;

@@ -8,7 +8,7 @@
 
 METRIC(failures, METRIC_COUNTER, "fornax_store_chore_failures_total",
        "Background work that failed, and will be tried again.", "chore");
-METRIC(head_bytes, METRIC_GAUGE, "fornax_head_bytes", "Memory held by heads.", NULL);
+METRIC(head_bytes, METRIC_GAUGE, "fornax_store_head_bytes", "Memory held by heads.", NULL);
 
 bool store_tidy(struct store *store, struct status *st) {
     bool ok = true;

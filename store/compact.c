@@ -5,7 +5,7 @@
 #include "store/admin.h"
 #include "store/rewrite.h"
 
-METRIC(compactions, METRIC_HISTOGRAM, "fornax_compaction_duration_seconds",
+METRIC(compactions, METRIC_HISTOGRAM, "fornax_store_compaction_duration_seconds",
        "Time taken to merge blocks.", NULL);
 
 enum { FEWEST_UNSETTLED = 4, MOST_INPUTS = 64 };

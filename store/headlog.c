@@ -19,7 +19,7 @@
 #include "store/format.h"
 #include "store/keys.h"
 
-METRIC(torn_tails, METRIC_COUNTER, "fornax_log_torn_tails_total",
+METRIC(torn_tails, METRIC_COUNTER, "fornax_store_log_torn_tails_total",
        "Unacknowledged writes that a crash cut short, and that were dropped.", NULL);
 
 #define MAGIC "FORNAXLG"

@@ -4,7 +4,8 @@
 #include "store/headlog.h"
 #include "store/rewrite.h"
 
-METRIC(seals, METRIC_HISTOGRAM, "fornax_seal_duration_seconds", "Time taken to seal a head.", NULL);
+METRIC(seals, METRIC_HISTOGRAM, "fornax_store_seal_duration_seconds", "Time taken to seal a head.",
+       NULL);
 
 enum { MOST_TRIES = 16 };
 

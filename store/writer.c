@@ -5,7 +5,7 @@
 #include "store/headlog.h"
 #include "store/internal.h"
 
-METRIC(groups, METRIC_HISTOGRAM, "fornax_log_write_duration_seconds",
+METRIC(groups, METRIC_HISTOGRAM, "fornax_store_log_write_duration_seconds",
        "Time taken to make a group of pushes durable.", NULL);
 METRIC(retried_rows, METRIC_COUNTER, "fornax_store_retried_rows_total",
        "Rows that the head already had, and that count once.", NULL);

@@ -31,7 +31,7 @@ class Usage:
     def of(pod: Server) -> "Usage":
         return Usage(
             cpu_time(pod.process.pid),
-            pod.metric("fornax_block_read_bytes_total"),
+            pod.metric("fornax_store_block_read_bytes_total"),
             pod.metric("fornax_s3_requests_total", status="206"),
             pod.metric("fornax_s3_requests_total"),
             pod.metric("fornax_query_entries_total"),
@@ -47,7 +47,7 @@ def push(pods: Cluster, end: int) -> None:
     flags = ["--url", writer.url, "--connections", 200, "--end", end, *WORKLOAD]
     pushes = generate("load", *flags, *corpus_files(LOKI))["profiles"]
     used = Usage.of(writer) - before
-    head = writer.metric("fornax_head_bytes")
+    head = writer.metric("fornax_store_head_bytes")
     writer.stop()
     stored = pods.pod("querier")
     size, blocks = stored.metric("fornax_store_block_bytes"), stored.metric("fornax_store_blocks")

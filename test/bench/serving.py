@@ -108,7 +108,7 @@ class Loaded:
     def _ask_first(self) -> None:
         call = target.flame_graph(self.selector, self.span.ragged(self.chance))
         self.ours = Target(self.server.start().url)
-        read = self.server.metric("fornax_block_read_bytes_total")
+        read = self.server.metric("fornax_store_block_read_bytes_total")
         ours = timed(lambda: self.ours.ask(call))
         peer = self.peer
         theirs = timed(lambda: peer.ask(call)) if peer and peer.restart() else None

@@ -44,7 +44,7 @@ NOON = (now_ms() // DAY - 1) * DAY + DAY // 2  # yesterday's
 ALL_DAYS = {"start": NOON - 2 * DAY - 1000, "end": NOON + DAY // 4}
 SERVICES = 16
 SPAN, TRACE = "00000000000000a1", "0123456789abcdef0123456789abcdef"
-READ = "fornax_block_read_bytes_total"
+READ = "fornax_store_block_read_bytes_total"
 MERGE_SLICES = "fornax.peer.v1.PeerService/MergeSlices"
 
 
@@ -500,7 +500,7 @@ def test_no_fault_loses_or_doubles_a_profile(proxy, serve, seaweed):  # noqa: F8
 
     time.sleep(1)
     wait_for(lambda: not queriers[0].metric("fornax_store_logs"), "every log to be sealed")
-    merges = "fornax_compaction_duration_seconds_count"
+    merges = "fornax_store_compaction_duration_seconds_count"
     wait_for(lambda: any(pod.metric(merges) for pod in compactors), "blocks to be merged")
     wait_for(lambda: all(map(is_whole, queriers)), "every querier to answer")
     for pod in compactors:

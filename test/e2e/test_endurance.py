@@ -87,7 +87,9 @@ def test_changing_pod_names_keep_memory_and_open_files_flat(serve):
     graph = server.select("SelectMergeStacktraces", **whole)["flamegraph"]
     assert int(graph["total"]) == sent["total"]
     assert len(server.call("LabelValues", {"name": "pod", **whole})["names"]) == sent["profiles"]
-    wait_for(lambda: server.metric("fornax_compaction_duration_seconds_count"), "a compaction")
+    wait_for(
+        lambda: server.metric("fornax_store_compaction_duration_seconds_count"), "a compaction"
+    )
     assert server.metric("fornax_store_chore_failures_total") == 0
 
     n = len(readings)

@@ -57,7 +57,7 @@ def test_a_torn_tail_is_dropped_and_reported(stopped, ledger):
     ledger.forget([max(ledger.stored)])
     ledger.check(stopped.start())
     assert re.search(f"dropped the torn tail.*{log.name}", stopped.log)
-    assert stopped.metric("fornax_log_torn_tails_total") == 1
+    assert stopped.metric("fornax_store_log_torn_tails_total") == 1
 
 
 def test_a_flipped_bit_in_a_block_fails_the_queries_that_need_it(stopped, ledger):
@@ -284,7 +284,9 @@ def test_pushes_queries_and_compaction_at_once(serve, ledger):
         try:
             for pusher in [threads.submit(push) for _ in range(3)]:
                 pusher.result()
-            wait_for(lambda: server.metric("fornax_compaction_duration_seconds_count"), "a merge")
+            wait_for(
+                lambda: server.metric("fornax_store_compaction_duration_seconds_count"), "a merge"
+            )
         finally:
             done.set()
         for querying in queries:

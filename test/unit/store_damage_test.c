@@ -136,7 +136,7 @@ TEST(a_torn_tail_is_dropped_and_counted) {
     metrics_write(&before);
     assert_ok(rig_open_disk(&s.rig, s.disk, ST));
     metrics_write(&after);
-    const char *name = "\nfornax_log_torn_tails_total ";
+    const char *name = "\nfornax_store_log_torn_tails_total ";
     assert_int_equal(strtol(strstr(buf_terminated(&after), name) + strlen(name), NULL, 10),
                      strtol(strstr(buf_terminated(&before), name) + strlen(name), NULL, 10) + 1);
     rig_check(&s.rig, s.model);
