@@ -187,10 +187,21 @@ static bool load(void *arg, struct cache_value *out, struct status *st) {
     return ok;
 }
 
+static struct cache_key key_of(const struct block *block, unsigned kind) {
+    int64_t place = kind == CACHED_FOOTER ? 0 : block->part.sections[kind].offset;
+    return (struct cache_key){block->meta->id, (uint64_t)place, kind};
+}
+
+void block_forget_sections(const struct block *block) {
+    for (unsigned kind = 0; kind < SECTION_COUNT; kind++) {
+        struct cache_key key = key_of(block, kind);
+        cache_forget(block->cache, &key);
+    }
+}
+
 static const void *get(const struct block *block, unsigned kind, struct cache_pin **pin,
                        struct status *st) {
-    int64_t place = kind == CACHED_FOOTER ? 0 : block->part.sections[kind].offset;
-    struct cache_key key = {block->meta->id, (uint64_t)place, kind};
+    struct cache_key key = key_of(block, kind);
     return cache_get(block->cache, &key, load, &(struct request){block, kind}, pin, st);
 }
 

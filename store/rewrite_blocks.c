@@ -45,8 +45,10 @@ static bool rewrite_service(struct store *store, struct block_writer *writer,
     }
     int64_t day = day_of(slices->block.meta->times.min);
     ok = ok && rewrite_part(writer, sources, count, day, &store->closing, st);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         picked_release(&sources[i].picked);
+        block_forget_sections(&slices[i].block);
+    }
     mem_free(sources);
     return ok;
 }

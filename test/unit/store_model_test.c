@@ -1,5 +1,5 @@
 /* However the data lies in heads, blocks and rollups, every answer is the naive one. */
-#include "store/snapshot.h"
+#include "store/rewrite.h"
 #include "test/unit/store_rig.h"
 
 static void take_a_step(struct rig *rig, struct model *model, struct fault_disk *disk,
@@ -67,6 +67,29 @@ TEST(rollups_save_most_of_the_reading) {
     rig_close(&rig);
     fault_disk_free(disk);
     free(model);
+}
+
+TEST(rewriting_a_block_leaves_only_its_footer_in_the_cache) {
+    struct fault_disk *disk = fault_disk_new(1);
+    struct model *model = model_new(9, CLOCK_HOUR);
+    struct rig rig;
+    assert_ok(rig_open_disk(&rig, disk, ST));
+    for (int i = 0; i < 20; i++)
+        assert_ok(model_push(model, rig.store, ST));
+    assert_ok(store_seal(rig.store, ST));
+    const struct block_meta *block = rig.store->catalog->manifest.blocks.at;
+    struct slices slices = {0};
+    struct block_metas made = {0};
+    assert_ok(slices_of_block(rig.store, block, &select_everything, TIME_RANGE_ALL, &slices, ST));
+    size_t footer = cache_size(rig.store->cache);
+    assert_ok(rewrite_blocks(rig.store, block, 1, NULL, &made, NULL, ST));
+    assert_int_equal(made.len, 1);
+    assert_int_equal(cache_size(rig.store->cache), footer);
+    vec_release(&made);
+    slices_release(&slices);
+    rig_close(&rig);
+    free(model);
+    fault_disk_free(disk);
 }
 
 TEST(a_store_in_memory_gives_the_same_answers) {
@@ -233,6 +256,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pushes_seals_compactions_deletions_and_restarts_change_no_answer),
         cmocka_unit_test(rollups_save_most_of_the_reading),
+        cmocka_unit_test(rewriting_a_block_leaves_only_its_footer_in_the_cache),
         cmocka_unit_test(a_store_in_memory_gives_the_same_answers),
         cmocka_unit_test(replaced_blocks_stay_while_a_query_may_want_them),
         cmocka_unit_test(background_work_beside_pushes_and_queries_changes_no_answer),
