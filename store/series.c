@@ -118,13 +118,19 @@ struct test {
     const struct matcher *matcher;
     uint32_t name; /* a string, or UINT32_MAX if no series has it */
     bool accepts_absent;
+    uint32_t last_term; /* plus 1; series mostly share a value with the one before */
+    bool accepts_last;
 };
 
-static bool passes(const struct series_index *index, uint32_t id, const struct test *test) {
+static bool passes(const struct series_index *index, uint32_t id, struct test *test) {
     for (uint32_t i = first_posting(index, id); i < index->ends.at[id]; i++) {
         uint32_t term = index->postings.at[i].term;
-        if (name_of(index, term) == test->name)
-            return matcher_accepts(test->matcher, label_of(index, term).value);
+        if (name_of(index, term) != test->name)
+            continue;
+        if (test->last_term != term + 1)
+            test->accepts_last = matcher_accepts(test->matcher, label_of(index, term).value);
+        test->last_term = term + 1;
+        return test->accepts_last;
     }
     return test->accepts_absent;
 }
