@@ -13,6 +13,7 @@
 #include "ingest/routes/routes.h"
 #include "pkg/base/metrics.h"
 #include "pkg/model/timeline.h"
+#include "pkg/rpc/tenant.h"
 #include "querier/cluster/fanout.h"
 #include "querier/service/service.h"
 #include "ui/ui.h"

@@ -5,6 +5,7 @@
 #include "cmd/command.h"
 #include "cmd/memory.h"
 #include "pkg/base/when.h"
+#include "pkg/rpc/tenant.h"
 
 #define AT(member) FLAG_AT(struct admin_settings, member)
 

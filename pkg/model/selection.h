@@ -32,6 +32,4 @@ struct selection {
     const struct trace_id *trace_ids;
     size_t trace_id_count;
 };
-
-#define DEFAULT_TENANT "anonymous" /* the only one without --multi-tenant */
 #endif

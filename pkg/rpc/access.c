@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "pkg/base/mem.h"
-#include "pkg/model/selection.h"
 #include "pkg/rpc/auth.h"
 #include "pkg/rpc/header.h"
 #include "pkg/rpc/tenant.h"

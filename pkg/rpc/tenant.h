@@ -3,6 +3,8 @@
 #define RPC_TENANT_H
 #include "pkg/base/arena.h"
 
+#define DEFAULT_TENANT "anonymous" /* the only one without --multi-tenant */
+
 enum { TENANT_MAX_LENGTH = 150, TENANT_MAX_COUNT = 256 };
 
 /* A bad ID is STATUS_INVALID_ARGUMENT. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "ingest/ingest.h"
+#include "pkg/rpc/tenant.h"
 #include "querier/graph/callgraph.h"
 #include "querier/merge.h"
 #include "store/admin.h"

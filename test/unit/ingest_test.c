@@ -2,6 +2,7 @@
 #include "ingest/ingest.h"
 #include "pkg/base/log.h"
 #include "pkg/format/pprof/pprof.h"
+#include "pkg/rpc/tenant.h"
 #include "querier/read.h"
 #include "test/unit/testing.h"
 

@@ -4,6 +4,7 @@
 
 #include "pkg/rpc/proto.h"
 #include "pkg/rpc/router.h"
+#include "pkg/rpc/tenant.h"
 #include "store/store.h"
 #include "test/unit/testing.h"
 
