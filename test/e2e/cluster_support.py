@@ -1,6 +1,7 @@
 """The pods of a cluster, as processes on loopback over one place in SeaweedFS."""
 
 import contextlib
+import os
 import itertools
 import signal
 import threading
@@ -35,6 +36,7 @@ def at_once(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
 def frozen(pod: Server) -> Iterator[None]:
     pod.process.send_signal(signal.SIGSTOP)
     try:
+        os.waitid(os.P_PID, pod.process.pid, os.WSTOPPED)  # its threads run on until they all stop
         yield
     finally:
         pod.process.send_signal(signal.SIGCONT)

@@ -104,21 +104,21 @@ def test_labels_and_series(both, headers):
 
 
 def test_profile_stats(both, peer):
+    def covers_all(server):
+        stats = server.call("GetProfileStats")
+        return (
+            stats.get("dataIngested")
+            and int(stats["oldestProfileTime"]) <= T0 + 1_000
+            and int(stats["newestProfileTime"]) >= T0 + 58_000
+        )
+
     def is_counted():
         """Pyroscope counts what it has compacted, and compacts only as more arrives."""
         peer.push({"main": 1}, "filler")
-        return peer.call("GetProfileStats")
+        return covers_all(peer)
 
-    wait_for(is_counted, "the peer's first compaction", timeout=180)
-    for server in both:
-        stats = server.call("GetProfileStats")
-        assert stats["dataIngested"]
-        assert (
-            int(stats["oldestProfileTime"])
-            <= T0 + 1_000
-            < T0 + 58_000
-            <= int(stats["newestProfileTime"])
-        )
+    wait_for(is_counted, "the peer to compact", timeout=180)
+    assert covers_all(both[0])
 
 
 SELECTIONS = [
