@@ -147,6 +147,7 @@ class Browser:
 def chromium(downloads: Path) -> Iterator[Browser]:
     try:
         from selenium import webdriver
+        from selenium.common.exceptions import WebDriverException
         from selenium.webdriver.chrome.service import Service
     except ImportError:
         missing("selenium is not installed")
@@ -157,7 +158,11 @@ def chromium(downloads: Path) -> Iterator[Browser]:
     options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
     options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
     options.ignore_local_proxy_environment_variables()
-    with webdriver.Chrome(service=Service(need("chromedriver")), options=options) as driver:
+    try:
+        driver = webdriver.Chrome(service=Service(need("chromedriver")), options=options)
+    except WebDriverException as error:  # as in a chroot that cannot resolve localhost
+        missing(f"Chromium does not start here: {error.msg}")
+    with driver:
         driver.set_script_timeout(120)
         yield Browser(driver, downloads)
 

@@ -1,8 +1,8 @@
 """The pods of a cluster, as processes on loopback over one place in SeaweedFS."""
 
 import contextlib
-import os
 import itertools
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence

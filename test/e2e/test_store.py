@@ -248,7 +248,10 @@ def test_admin_shows_progress_on_a_terminal(stopped):
         (["compact"], "compacting"),
         (["delete", "{}", "--from", "0", "--until", "now"], "rewriting"),
     ]:
-        screen, terminal = pty.openpty()
+        try:
+            screen, terminal = pty.openpty()
+        except OSError as error:
+            pytest.skip(f"there are no terminals here: {error}")
         command = [FORNAX, "admin", *args, "--data", stopped.data]
         subprocess.run(command, env=environment(), stderr=terminal, check=True, timeout=120)
         os.close(terminal)
