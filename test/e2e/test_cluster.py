@@ -203,9 +203,12 @@ def outcomes(pod):
 
 def test_each_pod_keeps_its_share_in_its_cache(cluster, stored):
     pods = cluster.queriers("--peer-timeout", "1m")
+    for pod in pods:  # whoever takes a query needs every footer, also of blocks it has no share in
+        ask(pod, "GetProfileStats", {})
+    footers = [pod.metric(READ) for pod in pods]
     assert ask(pods[0], *QUERY) == stored[1]
     read = [pod.metric(READ) for pod in pods]
-    assert all(read)
+    assert all(now > before for now, before in zip(read, footers, strict=True))
     for pod in pods:
         assert ask(pod, *QUERY) == stored[1]
     assert [pod.metric(READ) for pod in pods] == read
