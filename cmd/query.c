@@ -119,7 +119,7 @@ static bool open_current(const struct settings *s, const struct remote *remote,
 /* It measures what the other side does. */
 static bool open_baseline(const struct settings *s, const struct remote *remote,
                           struct report *report, struct status *st) {
-    const struct type *type = &report->current->type;
+    const struct profile_type *type = &report->current->type;
     struct str word = s->report.type ? str_from(s->report.type) : type->sample_type;
     if (!s->baseline.on_server)
         return (report->baseline = files_open(&s->files, &s->baseline.text, 1, word, st));

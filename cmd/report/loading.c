@@ -19,14 +19,9 @@ struct loading {
     size_t read_first; /* this many were read before the type was chosen */
 };
 
-static struct type type_of(const struct format *format, const struct profile *profile, size_t i) {
-    return (struct type){
-        ingest_default_name(format, profile),
-        profile_str(profile, profile->types.at[i].type),
-        profile_str(profile, profile->types.at[i].unit),
-        profile_str(profile, profile->period_type.type),
-        profile_str(profile, profile->period_type.unit),
-    };
+static struct profile_type type_of(const struct format *format, const struct profile *profile,
+                                   size_t i) {
+    return profile_type_of(profile, i, ingest_default_name(format, profile));
 }
 
 static bool list_types(const struct format_result *file, struct types *types, struct status *st) {
@@ -38,16 +33,16 @@ static bool list_types(const struct format_result *file, struct types *types, st
 }
 
 static bool holds_type(const struct format *format, const struct profile *profile,
-                       const struct type *type) {
+                       const struct profile_type *type) {
     for (size_t i = 0; i < profile->types.len; i++) {
-        struct type own = type_of(format, profile, i);
-        if (type_equal(&own, type))
+        struct profile_type own = type_of(format, profile, i);
+        if (profile_type_equal(&own, type))
             return true;
     }
     return false;
 }
 
-static bool keep_type(struct loaded *out, const struct type *type, struct status *st) {
+static bool keep_type(struct loaded *out, const struct profile_type *type, struct status *st) {
     return arena_str(&out->text, type->name, &out->type.name, st) &&
            arena_str(&out->text, type->sample_type, &out->type.sample_type, st) &&
            arena_str(&out->text, type->unit, &out->type.unit, st) &&
@@ -59,10 +54,10 @@ static bool keep_type(struct loaded *out, const struct type *type, struct status
 static bool choose_type(struct loading *l, struct status *st) {
     const struct format_result *file = &l->files[0].result;
     struct types types = {0};
-    const struct type *chosen = NULL;
+    const struct profile_type *chosen = NULL;
     if (list_types(file, &types, st)) {
         const struct profile *first = file->profiles.at[0];
-        struct type by_default =
+        struct profile_type by_default =
             first->types.len ? type_of(file->format, first, default_type_of(first)) : types.at[0];
         chosen = l->request->type.len ? types_choose(&types, l->request->type, st)
                                       : types_find(&types, &by_default);
@@ -76,9 +71,9 @@ static bool choose_type(struct loading *l, struct status *st) {
 }
 
 /* What `file` has of the chosen type. The name may differ, as between two formats. */
-static const struct type *find_type(const struct loading *l, const struct types *types,
-                                    struct status *st) {
-    const struct type *chosen = &l->out->type, *found = types_find(types, chosen);
+static const struct profile_type *find_type(const struct loading *l, const struct types *types,
+                                            struct status *st) {
+    const struct profile_type *chosen = &l->out->type, *found = types_find(types, chosen);
     found = found ? found : types_choose(types, chosen->sample_type, st);
     if (!found || (str_equal(found->sample_type, chosen->sample_type) &&
                    str_equal(found->unit, chosen->unit)))
@@ -102,7 +97,7 @@ static bool pick_profiles(const struct loading *l, const struct format_result *f
     struct types types = {0};
     bool both = l->request->both_sides;
     bool ok = list_types(file, &types, st) && (!both || check_sides(&types, st));
-    const struct type *type = ok ? find_type(l, &types, st) : NULL;
+    const struct profile_type *type = ok ? find_type(l, &types, st) : NULL;
     ok = type;
     for (size_t i = 0; ok && i < file->profiles.len; i++)
         if (both || holds_type(file->format, file->profiles.at[i], type))

@@ -23,7 +23,7 @@ struct loaded { /* {0} is empty */
     struct querier querier;
     /* One for each thread, as tenants share no lock and no symbols. */
     VEC(struct str) tenants;
-    struct type type;
+    struct profile_type type;
     int64_t period, time, duration; /* as in struct source */
     struct arena text;
 };

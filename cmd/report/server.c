@@ -110,12 +110,13 @@ static char *keep(struct server_source *server, struct buf *text, struct status 
     return kept;
 }
 
-bool server_source_set_type(struct server_source *server, const struct type *type,
+bool server_source_set_type(struct server_source *server, const struct profile_type *type,
                             struct status *st) {
-    struct buf id = {0};
-    type_write(type, &id);
-    server->type_id = keep(server, &id, st);
-    return server->type_id && type_parse(str_from(server->type_id), &server->source.type);
+    struct str id;
+    if (!profile_type_id(type, &server->arena, &id, st))
+        return false;
+    server->type_id = (char *)id.ptr;
+    return profile_type_parse(id, &server->source.type, st);
 }
 
 static bool set_selector(struct server_source *server, const char *text, struct status *st) {
@@ -123,8 +124,9 @@ static bool set_selector(struct server_source *server, const char *text, struct 
     bool ok = selector_parse(&given, str_from(text), st);
     for (size_t i = 0; ok && i < given.len; i++) {
         const struct matcher *m = &given.at[i];
-        struct type type;
-        if (str_is(m->name, LABEL_NAME) && m->op == MATCH_EQUAL && type_parse(m->value, &type))
+        struct profile_type type;
+        if (str_is(m->name, LABEL_NAME) && m->op == MATCH_EQUAL &&
+            profile_type_parse(m->value, &type, st))
             ok = server_source_set_type(server, &type, st);
         else
             ok = selector_add(&rest, m->name, m->op, m->value, st);
@@ -192,8 +194,8 @@ static bool list_types(struct server_source *server, struct types *types, struct
         return false;
     for (size_t i = 0; i < series->n_labels_set; i++) {
         const Types__V1__Labels *set = series->labels_set[i];
-        struct type type;
-        if (set->n_labels && type_parse(str_from(set->labels[0]->value), &type) &&
+        struct profile_type type;
+        if (set->n_labels && profile_type_parse(str_from(set->labels[0]->value), &type, st) &&
             !types_add(types, type, st))
             return false;
     }
@@ -203,9 +205,9 @@ static bool list_types(struct server_source *server, struct types *types, struct
                                      server->selector);
 }
 
-static const struct type *default_type(const struct types *types, struct status *st) {
+static const struct profile_type *default_type(const struct types *types, struct status *st) {
     static const char *const preferred[] = {"process_cpu:cpu", "cpu", "wall", "samples"};
-    const struct type *type = types->len == 1 ? types->at : NULL;
+    const struct profile_type *type = types->len == 1 ? types->at : NULL;
     for (size_t i = 0; !type && i < COUNT_OF(preferred); i++)
         type = types_choose(types, str_from(preferred[i]), st);
     if (!type && !types_choose(types, STR(""), st))
@@ -214,13 +216,13 @@ static const struct type *default_type(const struct types *types, struct status 
 }
 
 bool server_source_choose_type(struct server_source *server, struct str word, struct status *st) {
-    struct type whole;
-    if (type_parse(word, &whole))
+    struct profile_type whole;
+    if (profile_type_parse(word, &whole, st))
         return server_source_set_type(server, &whole, st);
     if (server->type_id && !word.len)
         return true;
     struct types types = {0};
-    const struct type *type = NULL;
+    const struct profile_type *type = NULL;
     if (list_types(server, &types, st))
         type = word.len ? types_choose(&types, word, st) : default_type(&types, st);
     bool ok = type && server_source_set_type(server, type, st);

@@ -35,7 +35,7 @@ struct server_source *server_source_new(const struct remote *remote, const char 
 
 /* Chooses among the types that the selection has. With no `word`: the only one, else CPU time. */
 bool server_source_choose_type(struct server_source *server, struct str word, struct status *st);
-bool server_source_set_type(struct server_source *server, const struct type *type,
+bool server_source_set_type(struct server_source *server, const struct profile_type *type,
                             struct status *st);
 
 /* A response lasts as long as the source. */

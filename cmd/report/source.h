@@ -6,7 +6,7 @@
 #include "querier/graph/view.h"
 
 struct source {
-    struct type type;
+    struct profile_type type;
     int64_t period, time; /* for pprof's header; 0 if unknown */
     int64_t duration;     /* of the range, or of all the files end to end */
 

@@ -34,16 +34,10 @@ static struct tree *supply_lines(void *report, struct status *st) {
 }
 
 static bool describe(struct profile *profile, const struct source *source, struct status *st) {
-    const struct type *type = &source->type;
-    struct value_type *values = &profile->types.at[0], *period = &profile->period_type;
     profile->period = source->period;
     profile->time = source->time;
     profile->duration = source->duration;
-    return profile_add_string(profile, type->sample_type, &values->type, st) &&
-           profile_add_string(profile, type->sample_type, &profile->default_type, st) &&
-           profile_add_string(profile, type->unit, &values->unit, st) &&
-           profile_add_string(profile, type->period_type, &period->type, st) &&
-           profile_add_string(profile, type->period_unit, &period->unit, st);
+    return profile_set_type(profile, &source->type, st);
 }
 
 static struct profile *viewed_profile(struct report *report, struct status *st) {

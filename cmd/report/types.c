@@ -2,36 +2,14 @@
 
 #include <ctype.h>
 
-bool type_parse(struct str id, struct type *out) {
-    bool whole = str_cut(id, ':', &out->name, &id) && str_cut(id, ':', &out->sample_type, &id) &&
-                 str_cut(id, ':', &out->unit, &id) && str_cut(id, ':', &out->period_type, &id);
-    (void)str_cut(id, ':', &out->period_unit, &id);
-    return whole;
-}
-
-void type_write(const struct type *type, struct buf *out) {
-    struct str parts[] = {type->name, type->sample_type, type->unit, type->period_type,
-                          type->period_unit};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        buf_text(out, i ? ":" : "");
-        buf_str(out, parts[i]);
-    }
-}
-
-bool type_equal(const struct type *a, const struct type *b) {
-    return str_equal(a->name, b->name) && str_equal(a->sample_type, b->sample_type) &&
-           str_equal(a->unit, b->unit) && str_equal(a->period_type, b->period_type) &&
-           str_equal(a->period_unit, b->period_unit);
-}
-
-const struct type *types_find(const struct types *types, const struct type *type) {
+const struct profile_type *types_find(const struct types *types, const struct profile_type *type) {
     for (size_t i = 0; i < types->len; i++)
-        if (type_equal(&types->at[i], type))
+        if (profile_type_equal(&types->at[i], type))
             return &types->at[i];
     return NULL;
 }
 
-bool types_add(struct types *types, struct type type, struct status *st) {
+bool types_add(struct types *types, struct profile_type type, struct status *st) {
     if (types_find(types, &type))
         return true;
     if (types->len == TYPES_MOST)
@@ -50,12 +28,13 @@ static bool spelled_alike(struct str a, struct str b) {
     return true;
 }
 
-static bool is_named_by(const struct type *type, struct str word) {
-    struct type id;
+static bool is_named_by(const struct profile_type *type, struct str word) {
+    struct profile_type id;
     struct str name, rest;
     if (spelled_alike(word, type->sample_type))
         return true;
-    if (type_parse(word, &id))
+    struct status ignored;
+    if (profile_type_parse(word, &id, &ignored))
         return str_equal(id.name, type->name) && spelled_alike(id.sample_type, type->sample_type) &&
                spelled_alike(id.unit, type->unit) && str_equal(id.period_type, type->period_type) &&
                str_equal(id.period_unit, type->period_unit);
@@ -64,7 +43,8 @@ static bool is_named_by(const struct type *type, struct str word) {
 }
 
 /* The shortest way to name it. */
-static void write_choice(const struct types *types, const struct type *type, struct buf *out) {
+static void write_choice(const struct types *types, const struct profile_type *type,
+                         struct buf *out) {
     size_t same_type = 0, same_name = 0;
     for (size_t i = 0; i < types->len; i++) {
         bool alike = spelled_alike(types->at[i].sample_type, type->sample_type);
@@ -72,7 +52,7 @@ static void write_choice(const struct types *types, const struct type *type, str
         same_name += alike && str_equal(types->at[i].name, type->name);
     }
     if (same_name > 1) {
-        type_write(type, out);
+        profile_type_write(type, out);
         return;
     }
     if (same_type > 1)
@@ -80,8 +60,9 @@ static void write_choice(const struct types *types, const struct type *type, str
     buf_str(out, type->sample_type);
 }
 
-const struct type *types_choose(const struct types *types, struct str word, struct status *st) {
-    const struct type *chosen = NULL;
+const struct profile_type *types_choose(const struct types *types, struct str word,
+                                        struct status *st) {
+    const struct profile_type *chosen = NULL;
     size_t count = 0;
     for (size_t i = 0; word.len && i < types->len; i++) {
         if (is_named_by(&types->at[i], word)) {

@@ -101,9 +101,9 @@ static bool write_export(struct export *export, struct parameters from,
     struct output_request request = {.source = &source,
                                      .arg = export,
                                      .view = query->view,
-                                     .measure = query->type.sample,
+                                     .measure = query_measure(query),
                                      .max_nodes = export->max_nodes,
-                                     .title = *title ? str_from(title) : query->type.id,
+                                     .title = *title ? str_from(title) : query->type_id,
                                      .width = (int)width,
                                      .cancel = export->context->cancel};
     return output_write(&outputs[format], &request, &response->body, st) &&
@@ -129,7 +129,7 @@ bool route_node_graph(const struct context *context, const struct route_request 
     bool ok = export_init(&export, parameters_of(context, request), st) &&
               (tree = source_tree(&export, st)) && source_divisors(&export, tree, &divisors, st) &&
               callgraph_build(tree, export.max_nodes, context->cancel, &graph, st) &&
-              node_graph_write(&graph, export.comparison.current.type.sample.unit, divisors,
+              node_graph_write(&graph, export.comparison.current.type.unit, divisors,
                                &response->body, st);
     callgraph_release(&graph);
     tree_free(tree);

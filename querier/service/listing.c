@@ -126,15 +126,15 @@ static bool fill_type(struct arena *arena, char *id, Types__V1__ProfileType *out
                       struct status *st) {
     struct profile_type type;
     out->id = id;
-    if (!query_parse_type(str_from(id), &type, st)) {
+    if (!profile_type_parse(str_from(id), &type, st)) {
         st->code = STATUS_INTERNAL;
         return status_wrap(st, "a stored series");
     }
     return (out->name = arena_text(arena, type.name, st)) &&
-           (out->sample_type = arena_text(arena, type.sample.type, st)) &&
-           (out->sample_unit = arena_text(arena, type.sample.unit, st)) &&
-           (out->period_type = arena_text(arena, type.period.type, st)) &&
-           (out->period_unit = arena_text(arena, type.period.unit, st));
+           (out->sample_type = arena_text(arena, type.sample_type, st)) &&
+           (out->sample_unit = arena_text(arena, type.unit, st)) &&
+           (out->period_type = arena_text(arena, type.period_type, st)) &&
+           (out->period_unit = arena_text(arena, type.period_unit, st));
 }
 
 bool method_profile_types(const struct context *context,

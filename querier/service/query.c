@@ -22,23 +22,6 @@ bool query_check_length(const char *field, size_t len, size_t limit, struct stat
                        field, len, limit);
 }
 
-bool query_parse_type(struct str id, struct profile_type *out, struct status *st) {
-    struct str rest = id;
-    bool ok = str_cut(rest, ':', &out->name, &rest) &&
-              str_cut(rest, ':', &out->sample.type, &rest) &&
-              str_cut(rest, ':', &out->sample.unit, &rest) &&
-              str_cut(rest, ':', &out->period.type, &rest);
-    bool has_sixth = ok && str_cut(rest, ':', &out->period.unit, &rest);
-    if (!ok || str_contains(has_sixth ? rest : STR(""), STR(":")))
-        return status_fail(st, STATUS_INVALID_ARGUMENT,
-                           "\"%.*s\" is not a profile type: write "
-                           "name:sample_type:sample_unit:period_type:period_unit, as ProfileTypes "
-                           "gives it",
-                           STR_ARG(id));
-    out->id = str_slice(id, 0, has_sixth ? id.len - rest.len - 1 : id.len);
-    return true;
-}
-
 struct str query_take_type(struct selector *selector) {
     for (size_t i = 0; i < selector->len; i++) {
         struct matcher matcher = selector->at[i];
@@ -170,10 +153,11 @@ bool query_init(struct query *query, const struct context *context, struct query
                 struct status *st) {
     if (!init_range(query, context, fields.start, fields.end, st))
         return false;
-    if (!query_parse_type(str_from(fields.type), &query->type, st))
+    if (!profile_type_parse(str_from(fields.type), &query->type, st) ||
+        !profile_type_id(&query->type, context->arena, &query->type_id, st))
         return status_wrap(st, "profile_typeID");
     if (!selector_parse(&query->selector, str_from(fields.selector), st) ||
-        !selector_add(&query->selector, STR(LABEL_PROFILE_TYPE), MATCH_EQUAL, query->type.id, st))
+        !selector_add(&query->selector, STR(LABEL_PROFILE_TYPE), MATCH_EQUAL, query->type_id, st))
         return status_wrap(st, "label_selector");
     if (fields.view)
         init_stack_view(query, fields.view);

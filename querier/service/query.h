@@ -4,16 +4,9 @@
 #define SERVICE_QUERY_H
 #include "api/querier/v1/querier.pb-c.h"
 #include "pkg/format/units.h"
+#include "pkg/model/profile_type.h"
 #include "querier/graph/view.h"
 #include "querier/service/context.h"
-
-struct profile_type {
-    struct str id; /* the five parts, without a sixth */
-    struct str name;
-    struct measure sample, period;
-};
-
-bool query_parse_type(struct str id, struct profile_type *out, struct status *st);
 
 /* Takes the matcher `__name__="TYPE ID"` out of a selector and gives the ID; empty without one. */
 struct str query_take_type(struct selector *selector);
@@ -48,6 +41,7 @@ struct query {
 
     /* A query for labels has none of these. */
     struct profile_type type;
+    struct str type_id;
     struct view *view;
     struct view_options view_options;
     bool has_stack_view; /* the view does more than call_site */
@@ -62,6 +56,10 @@ bool query_init_labels(struct query *query, const struct context *context, struc
                        int64_t start, int64_t end, struct status *st);
 
 void query_release(struct query *query);
+
+static inline struct measure query_measure(const struct query *query) {
+    return (struct measure){query->type.sample_type, query->type.unit};
+}
 
 /* A query and, perhaps, what it is compared with. The rules of a query hold for it. */
 struct comparison {

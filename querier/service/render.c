@@ -30,7 +30,7 @@ static bool write_flamebearer(const struct context *context, const struct compar
                               struct route_response *response, struct status *st) {
     struct flamegraph graph = {0};
     struct tree *tree = samples_tree(context, comparison, TREE_BY_NAME, st);
-    options.measure = comparison->current.type.sample;
+    options.measure = query_measure(&comparison->current);
     response->content_type = "application/json";
     bool ok = tree && flamegraph_build(tree, max_nodes, context->cancel, &graph, st) &&
               flamebearer_write(&graph, &options, &response->body, st);
@@ -183,7 +183,7 @@ bool route_render_diff(const struct context *context, const struct route_request
               read_side(from, (struct selection_names){"rightQuery", "rightFrom", "rightUntil"},
                         &right, st) &&
               comparison_init_sides(&comparison, context, &left, &right, st);
-    if (ok && !str_equal(comparison.baseline.type.id, comparison.current.type.id))
+    if (ok && !str_equal(comparison.baseline.type_id, comparison.current.type_id))
         ok = status_fail(st, STATUS_INVALID_ARGUMENT,
                          "leftQuery and rightQuery must have the same profile type");
     ok = ok && write_flamebearer(context, &comparison, right.max_nodes,

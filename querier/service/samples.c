@@ -79,12 +79,6 @@ static bool trim(struct profile **profile, const struct query *query, int64_t ma
     return trim_profile(profile, &options, cancel, st);
 }
 
-static bool set_type(struct profile *profile, struct measure measure, struct value_type *out,
-                     struct status *st) {
-    return profile_add_string(profile, measure.type, &out->type, st) &&
-           profile_add_string(profile, measure.unit, &out->unit, st);
-}
-
 /* Merged profiles have no one period. These are the figures that Pyroscope's clients get. */
 static int64_t usual_period(struct str name) {
     if (str_is(name, "process_cpu"))
@@ -93,10 +87,8 @@ static int64_t usual_period(struct str name) {
 }
 
 static bool describe(struct profile *profile, const struct query *query, struct status *st) {
-    if (!set_type(profile, query->type.sample, &profile->types.at[0], st) ||
-        !set_type(profile, query->type.period, &profile->period_type, st))
+    if (!profile_set_type(profile, &query->type, st))
         return false;
-    profile->default_type = profile->types.at[0].type;
     profile->period = usual_period(query->type.name);
     profile->time = query->selection.end;
     return true;

@@ -33,7 +33,7 @@ static bool fill_dot(const struct context *context, const struct query *query,
         return true;
     struct callgraph graph = {0};
     struct buf text = {0};
-    struct dot_options options = {.title = query->type.id, .measure = query->type.sample};
+    struct dot_options options = {.title = query->type_id, .measure = query_measure(query)};
     bool ok = callgraph_build(tree, max_nodes, context->cancel, &graph, st) &&
               dot_write(&graph, &options, &text, st) &&
               (*out = arena_text(context->arena, buf_view(&text), st));

@@ -51,13 +51,15 @@ static bool fill_analysis(struct arena *arena, const struct read_analysis *analy
     return true;
 }
 
-static bool parse_query(struct selector *selector, struct str text, struct status *st) {
+static bool parse_query(struct selector *selector, struct str text, struct arena *arena,
+                        struct status *st) {
     if (text.len && !selector_parse(selector, text, st))
         return false;
     struct str id = query_take_type(selector);
     struct profile_type type;
-    return !id.len || (query_parse_type(id, &type, st) &&
-                       selector_add(selector, STR(LABEL_PROFILE_TYPE), MATCH_EQUAL, type.id, st));
+    return !id.len ||
+           (profile_type_parse(id, &type, st) && profile_type_id(&type, arena, &id, st) &&
+            selector_add(selector, STR(LABEL_PROFILE_TYPE), MATCH_EQUAL, id, st));
 }
 
 bool method_analyze_query(const struct context *context,
@@ -67,7 +69,8 @@ bool method_analyze_query(const struct context *context,
     struct read_analysis analysis = {0};
     bool ok =
         query_init_labels(&query, context, (struct texts){0}, request->start, request->end, st) &&
-        (parse_query(&query.selector, str_from(request->query), st) || status_wrap(st, "query")) &&
+        (parse_query(&query.selector, str_from(request->query), context->arena, st) ||
+         status_wrap(st, "query")) &&
         read_analyze(context->reader, &query.selection, &analysis, st) &&
         fill_analysis(context->arena, &analysis, response, st);
     query_release(&query);
