@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
-
-enum { READ_SIZE = 1 << 20 };
+#include "pkg/base/file.h"
 
 static bool is_standard_input(const char *path) {
     return strcmp(path, "-") == 0;
@@ -33,18 +32,6 @@ bool operand_check_paths(const struct flag_list *paths, struct status *st) {
            status_fail(st, STATUS_INVALID_ARGUMENT, "standard input (-) can be read only once");
 }
 
-static bool read_all(int fd, struct buf *bytes, struct status *st) {
-    while (buf_reserve(bytes, READ_SIZE)) {
-        ssize_t got = read(fd, bytes->ptr + bytes->len, READ_SIZE);
-        if (!got)
-            break;
-        if (got < 0 && errno != EINTR)
-            return status_fail(st, STATUS_UNAVAILABLE, "%s", strerror(errno));
-        bytes->len += got < 0 ? 0 : (size_t)got;
-    }
-    return buf_ok(bytes, st);
-}
-
 /* Closing the result leaves standard input open. */
 static int open_input(const char *path, struct status *st) {
     int fd = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -57,7 +44,7 @@ static bool read_bytes(const char *path, struct buf *bytes, struct status *st) {
     int fd = open_input(path, st);
     if (fd < 0)
         return false;
-    bool ok = read_all(fd, bytes, st);
+    bool ok = file_read_fd(fd, bytes, st);
     (void)close(fd);
     return ok;
 }

@@ -1,14 +1,10 @@
 #include "pkg/bucket/s3/credentials.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "pkg/base/buf.h"
+#include "pkg/base/file.h"
 #include "pkg/base/log.h"
 #include "pkg/bucket/s3/settings.h"
-
-enum { MAX_FILE = 1 << 20 };
 
 /* Keys go into headers, so they hold nothing but visible ASCII. */
 static bool copy_key(char *into, size_t size, struct str value, const char *what,
@@ -60,28 +56,18 @@ static bool parse_profile(struct str rest, const char *profile, struct s3_keys *
     return set_keys(keys, id, secret, token, st);
 }
 
-static bool read_file(const char *path, struct buf *out, struct status *st) {
-    FILE *file = fopen(path, "rbe");
-    char piece[4096];
-    for (size_t got; file && out->len <= MAX_FILE && (got = fread(piece, 1, sizeof piece, file));)
-        buf_add(out, piece, got);
-    bool ok = (file && !ferror(file)) || status_fail(st, STATUS_INVALID_ARGUMENT, "%s",
-                                                     strerror_r(errno, piece, sizeof piece));
-    if (file)
-        (void)fclose(file);
-    return ok && buf_ok(out, st) &&
-           (out->len <= MAX_FILE || status_fail(st, STATUS_INVALID_ARGUMENT, "it is over 1 MiB"));
-}
-
 static bool load(struct s3_credentials *credentials, struct status *st) {
     struct buf text = {0};
     struct s3_keys keys;
-    bool ok = read_file(credentials->path, &text, st) &&
-              parse_profile(buf_view(&text), credentials->profile, &keys, st);
+    bool ok = file_read(credentials->path, &text, st) &&
+              (parse_profile(buf_view(&text), credentials->profile, &keys, st) ||
+               status_wrap(st, "%s", credentials->path));
     buf_release(&text);
     if (ok)
         credentials->keys = keys;
-    return ok || status_wrap(st, "%s", credentials->path);
+    else if (st->code != STATUS_RESOURCE_EXHAUSTED)
+        st->code = STATUS_INVALID_ARGUMENT;
+    return ok;
 }
 
 static bool find_file(struct s3_credentials *credentials, struct arena *arena, struct status *st) {
