@@ -11,6 +11,7 @@
 #include "cmd/remote.h"
 #include "ingest/push.h"
 #include "ingest/routes/routes.h"
+#include "pkg/base/machine.h"
 #include "pkg/base/metrics.h"
 #include "pkg/model/timeline.h"
 #include "pkg/rpc/tenant.h"
@@ -35,7 +36,7 @@ struct node { /* all of it is owned */
 static bool open_store(struct node *node, bool has_files, struct status *st) {
     const struct serve_settings *s = node->settings;
     bool lasting = !has_files || s->storage.data || s->storage.bucket;
-    if (!(node->pool = pool_new(s->threads ? s->threads : pool_machine_cores(), st)) ||
+    if (!(node->pool = pool_new(s->threads ? s->threads : machine_cores(), st)) ||
         (lasting && !(node->bucket = storage_open_bucket(&s->storage, st))))
         return false;
     struct store_options options = s->store;

@@ -199,9 +199,9 @@ bool catalog_catch_up(struct store *store, int64_t moment, struct status *st) {
     if (!ok && store->follow_failed_at >= arrived) { /* those who waited share one failure */
         *st = store->follow_failure;
     } else if (!ok) {
-        bool sheddable = mem_set_sheddable(false); /* every query needs these copies */
+        struct mem_claim *claim = mem_set_claim(NULL); /* every query needs these copies */
         ok = follow_all(store, clock_steady(), st);
-        mem_set_sheddable(sheddable);
+        mem_set_claim(claim);
         if (!ok) {
             store->follow_failed_at = clock_steady();
             store->follow_failure = *st;

@@ -1,6 +1,7 @@
 #include "cmd/report/loading.h"
 
 #include "cmd/operand.h"
+#include "pkg/base/machine.h"
 #include "pkg/base/when.h"
 #include "pkg/model/default_type.h"
 #include "pkg/model/timeline.h"
@@ -166,7 +167,7 @@ static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
 
 static bool open_store(struct loading *l, struct status *st) {
     struct loaded *out = l->out;
-    struct pool *pool = out->querier.pool = pool_new(pool_machine_cores(), st);
+    struct pool *pool = out->querier.pool = pool_new(machine_cores(), st);
     if (!pool)
         return false;
     for (unsigned lane = 0; lane < pool_cores(pool); lane++) {

@@ -89,10 +89,15 @@ char *arena_printf(struct arena *a, struct status *st, const char *fmt, ...) {
     return p;
 }
 
-void arena_release(struct arena *a) {
-    for (struct arena_chunk *chunk = a->chunks, *previous; chunk; chunk = previous) {
+void arena_rewind(struct arena *a, const struct arena *earlier) {
+    for (struct arena_chunk *chunk = a->chunks, *previous; chunk != earlier->chunks;
+         chunk = previous) {
         previous = chunk->previous;
         mem_free(chunk);
     }
-    *a = (struct arena){.budget = a->budget};
+    *a = *earlier;
+}
+
+void arena_release(struct arena *a) {
+    arena_rewind(a, &(struct arena){.budget = a->budget});
 }

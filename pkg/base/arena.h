@@ -25,6 +25,9 @@ bool arena_str(struct arena *a, struct str s, struct str *out, struct status *st
 char *arena_printf(struct arena *a, struct status *st, const char *fmt, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Ends what `a` handed out since `earlier` was copied from it. */
+void arena_rewind(struct arena *a, const struct arena *earlier);
+
 /* Ends everything that `a` handed out, and leaves it empty, with its budget. */
 void arena_release(struct arena *a);
 #endif

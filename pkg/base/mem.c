@@ -8,20 +8,28 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGES_FROM = 8 << 20 };
+#include "pkg/base/machine.h"
+
+enum {
+    HUGE_PAGES_FROM = 8 << 20,
+    LOOKS_PER_LIMIT = 64, /* at the resident size, by a thread that allocates the whole limit */
+};
 
 static atomic_size_t used, limit;
 static atomic_uint_fast64_t countdown;
-static _Thread_local bool sheddable_here;
+static _Thread_local struct mem_claim *claim_here;
+static _Thread_local size_t taken_since_look;
 
 static pthread_mutex_t reclaimer_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t (*reclaimer)(void *arg, size_t bytes);
 static void *reclaimer_arg;
 
 static size_t reclaim(size_t bytes) {
+    struct mem_claim *claim = mem_set_claim(NULL);
     pthread_mutex_lock(&reclaimer_lock);
     size_t freed = reclaimer ? reclaimer(reclaimer_arg, bytes) : 0;
     pthread_mutex_unlock(&reclaimer_lock);
+    mem_set_claim(claim);
     return freed;
 }
 
@@ -32,15 +40,35 @@ static bool planted_failure(void) {
     return left == 1;
 }
 
-/* Whether the heap may grow by `bytes`. Threads that race here can pass the limit by what they
- * ask for at that moment. */
-static bool admit(size_t bytes, struct status *st) {
-    if (planted_failure())
-        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory");
-    size_t whole = mem_limit();
-    if (!whole)
-        return true;
-    size_t ceiling = sheddable_here ? whole / 5 * 4 : whole;
+static bool refuse(void) {
+    if (claim_here)
+        claim_here->refused = true;
+    return false;
+}
+
+/* What is freed in the middle of malloc's heap stays resident, and is of no use to a block that
+ * gets a mapping of its own. A cgroup counts both, and kills. Giving it back costs the next query
+ * page faults, so that waits until it matters. */
+static void keep_resident_within(size_t whole, size_t bytes) {
+    taken_since_look += bytes;
+    if (taken_since_look < whole / LOOKS_PER_LIMIT)
+        return;
+    taken_since_look = 0;
+    size_t resident = machine_resident().own;
+    if (resident + bytes > whole / 2 && resident > mem_used() + whole / 8)
+        (void)malloc_trim(0);
+}
+
+static bool within_cap(size_t bytes, struct status *st) {
+    ptrdiff_t cap = claim_here ? claim_here->cap : 0;
+    return !cap || claim_here->held <= cap - (ptrdiff_t)bytes ||
+           status_fail(st, STATUS_RESOURCE_EXHAUSTED,
+                       "out of memory: other queries are waiting for it");
+}
+
+/* Threads that race here can pass the limit by what they ask for at that moment. */
+static bool within_limit(size_t whole, size_t bytes, struct status *st) {
+    size_t ceiling = claim_here ? whole / 5 * 4 : whole;
     for (;;) {
         size_t now = mem_used();
         if (bytes <= ceiling && now <= ceiling - bytes)
@@ -48,9 +76,28 @@ static bool admit(size_t bytes, struct status *st) {
         if (bytes > ceiling || !reclaim(now - (ceiling - bytes)))
             return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
                                "out of memory: %zu more bytes are needed, with %zu MiB in use of "
-                               "the %zu MiB that --memory-limit allows",
-                               bytes, now >> 20, whole >> 20);
+                               "the %zu MiB that --memory-limit allows%s",
+                               bytes, now >> 20, ceiling >> 20, claim_here ? " for queries" : "");
     }
+}
+
+/* Whether the heap may grow by `bytes`. */
+static bool admit(size_t bytes, struct status *st) {
+    if (planted_failure())
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory");
+    size_t whole = mem_limit();
+    if (!whole)
+        return true;
+    if (!within_cap(bytes, st) || !within_limit(whole, bytes, st))
+        return refuse();
+    keep_resident_within(whole, bytes);
+    return true;
+}
+
+static void account(ptrdiff_t change) {
+    atomic_fetch_add_explicit(&used, (size_t)change, memory_order_relaxed);
+    if (claim_here)
+        atomic_fetch_add_explicit(&claim_here->held, change, memory_order_relaxed);
 }
 
 static bool multiply(size_t count, size_t size, size_t *bytes, struct status *st) {
@@ -73,12 +120,13 @@ static void *charge(void *p, size_t replaced, size_t bytes, struct status *st) {
     if (!p) {
         status_set(st, STATUS_RESOURCE_EXHAUSTED, "out of memory: the system refused %zu bytes",
                    bytes);
+        (void)refuse();
         return NULL;
     }
     size_t size = malloc_usable_size(p);
     if (size >= HUGE_PAGES_FROM)
         prefer_huge_pages(p, size);
-    atomic_fetch_add_explicit(&used, size - replaced, memory_order_relaxed);
+    account((ptrdiff_t)size - (ptrdiff_t)replaced);
     return p;
 }
 
@@ -109,7 +157,7 @@ char *mem_strdup(const char *text, struct status *st) {
 void mem_free(void *p) {
     if (!p)
         return;
-    atomic_fetch_sub_explicit(&used, malloc_usable_size(p), memory_order_relaxed);
+    account(-(ptrdiff_t)malloc_usable_size(p));
     free(p);
 }
 
@@ -125,14 +173,14 @@ size_t mem_used(void) {
     return atomic_load_explicit(&used, memory_order_relaxed);
 }
 
-bool mem_set_sheddable(bool sheddable) {
-    bool previous = sheddable_here;
-    sheddable_here = sheddable;
+struct mem_claim *mem_set_claim(struct mem_claim *claim) {
+    struct mem_claim *previous = claim_here;
+    claim_here = claim;
     return previous;
 }
 
-bool mem_is_sheddable(void) {
-    return sheddable_here;
+struct mem_claim *mem_claim(void) {
+    return claim_here;
 }
 
 void mem_set_reclaimer(size_t (*reclaim_bytes)(void *arg, size_t bytes), void *arg) {

@@ -2,6 +2,7 @@
  * process and running out is an error that a request survives. Any thread. */
 #ifndef BASE_MEM_H
 #define BASE_MEM_H
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,11 +25,19 @@ void mem_set_limit(size_t bytes); /* 0, the default, is no limit */
 size_t mem_limit(void);
 size_t mem_used(void);
 
-/* Work that can be refused (a query) is stopped at four fifths of the limit, which keeps room for
- * writes and for the replies that refuse it. The setting is the calling thread's, and pool_for
- * hands it on. Returns the previous one. */
-bool mem_set_sheddable(bool sheddable);
-bool mem_is_sheddable(void);
+/* The memory of work that can be refused: a query. It is stopped at four fifths of the limit, which
+ * keeps room for writes and for the replies that refuse it. */
+struct mem_claim { /* {0} is ready */
+    atomic_ptrdiff_t
+        held;             /* what its threads allocated, less what they freed, whoever's that was */
+    atomic_ptrdiff_t cap; /* on `held`; 0 is none */
+    atomic_bool refused;  /* it has met a limit */
+};
+
+/* The claim is the calling thread's, or NULL, and pool_for hands it on. Returns the previous one.
+ */
+struct mem_claim *mem_set_claim(struct mem_claim *claim);
+struct mem_claim *mem_claim(void);
 
 /* `reclaim` is asked to free about `bytes` before an allocation is refused, and returns how many
  * it freed. It runs on the allocating thread, so whoever holds a lock that it takes must not

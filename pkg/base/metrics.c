@@ -2,11 +2,10 @@
 
 #include <dirent.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "pkg/base/json.h"
+#include "pkg/base/machine.h"
 #include "pkg/base/utf8.h"
 
 static const double bounds[] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1,
@@ -157,12 +156,7 @@ static void measure_process(void) {
                    (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
                        (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
                    NULL);
-    char line[128];
-    FILE *statm = fopen("/proc/self/statm", "re"); /* pages: the size, then the resident set */
-    if (statm && fgets(line, sizeof line, statm))
-        metric_set(&resident, strtod(line + strcspn(line, " "), NULL) * getpagesize(), NULL);
-    if (statm)
-        (void)fclose(statm);
+    metric_set(&resident, (double)machine_resident().all, NULL);
     DIR *files = opendir("/proc/self/fd");
     if (files) {
         double count = -3; /* ".", ".." and this one */

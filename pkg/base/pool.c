@@ -1,10 +1,7 @@
 #include "pkg/base/pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "pkg/base/mem.h"
 #include "pkg/base/thread.h"
@@ -16,7 +13,7 @@ struct loop {
     bool (*run)(void *arg, size_t i, unsigned lane, struct status *st);
     void *arg;
     size_t count;
-    bool sheddable;
+    struct mem_claim *claim;
     atomic_size_t next;
     /* The rest is under the pool's lock. */
     unsigned lanes, lanes_taken, helpers;
@@ -41,21 +38,6 @@ struct pool {
 
 static _Thread_local struct pool *own_pool;
 static _Thread_local unsigned wait_depth;
-
-unsigned pool_machine_cores(void) {
-    cpu_set_t set;
-    long cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    char line[64], *rest;
-    if (file && fgets(line, sizeof line, file)) { /* "QUOTA PERIOD", or "max PERIOD" */
-        long quota = strtol(line, &rest, 10), period = strtol(rest, NULL, 10);
-        if (quota > 0 && period > 0 && (quota + period - 1) / period < cores)
-            cores = (quota + period - 1) / period;
-    }
-    if (file)
-        (void)fclose(file);
-    return (unsigned)cores;
-}
 
 static void run_lane(struct pool *pool, struct loop *loop, unsigned lane) {
     struct status st;
@@ -88,8 +70,9 @@ static void help_loop(struct pool *pool) {
         unlist(pool, loop);
     loop->helpers++;
     pthread_mutex_unlock(&pool->lock);
-    mem_set_sheddable(loop->sheddable);
+    mem_set_claim(loop->claim);
     run_lane(pool, loop, lane);
+    mem_set_claim(NULL);
     pthread_mutex_lock(&pool->lock);
     if (--loop->helpers == 0)
         pthread_cond_signal(&loop->helpers_left);
@@ -101,7 +84,6 @@ static void run_task(struct pool *pool) {
     if (!pool->first)
         pool->last = &pool->first;
     pthread_mutex_unlock(&pool->lock);
-    mem_set_sheddable(false);
     task->run(task);
     pthread_mutex_lock(&pool->lock);
 }
@@ -203,7 +185,7 @@ bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
         .run = run,
         .arg = arg,
         .count = count,
-        .sheddable = mem_is_sheddable(),
+        .claim = mem_claim(),
         .lanes = count < lanes ? (unsigned)count : lanes,
         .lanes_taken = 1,
         .failed_at = SIZE_MAX,

@@ -13,9 +13,6 @@ struct pool_task {
     struct pool_task *next; /* the pool's */
 };
 
-/* The cores that this process may use, by its affinity and its cgroup's quota. */
-unsigned pool_machine_cores(void);
-
 /* One pool_for uses at most `cores` threads. Up to four times as many tasks run at once, so that a
  * small request does not wait for large ones to end. Threads start when they are first needed. */
 struct pool *pool_new(unsigned cores, struct status *st);

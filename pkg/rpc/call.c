@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "pkg/base/gzip.h"
+#include "pkg/base/turns.h"
 #include "pkg/rpc/access.h"
 #include "pkg/rpc/health.h"
 #include "pkg/rpc/proto.h"
@@ -114,7 +115,7 @@ static bool decode_request(struct call *call) {
 static bool run_typed(struct call *call, struct status *st) {
     const struct endpoint *endpoint = call->endpoint;
     void *response = proto_new(endpoint->types->output, &call->arena, st);
-    return response && decode_request(call) &&
+    return response &&
            endpoint->method->run(endpoint->self, &call->view, call->request, response, st) &&
            (call->json ? proto_json_write : proto_encode)(response, &call->response.body, st);
 }
@@ -147,6 +148,29 @@ static bool run_route(struct call *call, struct status *st) {
            buf_ok(&call->response.body, st);
 }
 
+/* A failure leaves the call as it was, but for the HTTP status that a route has chosen. */
+static bool attempt(void *arg, struct status *st) {
+    struct call *call = arg;
+    struct arena before = call->arena;
+    if ((call->endpoint->route ? run_route : run_typed)(call, st))
+        return true;
+    buf_release(&call->response.body);
+    call->response = (struct route_response){.status = call->response.status};
+    arena_rewind(&call->arena, &before);
+    return false;
+}
+
+/* A peer's share takes no turn: the query that holds the turn here may be waiting for that peer. */
+static bool answer(struct call *call, struct status *st) {
+    const struct endpoint *endpoint = call->endpoint;
+    if (!endpoint->route && endpoint->method->run_raw)
+        return expand_body(call) && run_raw(call, st);
+    if (!endpoint->route && !(expand_body(call) && decode_request(call)))
+        return false;
+    return endpoint->access == RPC_READ ? turns_run(&call->cancel, attempt, call, st)
+                                        : attempt(call, st);
+}
+
 /* Without the memory for it, the reply goes as it is. */
 static void compress_response(struct call *call) {
     struct buf *plain = &call->response.body, packed = {0};
@@ -163,12 +187,9 @@ static void run(struct job *job) {
     struct call *call = (struct call *)job;
     struct status *st = &call->status;
     call->ran = clock_steady();
-    bool was_sheddable = mem_set_sheddable(is_query(call));
-    bool ok = cancel_check(&call->cancel, st);
-    if (ok && call->endpoint->route)
-        ok = run_route(call, st);
-    else if (ok)
-        ok = expand_body(call) && (call->endpoint->method->run_raw ? run_raw : run_typed)(call, st);
+    struct mem_claim claim = {0};
+    mem_set_claim(is_query(call) ? &claim : NULL);
+    bool ok = cancel_check(&call->cancel, st) && answer(call, st);
     buf_release(&call->body);
     if (ok) {
         st->code = STATUS_OK;
@@ -176,7 +197,7 @@ static void run(struct job *job) {
     } else if (st->code == STATUS_OK) {
         status_set(st, STATUS_INTERNAL, "the handler failed without a reason");
     }
-    mem_set_sheddable(was_sheddable);
+    mem_set_claim(NULL);
 }
 
 static void finish(struct job *job, const struct status *refusal) {

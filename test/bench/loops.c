@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "ingest/ingest.h"
+#include "pkg/base/machine.h"
 #include "pkg/rpc/tenant.h"
 #include "querier/graph/callgraph.h"
 #include "querier/merge.h"
@@ -177,7 +178,7 @@ static bool run(const struct settings *s, struct status *st) {
     struct store_options options = {.writes = true, .compacts = true, .manual = true};
     struct bench b = {.workload = &s->workload};
     struct store *store = NULL;
-    bool ok = (options.pool = pool_new(pool_machine_cores(), st)) &&
+    bool ok = (options.pool = pool_new(machine_cores(), st)) &&
               (options.bucket = bucket_open_directory(s->data ? s->data : "", st)) &&
               (store = store_open(&options, st));
     b.ingester = (struct ingester){.store = store, .pool = options.pool, .for_files = true};

@@ -15,6 +15,7 @@ from harness import (
     SAMPLE,
     RpcError,
     build_pprof,
+    missing,
     need,
     now_ms,
     read_pprof,
@@ -44,6 +45,26 @@ def test_a_file_that_covers_hours_is_found_in_the_last_minutes(serve, tmp_path):
     server = serve(path)
     run("push", path, "--url", server.url)
     assert server.stacks(start=now_ms() - 5 * 60_000, end=now_ms()) == {"f": 2}
+
+
+def test_the_limits_of_a_cgroup_are_the_defaults(serve, tmp_path):
+    """A directory stands in for the cgroups, with the files of both versions at their roots."""
+    own_mounts = [need("unshare"), "--map-root-user", "--mount"]
+    if subprocess.run([*own_mounts, "true"], capture_output=True).returncode:
+        missing("this system allows no mount namespace")
+    files = {
+        "memory.max": 300 << 20,
+        "cpu.max": "50000 100000",
+        "memory/memory.limit_in_bytes": 300 << 20,
+        "cpu/cpu.cfs_quota_us": 50000,
+        "cpu/cpu.cfs_period_us": 100000,
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    script = 'mount --bind "$0" /sys/fs/cgroup && exec "$@"'
+    server = serve(prefix=[*own_mounts, "sh", "-c", script, str(tmp_path)])
+    assert "memory_limit_mib=300 threads=1 " in server.log
 
 
 def test_sigterm_keeps_the_data(server):

@@ -1,6 +1,6 @@
 """The server under lasting load, and under more than it has memory for.
 
-Both tests are small by default. SOAK_SECONDS=1800 and WIDE_STACKS=3000000 make them full size.
+The tests are small by default. SOAK_SECONDS=1800 and WIDE_STACKS=3000000 make them full size.
 """
 
 import contextlib
@@ -13,6 +13,8 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
+
+import pytest
 
 from harness import CPU, FORNAX, SAMPLE, need, need_shared, now_ms, wait_for
 from harness.program import SANITIZED, environment
@@ -97,41 +99,58 @@ def test_changing_pod_names_keep_memory_and_open_files_flat(serve):
     for usage in sixths:
         print(f"{usage.resident / MIB:.1f} MiB, {usage.heap / MIB:.1f} in use, {usage.files} files")
     for chore in "seal", "compaction":
-        print(f"{chore}s: {server.metric(f'fornax_{chore}_duration_seconds_count'):.0f}")
+        print(f"{chore}s: {server.metric(f'fornax_store_{chore}_duration_seconds_count'):.0f}")
     warm, last = sixths[2], sixths[-1]
     assert last.files <= warm.files + 8
     assert last.heap <= warm.heap + 6 * MIB
     assert SANITIZED or last.resident <= warm.resident + 16 * MIB
 
 
-def test_more_than_fits_gets_answers_or_refusals(serve):
-    if WIDE_STACKS:
-        limit, stacks, source = 1024 * MIB, WIDE_STACKS, need_shared("corpus/tree/left.bin")
-    else:
-        limit, stacks, source = 160 * MIB, 150_000, SAMPLE
-    # A sanitizer's own memory fits no limit.
-    prefix = [] if SANITIZED else [need("prlimit"), f"--data={limit}"]
-    server = serve("--memory-limit", limit, "--read-timeout", "1h", prefix=prefix)
-    span = -(-stacks * 8 // 5 // 20_000) * 15_000  # 20 pods send 1,000 stacks each 15 seconds
-    end = now_ms() - span
-    wide = ["--kind", "wide", "--stacks", stacks, source]
-    with pushing(server, "--end", end, "--span", f"{span}ms", *wide) as load:
-        first = taken(load)
+LIMIT = (1024 if WIDE_STACKS else 160) * MIB
+STACKS = WIDE_STACKS or 150_000
+SPAN = -(-STACKS * 8 // 5 // 20_000) * 15_000  # 20 pods send 1,000 stacks each 15 seconds
+
+
+def pushing_wide(server, end, *flags):
+    source = need_shared("corpus/tree/left.bin") if WIDE_STACKS else SAMPLE
+    return pushing(server, "--end", end, *flags, "--kind", "wide", "--stacks", STACKS, source)
+
+
+def fill_wide(server, end):
+    with pushing_wide(server, end, "--span", f"{SPAN}ms") as load:
+        return taken(load)
+
+
+def unlimited(server, method, end):
+    body = message(CPU, "{}", end - SPAN, end + SPAN)
+    if method != "SelectMergeProfile":
+        body += field(5, 2**64 - 1)
+    return server.request("POST", f"/{QUERIER}/{method}", body, headers=PROTO, timeout=300)
+
+
+def assert_stayed_within_the_limit(server):
+    print(f"at most {server.memory('VmHWM') / MIB:.0f} MiB were resident")
+    assert SANITIZED or server.memory("VmHWM") <= LIMIT
+
+
+@pytest.mark.parametrize("enforced", [True, False], ids=["ulimit", "self-imposed"])
+def test_more_than_fits_gets_answers_or_refusals(serve, enforced):
+    """A cgroup refuses no allocation, but kills: so the limit must also hold with no help."""
+    if SANITIZED and enforced:
+        pytest.skip("a sanitizer's own memory fits no limit")
+    prefix = [need("prlimit"), f"--data={LIMIT}"] if enforced else []
+    server = serve("--memory-limit", LIMIT, "--read-timeout", "1h", prefix=prefix)
+    end = now_ms() - SPAN
+    first = fill_wide(server, end)
     more = ["--span", "3m", "--seed", 2, "--rate", 10 if WIDE_STACKS else 200, "--retries", 600]
-    everything = message(CPU, "{}", end - span, end + span)
-    unlimited = {
-        "SelectMergeStacktraces": everything + field(5, 2**64 - 1),
-        "SelectCallGraph": everything + field(5, 2**64 - 1),
-        "SelectMergeProfile": everything,
-    }
+    methods = ["SelectMergeStacktraces", "SelectCallGraph", "SelectMergeProfile"]
     bomb = gzip.compress(bytes(8 * MIB)) * 256
     nested = b'{"x":' + b"[" * 100_000 + b"]" * 100_000 + b"}"
 
     def ask(number):
-        method, outcomes = list(unlimited)[number % len(unlimited)], Counter()
+        method, outcomes = methods[number % len(methods)], Counter()
         while not outcomes or load.poll() is None:
-            path = f"/{QUERIER}/{method}"
-            reply = server.request("POST", path, unlimited[method], headers=PROTO, timeout=300)
+            reply = unlimited(server, method, end)
             assert reply.status == 200 or (reply.status == 429 and "memory" in reply.text), reply
             outcomes[method, reply.status] += 1
             time.sleep(0.05)
@@ -140,7 +159,7 @@ def test_more_than_fits_gets_answers_or_refusals(serve):
     with (
         idle_connections(server.http, 1000) as idle,
         ThreadPoolExecutor(8) as threads,
-        pushing(server, "--end", end + span, *more, *wide) as load,
+        pushing_wide(server, end + SPAN, *more) as load,
     ):
         asking = threads.map(ask, range(8))
         for path, body, headers, causes in [
@@ -157,7 +176,27 @@ def test_more_than_fits_gets_answers_or_refusals(serve):
         idle[0].send(b"GET /ready HTTP/1.1\r\n\r\n")
         assert idle[0].reply().status == 200
 
-    graph = server.select("SelectMergeStacktraces", start=end - span, end=end + span)["flamegraph"]
+    graph = server.select("SelectMergeStacktraces", start=end - SPAN, end=end + SPAN)["flamegraph"]
     assert int(graph["total"]) == first["total"] + second["total"]
-    print(f"at most {server.memory('VmHWM') / MIB:.0f} MiB were resident")
-    assert SANITIZED or server.memory("VmHWM") <= limit
+    assert_stayed_within_the_limit(server)
+
+
+def test_queries_that_fit_one_at_a_time_are_all_answered(serve):
+    server = serve("--memory-limit", LIMIT)
+    end = now_ms()
+    fill_wide(server, end)
+
+    def ask(_=None):
+        method = "SelectMergeStacktraces" if WIDE_STACKS else "SelectMergeProfile"
+        reply = unlimited(server, method, end)
+        assert reply.status == 200, reply
+        return reply.body
+
+    def eight_take_turns():
+        with ThreadPoolExecutor(8) as threads:
+            assert set(threads.map(ask, range(8))) == {alone}
+        return server.metric("fornax_query_memory_waits_total")
+
+    alone = ask()
+    wait_for(eight_take_turns, "queries that do not fit together")
+    assert_stayed_within_the_limit(server)

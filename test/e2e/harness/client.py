@@ -137,8 +137,10 @@ class Client:
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of that metric's series that have these labels."""
-        total = 0.0
-        for line in self.get("/metrics").text.splitlines():
+        total, text = 0.0, self.get("/metrics").text
+        family = name.removesuffix("_count")
+        assert f"# TYPE {name} " in text or f"# TYPE {family} histogram" in text, f"no {name}"
+        for line in text.splitlines():
             series, _, value = line.rpartition(" ")
             found, _, rest = series.partition("{")
             if found == name and all(f',{k}="{v}"' in f",{rest}" for k, v in labels.items()):
