@@ -9,7 +9,7 @@ struct settings {
 
 #define AT(member) FLAG_AT(struct settings, member)
 static const struct flag flags[] = {
-    {"scope", FLAG_TEXT, AT(scopes), "SCOPES", "read",
+    {"scopes", FLAG_TEXT, AT(scopes), "SCOPES", "read",
      .help = "What it may do, with commas: read, write, or admin, which peers need"},
     {"tenants", FLAG_TEXT, AT(tenants), "IDS", "*", .help = "Whose data it may reach, with commas"},
     {"secret-file", FLAG_TEXT, AT(secret_file), "FILE",
@@ -52,7 +52,7 @@ const struct command command_token = {
     .examples =
         (const struct example[]){
             {"Let Grafana read", "fornax token grafana >> credentials"},
-            {"Let one team push", "fornax token shop --scope write --tenants shop >> credentials"},
+            {"Let one team push", "fornax token shop --scopes write --tenants shop >> credentials"},
             {0},
         },
     .arguments = "NAME",

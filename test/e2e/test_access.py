@@ -206,7 +206,7 @@ def test_credentials_change_without_a_restart(serve, tmp_path):
     wait_for(lambda: "keeping the old credentials" in server.log, "the complaint")
     assert statuses(old, READS) == {200} and secret("new") not in server.log
 
-    made = run("token", "new", "--scope", "read")
+    made = run("token", "new", "--scopes", "read")
     path.write_text(made.stdout)
     new = server.with_headers(basic("new", made.stderr.split()[-1]))
     wait_for(lambda: statuses(new, READS) == {200}, "the new credential")

@@ -77,7 +77,7 @@ def test_no_arguments_give_help_as_an_error():
         ("serve --peers a:1 --bucket s3://b --auth-file f", "--peer-token-file"),
         ("serve --tls-cert c", "--tls-key"),
         ("serve x --role querier", "can load files"),
-        ("token ci --scope root", "read, write or admin"),
+        ("token ci --scopes root", "read, write or admin"),
     ],
 )
 def test_bad_usage(line, message, tmp_path):

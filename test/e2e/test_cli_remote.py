@@ -171,7 +171,7 @@ def test_no_server():
 
 
 def test_credentials_and_tenants(serve, tmp_path):
-    writer = run("token", "ci", "--scope", "write", "--tenants", "a")
+    writer = run("token", "ci", "--scopes", "write", "--tenants", "a")
     secret = writer.stderr.split()[-1]
     reader = run("token", "me", "--secret-file", "-", stdin="a-long-enough-password\n")
     assert secret not in writer.stdout and not reader.stderr

@@ -526,7 +526,7 @@ def with_hosts(path):
 
 
 def make_secrets(directory, server_name):
-    token = run("token", "pods", "--scope", "admin", "--secret-file", "-", stdin=PEER_TOKEN).stdout
+    token = run("token", "pods", "--scopes", "admin", "--secret-file", "-", stdin=PEER_TOKEN).stdout
     make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=fornax"
     make += f" -addext subjectAltName=DNS:{server_name} -keyout key -out cert"
     subprocess.run([need("openssl"), *make.split()], cwd=directory, check=True, capture_output=True)

@@ -386,7 +386,7 @@ def test_without_graphviz_the_call_graph_is_tables(browser, serve, tmp_path):
 
 
 def test_a_token_and_a_tenant_open_a_guarded_server(browser, serve, tmp_path):
-    made = run("token", "someone", "--scope", "read,write", "--tenants", "a,b")
+    made = run("token", "someone", "--scopes", "read,write", "--tenants", "a,b")
     secret = max(made.stderr.split(), key=len)
     (tmp_path / "credentials").write_text(made.stdout)
     server = serve("--auth-file", tmp_path / "credentials", "--multi-tenant")
