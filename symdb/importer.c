@@ -90,20 +90,6 @@ static bool import_mappings(const struct importer *im, struct status *st) {
     return true;
 }
 
-static bool intern_function(struct symdb *db, const struct function *function, uint64_t hash,
-                            uint32_t *id, struct status *st) {
-    struct hashindex_probe probe = hashindex_probe(&db->function_index, hash);
-    while (hashindex_next(&probe, id))
-        if (memcmp(&db->functions.at[*id], function, sizeof *function) == 0)
-            return true;
-    if (!vec_reserve(&db->functions, 1, st) ||
-        !hashindex_add(&db->function_index, hash, db->functions.len, st))
-        return false;
-    *id = (uint32_t)db->functions.len;
-    db->functions.at[db->functions.len++] = *function;
-    return true;
-}
-
 static bool import_functions(const struct importer *im, struct status *st) {
     struct symdb *db = im->db;
     const uint32_t *strings = im->strings.ids;
@@ -123,7 +109,8 @@ static bool import_functions(const struct importer *im, struct status *st) {
         }
         fetch_items(&db->function_index, &b, db->functions.at, sizeof *db->functions.at, ids);
         for (size_t i = 0; i < b.count; i++)
-            if (!intern_function(db, &copies[i], b.hashes[i], &im->functions.ids[b.entries[i]], st))
+            if (!intern_item_hashed(&db->functions, &db->function_index, &copies[i], b.hashes[i],
+                                    &im->functions.ids[b.entries[i]], st))
                 return false;
     }
     return true;

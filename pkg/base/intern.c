@@ -45,20 +45,3 @@ void numtab_release(struct numtab *table) {
     vec_release(table);
     hashindex_release(&table->index);
 }
-
-bool intern_bytes(void *at, size_t *len, size_t *cap, struct hashindex *index, const void *item,
-                  size_t size, uint32_t *id, struct status *st) {
-    char *items;
-    memcpy(&items, at, sizeof items);
-    uint64_t hash = hash_bytes(item, size);
-    struct hashindex_probe probe = hashindex_probe(index, hash);
-    while (hashindex_next(&probe, id))
-        if (memcmp(items + *id * size, item, size) == 0)
-            return true;
-    if (!vec_room(at, cap, *len, 1, size, st) || !hashindex_add(index, hash, *len, st))
-        return false;
-    memcpy(&items, at, sizeof items);
-    memcpy(items + *len * size, item, size);
-    *id = (uint32_t)(*len)++;
-    return true;
-}

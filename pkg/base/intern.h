@@ -60,9 +60,27 @@ void numtab_release(struct numtab *table);
 /* Keys are the items of a vector, compared as bytes, so their type must have no padding. `index`
  * is a struct hashindex that goes with the vector. */
 #define intern_item(v, index, item, id, st) \
-    intern_bytes(&(v)->at, &(v)->len, &(v)->cap, (index), 1 ? (item) : (v)->at, sizeof *(v)->at, \
-                 (id), (st))
+    intern_item_hashed(v, index, item, hash_bytes((item), sizeof *(v)->at), id, st)
 
-bool intern_bytes(void *at, size_t *len, size_t *cap, struct hashindex *index, const void *item,
-                  size_t size, uint32_t *id, struct status *st);
+/* The same, for a table whose every key is hashed in the caller's own way. */
+#define intern_item_hashed(v, index, item, hash, id, st) \
+    intern_bytes(&(v)->at, &(v)->len, &(v)->cap, (index), 1 ? (item) : (v)->at, sizeof *(v)->at, \
+                 (hash), (id), (st))
+
+static inline bool intern_bytes(void *at, size_t *len, size_t *cap, struct hashindex *index,
+                                const void *item, size_t size, uint64_t hash, uint32_t *id,
+                                struct status *st) {
+    char *items;
+    memcpy(&items, at, sizeof items);
+    struct hashindex_probe probe = hashindex_probe(index, hash);
+    while (hashindex_next(&probe, id))
+        if (memcmp(items + *id * size, item, size) == 0)
+            return true;
+    if (!vec_room(at, cap, *len, 1, size, st) || !hashindex_add(index, hash, *len, st))
+        return false;
+    memcpy(&items, at, sizeof items);
+    memcpy(items + *len * size, item, size);
+    *id = (uint32_t)(*len)++;
+    return true;
+}
 #endif
