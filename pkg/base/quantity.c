@@ -5,6 +5,8 @@
 #include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
 
+#define NUMERIC "0123456789."
+
 struct unit {
     const char *name;
     int64_t factor;
@@ -28,17 +30,6 @@ static const struct unit duration_units[] = {
     {"d", CLOCK_DAY},    {"w", 7 * CLOCK_DAY}, {"y", 365 * CLOCK_DAY},
 };
 
-/* Takes from the front of `text` the run of digits and points, or the run of anything else. */
-static struct str take_run(struct str *text, bool numeric) {
-    size_t len = 0;
-    while (len < text->len &&
-           (text->ptr[len] == '.' || (text->ptr[len] >= '0' && text->ptr[len] <= '9')) == numeric)
-        len++;
-    struct str run = str_slice(*text, 0, len);
-    *text = str_slice(*text, len, text->len);
-    return run;
-}
-
 bool quantity_scaled(struct str text, int64_t unit, int64_t *out) {
     struct str whole, fraction;
     uint64_t units;
@@ -56,7 +47,7 @@ bool quantity_scaled(struct str text, int64_t unit, int64_t *out) {
 }
 
 bool quantity_size(struct str text, int64_t *out) {
-    struct str number = take_run(&text, true);
+    struct str number = str_take_run(&text, NUMERIC, true);
     text = str_trim(text);
     if (str_has_suffix(text, STR("B")) || str_has_suffix(text, STR("b")))
         text.len--;
@@ -68,7 +59,8 @@ bool quantity_size(struct str text, int64_t *out) {
 }
 
 static bool take_term(struct str *text, int64_t *out) {
-    struct str number = take_run(text, true), unit = take_run(text, false);
+    struct str number = str_take_run(text, NUMERIC, true),
+               unit = str_take_run(text, NUMERIC, false);
     for (size_t i = 0; i < COUNT_OF(duration_units); i++)
         if (str_is(unit, duration_units[i].name))
             return quantity_scaled(number, duration_units[i].factor, out);

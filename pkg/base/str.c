@@ -26,6 +26,15 @@ static bool is_space(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+struct str str_take_run(struct str *s, const char *set, bool among) {
+    size_t len = 0, set_size = strlen(set);
+    while (len < s->len && (memchr(set, s->ptr[len], set_size) != NULL) == among)
+        len++;
+    struct str run = str_slice(*s, 0, len);
+    *s = str_slice(*s, len, s->len);
+    return run;
+}
+
 struct str str_trim(struct str s) {
     while (s.len && is_space(s.ptr[s.len - 1]))
         s.len--;

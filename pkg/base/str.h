@@ -64,6 +64,9 @@ static inline bool str_contains(struct str s, struct str part) {
 /* Splits at the first `separator`. Without one: false, *before is all and *after is empty. */
 bool str_cut(struct str s, char separator, struct str *before, struct str *after);
 
+/* Takes from the front of `s` the run of bytes that are among those of `set`, or that are not. */
+struct str str_take_run(struct str *s, const char *set, bool among);
+
 struct str str_trim(struct str s); /* of ASCII white space, at both ends */
 
 /* Whole decimal numbers and nothing else; false on overflow. Only the signed form takes a sign. */

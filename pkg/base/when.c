@@ -7,6 +7,7 @@
 #include "pkg/base/mem.h"
 
 enum { MAX_TEXT = 64 };
+#define DIGITS "0123456789"
 
 static const struct unit {
     const char *letter, *word; /* the word may be cut short after three letters */
@@ -29,16 +30,6 @@ static bool take(struct str *s, const char *token) {
     return true;
 }
 
-/* The run of digits, or of anything else, that `s` starts with. */
-static struct str take_run(struct str *s, bool digits) {
-    size_t len = 0;
-    while (len < s->len && (s->ptr[len] >= '0' && s->ptr[len] <= '9') == digits)
-        len++;
-    struct str run = str_slice(*s, 0, len);
-    *s = str_slice(*s, len, s->len);
-    return run;
-}
-
 static int64_t number_of(struct str digits) {
     int64_t number = 0;
     for (size_t i = 0; i < digits.len; i++)
@@ -57,7 +48,7 @@ static bool take_field(struct str *s, size_t width, int most, int *out) {
 
 /* The nanoseconds of ".25"; 0 if no point follows. */
 static int64_t take_fraction(struct str *s) {
-    struct str digits = take(s, ".") ? take_run(s, true) : STR("");
+    struct str digits = take(s, ".") ? str_take_run(s, DIGITS, true) : STR("");
     int64_t fraction = 0;
     for (size_t i = 0; i < 9; i++)
         fraction = fraction * 10 + (i < digits.len ? digits.ptr[i] - '0' : 0);
@@ -108,7 +99,7 @@ static bool parse_number(struct str s, int64_t *out) {
     struct str date = s;
     if (s.len == 8 && take_date(&date, "", out))
         return true;
-    struct str digits = take_run(&s, true);
+    struct str digits = str_take_run(&s, DIGITS, true);
     if (!s.len && (digits.len == 13 || digits.len == 16 || digits.len == 19)) {
         int64_t unit = digits.len == 13 ? CLOCK_MILLISECOND : digits.len == 16 ? 1000 : 1;
         *out = when_scale(number_of(digits), unit);
@@ -136,8 +127,8 @@ static bool parse_offset(struct str s, int64_t now, int64_t *out) {
     if (!back && !take(&s, "+") && !named) /* after "now", the + may have become a space */
         return false;
     do {
-        struct str digits = take_run(&s, true);
-        int64_t unit = unit_length(take_run(&s, false));
+        struct str digits = str_take_run(&s, DIGITS, true);
+        int64_t unit = unit_length(str_take_run(&s, DIGITS, false));
         if (!digits.len || !unit)
             return false;
         *out = when_add(*out, when_scale(number_of(digits), back ? -unit : unit));
