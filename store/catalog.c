@@ -2,6 +2,7 @@
 #include "pkg/base/metrics.h"
 #include "store/headlog.h"
 #include "store/internal.h"
+#include "store/keys.h"
 
 METRIC(live_blocks, METRIC_GAUGE, "fornax_store_blocks", "Live blocks.", NULL);
 METRIC(live_bytes, METRIC_GAUGE, "fornax_store_block_bytes", "The size of the live blocks.", NULL);
@@ -119,20 +120,44 @@ void store_note(struct store *store, struct status *slot, const struct status *f
     pthread_mutex_lock(&store->lock);
     if (!failure)
         slot->code = STATUS_OK;
-    else if (failure->code == STATUS_UNAVAILABLE || failure->code == STATUS_DATA_LOSS)
+    else if (failure->code == STATUS_UNAVAILABLE || failure->code == STATUS_DATA_LOSS ||
+             failure->code == STATUS_FAILED_PRECONDITION)
         *slot = *failure;
     pthread_mutex_unlock(&store->lock);
 }
 
-bool catalog_reload(struct store *store, struct status *st) {
-    struct manifest manifest = {0};
-    bool ok =
-        manifest_get(store->options.bucket, &manifest, st) && catalog_adopt(store, &manifest, st);
+/* Going on from a catalog that is ahead of the manifest would acknowledge pushes into a log that
+ * is not listed, and sweep away blocks that are. */
+bool catalog_get_manifest(struct store *store, struct manifest *manifest, struct status *st) {
+    struct bucket *bucket = store->options.bucket;
+    pthread_mutex_lock(&store->lock);
+    int64_t known = store->catalog->manifest.generation;
+    pthread_mutex_unlock(&store->lock);
+    bool ok = manifest_get(bucket, manifest, st) &&
+              (manifest->generation >= known ||
+               status_fail(st, STATUS_DATA_LOSS,
+                           "%s/" KEY_MANIFEST " has gone back from generation %lld to %lld; if the "
+                           "store was restored or emptied, restart this process",
+                           bucket_name(bucket), (long long)known, (long long)manifest->generation));
     if (!ok && st->code == STATUS_NOT_FOUND)
         st->code = STATUS_DATA_LOSS;
     store_note(store, &store->read_failure, ok ? NULL : st);
+    return ok;
+}
+
+bool catalog_reload(struct store *store, struct status *st) {
+    struct manifest manifest = {0};
+    bool ok = catalog_get_manifest(store, &manifest, st) && catalog_adopt(store, &manifest, st);
     manifest_release(&manifest);
     return ok;
+}
+
+bool catalog_lists(struct store *store, const struct head *head) {
+    pthread_mutex_lock(&store->lock);
+    bool listed = store->read_failure.code != STATUS_DATA_LOSS &&
+                  manifest_has_log(&store->catalog->manifest, &head->id);
+    pthread_mutex_unlock(&store->lock);
+    return listed;
 }
 
 struct following {

@@ -38,12 +38,16 @@ static bool tidy(struct store *store, struct status *st) {
            (!store->options.compacts || store_compact(store, false, NULL, st));
 }
 
+static bool has_failed(struct store *store, const struct status *slot) {
+    pthread_mutex_lock(&store->lock);
+    bool failed = slot->code != STATUS_OK;
+    pthread_mutex_unlock(&store->lock);
+    return failed;
+}
+
 /* A process that is not ready gets no pushes, so it must find out by itself that it can write. */
 static bool probe_writing(struct store *store, struct status *st) {
-    pthread_mutex_lock(&store->lock);
-    bool failing = store->write_failure.code != STATUS_OK;
-    pthread_mutex_unlock(&store->lock);
-    if (!failing)
+    if (!has_failed(store, &store->write_failure))
         return true;
     static const char filler[64 * 1024];
     struct bucket *bucket = store->options.bucket;
@@ -56,7 +60,14 @@ static bool probe_writing(struct store *store, struct status *st) {
 }
 
 /* A process that answers queries keeps its copies of the open logs nearly current, so that no query
- * has much to catch up on. */
+ * has much to catch up on. A directory is read only to learn whether that works again. */
+static bool keep_up(struct store *store, struct status *st) {
+    if (!store_is_shared(store))
+        return !has_failed(store, &store->read_failure) || catalog_reload(store, st);
+    return store->queried ? catalog_catch_up(store, clock_steady() - CLOCK_SECOND / 2, st)
+                          : catalog_reload(store, st);
+}
+
 static bool watch(struct store *store, struct status *st) {
     struct catalog *catalog = catalog_acquire(store);
     size_t bytes = 0;
@@ -64,11 +75,7 @@ static bool watch(struct store *store, struct status *st) {
         bytes += catalog->heads[i]->size;
     catalog_release(store, catalog);
     metric_set(&head_bytes, (double)bytes, NULL);
-    if (store_is_shared(store) &&
-        !(store->queried ? catalog_catch_up(store, clock_steady() - CLOCK_SECOND / 2, st)
-                         : catalog_reload(store, st)))
-        return false;
-    return probe_writing(store, st);
+    return keep_up(store, st) && probe_writing(store, st);
 }
 
 static const struct chore_kind {

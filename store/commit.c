@@ -40,7 +40,7 @@ static enum outcome write_next(struct store *store, struct attempt *a, struct ma
                                struct manifest *next, struct status *st) {
     static const struct change nothing;
     struct bucket *bucket = store->options.bucket;
-    if (!manifest_get(bucket, current, st))
+    if (!catalog_get_manifest(store, current, st))
         return GAVE_UP;
     bool done = a->in_doubt && took_effect(store, a->change, current);
     if (!done && !change_is_possible(a->change, current)) {
@@ -98,8 +98,6 @@ static bool commit_in_bucket(struct store *store, struct change *change, struct 
     }
     if (outcome == COMMITTED || attempt.in_doubt) /* what is in doubt is left to the sweeper */
         change->add.len = 0;
-    if (outcome == GAVE_UP && st->code == STATUS_NOT_FOUND)
-        st->code = STATUS_DATA_LOSS;
     bool ok = outcome == COMMITTED && catalog_adopt(store, &next, st);
     manifest_release(&current);
     manifest_release(&next);

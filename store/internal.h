@@ -78,7 +78,11 @@ struct catalog *catalog_acquire(struct store *store);
 void catalog_release(struct store *store, struct catalog *catalog); /* accepts NULL */
 /* Makes it the newest catalog, unless there is a newer one. Takes the manifest over either way. */
 bool catalog_adopt(struct store *store, struct manifest *manifest, struct status *st);
+/* manifest_get, where one that is missing or older than the catalog is STATUS_DATA_LOSS. */
+bool catalog_get_manifest(struct store *store, struct manifest *manifest, struct status *st);
 bool catalog_reload(struct store *store, struct status *st); /* the manifest alone */
+/* Whether its log was listed when the manifest was last read. One that is lost lists nothing. */
+bool catalog_lists(struct store *store, const struct head *head);
 /* Makes sure that the newest catalog has all that others had acknowledged at `moment`. */
 bool catalog_catch_up(struct store *store, int64_t moment, struct status *st);
 /* Keeps the outcome of the latest read or write for store_ready; NULL is success. */

@@ -26,21 +26,27 @@ void trash_log(struct store *store, const struct hash128 *id, int64_t generation
     add_trash(store, id, true, generation);
 }
 
-/* Something whose grace is over, and that no query of this process can still want. */
+static bool is_listed(const struct manifest *manifest, const struct trash *item) {
+    return (item->is_log ? manifest_has_log : manifest_has_block)(manifest, &item->id);
+}
+
+/* Something whose grace is over, and that no query of this process can still want. A restore can
+ * list it again, so nothing is taken while the manifest cannot be read. */
 static bool take_due(struct store *store, struct trash *out) {
     pthread_mutex_lock(&store->lock);
     const struct catalog *oldest = store->catalog;
     while (oldest->older)
         oldest = oldest->older;
     int64_t now = clock_steady();
-    size_t i = 0;
-    while (i < store->trash.len && (store->trash.at[i].due > now ||
-                                    store->trash.at[i].generation > oldest->manifest.generation))
-        i++;
-    bool found = i < store->trash.len;
-    if (found) {
+    bool found = false;
+    for (size_t i = 0; !found && !store->read_failure.code && i < store->trash.len;) {
         *out = store->trash.at[i];
+        if (out->due > now || out->generation > oldest->manifest.generation) {
+            i++;
+            continue;
+        }
         store->trash.at[i] = store->trash.at[--store->trash.len];
+        found = !is_listed(&store->catalog->manifest, out);
     }
     pthread_mutex_unlock(&store->lock);
     return found;
@@ -65,10 +71,6 @@ struct search {
     bool in_logs;
     VEC(struct trash) found;
 };
-
-static bool is_listed(const struct manifest *manifest, const struct trash *item) {
-    return (item->is_log ? manifest_has_log : manifest_has_block)(manifest, &item->id);
-}
 
 static bool is_among(const struct trash *items, size_t count, const struct hash128 *id) {
     while (count--)

@@ -199,6 +199,7 @@ static void commit_group(struct store *store, struct head *head) {
     store->last_group = clock_steady();
     struct push *pushes = take_pushes(store, head);
     struct status outcome = {0};
+    head->fenced |= !catalog_lists(store, head); /* a restore leaves no END to stop it */
     if (head->fenced) {
         status_set(&outcome, STATUS_ABORTED, "the log was closed");
     } else {
@@ -207,7 +208,7 @@ static void commit_group(struct store *store, struct head *head) {
             outcome.code = STATUS_OK;
         pthread_mutex_lock(&store->writer_lock);
     }
-    if (outcome.code && store_is_shared(store)) {
+    if (head->fenced || (outcome.code && store_is_shared(store))) {
         head->fenced = true;
         close_head(store, head);
     }

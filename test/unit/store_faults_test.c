@@ -84,6 +84,24 @@ TEST(a_log_goes_on_after_a_group_that_failed) {
     }
 }
 
+static void await_ready(struct store *store) {
+    for (int waits = 0; waits < 3000 && !store_ready(store, ST); waits++)
+        clock_sleep(10 * CLOCK_MILLISECOND);
+    assert_ok(store_ready(store, ST));
+}
+
+TEST(a_directory_turns_ready_again_after_a_failed_read_of_its_manifest) {
+    struct fault_disk *disk = fault_disk_new(1);
+    struct rig rig;
+    struct store_options options = {.writes = true, .head_age = 20 * CLOCK_MILLISECOND};
+    assert_ok(rig_open(&rig, fault_disk_open(disk, ST), options, ST));
+    fault_disk_fail(disk, FAULT_READ, 1, EMFILE);
+    assert_fails(store_seal(rig.store, ST), STATUS_UNAVAILABLE, "manifest: cannot open");
+    await_ready(rig.store);
+    rig_close(&rig);
+    fault_disk_free(disk);
+}
+
 TEST(a_full_disk_refuses_pushes_serves_queries_and_recovers) {
     struct fault_disk *disk = fault_disk_new(1);
     struct model *model = model_new(1, CLOCK_HOUR);
@@ -100,9 +118,8 @@ TEST(a_full_disk_refuses_pushes_serves_queries_and_recovers) {
     assert_fails(store_ready(rig.store, ST), STATUS_UNAVAILABLE, "No space left");
     rig_check(&rig, model);
     fault_disk_set_full(disk, false);
-    for (int waits = 0; waits < 3000 && !store_ready(rig.store, ST); waits++)
-        clock_sleep(10 * CLOCK_MILLISECOND);
-    assert_ok(store_ready(rig.store, ST) && model_push(model, rig.store, ST));
+    await_ready(rig.store);
+    assert_ok(model_push(model, rig.store, ST));
     rig_close(&rig);
     reopen_and_check(disk, model);
     fault_disk_free(disk);
@@ -182,6 +199,7 @@ int main(void) {
         cmocka_unit_test(power_may_be_cut_at_any_moment),
         cmocka_unit_test(the_process_may_be_killed_at_any_moment),
         cmocka_unit_test(a_log_goes_on_after_a_group_that_failed),
+        cmocka_unit_test(a_directory_turns_ready_again_after_a_failed_read_of_its_manifest),
         cmocka_unit_test(a_full_disk_refuses_pushes_serves_queries_and_recovers),
         cmocka_unit_test(each_allocation_may_fail_in_a_shared_bucket),
         cmocka_unit_test(each_allocation_may_fail_in_a_directory),

@@ -1,4 +1,5 @@
 /* Several processes on one bucket, any of which may fail, die or freeze at any request. */
+#include "store/format.h"
 #include "store/internal.h"
 #include "store/keys.h"
 #include "store/snapshot.h"
@@ -231,6 +232,73 @@ TEST(a_writer_loses_no_later_push_when_its_damaged_log_is_dropped) {
     finish(&c);
 }
 
+static void replace(struct bucket *bucket, const char *key, struct str bytes) {
+    assert_ok(bucket_delete(bucket, key, ST) && bucket_put(bucket, key, bytes, NULL, NULL, ST));
+}
+
+static void give_up_from(struct model *model, size_t first) {
+    for (size_t i = first; i < model->count; i++)
+        model->profiles[i].fate = FATE_ABSENT;
+}
+
+/* Then `a` has an open log that is not listed, and a listed one waiting to be deleted. The other
+ * two have read no manifest since, as if they were started afresh. */
+static void restore_a_backup_beside_a(struct cluster *c) {
+    struct buf backup = {0};
+    assert_ok(model_push(c->model, c->a.store, ST) &&
+              bucket_get(c->b.bucket, KEY_MANIFEST, &backup, NULL, ST));
+    size_t saved = c->model->count;
+    for (int i = 0; i < 3; i++)
+        assert_ok(store_seal(c->a.store, ST) && model_push(c->model, c->a.store, ST));
+    replace(c->b.bucket, KEY_MANIFEST, buf_view(&backup));
+    give_up_from(c->model, saved);
+    buf_release(&backup);
+}
+
+TEST(a_process_that_outlives_a_restore_deletes_and_acknowledges_nothing) {
+    struct cluster c;
+    start(&c, 7);
+    restore_a_backup_beside_a(&c);
+    assert_ok(model_push(c.model, c.b.store, ST) && seal_own(c.b.store, ST));
+    memory_objects_age(c.objects, CLOCK_HOUR);
+    bool tidied = store_tidy(c.a.store, ST);
+    rig_check(&c.querier, c.model);
+    assert_false(tidied);
+    assert_fails(model_query(c.model, &c.a.querier, true, ST), STATUS_DATA_LOSS, "gone back");
+    assert_fails(store_ready(c.a.store, ST), STATUS_UNAVAILABLE, "gone back");
+    assert_fails(model_push(c.model, c.a.store, ST), STATUS_DATA_LOSS, "gone back");
+    finish(&c);
+}
+
+TEST(a_process_follows_a_restored_store_that_has_overtaken_it) {
+    struct cluster c;
+    start(&c, 7);
+    restore_a_backup_beside_a(&c);
+    for (int i = 0; i < 10; i++)
+        assert_ok(commit_change(c.b.store, &(struct change){0}, ST));
+    assert_ok(catalog_reload(c.a.store, ST) && model_push(c.model, c.a.store, ST) &&
+              store_tidy(c.a.store, ST));
+    finish(&c);
+}
+
+TEST(a_process_is_not_ready_once_the_format_is_newer_than_its_own) {
+    struct cluster c;
+    struct buf old = {0}, newer = {0};
+    start(&c, 8);
+    assert_ok(bucket_get(c.b.bucket, KEY_MANIFEST, &old, NULL, ST));
+    buf_text(&newer, "FORNAXMF");
+    buf_u32le(&newer, STORE_FORMAT_VERSION + 1);
+    buf_u64le(&newer, hash_checksum(buf_view(&newer)));
+    replace(c.b.bucket, KEY_MANIFEST, buf_view(&newer));
+    assert_fails(model_query(c.model, &c.querier.querier, true, ST), STATUS_FAILED_PRECONDITION,
+                 "format version 2");
+    assert_fails(store_ready(c.querier.store, ST), STATUS_UNAVAILABLE, "format version 2");
+    replace(c.b.bucket, KEY_MANIFEST, buf_view(&old));
+    buf_release(&old);
+    buf_release(&newer);
+    finish(&c);
+}
+
 int main(void) {
     log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_LOGFMT);
     const struct CMUnitTest tests[] = {
@@ -242,6 +310,9 @@ int main(void) {
         cmocka_unit_test(a_query_starts_over_if_its_logs_or_blocks_are_replaced),
         cmocka_unit_test(a_querier_that_is_cut_off_fails_rather_than_answer_from_the_past),
         cmocka_unit_test(a_writer_loses_no_later_push_when_its_damaged_log_is_dropped),
+        cmocka_unit_test(a_process_that_outlives_a_restore_deletes_and_acknowledges_nothing),
+        cmocka_unit_test(a_process_follows_a_restored_store_that_has_overtaken_it),
+        cmocka_unit_test(a_process_is_not_ready_once_the_format_is_newer_than_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
