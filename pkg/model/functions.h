@@ -11,13 +11,17 @@ struct cost {
 };
 
 /* What the values of each side are divided by before they are compared: its total, its seconds, or
- * its series-seconds. A 0 counts as 1, so {0} compares the values as they are. */
+ * its series-seconds. A side without data has 0, and takes the other's, as there is nothing to
+ * scale. {0} compares the values as they are. */
 struct divisors {
     double current, baseline;
 };
 
 static inline struct divisors divisors_in_use(struct divisors by) {
-    return (struct divisors){by.current > 0 ? by.current : 1, by.baseline > 0 ? by.baseline : 1};
+    if (by.current > 0 && by.baseline > 0)
+        return by;
+    double either = by.current > 0 ? by.current : by.baseline > 0 ? by.baseline : 1;
+    return (struct divisors){either, either};
 }
 
 static inline double divisors_change(struct divisors by, int64_t value, int64_t baseline) {
