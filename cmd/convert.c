@@ -34,9 +34,9 @@ static bool run(const void *arg, const struct flag_list *arguments, struct statu
     struct report report = {.settings = &settings->report};
     report.subject = count == 1 ? basename(operand_name(paths[0]))
                                 : arena_printf(&report.arena, st, "%zu profiles", count);
+    struct type_wish type = {.word = str_from(settings->report.type)};
     bool ok = report.subject &&
-              (report.current = files_open(&settings->files, paths, count,
-                                           str_from(settings->report.type), st)) &&
+              (report.current = files_open(&settings->files, paths, count, type, st)) &&
               report_write(&report, st);
     report_release(&report);
     return ok;

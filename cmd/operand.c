@@ -7,6 +7,7 @@
 
 #include "cmd/command.h"
 #include "pkg/base/file.h"
+#include "pkg/base/utf8.h"
 
 static bool is_standard_input(const char *path) {
     return strcmp(path, "-") == 0;
@@ -49,9 +50,29 @@ static bool read_bytes(const char *path, struct buf *bytes, struct status *st) {
     return ok;
 }
 
+static bool clean_string(struct profile *profile, uint32_t *string, struct status *st) {
+    if (utf8_is_clean(profile_str(profile, *string)))
+        return true;
+    struct buf clean = {0};
+    utf8_clean(&clean, profile_str(profile, *string));
+    bool ok = buf_ok(&clean, st) && profile_add_string(profile, buf_view(&clean), string, st);
+    buf_release(&clean);
+    return ok;
+}
+
+/* Ingest does this to every string, but only after a type has been chosen by its name. */
+static bool clean_types(struct profile *profile, struct status *st) {
+    for (size_t i = 0; i < profile->types.len; i++)
+        if (!clean_string(profile, &profile->types.at[i].type, st) ||
+            !clean_string(profile, &profile->types.at[i].unit, st))
+            return false;
+    return clean_string(profile, &profile->default_type, st);
+}
+
 static bool spell_types(struct format_result *file, struct status *st) {
     for (size_t i = 0; i < file->profiles.len; i++)
-        if (!ingest_spell_types(file->format, file->profiles.at[i], st))
+        if (!clean_types(file->profiles.at[i], st) ||
+            !ingest_spell_types(file->format, file->profiles.at[i], st))
             return false;
     return true;
 }

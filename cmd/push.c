@@ -2,6 +2,7 @@
  *
  * Profiles go as pprof through the Push method, which both servers have. pprof has no place for the
  * time of a sample, so a file that has those goes to fornax as it is, through /ingest. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "api/push/v1/push.pb-c.h"
@@ -140,21 +141,36 @@ static bool send_as_pprof(struct upload *upload, struct status *st) {
                        &push__v1__push_response__descriptor, &upload->arena, st);
 }
 
-/* /ingest's `name`, which has no quoting. */
+static bool is_application_name(struct str name) {
+    for (size_t i = 0; i < name.len; i++)
+        if (!isalnum((unsigned char)name.ptr[i]) &&
+            !str_contains(STR("_.-/"), str_slice(name, i, i + 1)))
+            return false;
+    return name.len;
+}
+
+/* /ingest's `name`, which has no quoting. The service stands before the braces if it can, as
+ * whatever else stands there becomes a label, `app_name`. */
 static bool write_name(struct labels labels, struct buf *out, struct status *st) {
-    buf_text(out, "file{");
+    struct str service = labels_get(labels, STR(LABEL_SERVICE));
+    bool in_front = is_application_name(service);
+    buf_str(out, in_front ? service : STR("file"));
+    buf_byte(out, '{');
     for (size_t i = 0; i < labels.len; i++) {
         struct label label = labels.at[i];
+        if (in_front && str_is(label.name, LABEL_SERVICE))
+            continue;
         if (str_has_prefix(label.name, STR("__")) || str_contains(label.value, STR(",")) ||
-            str_contains(label.value, STR("}")))
-            return status_fail(st, STATUS_INVALID_ARGUMENT,
-                               "the label %.*s cannot be sent with this format: a name cannot "
-                               "begin with __, nor a value hold , or }",
-                               STR_ARG(label.name));
-        buf_text(out, i ? "," : "");
+            str_contains(label.value, STR("}")) || str_trim(label.value).len != label.value.len)
+            return status_fail(
+                st, STATUS_INVALID_ARGUMENT,
+                "the label %.*s cannot be sent with this format: a name cannot "
+                "begin with __, nor a value hold , or } or begin or end with a space",
+                STR_ARG(label.name));
         buf_str(out, label.name);
         buf_byte(out, '=');
         buf_str(out, label.value);
+        buf_byte(out, ',');
     }
     buf_byte(out, '}');
     return buf_ok(out, st);

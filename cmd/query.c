@@ -7,12 +7,14 @@
 #include "cmd/report/files.h"
 #include "cmd/report/report.h"
 #include "cmd/report/server.h"
+#include "pkg/base/clock.h"
 #include "pkg/base/when.h"
 
 /* A selector or a path. */
 struct side {
     const char *text; /* NULL if there is no such side */
     bool on_server;
+    const char *from, *until; /* NULL if not given */
     struct server_range range;
 };
 
@@ -25,12 +27,13 @@ struct settings {
 
 #define AT(member) FLAG_AT(struct settings, member)
 static const struct flag range_flags[] = {
-    {"from", FLAG_TIME, AT(current.range.from), "TIME", "now-1h",
-     .help = "The start: now-6h, 2030-01-31T12:00:00Z, or Unix seconds or milliseconds"},
-    {"until", FLAG_TIME, AT(current.range.until), "TIME", "now", .help = "The end"},
-    {"baseline-from", FLAG_TIME, AT(baseline.range.from), "TIME", .least = 1,
+    {"from", FLAG_TEXT, AT(current.from), "TIME",
+     .help = "The start: now-6h, 2030-01-31T12:00:00Z, or Unix seconds or milliseconds (default "
+             "now-1h)"},
+    {"until", FLAG_TEXT, AT(current.until), "TIME", .help = "The end (default now)"},
+    {"baseline-from", FLAG_TEXT, AT(baseline.from), "TIME",
      .help = "The start of the baseline, or left side, if it differs"},
-    {"baseline-until", FLAG_TIME, AT(baseline.range.until), "TIME", .least = 1,
+    {"baseline-until", FLAG_TEXT, AT(baseline.until), "TIME",
      .help = "Its end; by default it is as long as the other side"},
     {0},
 };
@@ -41,18 +44,37 @@ static const struct flag baseline_flags[] = {
 };
 
 static bool has_range(const struct side *side) {
-    return side->range.from || side->range.until;
+    return side->from || side->until;
 }
 
-/* An end that was not given follows from the length of the other side. */
-static void complete_range(struct server_range *range, struct server_range other) {
-    int64_t length = other.until - other.from;
-    if (!range->from && !range->until)
-        *range = other;
-    else if (!range->until)
+/* Leaves *out alone if the flag was not given. */
+static bool read_time(const char *flag, const char *text, int64_t now, int64_t *out,
+                      struct status *st) {
+    if (text && !when_parse(str_from(text), now, out, st))
+        return status_wrap(st, "%s", flag);
+    return !text || *out >= 0 ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "%s: \"%.64s\" is before 1970", flag, text);
+}
+
+/* An end of the baseline that was not given follows from the length of the other side. */
+static bool read_ranges(struct side *current, struct side *baseline, struct status *st) {
+    int64_t now = clock_unix();
+    struct server_range *range = &current->range;
+    *range = (struct server_range){now - CLOCK_HOUR, now};
+    if (!read_time("--from", current->from, now, &range->from, st) ||
+        !read_time("--until", current->until, now, &range->until, st))
+        return false;
+    int64_t length = range->until - range->from;
+    range = &baseline->range;
+    *range = current->range;
+    if (!read_time("--baseline-from", baseline->from, now, &range->from, st) ||
+        !read_time("--baseline-until", baseline->until, now, &range->until, st))
+        return false;
+    if (baseline->from && !baseline->until)
         range->until = when_add(range->from, length);
-    else if (!range->from)
-        range->from = range->until - length;
+    if (baseline->until && !baseline->from)
+        range->from = when_add(range->until, -length);
+    return true;
 }
 
 static bool check_side(const struct side *side, struct status *st) {
@@ -61,9 +83,8 @@ static bool check_side(const struct side *side, struct status *st) {
 
 static bool check_sides(struct settings *s, bool has_baseline, struct status *st) {
     bool any_server = s->current.on_server || s->baseline.on_server;
-    complete_range(&s->baseline.range, s->current.range);
-    return check_side(&s->current, st) && check_side(&s->baseline, st) &&
-           (!any_server || remote_check(&s->remote, st)) &&
+    return read_ranges(&s->current, &s->baseline, st) && check_side(&s->current, st) &&
+           check_side(&s->baseline, st) && (!any_server || remote_check(&s->remote, st)) &&
            report_check(&s->report, has_baseline, any_server, st);
 }
 
@@ -92,6 +113,8 @@ static bool check_diff(void *arg, const struct flag_list *arguments, struct stat
         mistake = "one selector needs --baseline-from or --baseline-until to be compared with";
     if (!s->baseline.on_server && has_range(&s->baseline))
         mistake = "--baseline-from and --baseline-until need a selector; for files use --range";
+    if (!s->current.on_server && !s->baseline.on_server && has_range(&s->current))
+        mistake = "--from and --until need a selector; for files use --range";
     if (s->current.on_server && s->baseline.on_server && files_has_flags(&s->files))
         mistake = "the flags for files cannot be applied to selectors";
     if (!s->baseline.text && s->report.type)
@@ -102,32 +125,52 @@ static bool check_diff(void *arg, const struct flag_list *arguments, struct stat
            check_sides(s, true, st);
 }
 
-static bool open_current(const struct settings *s, const struct remote *remote,
-                         struct report *report, struct status *st) {
-    struct str type = str_from(s->report.type);
-    if (!s->current.on_server && !s->baseline.text)
-        return files_open_sides(&s->files, s->current.text, &report->baseline, &report->current,
-                                st);
-    if (!s->current.on_server)
-        return (report->current = files_open(&s->files, &s->current.text, 1, type, st));
-    report->current_server = server_source_new(remote, s->current.text, s->current.range, st);
-    report->current = (struct source *)report->current_server;
-    return report->current &&
-           (s->report.list || server_source_choose_type(report->current_server, type, st));
+/* A side, and its places in the report. */
+struct opening {
+    const struct side *side;
+    struct source **source;
+    struct server_source **server;
+};
+
+static bool connect_side(const struct remote *remote, struct opening it, struct status *st) {
+    if (!it.side->on_server)
+        return true;
+    *it.server = server_source_new(remote, it.side->text, it.side->range, st);
+    *it.source = (struct source *)*it.server;
+    return *it.server;
 }
 
-/* It measures what the other side does. */
-static bool open_baseline(const struct settings *s, const struct remote *remote,
-                          struct report *report, struct status *st) {
-    const struct profile_type *type = &report->current->type;
-    struct str word = s->report.type ? str_from(s->report.type) : type->sample_type;
-    if (!s->baseline.on_server)
-        return (report->baseline = files_open(&s->files, &s->baseline.text, 1, word, st));
-    report->baseline_server = server_source_new(remote, s->baseline.text, s->baseline.range, st);
-    report->baseline = (struct source *)report->baseline_server;
-    return report->baseline &&
-           (report->current_server ? server_source_set_type(report->baseline_server, type, st)
-                                   : server_source_choose_type(report->baseline_server, word, st));
+/* --type wins over a selector's own. */
+static bool names_its_type(const struct settings *s, struct opening it) {
+    return !str_from(s->report.type).len && *it.server && (*it.server)->type_id;
+}
+
+/* Settles what the side measures, and loads it if it is a file. `leader` may be NULL. */
+static bool settle_side(const struct settings *s, struct opening it, const struct opening *leader,
+                        struct status *st) {
+    struct type_wish wish = {str_from(s->report.type), leader ? &(*leader->source)->type : NULL};
+    if (!*it.server)
+        return (*it.source = files_open(&s->files, &it.side->text, 1, wish, st));
+    if (names_its_type(s, it) || (s->report.list && !wish.word.len))
+        return true;
+    /* Of two selections, one may well be empty, and then has no types to choose from. */
+    return leader && *leader->server ? server_source_set_type(*it.server, wish.like, st)
+                                     : server_source_choose_type(*it.server, wish, st);
+}
+
+/* A side that names no type measures what the other does. If neither names one, the right leads. */
+static bool open_sides(const struct settings *s, const struct remote *remote, struct report *report,
+                       struct status *st) {
+    struct opening right = {&s->current, &report->current, &report->current_server},
+                   left = {&s->baseline, &report->baseline, &report->baseline_server};
+    if (!s->current.on_server && !s->baseline.text)
+        return files_open_sides(&s->files, s->current.text, left.source, right.source, st);
+    if (!connect_side(remote, right, st) || !connect_side(remote, left, st))
+        return false;
+    if (names_its_type(s, left))
+        return settle_side(s, right, &left, st);
+    return settle_side(s, right, NULL, st) &&
+           (!s->baseline.text || settle_side(s, left, &right, st));
 }
 
 static const char *name_of(const struct side *side) {
@@ -145,9 +188,7 @@ static bool run(const void *arg, const struct flag_list *arguments, struct statu
                                       name_of(&s->baseline));
     bool any_server = s->current.on_server || s->baseline.on_server;
     bool ok = report.subject && (!any_server || remote_open(&remote, &s->remote, st)) &&
-              open_current(s, &remote, &report, st) &&
-              (!s->baseline.text || open_baseline(s, &remote, &report, st)) &&
-              report_write(&report, st);
+              open_sides(s, &remote, &report, st) && report_write(&report, st);
     report_release(&report);
     remote_close(&remote);
     return ok;

@@ -14,8 +14,9 @@
                    (int64_t)(message)->baseline_self, (int64_t)(message)->baseline_total})
 
 bool asking_is_possible(const struct report *report) {
-    return report->current_server && report->current_server->remote->is_fornax &&
-           (!report->baseline || report->baseline_server);
+    const struct server_source *current = report->current_server, *before = report->baseline_server;
+    return current && current->remote->is_fornax &&
+           (!report->baseline || (before && strcmp(before->type_id, current->type_id) == 0));
 }
 
 static bool malformed(struct status *st) {
@@ -78,6 +79,7 @@ bool ask_functions(void *arg, int64_t limit, struct function_table *out, struct 
     out->total = (int64_t)response->total;
     out->baseline_total = (int64_t)response->baseline_total;
     out->has_baseline = report->baseline;
+    report_note_totals(report, out->total, out->baseline_total);
     for (size_t i = 0; i < response->n_functions; i++)
         if (!add_function(report, response->functions[i], out, st))
             return false;
@@ -133,9 +135,12 @@ bool ask_callgraph(void *arg, struct callgraph *out, struct status *st) {
     const Querier__V1__SelectCallGraphResponse *response =
         server_source_call(report->current_server, QUERIER_METHOD("SelectCallGraph"), &request,
                            &querier__v1__select_call_graph_response__descriptor, st);
+    if (!response || !response->call_graph)
+        return response && malformed(st);
+    const Querier__V1__CallGraph *graph = response->call_graph;
     out->has_baseline = report->baseline;
-    return response &&
-           (response->call_graph ? copy_callgraph(response->call_graph, out, st) : malformed(st));
+    report_note_totals(report, (int64_t)graph->total, (int64_t)graph->baseline_total);
+    return copy_callgraph(graph, out, st);
 }
 
 /* Writers index by what the levels hold, so that is checked. */
@@ -174,6 +179,7 @@ static bool ask_diff(struct report *report, Querier__V1__SelectMergeStacktracesR
     if (!response || !response->flamegraph)
         return response && malformed(st);
     const Querier__V1__FlameGraphDiff *graph = response->flamegraph;
+    report_note_totals(report, graph->rightticks, graph->leftticks);
     *out = (struct flamegraph){.stride = FLAMEGRAPH_DOUBLE,
                                .total = graph->total,
                                .max_self = graph->max_self,
@@ -196,6 +202,7 @@ bool ask_flamegraph(void *arg, struct flamegraph *out, struct status *st) {
     if (!response || !response->flamegraph)
         return response && malformed(st);
     const Querier__V1__FlameGraph *graph = response->flamegraph;
+    report_note_totals(report, graph->total, 0);
     *out = (struct flamegraph){
         .stride = FLAMEGRAPH_SINGLE, .total = graph->total, .max_self = graph->max_self};
     return copy_levels(graph->names, graph->n_names, graph->levels, graph->n_levels, out, st);
@@ -226,6 +233,7 @@ bool ask_details(struct report *report, struct function_details *out, int64_t *t
     if (!response || !vec_resize(&out->lines, response->n_lines, st))
         return false;
     *total = (int64_t)response->selection_total;
+    report_note_totals(report, *total, (int64_t)response->baseline_selection_total);
     out->cost = COST_OF(response);
     for (size_t i = 0; i < response->n_lines; i++) {
         const Querier__V1__FunctionPlace *line = response->lines[i];

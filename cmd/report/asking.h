@@ -5,7 +5,7 @@
 #include "cmd/report/report.h"
 #include "cmd/report/server.h"
 
-/* Whether all of the report is on a fornax server, as the others need. */
+/* Whether all of the report is of one type on a fornax server, as the others need. */
 bool asking_is_possible(const struct report *report);
 
 /* As in struct output_source. */

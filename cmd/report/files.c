@@ -139,8 +139,10 @@ static bool take_from(struct files *files, const struct loaded *loaded, struct s
     files->source.period = loaded->period;
     files->source.time = loaded->time;
     files->source.duration = loaded->duration;
+    struct selector *selector = &files->filters.selector;
     return check_labels(files, st) &&
-           selector_add(&files->filters.selector, STR("__type__"), MATCH_EQUAL, sample_type, st);
+           selector_add(selector, STR("__type__"), MATCH_EQUAL, sample_type, st) &&
+           selector_add(selector, STR("__unit__"), MATCH_EQUAL, loaded->type.unit, st);
 }
 
 static struct files *load(const struct files_settings *settings, struct loading_request request,
@@ -158,7 +160,7 @@ static struct files *load(const struct files_settings *settings, struct loading_
 }
 
 struct source *files_open(const struct files_settings *settings, const char *const *paths,
-                          size_t count, struct str type, struct status *st) {
+                          size_t count, struct type_wish type, struct status *st) {
     struct loading_request request = {.paths = paths, .count = count, .type = type};
     return (struct source *)load(settings, request, st);
 }

@@ -21,10 +21,10 @@ bool files_check(const struct files_settings *settings, struct status *st);
 /* Whether any of them was given. */
 bool files_has_flags(const struct files_settings *settings);
 
-/* Reads the files side by side, and tells the user what was skipped or repaired. An empty `type` is
- * the first file's default. Every file must have it, in the same unit. */
+/* Reads the files side by side, and tells the user what was skipped or repaired. The first file
+ * settles the type. Every file must have it, in the same unit. */
 struct source *files_open(const struct files_settings *settings, const char *const *paths,
-                          size_t count, struct str type, struct status *st);
+                          size_t count, struct type_wish type, struct status *st);
 
 /* The two sides of a file that has both. Free *before first; a failure leaves both NULL. */
 bool files_open_sides(const struct files_settings *settings, const char *path,

@@ -6,21 +6,27 @@
 
 enum { DEFAULT_POINTS = 60 };
 
-void listings_write_label_set(Types__V1__LabelPair *const *labels, size_t count, struct buf *out) {
+/* With a `type`, that stands for the internal labels. */
+static void write_selector(const char *type, Types__V1__LabelPair *const *labels, size_t count,
+                           struct buf *out) {
     struct selector selector = {0};
     struct status st;
-    for (size_t i = 0; i < count; i++) {
+    bool ok = !type || selector_add(&selector, STR(LABEL_NAME), MATCH_EQUAL, str_from(type), &st);
+    for (size_t i = 0; ok && i < count; i++) {
         struct str name = str_from(labels[i]->name);
-        if (!str_has_prefix(name, STR("__")) &&
-            !selector_add(&selector, name, MATCH_EQUAL, str_from(labels[i]->value), &st))
-            out->failed = true;
+        if (!type || !str_has_prefix(name, STR("__")))
+            ok = selector_add(&selector, name, MATCH_EQUAL, str_from(labels[i]->value), &st);
     }
     struct buf text = {0};
-    selector_write(&selector, &text);
+    (type ? selector_write_named : selector_write)(&selector, &text);
     terminal_write(out, buf_view(&text));
-    out->failed |= text.failed;
+    out->failed |= !ok || text.failed;
     buf_release(&text);
     selector_release(&selector);
+}
+
+void listings_write_label_set(Types__V1__LabelPair *const *labels, size_t count, struct buf *out) {
+    write_selector(NULL, labels, count, out);
 }
 
 static void write_points(const Types__V1__Series *series, struct buf *out) {
@@ -58,6 +64,7 @@ bool listings_write_series(struct report *report, struct buf *out, struct status
                            &querier__v1__select_series_response__descriptor, st);
     if (!response)
         return false;
+    report->current_is_empty = !response->n_series;
     buf_text(out, "time\t");
     terminal_write(out, server->source.type.unit);
     buf_text(out, "\tlabels\n");
@@ -66,16 +73,26 @@ bool listings_write_series(struct report *report, struct buf *out, struct status
     return true;
 }
 
+static const char *type_of(const Types__V1__Labels *set) {
+    for (size_t i = 0; i < set->n_labels; i++)
+        if (strcmp(set->labels[i]->name, LABEL_PROFILE_TYPE) == 0)
+            return set->labels[i]->value;
+    return "";
+}
+
 bool listings_write_labels(struct report *report, struct buf *out, struct status *st) {
-    const Querier__V1__SeriesResponse *response =
-        server_source_series(report->current_server, NULL, st);
-    for (size_t i = 0; response && i < response->n_labels_set; i++) {
+    struct server_source *server = report->current_server;
+    const Querier__V1__SeriesResponse *response = server_source_series(server, NULL, st);
+    if (!response)
+        return false;
+    report->current_is_empty = true;
+    for (size_t i = 0; i < response->n_labels_set; i++) {
         const Types__V1__Labels *set = response->labels_set[i];
-        for (size_t j = 0; j < set->n_labels; j++)
-            if (strcmp(set->labels[j]->name, LABEL_PROFILE_TYPE) == 0)
-                terminal_write(out, str_from(set->labels[j]->value));
-        listings_write_label_set(set->labels, set->n_labels, out);
+        if (server->type_id && strcmp(server->type_id, type_of(set)) != 0)
+            continue;
+        write_selector(type_of(set), set->labels, set->n_labels, out);
         buf_byte(out, '\n');
+        report->current_is_empty = false;
     }
-    return response;
+    return true;
 }

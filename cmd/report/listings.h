@@ -7,9 +7,9 @@
 /* A heading; then the time, the raw value and the group of each point, separated by tabs. */
 bool listings_write_series(struct report *report, struct buf *out, struct status *st);
 
-/* Each series, whatever its type, as a selector whose name is the profile type ID. */
+/* Each series, of the source's type if it has one, as a selector whose name is the type's ID. */
 bool listings_write_labels(struct report *report, struct buf *out, struct status *st);
 
-/* As a selector, without the internal labels. */
+/* A group's labels, as a selector. */
 void listings_write_label_set(Types__V1__LabelPair *const *labels, size_t count, struct buf *out);
 #endif

@@ -60,8 +60,9 @@ static bool choose_type(struct loading *l, struct status *st) {
         const struct profile *first = file->profiles.at[0];
         struct profile_type by_default =
             first->types.len ? type_of(file->format, first, default_type_of(first)) : types.at[0];
-        chosen = l->request->type.len ? types_choose(&types, l->request->type, st)
-                                      : types_find(&types, &by_default);
+        struct type_wish wish = l->request->type;
+        chosen = wish.word.len ? types_choose(&types, wish.word, st)
+                               : types_choose_like(&types, wish.like ? wish.like : &by_default, st);
     }
     for (size_t i = file->profiles.len; chosen && i--;)
         if (holds_type(file->format, file->profiles.at[i], chosen))
@@ -71,11 +72,11 @@ static bool choose_type(struct loading *l, struct status *st) {
     return ok || status_wrap(st, "%s", operand_name(l->request->paths[0]));
 }
 
-/* What `file` has of the chosen type. The name may differ, as between two formats. */
+/* What a file has of the chosen type. */
 static const struct profile_type *find_type(const struct loading *l, const struct types *types,
                                             struct status *st) {
-    const struct profile_type *chosen = &l->out->type, *found = types_find(types, chosen);
-    found = found ? found : types_choose(types, chosen->sample_type, st);
+    const struct profile_type *chosen = &l->out->type;
+    const struct profile_type *found = types_choose_like(types, chosen, st);
     if (!found || (str_equal(found->sample_type, chosen->sample_type) &&
                    str_equal(found->unit, chosen->unit)))
         return found;

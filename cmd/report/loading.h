@@ -13,7 +13,7 @@
 struct loading_request {
     const char *const *paths;
     size_t count;
-    struct str type; /* as for files_open */
+    struct type_wish type;
     bool both_sides; /* LOADING_BEFORE is needed too */
     bool go_fixes;
     const struct filters *filters;

@@ -163,7 +163,8 @@ static bool write_output(struct report *report, struct buf *out, struct status *
     const struct report_settings *s = report->settings;
     struct output_source source = supply_for(report);
     if (s->group_by.len && !source.functions)
-        return status_fail(st, STATUS_UNIMPLEMENTED, "top with --group-by needs a fornax server");
+        return status_fail(st, STATUS_UNIMPLEMENTED,
+                           "top with --group-by needs a fornax server, and one profile type");
     struct regex *filter = NULL;
     if (s->filter && !(filter = regex_new(s->filter, strlen(s->filter), st)))
         return false;
@@ -191,12 +192,20 @@ static bool write_answer(struct report *report, struct buf *out, struct status *
     return s->function ? details_write(report, out, st) : write_output(report, out, st);
 }
 
+static void tell_empty_sides(const struct report *report) {
+    if (report->baseline_is_empty)
+        command_note("no samples were selected on the left");
+    if (report->current_is_empty)
+        command_note("no samples were selected%s", report->baseline ? " on the right" : "");
+}
+
 bool report_write(struct report *report, struct status *st) {
     const struct report_settings *s = report->settings;
     struct buf out = {0};
     bool ok = check_units(report, st) && (report->view = view_new(&s->view, st)) &&
               write_answer(report, &out, st) && buf_ok(&out, st) &&
               (s->path ? destination_write(s->path, buf_view(&out), st) : command_print(&out, st));
+    tell_empty_sides(report);
     buf_release(&out);
     return ok;
 }

@@ -54,7 +54,14 @@ struct report { /* {settings} is empty */
     /* Made on the way. */
     struct view *view;
     struct arena arena;
+    bool current_is_empty, baseline_is_empty;
 };
+
+/* For whoever learns the totals, so that the user is told, once, of a side without samples. */
+static inline void report_note_totals(struct report *report, int64_t total, int64_t baseline) {
+    report->current_is_empty = !total;
+    report->baseline_is_empty = report->baseline && !baseline;
+}
 
 /* Writes to standard output or to the file, which then is whole or as it was before. */
 bool report_write(struct report *report, struct status *st);

@@ -103,13 +103,6 @@ static void server_free(struct source *source) {
     mem_free(source);
 }
 
-/* Copies what was written into the source's arena, and releases `text`. */
-static char *keep(struct server_source *server, struct buf *text, struct status *st) {
-    char *kept = buf_ok(text, st) ? arena_text(&server->arena, buf_view(text), st) : NULL;
-    buf_release(text);
-    return kept;
-}
-
 bool server_source_set_type(struct server_source *server, const struct profile_type *type,
                             struct status *st) {
     struct str id;
@@ -119,22 +112,26 @@ bool server_source_set_type(struct server_source *server, const struct profile_t
     return profile_type_parse(id, &server->source.type, st);
 }
 
+/* Leaves the other matchers in `rest`, which owns *id. That is empty if there is no type. */
+static bool split_selector(const char *text, struct selector *rest, struct str *id,
+                           struct profile_type *type, struct status *st) {
+    if (!selector_parse(rest, str_from(text), st))
+        return false;
+    *id = selector_take_type(rest);
+    return !id->len || profile_type_parse(*id, type, st);
+}
+
 static bool set_selector(struct server_source *server, const char *text, struct status *st) {
-    struct selector given = {0}, rest = {0};
-    bool ok = selector_parse(&given, str_from(text), st);
-    for (size_t i = 0; ok && i < given.len; i++) {
-        const struct matcher *m = &given.at[i];
-        struct profile_type type;
-        if (str_is(m->name, LABEL_NAME) && m->op == MATCH_EQUAL &&
-            profile_type_parse(m->value, &type, st))
-            ok = server_source_set_type(server, &type, st);
-        else
-            ok = selector_add(&rest, m->name, m->op, m->value, st);
-    }
+    struct selector rest = {0};
+    struct str id;
+    struct profile_type type;
     struct buf written = {0};
+    bool ok = split_selector(text, &rest, &id, &type, st) &&
+              (!id.len || server_source_set_type(server, &type, st));
     selector_write(&rest, &written);
-    ok = (server->selector = keep(server, &written, st)) && ok;
-    selector_release(&given);
+    ok = ok && buf_ok(&written, st) &&
+         (server->selector = arena_text(&server->arena, buf_view(&written), st));
+    buf_release(&written);
     selector_release(&rest);
     return ok;
 }
@@ -142,9 +139,11 @@ static bool set_selector(struct server_source *server, const char *text, struct 
 bool server_source_check(const char *selector, struct server_range range, struct status *st) {
     if (range.from > range.until)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "the range ends before it starts");
-    struct selector parsed = {0};
-    bool ok = selector_parse(&parsed, str_from(selector), st);
-    selector_release(&parsed);
+    struct selector rest = {0};
+    struct str id;
+    struct profile_type type;
+    bool ok = split_selector(selector, &rest, &id, &type, st);
+    selector_release(&rest);
     return ok;
 }
 
@@ -205,26 +204,36 @@ static bool list_types(struct server_source *server, struct types *types, struct
                                      server->selector);
 }
 
+/* The first word that names any type decides, so that two kinds of CPU time are an error, and not a
+ * reason to show wall time. */
 static const struct profile_type *default_type(const struct types *types, struct status *st) {
     static const char *const preferred[] = {"process_cpu:cpu", "cpu", "wall", "samples"};
-    const struct profile_type *type = types->len == 1 ? types->at : NULL;
-    for (size_t i = 0; !type && i < COUNT_OF(preferred); i++)
-        type = types_choose(types, str_from(preferred[i]), st);
-    if (!type && !types_choose(types, STR(""), st))
-        status_prefix(st, "the selection has several sample types");
-    return type;
+    if (types->len == 1)
+        return types->at;
+    for (size_t i = 0; i < COUNT_OF(preferred); i++)
+        for (size_t j = 0; j < types->len; j++)
+            if (type_is_named_by(&types->at[j], str_from(preferred[i])))
+                return types_choose(types, str_from(preferred[i]), st);
+    (void)types_choose(types, STR(""), st);
+    status_prefix(st, "the selection has several sample types");
+    return NULL;
 }
 
-bool server_source_choose_type(struct server_source *server, struct str word, struct status *st) {
+static const struct profile_type *choose(const struct types *types, struct type_wish wish,
+                                         struct status *st) {
+    if (wish.word.len)
+        return types_choose(types, wish.word, st);
+    return wish.like ? types_choose_like(types, wish.like, st) : default_type(types, st);
+}
+
+bool server_source_choose_type(struct server_source *server, struct type_wish wish,
+                               struct status *st) {
     struct profile_type whole;
-    if (profile_type_parse(word, &whole, st))
+    if (profile_type_parse(wish.word, &whole, st))
         return server_source_set_type(server, &whole, st);
-    if (server->type_id && !word.len)
-        return true;
     struct types types = {0};
-    const struct profile_type *type = NULL;
-    if (list_types(server, &types, st))
-        type = word.len ? types_choose(&types, word, st) : default_type(&types, st);
+    const struct profile_type *type =
+        list_types(server, &types, st) ? choose(&types, wish, st) : NULL;
     bool ok = type && server_source_set_type(server, type, st);
     vec_release(&types);
     return ok;

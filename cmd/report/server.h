@@ -33,8 +33,9 @@ bool server_source_check(const char *selector, struct server_range range, struct
 struct server_source *server_source_new(const struct remote *remote, const char *selector,
                                         struct server_range range, struct status *st);
 
-/* Chooses among the types that the selection has. With no `word`: the only one, else CPU time. */
-bool server_source_choose_type(struct server_source *server, struct str word, struct status *st);
+/* Chooses among the types that the selection has. The default is the only one, else CPU time. */
+bool server_source_choose_type(struct server_source *server, struct type_wish wish,
+                               struct status *st);
 bool server_source_set_type(struct server_source *server, const struct profile_type *type,
                             struct status *st);
 

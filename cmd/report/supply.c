@@ -1,27 +1,27 @@
 #include "cmd/report/supply.h"
 
-#include "cmd/command.h"
 #include "cmd/report/asking.h"
 #include "querier/graph/reshape.h"
 #include "querier/graph/trim.h"
 
-static struct tree *tree_of(const struct report *report, struct source *side,
-                            enum tree_detail detail, struct status *st) {
-    struct tree *tree = side->tree(side, report->view, &report->settings->view, detail, st);
-    if (tree && !tree->total)
-        command_note("no samples were selected%s", side == report->baseline ? " on the left" : "");
+static struct tree *noted(struct report *report, struct tree *tree) {
+    if (tree)
+        report_note_totals(report, tree->total, tree->baseline_total);
     return tree;
 }
 
 struct tree *supply_tree(struct report *report, enum tree_detail detail, struct status *st) {
-    struct tree *current = tree_of(report, report->current, detail, st);
+    const struct view_options *options = &report->settings->view;
+    struct tree *current =
+        report->current->tree(report->current, report->view, options, detail, st);
     if (!current || !report->baseline)
-        return current;
-    struct tree *before = tree_of(report, report->baseline, detail, st);
+        return noted(report, current);
+    struct tree *before =
+        report->baseline->tree(report->baseline, report->view, options, detail, st);
     struct tree *joined = before ? tree_join(current, before, st) : NULL;
     tree_free(before);
     tree_free(current);
-    return joined;
+    return noted(report, joined);
 }
 
 static struct tree *supply_names(void *report, struct status *st) {
@@ -30,7 +30,7 @@ static struct tree *supply_names(void *report, struct status *st) {
 
 static struct tree *supply_lines(void *report, struct status *st) {
     struct source *source = ((struct report *)report)->current;
-    return source->tree(source, NULL, NULL, TREE_BY_LINE, st);
+    return noted(report, source->tree(source, NULL, NULL, TREE_BY_LINE, st));
 }
 
 static bool describe(struct profile *profile, const struct source *source, struct status *st) {
@@ -53,6 +53,7 @@ static struct profile *supply_profile(void *arg, int64_t max_nodes, struct statu
     struct report *report = arg;
     struct trim_options trim = {.max_nodes = max_nodes};
     struct profile *profile = viewed_profile(report, st);
+    report->current_is_empty = profile && !profile->samples.len;
     if (profile && (max_nodes < 1 || trim_profile(&profile, &trim, NULL, st)) &&
         describe(profile, report->current, st))
         return profile;
@@ -78,8 +79,9 @@ static bool supply_divisors(void *arg, const struct tree *tree, struct divisors 
         return true;
     }
     if (kind == DIVISOR_SERIES_SECOND && (report->current_server || report->baseline_server))
-        return status_fail(st, STATUS_UNIMPLEMENTED,
-                           "--divisor series-second needs both sides on a fornax server");
+        return status_fail(
+            st, STATUS_UNIMPLEMENTED,
+            "--divisor series-second needs both sides on a fornax server, of one profile type");
     *out = (struct divisors){seconds_of(report->current), seconds_of(report->baseline)};
     return (out->current > 0 && out->baseline > 0) ||
            status_fail(st, STATUS_INVALID_ARGUMENT,

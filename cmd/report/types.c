@@ -2,15 +2,18 @@
 
 #include <ctype.h>
 
-const struct profile_type *types_find(const struct types *types, const struct profile_type *type) {
-    for (size_t i = 0; i < types->len; i++)
-        if (profile_type_equal(&types->at[i], type))
-            return &types->at[i];
-    return NULL;
+enum { LIST_ROOM = 300 }; /* of a message, beside the name of a file */
+
+/* types->len if it is not there. */
+static size_t index_of(const struct types *types, const struct profile_type *type) {
+    size_t i = 0;
+    while (i < types->len && !profile_type_equal(&types->at[i], type))
+        i++;
+    return i;
 }
 
 bool types_add(struct types *types, struct profile_type type, struct status *st) {
-    if (types_find(types, &type))
+    if (index_of(types, &type) < types->len)
         return true;
     if (types->len == TYPES_MOST)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "there are more than %d profile types",
@@ -28,7 +31,7 @@ static bool spelled_alike(struct str a, struct str b) {
     return true;
 }
 
-static bool is_named_by(const struct profile_type *type, struct str word) {
+bool type_is_named_by(const struct profile_type *type, struct str word) {
     struct profile_type id;
     struct str name, rest;
     if (spelled_alike(word, type->sample_type))
@@ -65,7 +68,7 @@ const struct profile_type *types_choose(const struct types *types, struct str wo
     const struct profile_type *chosen = NULL;
     size_t count = 0;
     for (size_t i = 0; word.len && i < types->len; i++) {
-        if (is_named_by(&types->at[i], word)) {
+        if (type_is_named_by(&types->at[i], word)) {
             chosen = &types->at[i];
             count++;
         }
@@ -73,16 +76,29 @@ const struct profile_type *types_choose(const struct types *types, struct str wo
     if (count == 1)
         return chosen;
     struct buf list = {0};
-    for (size_t i = 0; i < types->len && list.len < sizeof st->message; i++) {
-        if (count && !is_named_by(&types->at[i], word))
+    size_t left_out = 0;
+    for (size_t i = 0; i < types->len; i++) {
+        if (count && !type_is_named_by(&types->at[i], word))
             continue;
+        if (list.len >= LIST_ROOM) {
+            left_out++;
+            continue;
+        }
         buf_text(&list, list.len ? ", " : "");
         write_choice(types, &types->at[i], &list);
     }
+    if (left_out)
+        buf_printf(&list, " and %zu more", left_out);
     status_set(st, STATUS_INVALID_ARGUMENT, "--type can be %s", buf_terminated(&list));
     buf_release(&list);
     if (word.len)
         status_prefix(st, count ? "several sample types are \"%.*s\"" : "no sample type \"%.*s\"",
                       STR_ARG(word));
     return NULL;
+}
+
+const struct profile_type *types_choose_like(const struct types *types,
+                                             const struct profile_type *like, struct status *st) {
+    size_t same = index_of(types, like);
+    return same < types->len ? &types->at[same] : types_choose(types, like->sample_type, st);
 }

@@ -9,15 +9,25 @@ struct types { /* {0} is empty */
     VEC_OF(struct profile_type);
 };
 
-const struct profile_type *types_find(const struct types *types,
-                                      const struct profile_type *type); /* or NULL */
-
 /* Adds nothing if it is there already. */
 bool types_add(struct types *types, struct profile_type type, struct status *st);
 
-/* The one that `word` names: as a sample type, as NAME:SAMPLE_TYPE, or by its whole ID. Punctuation
- * in a sample type may be written as it was recorded or as `_`. If none or several fit, or `word`
- * is empty, the error lists what can be chosen. */
+/* Whether `word` names it: as a sample type, as NAME:SAMPLE_TYPE, or by its whole ID. Punctuation
+ * in a sample type may be written as it was recorded or as `_`. */
+bool type_is_named_by(const struct profile_type *type, struct str word);
+
+/* The one that `word` names. If none or several fit, or `word` is empty, the error lists what can
+ * be chosen. */
 const struct profile_type *types_choose(const struct types *types, struct str word,
                                         struct status *st);
+
+/* `like` itself, or else the one with its sample type: names differ, as between two formats. */
+const struct profile_type *types_choose_like(const struct types *types,
+                                             const struct profile_type *like, struct status *st);
+
+/* What a source is to measure: what `word` names, else one like `like`, else its own default. */
+struct type_wish {
+    struct str word;
+    const struct profile_type *like;
+};
 #endif

@@ -36,6 +36,22 @@ bool selector_add(struct selector *selector, struct str name, enum match_op op, 
     return true;
 }
 
+static bool is_name(const struct matcher *matcher) {
+    return matcher->op == MATCH_EQUAL && str_is(matcher->name, LABEL_NAME);
+}
+
+struct str selector_take_type(struct selector *selector) {
+    for (size_t i = 0; i < selector->len; i++) {
+        struct matcher *matcher = &selector->at[i];
+        struct str id = matcher->value;
+        if (is_name(matcher) && str_contains(id, STR(":"))) {
+            memmove(matcher, matcher + 1, (--selector->len - i) * sizeof *matcher);
+            return id;
+        }
+    }
+    return STR("");
+}
+
 bool matcher_accepts(const struct matcher *matcher, struct str value) {
     if (!is_regex(matcher->op))
         return str_equal(matcher->value, value) == (matcher->op == MATCH_EQUAL);
@@ -50,14 +66,18 @@ bool selector_accepts(const struct selector *selector, struct labels labels) {
     return true;
 }
 
-bool selector_is_bare_name(struct str name) {
+static bool is_identifier(struct str name, bool with_colons) {
     for (size_t i = 0; i < name.len; i++) {
         char c = name.ptr[i];
         bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-        if (!letter && (!i || c < '0' || c > '9'))
+        if (!letter && !(with_colons && c == ':') && (!i || c < '0' || c > '9'))
             return false;
     }
     return name.len > 0;
+}
+
+bool selector_is_bare_name(struct str name) {
+    return is_identifier(name, false);
 }
 
 static void write_string(struct buf *out, struct str s) {
@@ -96,6 +116,16 @@ void selector_write(const struct selector *selector, struct buf *out) {
         write_string(out, matcher->value);
     }
     buf_byte(out, '}');
+}
+
+void selector_write_named(const struct selector *selector, struct buf *out) {
+    struct selector rest = {.at = selector->at, .len = selector->len};
+    if (rest.len && is_name(rest.at) && is_identifier(rest.at->value, true)) {
+        buf_str(out, rest.at->value);
+        rest.at++;
+        rest.len--;
+    }
+    selector_write(&rest, out);
 }
 
 void selector_release(struct selector *selector) {

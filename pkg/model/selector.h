@@ -28,6 +28,10 @@ bool selector_parse(struct selector *selector, struct str text, struct status *s
 bool selector_add(struct selector *selector, struct str name, enum match_op op, struct str value,
                   struct status *st);
 
+/* Takes the matcher `__name__="TYPE ID"` out, and gives the ID, which the selector still owns.
+ * Empty if there is none. A colon tells an ID from a name, which is stored without any. */
+struct str selector_take_type(struct selector *selector);
+
 bool matcher_accepts(const struct matcher *matcher, struct str value);
 bool selector_accepts(const struct selector *selector, struct labels labels);
 
@@ -36,6 +40,9 @@ bool selector_is_bare_name(struct str name);
 
 /* Text that selector_parse reads back as the same matchers. */
 void selector_write(const struct selector *selector, struct buf *out);
+
+/* The same, but a first matcher `__name__="x"` stands before the braces if it needs no quotes. */
+void selector_write_named(const struct selector *selector, struct buf *out);
 
 void selector_release(struct selector *selector);
 #endif

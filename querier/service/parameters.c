@@ -79,7 +79,7 @@ static bool split_query(struct parameters from, struct str text,
     struct selector selector = {0};
     struct buf rest = {0};
     bool ok = !text.len || selector_parse(&selector, text, st);
-    struct str type = query_take_type(&selector);
+    struct str type = selector_take_type(&selector);
     if (ok && !type.len)
         ok = status_fail(st, STATUS_INVALID_ARGUMENT,
                          "the profile type is missing: write, for example, "

@@ -22,18 +22,6 @@ bool query_check_length(const char *field, size_t len, size_t limit, struct stat
                        field, len, limit);
 }
 
-struct str query_take_type(struct selector *selector) {
-    for (size_t i = 0; i < selector->len; i++) {
-        struct matcher matcher = selector->at[i];
-        if (matcher.op == MATCH_EQUAL && str_is(matcher.name, LABEL_NAME) &&
-            str_contains(matcher.value, STR(":"))) {
-            selector->at[i] = selector->at[--selector->len];
-            return matcher.value;
-        }
-    }
-    return STR("");
-}
-
 static bool init_range(struct query *query, const struct context *context, int64_t start,
                        int64_t end, struct status *st) {
     if (!start || !end)

@@ -8,9 +8,6 @@
 #include "querier/graph/view.h"
 #include "querier/service/context.h"
 
-/* Takes the matcher `__name__="TYPE ID"` out of a selector and gives the ID; empty without one. */
-struct str query_take_type(struct selector *selector);
-
 /* Requests differ in their numbers, but not in their names, so two macros gather the fields. */
 struct query_fields {
     const char *type, *selector;

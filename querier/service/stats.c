@@ -55,7 +55,7 @@ static bool parse_query(struct selector *selector, struct str text, struct arena
                         struct status *st) {
     if (text.len && !selector_parse(selector, text, st))
         return false;
-    struct str id = query_take_type(selector);
+    struct str id = selector_take_type(selector);
     struct profile_type type;
     return !id.len ||
            (profile_type_parse(id, &type, st) && profile_type_id(&type, arena, &id, st) &&

@@ -93,6 +93,24 @@ def test_types(flags, value):
     assert folded(*flags, stdin=build_pprof({"f": [1, 2, 0]}, types=HEAP)) == {"f": value}
 
 
+def test_types_that_differ_only_in_their_unit_are_not_added():
+    profile = build_pprof({"f": [1, 100]}, types=[("cpu", "count"), ("cpu", "nanoseconds")])
+    assert folded(stdin=profile) == {"f": 100}
+    assert folded("--type", "process_cpu:cpu:count:cpu:nanoseconds", stdin=profile) == {"f": 1}
+
+
+@pytest.mark.parametrize("measure", [("cp?", "count"), ("cpu", "c?unt")])
+def test_a_type_that_is_not_utf8_keeps_its_samples(measure):
+    profile = build_pprof({"f": 7}, types=[measure], compress=False)
+    assert folded(stdin=profile.replace(b"?", b"\xff")) == {"f": 7}
+
+
+def test_a_long_list_of_types_ends_with_a_count():
+    types = [(f"a_long_sample_type_{i:02}", "count") for i in range(50)]
+    done = run("convert", "--ticks", stdin=build_pprof({"f": [1] * 50}, types=types), status=1)
+    assert done.stderr.endswith("a_long_sample_type_13 and 36 more\n")
+
+
 def test_an_unknown_type_lists_the_others():
     done = run("convert", "--ticks", stdin=build_pprof({"f": [1, 2, 3]}, types=HEAP), status=1)
     assert "alloc_objects, alloc_space, inuse_space" in done.stderr
@@ -236,6 +254,13 @@ def test_diff(write):
     for one_file in both, double:
         assert run("diff", "-", "--to", "folded", stdin=one_file).stdout == both
     assert "only one side" in run("diff", left, status=1).stderr
+
+
+def test_a_side_without_samples_is_not_scaled(write):
+    some, none = write("some", "f 30\ng 10\n"), write("none", "idle 1\n")
+    for sides, change in ((none, some), "+30"), ((some, none), "-30"):
+        lines = run("diff", *sides, "--ignore", "idle", "--divisor", "share").stdout.splitlines()
+        assert "* before" not in lines[0] and lines[2].split()[2] == change
 
 
 def test_divisors(write):

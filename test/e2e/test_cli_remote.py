@@ -7,8 +7,8 @@ import uuid
 
 import pytest
 
-from harness import SAMPLE, build_pprof, folded_stacks, free_port, now_ms, run
-from test_cli_files import PERF, STACKS
+from harness import CPU, SAMPLE, build_pprof, folded_stacks, free_port, now_ms, run
+from test_cli_files import HEAP, PERF, STACKS
 
 FORMATS = ["top", "folded", "pprof", "flamebearer", "callgraph", "dot", "d3", "speedscope", "svg"]
 COMPARING = ["top", "folded", "flamebearer", "callgraph", "dot", "svg"]
@@ -112,11 +112,60 @@ def test_choosing_a_type(url):
     assert "no profile matches" in query(url, '{service_name="none"}', status=1).stderr
 
 
+def test_two_kinds_of_cpu_time_are_no_reason_to_show_wall_time(server):
+    for name, period in ("cpu", "cpu"), ("cpu", ""), ("wall", "wall"):
+        types = {"types": [(name, "nanoseconds")], "period_type": (period, "nanoseconds")}
+        run("push", "-", "--url", server.url, stdin=build_pprof(STACKS, **types))
+    assert "can be process_cpu:cpu:nanoseconds::nano" in query(server.url, "{}", status=1).stderr
+
+
+def test_the_type_that_a_selector_names_is_honoured(url, tmp_path):
+    service, file = uuid.uuid4().hex, tmp_path / "heap"
+    file.write_bytes(build_pprof({"f": [1, 20, 3]}, types=HEAP, period_type=("space", "bytes")))
+    run("push", file, "--url", url, "--service", service)
+    plain = f'{{service_name="{service}"}}'
+    alloc, inuse = (f"memory:{x}_space:bytes:space:bytes{plain}" for x in ("alloc", "inuse"))
+
+    def values(*words):
+        return run("diff", *words, "--url", url).stdout.splitlines()[2].split()[0:3:2]
+
+    assert values(alloc, inuse) == ["20", "3"]
+    assert values(alloc, plain) == values(plain, alloc) == ["20", "20"]
+    assert values(alloc, file) == values(file, alloc) == ["20", "20"]
+    assert values(alloc, alloc, "--type", "inuse_space") == ["3", "3"]
+    assert query(url, alloc, "--list").stdout == alloc + "\n"
+    assert query(url, plain, "--list", "--type", "inuse_space").stdout == inuse + "\n"
+
+
+def test_a_type_that_needs_quotes_is_listed_with_them(server):
+    run("push", "-", "--url", server.url, "--label", "__name__=my.app", stdin=build_pprof(STACKS))
+    assert stacks(server.url, query(server.url, "{}", "--list").stdout.strip()) == STACKS
+
+
+@pytest.mark.parametrize("flags", [["--to", to] for to in FORMATS] + [["--series"], ["--list"]])
+def test_an_empty_answer_is_told(loaded, flags):
+    def told(selector):
+        return query(loaded.url, CPU + selector, *flags, binary=True).stderr
+
+    assert told('{service_name="none"}') == "fornax: no samples were selected\n"
+    assert not told(OLD)
+
+
+@pytest.mark.parametrize("flags", [["--to", to] for to in COMPARING] + [["--function", "work"]])
+def test_an_empty_side_is_told(loaded, flags):
+    none = CPU + '{service_name="none"}'
+    for sides, side in ((none, NEW), "left"), ((OLD, none), "right"):
+        told = run("diff", *sides, "--url", loaded.url, *flags).stderr
+        assert told == f"fornax: no samples were selected on the {side}\n"
+
+
 def test_groups(loaded, plain_url):
     flags = ["--filter", "^hash$", "--group-by", "service_name"]
     rows = query(loaded.url, "{}", *flags).stdout.splitlines()[2:]
     assert [(row.split()[0], row.split()[-1]) for row in rows] == [("30", NEW), ("4", OLD)]
     assert "needs a fornax server" in query(plain_url, "{}", *flags, status=1).stderr
+    series = query(loaded.url, OLD, "--series", "--group-by", "__type__").stdout
+    assert series.endswith('\t10\t{__type__="cpu"}\n')
 
 
 def test_history_and_a_baseline_in_the_past(server):
@@ -158,6 +207,17 @@ def test_samples_keep_their_times_and_labels(server):
     run("push", "-", "--url", server.url, stdin=PERF)
     flags = ["--series", "--from", "now-1m", "--step", "100ms", "--type", "samples"]
     assert len(query(server.url, '{cpu="0"}', *flags).stdout.splitlines()) == 1 + 2
+
+
+def test_timed_samples_get_the_labels_given_and_no_others(server):
+    push = ["push", "-", "--url", server.url, "--label", "pod=a"]
+    run(*push, "--service", "my.cpu", stdin=PERF)
+    listed = query(server.url, '{service_name="my.cpu",pod="a"}', "--list").stdout
+    assert listed and "app_name" not in listed
+    run(*push, "--service", "two words", stdin=PERF)
+    assert query(server.url, '{service_name="two words",pod="a"}', "--list").stdout
+    for value in "a,b", "a}", "a ":
+        assert "cannot be sent" in run(*push, "--label", f"x={value}", stdin=PERF, status=1).stderr
 
 
 def test_a_failure_says_how_far_the_push_got(server):

@@ -25,6 +25,21 @@ TEST(reads_every_form) {
     }
 }
 
+TEST(a_name_stands_in_front_only_without_quotes) {
+    static const char *const cases[] = {"a:b::{x=\"y\"}",       "cpu{}",
+                                        "{__name__=\"a.b:c\"}", "{__name__=\"1:c\"}",
+                                        "{__name__!=\"a\"}",    "{}"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct selector selector = {0};
+        struct buf text = {0};
+        assert_ok(selector_parse(&selector, str_from(cases[i]), ST));
+        selector_write_named(&selector, &text);
+        assert_str(buf_view(&text), cases[i]);
+        buf_release(&text);
+        selector_release(&selector);
+    }
+}
+
 static void assert_refused(struct str text, const char *cause) {
     struct selector selector = {0};
     assert_fails(selector_parse(&selector, text, ST), STATUS_INVALID_ARGUMENT, cause);
@@ -131,6 +146,7 @@ TEST(survives_running_out_of_memory) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_every_form),
+        cmocka_unit_test(a_name_stands_in_front_only_without_quotes),
         cmocka_unit_test(names_the_place_and_the_cause),
         cmocka_unit_test(has_limits),
         cmocka_unit_test(matches_whole_values_and_takes_a_missing_label_as_empty),
