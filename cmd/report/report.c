@@ -56,7 +56,8 @@ const struct flag table_flags[] = {
      CHOICES("self", "total")},
     {"filter", FLAG_TEXT, AT(filter), "REGEX", .help = "List only the functions that match"},
     {"function", FLAG_TEXT, AT(function), "NAME",
-     .help = "Show one function: its lines, callers and callees, or with --series its history"},
+     .help =
+         "Show one function: its lines, callers and callees; or with query --series, its history"},
     {0},
 };
 
