@@ -1,4 +1,5 @@
 /* Which blocks and heads are live, as far as this process knows. */
+#include "pkg/base/mem_claim.h"
 #include "pkg/base/metrics.h"
 #include "store/headlog.h"
 #include "store/internal.h"

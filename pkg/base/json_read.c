@@ -1,7 +1,10 @@
 /* yajl pushes tokens at us, a piece of the document at a time; they wait in a queue to be pulled.
  * Two text buffers take turns, which is what lets a token outlive the next refill. */
 #include <math.h>
+#include <setjmp.h>
+#include <stdalign.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 #include <yajl/yajl_parse.h>
 
 #include "pkg/base/json.h"
@@ -14,8 +17,15 @@ struct queued {
     size_t text_at, text_len, offset;
 };
 
+struct block {
+    LIST_ENTRY(block) link;
+    alignas(max_align_t) char bytes[];
+};
+
 struct json_reader {
     yajl_handle parser;
+    LIST_HEAD(, block) blocks; /* all of the parser's memory */
+    jmp_buf out_of_memory;
     struct str document;
     size_t fed, depth, max_depth, last_offset;
     bool finished;
@@ -25,6 +35,38 @@ struct json_reader {
     unsigned turn;
     struct status failure; /* reported once the tokens before it are taken */
 };
+
+static struct block *block_of(void *bytes) {
+    return bytes ? (struct block *)((char *)bytes - offsetof(struct block, bytes)) : NULL;
+}
+
+/* yajl copies a long token twice, and does not check what its allocator returns. So a refusal jumps
+ * out of it, and the parser is never entered again, not even to free it. */
+static void *on_realloc(void *arg, void *bytes, size_t size) {
+    struct json_reader *r = arg;
+    struct block *old = block_of(bytes);
+    if (old)
+        LIST_REMOVE(old, link);
+    struct block *block = mem_resize(old, sizeof *block + size, 1, &r->failure);
+    if (!block) {
+        mem_free(old);
+        longjmp(r->out_of_memory, 1);
+    }
+    LIST_INSERT_HEAD(&r->blocks, block, link);
+    return block->bytes;
+}
+
+static void *on_malloc(void *arg, size_t size) {
+    return on_realloc(arg, NULL, size);
+}
+
+static void on_free(void *arg, void *bytes) {
+    (void)arg;
+    struct block *block = block_of(bytes);
+    if (block)
+        LIST_REMOVE(block, link);
+    mem_free(block);
+}
 
 static size_t line_at(const struct json_reader *r, size_t offset) {
     size_t line = 1;
@@ -83,7 +125,7 @@ static int on_close(void *arg) {
     return enqueue(arg, JSON_CLOSE, NULL, 0);
 }
 
-struct json_reader *json_reader_new(struct str document, size_t max_depth, struct status *st) {
+static yajl_handle new_parser(struct json_reader *r) {
     static const yajl_callbacks callbacks = {
         .yajl_null = on_null,
         .yajl_boolean = on_boolean,
@@ -95,23 +137,25 @@ struct json_reader *json_reader_new(struct str document, size_t max_depth, struc
         .yajl_start_array = on_array,
         .yajl_end_array = on_close,
     };
+    return yajl_alloc(&callbacks, &(yajl_alloc_funcs){on_malloc, on_realloc, on_free, r}, r);
+}
+
+struct json_reader *json_reader_new(struct str document, size_t max_depth, struct status *st) {
     struct json_reader *r = mem_new(struct json_reader, st);
     if (!r)
         return NULL;
     r->document = document;
     r->max_depth = max_depth;
-    r->parser = yajl_alloc(&callbacks, NULL, r);
-    if (r->parser)
-        return r;
-    status_set(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for a JSON parser");
-    mem_free(r);
-    return NULL;
+    return r;
 }
 
 void json_reader_free(struct json_reader *reader) {
     if (!reader)
         return;
-    yajl_free(reader->parser);
+    for (struct block *block = LIST_FIRST(&reader->blocks), *next; block; block = next) {
+        next = LIST_NEXT(block, link);
+        mem_free(block);
+    }
     vec_release(&reader->queue);
     buf_release(&reader->texts[0]);
     buf_release(&reader->texts[1]);
@@ -126,9 +170,9 @@ static void note_syntax_error(struct json_reader *r) {
     yajl_free_error(r->parser, text);
 }
 
-static void refill(struct json_reader *r) {
-    r->turn ^= 1;
-    r->texts[r->turn].len = r->queue.len = r->taken = 0;
+static void feed(struct json_reader *r) {
+    if (!r->parser)
+        r->parser = new_parser(r);
     /* yajl scans an unfinished token again with each piece, so pieces double until one ends. */
     for (size_t size = PIECE; !r->queue.len && !r->finished; size *= 2) {
         struct str piece = str_slice(r->document, r->fed, r->fed + size);
@@ -140,6 +184,15 @@ static void refill(struct json_reader *r) {
         r->finished = !piece.len || result != yajl_status_ok;
         r->fed += piece.len;
     }
+}
+
+static void refill(struct json_reader *r) {
+    r->turn ^= 1;
+    r->texts[r->turn].len = r->queue.len = r->taken = 0;
+    if (setjmp(r->out_of_memory))
+        r->finished = true;
+    else
+        feed(r);
 }
 
 bool json_next(struct json_reader *reader, struct json_token *token, struct status *st) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "pkg/base/machine.h"
+#include "pkg/base/mem_claim.h"
 
 enum {
     HUGE_PAGES_FROM = 8 << 20,
@@ -116,7 +117,7 @@ static void prefer_huge_pages(char *p, size_t size) {
     (void)madvise(p - before, before + size, MADV_HUGEPAGE);
 }
 
-static void *charge(void *p, size_t replaced, size_t bytes, struct status *st) {
+static void *record(void *p, size_t replaced, size_t bytes, struct status *st) {
     if (!p) {
         status_set(st, STATUS_RESOURCE_EXHAUSTED, "out of memory: the system refused %zu bytes",
                    bytes);
@@ -134,7 +135,7 @@ void *mem_array(size_t count, size_t size, struct status *st) {
     size_t bytes;
     if (!multiply(count, size, &bytes, st) || !admit(bytes, st))
         return NULL;
-    return charge(calloc(1, bytes), 0, bytes, st);
+    return record(calloc(1, bytes), 0, bytes, st);
 }
 
 void *mem_array_raw(size_t count, size_t size, struct status *st) {
@@ -145,7 +146,7 @@ void *mem_resize(void *old, size_t count, size_t size, struct status *st) {
     size_t bytes, had = old ? malloc_usable_size(old) : 0;
     if (!multiply(count, size, &bytes, st) || (bytes > had && !admit(bytes - had, st)))
         return NULL;
-    return charge(realloc(old, bytes), had, bytes, st);
+    return record(realloc(old, bytes), had, bytes, st);
 }
 
 char *mem_strdup(const char *text, struct status *st) {
@@ -159,6 +160,17 @@ void mem_free(void *p) {
         return;
     account(-(ptrdiff_t)malloc_usable_size(p));
     free(p);
+}
+
+bool mem_charge(size_t bytes, struct status *st) {
+    if (!admit(bytes, st))
+        return false;
+    account((ptrdiff_t)bytes);
+    return true;
+}
+
+void mem_discharge(size_t bytes) {
+    account(-(ptrdiff_t)bytes);
 }
 
 void mem_set_limit(size_t bytes) {

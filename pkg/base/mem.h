@@ -2,7 +2,6 @@
  * process and running out is an error that a request survives. Any thread. */
 #ifndef BASE_MEM_H
 #define BASE_MEM_H
-#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,23 +20,13 @@ void mem_free(void *p); /* accepts NULL */
 
 #define mem_new(type, st) ((type *)mem_array(1, sizeof(type), (st)))
 
+/* Counts memory that a library allocates for itself, or may, until it is discharged. */
+bool mem_charge(size_t bytes, struct status *st);
+void mem_discharge(size_t bytes);
+
 void mem_set_limit(size_t bytes); /* 0, the default, is no limit */
 size_t mem_limit(void);
 size_t mem_used(void);
-
-/* The memory of work that can be refused: a query. It is stopped at four fifths of the limit, which
- * keeps room for writes and for the replies that refuse it. */
-struct mem_claim { /* {0} is ready */
-    atomic_ptrdiff_t
-        held;             /* what its threads allocated, less what they freed, whoever's that was */
-    atomic_ptrdiff_t cap; /* on `held`; 0 is none */
-    atomic_bool refused;  /* it has met a limit */
-};
-
-/* The claim is the calling thread's, or NULL, and pool_for hands it on. Returns the previous one.
- */
-struct mem_claim *mem_set_claim(struct mem_claim *claim);
-struct mem_claim *mem_claim(void);
 
 /* `reclaim` is asked to free about `bytes` before an allocation is refused, and returns how many
  * it freed. It runs on the allocating thread, so whoever holds a lock that it takes must not

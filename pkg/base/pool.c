@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "pkg/base/mem.h"
+#include "pkg/base/mem_claim.h"
 #include "pkg/base/thread.h"
 
 enum { TASKS_PER_CORE = 4, MOST_WAITING = 256 };

@@ -6,11 +6,12 @@
 
 #include "pkg/base/status.h"
 
-enum { REGEX_MAX_PATTERN = 64 * 1024 };
+enum { REGEX_MAX_PATTERN = 64 * 1024, REGEX_MAX_UNICODE_CLASSES = 256 };
 
 struct regex;
 
-/* A bad or oversized pattern is STATUS_INVALID_ARGUMENT. */
+/* A bad or oversized pattern is STATUS_INVALID_ARGUMENT. Until it is freed, the most memory that it
+ * may use counts against the limit. */
 struct regex *regex_new(const char *pattern, size_t len, struct status *st);
 bool regex_matches_whole(const struct regex *regex, const char *text, size_t len);
 bool regex_matches_part(const struct regex *regex, const char *text, size_t len);

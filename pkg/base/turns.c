@@ -3,6 +3,7 @@
 #include <sys/queue.h>
 
 #include "pkg/base/mem.h"
+#include "pkg/base/mem_claim.h"
 #include "pkg/base/metrics.h"
 #include "pkg/base/pool.h"
 

@@ -6,8 +6,8 @@
 #define BASE_TURNS_H
 #include "pkg/base/cancel.h"
 
-/* Calls `attempt` once or twice, each time with a claim of its own (mem.h). An attempt that fails
- * must free what it took. It must not wait for anything that is itself waiting for a turn. */
+/* Calls `attempt` once or twice, each time with a claim of its own (mem_claim.h). An attempt that
+ * fails must free what it took. It must not wait for anything that is itself waiting for a turn. */
 bool turns_run(const struct cancel *cancel, bool (*attempt)(void *arg, struct status *st),
                void *arg, struct status *st);
 #endif

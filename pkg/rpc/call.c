@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "pkg/base/gzip.h"
+#include "pkg/base/mem_claim.h"
 #include "pkg/base/turns.h"
 #include "pkg/rpc/access.h"
 #include "pkg/rpc/health.h"

@@ -1,8 +1,11 @@
 #include <malloc.h>
 
 #include "pkg/base/arena.h"
+#include "pkg/base/json.h"
 #include "pkg/base/machine.h"
+#include "pkg/base/mem_claim.h"
 #include "pkg/base/pool.h"
+#include "pkg/base/regex.h"
 #include "pkg/base/turns.h"
 #include "test/unit/testing.h"
 
@@ -166,6 +169,70 @@ TEST(an_arena_goes_back_to_an_earlier_state) {
     arena_release(&arena);
 }
 
+/* The most that was in use at a token goes to *peak. */
+static bool read_json(struct str text, size_t *peak, struct status *st) {
+    struct json_reader *reader = json_reader_new(text, 4, st);
+    struct json_token token = {0};
+    bool ok = reader != NULL;
+    while (ok && token.kind != JSON_END) {
+        ok = json_next(reader, &token, st);
+        *peak = mem_used() > *peak ? mem_used() : *peak;
+    }
+    json_reader_free(reader);
+    return ok;
+}
+
+static bool attempt_json(void *text, struct status *st) {
+    return read_json(buf_view(text), &(size_t){0}, st) || st->code == STATUS_INVALID_ARGUMENT;
+}
+
+static void make_long_string(struct buf *text, size_t size, const char *ending) {
+    text->len = 0;
+    buf_text(text, "[\"\\n");
+    while (text->len < size)
+        buf_text(text, "0123456789abcdefghijklmnopqrstuvwxyz");
+    buf_text(text, ending);
+    assert_ok(buf_ok(text, ST));
+}
+
+TEST(the_json_parsers_copies_of_a_long_string_count_and_can_be_refused) {
+    struct buf text = {0};
+    make_long_string(&text, 50000, "\",]");
+    testing_fail_each_allocation(attempt_json, &text);
+    make_long_string(&text, MIB, "\"]");
+    size_t before = mem_used(), peak = 0;
+    assert_ok(read_json(buf_view(&text), &peak, ST));
+    assert_true(peak >= before + 3 * text.len);
+    make_long_string(&text, LIMIT / 4, "\"]");
+    assert_fails(read_json(buf_view(&text), &peak, ST), STATUS_RESOURCE_EXHAUSTED, "out of memory");
+    buf_release(&text);
+}
+
+static struct regex *repeated_regex(const char *piece, size_t count) {
+    struct buf text = {0};
+    while (count--)
+        buf_text(&text, piece);
+    struct regex *regex = regex_new(text.ptr, text.len, ST);
+    buf_release(&text);
+    return regex;
+}
+
+TEST(a_regular_expression_counts_for_the_most_that_it_may_use) {
+    size_t before = mem_used();
+    struct regex *simple = repeated_regex("a.", 2), *large = repeated_regex("\\pL{70}", 1);
+    assert_true(simple && regex_matches_whole(simple, "abac", 4));
+    assert_true(large && !regex_matches_part(large, "abac", 4));
+    assert_int_equal(mem_used() - before, MIB / 2 + 4 * MIB);
+    regex_free(simple);
+    regex_free(large);
+    assert_fails(repeated_regex("(", 1), STATUS_INVALID_ARGUMENT, "bad regular expression");
+    assert_fails(repeated_regex("\\PL", 257), STATUS_INVALID_ARGUMENT, "Unicode classes");
+    assert_ok(mem_charge(LIMIT - MIB, ST));
+    assert_fails(repeated_regex("\\\\p", 257), STATUS_RESOURCE_EXHAUSTED, "--memory-limit");
+    mem_discharge(LIMIT - MIB);
+    assert_int_equal(mem_used(), before);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(freed_memory_goes_back_before_a_new_mapping_passes_the_limit),
@@ -174,6 +241,8 @@ int main(void) {
         cmocka_unit_test(a_query_that_fails_by_itself_runs_once),
         cmocka_unit_test(a_line_holds_up_large_queries_until_their_deadline_and_no_small_one),
         cmocka_unit_test(a_claim_counts_what_its_helpers_take),
+        cmocka_unit_test(the_json_parsers_copies_of_a_long_string_count_and_can_be_refused),
+        cmocka_unit_test(a_regular_expression_counts_for_the_most_that_it_may_use),
         cmocka_unit_test(an_arena_goes_back_to_an_earlier_state),
     };
     return cmocka_run_group_tests(tests, set_limit, NULL);
