@@ -171,7 +171,7 @@ static bool follow_one(void *arg, size_t i, unsigned lane, struct status *st) {
     const struct following *f = arg;
     struct head *head = f->catalog->heads[i];
     return head->own || must_be_replaced(head) ||
-           headlog_follow(f->store->options.bucket, head, false, st);
+           headlog_follow(f->store->options.bucket, head, st);
 }
 
 static bool were_all_followed(const struct catalog *now, const struct catalog *followed) {
@@ -236,4 +236,19 @@ bool catalog_catch_up(struct store *store, int64_t moment, struct status *st) {
     }
     pthread_mutex_unlock(&store->follow_lock);
     return ok;
+}
+
+bool catalog_check_log(struct store *store, struct head *head, bool close, struct status *st) {
+    if (head->own || !store_is_shared(store))
+        return head_check(head, TIME_RANGE_ALL, st);
+    pthread_mutex_lock(&store->follow_lock);
+    bool ok = headlog_audit(store->options.bucket, head, close, st);
+    pthread_mutex_unlock(&store->follow_lock);
+    struct status damage;
+    if (!ok || head_check(head, TIME_RANGE_ALL, &damage))
+        return ok;
+    if (!catalog_reload(store, st))
+        return false;
+    *st = damage;
+    return !catalog_lists(store, head);
 }

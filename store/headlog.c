@@ -65,6 +65,16 @@ static bool read_header(const struct head *head, struct str bytes, struct record
     return true;
 }
 
+/* Passing over a record could lose what it holds. */
+static bool record_is_known(const struct record *record, struct status *st) {
+    return version_is_known(record->version, st) &&
+           ((record->kind >= RECORD_GROUP && record->kind <= RECORD_END) ||
+            status_fail(st, STATUS_FAILED_PRECONDITION,
+                        "it has a record of kind %u, which this fornax does not know; use a newer "
+                        "release",
+                        record->kind));
+}
+
 static bool read_payload(const struct record *record, struct str bytes, struct str *payload) {
     *payload = str_slice(bytes, LOG_HEADER_SIZE, LOG_HEADER_SIZE + (size_t)record->size);
     return payload->len == record->size && hash_checksum(*payload) == record->checksum;
@@ -173,7 +183,7 @@ bool headlog_replay_file(struct str bytes, const char *name, struct head *head, 
             rest = str_slice(rest, 1, rest.len);
             continue;
         }
-        if (!version_is_known(record.version, st))
+        if (!record_is_known(&record, st))
             return status_wrap(st, "%s", name);
         bool whole = read_payload(&record, rest, &payload);
         if (whole && record.kind == RECORD_GROUP && record.group == head->visible + 1 &&
@@ -194,22 +204,21 @@ bool headlog_replay_file(struct str bytes, const char *name, struct head *head, 
     return true;
 }
 
-static bool follow_file(struct bucket *bucket, struct head *head, struct buf *bytes,
-                        struct status *st) {
+static bool follow_file(struct bucket *bucket, struct head *head, struct status *st) {
     struct key key = key_of_log_file(&head->id);
-    size_t torn;
-    if (!bucket_get(bucket, key.text, bytes, NULL, st)) {
-        if (st->code == STATUS_NOT_FOUND)
-            note_damage(head, key.text, "the file is missing", TIME_RANGE_ALL);
-        return st->code == STATUS_NOT_FOUND;
-    }
-    if (!headlog_replay_file(buf_view(bytes), key.text, head, &torn, st))
-        return false;
+    struct buf bytes = {0};
+    size_t torn = 0;
+    bool ok = bucket_get(bucket, key.text, &bytes, NULL, st) &&
+              headlog_replay_file(buf_view(&bytes), key.text, head, &torn, st);
+    buf_release(&bytes);
     if (torn) {
         metric_add(&torn_tails, 1, NULL);
         log_warn("dropped the torn tail of a log", LOG_TEXT("file", key.text),
                  LOG_NUMBER("bytes", torn));
     }
+    if (ok || st->code != STATUS_NOT_FOUND)
+        return ok;
+    note_damage(head, key.text, "the file is missing", TIME_RANGE_ALL);
     return true;
 }
 
@@ -219,10 +228,10 @@ static bool apply_object(struct head *head, struct str bytes, const char *name, 
     struct record record;
     struct str payload;
     bool known = read_header(head, bytes, &record);
-    if (known && !version_is_known(record.version, st))
+    if (known && !record_is_known(&record, st))
         return status_wrap(st, "%s", name);
-    bool whole =
-        known && record.group == head->visible + 1 && read_payload(&record, bytes, &payload);
+    bool whole = known && record.kind != RECORD_SYNCED && record.group == head->visible + 1 &&
+                 read_payload(&record, bytes, &payload);
     note_damage(head, name, whole ? NULL : "its checksum does not match", TIME_RANGE_ALL);
     *more = whole && record.kind == RECORD_GROUP;
     return !*more || apply_group(head, payload, name, more, st);
@@ -236,40 +245,76 @@ static bool put_end(struct bucket *bucket, const struct head *head, uint32_t gro
                       NULL, NULL, st);
 }
 
-static bool follow_objects(struct bucket *bucket, struct head *head, bool close, struct buf *bytes,
+static bool follow_objects(struct bucket *bucket, struct head *head, bool close,
                            struct status *st) {
-    for (bool more = true; more;) {
-        struct key key = key_of_log_group(&head->id, head->visible + 1);
-        bytes->len = 0;
-        if (bucket_get(bucket, key.text, bytes, NULL, st)) {
-            if (!apply_object(head, buf_view(bytes), key.text, &more, st))
-                return false;
-            continue;
-        }
-        if (st->code != STATUS_NOT_FOUND || !close)
-            return st->code == STATUS_NOT_FOUND;
-        more = !put_end(bucket, head, head->visible + 1, st);
-        if (more && st->code != STATUS_FAILED_PRECONDITION) /* else the writer came first */
-            return false;
-    }
-    return true;
-}
-
-bool headlog_follow(struct bucket *bucket, struct head *head, bool close, struct status *st) {
-    if (head->spoiled)
-        return head_is_damaged(head) ||
-               status_fail(st, STATUS_UNAVAILABLE, "a log must be read again from its start");
     struct buf bytes = {0};
-    bool ok = bucket_is_shared(bucket) ? follow_objects(bucket, head, close, &bytes, st)
-                                       : follow_file(bucket, head, &bytes, st);
+    bool ok = true;
+    for (bool more = true; ok && more; bytes.len = 0) {
+        struct key key = key_of_log_group(&head->id, head->visible + 1);
+        if (bucket_get(bucket, key.text, &bytes, NULL, st)) {
+            ok = apply_object(head, buf_view(&bytes), key.text, &more, st);
+        } else {
+            ok = st->code == STATUS_NOT_FOUND;
+            more = ok && close && !put_end(bucket, head, head->visible + 1, st);
+            if (more) /* there is more only if the writer came first */
+                ok = st->code == STATUS_FAILED_PRECONDITION;
+        }
+    }
     buf_release(&bytes);
     return ok;
 }
 
+bool headlog_follow(struct bucket *bucket, struct head *head, struct status *st) {
+    if (head->spoiled)
+        return head_is_damaged(head) ||
+               status_fail(st, STATUS_UNAVAILABLE, "a log must be read again from its start");
+    return bucket_is_shared(bucket) ? follow_objects(bucket, head, false, st)
+                                    : follow_file(bucket, head, st);
+}
+
+static bool keep_last(void *last, const struct bucket_entry *entry, struct status *st) {
+    (void)st;
+    uint32_t group = key_log_group(entry->key);
+    if (group > *(uint32_t *)last)
+        *(uint32_t *)last = group;
+    return true;
+}
+
+/* Raises *last to the highest number among the log's objects. */
+static bool find_last(struct bucket *bucket, const struct head *head, uint32_t *last,
+                      struct status *st) {
+    return bucket_list(bucket, key_of_log_folder(&head->id).text, keep_last, last, st);
+}
+
+/* In a store that was moved with its logs, they seem empty, and would be sealed so. */
+static bool look_for_file(struct bucket *bucket, struct head *head, struct status *st) {
+    struct key key = key_of_log_file(&head->id);
+    char first;
+    if (!bucket_read(bucket, key.text, &(struct bucket_range){0, 1, &first}, 1, st))
+        return st->code == STATUS_NOT_FOUND || st->code == STATUS_DATA_LOSS; /* or it is empty */
+    note_damage(head, key.text, "it was copied from a directory; compact that, and copy it again",
+                TIME_RANGE_ALL);
+    return true;
+}
+
+/* The listing comes first, so that a live writer's later groups are not taken for a gap. */
+bool headlog_audit(struct bucket *bucket, struct head *head, bool close, struct status *st) {
+    uint32_t last = 0;
+    if (!find_last(bucket, head, &last, st) || !headlog_follow(bucket, head, st) ||
+        (!head->visible && !look_for_file(bucket, head, st)))
+        return false;
+    if (last > head->visible + 1 && !head_is_damaged(head))
+        note_damage(head, key_of_log_group(&head->id, head->visible + 1).text, "it is missing",
+                    TIME_RANGE_ALL);
+    return !close || head_is_damaged(head) || follow_objects(bucket, head, true, st);
+}
+
+/* An END in a gap would not stop the writer. */
 bool headlog_close_damaged(struct bucket *bucket, const struct head *head, struct status *st) {
     struct buf found = {0};
-    bool ok = true, closed = !bucket_is_shared(bucket);
-    for (uint32_t group = head->visible + 1; ok && !closed; group++) {
+    uint32_t group = head->visible + 1;
+    bool closed = !bucket_is_shared(bucket), ok = closed || find_last(bucket, head, &group, st);
+    for (; ok && !closed; group++) {
         found.len = 0;
         closed = put_end(bucket, head, group, st);
         ok = closed ||
@@ -286,11 +331,11 @@ static bool collect_group(void *arg, const struct bucket_entry *entry, struct st
     return entry->size == LOG_HEADER_SIZE || strtab_intern(arg, str_from(entry->key), &ignored, st);
 }
 
+/* In both forms, since a store may have been moved with it. */
 bool headlog_delete(struct bucket *bucket, const struct hash128 *id, struct status *st) {
-    if (!bucket_is_shared(bucket))
-        return bucket_delete(bucket, key_of_log_file(id).text, st);
     struct strtab keys = {0};
-    bool ok = bucket_list(bucket, key_of_log_folder(id).text, collect_group, &keys, st);
+    bool ok = bucket_delete(bucket, key_of_log_file(id).text, st) &&
+              bucket_list(bucket, key_of_log_folder(id).text, collect_group, &keys, st);
     for (size_t i = 0; ok && i < keys.len; i++)
         ok = bucket_delete(bucket, keys.at[i].ptr, st);
     strtab_release(&keys);

@@ -16,9 +16,13 @@ bool headlog_create(struct bucket *bucket, const struct head *head, struct statu
 bool headlog_write(struct bucket *bucket, struct head *head, struct buf *record,
                    struct time_range times, struct status *st);
 
-/* Brings a copy up to date. With `close`, also makes sure that the log grows no more. Damage is no
- * failure here: it is noted in the head, for those who need that part. */
-bool headlog_follow(struct bucket *bucket, struct head *head, bool close, struct status *st);
+/* Brings a copy up to date. Damage is no failure here: it is noted in the head, for those who need
+ * that part. */
+bool headlog_follow(struct bucket *bucket, struct head *head, struct status *st);
+
+/* The same in a shared bucket, where only a listing tells a lost group from the end of the log; a
+ * log that is being deleted seems damaged too. With `close`, a sound log then grows no more. */
+bool headlog_audit(struct bucket *bucket, struct head *head, bool close, struct status *st);
 
 /* Makes sure that a damaged log grows no more, without reading what follows the damage. */
 bool headlog_close_damaged(struct bucket *bucket, const struct head *head, struct status *st);

@@ -85,6 +85,9 @@ bool catalog_reload(struct store *store, struct status *st); /* the manifest alo
 bool catalog_lists(struct store *store, const struct head *head);
 /* Makes sure that the newest catalog has all that others had acknowledged at `moment`. */
 bool catalog_catch_up(struct store *store, int64_t moment, struct status *st);
+/* Reads all of a log; with `close` it then grows no more. Damage is STATUS_DATA_LOSS, unless the
+ * log turns out to have been sealed meanwhile. */
+bool catalog_check_log(struct store *store, struct head *head, bool close, struct status *st);
 /* Keeps the outcome of the latest read or write for store_ready; NULL is success. */
 void store_note(struct store *store, struct status *slot, const struct status *failure);
 

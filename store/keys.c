@@ -28,12 +28,27 @@ struct key key_of_log_group(const struct hash128 *id, uint32_t group) {
     return make(KEY_LOGS, id, ending);
 }
 
-bool key_id(const char *key, struct hash128 *id) {
+static bool read_id(const char *key, struct hash128 *id, struct str *ending) {
     struct str folder, name;
-    if (!str_cut(str_from(key), '/', &folder, &name) ||
-        !str_unhex(str_slice(name, 0, 2 * sizeof *id), id->bytes, sizeof *id))
+    if (!str_cut(str_from(key), '/', &folder, &name))
         return false;
-    return strcmp(key, key_of_block(id).text) == 0 || strcmp(key, key_of_log_file(id).text) == 0 ||
-           (str_has_prefix(str_from(key), str_from(key_of_log_folder(id).text)) &&
-            strlen(key) == strlen(key_of_log_group(id, 0).text));
+    *ending = str_slice(name, 2 * sizeof *id, name.len);
+    return str_unhex(str_slice(name, 0, 2 * sizeof *id), id->bytes, sizeof *id);
+}
+
+uint32_t key_log_group(const char *key) {
+    struct hash128 id;
+    struct str ending;
+    uint64_t group;
+    bool ours = read_id(key, &id, &ending) &&
+                str_to_u64(str_slice(ending, 1, ending.len), &group) &&
+                strcmp(key, key_of_log_group(&id, (uint32_t)group).text) == 0;
+    return ours ? (uint32_t)group : 0;
+}
+
+bool key_id(const char *key, struct hash128 *id) {
+    struct str ending;
+    return read_id(key, id, &ending) &&
+           (strcmp(key, key_of_block(id).text) == 0 || strcmp(key, key_of_log_file(id).text) == 0 ||
+            key_log_group(key));
 }

@@ -20,4 +20,6 @@ struct key key_of_log_group(const struct hash128 *id, uint32_t group); /* logs/I
 
 /* The ID of any of them; false for a key that is not ours. */
 bool key_id(const char *key, struct hash128 *id);
+
+uint32_t key_log_group(const char *key); /* its GROUP; 0 for any other key */
 #endif

@@ -1,7 +1,6 @@
 /* Sealing: a closed head becomes a block for each of its tenants and days, in one commit that also
  * drops its log. */
 #include "pkg/base/metrics.h"
-#include "store/headlog.h"
 #include "store/rewrite.h"
 
 METRIC(seals, METRIC_HISTOGRAM, "fornax_store_seal_duration_seconds", "Time taken to seal a head.",
@@ -147,15 +146,6 @@ bool seal_remains(struct store *store, struct head *head, struct status *st) {
     return ok;
 }
 
-static bool close_log(struct store *store, struct head *head, struct status *st) {
-    if (head->own || !store_is_shared(store))
-        return true;
-    pthread_mutex_lock(&store->follow_lock);
-    bool ok = headlog_follow(store->options.bucket, head, true, st);
-    pthread_mutex_unlock(&store->follow_lock);
-    return ok;
-}
-
 static bool is_due(struct store *store, const struct head *head, bool all) {
     if (head->own)
         return writer_is_done_with(store, head);
@@ -173,9 +163,8 @@ bool seal_heads(struct store *store, bool all, struct status *st) {
     for (size_t i = 0; i < catalog->manifest.logs.len; i++) {
         struct head *head = catalog->heads[i];
         struct status failure;
-        if (is_due(store, head, all) &&
-            !(close_log(store, head, &failure) && head_check(head, TIME_RANGE_ALL, &failure) &&
-              seal_remains(store, head, &failure))) {
+        if (is_due(store, head, all) && !(catalog_check_log(store, head, true, &failure) &&
+                                          seal_remains(store, head, &failure))) {
             *st = failure;
             ok = false;
         }

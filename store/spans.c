@@ -53,7 +53,7 @@ void spans_write(struct span_samples *samples, struct buf *out) {
 static bool read_span(struct cursor *in, struct span *span, uint32_t *count) {
     uint8_t has;
     *span = none;
-    return cursor_u8(in, &has) &&
+    return cursor_u8(in, &has) && has <= (HAS_ID | HAS_TRACE) &&
            (!(has & HAS_ID) || cursor_copy(in, &span->id, sizeof span->id)) &&
            (!(has & HAS_TRACE) || cursor_copy(in, &span->trace, sizeof span->trace)) &&
            cursor_count(in, count);

@@ -20,6 +20,8 @@ static struct store_options with_defaults(struct store_options o) {
         o.settle_time = 15 * CLOCK_MINUTE;
     if (!o.grace)
         o.grace = 10 * CLOCK_MINUTE;
+    if (o.grace > INT64_MAX / 16) /* so that its multiples fit */
+        o.grace = INT64_MAX / 16;
     if (!o.block_size)
         o.block_size = 512 << 20;
     if (o.retention_size && o.block_size > o.retention_size / 8) /* it drops whole blocks */
@@ -69,7 +71,7 @@ static bool recover(struct store *store, struct status *st) {
     const struct catalog *catalog = store->catalog;
     for (size_t i = 0; i < catalog->manifest.logs.len; i++) {
         struct status damage;
-        if (!headlog_follow(store->options.bucket, catalog->heads[i], false, st))
+        if (!headlog_follow(store->options.bucket, catalog->heads[i], st))
             return false;
         if (!head_check(catalog->heads[i], TIME_RANGE_ALL, &damage))
             log_error("a log is damaged; see fornax admin verify",

@@ -118,8 +118,10 @@ static bool verify_listed_block(struct store *store, const struct block_meta *bl
 static bool verify_log(struct store *store, struct head *head, struct verification *v,
                        struct status *st) {
     v->logs++;
-    if (head_check(head, TIME_RANGE_ALL, st))
+    if (catalog_check_log(store, head, false, st))
         return true;
+    if (st->code != STATUS_DATA_LOSS || !catalog_lists(store, head)) /* or the manifest is lost */
+        return false;
     report(v, st);
     /* Its writer may live, and would go on acknowledging pushes into a log that nobody lists. */
     return !v->drop_damaged || (headlog_close_damaged(store->options.bucket, head, st) &&

@@ -205,33 +205,6 @@ TEST(a_querier_that_is_cut_off_fails_rather_than_answer_from_the_past) {
     finish(&c);
 }
 
-static void ignore_damage(void *arg, const char *damage) {
-    (void)arg, (void)damage;
-}
-
-TEST(a_writer_loses_no_later_push_when_its_damaged_log_is_dropped) {
-    struct cluster c;
-    struct manifest manifest = {0};
-    start(&c, 5);
-    assert_ok(model_push(c.model, c.a.store, ST));
-    size_t sound = c.model->count;
-    assert_ok(model_push(c.model, c.a.store, ST) && model_push(c.model, c.a.store, ST) &&
-              manifest_get(c.b.bucket, &manifest, ST));
-    struct key second = key_of_log_group(&manifest.logs.at[0].id, 2);
-    assert_ok(bucket_delete(c.b.bucket, second.text, ST) &&
-              bucket_put(c.b.bucket, second.text, STR("rot"), NULL, NULL, ST));
-    assert_fails(model_query(c.model, &c.querier.querier, true, ST), STATUS_DATA_LOSS, second.text);
-
-    struct verification verification = {.drop_damaged = true, .found = ignore_damage};
-    assert_ok(store_verify(c.b.store, &verification, NULL, ST));
-    assert_int_equal(verification.damaged, 1);
-    for (size_t i = sound; i < c.model->count; i++)
-        c.model->profiles[i].fate = FATE_ABSENT;
-    assert_ok(model_push(c.model, c.a.store, ST));
-    manifest_release(&manifest);
-    finish(&c);
-}
-
 static void replace(struct bucket *bucket, const char *key, struct str bytes) {
     assert_ok(bucket_delete(bucket, key, ST) && bucket_put(bucket, key, bytes, NULL, NULL, ST));
 }
@@ -239,6 +212,94 @@ static void replace(struct bucket *bucket, const char *key, struct str bytes) {
 static void give_up_from(struct model *model, size_t first) {
     for (size_t i = first; i < model->count; i++)
         model->profiles[i].fate = FATE_ABSENT;
+}
+
+static void ignore_damage(void *arg, const char *damage) {
+    (void)arg, (void)damage;
+}
+
+static size_t count_damage(struct store *store, bool drop) {
+    struct verification verification = {.drop_damaged = drop, .found = ignore_damage};
+    assert_ok(store_verify(store, &verification, NULL, ST));
+    return verification.damaged;
+}
+
+static struct hash128 first_log(const struct store *store) {
+    return store->catalog->manifest.logs.at[0].id;
+}
+
+/* `a` writes three groups, of which the model keeps only the first. Gives the key of the second. */
+static struct key doom_a_group(struct cluster *c) {
+    assert_ok(model_push(c->model, c->a.store, ST));
+    size_t sound = c->model->count;
+    assert_ok(model_push(c->model, c->a.store, ST) && model_push(c->model, c->a.store, ST));
+    give_up_from(c->model, sound);
+    struct hash128 log = first_log(c->a.store);
+    return key_of_log_group(&log, 2);
+}
+
+TEST(a_writer_loses_no_later_push_when_its_damaged_log_is_dropped) {
+    struct cluster c;
+    start(&c, 5);
+    struct key second = doom_a_group(&c);
+    replace(c.b.bucket, second.text, STR("rot"));
+    assert_fails(model_query(c.model, &c.querier.querier, true, ST), STATUS_DATA_LOSS, second.text);
+    assert_int_equal(count_damage(c.b.store, true), 1);
+    assert_ok(model_push(c.model, c.a.store, ST));
+    finish(&c);
+}
+
+TEST(a_gap_in_a_log_is_not_taken_for_its_end) {
+    struct cluster c;
+    start(&c, 5);
+    struct key second = doom_a_group(&c);
+    assert_ok(bucket_delete(c.b.bucket, second.text, ST));
+    assert_fails(store_seal(c.b.store, ST), STATUS_DATA_LOSS, "group 2: it is missing");
+    assert_int_equal(count_damage(c.querier.store, false), 1);
+    assert_int_equal(count_damage(c.b.store, true), 1);
+    assert_ok(model_push(c.model, c.a.store, ST));
+    finish(&c);
+}
+
+TEST(a_log_that_was_copied_from_a_directory_is_not_taken_for_an_empty_one) {
+    struct cluster c;
+    struct log_meta log = {.id = {{1}}};
+    start(&c, 5);
+    assert_ok(bucket_put(c.b.bucket, key_of_log_file(&log.id).text, STR("data"), NULL, NULL, ST) &&
+              commit_change(c.b.store, &(struct change){.add_log = &log}, ST));
+    assert_fails(store_seal(c.b.store, ST), STATUS_DATA_LOSS, "copied from a directory");
+    assert_int_equal(count_damage(c.b.store, true), 1);
+    assert_ok(store_tidy(c.b.store, ST));
+    assert_int_equal(rig_count(&c.b, "logs/"), 1); /* its END */
+    finish(&c);
+}
+
+/* `b` seals its log and deletes it while `a` is taking it over. */
+TEST(a_log_that_is_being_deleted_has_no_gap) {
+    struct freeze freeze = {0};
+    for (uint64_t n = 1; !freeze.countdown; n++) {
+        struct cluster c;
+        start(&c, 5);
+        assert_ok(model_push(c.model, c.b.store, ST) && model_push(c.model, c.b.store, ST));
+        freeze = (struct freeze){&c, n, EVERYTHING};
+        memory_bucket_set_hook(c.a.bucket, overtake, &freeze);
+        assert_ok(store_seal(c.a.store, ST));
+        memory_bucket_set_hook(c.a.bucket, NULL, NULL);
+        finish(&c);
+    }
+}
+
+TEST(the_longest_grace_period_keeps_what_was_replaced) {
+    struct cluster c;
+    struct rig patient;
+    start(&c, 5);
+    assert_ok(rig_open(&patient, memory_bucket_open(c.objects),
+                       (struct store_options){RIG_MANUAL, .grace = INT64_MAX}, ST) &&
+              model_push(c.model, patient.store, ST) && store_seal(patient.store, ST) &&
+              store_tidy(patient.store, ST));
+    assert_int_equal(rig_count(&patient, "logs/"), 1);
+    rig_close(&patient);
+    finish(&c);
 }
 
 /* Then `a` has an open log that is not listed, and a listed one waiting to be deleted. The other
@@ -310,6 +371,10 @@ int main(void) {
         cmocka_unit_test(a_query_starts_over_if_its_logs_or_blocks_are_replaced),
         cmocka_unit_test(a_querier_that_is_cut_off_fails_rather_than_answer_from_the_past),
         cmocka_unit_test(a_writer_loses_no_later_push_when_its_damaged_log_is_dropped),
+        cmocka_unit_test(a_gap_in_a_log_is_not_taken_for_its_end),
+        cmocka_unit_test(a_log_that_was_copied_from_a_directory_is_not_taken_for_an_empty_one),
+        cmocka_unit_test(a_log_that_is_being_deleted_has_no_gap),
+        cmocka_unit_test(the_longest_grace_period_keeps_what_was_replaced),
         cmocka_unit_test(a_process_that_outlives_a_restore_deletes_and_acknowledges_nothing),
         cmocka_unit_test(a_process_follows_a_restored_store_that_has_overtaken_it),
         cmocka_unit_test(a_process_is_not_ready_once_the_format_is_newer_than_its_own),
