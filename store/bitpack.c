@@ -117,10 +117,6 @@ __attribute__((target("avx2"))) static void unpack_avx2(const uint8_t *p, size_t
 
 static bool vector_in_use;
 
-bool bitpack_use_vector(bool wanted) {
-    return vector_in_use = wanted && __builtin_cpu_supports("avx2");
-}
-
 __attribute__((constructor)) static void lay_out_lanes(void) {
     for (unsigned width = 0; width <= WIDEST_VECTOR; width++) {
         for (unsigned i = 0; i < 8; i++) {
@@ -132,12 +128,7 @@ __attribute__((constructor)) static void lay_out_lanes(void) {
         }
     }
     __builtin_cpu_init();
-    bitpack_use_vector(true);
-}
-#else
-bool bitpack_use_vector(bool wanted) {
-    (void)wanted;
-    return false;
+    vector_in_use = __builtin_cpu_supports("avx2");
 }
 #endif
 

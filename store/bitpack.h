@@ -22,8 +22,4 @@ void bitpack_write(const uint64_t *numbers, size_t count, struct buf *out);
 
 /* `numbers` has room for BITPACK_RUN. False if the input is malformed. */
 bool bitpack_read(struct cursor *in, size_t count, uint64_t *numbers);
-
-/* For tests and benchmarks, while nothing reads: chooses between the vector code and its portable
- * twin. Returns whether the vector code is now in use, as it is by default where it can be. */
-bool bitpack_use_vector(bool wanted);
 #endif

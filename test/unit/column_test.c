@@ -1,4 +1,5 @@
 #include "store/accumulator.h"
+#include "store/bitpack.c" // NOLINT(bugprone-suspicious-include): for the portable twin
 #include "test/unit/testing.h"
 
 enum { STACKS = 1 << 16 };
@@ -12,7 +13,7 @@ static void fill(uint64_t *seed, uint64_t *numbers, size_t count, unsigned bits)
     }
 }
 
-TEST(every_width_reads_back_the_same_on_both_paths) {
+TEST(every_width_reads_back_the_same) {
     uint64_t seed = 1, numbers[BITPACK_RUN], got[BITPACK_RUN];
     for (unsigned round = 0; round < 64 * 40; round++) {
         size_t count = round % 3 ? 1 + random_below(&seed, BITPACK_RUN) : BITPACK_RUN;
@@ -20,14 +21,11 @@ TEST(every_width_reads_back_the_same_on_both_paths) {
         fill(&seed, numbers, count, round % 64);
         bitpack_write(numbers, count, &bytes);
         assert_true(buf_reserve(&bytes, BITPACK_PADDING));
-        for (int vector = 0; vector < 2; vector++) {
-            struct cursor in = cursor_over(buf_view(&bytes));
-            bitpack_use_vector(vector);
-            memset(got, 0xa5, sizeof got);
-            assert_true(bitpack_read(&in, count, got));
-            assert_int_equal(in.left, 0);
-            assert_memory_equal(got, numbers, count * sizeof *got);
-        }
+        struct cursor in = cursor_over(buf_view(&bytes));
+        memset(got, 0xa5, sizeof got);
+        assert_true(bitpack_read(&in, count, got));
+        assert_int_equal(in.left, 0);
+        assert_memory_equal(got, numbers, count * sizeof *got);
         buf_release(&bytes);
     }
 }
@@ -62,7 +60,6 @@ TEST(a_column_adds_up_to_what_was_tallied) {
         struct buf bytes = {0};
         struct entries entries = {0};
         struct column column = write_random(&seed, expected, &bytes);
-        bitpack_use_vector(round % 2);
         memset(added, 0, sizeof added);
         assert_ok(column_add(&column, bytes.ptr, added, STACKS, ST));
         assert_int_equal(memcmp(added, expected, sizeof added), 0);
@@ -80,10 +77,25 @@ TEST(a_column_adds_up_to_what_was_tallied) {
     }
 }
 
+TEST(the_portable_twin_unpacks_what_the_chosen_code_does) {
+    uint64_t seed = 3, bytes[BITPACK_RUN + BITPACK_PADDING / 8];
+    uint64_t chosen[BITPACK_RUN], portable[BITPACK_RUN];
+    for (size_t i = 0; i < COUNT_OF(bytes); i++)
+        bytes[i] = hash_next(&seed);
+    for (unsigned width = 0; width <= WIDEST; width++) {
+        for (size_t count = 1; count <= BITPACK_RUN; count++) {
+            unpack((const uint8_t *)bytes, count, width, chosen);
+            unpack_portable((const uint8_t *)bytes, count, width, portable);
+            assert_int_equal(memcmp(chosen, portable, count * sizeof *chosen), 0);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_width_reads_back_the_same_on_both_paths),
+        cmocka_unit_test(every_width_reads_back_the_same),
         cmocka_unit_test(a_column_adds_up_to_what_was_tallied),
+        cmocka_unit_test(the_portable_twin_unpacks_what_the_chosen_code_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
