@@ -43,7 +43,8 @@ static bool clear_draft(void *arg, const char *name, const struct stat *about, s
     if (!S_ISREG(about->st_mode) || !str_has_prefix(str_from(name), STR(DIRECTORY_DRAFT)))
         return true;
     struct path path = directory_path(dir, name);
-    return dir->disk->unlink(dir->disk, path.text) == 0 ||
+    /* One that cannot be written, such as a snapshot, can still be read. */
+    return dir->disk->unlink(dir->disk, path.text) == 0 || errno == EROFS || errno == EACCES ||
            disk_fail("delete an unfinished file", st);
 }
 

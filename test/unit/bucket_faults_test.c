@@ -296,6 +296,23 @@ TEST(a_memory_bucket_fails_as_told) {
     }
 }
 
+/* As the snapshot of a volume is, which was taken during an upload. */
+TEST(a_read_only_directory_opens_with_an_unfinished_file_in_it) {
+    struct fault_disk *disk = fault_disk_new(1);
+    struct bucket *bucket = open_disk(disk);
+    assert_ok(replace(bucket, "manifest", STR("one")));
+    fault_disk_kill(disk, 2);
+    assert_fails(upload(bucket, "block", STR("unfinished")), STATUS_UNAVAILABLE, "");
+    bucket_close(bucket);
+    fault_disk_restart(disk);
+    fault_disk_fail(disk, FAULT_DELETE, 1, EROFS);
+    bucket = open_disk(disk);
+    assert_true(fault_disk_struck(disk));
+    assert_holds(bucket, "manifest", "one");
+    bucket_close(bucket);
+    fault_disk_free(disk);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_power_cut_at_any_moment_keeps_what_was_acknowledged),
@@ -306,6 +323,7 @@ int main(void) {
         cmocka_unit_test(a_directory_has_one_user),
         cmocka_unit_test(a_power_cut_drops_keeps_or_tears_what_was_not_synced),
         cmocka_unit_test(a_memory_bucket_fails_as_told),
+        cmocka_unit_test(a_read_only_directory_opens_with_an_unfinished_file_in_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
