@@ -1,6 +1,11 @@
-/* The small parsers of a request's text: its query string, the name of an upload, and headers. */
+/* The small parsers of a request's text: its query string, the name of an upload, headers, times,
+ * quantities and profile types. */
 #include "ingest/routes/name.h"
+#include "pkg/base/clock.h"
 #include "pkg/base/percent.h"
+#include "pkg/base/quantity.h"
+#include "pkg/base/when.h"
+#include "pkg/model/profile_type.h"
 #include "pkg/rpc/header.h"
 #include "pkg/rpc/url.h"
 #include "test/fuzz/fuzz.h"
@@ -30,6 +35,31 @@ static void check_timeout(bool (*read)(struct str, int64_t *, struct status *), 
         fuzz_check_refusal(&st);
 }
 
+/* A time of this era is read again from its written form. */
+static void check_time(struct str text) {
+    struct status st = {0};
+    int64_t time, again;
+    if (!when_parse(text, 20000 * CLOCK_DAY, &time, &st)) {
+        fuzz_check_refusal(&st);
+        return;
+    }
+    struct when_text written = when_format_ms(time);
+    assert(time < 0 || (when_parse(str_from(written.text), 0, &again, &st) &&
+                        again == time - time % CLOCK_MILLISECOND));
+}
+
+static void check_type(struct str text) {
+    struct profile_type type;
+    struct buf id = {0};
+    struct status st = {0};
+    if (profile_type_parse(text, &type, &st))
+        profile_type_write(&type, &id);
+    else
+        fuzz_check_refusal(&st);
+    assert(str_has_prefix(text, buf_view(&id)));
+    buf_release(&id);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct str text = str_bytes(data, size);
     struct app_name name = {0};
@@ -41,5 +71,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check_timeout(header_read_connect_timeout, text);
     check_timeout(header_read_grpc_timeout, text);
     (void)header_accepts_gzip(text);
+    check_time(text);
+    check_type(text);
+    int64_t amount;
+    assert(!quantity_size(text, &amount) || amount >= 0);
+    assert(!quantity_duration(text, &amount) || amount >= 0);
     return 0;
 }
