@@ -113,6 +113,7 @@ enum deed { SEAL_OWN = 1, SEAL_ALL = 2, COMPACT = 4, SWEEP = 8, EVERYTHING = 14 
 
 struct freeze {
     struct cluster *cluster;
+    struct bucket *frozen;
     uint64_t countdown;
     unsigned deeds;
 };
@@ -138,6 +139,17 @@ static void overtake(void *arg, const char *operation, const char *key) {
     assert_true(!(f->deeds & SWEEP) || store_tidy(store, &st));
 }
 
+static void plan_freeze(struct freeze *f, struct cluster *c, const struct rig *who, uint64_t n,
+                        unsigned deeds) {
+    *f = (struct freeze){c, who->bucket, n, deeds};
+    memory_bucket_set_hook(f->frozen, overtake, f);
+}
+
+static void thaw_and_finish(const struct freeze *f) {
+    memory_bucket_set_hook(f->frozen, NULL, NULL);
+    finish(f->cluster);
+}
+
 /* Each deed is tried alone too, as the guard against one can hide the lack of another's. */
 TEST(a_writer_or_compactor_may_wake_after_being_overtaken) {
     static const unsigned deeds[] = {SEAL_ALL, COMPACT, SWEEP, EVERYTHING};
@@ -146,11 +158,9 @@ TEST(a_writer_or_compactor_may_wake_after_being_overtaken) {
         for (uint64_t n = 1; !freeze.countdown; n++) {
             struct cluster c;
             start(&c, 2);
-            freeze = (struct freeze){&c, n, deeds[i]};
-            memory_bucket_set_hook(c.a.bucket, overtake, &freeze);
+            plan_freeze(&freeze, &c, &c.a, n, deeds[i]);
             assert_ok(rig_work(&c.a, c.model, ST));
-            memory_bucket_set_hook(c.a.bucket, NULL, NULL);
-            finish(&c);
+            thaw_and_finish(&freeze);
         }
     }
 }
@@ -161,11 +171,9 @@ TEST(two_writers_may_seal_the_same_profile_at_once) {
         struct cluster c;
         start(&c, 6);
         assert_ok(model_push(c.model, c.a.store, ST) && model_retry(c.model, c.b.store, ST));
-        freeze = (struct freeze){&c, n, SEAL_OWN};
-        memory_bucket_set_hook(c.a.bucket, overtake, &freeze);
+        plan_freeze(&freeze, &c, &c.a, n, SEAL_OWN);
         assert_ok(seal_own(c.a.store, ST));
-        memory_bucket_set_hook(c.a.bucket, NULL, NULL);
-        finish(&c);
+        thaw_and_finish(&freeze);
     }
 }
 
@@ -177,11 +185,9 @@ TEST(a_query_starts_over_if_its_logs_or_blocks_are_replaced) {
         for (int i = 0; i < 8; i++)
             assert_ok(model_push(c.model, c.a.store, ST) &&
                       (i % 3 != 2 || store_seal(c.a.store, ST)));
-        freeze = (struct freeze){&c, n, EVERYTHING};
-        memory_bucket_set_hook(c.querier.bucket, overtake, &freeze);
+        plan_freeze(&freeze, &c, &c.querier, n, EVERYTHING);
         assert_ok(model_query(c.model, &c.querier.querier, true, ST));
-        memory_bucket_set_hook(c.querier.bucket, NULL, NULL);
-        finish(&c);
+        thaw_and_finish(&freeze);
     }
 }
 
@@ -281,11 +287,9 @@ TEST(a_log_that_is_being_deleted_has_no_gap) {
         struct cluster c;
         start(&c, 5);
         assert_ok(model_push(c.model, c.b.store, ST) && model_push(c.model, c.b.store, ST));
-        freeze = (struct freeze){&c, n, EVERYTHING};
-        memory_bucket_set_hook(c.a.bucket, overtake, &freeze);
+        plan_freeze(&freeze, &c, &c.a, n, EVERYTHING);
         assert_ok(store_seal(c.a.store, ST));
-        memory_bucket_set_hook(c.a.bucket, NULL, NULL);
-        finish(&c);
+        thaw_and_finish(&freeze);
     }
 }
 
