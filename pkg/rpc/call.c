@@ -28,7 +28,7 @@ void call_init(struct call *call, struct site *site, void (*done)(struct call *c
 
 void call_release(struct call *call) {
     vec_release(&call->headers);
-    buf_release(&call->body);
+    call_release_body(call);
     buf_release(&call->response.body);
     arena_release(&call->arena);
 }
@@ -50,6 +50,17 @@ static bool is_query(const struct call *call) {
     return call->endpoint->access == RPC_READ || call->endpoint->access == RPC_PEER;
 }
 
+static void prepare_job(struct call *call) {
+    static const enum lane_id lanes[] = {[RPC_PUBLIC] = LANE_OTHER,
+                                         [RPC_READ] = LANE_QUERY,
+                                         [RPC_WRITE] = LANE_WRITE,
+                                         [RPC_PEER] = LANE_PEER,
+                                         [RPC_MONITOR] = LANE_OTHER};
+    call->job.lane = lanes[call->endpoint->access];
+    call->job.tenant = call->view.tenant_count ? call->view.tenants[0] : STR("");
+    call->job.cancel = &call->cancel;
+}
+
 bool call_admit(struct call *call, int64_t timeout) {
     /* A peer has the time that its own client gave it, and a write has no limit of ours. */
     int64_t most =
@@ -57,8 +68,11 @@ bool call_admit(struct call *call, int64_t timeout) {
     call->has_own_deadline = timeout >= 0 && (!most || timeout <= most);
     if (call->has_own_deadline || most)
         call->cancel.deadline = clock_steady() + (call->has_own_deadline ? timeout : most);
-    return access_check(call->site, call->endpoint->access, call->endpoint->route != NULL,
-                        &call->view, &call->status);
+    if (!access_check(call->site, call->endpoint->access, call->endpoint->route != NULL,
+                      &call->view, &call->status))
+        return false;
+    prepare_job(call);
+    return true;
 }
 
 static size_t size_limit(const struct call *call) {
@@ -82,10 +96,27 @@ bool call_check_size(struct call *call, uint64_t size) {
     return size <= size_limit(call) || too_large(call, "");
 }
 
-bool call_lacks_memory(struct call *call) {
+/* For a failure to hold the request: see call_reserve_body. Gives false. */
+static bool lacks_memory(struct call *call) {
     if (call->endpoint->access == RPC_WRITE && call->status.code == STATUS_RESOURCE_EXHAUSTED)
         call->status.code = STATUS_UNAVAILABLE;
     return false;
+}
+
+bool call_reserve_body(struct call *call, size_t size) {
+    if (!size)
+        return true;
+    bool was_sheddable = mem_set_sheddable(is_query(call));
+    (void)buf_reserve(&call->body, size);
+    mem_set_sheddable(was_sheddable);
+    return (buf_ok(&call->body, &call->status) &&
+            scheduler_hold(call->site->scheduler, &call->job, call->body.cap, &call->status)) ||
+           lacks_memory(call);
+}
+
+void call_release_body(struct call *call) {
+    buf_release(&call->body);
+    (void)scheduler_hold(call->site->scheduler, &call->job, 0, &call->status);
 }
 
 static bool expand_body(struct call *call) {
@@ -96,7 +127,7 @@ static bool expand_body(struct call *call) {
     buf_release(&call->body);
     call->body = plain;
     return ok || (call->status.code == STATUS_OUT_OF_RANGE ? too_large(call, ", decompressed,")
-                                                           : call_lacks_memory(call));
+                                                           : lacks_memory(call));
 }
 
 /* Decoding can take many times the bytes that were sent, so it has a budget of its own. */
@@ -109,7 +140,7 @@ static bool decode_request(struct call *call) {
     call->arena.budget = 0;
     buf_release(&call->body);
     if (!call->request && !call->arena.overdrawn)
-        call_lacks_memory(call);
+        lacks_memory(call);
     return call->request || status_wrap(&call->status, "cannot read the request");
 }
 
@@ -203,6 +234,7 @@ static void run(struct job *job) {
 
 static void finish(struct job *job, const struct status *refusal) {
     struct call *call = (struct call *)job;
+    call_release_body(call);
     if (refusal)
         call->status = *refusal;
     if (call->status.code)
@@ -216,16 +248,8 @@ static void finish(struct job *job, const struct status *refusal) {
 }
 
 void call_submit(struct call *call) {
-    static const enum lane_id lanes[] = {[RPC_PUBLIC] = LANE_OTHER,
-                                         [RPC_READ] = LANE_QUERY,
-                                         [RPC_WRITE] = LANE_WRITE,
-                                         [RPC_PEER] = LANE_PEER,
-                                         [RPC_MONITOR] = LANE_OTHER};
-    call->job = (struct job){.lane = lanes[call->endpoint->access],
-                             .tenant = call->view.tenant_count ? call->view.tenants[0] : STR(""),
-                             .cancel = &call->cancel,
-                             .run = run,
-                             .finish = finish};
+    call->job.run = run;
+    call->job.finish = finish;
     scheduler_submit(call->site->scheduler, &call->job);
 }
 
@@ -239,7 +263,7 @@ bool call_answer_stream(struct call *call, struct buf *reply) {
     bool ok = call->endpoint->kind == ENDPOINT_REFLECTION
                   ? reflection_answer(call->site->reflection, request, reply, st)
                   : health_begin_watch(call->site, request, &call->health, reply, st);
-    call->body.len = 0;
+    call_release_body(call);
     return ok && buf_ok(reply, st);
 }
 

@@ -46,9 +46,10 @@ bool call_admit(struct call *call, int64_t timeout);
 /* Whether a body of `size` bytes is within the limit. */
 bool call_check_size(struct call *call, uint64_t size);
 
-/* For a failure to hold the request. If memory was the cause and the call is a write, it becomes
- * STATUS_UNAVAILABLE, on which clients send it again. Gives false. */
-bool call_lacks_memory(struct call *call);
+/* Makes room for `size` more bytes in `body`, within the tenant's part of the memory. A write that
+ * gets none is STATUS_UNAVAILABLE, on which clients send it again. */
+bool call_reserve_body(struct call *call, size_t size);
+void call_release_body(struct call *call);
 
 /* Until `done`, the port may touch nothing but `cancel`. */
 void call_submit(struct call *call);

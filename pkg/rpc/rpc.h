@@ -23,7 +23,7 @@ struct rpc_call {
     const struct cancel *cancel;
     const struct str *tenants; /* sorted and distinct */
     size_t tenant_count;
-    const struct rpc_header *headers;
+    const struct rpc_header *headers; /* an RPC_PUBLIC method may get none */
     size_t header_count;
 };
 

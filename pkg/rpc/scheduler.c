@@ -8,6 +8,7 @@
 
 /* Writes spend their time waiting for a group commit, so many run at once. */
 enum { QUERIES_PER_CORE = 4, WRITE_SLOTS = 256, OTHER_SLOTS = 4 };
+enum { HELD_PART = 4 }; /* of the memory limit, for one tenant in one lane */
 
 METRIC(running_gauge, METRIC_GAUGE, "fornax_requests_running", "Requests being worked on.", "kind");
 METRIC(queued_gauge, METRIC_GAUGE, "fornax_requests_queued", "Requests waiting to run.", "kind");
@@ -18,6 +19,7 @@ TAILQ_HEAD(jobs, job);
 struct share {
     struct lane *lane;
     size_t running, queued;
+    size_t held; /* bytes of requests, from their first byte to their end */
     struct jobs queue;
     TAILQ_ENTRY(share) link;
     char tenant[TENANT_MAX_LENGTH + 1];
@@ -111,7 +113,7 @@ static struct share *find_share(struct lane *lane, struct str tenant, struct sta
 }
 
 static void drop_if_unused(struct share *share) {
-    if (share->running || share->queued)
+    if (share->running || share->queued || share->held)
         return;
     TAILQ_REMOVE(&share->lane->shares, share, link);
     mem_free(share);
@@ -170,6 +172,31 @@ static void run_job(struct pool_task *task) {
     start_next(lane);
     pthread_mutex_unlock(&lane->scheduler->lock);
     finish(lane->scheduler, job, NULL);
+}
+
+/* With the lock held. One request may always be as large as its own limit allows. */
+static bool hold(struct share *share, struct job *job, size_t bytes, struct status *st) {
+    size_t others = share->held - job->held, most = mem_limit() / HELD_PART;
+    if (bytes > job->held && most && others > most)
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
+                           "the server is overloaded: the tenant's other requests hold more than "
+                           "the %zu MiB of --memory-limit that are its part",
+                           most >> 20);
+    share->held = others + bytes;
+    job->held = bytes;
+    drop_if_unused(share);
+    return true;
+}
+
+bool scheduler_hold(struct scheduler *scheduler, struct job *job, size_t bytes, struct status *st) {
+    if (bytes == job->held)
+        return true;
+    pthread_mutex_lock(&scheduler->lock);
+    if (!job->held)
+        job->share = find_share(&scheduler->lanes[job->lane], job->tenant, st);
+    bool ok = job->share && hold(job->share, job, bytes, st);
+    pthread_mutex_unlock(&scheduler->lock);
+    return ok;
 }
 
 void scheduler_submit(struct scheduler *scheduler, struct job *job) {

@@ -22,6 +22,7 @@ struct job {
     /* Private. */
     struct pool_task task;
     struct share *share;
+    size_t held;
     TAILQ_ENTRY(job) link;
 };
 
@@ -30,6 +31,12 @@ struct scheduler;
 /* Queries and peers' calls run on `pool`. With `many_tenants`, none gets all of a lane's slots. */
 struct scheduler *scheduler_new(struct pool *pool, size_t max_queued, bool many_tenants,
                                 struct status *st);
+
+/* Notes that a job, which needs only its lane and tenant for this, now holds `bytes` of a request.
+ * It is STATUS_RESOURCE_EXHAUSTED to grow while the tenant's other jobs in the lane hold more than
+ * their part of the memory limit. A job must be back at 0, which cannot fail, before it is freed.
+ * Not between submission and `finish`. */
+bool scheduler_hold(struct scheduler *scheduler, struct job *job, size_t bytes, struct status *st);
 
 /* A full queue sheds the newest job of the tenant with the most, as STATUS_RESOURCE_EXHAUSTED. */
 void scheduler_submit(struct scheduler *scheduler, struct job *job);

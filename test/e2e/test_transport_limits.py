@@ -10,12 +10,17 @@ from pathlib import Path
 import pytest
 
 from harness import SAMPLE, RpcError, need, wait_for
+from harness.wire import field
 from transport import (
     DATA,
     GOAWAY,
+    HEADERS,
     JSON,
+    LARGEST_FRAME,
+    PING,
     PROTO,
     PUSH,
+    QUERIER,
     RST_STREAM,
     SETTINGS,
     TYPES,
@@ -26,10 +31,14 @@ from transport import (
     post,
     raw_grpc,
     tool,
+    unpack_headers,
 )
 
 MIB = 1 << 20
 BOMB = gzip.compress(bytes(8 * MIB)) * 100  # 800 MiB in under one
+WATCH = "/grpc.health.v1.Health/Watch"
+REFLECTION = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo"
+NO_WINDOW = struct.pack(">HI", 4, 0)  # the settings of a client that takes no replies
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +69,13 @@ def test_oversized_headers(small):
     assert_refused(small.get("/ready?" + "x" * 9000), 431, "--max-header-size")
     flags = ["-s", "--http2-prior-knowledge", "-H", "X-Big: " + "x" * 9000]
     assert b"--max-header-size" in tool("curl", *flags, small.url + "/ready").stdout
+
+
+def test_a_refused_head_request_gets_no_body(small):
+    with Wire(small.http, b"HEAD /ready HTTP/1.1\r\nX-Big: %s\r\n\r\n" % (b"x" * 9000)) as wire:
+        assert wire.reply(has_body=False).status == 431
+        wire.send(b"GET /ready HTTP/1.1\r\n\r\n")
+        assert wire.reply().body == b"ready\n"
 
 
 def test_oversized_bodies(small):
@@ -135,7 +151,7 @@ def test_silent_clients_are_sent_away(hasty):
         Wire(hasty.http) as mute,
         Wire(hasty.grpc) as mute_grpc,
         Http2(hasty.http) as stalled,
-        Http2(hasty.http, struct.pack(">HI", 4, 0)) as no_window,
+        Http2(hasty.http, NO_WINDOW) as no_window,
         Http2(hasty.grpc) as stalled_grpc,
     ):
         stalled.open(1, TYPES, "application/json")
@@ -187,6 +203,120 @@ def test_when_all_connections_are_busy(serve):
             assert_refused(second.reply(), 429, "--max-connections")
         busy.send(b"{}")
         assert busy.reply().status == 200
+
+
+def watch_request(padding: int = 0) -> bytes:
+    head = f"POST {WATCH} HTTP/1.1\r\nContent-Type: application/grpc\r\nContent-Length: 5\r\n\r\n"
+    return head.encode() + frame(b"") + b"\r\n" * padding
+
+
+def test_calls_that_need_no_credentials_lock_nobody_out(serve):
+    server = serve("--max-connections", 3)
+    with (
+        Http2(server.http) as known,
+        Http2(server.http) as watcher,
+        Wire(server.http, watch_request()) as second_watcher,
+    ):
+        known.open(1, TYPES, "application/json")
+        known.open(3, WATCH, "application/grpc", body=frame(b""))
+        known.next(DATA)
+        watcher.open(1, WATCH, "application/grpc", body=frame(b""))
+        watcher.next(DATA)
+        assert second_watcher.reply().status == 200
+        server.push({"main": 1})
+        known.send_frame(DATA, 1, 1, b"{}")
+        assert known.next(DATA)[0] == 1
+
+
+def test_a_hang_up_is_seen_behind_input_that_waits(server):
+    with Wire(server.http, watch_request(padding=40_000)) as wire:
+        assert wire.reply().status == 200
+        wire.socket.settimeout(10)
+        wire.socket.shutdown(socket.SHUT_WR)
+        wire.rest()
+
+
+def test_calls_that_need_no_credentials_hold_little_memory(serve):
+    server = serve("--memory-limit", "128MiB")
+    asks = frame(field(4, QUERIER)) * 40
+    with contextlib.ExitStack() as stack:
+        for _ in range(24):
+            wire = stack.enter_context(Http2(server.http, NO_WINDOW))
+            with contextlib.suppress(OSError, struct.error):  # it is closed
+                for stream in range(1, 20, 2):
+                    wire.open(stream, REFLECTION, "application/grpc", body=asks)
+                wire.send_frame(PING, 0, 0, bytes(8))
+                wire.next(PING)
+        assert server.metric("fornax_memory_used_bytes") < 16 * MIB
+        assert "without credentials hold more than" in server.log
+
+
+def test_streams_on_the_grpc_port_hold_little_memory(serve):
+    server = serve("--memory-limit", "128MiB")
+    ask = frame(field(4, QUERIER))
+    with Http2(server.grpc, NO_WINDOW) as wire:
+        for stream in range(1, 2000, 2):
+            wire.open(stream, REFLECTION, "application/grpc", body=ask)
+        wire.socket.settimeout(10)
+        wire.next(RST_STREAM)
+        assert raw_grpc(server.grpc, TYPES, frame(b"")).status == 0
+        assert server.metric("fornax_memory_used_bytes") < 16 * MIB
+    wait_for(lambda: server.metric("fornax_memory_used_bytes") < 2 * MIB, "the calls to end")
+    assert raw_grpc(server.grpc, REFLECTION, ask).status == 0
+
+
+def test_unread_answers_are_limited_on_a_connection(server):
+    with Http2(server.http, NO_WINDOW) as wire:
+        for stream in range(1, 100, 2):
+            wire.open(stream, REFLECTION, "application/grpc", body=frame(field(4, QUERIER)) * 10)
+        blocks = [wire.next(HEADERS)[1] for _ in range(50)]
+        assert "unread" in unpack_headers(blocks)["grpc-message"]
+
+
+def test_the_grpc_port_keeps_nothing_of_a_watchers_request(server):
+    before = server.metric("fornax_memory_used_bytes")
+    headers = [f"x-{i}: {'x' * 100}" for i in range(100)]
+    with Http2(server.grpc) as wire:
+        for stream in range(1, 200, 2):
+            wire.open(stream, WATCH, "application/grpc", *headers, body=frame(field(1, "x" * 9000)))
+            wire.next(DATA)
+        assert server.metric("fornax_memory_used_bytes") - before < 100 * 5000
+
+
+@pytest.mark.parametrize("path, refused, served", [(PUSH, 503, 400), (TYPES, 429, 200)])
+def test_one_tenants_bodies_leave_memory_for_the_others(serve, path, refused, served):
+    server = serve("--memory-limit", "128MiB", "--multi-tenant")
+    headers = "X-Scope-OrgID: loud", f"Content-Length: {4 * MIB}"
+    unfinished = post(path, *headers, body=b" " * (4 * MIB - 2))
+    with contextlib.ExitStack() as stack:
+        wires = [stack.enter_context(Wire(server.http, unfinished)) for _ in range(24)]
+        assert server.metric("fornax_memory_used_bytes") < 40 * MIB
+        assert_refused(wires[-1].reply(), refused, "tenant's other requests")
+        server.tenant("quiet").push({"main": 1})
+        assert server.tenant("quiet").stacks() == {"main": 1}
+        wires[0].send(b"{}")
+        assert wires[0].reply().status == served
+    loud = server.tenant("loud")
+    wait_for(lambda: loud.request("POST", path, b"{}", headers=JSON).status == served, "room")
+
+
+def test_the_bodies_of_queries_leave_room_for_writes(serve):
+    server = serve("--memory-limit", "128MiB", "--multi-tenant")
+    with contextlib.ExitStack() as stack:
+        for tenant in range(24):
+            headers = f"X-Scope-OrgID: t{tenant}", f"Content-Length: {4 * MIB}"
+            stack.enter_context(Wire(server.http, post(TYPES, *headers, body=bytes(4 * MIB - 1))))
+        limit = server.metric("fornax_memory_limit_bytes")
+        assert limit / 2 < server.metric("fornax_memory_used_bytes") < limit * 0.85
+        server.tenant("quiet").push({"main": 1})
+
+
+def test_what_http2_allocates_is_counted(server):
+    before = server.metric("fornax_memory_used_bytes")
+    with contextlib.ExitStack() as stack:
+        for _ in range(100):
+            stack.enter_context(Http2(server.http)).next(SETTINGS)
+        assert server.metric("fornax_memory_used_bytes") - before > 100 * LARGEST_FRAME
 
 
 def test_the_grpc_port_limits_connections_and_outlives_a_flood(serve):

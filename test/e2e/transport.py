@@ -94,7 +94,7 @@ def idle_connections(address: str, count: int):
         yield [stack.enter_context(Wire(address)) for _ in range(count)]
 
 
-DATA, HEADERS, RST_STREAM, SETTINGS, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 7, 8
+DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
 END_STREAM = ACK = 1
 INITIAL_WINDOW, LARGEST_FRAME = 65535, 16384
 

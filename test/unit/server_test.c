@@ -152,13 +152,17 @@ static bool end_call(struct peer_group *group, struct buf *body) {
     return !ST->code;
 }
 
-static int send_raw(const char *request) {
+static int send_bytes(struct str request) {
     union address address;
     assert_ok(address_resolve(server_http_address(server), &address, ST));
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     assert_int_equal(connect(fd, &address.any, sizeof address.v4), 0);
-    assert_int_equal(write(fd, request, strlen(request)), strlen(request));
+    assert_int_equal(write(fd, request.ptr, request.len), request.len);
     return fd;
+}
+
+static int send_raw(const char *request) {
+    return send_bytes(str_from(request));
 }
 
 static void read_raw(int fd, struct buf *out) {
@@ -435,6 +439,24 @@ TEST(calls_survive_each_failed_allocation) {
     }
 }
 
+TEST(http2_survives_each_failed_allocation) {
+    static const char request[] = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+                                  "\0\0\0\4\0\0\0\0\0"                             /* SETTINGS */
+                                  "\0\0\15\1\5\0\0\0\1\x82\x86\x44\6/ready\x41\1x" /* HEADERS */
+                                  "\0\0\10\7\0\0\0\0\0\0\0\0\0\0\0\0\0";           /* GOAWAY */
+    for (uint64_t n = 1, left = 0; !left; n++) {
+        char reply[4096];
+        size_t len = 0;
+        mem_fail_nth(n);
+        int fd = send_bytes((struct str){request, sizeof request - 1});
+        for (ssize_t count; (count = read(fd, reply + len, sizeof reply - len)) > 0;)
+            len += (size_t)count;
+        left = mem_fail_nth(0);
+        close(fd);
+        assert_true(!left || str_contains((struct str){reply, len}, STR("ready\n")));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(both_ports_carry_large_messages_and_tenants, set_up,
@@ -454,6 +476,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(peers_need_tls_the_admin_scope_and_their_tenants, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(calls_survive_each_failed_allocation, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(http2_survives_each_failed_allocation, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,12 +46,14 @@ static void finish(struct incoming *in) {
         return;
     in->is_finishing = true;
     in->steps_out++;
+    call_release_body(&in->call);
     call_record(&in->call);
     send_parts(in, NULL, &in->call.status, &in->finished);
 }
 
 static void send_message(struct incoming *in, struct buf *message) {
     in->is_sending = true;
+    in->sending_size = message->cap;
     in->steps_out++;
     send_parts(in, message, NULL, &in->sent);
 }
@@ -72,7 +74,9 @@ static bool admit(struct incoming *in) {
     call->endpoint = router_find_method(call->site->options.router, path);
     if (!call->endpoint)
         return status_fail(&call->status, STATUS_UNIMPLEMENTED, "no method %.*s", STR_ARG(path));
-    for (size_t i = 0; i < in->metadata.count; i++)
+    /* A stranger may hold any number of calls open: the core keeps a client to --max-streams only
+     * once that has acknowledged it. Their handlers read no headers. */
+    for (size_t i = 0; call->endpoint->access != RPC_PUBLIC && i < in->metadata.count; i++)
         if (!call_add_header(call, core_view(&in->metadata.metadata[i].key),
                              core_view(&in->metadata.metadata[i].value)))
             return false;
@@ -87,6 +91,8 @@ static void on_arrived(struct incoming *in, bool ok) {
     in->steps_out++;
     core_start_batch(in->handle, &op, 1, &in->closed);
     (admit(in) ? receive : finish)(in);
+    grpc_metadata_array_destroy(&in->metadata);
+    grpc_metadata_array_init(&in->metadata);
 }
 
 /* The core's own decompression has no bound, so it is turned off, and gzip is the only choice. */
@@ -94,9 +100,9 @@ static bool take_request(struct incoming *in) {
     struct call *call = &in->call;
     call->body_is_gzip = in->request->data.raw.compression != GRPC_COMPRESS_NONE;
     in->compress = call->body_is_gzip; /* as gRPC servers do: the reply is as the request was */
-    bool ok =
-        call_check_size(call, grpc_byte_buffer_length(in->request)) &&
-        (core_read_message(in->request, &call->body, &call->status) || call_lacks_memory(call));
+    size_t size = grpc_byte_buffer_length(in->request);
+    bool ok = call_check_size(call, size) && call_reserve_body(call, size) &&
+              core_read_message(in->request, &call->body, &call->status);
     grpc_byte_buffer_destroy(in->request);
     in->request = NULL;
     return ok;
@@ -187,6 +193,12 @@ void incoming_tick(struct incoming *incoming, int64_t now) {
         finish(incoming);
     }
     buf_release(&reply);
+}
+
+size_t incoming_stream_size(const struct incoming *incoming) {
+    if (!is_stream(incoming))
+        return 0;
+    return sizeof *incoming + (incoming->is_sending ? incoming->sending_size : 0);
 }
 
 void incoming_free(struct incoming *incoming) {

@@ -21,6 +21,8 @@ struct incoming {
     struct step arrived, received, sent, finished, closed;
     unsigned steps_out; /* batches yet to complete; it is freed when there are none */
     bool has_answered, is_sending, is_finishing;
+    size_t sending_size; /* of the stream's message that is on its way */
+    size_t counted;      /* the port's note of incoming_stream_size */
     bool compress;
     _Atomic int64_t due; /* when we stop waiting for the client; 0 while it waits for us */
     LIST_ENTRY(incoming) link;
@@ -33,5 +35,8 @@ struct incoming *incoming_await(struct site *site, grpc_server *server,
 /* Goes on after a step. True if that was the last, and the call is to be freed. */
 bool incoming_advance(const struct step *step, bool ok);
 void incoming_tick(struct incoming *incoming, int64_t now);
+
+/* About how many bytes of memory it holds if it is a stream, and else 0. */
+size_t incoming_stream_size(const struct incoming *incoming);
 void incoming_free(struct incoming *incoming);
 #endif

@@ -18,7 +18,8 @@ struct grpc_port {
     /* The rest is the thread's. */
     struct incoming *awaited;
     LIST_HEAD(, incoming) calls;
-    bool has_shut_down; /* its address is the tag of that event */
+    size_t held_by_streams; /* in bytes */
+    bool has_shut_down;     /* its address is the tag of that event */
 };
 
 /* Without memory, it is tried again after the next event or tick. */
@@ -33,6 +34,17 @@ static void await_next(struct grpc_port *port) {
     port->call_count++;
 }
 
+/* Streams need no credentials, and last as long as their clients like. */
+static void recount(struct grpc_port *port, struct incoming *incoming) {
+    size_t before = incoming->counted;
+    incoming->counted = incoming_stream_size(incoming);
+    port->held_by_streams += incoming->counted - before;
+    if (incoming->counted > before && port->held_by_streams > site_strangers_allowance())
+        grpc_call_cancel_with_status(
+            incoming->handle, GRPC_STATUS_RESOURCE_EXHAUSTED,
+            "requests without credentials hold more than their part of --memory-limit", NULL);
+}
+
 static void handle(struct grpc_port *port, const grpc_event *event) {
     if (event->tag == &port->has_shut_down) {
         port->has_shut_down = true;
@@ -40,10 +52,13 @@ static void handle(struct grpc_port *port, const grpc_event *event) {
     }
     const struct step *step = event->tag;
     struct incoming *incoming = step->incoming;
-    if (incoming == port->awaited)
+    if (step == &incoming->arrived)
         port->awaited = NULL;
-    if (!incoming_advance(step, event->success))
+    if (!incoming_advance(step, event->success)) {
+        recount(port, incoming);
         return;
+    }
+    port->held_by_streams -= incoming->counted;
     LIST_REMOVE(incoming, link);
     incoming_free(incoming);
     port->call_count--;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "pkg/rpc/connect.h"
+#include "pkg/rpc/http/room.h"
 #include "pkg/rpc/tls.h"
 
 enum { PIECES_AT_ONCE = 16 };       /* then other connections have their turn */
@@ -113,6 +114,7 @@ void connection_close(struct connection *c) {
         return;
     c->is_closed = true;
     end_session(c);
+    room_recount(c);
     LIST_REMOVE(c, link);
     c->loop->connection_count--;
     SSL_free(c->ssl);
@@ -131,6 +133,15 @@ static bool linger(struct connection *c) {
     return !c->input_ended && shutdown(c->fd, SHUT_WR) == 0 && watch(c, UV_READABLE);
 }
 
+/* What to wait for while there is nothing to send. */
+static int input_events(const struct connection *c) {
+    if (c->input_ended)
+        return 0;
+    if (c->in.len >= CONNECTION_PIECE)
+        return c->has_hung_up ? 0 : UV_DISCONNECT;
+    return c->read_needs_write ? UV_WRITABLE : UV_READABLE;
+}
+
 static bool pump(struct connection *c) {
     if (!c->version || c->is_lingering)
         return !c->input_ended &&
@@ -145,8 +156,7 @@ static bool pump(struct connection *c) {
             return linger(c);
         if (!c->out.len) {
             buf_release(&c->out);
-            bool reads = !c->input_ended && c->in.len < CONNECTION_PIECE;
-            return watch(c, !reads ? 0 : c->read_needs_write ? UV_WRITABLE : UV_READABLE);
+            return watch(c, input_events(c));
         }
         ssize_t count = write_some(c, c->out.ptr + c->sent, c->out.len - c->sent);
         if (count == BROKEN)
@@ -163,6 +173,7 @@ static bool pump(struct connection *c) {
 void connection_pump(struct connection *c) {
     if (!c->is_closed && !pump(c))
         connection_close(c);
+    room_recount(c);
 }
 
 static bool choose_version(struct connection *c, struct str bytes) {
@@ -196,9 +207,11 @@ static bool read_input(struct connection *c) {
 
 static void on_poll(uv_poll_t *handle, int status, int events) {
     struct connection *c = handle->data;
+    c->has_hung_up |= (events & UV_DISCONNECT) != 0;
     if (status < 0 || ((events & UV_READABLE || c->read_needs_write) && !read_input(c)))
         connection_close(c);
     connection_pump(c);
+    room_trim_strangers(c->loop);
 }
 
 bool connection_is_idle(const struct connection *c) {

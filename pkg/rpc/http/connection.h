@@ -29,8 +29,11 @@ struct connection {
     struct buf in; /* read, and not yet parsed; while it is large, no more is read */
     struct buf out;
     bool input_ended; /* by the client */
+    bool has_hung_up; /* the same, though some input is still to be read */
     bool is_retiring; /* it takes no new requests */
     bool is_finished; /* nothing follows `out` */
+    bool is_known;    /* no stranger: see room.h */
+    size_t held_as_stranger;
     int64_t last_active;
     char client[ADDRESS_TEXT_SIZE];
 

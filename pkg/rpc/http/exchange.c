@@ -7,7 +7,7 @@
 enum {
     HEADER_OVERHEAD = 32,        /* counted for each header, as HTTP/2 does */
     SLOWEST_BODY = 1024,         /* bytes a second, kept up for longer than --read-timeout */
-    MOST_UNREAD_STREAM = 1 << 20 /* of answers to a client that asks and does not read */
+    MOST_UNREAD_STREAM = 1 << 20 /* of answers on a connection that asks and does not read */
 };
 
 static const struct server_limits *limits(const struct exchange *x) {
@@ -64,7 +64,7 @@ static void answer(struct exchange *x, int http_status) {
     x->wants_continue = false;
     reply_end(&x->reply, &x->call, http_status);
     x->due = clock_steady() + limits(x)->idle_timeout;
-    buf_release(&x->call.body);
+    call_release_body(&x->call);
 }
 
 /* Ends a call that was not submitted, with the status that it has. */
@@ -93,8 +93,10 @@ void exchange_hang_up(struct exchange *x) {
 bool exchange_has_room(struct exchange *x, size_t size) {
     if (x->stage != EXCHANGE_HEADERS)
         return false;
-    if (x->header_size + size <= limits(x)->max_header_size)
+    if (x->header_size + size <= limits(x)->max_header_size) {
+        x->header_pending = size;
         return true;
+    }
     status_set(&x->call.status, STATUS_RESOURCE_EXHAUSTED,
                "the headers are larger than the %zu bytes that --max-header-size allows",
                limits(x)->max_header_size);
@@ -117,12 +119,14 @@ static bool set_target(struct call *call, struct str target) {
 void exchange_add_header(struct exchange *x, struct str name, struct str value) {
     struct call *call = &x->call;
     size_t size = name.len + value.len + HEADER_OVERHEAD;
+    if (str_is(name, ":method")) /* even a refusal of a HEAD has no body */
+        x->is_head = str_is(value, "HEAD");
     if (!exchange_has_room(x, size))
         return;
     x->header_size += size;
+    x->header_pending = 0;
     bool ok;
     if (str_is(name, ":method")) {
-        x->is_head = str_is(value, "HEAD");
         ok = arena_str(&call->arena, value, &call->method, &call->status);
     } else if (str_is(name, ":path")) {
         ok = set_target(call, value);
@@ -150,6 +154,7 @@ void exchange_end_headers(struct exchange *x) {
         return;
     }
     x->stage = EXCHANGE_BODY;
+    x->connection->is_known |= x->call.endpoint->access != RPC_PUBLIC;
     x->due = clock_steady() + limits(x)->read_timeout;
     x->frames_may_be_gzip = x->call.body_is_gzip;
     x->wants_continue = header_is(rpc_call_header(view, "expect"), "100-continue");
@@ -171,8 +176,17 @@ static bool begin_message(struct exchange *x) {
     return call_check_size(call, x->frames.size);
 }
 
+static size_t unread_answers(const struct connection *connection) {
+    size_t unread = 0;
+    const struct exchange *x;
+    LIST_FOREACH(x, &connection->exchanges, link) {
+        unread += is_stream(x) ? reply_size(&x->reply) : 0;
+    }
+    return unread;
+}
+
 static bool answer_message(struct exchange *x) {
-    if (x->reply.parts[0].len > MOST_UNREAD_STREAM)
+    if (unread_answers(x->connection) > MOST_UNREAD_STREAM)
         return status_fail(&x->call.status, STATUS_RESOURCE_EXHAUSTED,
                            "more than %d bytes of answers are unread", MOST_UNREAD_STREAM);
     struct buf message = {0};
@@ -184,14 +198,12 @@ static bool answer_message(struct exchange *x) {
     return ok;
 }
 
-static bool holds_body(struct exchange *x) {
-    return buf_ok(&x->call.body, &x->call.status) || call_lacks_memory(&x->call);
-}
-
 static bool read_frames(struct exchange *x, struct str bytes) {
     for (;;) {
+        if (!call_reserve_body(&x->call, bytes.len < x->frames.left ? bytes.len : x->frames.left))
+            return false;
         enum frame_event event = frame_read(&x->frames, &bytes, &x->call.body);
-        if (!holds_body(x) || (event == FRAME_BEGUN && !begin_message(x)) ||
+        if ((event == FRAME_BEGUN && !begin_message(x)) ||
             (event == FRAME_ENDED && is_stream(x) && !answer_message(x)))
             return false;
         if (event == FRAME_NEEDS_MORE)
@@ -210,8 +222,9 @@ void exchange_add_body(struct exchange *x, struct str bytes) {
         if (!read_frames(x, bytes))
             conclude(x, 0);
     } else if (check_size(x, x->call.body.len + bytes.len)) {
-        buf_str(&x->call.body, bytes);
-        if (!holds_body(x))
+        if (call_reserve_body(&x->call, bytes.len))
+            buf_str(&x->call.body, bytes);
+        else
             conclude(x, 0);
     }
 }
@@ -253,6 +266,11 @@ size_t exchange_take(struct exchange *x, void *out, size_t most) {
     if (count && x->stage == EXCHANGE_ANSWERED)
         x->due = clock_steady() + limits(x)->idle_timeout;
     return count;
+}
+
+size_t exchange_size(const struct exchange *x) {
+    size_t body = x->stage == EXCHANGE_SUBMITTED ? 0 : x->call.body.cap;
+    return sizeof *x + x->header_size + x->header_pending + body + reply_size(&x->reply);
 }
 
 static bool tick_stream(struct exchange *x) {

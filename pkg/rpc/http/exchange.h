@@ -24,6 +24,7 @@ struct exchange {
     bool is_head;
     bool wants_continue; /* the version sends 100 Continue, and clears this */
     size_t header_size, message_count;
+    size_t header_pending; /* bytes that the version has gathered, and not yet added */
     struct frame_reader frames;
     bool frames_may_be_gzip;
     int64_t due; /* when we stop waiting for the client */
@@ -62,6 +63,9 @@ void exchange_complete(struct exchange *x);
 
 /* Takes the next bytes of the reply's body. */
 size_t exchange_take(struct exchange *x, void *out, size_t most);
+
+/* About how many bytes of memory it holds, without what a handler allocates. */
+size_t exchange_size(const struct exchange *x);
 
 /* Whether the reply changed. */
 bool exchange_tick(struct exchange *x, int64_t now);

@@ -239,7 +239,7 @@ static bool produce(struct connection *c) {
         c->is_finished = c->input_ended || c->is_retiring;
         return true;
     }
-    if (c->input_ended)
+    if (c->input_ended || (c->has_hung_up && s->request_is_whole))
         exchange_hang_up(x);
     if (x->reply.is_broken)
         return false;

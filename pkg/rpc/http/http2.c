@@ -66,7 +66,27 @@ static int on_stream_close(nghttp2_session *h2, int32_t stream, uint32_t error, 
     return 0;
 }
 
+static void *resize(void *old, size_t size, void *unused) {
+    (void)unused;
+    return mem_resize(old, size, 1, &(struct status){0});
+}
+
+static void *allocate(size_t size, void *unused) {
+    return resize(NULL, size, unused);
+}
+
+static void *allocate_zeroed(size_t count, size_t size, void *unused) {
+    (void)unused;
+    return mem_array(count, size, &(struct status){0});
+}
+
+static void deallocate(void *p, void *unused) {
+    (void)unused;
+    mem_free(p);
+}
+
 static bool start_library(struct connection *c, struct session *s) {
+    nghttp2_mem counted = {NULL, allocate, deallocate, allocate_zeroed, resize};
     nghttp2_session_callbacks *callbacks = NULL;
     nghttp2_option *options = NULL;
     bool ok = nghttp2_session_callbacks_new(&callbacks) == 0 && nghttp2_option_new(&options) == 0;
@@ -77,7 +97,9 @@ static bool start_library(struct connection *c, struct session *s) {
         nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame);
         nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_close);
         nghttp2_option_set_no_closed_streams(options, 1);
-        ok = nghttp2_session_server_new2(&s->h2, callbacks, c, options) == 0;
+        nghttp2_session *h2; /* a failure may leave it pointing at freed memory */
+        ok = nghttp2_session_server_new3(&h2, callbacks, c, options, &counted) == 0;
+        s->h2 = ok ? h2 : NULL;
     }
     nghttp2_option_del(options);
     nghttp2_session_callbacks_del(callbacks);

@@ -12,7 +12,8 @@ struct http_loop {
     bool checks_host; /* see access_check_host */
     LIST_HEAD(, connection) connections;
     size_t connection_count;
-    size_t submitted; /* exchanges that the scheduler has, or that wait in `done` */
+    size_t held_by_strangers; /* in bytes; see room.h */
+    size_t submitted;         /* exchanges that the scheduler has, or that wait in `done` */
 
     /* The only part that other threads touch: they add to `done`, and send `wake`. */
     pthread_mutex_t lock;

@@ -6,7 +6,7 @@
 #include "pkg/base/log.h"
 #include "pkg/base/metrics.h"
 #include "pkg/base/thread.h"
-#include "pkg/rpc/http/connection.h"
+#include "pkg/rpc/http/room.h"
 
 enum { ACCEPTS_AT_ONCE = 64 };
 
@@ -22,21 +22,6 @@ struct http_port {
     atomic_bool is_drained;
     size_t reported; /* its share of the gauge */
 };
-
-/* Idle connections must not lock out a client with something to say. */
-static bool make_room(struct http_loop *loop) {
-    if (loop->connection_count < loop->site->options.limits.max_connections)
-        return true;
-    struct connection *oldest = NULL, *connection;
-    LIST_FOREACH(connection, &loop->connections, link) {
-        if (connection_is_idle(connection) &&
-            (!oldest || connection->last_active <= oldest->last_active))
-            oldest = connection;
-    }
-    if (oldest)
-        connection_close(oldest);
-    return oldest != NULL;
-}
 
 static void turn_away(const struct site *site, int fd) {
     static struct log_limit limit;
@@ -67,7 +52,7 @@ static void on_listener(uv_poll_t *handle, int status, int events) {
         }
         if (fd < 0)
             return;
-        if (make_room(&port->loop))
+        if (room_for_connection(&port->loop))
             connection_open(&port->loop, fd, &client);
         else
             turn_away(port->loop.site, fd);
@@ -133,6 +118,7 @@ static void on_wake(uv_async_t *handle) {
         if (connection)
             connection_pump(connection);
     }
+    room_trim_strangers(&port->loop);
     if (port->loop.site->phase >= PHASE_DRAINING)
         look_around(port);
 }

@@ -175,6 +175,13 @@ size_t reply_take(struct reply *reply, void *out, size_t most) {
     return count;
 }
 
+size_t reply_size(const struct reply *reply) {
+    size_t size = 0;
+    for (size_t i = 0; i < COUNT_OF(reply->parts); i++)
+        size += reply->parts[i].cap;
+    return size;
+}
+
 void reply_release(struct reply *reply) {
     for (size_t i = 0; i < COUNT_OF(reply->parts); i++)
         buf_release(&reply->parts[i]);

@@ -49,5 +49,6 @@ static inline bool reply_has_length(const struct reply *reply) {
 
 size_t reply_pending(const struct reply *reply);                /* bytes of the body */
 size_t reply_take(struct reply *reply, void *out, size_t most); /* the next of them */
+size_t reply_size(const struct reply *reply); /* bytes of memory that the body holds */
 void reply_release(struct reply *reply);
 #endif
