@@ -106,9 +106,10 @@ static bool lacks_memory(struct call *call) {
 bool call_reserve_body(struct call *call, size_t size) {
     if (!size)
         return true;
-    bool was_sheddable = mem_set_sheddable(is_query(call));
+    struct mem_claim claim = {0};
+    struct mem_claim *previous = mem_set_claim(is_query(call) ? &claim : NULL);
     (void)buf_reserve(&call->body, size);
-    mem_set_sheddable(was_sheddable);
+    mem_set_claim(previous);
     return (buf_ok(&call->body, &call->status) &&
             scheduler_hold(call->site->scheduler, &call->job, call->body.cap, &call->status)) ||
            lacks_memory(call);
