@@ -131,11 +131,11 @@ static bool start_roster(struct roster *roster, const char *target, struct statu
     roster->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     roster->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     if (take_dns_name(&rest)) {
-        (void)split_address(rest, &host, &port); /* the target was checked */
-        if (!(roster->host = mem_strdup(rest.ptr, st)))
+        (void)split_address(str_trim(rest), &host, &port); /* the target was checked */
+        if (!(roster->host = mem_strdup(host.ptr, st)))
             return false;
-        roster->host[host.len] = '\0';
         roster->port = roster->host + host.len + 1;
+        roster->host[host.len] = roster->port[port.len] = '\0';
         roster->has_resolver =
             thread_start(&roster->resolver, "resolve", keep_resolving, roster, st);
         return roster->has_resolver;

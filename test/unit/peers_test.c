@@ -70,7 +70,7 @@ TEST(pods_come_and_go_and_one_that_rests_goes_on_resting) {
 
 TEST(the_first_pod_starts_alone_and_the_last_answer_outlasts_dns) {
     records = lookups = 0;
-    struct peers *peers = start("dns:///queriers:9095");
+    struct peers *peers = start("dns:///queriers:9095 "); /* as in a list, spaces are passed over */
     assert_eventually(lookups);
     assert_true(lists(peers, ""));
     records = 1 << 0;
