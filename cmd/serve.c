@@ -153,6 +153,10 @@ static bool start_server(struct node *node, struct status *st) {
     options.router = node->router;
     options.pool = node->pool;
     options.descriptors = api_descriptors();
+    /* A peer's shares, four for each thread, must leave a stream for its health checks. */
+    size_t streams = 8 * (size_t)pool_cores(node->pool);
+    if (!options.limits.max_streams)
+        options.limits.max_streams = streams > 128 ? streams : 128;
     options.ready = is_ready;
     options.ready_arg = node->store;
     catch_signals();

@@ -94,8 +94,9 @@ static const struct flag request_limit_flags[] = {
      .help = "Of the request line and all headers"},
     {"max-connections", FLAG_NUMBER, LIMIT(max_connections), "N", "10000", .least = 1,
      .help = "On each port"},
-    {"max-streams", FLAG_NUMBER, LIMIT(max_streams), "N", "128", .least = 1,
-     .help = "Calls at once on one HTTP/2 connection"},
+    {"max-streams", FLAG_NUMBER, LIMIT(max_streams), "N", .least = 1,
+     .help = "Calls at once on one HTTP/2 connection; by default 128, or 8 for each thread if that "
+             "is more"},
     {"max-queued", FLAG_NUMBER, LIMIT(max_queued), "N", "1024", .least = 1,
      .help = "Queries that wait for a thread; as many writes may wait"},
     {"read-timeout", FLAG_DURATION, LIMIT(read_timeout), "DURATION", "30s", .least = 1,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PIECE = 16 * 1024 };
@@ -34,4 +35,10 @@ bool file_read(const char *path, struct buf *out, struct status *st) {
     if (fd >= 0)
         (void)close(fd);
     return ok || status_wrap(st, "cannot read %s", path);
+}
+
+bool file_is_stream(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 &&
+           (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode) || S_ISCHR(about.st_mode));
 }

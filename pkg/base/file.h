@@ -10,4 +10,7 @@ bool file_read_fd(int fd, struct buf *out, struct status *st);
  * path cannot fill the memory. A failure names the path. */
 enum { FILE_MAX_SIZE = 16 << 20 };
 bool file_read(const char *path, struct buf *out, struct status *st);
+
+/* Whether it is a pipe or the like, which has nothing to give to a second read. */
+bool file_is_stream(const char *path);
 #endif

@@ -200,6 +200,8 @@ void auth_close(struct auth *auth) {
 }
 
 void auth_refresh(struct auth *auth) {
+    if (file_is_stream(auth->path))
+        return;
     struct status st = {0};
     bool changed, ok = load(auth, &changed, &st);
     if (ok && changed)

@@ -28,6 +28,7 @@ void call_init(struct call *call, struct site *site, void (*done)(struct call *c
 
 void call_release(struct call *call) {
     vec_release(&call->headers);
+    call->reply_size = 0;
     call_release_body(call);
     buf_release(&call->response.body);
     arena_release(&call->arena);
@@ -117,7 +118,7 @@ bool call_reserve_body(struct call *call, size_t size) {
 
 void call_release_body(struct call *call) {
     buf_release(&call->body);
-    (void)scheduler_hold(call->site->scheduler, &call->job, 0, &call->status);
+    (void)scheduler_hold(call->site->scheduler, &call->job, call->reply_size, &call->status);
 }
 
 static bool expand_body(struct call *call) {
@@ -233,11 +234,20 @@ static void run(struct job *job) {
     mem_set_claim(NULL);
 }
 
+/* A reply is in memory for as long as its client takes to read it. */
+static void hold_reply(struct call *call) {
+    size_t size = call->response.body.cap;
+    if (scheduler_hold(call->site->scheduler, &call->job, size, &call->status))
+        call->reply_size = size;
+}
+
 static void finish(struct job *job, const struct status *refusal) {
     struct call *call = (struct call *)job;
     call_release_body(call);
     if (refusal)
         call->status = *refusal;
+    if (!call->status.code && call->endpoint->access == RPC_READ)
+        hold_reply(call);
     if (call->status.code)
         buf_release(&call->response.body);
     if (call->status.code == STATUS_DEADLINE_EXCEEDED && !call->has_own_deadline &&

@@ -17,6 +17,7 @@ struct call {
     int64_t began, ran; /* on clock_steady() */
     bool has_own_deadline;
     const void *request; /* decoded, for the log */
+    size_t reply_size;   /* what counts against the tenant until the call is released */
     int health;          /* what a Watch was last told */
     char client[ADDRESS_TEXT_SIZE];
 

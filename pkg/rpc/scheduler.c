@@ -19,7 +19,7 @@ TAILQ_HEAD(jobs, job);
 struct share {
     struct lane *lane;
     size_t running, queued;
-    size_t held; /* bytes of requests, from their first byte to their end */
+    size_t held; /* bytes of requests, and of replies that are not yet read */
     struct jobs queue;
     TAILQ_ENTRY(share) link;
     char tenant[TENANT_MAX_LENGTH + 1];
@@ -37,6 +37,7 @@ struct scheduler {
     pthread_mutex_t lock;
     pthread_cond_t idle;
     size_t max_queued, unfinished;
+    bool many_tenants;
     struct lane lanes[LANE_COUNT];
 };
 
@@ -51,6 +52,7 @@ struct scheduler *scheduler_new(struct pool *pool, size_t max_queued, bool many_
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .idle = PTHREAD_COND_INITIALIZER,
         .max_queued = max_queued,
+        .many_tenants = many_tenants,
         .lanes = {[LANE_QUERY] = {.name = "query", .pool = pool, .slots = query_slots},
                   [LANE_PEER] = {.name = "peer", .pool = pool, .slots = query_slots},
                   [LANE_WRITE] = {.name = "write",
@@ -189,7 +191,7 @@ static bool hold(struct share *share, struct job *job, size_t bytes, struct stat
 }
 
 bool scheduler_hold(struct scheduler *scheduler, struct job *job, size_t bytes, struct status *st) {
-    if (bytes == job->held)
+    if (bytes == job->held || !scheduler->many_tenants)
         return true;
     pthread_mutex_lock(&scheduler->lock);
     if (!job->held)

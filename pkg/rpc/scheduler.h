@@ -32,10 +32,10 @@ struct scheduler;
 struct scheduler *scheduler_new(struct pool *pool, size_t max_queued, bool many_tenants,
                                 struct status *st);
 
-/* Notes that a job, which needs only its lane and tenant for this, now holds `bytes` of a request.
- * It is STATUS_RESOURCE_EXHAUSTED to grow while the tenant's other jobs in the lane hold more than
- * their part of the memory limit. A job must be back at 0, which cannot fail, before it is freed.
- * Not between submission and `finish`. */
+/* Notes that a job, which needs only its lane and tenant for this, now holds `bytes` of a request
+ * or a reply. With `many_tenants`, it is STATUS_RESOURCE_EXHAUSTED to grow while the tenant's other
+ * jobs in the lane hold more than their part of the memory limit. A job must be back at 0, which
+ * cannot fail, before it is freed. Not between submission and `finish`. */
 bool scheduler_hold(struct scheduler *scheduler, struct job *job, size_t bytes, struct status *st);
 
 /* A full queue sheds the newest job of the tenant with the most, as STATUS_RESOURCE_EXHAUSTED. */

@@ -99,6 +99,8 @@ void tls_close(struct tls *tls) {
 }
 
 void tls_refresh(struct tls *tls) {
+    if (file_is_stream(tls->cert_path) || file_is_stream(tls->key_path))
+        return;
     struct status st = {0};
     const SSL_CTX *before = tls->identity.context;
     if (!load(tls, &st) && strcmp(st.message, tls->complaint.message) != 0)

@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import ssl
+import time
 from urllib.parse import urlencode
 
 import pytest
@@ -319,6 +320,14 @@ def test_tls_for_grpc_and_a_renewed_certificate(secure, tmp_path):
     check(renewed)
     with pytest.raises(ssl.SSLCertVerificationError):
         Client(server.url, tls=server.tls).get("/ready")
+
+
+def test_credentials_from_a_pipe_are_read_once(serve):
+    piped = 'exec "$@" --auth-file <(printf %s "$0")'
+    server = serve(prefix=["bash", "-c", piped, entry("pod", "admin", "*")])
+    time.sleep(1.5)  # a file would have been read again
+    assert statuses(server.with_headers(bearer("pod")), READS) == {200}
+    assert statuses(server, READS) == {401}
 
 
 def test_a_key_that_is_not_the_certificates(tmp_path):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import SAMPLE, RpcError, need, wait_for
-from harness.wire import field
+from harness import CPU, SAMPLE, RpcError, need, now_ms, wait_for
+from harness.wire import field, message
 from transport import (
     DATA,
     GOAWAY,
@@ -298,6 +298,37 @@ def test_one_tenants_bodies_leave_memory_for_the_others(serve, path, refused, se
         assert wires[0].reply().status == served
     loud = server.tenant("loud")
     wait_for(lambda: loud.request("POST", path, b"{}", headers=JSON).status == served, "room")
+
+
+def test_one_tenants_unread_replies_leave_memory_for_the_others(serve):
+    server = serve("--memory-limit", "128MiB", "--multi-tenant")
+    loud, quiet = server.tenant("loud"), server.tenant("quiet")
+    loud.push({f"{i:02000}": 1 for i in range(1000)})
+    quiet.push({"main": 1})
+    ask = frame(message(CPU, "{}", 1, now_ms()))
+    with Http2(server.http, NO_WINDOW) as wire:
+        blocks = []
+        for stream in range(1, 100, 2):
+            path = f"/{QUERIER}/SelectMergeStacktraces"
+            wire.open(stream, path, "application/grpc", "x-scope-orgid: loud", body=ask)
+            blocks.append(wire.next(HEADERS)[1])
+        assert "tenant's other requests" in unpack_headers(blocks)["grpc-message"]
+        assert 20 * MIB < server.metric("fornax_memory_used_bytes") < 40 * MIB
+        assert quiet.stacks() == {"main": 1}
+    wait_for(lambda: loud.request("POST", TYPES, b"{}", headers=JSON).status == 200, "room")
+
+
+@pytest.mark.parametrize("threads, streams", [(2, 128), (40, 320)])
+def test_there_are_streams_enough_for_a_peers_shares(serve, threads, streams):
+    with Http2(serve("--threads", threads).http) as wire:
+        assert (3, streams) in struct.iter_unpack(">HI", wire.next(SETTINGS)[1])
+
+
+def test_a_sole_tenant_may_use_all_of_the_memory(serve):
+    server = serve("--memory-limit", "128MiB")
+    with Wire(server.http, post(PUSH, f"Content-Length: {30 * MIB}", body=bytes(30 * MIB - 1))):
+        wait_for(lambda: server.metric("fornax_memory_used_bytes") > 25 * MIB, "the body")
+        server.push({"main": 1})
 
 
 def test_the_bodies_of_queries_leave_room_for_writes(serve):
