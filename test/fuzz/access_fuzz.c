@@ -1,5 +1,6 @@
 /* What decides who gets in: the text is an Authorization header, a list of tenants, and a file of
  * credentials. */
+#include <ctype.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -41,11 +42,13 @@ static void check_header(struct str text, struct arena *arena) {
         assert(st.code == STATUS_UNAUTHENTICATED && !strstr(st.message, SECRET));
         return;
     }
-    struct str scheme, word;
+    struct str word = str_trim(text);
     struct buf decoded = {0};
-    (void)str_cut(str_trim(text), ' ', &scheme, &word);
-    assert(str_is(str_trim(word), SECRET) || (base64_decode(str_trim(word), &decoded, &st) &&
-                                              str_is(buf_view(&decoded), "me:" SECRET)));
+    while (word.len && isalpha((unsigned char)word.ptr[0])) /* the scheme */
+        word = str_slice(word, 1, word.len);
+    word = str_trim(word);
+    assert(str_is(word, SECRET) ||
+           (base64_decode(word, &decoded, &st) && str_is(buf_view(&decoded), "me:" SECRET)));
     buf_release(&decoded);
 }
 
