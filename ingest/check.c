@@ -1,10 +1,41 @@
 #include "ingest/check.h"
 
+#include <inttypes.h>
+
+#include "ingest/spend.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/when.h"
 #include "pkg/format/pprof/pprof.h"
 
 #define MOST_AHEAD (10 * CLOCK_MINUTE)
+
+/* A call that was inlined is a frame too. */
+static uint64_t count_frames(const struct profile *profile, const struct sample *sample) {
+    uint64_t frames = 0;
+    for (uint32_t i = 0; i < sample->depth; i++) {
+        uint32_t lines =
+            profile->locations.at[profile->frames.at[sample->first_frame + i]].line_count;
+        frames += lines ? lines : 1;
+    }
+    return frames;
+}
+
+static bool check_frames(const struct profile *profile, size_t limit, struct status *st) {
+    uint64_t most_lines = 1;
+    for (size_t i = 0; i < profile->locations.len; i++)
+        if (profile->locations.at[i].line_count > most_lines)
+            most_lines = profile->locations.at[i].line_count;
+    for (size_t i = 0; i < profile->samples.len; i++) {
+        const struct sample *sample = &profile->samples.at[i];
+        uint64_t frames = sample->depth * most_lines > limit ? count_frames(profile, sample) : 0;
+        if (frames > limit)
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "a stack has %" PRIu64
+                               " frames, more than the %zu that --max-frames allows",
+                               frames, limit);
+    }
+    return true;
+}
 
 bool check_sizes(struct prepared *item, struct status *st) {
     const struct ingest_limits *limits = &item->ingester->limits;
@@ -16,12 +47,8 @@ bool check_sizes(struct prepared *item, struct status *st) {
                            "the profile has %zu samples, more than the %zu that --max-samples "
                            "allows",
                            samples, limits->samples);
-    for (size_t i = 0; limits->frames && i < profile->samples.len; i++)
-        if (profile->samples.at[i].depth > limits->frames)
-            return status_fail(st, STATUS_INVALID_ARGUMENT,
-                               "a stack has %u frames, more than the %zu that --max-frames allows",
-                               profile->samples.at[i].depth, limits->frames);
-    return true;
+    return spend_on_stacks(item, st) &&
+           (!limits->frames || check_frames(profile, limits->frames, st));
 }
 
 bool check_times(struct prepared *item, struct status *st) {

@@ -11,6 +11,7 @@ struct batch {
     struct prepared *prepared;
     struct store_profile *profiles;
     bool *failed;
+    _Atomic uint64_t spent;
 };
 
 static bool list_types(struct prepared *item, struct str only, struct status *st) {
@@ -92,8 +93,7 @@ static bool prepare(struct str tenant, const struct ingest_item *from, struct pr
     if (!samples || !item->report.samples)
         return samples != NULL;
     if (!prepare_common_labels(item, from->labels, st) || !apply_go_fixes(item, st) ||
-        !normalize_mappings(profile, item->labels, st) ||
-        !rows_build(item, samples, item->report.samples, st))
+        !normalize_mappings(item, st) || !rows_build(item, samples, item->report.samples, st))
         return false;
     *out = (struct store_profile){.profile = profile,
                                   .spans = item->spans,
@@ -150,7 +150,8 @@ bool ingest_write(const struct ingester *ingester, struct str tenant, struct ing
         return ingest_refuse(ingester, tenant, service_of(&items[0]), INGEST_UNAVAILABLE, st);
     }
     for (size_t i = 0; i < count; i++)
-        batch.prepared[i] = (struct prepared){.ingester = ingester, .profile = items[i].profile};
+        batch.prepared[i] = (struct prepared){
+            .ingester = ingester, .spent = &batch.spent, .profile = items[i].profile};
     bool ok = write_batch(ingester, &batch, count, st);
     for (size_t i = 0; i < count; i++) {
         if (ok)

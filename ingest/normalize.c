@@ -1,5 +1,5 @@
 /* Rewrites a profile's tables into the form that is stored. */
-#include "ingest/prepare.h"
+#include "ingest/spend.h"
 #include "pkg/base/json.h"
 #include "pkg/base/utf8.h"
 
@@ -54,7 +54,9 @@ static void add_member(struct buf *json, const char *key, struct str value) {
 }
 
 /* Grafana finds a function's source through this JSON, which it looks for in the build ID. */
-static bool point_to_sources(struct profile *profile, struct labels labels, struct status *st) {
+static bool point_to_sources(struct prepared *item, struct status *st) {
+    struct profile *profile = item->profile;
+    struct labels labels = item->labels;
     struct str repository = labels_get(labels, STR("service_repository"));
     struct str git_ref = labels_get(labels, STR("service_git_ref"));
     struct str root_path = labels_get(labels, STR("service_root_path"));
@@ -70,13 +72,14 @@ static bool point_to_sources(struct profile *profile, struct labels labels, stru
         add_member(&json, "build_id", profile_str(profile, *build_id));
         add_member(&json, "root_path", root_path);
         buf_byte(&json, '}');
-        ok = buf_ok(&json, st) && profile_add_string(profile, buf_view(&json), build_id, st);
+        ok = buf_ok(&json, st) && spend_bytes(item, json.len, st) &&
+             profile_add_string(profile, buf_view(&json), build_id, st);
     }
     buf_release(&json);
     return ok;
 }
 
-bool normalize_mappings(struct profile *profile, struct labels labels, struct status *st) {
-    clear_addresses(profile);
-    return point_to_sources(profile, labels, st);
+bool normalize_mappings(struct prepared *item, struct status *st) {
+    clear_addresses(item->profile);
+    return point_to_sources(item, st);
 }

@@ -1,11 +1,14 @@
 /* The steps that take one item from a reader's profile to the rows of the store. */
 #ifndef INGEST_PREPARE_H
 #define INGEST_PREPARE_H
+#include <stdatomic.h>
+
 #include "ingest/ingest.h"
 
 /* One item on its way. One thread at a time. */
 struct prepared {
     const struct ingester *ingester;
+    _Atomic uint64_t *spent; /* by the whole request; see spend.h */
     struct profile *profile;
     struct ids types;     /* those to be stored */
     struct labels labels; /* that all its series have, sorted */
@@ -18,7 +21,7 @@ struct prepared {
 
 /* normalize.c */
 bool normalize_strings(struct profile *profile, struct status *st);
-bool normalize_mappings(struct profile *profile, struct labels labels, struct status *st);
+bool normalize_mappings(struct prepared *item, struct status *st);
 
 /* series.c: the labels of series. Results lie in the arena. */
 

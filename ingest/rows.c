@@ -1,7 +1,7 @@
 /* Splits a profile's samples into rows. Each sample gets a series, by its labels, and then a group,
  * by its series and time; a group gives a row for each sample type. Labels are handled as strings
  * only once for each distinct list of them. */
-#include "ingest/prepare.h"
+#include "ingest/spend.h"
 #include "pkg/base/clock.h"
 
 struct group {
@@ -173,7 +173,7 @@ static bool add_rows(struct grouping *g, const uint32_t *sorted, struct status *
                 !prepare_type_labels(item, g->series.at[group->series], row.type, labels, st))
                 return false;
             row.labels = *labels;
-            if (!vec_push(&item->rows, row, st))
+            if (!spend_on_labels(item, row.labels, st) || !vec_push(&item->rows, row, st))
                 return false;
         }
     }

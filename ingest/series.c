@@ -1,6 +1,7 @@
 /* From the labels that were sent to the labels of a series. */
-#include "ingest/prepare.h"
+#include "ingest/spend.h"
 #include "pkg/base/utf8.h"
+#include "pkg/model/profile_type.h"
 
 /* Labels in order, in an array that has room for all that will be added. */
 struct label_set {
@@ -22,10 +23,15 @@ static struct labels set_view(const struct label_set *set) {
 
 /* Whether `name` is there; *at is its place either way. */
 static bool set_find(const struct label_set *set, struct str name, size_t *at) {
-    int order = 1;
-    for (*at = 0; *at < set->len && (order = str_compare(set->at[*at].name, name)) < 0;)
-        ++*at;
-    return order == 0;
+    *at = 0;
+    for (size_t end = set->len; *at < end;) {
+        size_t middle = *at + (end - *at) / 2;
+        if (str_compare(set->at[middle].name, name) < 0)
+            *at = middle + 1;
+        else
+            end = middle;
+    }
+    return *at < set->len && str_equal(set->at[*at].name, name);
 }
 
 /* Does nothing if the name is taken, or the value is empty. */
@@ -119,7 +125,8 @@ static bool take_from_profile(struct prepared *item, struct label_set *set,
                               profile_str(item->profile, labels[i].value)};
         if (!label.value.len)
             continue;
-        if (!check_label(item, label, st) || !check_count(item, set->len, st))
+        if (!check_label(item, label, st) || !check_count(item, set->len, st) ||
+            !spend_bytes(item, spend_label_cost(label), st))
             return false;
         set_add(set, label.name, label.value);
     }
@@ -189,7 +196,8 @@ bool prepare_sample_labels(struct prepared *item, const struct profile_label *ex
                            struct labels *out, struct status *st) {
     struct label_set set;
     item->refusal = INGEST_BAD_LABELS;
-    if (!set_init(&set, item->labels, count + 1, &item->arena, st) ||
+    if (!spend_on_labels(item, item->labels, st) ||
+        !set_init(&set, item->labels, count + 1, &item->arena, st) ||
         !take_from_profile(item, &set, extra, count, st))
         return false;
     relabel(&set);
@@ -201,37 +209,20 @@ bool prepare_sample_labels(struct prepared *item, const struct profile_label *ex
            status_fail(st, STATUS_INVALID_ARGUMENT, "label " LABEL_NAME " is missing");
 }
 
-static bool join(const struct str *parts, size_t count, struct arena *arena, struct str *out,
-                 struct status *st) {
-    size_t len = 0;
-    for (size_t i = 0; i < count; i++)
-        len += parts[i].len + 1;
-    char *text = arena_array(arena, len, 1, st);
-    *out = (struct str){text, len - 1};
-    for (size_t i = 0; text && i < count; i++) {
-        if (i)
-            *text++ = ':';
-        if (parts[i].len)
-            text = mempcpy(text, parts[i].ptr, parts[i].len);
-    }
-    return text != NULL;
-}
-
 bool prepare_type_labels(struct prepared *item, struct labels series, uint32_t type,
                          struct labels *out, struct status *st) {
-    const struct profile *profile = item->profile;
+    struct profile_type parts =
+        profile_type_of(item->profile, type, labels_get(series, STR(LABEL_NAME)));
     struct label derived[] = {
         {STR(LABEL_PROFILE_TYPE), STR("")},
-        {STR("__type__"), profile_str(profile, profile->types.at[type].type)},
-        {STR("__unit__"), profile_str(profile, profile->types.at[type].unit)},
-        {STR("__period_type__"), profile_str(profile, profile->period_type.type)},
-        {STR("__period_unit__"), profile_str(profile, profile->period_type.unit)},
+        {STR("__type__"), parts.sample_type},
+        {STR("__unit__"), parts.unit},
+        {STR("__period_type__"), parts.period_type},
+        {STR("__period_unit__"), parts.period_unit},
         {STR(LABEL_SERVICE_COPY), labels_get(series, STR(LABEL_SERVICE))},
     };
-    const struct str parts[] = {labels_get(series, STR(LABEL_NAME)), derived[1].value,
-                                derived[2].value, derived[3].value, derived[4].value};
     struct label_set set;
-    if (!join(parts, COUNT_OF(parts), &item->arena, &derived[0].value, st) ||
+    if (!profile_type_id(&parts, &item->arena, &derived[0].value, st) ||
         !set_init(&set, series, COUNT_OF(derived), &item->arena, st))
         return false;
     for (size_t i = 0; i < COUNT_OF(derived); i++) {

@@ -3,6 +3,7 @@
 #include "ingest/routes/upload.h"
 #include "pkg/base/json.h"
 #include "pkg/model/default_type.h"
+#include "pkg/model/profile_type.h"
 #include "pkg/model/timeline.h"
 
 /* Whether Pyroscope takes such a body, and so has profile types for it. It has none for folded text
@@ -62,19 +63,14 @@ static bool has_values(const struct profile *profile, size_t type) {
 }
 
 /* Adds the type's ID to `ids`, unless nothing will be stored under it. */
-static bool list_type(const struct format *format, const struct profile *profile, size_t type,
+static bool list_type(struct str name, const struct profile *profile, size_t type,
                       struct strtab *ids, struct status *st) {
     if (!has_values(profile, type))
         return true;
-    const uint32_t parts[] = {profile->types.at[type].type, profile->types.at[type].unit,
-                              profile->period_type.type, profile->period_type.unit};
+    struct profile_type parts = profile_type_of(profile, type, name);
     struct buf id = {0};
     uint32_t index;
-    buf_str(&id, ingest_default_name(format, profile));
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        buf_byte(&id, ':');
-        buf_str(&id, profile_str(profile, parts[i]));
-    }
+    profile_type_write(&parts, &id);
     bool ok = buf_ok(&id, st) && strtab_intern(ids, buf_view(&id), &index, st);
     buf_release(&id);
     return ok;
@@ -85,10 +81,10 @@ static bool write_types(const struct format_result *read, struct buf *out, struc
     bool ok = true;
     for (size_t i = 0; ok && i < read->profiles.len; i++) {
         const struct profile *profile = read->profiles.at[i];
-        ok = !profile->types.len ||
-             list_type(read->format, profile, default_type_of(profile), &ids, st);
+        struct str name = ingest_default_name(read->format, profile);
+        ok = !profile->types.len || list_type(name, profile, default_type_of(profile), &ids, st);
         for (size_t type = 0; ok && type < profile->types.len; type++)
-            ok = list_type(read->format, profile, type, &ids, st);
+            ok = list_type(name, profile, type, &ids, st);
     }
     for (size_t i = 0; i < ids.len; i++) {
         buf_text(out, i ? "," : "");

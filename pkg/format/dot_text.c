@@ -52,12 +52,13 @@ static bool is_version(struct str s) {
 /* `github.com/a/b/c.(*T).f` gives `c.(*T).f`. A package named for its version keeps its parent. */
 static struct str without_directories(struct str name) {
     struct str rest = name;
-    for (size_t i = 0; i < name.len; i++) {
+    size_t last_dot = str_find_last(name, STR("."));
+    for (size_t i = 0; last_dot != STR_NONE && i < last_dot; i++) {
         char c = name.ptr[i];
         if (!isalnum((unsigned char)c) && !(c && strchr("/.-_~@%", c)))
             break;
         struct str after = str_slice(name, i + 1, name.len);
-        if (c == '/' && !is_version(after) && str_contains(after, STR(".")))
+        if (c == '/' && !is_version(after))
             rest = after;
     }
     return rest;

@@ -8,7 +8,7 @@
 
 #include "pkg/base/mem.h"
 
-enum { MAX_DEPTH = 32, CLASS_DEPTH = 2, FIELD_DEPTH = 3 };
+enum { MAX_DEPTH = 32, CLASS_DEPTH = 2, FIELD_DEPTH = 3, MAX_ID_DIGITS = 20 };
 
 static const char *const role_names[JFR_ROLE_COUNT] = {
     [JFR_STACK_TRACE] = "stackTrace",
@@ -111,6 +111,11 @@ static bool read_node(struct cursor *c, const struct jfr_metadata *metadata, str
     return jfr_count(c, &node->children);
 }
 
+/* Any number of nodes can share the text, so zeros in front must not make it long. */
+static bool read_id(struct str text, uint64_t *id) {
+    return text.len <= MAX_ID_DIGITS && str_to_u64(text, id);
+}
+
 static bool add_class(struct jfr_metadata *metadata, const struct node *node, struct status *st) {
     struct jfr_class class = {.name = node->name, .first_field = metadata->fields.len};
     for (size_t i = 0; i < COUNT_OF(primitives); i++)
@@ -118,7 +123,7 @@ static bool add_class(struct jfr_metadata *metadata, const struct node *node, st
             class.layout = primitives[i].layout;
     uint64_t id;
     uint32_t index;
-    if (!str_to_u64(node->id, &id) || numtab_find(&metadata->ids, id, &index))
+    if (!read_id(node->id, &id) || numtab_find(&metadata->ids, id, &index))
         return status_fail(st, STATUS_INVALID_ARGUMENT, "class %.*s has no ID of its own",
                            STR_ARG(node->name));
     return vec_push(&metadata->classes, class, st) && numtab_add(&metadata->ids, id, &index, st);
@@ -127,7 +132,7 @@ static bool add_class(struct jfr_metadata *metadata, const struct node *node, st
 static bool add_field(struct jfr_metadata *metadata, const struct node *node, struct status *st) {
     struct jfr_field field = {.pooled = str_is(node->pooled, "true"),
                               .array = str_is(node->dimension, "1")};
-    if (!str_to_u64(node->class, &field.class_id))
+    if (!read_id(node->class, &field.class_id))
         return malformed(st);
     for (enum jfr_role role = JFR_OTHER + 1; role < JFR_ROLE_COUNT; role++)
         if (str_is(node->name, role_names[role]))

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "pkg/base/gzip.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/format/pprof/reader.h"
@@ -100,7 +102,25 @@ static void respell_old_dotnet_type(struct profile *profile, uint32_t string) {
             profile->strings.at[string] = str_from(names[i][1]);
 }
 
-static bool read_types(struct pprof_reader *reader, struct status *st) {
+static size_t type_length(const struct profile *profile, struct value_type type) {
+    return profile_str(profile, type.type).len + profile_str(profile, type.unit).len;
+}
+
+/* Each sample type gives a profile type, which may repeat the name of any other. */
+static bool check_type_lengths(const struct profile *profile, size_t file_size, struct status *st) {
+    enum { FACTOR = 16 };
+    uint64_t longest = type_length(profile, profile->period_type);
+    for (size_t i = 0; i < profile->types.len; i++)
+        if (type_length(profile, profile->types.at[i]) > longest)
+            longest = type_length(profile, profile->types.at[i]);
+    return longest * profile->types.len / FACTOR <= file_size ||
+           status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "its %zu sample types, with names of up to %" PRIu64
+                       " bytes, come to more than %d times its size",
+                       profile->types.len, longest, FACTOR);
+}
+
+static bool read_types(struct pprof_reader *reader, size_t file_size, struct status *st) {
     struct profile *profile = reader->profile;
     const struct pprof_records *records = &reader->records[PPROF_SAMPLE_TYPE];
     if (!records->len)
@@ -114,6 +134,8 @@ static bool read_types(struct pprof_reader *reader, struct status *st) {
     }
     if (!read_type(profile, reader->period_type, &profile->period_type, st))
         return status_wrap(st, "the period type");
+    if (!check_type_lengths(profile, file_size, st))
+        return false;
     /* Some writers give the type's position here. What names no type is no default. */
     if (reader->default_type < profile->strings.len)
         for (size_t i = 0; i < profile->types.len; i++)
@@ -132,7 +154,7 @@ static bool decode(struct str bytes, struct profile *profile, struct status *st)
     struct pprof_reader reader = {.profile = profile,
                                   .end = (const uint8_t *)bytes.ptr + bytes.len};
     bool ok = split_records(&reader, bytes, st) && keep_strings(profile, st) &&
-              read_types(&reader, st) && pprof_read_symbols(&reader, st) &&
+              read_types(&reader, bytes.len, st) && pprof_read_symbols(&reader, st) &&
               pprof_read_samples(&reader, st);
     for (size_t i = 0; i < COUNT_OF(reader.records); i++)
         vec_release(&reader.records[i]);

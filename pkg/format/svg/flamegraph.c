@@ -101,7 +101,7 @@ static bool each_bar(struct drawing *d, void (*visit)(struct drawing *d, const s
                                    .depth = depth});
             end += right[0] + right[1];
             baseline_end += left[0] + left[1];
-            if (!cancel_poll(d->cancel, step++, st))
+            if (!buf_ok(d->out, st) || !cancel_poll(d->cancel, step++, st))
                 return false;
         }
     }
