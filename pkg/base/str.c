@@ -27,8 +27,8 @@ static bool is_space(char c) {
 }
 
 struct str str_take_run(struct str *s, const char *set, bool among) {
-    size_t len = 0, set_size = strlen(set);
-    while (len < s->len && (memchr(set, s->ptr[len], set_size) != NULL) == among)
+    size_t len = 0;
+    while (len < s->len && (s->ptr[len] && strchr(set, s->ptr[len])) == among)
         len++;
     struct str run = str_slice(*s, 0, len);
     *s = str_slice(*s, len, s->len);
