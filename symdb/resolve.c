@@ -161,7 +161,7 @@ static bool add_sample(const struct symdb *db, uint32_t stack, int64_t value, st
         if (!vec_push(scratch, db->nodes.at[stack].location, st))
             return false;
     struct sample sample = {0};
-    return profile_add_stack(profile, scratch->at, scratch->len, STACK_LEAF_FIRST, &sample, st) &&
+    return profile_add_stack(profile, scratch->at, scratch->len, &sample, st) &&
            profile_add_sample(profile, sample, &value, st);
 }
 

@@ -94,7 +94,7 @@ bool profile_add_frame(struct profile *profile, const struct profile_frame *fram
 }
 
 bool profile_add_stack(struct profile *profile, const uint32_t *locations, size_t depth,
-                       enum stack_order order, struct sample *sample, struct status *st) {
+                       struct sample *sample, struct status *st) {
     struct ids *frames = &profile->frames;
     if (depth > UINT32_MAX - frames->len)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a profile has more than 2^32 frames");
@@ -103,7 +103,7 @@ bool profile_add_stack(struct profile *profile, const uint32_t *locations, size_
     sample->first_frame = (uint32_t)frames->len;
     sample->depth = (uint32_t)depth;
     for (size_t i = 0; i < depth; i++)
-        frames->at[frames->len + i] = locations[order == STACK_LEAF_FIRST ? i : depth - 1 - i];
+        frames->at[frames->len + i] = locations[i];
     frames->len += depth;
     return true;
 }

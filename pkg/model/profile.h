@@ -78,10 +78,9 @@ struct profile_frame {
 bool profile_add_frame(struct profile *profile, const struct profile_frame *frame,
                        uint32_t *location, struct status *st);
 
-/* Fills in the stack of `sample` with a copy of `locations`, in the order named. */
-enum stack_order { STACK_LEAF_FIRST, STACK_ROOT_FIRST };
+/* Fills in the stack of `sample` with a copy of `locations`, which are leaf first. */
 bool profile_add_stack(struct profile *profile, const uint32_t *locations, size_t depth,
-                       enum stack_order order, struct sample *sample, struct status *st);
+                       struct sample *sample, struct status *st);
 
 /* Adds a label to `sample`, whose labels must be the last ones added. */
 bool profile_add_label(struct profile *profile, struct str name, struct str value,

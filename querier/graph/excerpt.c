@@ -132,6 +132,6 @@ bool excerpt_add(struct excerpt *e, const struct ids *stack, int64_t value, stru
     }
     struct sample sample = {0};
     return hashindex_add(&e->stack_index, hash, p->samples.len, st) &&
-           profile_add_stack(p, stack->at, stack->len, STACK_LEAF_FIRST, &sample, st) &&
+           profile_add_stack(p, stack->at, stack->len, &sample, st) &&
            profile_add_sample(p, sample, &value, st);
 }

@@ -26,7 +26,7 @@ static bool add_samples(struct profile *profile, const struct tree *tree, const 
             ok =
                 vec_push(&stack, locations[tree->frame[at]], st) && cancel_poll(cancel, ++work, st);
         struct sample sample = {0};
-        ok = ok && profile_add_stack(profile, stack.at, stack.len, STACK_LEAF_FIRST, &sample, st) &&
+        ok = ok && profile_add_stack(profile, stack.at, stack.len, &sample, st) &&
              profile_add_sample(profile, sample, &tree->self[i], st);
     }
     vec_release(&stack);

@@ -1,5 +1,6 @@
 #include "ingest/golang/golang.h"
 #include "pkg/format/pprof/pprof.h"
+#include "test/unit/sample_stack.h"
 #include "test/unit/testing.h"
 
 enum { LOCATIONS = 6000, DEEPEST = 2000 };
@@ -37,11 +38,8 @@ static struct path run_of(uint32_t first, uint32_t count) {
 /* The first `depth` calls of `path`, as a runtime with that `limit` records them. */
 static size_t record(struct profile *profile, const struct path *path, uint32_t depth,
                      uint32_t limit) {
-    struct sample sample = {0};
     uint32_t lost = depth > limit ? depth - limit : 0;
-    assert_ok(
-        profile_add_stack(profile, path->at + lost, depth - lost, STACK_ROOT_FIRST, &sample, ST) &&
-        profile_add_sample(profile, sample, &(int64_t){1}, ST));
+    add_sample(profile, path->at + lost, depth - lost, 1);
     return profile->samples.len - 1;
 }
 

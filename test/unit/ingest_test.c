@@ -47,7 +47,7 @@ static void add_sample(struct profile *profile, const char *function, const char
     if (function)
         assert_ok(profile_add_frame(profile, &(struct profile_frame){.name = str_from(function)},
                                     &location, ST) &&
-                  profile_add_stack(profile, &location, 1, STACK_LEAF_FIRST, &sample, ST));
+                  profile_add_stack(profile, &location, 1, &sample, ST));
     for (struct str rest = str_from(labels), pair, name, value; rest.len;) {
         (void)str_cut(rest, ',', &pair, &rest);
         (void)str_cut(pair, '=', &name, &value);

@@ -6,6 +6,7 @@
 #include "pkg/rpc/router.h"
 #include "pkg/rpc/tenant.h"
 #include "store/store.h"
+#include "test/unit/sample_stack.h"
 #include "test/unit/testing.h"
 
 #define TYPE "cpu:cpu:nanoseconds::"
@@ -51,13 +52,11 @@ static const struct str tenant = {DEFAULT_TENANT, sizeof DEFAULT_TENANT - 1};
 static void store_example(void) {
     struct profile *profile = profile_new(ST);
     uint32_t stack[2];
-    struct sample sample = {0};
     assert_ok(
         profile && profile_add_type(profile, STR("cpu"), STR("nanoseconds"), ST) &&
         profile_add_frame(profile, &(struct profile_frame){.name = STR("main")}, &stack[0], ST) &&
-        profile_add_frame(profile, &(struct profile_frame){.name = STR("work")}, &stack[1], ST) &&
-        profile_add_stack(profile, stack, 2, STACK_ROOT_FIRST, &sample, ST) &&
-        profile_add_sample(profile, sample, &(int64_t){5}, ST));
+        profile_add_frame(profile, &(struct profile_frame){.name = STR("work")}, &stack[1], ST));
+    add_sample(profile, stack, 2, 5);
     const uint32_t first = 0;
     struct label labels[2][3];
     struct store_row rows[2];

@@ -61,7 +61,7 @@ static bool make_offer(const struct model_profile *p, struct offer *o, struct st
         size_t depth = frames_of(p->samples[i].stack, frames);
         for (size_t j = 0; ok && j < depth; j++)
             ok = profile_add_frame(o->profile, &frames[j], &locations[j], st);
-        ok = ok && profile_add_stack(o->profile, locations, depth, STACK_LEAF_FIRST, &sample, st) &&
+        ok = ok && profile_add_stack(o->profile, locations, depth, &sample, st) &&
              profile_add_sample(o->profile, sample, p->samples[i].values, st);
         o->spans[i] = span_of(p->samples[i].span);
         o->samples[i] = i;

@@ -226,7 +226,7 @@ TEST(sums_past_64_bits_are_errors_in_heads_and_in_rollups) {
     assert_ok(
         rig_open_disk(&rig, disk, ST) && profile_add_type(profile, STR("n"), STR(""), ST) &&
         profile_add_frame(profile, &(struct profile_frame){.name = STR("f")}, &location, ST) &&
-        profile_add_stack(profile, &location, 1, STACK_LEAF_FIRST, &sample, ST) &&
+        profile_add_stack(profile, &location, 1, &sample, ST) &&
         profile_add_sample(profile, sample, &(int64_t){INT64_MAX / 3}, ST));
     struct store_row row = {{&(struct label){STR(LABEL_SERVICE), STR("s")}, 1},
                             .samples = (uint32_t[4]){0},

@@ -1,6 +1,7 @@
 #include "querier/graph/trim.h"
 
 #include "querier/graph/reshape.h"
+#include "test/unit/sample_stack.h"
 #include "test/unit/stack_model.h"
 #include "test/unit/testing.h"
 #include "test/unit/tree_text.h"
@@ -58,13 +59,6 @@ TEST(agrees_with_the_model) {
         tree_free(tree);
         profile_free(profile);
     }
-}
-
-static void add_sample(struct profile *profile, const uint32_t *stack, size_t depth,
-                       int64_t value) {
-    struct sample sample = {0};
-    assert_ok(profile_add_stack(profile, stack, depth, STACK_ROOT_FIRST, &sample, ST) &&
-              profile_add_sample(profile, sample, &value, ST));
 }
 
 /* `serve:5` is inlined into `main:1`, and one location has only an address. */

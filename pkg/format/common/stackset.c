@@ -13,8 +13,8 @@ bool stackset_intern(struct stackset *set, struct profile *profile, const uint32
     }
     struct sample added = {0};
     *id = (uint32_t)set->len;
-    return profile_add_stack(profile, locations, depth, STACK_LEAF_FIRST, &added, st) &&
-           vec_push(set, added, st) && hashindex_add(&set->index, hash, *id, st);
+    return profile_add_stack(profile, locations, depth, &added, st) && vec_push(set, added, st) &&
+           hashindex_add(&set->index, hash, *id, st);
 }
 
 void stackset_release(struct stackset *set) {

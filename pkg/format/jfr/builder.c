@@ -105,7 +105,7 @@ static bool find_stack(struct jfr_builder *b, struct jfr_chunk *chunk, uint64_t 
     }
     *out = (struct sample){0};
     return read_frames(b, chunk, stack, st) &&
-           profile_add_stack(b->profile, b->frames.at, b->frames.len, STACK_LEAF_FIRST, out, st) &&
+           profile_add_stack(b->profile, b->frames.at, b->frames.len, out, st) &&
            vec_push(&b->seen.stack_frames, *out, st) &&
            numtab_add(&b->seen.stacks, stack, &index, st);
 }

@@ -130,7 +130,7 @@ static bool add_stack(struct otlp_stacks *s, int32_t index, struct sample *out, 
     for (size_t i = 0; ok && i < locations.len; i++)
         ok = copy_location(s, locations.at[i], &frames.at[i], st);
     ok = ok && place_locations(s, &frames, first_new, st) &&
-         profile_add_stack(s->profile, frames.at, frames.len, STACK_LEAF_FIRST, out, st);
+         profile_add_stack(s->profile, frames.at, frames.len, out, st);
     vec_release(&locations);
     vec_release(&frames);
     return ok;
