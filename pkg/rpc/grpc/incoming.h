@@ -20,10 +20,12 @@ struct incoming {
     int was_cancelled;
     struct step arrived, received, sent, finished, closed;
     unsigned steps_out; /* batches yet to complete; it is freed when there are none */
-    bool has_answered, is_sending, is_finishing;
+    bool is_sending, is_finishing;
     size_t sending_size; /* of the stream's message that is on its way */
     size_t counted;      /* the port's note of incoming_stream_size */
-    bool compress;
+    /* A worker uses these. They stand apart from the flags above, which the compiler may read in
+     * one load that takes in their neighbours. */
+    bool has_answered, compress;
     _Atomic int64_t due; /* when we stop waiting for the client; 0 while it waits for us */
     LIST_ENTRY(incoming) link;
 };
