@@ -12,7 +12,18 @@ from urllib.parse import urlencode
 import pytest
 
 from harness import CPU, ROOT, SAMPLE, Client, Sample, build_pprof, now_ms, run, wait_for
-from transport import JSON, PUSH, QUERIER, TYPES, Wire, frame, grpcurl, raw_grpc, tool
+from transport import (
+    JSON,
+    PUSH,
+    QUERIER,
+    TYPES,
+    Wire,
+    frame,
+    grpcurl,
+    make_certificate,
+    raw_grpc,
+    tool,
+)
 
 GRANTS = {
     "reader": ("read", "a"),
@@ -267,17 +278,6 @@ def test_a_warning_beyond_loopback(serve):
         pytest.skip("this user cannot make a network namespace")
     server = serve("--http", "0.0.0.0:0", "--grpc", "0.0.0.0:0", prefix=isolated)
     assert server.log.count("listening beyond loopback without credentials") == 2
-
-
-def make_certificate(directory):
-    directory.mkdir()
-    done = tool(
-        *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
-        *("-nodes", "-subj", "/CN=fornax", "-addext", "subjectAltName=IP:127.0.0.1"),
-        *("-out", directory / "cert", "-keyout", directory / "key"),
-    )
-    assert done.returncode == 0, done.stderr
-    return directory / "cert", directory / "key"
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import FORNAX, SAMPLE, need, run
+from transport import make_certificate
 
 BUILD = FORNAX.parent
 
@@ -48,10 +49,13 @@ def test_it_does_the_main_job_as_the_unit_starts_it(root, serve, tmp_path):
     assert all(f"--{name[7:].lower().replace('_', '-')} " in help_text for name in settings)
     for name in "FORNAX_HTTP", "FORNAX_GRPC", "FORNAX_AUTH_FILE":
         del settings[name]
-    server = serve(program=installed, env=settings)
+    assert {"FORNAX_TLS_CERT", "FORNAX_TLS_KEY"} <= settings.keys()
+    cert, key = make_certificate(tmp_path / "tls")
+    settings.update(FORNAX_TLS_CERT=str(cert), FORNAX_TLS_KEY=str(key))
+    remote = ["--url", serve(program=installed, env=settings).url, "--tls-ca", cert]
     shutil.copy(SAMPLE, tmp_path)
-    output(installed, "push", SAMPLE.name, "--url", server.url, cwd=tmp_path)
-    graph = output(installed, "query", "{}", "--url", server.url, "--to", "callgraph", cwd=tmp_path)
+    output(installed, "push", SAMPLE.name, *remote, cwd=tmp_path)
+    graph = output(installed, "query", "{}", *remote, "--to", "callgraph", cwd=tmp_path)
     assert graph.stdout == run("convert", SAMPLE, "--to", "callgraph").stdout
 
 

@@ -8,6 +8,7 @@ import resource
 import socket
 import struct
 import subprocess
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -24,6 +25,17 @@ PROTO = {"Content-Type": "application/proto"}
 def tool(name: str, *args: object, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
     command = [need(name), *map(str, args)]
     return subprocess.run(command, input=stdin, capture_output=True, env=environment(), timeout=30)
+
+
+def make_certificate(directory: Path) -> tuple[Path, Path]:
+    directory.mkdir()
+    done = tool(
+        *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
+        *("-nodes", "-subj", "/CN=fornax", "-addext", "subjectAltName=IP:127.0.0.1"),
+        *("-out", directory / "cert", "-keyout", directory / "key"),
+    )
+    assert done.returncode == 0, done.stderr
+    return directory / "cert", directory / "key"
 
 
 def grpcurl(address: str, *words: str, request: Any = None, flags=("-plaintext",)) -> str:
