@@ -13,13 +13,15 @@
 
 enum {
     HUGE_PAGES_FROM = 8 << 20,
-    LOOKS_PER_LIMIT = 64, /* at the resident size, by a thread that allocates the whole limit */
+    RESERVE_FRACTION = 32, /* of the limit */
+    LOOKS_PER_LIMIT = 64,  /* at the resident size, by a thread that allocates the whole limit */
 };
 
 static atomic_size_t used, limit;
 static atomic_uint_fast64_t countdown;
 static _Thread_local struct mem_claim *claim_here;
 static _Thread_local size_t taken_since_look;
+static _Thread_local bool may_use_reserve;
 
 static pthread_mutex_t reclaimer_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t (*reclaimer)(void *arg, size_t bytes);
@@ -49,14 +51,14 @@ static bool refuse(void) {
 
 /* What is freed in the middle of malloc's heap stays resident, and is of no use to a block that
  * gets a mapping of its own. A cgroup counts both, and kills. Giving it back costs the next query
- * page faults, so that waits until it matters. */
+ * page faults, so that waits until it matters. `bytes` are counted, and not yet resident. */
 static void keep_resident_within(size_t whole, size_t bytes) {
     taken_since_look += bytes;
     if (taken_since_look < whole / LOOKS_PER_LIMIT)
         return;
     taken_since_look = 0;
     size_t resident = machine_resident().own;
-    if (resident + bytes > whole / 2 && resident > mem_used() + whole / 8)
+    if (resident + bytes > whole / 2 && resident + bytes > mem_used() + whole / 8)
         (void)malloc_trim(0);
 }
 
@@ -67,38 +69,54 @@ static bool within_cap(size_t bytes, struct status *st) {
                        "out of memory: other queries are waiting for it");
 }
 
-/* Threads that race here can pass the limit by what they ask for at that moment. */
-static bool within_limit(size_t whole, size_t bytes, struct status *st) {
-    size_t ceiling = claim_here ? whole / 5 * 4 : whole;
-    for (;;) {
-        size_t now = mem_used();
-        if (bytes <= ceiling && now <= ceiling - bytes)
-            return true;
-        if (bytes > ceiling || !reclaim(now - (ceiling - bytes)))
+static size_t ceiling_here(size_t whole) {
+    if (claim_here)
+        return whole / 5 * 4;
+    return may_use_reserve ? whole : whole - whole / RESERVE_FRACTION;
+}
+
+/* Checks and counts in one step, or threads that race would take the reserve between them. */
+static bool count_within(size_t ceiling, size_t bytes, struct status *st) {
+    for (size_t now = mem_used();; now = mem_used()) {
+        if (bytes <= ceiling && now <= ceiling - bytes) {
+            if (atomic_compare_exchange_weak(&used, &now, now + bytes))
+                return true;
+        } else if (bytes > ceiling || !reclaim(now - (ceiling - bytes))) {
             return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
                                "out of memory: %zu more bytes are needed, with %zu MiB in use of "
                                "the %zu MiB that --memory-limit allows%s",
                                bytes, now >> 20, ceiling >> 20, claim_here ? " for queries" : "");
+        }
     }
 }
 
-/* Whether the heap may grow by `bytes`. */
-static bool admit(size_t bytes, struct status *st) {
-    if (planted_failure())
-        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory");
-    size_t whole = mem_limit();
-    if (!whole)
-        return true;
-    if (!within_cap(bytes, st) || !within_limit(whole, bytes, st))
-        return refuse();
-    keep_resident_within(whole, bytes);
-    return true;
+static void add_to_claim(ptrdiff_t change) {
+    if (claim_here)
+        atomic_fetch_add_explicit(&claim_here->held, change, memory_order_relaxed);
 }
 
 static void account(ptrdiff_t change) {
     atomic_fetch_add_explicit(&used, (size_t)change, memory_order_relaxed);
-    if (claim_here)
-        atomic_fetch_add_explicit(&claim_here->held, change, memory_order_relaxed);
+    add_to_claim(change);
+}
+
+bool mem_charge(size_t bytes, struct status *st) {
+    if (planted_failure())
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory");
+    size_t whole = mem_limit();
+    if (!whole) {
+        account((ptrdiff_t)bytes);
+        return true;
+    }
+    if (!within_cap(bytes, st) || !count_within(ceiling_here(whole), bytes, st))
+        return refuse();
+    add_to_claim((ptrdiff_t)bytes);
+    keep_resident_within(whole, bytes);
+    return true;
+}
+
+void mem_discharge(size_t bytes) {
+    account(-(ptrdiff_t)bytes);
 }
 
 static bool multiply(size_t count, size_t size, size_t *bytes, struct status *st) {
@@ -117,23 +135,25 @@ static void prefer_huge_pages(char *p, size_t size) {
     (void)madvise(p - before, before + size, MADV_HUGEPAGE);
 }
 
-static void *record(void *p, size_t replaced, size_t bytes, struct status *st) {
+/* Corrects the count to what malloc gave. The block that `p` replaces, and `growth`, are in it. */
+static void *record(void *p, size_t replaced, size_t growth, struct status *st) {
     if (!p) {
+        mem_discharge(growth);
         status_set(st, STATUS_RESOURCE_EXHAUSTED, "out of memory: the system refused %zu bytes",
-                   bytes);
+                   replaced + growth);
         (void)refuse();
         return NULL;
     }
     size_t size = malloc_usable_size(p);
     if (size >= HUGE_PAGES_FROM)
         prefer_huge_pages(p, size);
-    account((ptrdiff_t)size - (ptrdiff_t)replaced);
+    account((ptrdiff_t)size - (ptrdiff_t)(replaced + growth));
     return p;
 }
 
 void *mem_array(size_t count, size_t size, struct status *st) {
     size_t bytes;
-    if (!multiply(count, size, &bytes, st) || !admit(bytes, st))
+    if (!multiply(count, size, &bytes, st) || !mem_charge(bytes, st))
         return NULL;
     return record(calloc(1, bytes), 0, bytes, st);
 }
@@ -144,9 +164,12 @@ void *mem_array_raw(size_t count, size_t size, struct status *st) {
 
 void *mem_resize(void *old, size_t count, size_t size, struct status *st) {
     size_t bytes, had = old ? malloc_usable_size(old) : 0;
-    if (!multiply(count, size, &bytes, st) || (bytes > had && !admit(bytes - had, st)))
+    if (!multiply(count, size, &bytes, st))
         return NULL;
-    return record(realloc(old, bytes), had, bytes, st);
+    size_t growth = bytes > had ? bytes - had : 0;
+    if (growth && !mem_charge(growth, st))
+        return NULL;
+    return record(realloc(old, bytes), had, growth, st);
 }
 
 char *mem_strdup(const char *text, struct status *st) {
@@ -162,17 +185,6 @@ void mem_free(void *p) {
     free(p);
 }
 
-bool mem_charge(size_t bytes, struct status *st) {
-    if (!admit(bytes, st))
-        return false;
-    account((ptrdiff_t)bytes);
-    return true;
-}
-
-void mem_discharge(size_t bytes) {
-    account(-(ptrdiff_t)bytes);
-}
-
 void mem_set_limit(size_t bytes) {
     atomic_store(&limit, bytes);
 }
@@ -183,6 +195,12 @@ size_t mem_limit(void) {
 
 size_t mem_used(void) {
     return atomic_load_explicit(&used, memory_order_relaxed);
+}
+
+bool mem_use_reserve(bool allowed) {
+    bool previous = may_use_reserve;
+    may_use_reserve = allowed;
+    return previous;
 }
 
 struct mem_claim *mem_set_claim(struct mem_claim *claim) {

@@ -28,6 +28,10 @@ void mem_set_limit(size_t bytes); /* 0, the default, is no limit */
 size_t mem_limit(void);
 size_t mem_used(void);
 
+/* The last 1/32 of the limit is kept for telling clients that the rest is full. Sets whether the
+ * calling thread may use it, which at first it may not, and returns what held before. */
+bool mem_use_reserve(bool allowed);
+
 /* `reclaim` is asked to free about `bytes` before an allocation is refused, and returns how many
  * it freed. It runs on the allocating thread, so whoever holds a lock that it takes must not
  * allocate. One at a time; NULL removes it. */

@@ -1,5 +1,5 @@
 /* The memory of work that can be refused: a query. It is stopped at four fifths of the limit, which
- * keeps room for writes and for the replies that refuse it. */
+ * keeps room for writes. */
 #ifndef BASE_MEM_CLAIM_H
 #define BASE_MEM_CLAIM_H
 #include <stdatomic.h>

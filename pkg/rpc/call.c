@@ -51,6 +51,11 @@ static bool is_query(const struct call *call) {
     return call->endpoint->access == RPC_READ || call->endpoint->access == RPC_PEER;
 }
 
+/* Health and metrics matter most when memory is full. */
+static bool may_use_reserve(const struct call *call) {
+    return call->endpoint->access == RPC_PUBLIC || call->endpoint->access == RPC_MONITOR;
+}
+
 static void prepare_job(struct call *call) {
     static const enum lane_id lanes[] = {[RPC_PUBLIC] = LANE_OTHER,
                                          [RPC_READ] = LANE_QUERY,
@@ -109,7 +114,9 @@ bool call_reserve_body(struct call *call, size_t size) {
         return true;
     struct mem_claim claim = {0};
     struct mem_claim *previous = mem_set_claim(is_query(call) ? &claim : NULL);
+    bool had_reserve = mem_use_reserve(may_use_reserve(call));
     (void)buf_reserve(&call->body, size);
+    mem_use_reserve(had_reserve);
     mem_set_claim(previous);
     return (buf_ok(&call->body, &call->status) &&
             scheduler_hold(call->site->scheduler, &call->job, call->body.cap, &call->status)) ||
@@ -223,6 +230,7 @@ static void run(struct job *job) {
     call->ran = clock_steady();
     struct mem_claim claim = {0};
     mem_set_claim(is_query(call) ? &claim : NULL);
+    mem_use_reserve(may_use_reserve(call));
     bool ok = cancel_check(&call->cancel, st) && answer(call, st);
     buf_release(&call->body);
     if (ok) {
@@ -231,6 +239,7 @@ static void run(struct job *job) {
     } else if (st->code == STATUS_OK) {
         status_set(st, STATUS_INTERNAL, "the handler failed without a reason");
     }
+    mem_use_reserve(false);
     mem_set_claim(NULL);
 }
 

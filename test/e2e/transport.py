@@ -17,6 +17,8 @@ from harness.program import environment
 
 QUERIER = "querier.v1.QuerierService"
 TYPES = f"/{QUERIER}/ProfileTypes"
+WATCH = "/grpc.health.v1.Health/Watch"
+REFLECTION = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo"
 PUSH = "/push.v1.PusherService/Push"
 JSON = {"Content-Type": "application/json"}
 PROTO = {"Content-Type": "application/proto"}
@@ -65,6 +67,10 @@ def post(path: str, *headers: str, body: bytes = b"") -> bytes:
     return "\r\n".join([*lines, "", ""]).encode() + body
 
 
+def assert_refused(reply: Reply, status: int, part: str) -> None:
+    assert reply.status == status and part in reply.json()["message"], reply
+
+
 class Wire:
     """A connection on which a test says exactly what it likes."""
 
@@ -109,6 +115,7 @@ def idle_connections(address: str, count: int):
 DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
 END_STREAM = ACK = 1
 INITIAL_WINDOW, LARGEST_FRAME = 65535, 16384
+NO_WINDOW = struct.pack(">HI", 4, 0)  # the settings of a client that takes no replies
 
 
 class Field(ctypes.Structure):

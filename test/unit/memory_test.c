@@ -9,7 +9,7 @@
 #include "pkg/base/turns.h"
 #include "test/unit/testing.h"
 
-enum { MIB = 1 << 20, LIMIT = 100 * MIB, QUERIES = 6 };
+enum { MIB = 1 << 20, LIMIT = 100 * MIB, RESERVE = LIMIT / 32, QUERIES = 6 };
 
 static int set_limit(void **state) {
     (void)state;
@@ -131,6 +131,29 @@ TEST(a_claim_counts_what_its_helpers_take) {
     pool_free(pool);
 }
 
+static bool race_for_memory(void *arg, size_t i, unsigned lane, struct status *st) {
+    (void)arg;
+    (void)i;
+    (void)lane;
+    void *block = mem_array_raw(49, MIB, st); /* two fit the limit, but only with the reserve */
+    size_t used = mem_used();
+    mem_free(block);
+    return used <= LIMIT - RESERVE || status_fail(st, STATUS_INTERNAL, "%zu are in use", used);
+}
+
+TEST(the_reserve_is_left_to_the_threads_that_may_use_it) {
+    struct pool *pool = pool_new(4, ST);
+    assert_ok(pool && pool_for(pool, 500, race_for_memory, NULL, ST));
+    pool_free(pool);
+    size_t rest = LIMIT - mem_used();
+    assert_fails(mem_charge(rest - RESERVE + 1, ST), STATUS_RESOURCE_EXHAUSTED, "--memory-limit");
+    assert_false(mem_use_reserve(true));
+    assert_fails(mem_charge(rest + 1, ST), STATUS_RESOURCE_EXHAUSTED, "--memory-limit");
+    assert_ok(mem_charge(rest, ST));
+    mem_discharge(rest);
+    assert_true(mem_use_reserve(false));
+}
+
 TEST(freed_memory_goes_back_before_a_new_mapping_passes_the_limit) {
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
     skip(); /* a sanitizer has its own allocator */
@@ -227,9 +250,9 @@ TEST(a_regular_expression_counts_for_the_most_that_it_may_use) {
     regex_free(large);
     assert_fails(repeated_regex("(", 1), STATUS_INVALID_ARGUMENT, "bad regular expression");
     assert_fails(repeated_regex("\\PL", 257), STATUS_INVALID_ARGUMENT, "Unicode classes");
-    assert_ok(mem_charge(LIMIT - MIB, ST));
+    assert_ok(mem_charge(LIMIT - RESERVE - MIB, ST));
     assert_fails(repeated_regex("\\\\p", 257), STATUS_RESOURCE_EXHAUSTED, "--memory-limit");
-    mem_discharge(LIMIT - MIB);
+    mem_discharge(LIMIT - RESERVE - MIB);
     assert_int_equal(mem_used(), before);
 }
 
@@ -241,6 +264,7 @@ int main(void) {
         cmocka_unit_test(a_query_that_fails_by_itself_runs_once),
         cmocka_unit_test(a_line_holds_up_large_queries_until_their_deadline_and_no_small_one),
         cmocka_unit_test(a_claim_counts_what_its_helpers_take),
+        cmocka_unit_test(the_reserve_is_left_to_the_threads_that_may_use_it),
         cmocka_unit_test(the_json_parsers_copies_of_a_long_string_count_and_can_be_refused),
         cmocka_unit_test(a_regular_expression_counts_for_the_most_that_it_may_use),
         cmocka_unit_test(an_arena_goes_back_to_an_earlier_state),

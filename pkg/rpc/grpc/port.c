@@ -66,6 +66,7 @@ static void handle(struct grpc_port *port, const grpc_event *event) {
 
 static void *serve(void *arg) {
     struct grpc_port *port = arg;
+    mem_use_reserve(true);
     int64_t next_tick = clock_steady();
     while (!port->has_shut_down || port->call_count) {
         await_next(port);

@@ -125,6 +125,7 @@ static void on_wake(uv_async_t *handle) {
 
 static void *serve(void *arg) {
     struct http_port *port = arg;
+    mem_use_reserve(true);
     (void)uv_run(&port->loop.uv, UV_RUN_DEFAULT);
     return NULL;
 }
