@@ -152,12 +152,14 @@ def test_with_memory_full_of_pushes_every_client_still_gets_a_reply(serve):
             while not select.select([wire.socket], [], [], 0.02)[0]:
                 wire = stack.enter_context(Wire(server.http, unfinished))
             assert_refused(wire.reply(), 503, "--memory-limit")
+        for _ in range(3):  # these take what the smallest push left, and some of the reserve
+            stack.enter_context(Http2(server.http)).next(SETTINGS)
         assert_refused(server.request("POST", TYPES, b"{}", headers=JSON), 429, "--memory-limit")
         for address in server.http, server.grpc:
             reply = raw_grpc(address, TYPES, frame(message(1, 2)))
             assert reply.status == 8 and "--memory-limit" in reply.message
         assert server.request("GET", "/ready").status == 200
         limit = server.metric("fornax_memory_limit_bytes")
-        assert 0.9 * limit < server.metric("fornax_memory_used_bytes") <= limit
+        assert limit * 31 / 32 < server.metric("fornax_memory_used_bytes") <= limit
     wait_for(lambda: server.request("POST", TYPES, b"{}", headers=JSON).status == 200, "room")
     assert server.stacks() == {"main": 1}

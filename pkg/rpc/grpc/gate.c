@@ -107,6 +107,7 @@ static void accept_one(struct gate *gate) {
 
 static void *keep_gate(void *arg) {
     struct gate *gate = arg;
+    mem_use_reserve(true);
     for (int64_t next_sweep = 0; !gate->is_closing;) {
         struct pollfd listener = {.fd = gate->fd, .events = POLLIN};
         if (poll(&listener, 1, SITE_TICK / CLOCK_MILLISECOND) > 0)
