@@ -10,13 +10,14 @@ include(cmake/settings.cmake)
 include(cmake/layer.cmake)
 
 # The layers, lowest first. Each one may include only those that it links.
-foreach(layer IN ITEMS pkg/base pkg/bucket pkg/rpc pkg/model pkg/format api symdb store ingest
-                       querier ui cmd)
+foreach(layer IN ITEMS pkg/base pkg/codec pkg/sys pkg/bucket pkg/rpc pkg/model pkg/format api symdb
+                       store ingest querier ui cmd)
   add_subdirectory(${layer})
 endforeach()
 
 if(BUILD_TESTING)
   enable_testing()
+  add_subdirectory(test/support)
   add_subdirectory(test/unit)
   add_subdirectory(test/bench)
   add_subdirectory(test/fuzz)

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "pkg/base/terminal.h"
+#include "pkg/sys/terminal.h"
 
 void command_note(const char *fmt, ...) {
     char text[2048];

@@ -1,7 +1,7 @@
 /* A subcommand. Help, the man page and completion are all made from these descriptions. */
 #ifndef CMD_COMMAND_H
 #define CMD_COMMAND_H
-#include "pkg/base/flags.h"
+#include "pkg/sys/flags.h"
 
 #define ANY_NUMBER SIZE_MAX
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "pkg/base/file.h"
-#include "pkg/base/utf8.h"
+#include "pkg/codec/utf8.h"
+#include "pkg/sys/file.h"
 
 static bool is_standard_input(const char *path) {
     return strcmp(path, "-") == 0;

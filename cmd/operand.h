@@ -2,7 +2,7 @@
 #ifndef CMD_OPERAND_H
 #define CMD_OPERAND_H
 #include "ingest/ingest.h"
-#include "pkg/base/flags.h"
+#include "pkg/sys/flags.h"
 
 /* How messages name it. */
 const char *operand_name(const char *path);

@@ -10,11 +10,11 @@
 #include "cmd/operand.h"
 #include "cmd/remote.h"
 #include "pkg/base/clock.h"
-#include "pkg/base/gzip.h"
-#include "pkg/base/percent.h"
+#include "pkg/codec/gzip.h"
+#include "pkg/codec/percent.h"
+#include "pkg/codec/proto.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/model/timeline.h"
-#include "pkg/rpc/proto.h"
 
 struct settings {
     const char *service;

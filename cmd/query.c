@@ -8,7 +8,7 @@
 #include "cmd/report/report.h"
 #include "cmd/report/server.h"
 #include "pkg/base/clock.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 
 /* A selector or a path. */
 struct side {

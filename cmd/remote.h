@@ -1,8 +1,8 @@
 /* The server that `push`, `query` and `diff` talk to: fornax or Pyroscope. */
 #ifndef CMD_REMOTE_H
 #define CMD_REMOTE_H
-#include "pkg/base/flags.h"
 #include "pkg/rpc/client.h"
+#include "pkg/sys/flags.h"
 
 /* Both servers say here what they are. */
 #define REMOTE_BUILD_INFO "/api/v1/status/buildinfo"

@@ -1,8 +1,8 @@
 /* --data and --bucket, for the commands that open a store. */
 #ifndef CMD_STORAGE_H
 #define CMD_STORAGE_H
-#include "pkg/base/flags.h"
 #include "pkg/bucket/bucket.h"
+#include "pkg/sys/flags.h"
 
 #define STORAGE_DEFAULT_DIRECTORY "./data"
 

@@ -1,8 +1,8 @@
 #include "ingest/account.h"
 
 #include "ingest/prepare.h"
-#include "pkg/base/log.h"
-#include "pkg/base/metrics.h"
+#include "pkg/sys/log.h"
+#include "pkg/sys/metrics.h"
 
 enum { MAX_SHOWN_SERVICE = 200 }; /* bytes; a refused name may be of any length */
 

@@ -4,7 +4,7 @@
 
 #include "ingest/spend.h"
 #include "pkg/base/clock.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 #include "pkg/format/pprof/pprof.h"
 
 #define MOST_AHEAD (10 * CLOCK_MINUTE)

@@ -1,7 +1,7 @@
 /* Rewrites a profile's tables into the form that is stored. */
 #include "ingest/spend.h"
-#include "pkg/base/json.h"
-#include "pkg/base/utf8.h"
+#include "pkg/codec/json.h"
+#include "pkg/codec/utf8.h"
 
 bool normalize_strings(struct profile *profile, struct status *st) {
     struct buf clean = {0};

@@ -1,7 +1,7 @@
 #include "ingest/push.h"
 
 #include "api/push/v1/push.pb-c.h"
-#include "pkg/base/gzip.h"
+#include "pkg/codec/gzip.h"
 #include "pkg/format/pprof/pprof.h"
 
 /* A request's profiles are all in memory at once. Together they may be this many times as large as

@@ -1,6 +1,6 @@
 /* From the labels that were sent to the labels of a series. */
 #include "ingest/spend.h"
-#include "pkg/base/utf8.h"
+#include "pkg/codec/utf8.h"
 #include "pkg/model/profile_type.h"
 
 /* Labels in order, in an array that has room for all that will be added. */

@@ -1,1 +1,1 @@
-fornax_layer(querier fornax_store fornax_format $<TARGET_NAME_IF_EXISTS:fornax_rpc> $<TARGET_NAME_IF_EXISTS:fornax_api>)
+fornax_layer(querier fornax_store fornax_format fornax_rpc fornax_api)

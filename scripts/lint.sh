@@ -29,7 +29,7 @@ tidy() {
 }
 
 check clang-format each '*.c *.h *.cc' clang-format --dry-run -Werror
-check layers each '*.c *.h *.cc' .tools/venv/bin/python scripts/check_layers.py
+check layers each '*.c *.h *.cc' .tools/venv/bin/python scripts/check_layers.py build
 check ruff .tools/venv/bin/ruff check -q
 check 'ruff format' each '*.py' .tools/venv/bin/ruff format -q --check
 check mypy .tools/venv/bin/mypy --no-error-summary

@@ -1,1 +1,1 @@
-fornax_layer(store fornax_symdb $<TARGET_NAME_IF_EXISTS:fornax_bucket> zstd)
+fornax_layer(store fornax_symdb fornax_bucket zstd)

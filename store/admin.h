@@ -1,7 +1,7 @@
 /* What an operator asks of a store with a bucket. The background chores do the same work. */
 #ifndef STORE_ADMIN_H
 #define STORE_ADMIN_H
-#include "store/block.h"
+#include "store/block/block.h"
 #include "store/store.h"
 
 /* Told of the bytes done and the bytes in all, now and then. Each function accepts NULL for it. */

@@ -2,9 +2,9 @@
 #ifndef STORE_INTERNAL_H
 #define STORE_INTERNAL_H
 #include "pkg/base/cancel.h"
-#include "pkg/base/log.h"
-#include "store/head.h"
-#include "store/manifest.h"
+#include "pkg/sys/log.h"
+#include "store/catalog/manifest.h"
+#include "store/head/head.h"
 
 /* One generation of the manifest, with a head for each of its logs. It never changes. */
 struct catalog {

@@ -1,7 +1,7 @@
 #include "store/admin.h"
-#include "store/headlog.h"
+#include "store/encoding/keys.h"
+#include "store/head/log.h"
 #include "store/internal.h"
-#include "store/keys.h"
 
 static size_t share_of_memory(size_t parts, size_t most) {
     return mem_limit() && mem_limit() / parts < most ? mem_limit() / parts : most;

@@ -2,10 +2,10 @@
  * except that store_close runs alone. docs/storage-format.md has the formats and the protocol. */
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
-#include "pkg/base/pool.h"
 #include "pkg/bucket/bucket.h"
 #include "pkg/model/profile.h"
 #include "pkg/model/selection.h"
+#include "pkg/sys/pool.h"
 
 struct store_options {       /* 0 gives a field its default */
     struct bucket *bucket;   /* borrowed; NULL keeps everything in memory, and nothing after exit */

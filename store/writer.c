@@ -1,8 +1,8 @@
 /* Pushes, and their group commit. A push stages its rows and joins a queue. Whichever finds nobody
  * committing writes one group for all that wait, so one sync serves as many pushes as arrive during
  * the sync before it. */
-#include "pkg/base/metrics.h"
-#include "store/headlog.h"
+#include "pkg/sys/metrics.h"
+#include "store/head/log.h"
 #include "store/internal.h"
 
 METRIC(groups, METRIC_HISTOGRAM, "fornax_store_log_write_duration_seconds",

@@ -4,7 +4,7 @@
 #include "cmd/admin/work.h"
 #include "cmd/command.h"
 #include "cmd/memory.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 #include "pkg/rpc/tenant.h"
 
 #define AT(member) FLAG_AT(struct admin_settings, member)

@@ -2,12 +2,12 @@
 
 #include "cmd/admin/progress.h"
 #include "cmd/command.h"
-#include "pkg/base/terminal.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 #include "pkg/format/units.h"
-#include "querier/read.h"
-#include "store/block.h"
-#include "store/keys.h"
+#include "pkg/sys/terminal.h"
+#include "querier/engine/read.h"
+#include "store/block/block.h"
+#include "store/encoding/keys.h"
 
 static const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";

@@ -4,7 +4,7 @@
 
 #include "cmd/report/asking.h"
 #include "cmd/report/supply.h"
-#include "pkg/base/terminal.h"
+#include "pkg/sys/terminal.h"
 #include "querier/graph/functions.h"
 
 struct page {

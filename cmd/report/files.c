@@ -1,7 +1,7 @@
 #include "cmd/report/files.h"
 
 #include "cmd/report/loading.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 
 struct files {
     struct source source; /* first, so that one points to the other */

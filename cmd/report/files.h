@@ -3,7 +3,7 @@
 #ifndef REPORT_FILES_H
 #define REPORT_FILES_H
 #include "cmd/report/source.h"
-#include "pkg/base/flags.h"
+#include "pkg/sys/flags.h"
 
 struct files_settings {
     const char *select, *range, *format;

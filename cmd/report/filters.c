@@ -1,7 +1,7 @@
 #include "cmd/report/filters.h"
 
 #include "pkg/base/clock.h"
-#include "pkg/base/quantity.h"
+#include "pkg/codec/quantity.h"
 
 #define AT(member) FLAG_AT(struct files_settings, member)
 const struct flag files_flags[] = {

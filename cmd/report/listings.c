@@ -1,8 +1,8 @@
 #include "cmd/report/listings.h"
 
-#include "pkg/base/terminal.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 #include "pkg/model/selector.h"
+#include "pkg/sys/terminal.h"
 
 enum { DEFAULT_POINTS = 60 };
 

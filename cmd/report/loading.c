@@ -2,7 +2,7 @@
 
 #include "cmd/operand.h"
 #include "pkg/base/machine.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 #include "pkg/model/default_type.h"
 #include "pkg/model/timeline.h"
 

@@ -2,7 +2,7 @@
 #ifndef REPORT_LOADING_H
 #define REPORT_LOADING_H
 #include "cmd/report/filters.h"
-#include "querier/read.h"
+#include "querier/engine/read.h"
 
 /* The sample type of the left side, in a file that has two. */
 #define LOADING_BEFORE "before"

@@ -3,8 +3,8 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 #include "cmd/report/source.h"
-#include "pkg/base/flags.h"
-#include "querier/output.h"
+#include "pkg/sys/flags.h"
+#include "querier/engine/output.h"
 
 /* The numbers of the API's Divisor. */
 enum report_divisor {

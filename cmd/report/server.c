@@ -1,9 +1,9 @@
 #include "cmd/report/server.h"
 
-#include "pkg/base/wire.h"
+#include "pkg/codec/proto.h"
+#include "pkg/codec/wire.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/model/selector.h"
-#include "pkg/rpc/proto.h"
 #include "querier/graph/reshape.h"
 
 enum { RESPONSE_PPROF = 5, PPROF_PROFILE = 1 }; /* field numbers */

@@ -1,6 +1,6 @@
 #include "ingest/routes/batch.h"
 
-#include "pkg/base/gzip.h"
+#include "pkg/codec/gzip.h"
 #include "pkg/format/common/input.h"
 
 void batch_digest(struct batch *batch, struct str bytes) {

@@ -5,7 +5,7 @@
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/stack_formats.h"
 #include "pkg/base/clock.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 #include "pkg/rpc/header.h"
 
 enum { HTTP_BAD_REQUEST = 400, HTTP_TOO_LARGE = 413, HTTP_UNPROCESSABLE = 422 };

@@ -1,7 +1,7 @@
 /* format=auto: any file that `fornax convert` reads. */
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/upload.h"
-#include "pkg/base/json.h"
+#include "pkg/codec/json.h"
 #include "pkg/model/default_type.h"
 #include "pkg/model/profile_type.h"
 #include "pkg/model/timeline.h"

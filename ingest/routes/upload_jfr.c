@@ -1,7 +1,7 @@
 /* A JFR recording, as the body or as a part of it beside its labels. */
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/upload.h"
-#include "pkg/base/gzip.h"
+#include "pkg/codec/gzip.h"
 #include "pkg/format/jfr/jfr.h"
 
 enum { RECORDING, LABELS, PARTS };

@@ -1,6 +1,6 @@
 /* Bodies that do not say what they measure: the end of the application's name does. */
 #include "ingest/routes/upload.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 
 struct stored_type {
     const char *suffix, *name, *type, *unit;

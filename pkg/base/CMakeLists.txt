@@ -1,1 +1,1 @@
-fornax_layer(base Threads::Threads deflate yajl re2 m)
+fornax_layer(base Threads::Threads re2 m)

@@ -1,4 +1,4 @@
-fornax_layer(bucket fornax_base curl crypto expat)
+fornax_layer(bucket fornax_sys curl crypto expat)
 
 if(BUILD_TESTING)
   # Lets the end-to-end tests work an S3 bucket one call at a time.

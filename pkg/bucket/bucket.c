@@ -5,9 +5,9 @@
 #include "pkg/base/clock.h"
 #include "pkg/base/hash.h"
 #include "pkg/base/mem.h"
-#include "pkg/base/metrics.h"
-#include "pkg/base/pool.h"
 #include "pkg/bucket/backend.h"
+#include "pkg/sys/metrics.h"
+#include "pkg/sys/pool.h"
 
 METRIC(requests, METRIC_COUNTER, "fornax_bucket_requests_total", "Operations on the bucket.",
        "operation", "code");

@@ -1,7 +1,7 @@
 /* As proto3 has it, a field at its default is left out, and a 64-bit number is a string. */
 #include "pkg/format/callgraph_write.h"
 
-#include "pkg/base/json.h"
+#include "pkg/codec/json.h"
 
 static void write_key(struct buf *out, const char *key) {
     buf_text(out, out->len && out->ptr[out->len - 1] != '{' ? ",\"" : "\"");

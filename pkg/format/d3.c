@@ -1,6 +1,6 @@
 #include "pkg/format/d3.h"
 
-#include "pkg/base/json.h"
+#include "pkg/codec/json.h"
 
 static void write_note(struct buf *out, const struct nodejs_note *note) {
     const char *is_javascript = note->is_javascript ? "true" : "false";

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "pkg/base/utf8.h"
+#include "pkg/codec/utf8.h"
 
 enum {
     LINE_BYTES = 20,

@@ -1,6 +1,6 @@
 #include "pkg/format/flamebearer_write.h"
 
-#include "pkg/base/json.h"
+#include "pkg/codec/json.h"
 
 static void write_number(struct buf *out, const char *key, int64_t value) {
     buf_printf(out, ",\"%s\":", key);

@@ -1,6 +1,6 @@
 #include "pkg/format/format.h"
 
-#include "pkg/base/gzip.h"
+#include "pkg/codec/gzip.h"
 #include "pkg/format/common/foreign.h"
 #include "pkg/format/common/input.h"
 #include "pkg/format/common/lines.h"

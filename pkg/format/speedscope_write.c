@@ -1,6 +1,6 @@
 #include "pkg/format/speedscope_write.h"
 
-#include "pkg/base/json.h"
+#include "pkg/codec/json.h"
 
 static const char *unit_name(struct str unit) {
     static const char *const listed[] = {"nanoseconds", "microseconds", "milliseconds", "seconds",

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "pkg/base/terminal.h"
+#include "pkg/sys/terminal.h"
 
 enum { MAX_COLUMNS = 8 };
 

@@ -1,1 +1,1 @@
-fornax_layer(model fornax_base)
+fornax_layer(model fornax_sys)

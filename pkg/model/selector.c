@@ -1,7 +1,7 @@
 #include "pkg/model/selector.h"
 
 #include "pkg/base/regex.h"
-#include "pkg/base/utf8.h"
+#include "pkg/codec/utf8.h"
 
 static bool is_regex(enum match_op op) {
     return op == MATCH_REGEX || op == MATCH_NOT_REGEX;

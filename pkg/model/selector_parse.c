@@ -4,7 +4,7 @@
  *     matcher  = (name | string) ("=" | "!=" | "=~" | "!~") string | string
  *
  * An identifier, which may hold colons, and a string on its own both match `__name__`. */
-#include "pkg/base/utf8.h"
+#include "pkg/codec/utf8.h"
 #include "pkg/model/selector.h"
 
 struct parser {

@@ -1,7 +1,7 @@
 #include "pkg/model/timeline.h"
 
 #include "pkg/base/clock.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 
 #define MAX_UNTIMED_LEAD (30 * CLOCK_SECOND)
 

@@ -6,13 +6,13 @@
 #include <openssl/sha.h>
 #include <pthread.h>
 
-#include "pkg/base/base64.h"
-#include "pkg/base/file.h"
 #include "pkg/base/hash.h"
-#include "pkg/base/log.h"
 #include "pkg/base/vec.h"
+#include "pkg/codec/base64.h"
 #include "pkg/rpc/header.h"
 #include "pkg/rpc/tenant.h"
+#include "pkg/sys/file.h"
+#include "pkg/sys/log.h"
 
 #define DIGEST_PREFIX "sha256:"
 #define SECRET_PREFIX "fornax_" /* lets scanners recognise a leaked one */

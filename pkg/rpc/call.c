@@ -2,14 +2,14 @@
 
 #include <ctype.h>
 
-#include "pkg/base/gzip.h"
 #include "pkg/base/mem_claim.h"
-#include "pkg/base/turns.h"
+#include "pkg/codec/gzip.h"
+#include "pkg/codec/proto.h"
 #include "pkg/rpc/access.h"
 #include "pkg/rpc/health.h"
-#include "pkg/rpc/proto.h"
 #include "pkg/rpc/reflection.h"
 #include "pkg/rpc/url.h"
+#include "pkg/sys/turns.h"
 
 enum {
     MAX_QUERY_SIZE = 4 << 20,   /* only writes and peers have cause to send more */
@@ -153,30 +153,44 @@ static bool decode_request(struct call *call) {
     return call->request || status_wrap(&call->status, "cannot read the request");
 }
 
+/* Turns a response that a handler wrote in the wire format into what the caller asked for. */
+static bool convert_encoded_response(struct call *call, struct status *st) {
+    struct buf *reply = &call->response.body;
+    if (!buf_ok(reply, st))
+        return false;
+    if (!call->json)
+        return true;
+    void *response = proto_decode(call->endpoint->types->output, buf_view(reply), &call->arena, st);
+    if (!response)
+        return false;
+    reply->len = 0;
+    return proto_json_write(response, reply, st);
+}
+
 static bool run_typed(struct call *call, struct status *st) {
     const struct endpoint *endpoint = call->endpoint;
+    struct buf *reply = call->view.encoded_response = &call->response.body;
     void *response = proto_new(endpoint->types->output, &call->arena, st);
-    return response &&
-           endpoint->method->run(endpoint->self, &call->view, call->request, response, st) &&
-           (call->json ? proto_json_write : proto_encode)(response, &call->response.body, st);
+    if (!response)
+        return false;
+    if (!endpoint->method->run(endpoint->self, &call->view, call->request, response, st))
+        return false;
+    if (reply->len)
+        return convert_encoded_response(call, st);
+    return call->json ? proto_json_write(response, reply, st) : proto_encode(response, reply, st);
 }
 
 static bool run_raw(struct call *call, struct status *st) {
     const struct endpoint *endpoint = call->endpoint;
-    struct buf *reply = &call->response.body;
     if (call->json && !endpoint->types)
         return status_fail(st, STATUS_UNIMPLEMENTED, "%s takes protobuf, not JSON",
                            endpoint->path.ptr);
     if (call->json && !(decode_request(call) && proto_encode(call->request, &call->body, st)))
         return false;
-    if (!endpoint->method->run_raw(endpoint->self, &call->view, buf_view(&call->body), reply, st) ||
-        !buf_ok(reply, st))
+    if (!endpoint->method->run_raw(endpoint->self, &call->view, buf_view(&call->body),
+                                   &call->response.body, st))
         return false;
-    if (!call->json)
-        return true;
-    void *response = proto_decode(endpoint->types->output, buf_view(reply), &call->arena, st);
-    reply->len = 0;
-    return response && proto_json_write(response, reply, st);
+    return convert_encoded_response(call, st);
 }
 
 static bool run_route(struct call *call, struct status *st) {

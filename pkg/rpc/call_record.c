@@ -1,8 +1,8 @@
 /* The metrics and the log lines of calls. No header but the tenant is ever written here. */
-#include "pkg/base/log.h"
-#include "pkg/base/metrics.h"
+#include "pkg/codec/proto.h"
 #include "pkg/rpc/call.h"
-#include "pkg/rpc/proto.h"
+#include "pkg/sys/log.h"
+#include "pkg/sys/metrics.h"
 
 enum { LOGGED_REQUEST_SIZE = 2048 };
 

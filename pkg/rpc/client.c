@@ -5,8 +5,8 @@
 
 #include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
+#include "pkg/codec/proto.h"
 #include "pkg/rpc/connect.h"
-#include "pkg/rpc/proto.h"
 
 enum { CONNECT_TIMEOUT_SECONDS = 10 };
 

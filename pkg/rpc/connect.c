@@ -1,7 +1,7 @@
 #include "pkg/rpc/connect.h"
 
-#include "pkg/base/json.h"
-#include "pkg/base/utf8.h"
+#include "pkg/codec/json.h"
+#include "pkg/codec/utf8.h"
 
 enum { ERROR_MAX_DEPTH = 32 };
 

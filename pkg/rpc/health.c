@@ -1,12 +1,12 @@
 #include "pkg/rpc/health.h"
 
-#include "pkg/base/json.h"
-#include "pkg/base/metrics.h"
-#include "pkg/base/wire.h"
+#include "pkg/codec/json.h"
+#include "pkg/codec/proto.h"
+#include "pkg/codec/wire.h"
 #include "pkg/rpc/header.h"
-#include "pkg/rpc/proto.h"
 #include "pkg/rpc/router.h"
 #include "pkg/rpc/scheduler.h"
+#include "pkg/sys/metrics.h"
 
 enum { REQUEST_SERVICE = 1, RESPONSE_STATUS = 1 };
 enum { SERVING = 1, NOT_SERVING = 2, SERVICE_UNKNOWN = 3 };

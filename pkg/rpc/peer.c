@@ -3,11 +3,11 @@
 #include <ctype.h>
 #include <sys/queue.h>
 
-#include "pkg/base/file.h"
 #include "pkg/base/mem.h"
-#include "pkg/base/pool.h"
 #include "pkg/rpc/grpc/core.h"
 #include "pkg/rpc/tenant.h"
+#include "pkg/sys/file.h"
+#include "pkg/sys/pool.h"
 
 #define UNUSED_CHANNEL_LIFE (10 * CLOCK_MINUTE)
 #define CANCEL_POLL (10 * CLOCK_MILLISECOND)

@@ -1,7 +1,7 @@
 #include "pkg/rpc/reflection.h"
 
 #include "pkg/base/intern.h"
-#include "pkg/base/wire.h"
+#include "pkg/codec/wire.h"
 #include "pkg/rpc/router.h"
 
 /* Field numbers, of descriptor.proto and then of reflection.proto. */

@@ -26,6 +26,9 @@ struct rpc_call {
     size_t tenant_count;
     const struct rpc_header *headers; /* an RPC_PUBLIC method may get none */
     size_t header_count;
+    /* A method's `run` may write its response here, in the wire format, in place of filling in the
+     * message. It is for what has an encoder of its own, such as pprof. */
+    struct buf *encoded_response;
 };
 
 struct str rpc_call_header(const struct rpc_call *call, const char *name); /* empty if absent */

@@ -3,8 +3,8 @@
 #include <stddef.h>
 
 #include "pkg/base/mem.h"
-#include "pkg/base/metrics.h"
 #include "pkg/rpc/tenant.h"
+#include "pkg/sys/metrics.h"
 
 /* Writes spend their time waiting for a group commit, so many run at once. */
 enum { QUERIES_PER_CORE = 4, WRITE_SLOTS = 256, OTHER_SLOTS = 4 };

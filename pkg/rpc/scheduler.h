@@ -6,8 +6,8 @@
 #include <sys/queue.h>
 
 #include "pkg/base/cancel.h"
-#include "pkg/base/pool.h"
 #include "pkg/base/str.h"
+#include "pkg/sys/pool.h"
 
 enum lane_id { LANE_QUERY, LANE_PEER, LANE_WRITE, LANE_OTHER, LANE_COUNT };
 

@@ -2,9 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "pkg/base/log.h"
 #include "pkg/base/mem.h"
-#include "pkg/base/thread.h"
 #include "pkg/rpc/auth.h"
 #include "pkg/rpc/grpc/port.h"
 #include "pkg/rpc/health.h"
@@ -12,6 +10,8 @@
 #include "pkg/rpc/reflection.h"
 #include "pkg/rpc/scheduler.h"
 #include "pkg/rpc/tls.h"
+#include "pkg/sys/log.h"
+#include "pkg/sys/thread.h"
 
 #define DRAIN_POLL (2 * CLOCK_MILLISECOND)
 #define REFRESH_INTERVAL CLOCK_SECOND

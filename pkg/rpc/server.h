@@ -2,8 +2,8 @@
  * /metrics, health and reflection. The comments name the flags that its messages refer to. */
 #ifndef RPC_SERVER_H
 #define RPC_SERVER_H
-#include "pkg/base/pool.h"
 #include "pkg/rpc/rpc.h"
+#include "pkg/sys/pool.h"
 
 /* Durations are in nanoseconds. */
 struct server_limits {

@@ -4,9 +4,9 @@
 #include <openssl/ssl.h>
 #include <pthread.h>
 
-#include "pkg/base/file.h"
-#include "pkg/base/log.h"
 #include "pkg/base/mem.h"
+#include "pkg/sys/file.h"
+#include "pkg/sys/log.h"
 
 struct identity {
     struct buf cert, key; /* the texts, to notice a change by */

@@ -1,9 +1,9 @@
 #include "querier/cluster/fanout.h"
 
 #include "api/fornax/peer/v1/peer.pb-c.h"
-#include "pkg/base/log.h"
-#include "pkg/base/metrics.h"
-#include "pkg/rpc/proto.h"
+#include "pkg/codec/proto.h"
+#include "pkg/sys/log.h"
+#include "pkg/sys/metrics.h"
 #include "querier/cluster/peers.h"
 
 METRIC(shares, METRIC_COUNTER, "fornax_peer_shares_total",

@@ -3,7 +3,7 @@
  * that fails or stalls is done again here, so the answer is that of one machine. */
 #ifndef QUERIER_CLUSTER_FANOUT_H
 #define QUERIER_CLUSTER_FANOUT_H
-#include "querier/merge.h"
+#include "querier/engine/merge.h"
 
 struct router;
 

@@ -2,10 +2,10 @@
 
 #include <netdb.h>
 
-#include "pkg/base/log.h"
-#include "pkg/base/metrics.h"
-#include "pkg/base/thread.h"
 #include "pkg/rpc/address.h"
+#include "pkg/sys/log.h"
+#include "pkg/sys/metrics.h"
+#include "pkg/sys/thread.h"
 
 METRIC(known_peers, METRIC_GAUGE, "fornax_peers", "Queriers that --peers resolves to.", NULL);
 

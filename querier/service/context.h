@@ -3,7 +3,7 @@
 #ifndef SERVICE_CONTEXT_H
 #define SERVICE_CONTEXT_H
 #include "pkg/rpc/rpc.h"
-#include "querier/read.h"
+#include "querier/engine/read.h"
 
 struct context {
     const struct reader *reader;

@@ -1,8 +1,8 @@
 /* fornax's own routes: a query as a file of any output format, or for Grafana's Node Graph panel.
  */
 #include "pkg/format/svg/svg.h"
+#include "querier/engine/output.h"
 #include "querier/graph/callgraph.h"
-#include "querier/output.h"
 #include "querier/service/divisor.h"
 #include "querier/service/node_graph.h"
 #include "querier/service/parameters.h"

@@ -1,6 +1,6 @@
 #include "querier/service/grid.h"
 
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 #include "querier/service/reply.h"
 
 /* Longer than all the time that nanoseconds can tell, and short enough to add to any of it. */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "pkg/base/json.h"
+#include "pkg/codec/json.h"
 #include "pkg/format/units.h"
 
 enum { EXTRA_THICKNESS = 7 }; /* of an edge that all samples have */

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "pkg/base/utf8.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/utf8.h"
+#include "pkg/codec/when.h"
 #include "querier/service/query.h"
 #include "querier/service/reply.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "pkg/base/when.h"
+#include "pkg/codec/when.h"
 
 bool query_check_count(const char *field, int64_t count, struct status *st) {
     return count >= -1 ||

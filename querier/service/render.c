@@ -1,8 +1,8 @@
 /* Pyroscope's plain routes, which predate its RPCs. */
 #include <math.h>
 
-#include "pkg/base/json.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/json.h"
+#include "pkg/codec/when.h"
 #include "pkg/format/flamebearer_write.h"
 #include "querier/graph/flamegraph.h"
 #include "querier/service/methods.h"

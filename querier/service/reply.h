@@ -2,9 +2,9 @@
 #ifndef SERVICE_REPLY_H
 #define SERVICE_REPLY_H
 #include "api/querier/v1/querier.pb-c.h"
+#include "pkg/codec/proto.h"
 #include "pkg/model/labels.h"
 #include "pkg/model/profile.h"
-#include "pkg/rpc/proto.h"
 #include "querier/service/context.h"
 
 /* Pointers to `count` initialised messages. */

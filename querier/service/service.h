@@ -3,7 +3,7 @@
 #ifndef QUERIER_SERVICE_SERVICE_H
 #define QUERIER_SERVICE_SERVICE_H
 #include "pkg/rpc/rpc.h"
-#include "querier/read.h"
+#include "querier/engine/read.h"
 
 /* Adds all of them. `querier` must outlive the router. */
 bool service_register(struct router *router, struct querier *querier, struct status *st);

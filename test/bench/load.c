@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "pkg/base/clock.h"
-#include "pkg/base/gzip.h"
-#include "pkg/base/pool.h"
-#include "pkg/base/wire.h"
+#include "pkg/codec/gzip.h"
+#include "pkg/codec/wire.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/rpc/client.h"
+#include "pkg/sys/pool.h"
 #include "test/bench/workload.h"
 
 struct settings {

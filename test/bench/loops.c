@@ -7,8 +7,8 @@
 #include "ingest/ingest.h"
 #include "pkg/base/machine.h"
 #include "pkg/rpc/tenant.h"
+#include "querier/engine/merge.h"
 #include "querier/graph/callgraph.h"
-#include "querier/merge.h"
 #include "store/admin.h"
 #include "test/bench/workload.h"
 

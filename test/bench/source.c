@@ -1,6 +1,6 @@
 #include "test/bench/source.h"
 
-#include "pkg/base/file.h"
+#include "pkg/sys/file.h"
 
 static double weight_of(const struct profile *profile, size_t sample) {
     int64_t value = profile->values.at[(sample + 1) * profile->types.len - 1];

@@ -2,8 +2,8 @@
  * number, so any thread can make any of them, and every run makes the same. */
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
-#include "pkg/base/flags.h"
 #include "pkg/model/labels.h"
+#include "pkg/sys/flags.h"
 #include "test/bench/source.h"
 
 enum workload_kind {

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "pkg/base/base64.h"
+#include "pkg/codec/base64.h"
 #include "pkg/rpc/auth.h"
 #include "pkg/rpc/tenant.h"
 #include "test/fuzz/fuzz.h"

@@ -7,8 +7,8 @@
  * must give the same answers from rollups and from rows, also after it has been rewritten. */
 #include <zstd.h>
 
-#include "store/format.h"
-#include "store/keys.h"
+#include "store/encoding/format.h"
+#include "store/encoding/keys.h"
 #include "test/fuzz/stored.h"
 
 #define SEPARATOR STR("<next>")

@@ -3,7 +3,7 @@
 #define TEST_FUZZ_H
 #include <assert.h>
 
-#include "test/unit/format_text.h"
+#include "test/support/format_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

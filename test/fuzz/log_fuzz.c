@@ -2,8 +2,8 @@
  * the checksums that fit, except where a checksum starts with a 0 byte: that one is left wrong.
  * It is read as a file, and as the objects of a shared bucket. What can be sealed must give a sound
  * block with the same answers. */
-#include "store/headlog.h"
-#include "store/keys.h"
+#include "store/encoding/keys.h"
+#include "store/head/log.h"
 #include "test/fuzz/stored.h"
 
 #define MAGIC STR("FORNAXLG")

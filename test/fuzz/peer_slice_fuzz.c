@@ -1,6 +1,6 @@
 /* A peer's request: whatever the name of a slice claims of its block, the share is refused or is at
  * most what the tenant has. The input is what to flip in a true name, which holds a random id. */
-#include "querier/merge.h"
+#include "querier/engine/merge.h"
 #include "test/fuzz/stored.h"
 
 static const struct str tenant = {"shop", 4};

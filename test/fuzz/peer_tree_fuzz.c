@@ -1,6 +1,6 @@
 /* A peer's reply: a tree that decodes is canonical, and can be merged. */
 #include "test/fuzz/fuzz.h"
-#include "test/unit/tree_rebuild.h"
+#include "test/support/tree_rebuild.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct status st = {0};

@@ -2,7 +2,7 @@
 #include "api/push/v1/push.pb-c.h"
 #include "api/querier/v1/querier.pb-c.h"
 #include "pkg/base/mem.h"
-#include "pkg/rpc/proto.h"
+#include "pkg/codec/proto.h"
 #include "test/fuzz/fuzz.h"
 
 static void check_round_trip(const ProtobufCMessageDescriptor *type, const void *message) {

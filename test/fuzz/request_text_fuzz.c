@@ -2,9 +2,9 @@
  * quantities and profile types. */
 #include "ingest/routes/name.h"
 #include "pkg/base/clock.h"
-#include "pkg/base/percent.h"
-#include "pkg/base/quantity.h"
-#include "pkg/base/when.h"
+#include "pkg/codec/percent.h"
+#include "pkg/codec/quantity.h"
+#include "pkg/codec/when.h"
 #include "pkg/model/profile_type.h"
 #include "pkg/rpc/header.h"
 #include "pkg/rpc/url.h"

@@ -1,8 +1,8 @@
 #include "test/fuzz/stored.h"
 
-#include "querier/read.h"
-#include "store/keys.h"
-#include "store/snapshot_internal.h"
+#include "querier/engine/read.h"
+#include "store/encoding/keys.h"
+#include "store/read/snapshot_internal.h"
 
 void stored_init(struct stored *stored, const struct change *change) {
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_LOGFMT);

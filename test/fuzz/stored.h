@@ -3,7 +3,7 @@
 #define TEST_FUZZ_STORED_H
 #include "store/admin.h"
 #include "test/fuzz/fuzz.h"
-#include "test/unit/memory_bucket.h"
+#include "test/support/memory_bucket.h"
 
 struct stored {
     struct memory_objects *objects;

@@ -1,13 +1,5 @@
-# Each NAME_test.c is a cmocka program. The other sources here are what they share.
-get_property(layers GLOBAL PROPERTY FORNAX_LAYERS)
-file(GLOB tests CONFIGURE_DEPENDS *_test.c)
-file(GLOB shared CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM shared ${tests})
-
-add_library(fornax_testing STATIC ${shared})
-target_compile_options(fornax_testing PUBLIC ${FORNAX_WARNINGS})
-target_link_libraries(fornax_testing PUBLIC ${layers} cmocka)
-
+# Each NAME_test.c is a cmocka program, and lies in the folder that mirrors the code that it tests.
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.c)
 foreach(source IN LISTS tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

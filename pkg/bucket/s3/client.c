@@ -4,9 +4,9 @@
 
 #include "pkg/base/clock.h"
 #include "pkg/base/hash.h"
-#include "pkg/base/log.h"
 #include "pkg/base/mem.h"
 #include "pkg/bucket/s3/attempt.h"
+#include "pkg/sys/log.h"
 
 enum { LANES = 8, MAX_IDLE_SESSIONS = 16, MAX_TRIES = 10 };
 

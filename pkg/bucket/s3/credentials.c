@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "pkg/base/file.h"
-#include "pkg/base/log.h"
 #include "pkg/bucket/s3/settings.h"
+#include "pkg/sys/file.h"
+#include "pkg/sys/log.h"
 
 /* Keys go into headers, so they hold nothing but visible ASCII. */
 static bool copy_key(char *into, size_t size, struct str value, const char *what,

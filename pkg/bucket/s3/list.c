@@ -2,9 +2,9 @@
 #include <time.h>
 
 #include "pkg/base/clock.h"
-#include "pkg/base/percent.h"
 #include "pkg/bucket/s3/operations.h"
 #include "pkg/bucket/s3/xml.h"
+#include "pkg/codec/percent.h"
 
 struct listing {
     struct s3 *s3;

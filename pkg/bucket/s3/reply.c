@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "pkg/base/clock.h"
-#include "pkg/base/metrics.h"
 #include "pkg/bucket/s3/attempt.h"
 #include "pkg/bucket/s3/xml.h"
+#include "pkg/sys/metrics.h"
 
 METRIC(tries, METRIC_COUNTER, "fornax_s3_requests_total",
        "HTTP requests to S3, retries included. Status 0 is no reply.", "method", "status");

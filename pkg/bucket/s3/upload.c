@@ -1,10 +1,10 @@
 /* An upload holds one part in memory. If that is all there is, it goes as one PUT; otherwise as a
  * multipart upload. The key is the upload's own, so every request can safely be repeated. */
 #include "pkg/base/clock.h"
-#include "pkg/base/log.h"
-#include "pkg/base/percent.h"
 #include "pkg/bucket/s3/operations.h"
 #include "pkg/bucket/s3/xml.h"
+#include "pkg/codec/percent.h"
+#include "pkg/sys/log.h"
 
 enum {
     PART_SIZE = 8 << 20,

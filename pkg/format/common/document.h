@@ -10,8 +10,8 @@
  * failures in `status` too. */
 #ifndef FORMAT_COMMON_DOCUMENT_H
 #define FORMAT_COMMON_DOCUMENT_H
-#include "pkg/base/json.h"
 #include "pkg/base/mem.h"
+#include "pkg/codec/json.h"
 
 /* Call trees nest twice for each frame. */
 #define DOCUMENT_MAX_DEPTH 65536

@@ -4,8 +4,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "pkg/base/gzip.h"
 #include "pkg/base/mem.h"
+#include "pkg/codec/gzip.h"
 
 enum {
     PIECE = 128 * 1024, /* stays in the cache between being read and being parsed */

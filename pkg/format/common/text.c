@@ -1,6 +1,6 @@
 #include "pkg/format/common/text.h"
 
-#include "pkg/base/utf8.h"
+#include "pkg/codec/utf8.h"
 
 enum {
     SNIFFED_BYTES = 1024,

@@ -1,6 +1,6 @@
 #include "pkg/format/jfr/input.h"
 
-#include "pkg/base/utf8.h"
+#include "pkg/codec/utf8.h"
 
 bool jfr_skip_varints(struct cursor *c, uint64_t count) {
     for (uint64_t ignored; count; count--)

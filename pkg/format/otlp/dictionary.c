@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "pkg/base/wire.h"
+#include "pkg/codec/wire.h"
 #include "pkg/format/otlp/otlp.h"
 #include "pkg/format/otlp/otlp.pb.h"
 

@@ -2,9 +2,9 @@
  * that it uses; others are passed over, as OTLP asks of a receiver. */
 #include <ctype.h>
 
-#include "pkg/base/base64.h"
-#include "pkg/base/json.h"
-#include "pkg/base/wire.h"
+#include "pkg/codec/base64.h"
+#include "pkg/codec/json.h"
+#include "pkg/codec/wire.h"
 #include "pkg/format/otlp/dictionary.h"
 #include "pkg/format/otlp/otlp.h"
 #include "pkg/format/otlp/otlp.pb.h"

@@ -1,6 +1,6 @@
 #include "pkg/format/otlp/otlp.h"
 
-#include "pkg/base/wire.h"
+#include "pkg/codec/wire.h"
 #include "pkg/format/common/document.h"
 #include "pkg/format/otlp/otlp.pb.h"
 #include "pkg/format/otlp/samples.h"

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "pkg/base/gzip.h"
+#include "pkg/codec/gzip.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/format/pprof/reader.h"
 

@@ -5,7 +5,7 @@
  * locations, samples. */
 #ifndef PPROF_READER_H
 #define PPROF_READER_H
-#include "pkg/base/wire.h"
+#include "pkg/codec/wire.h"
 #include "pkg/format/pprof/fields.h"
 #include "pkg/model/profile.h"
 

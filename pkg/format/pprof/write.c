@@ -1,5 +1,5 @@
-#include "pkg/base/utf8.h"
-#include "pkg/base/wire.h"
+#include "pkg/codec/utf8.h"
+#include "pkg/codec/wire.h"
 #include "pkg/format/pprof/fields.h"
 #include "pkg/format/pprof/pprof.h"
 

@@ -1,5 +1,5 @@
-#include "pkg/base/child.h"
 #include "pkg/format/svg/svg.h"
+#include "pkg/sys/child.h"
 
 /* The time that a layout takes grows much faster than the graph: a few hundred nodes take seconds,
  * and a few thousand would only run into the timeout. */

@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "pkg/base/hash.h"
-#include "pkg/base/utf8.h"
+#include "pkg/codec/utf8.h"
 #include "pkg/format/svg/svg.h"
 
 extern const char svg_viewer_script[];

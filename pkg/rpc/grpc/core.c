@@ -5,9 +5,9 @@
 #include <limits.h>
 
 #include "pkg/base/clock.h"
-#include "pkg/base/log.h"
 #include "pkg/base/mem.h"
-#include "pkg/base/thread.h"
+#include "pkg/sys/log.h"
+#include "pkg/sys/thread.h"
 
 /* Defined only when ThreadSanitizer is linked in. */
 void tsan_acquire(void *p) __asm__("__tsan_acquire") __attribute__((weak));

@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "pkg/base/log.h"
-#include "pkg/base/thread.h"
 #include "pkg/base/vec.h"
 #include "pkg/rpc/site.h"
+#include "pkg/sys/log.h"
+#include "pkg/sys/thread.h"
 
 /* The core does not tell when it closes a connection, so we look whether its descriptor still
  * stands for the same socket. */

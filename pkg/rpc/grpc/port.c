@@ -1,8 +1,8 @@
 #include "pkg/rpc/grpc/port.h"
 
-#include "pkg/base/thread.h"
 #include "pkg/rpc/grpc/gate.h"
 #include "pkg/rpc/grpc/incoming.h"
+#include "pkg/sys/thread.h"
 
 enum { BUFFER_ALLOWANCE = 64 << 20, MIN_PING_INTERVAL_MS = 1000 };
 

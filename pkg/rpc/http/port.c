@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "pkg/base/log.h"
-#include "pkg/base/metrics.h"
-#include "pkg/base/thread.h"
 #include "pkg/rpc/http/room.h"
+#include "pkg/sys/log.h"
+#include "pkg/sys/metrics.h"
+#include "pkg/sys/thread.h"
 
 enum { ACCEPTS_AT_ONCE = 64 };
 

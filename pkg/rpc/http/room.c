@@ -1,6 +1,6 @@
 #include "pkg/rpc/http/room.h"
 
-#include "pkg/base/log.h"
+#include "pkg/sys/log.h"
 
 static bool goes_before(const struct connection *a, const struct connection *b) {
     return connection_is_idle(a) != connection_is_idle(b) ? connection_is_idle(a)

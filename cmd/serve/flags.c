@@ -1,0 +1,208 @@
+/* What `fornax serve` takes. */
+#include "cmd/command.h"
+#include "cmd/memory.h"
+#include "cmd/operand.h"
+#include "cmd/serve/serve.h"
+
+#define AT(member) FLAG_AT(struct serve_settings, member)
+
+const char *const serve_role_names[] = {"all", "querier", "writer", "compactor", NULL};
+
+static const struct flag listening_flags[] = {
+    {"http", FLAG_TEXT, AT(server.http_address), "HOST:PORT", "127.0.0.1:4040",
+     .help = "Connect, gRPC, gRPC-Web, the plain routes and the web page; :4040 is every "
+             "interface, and port 0 takes a free one"},
+    {"grpc", FLAG_TEXT, AT(server.grpc_address), "HOST:PORT", "127.0.0.1:9095",
+     .help = "gRPC, for clients and for peers"},
+    {"multi-tenant", FLAG_SWITCH, AT(server.multi_tenant),
+     .help = "Keep tenants apart, by the X-Scope-OrgID header"},
+    {"auth-file", FLAG_TEXT, AT(server.auth_file), "FILE",
+     .help = "Require these credentials, which 'fornax token' makes"},
+    {"tls-cert", FLAG_TEXT, AT(server.tls_cert), "FILE",
+     .help = "Serve TLS on both ports, with this PEM certificate chain"},
+    {"tls-key", FLAG_TEXT, AT(server.tls_key), "FILE", .help = "Its private key"},
+    {"allowed-hosts", FLAG_TEXT, AT(server.allowed_hosts), "NAMES",
+     .help = "More host names by which a loopback port may be reached, with commas"},
+    {0},
+};
+
+static const struct flag keeping_flags[] = {
+    {"retention", FLAG_DURATION, AT(store.retention), "DURATION", "31d",
+     .help = "Drop data older than this; 0 keeps it for ever"},
+    {"retention-size", FLAG_SIZE, AT(store.retention_size), "SIZE",
+     .help = "Drop the oldest blocks beyond this size"},
+    {"no-go-fixes", FLAG_SWITCH, AT(no_go_fixes),
+     .help = "Leave Go's cut stacks and type parameters as they are"},
+    {0},
+};
+
+static const struct flag cluster_flags[] = {
+    {"role", FLAG_CHOICE, AT(role), "ROLE", "all", "Which part of a cluster this is",
+     .choices = serve_role_names},
+    {"peers", FLAG_TEXT, AT(peers.target), "TARGET",
+     .help = "The gRPC ports of the queriers that share large queries, this one among them: "
+             "dns:///NAME:PORT, or HOST:PORT,..."},
+    {"peer-token-file", FLAG_TEXT, AT(peer_token_file), "FILE",
+     .help = "Holds a secret with the admin scope, for peers that have an --auth-file"},
+    {"peer-token", FLAG_TEXT, AT(peers.client.token), "SECRET",
+     .help = "The secret itself. Prefer the variable, as others can see a command line"},
+    {"peer-ca", FLAG_TEXT, AT(peers.client.ca_file), "FILE",
+     .help = "With --tls-cert, the certificates to trust in place of the system's"},
+    {"peer-server-name", FLAG_TEXT, AT(peers.client.server_name), "NAME",
+     .help = "What the peers' certificates must name, in place of their address"},
+    {"peer-timeout", FLAG_DURATION, AT(peers.patience), "DURATION", "2s", .least = 1,
+     .help = "Do a peer's share here once it leaves a health check unanswered this long"},
+    {"fanout-samples", FLAG_NUMBER, AT(peers.least_samples), "N", "20000000",
+     .help = "A query over fewer samples is not shared"},
+    {0},
+};
+
+static const struct flag process_flags[] = {
+    {"memory-limit", FLAG_SIZE, AT(memory_limit), "SIZE",
+     .help = "For the whole process; by default the cgroup's limit or the machine's memory"},
+    {"threads", FLAG_NUMBER, AT(threads), "N",
+     .help = "The cores that queries use; by default all that the process may"},
+    {"shutdown-delay", FLAG_DURATION, AT(shutdown_delay), "DURATION", "0s",
+     .help = "After SIGTERM, stay unready but serving this long, for load balancers to notice"},
+    {"shutdown-timeout", FLAG_DURATION, AT(shutdown_timeout), "DURATION", "20s",
+     .help = "Then wait this long for calls to end, before cancelling them"},
+    {"log-level", FLAG_CHOICE, AT(log_level), "LEVEL", "info", "The least that is logged",
+     .choices = (const char *const[]){"debug", "info", "warn", "error", NULL}},
+    {"log-format", FLAG_CHOICE, AT(log_format), "FORMAT", "logfmt", "The form of a log line",
+     .choices = (const char *const[]){"logfmt", "json", NULL}},
+    {"slow-query", FLAG_DURATION, AT(server.limits.slow_query), "DURATION", "5s",
+     .help = "Log queries that take this long; 0 logs none"},
+    {0},
+};
+
+static const struct flag profile_limit_flags[] = {
+    {"max-profile-size", FLAG_SIZE, AT(ingest.profile_bytes), "SIZE", "64MiB",
+     .help = "Of one profile, after decompression"},
+    {"max-samples", FLAG_NUMBER, AT(ingest.samples), "N", "1000000", .help = "In one profile"},
+    {"max-frames", FLAG_NUMBER, AT(ingest.frames), "N", "8192", .help = "In one stack"},
+    {"max-labels", FLAG_NUMBER, AT(ingest.labels), "N", "128", .help = "Of one series"},
+    {"max-label-size", FLAG_SIZE, AT(ingest.label_bytes), "SIZE", "16KiB",
+     .help = "Of a label's name or value"},
+    {0},
+};
+
+#define LIMIT(member) AT(server.limits.member)
+static const struct flag request_limit_flags[] = {
+    {"max-request-size", FLAG_SIZE, LIMIT(max_request_size), "SIZE", "128MiB", .least = 1,
+     .help = "Of a body, as sent and once decompressed"},
+    {"max-header-size", FLAG_SIZE, LIMIT(max_header_size), "SIZE", "64KiB", .least = 1,
+     .help = "Of the request line and all headers"},
+    {"max-connections", FLAG_NUMBER, LIMIT(max_connections), "N", "10000", .least = 1,
+     .help = "On each port"},
+    {"max-streams", FLAG_NUMBER, LIMIT(max_streams), "N", .least = 1,
+     .help = "Calls at once on one HTTP/2 connection; by default 128, or 8 for each thread if that "
+             "is more"},
+    {"max-queued", FLAG_NUMBER, LIMIT(max_queued), "N", "1024", .least = 1,
+     .help = "Queries that wait for a thread; as many writes may wait"},
+    {"read-timeout", FLAG_DURATION, LIMIT(read_timeout), "DURATION", "30s", .least = 1,
+     .help = "For the headers, and for a pause in a body"},
+    {"idle-timeout", FLAG_DURATION, LIMIT(idle_timeout), "DURATION", "2m", .least = 1,
+     .help = "Between requests, and for a reply that is not read"},
+    {"query-timeout", FLAG_DURATION, LIMIT(query_timeout), "DURATION", "2m",
+     .help = "Of a query, which a client can only shorten; 0 is none"},
+    {0},
+};
+
+/* The store gives a 0 its default. */
+static const struct flag tuning_flags[] = {
+    {"cache-size", FLAG_SIZE, AT(store.cache_size), "SIZE",
+     .help = "Of the cache of blocks; by default a quarter of the memory limit"},
+    {"head-size", FLAG_SIZE, AT(store.head_size), "SIZE",
+     .help = "Seal recent data into a block at this size; by default 64MiB, or less under a small "
+             "memory limit"},
+    {"head-age", FLAG_DURATION, AT(store.head_age), "DURATION",
+     .help = "Or at this age; by default 5m"},
+    {"dead-log-age", FLAG_DURATION, AT(store.dead_log_age), "DURATION",
+     .help =
+         "A compactor takes over a writer's log at this age; by default three times --head-age"},
+    {"settle-time", FLAG_DURATION, AT(store.settle_time), "DURATION",
+     .help = "Merge a day whole once it has had no new block for this long; by default 15m"},
+    {"grace-period", FLAG_DURATION, AT(store.grace), "DURATION",
+     .help = "Keep replaced objects in S3 this long, for queries under way; by default 10m"},
+    {"block-size", FLAG_SIZE, AT(store.block_size), "SIZE",
+     .help = "Compaction makes no larger block; by default 512MiB"},
+    {0},
+};
+
+static bool check_peers(struct serve_settings *s, struct status *st) {
+    struct peer_options *client = &s->peers.client;
+    if (!s->peers.target)
+        return true;
+    client->tls = s->server.tls_cert;
+    const char *mistake = NULL;
+    if (!s->storage.bucket)
+        mistake = "--peers needs --bucket, as a directory cannot be shared";
+    else if (client->token && s->peer_token_file)
+        mistake = "give --peer-token or --peer-token-file, not both";
+    else if (s->server.auth_file && serve_answers_queries(s) && !client->token &&
+             !s->peer_token_file)
+        mistake = "with --auth-file, --peers needs --peer-token-file or FORNAX_PEER_TOKEN";
+    else if (!client->tls && (client->ca_file || client->server_name))
+        mistake = "--peer-ca and --peer-server-name need --tls-cert";
+    return mistake ? status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake)
+                   : peers_check_target(s->peers.target, st);
+}
+
+static bool check(void *arg, const struct flag_list *paths, struct status *st) {
+    struct serve_settings *s = arg;
+    s->store.writes = s->role == ROLE_ALL || s->role == ROLE_WRITER;
+    s->store.compacts = s->role == ROLE_ALL || s->role == ROLE_COMPACTOR;
+    s->storage.s3.read_only = s->role == ROLE_QUERIER;
+    const char *mistake = NULL;
+    if (!s->server.tls_cert != !s->server.tls_key)
+        mistake = "--tls-cert and --tls-key go together";
+    if (paths->len && !s->store.writes)
+        mistake = "only the roles all and writer can load files";
+    if (s->memory_limit && s->memory_limit < MEMORY_LEAST_LIMIT)
+        mistake = "--memory-limit must be at least 64MiB";
+    if (mistake)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
+    return storage_check(&s->storage, st) && check_peers(s, st) && operand_check_paths(paths, st);
+}
+
+static bool run(const void *settings, const struct flag_list *paths, struct status *st) {
+    return serve_run(settings, paths, st);
+}
+
+const struct command command_serve = {
+    .name = "serve",
+    .summary = "Store profiles, and answer Pyroscope's API and call graph queries",
+    .description =
+        "FILEs are loaded first, each as the service that its base name spells up to the first "
+        "dot, and ending now. With FILEs and neither --data nor --bucket, nothing is kept after "
+        "exit.\n"
+        "Every flag can also be set in the environment: --memory-limit as FORNAX_MEMORY_LIMIT. On "
+        "SIGTERM or SIGINT it turns unready, finishes the calls under way, and exits.",
+    .examples =
+        (const struct example[]){
+            {"Look at some profiles", "fornax serve cpu.pb.gz heap.pb.gz"},
+            {"Stand in for Pyroscope",
+             "fornax serve --data /var/lib/fornax --http :4040 --auth-file credentials"},
+            {"One querier of a cluster",
+             "fornax serve --bucket s3://profiles/prod --role querier --grpc :9095 "
+             "--peers dns:///queriers:9095"},
+            {0},
+        },
+    .arguments = "[FILE...]",
+    .most_arguments = ANY_NUMBER,
+    .groups =
+        (const struct flag_group[]){
+            {"Listening", listening_flags, 0, true},
+            {"Data", storage_flags, offsetof(struct serve_settings, storage), true},
+            {NULL, keeping_flags, 0, true},
+            {"A cluster", cluster_flags, 0, true},
+            {"The process", process_flags, 0, true},
+            {"Limits on profiles, where 0 is none", profile_limit_flags, 0, true},
+            {"Limits on requests", request_limit_flags, 0, true},
+            {"Tuning the store", tuning_flags, 0, true},
+            {0},
+        },
+    .settings_size = sizeof(struct serve_settings),
+    .check = check,
+    .run = run,
+};

@@ -1,0 +1,213 @@
+/* Puts the layers together, and takes them apart in the opposite order. */
+#include "cmd/serve/serve.h"
+
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "api/descriptors.h"
+#include "cmd/memory.h"
+#include "cmd/operand.h"
+#include "cmd/remote.h"
+#include "ingest/push.h"
+#include "ingest/routes/routes.h"
+#include "pkg/base/machine.h"
+#include "pkg/model/timeline.h"
+#include "pkg/rpc/tenant.h"
+#include "pkg/sys/metrics.h"
+#include "querier/cluster/fanout.h"
+#include "querier/service/service.h"
+#include "ui/ui.h"
+
+METRIC(build_info, METRIC_GAUGE, "fornax_build_info", "Always 1.", "version", "role");
+
+struct node { /* all of it is owned */
+    const struct serve_settings *settings;
+    struct pool *pool;
+    struct bucket *bucket;
+    struct store *store;
+    struct ingester ingester;
+    struct querier querier;
+    struct buf peer_token;
+    struct router *router;
+    struct server *server;
+};
+
+static bool open_store(struct node *node, bool has_files, struct status *st) {
+    const struct serve_settings *s = node->settings;
+    bool lasting = !has_files || s->storage.data || s->storage.bucket;
+    if (!(node->pool = pool_new(s->threads ? s->threads : machine_cores(), st)) ||
+        (lasting && !(node->bucket = storage_open_bucket(&s->storage, st))))
+        return false;
+    struct store_options options = s->store;
+    options.bucket = node->bucket;
+    options.pool = node->pool;
+    node->store = store_open(&options, st);
+    node->querier = (struct querier){.store = node->store, .pool = node->pool};
+    node->ingester = (struct ingester){
+        .store = node->store,
+        .pool = node->pool,
+        .limits = s->ingest,
+        .go_fixes = !s->no_go_fixes,
+    };
+    return node->store;
+}
+
+struct loading {
+    struct ingester ingester;
+    const struct flag_list *paths;
+    int64_t end;
+};
+
+static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
+    (void)lane;
+    const struct loading *loading = arg;
+    const char *path = loading->paths->at[i];
+    struct format_result file = {0};
+    struct ingest_report report = {0};
+    bool ok = operand_read(path, &(struct format_options){0}, &file, st);
+    if (ok) {
+        timeline_end_at(&file.profiles, loading->end);
+        ok = operand_store(&loading->ingester, STR(DEFAULT_TENANT), operand_service(path), STR(""),
+                           &file, &report, st) ||
+             status_wrap(st, "%s", operand_name(path));
+    }
+    if (ok) {
+        uint64_t dropped =
+            report.dropped_negative + report.dropped_empty + report.dropped_bad_location;
+        log_info("loaded", LOG_TEXT("file", operand_name(path)),
+                 LOG_TEXT("format", file.format->name), LOG_STR("service", operand_service(path)),
+                 LOG_NUMBER("samples", report.samples), LOG_NUMBER("dropped", dropped),
+                 LOG_NUMBER("repaired", report.stacks_repaired));
+        if (file.notes.len)
+            log_warn("loaded with notes", LOG_TEXT("file", operand_name(path)),
+                     LOG_STR("notes", str_trim(buf_view(&file.notes))));
+    }
+    format_result_release(&file);
+    return ok;
+}
+
+static bool load_files(const struct node *node, const struct flag_list *paths, struct status *st) {
+    /* A whole second, so that a query whose end comes from `date +%s` finds them. */
+    struct loading loading = {node->ingester, paths, clock_unix() / CLOCK_SECOND * CLOCK_SECOND};
+    loading.ingester.limits = (struct ingest_limits){0};
+    loading.ingester.for_files = true;
+    return pool_for(node->pool, paths->len, load_file, &loading, st);
+}
+
+static bool route_build_info(void *self, struct rpc_call *call, const struct route_request *request,
+                             struct route_response *response, struct status *st) {
+    (void)self, (void)call, (void)request;
+    response->content_type = "application/json";
+    buf_text(&response->body, "{\"status\":\"success\",\"data\":{\"application\":\"fornax\","
+                              "\"version\":\"" FORNAX_VERSION "\"}}\n");
+    return buf_ok(&response->body, st);
+}
+
+static bool add_querier(struct node *node, struct status *st) {
+    const struct serve_settings *s = node->settings;
+    struct peers_options peers = s->peers;
+    if (peers.target && s->peer_token_file &&
+        !(peers.client.token = operand_secret(s->peer_token_file, &node->peer_token, st)))
+        return status_wrap(st, "--peer-token-file");
+    if (peers.target && !(node->querier.peers = peers_new(&peers, st)))
+        return false;
+    return service_register(node->router, &node->querier, st) && ui_register(node->router, st) &&
+           (!s->storage.bucket || fanout_register(node->router, &node->querier, st));
+}
+
+static bool add_handlers(struct node *node, struct status *st) {
+    static const struct route own = {"GET", REMOTE_BUILD_INFO, RPC_PUBLIC, route_build_info};
+    struct router *router = node->router = router_new(st);
+    if (!router || !router_add_routes(router, &own, 1, NULL, st))
+        return false;
+    if (node->settings->store.writes && !(ingest_add_push(router, &node->ingester, st) &&
+                                          ingest_add_routes(router, &node->ingester, st)))
+        return false;
+    return !serve_answers_queries(node->settings) || add_querier(node, st);
+}
+
+static sem_t stop_requests;
+
+static void request_stop(int signal) {
+    (void)signal;
+    (void)sem_post(&stop_requests);
+}
+
+/* Until this is called a signal ends the process at once, and so does a second Ctrl-C. Neither
+ * loses anything that was acknowledged. */
+static void catch_signals(void) {
+    (void)sem_init(&stop_requests, 0, 0);
+    struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART};
+    (void)sigaction(SIGTERM, &action, NULL);
+    action.sa_flags |= (int)SA_RESETHAND;
+    (void)sigaction(SIGINT, &action, NULL);
+}
+
+static bool is_ready(void *store, struct status *st) {
+    return store_ready(store, st);
+}
+
+static bool start_server(struct node *node, struct status *st) {
+    struct server_options options = node->settings->server;
+    options.router = node->router;
+    options.pool = node->pool;
+    options.descriptors = api_descriptors();
+    /* A peer's shares, four for each thread, must leave a stream for its health checks. */
+    size_t streams = 8 * (size_t)pool_cores(node->pool);
+    if (!options.limits.max_streams)
+        options.limits.max_streams = streams > 128 ? streams : 128;
+    options.ready = is_ready;
+    options.ready_arg = node->store;
+    catch_signals();
+    node->server = server_start(&options, st);
+    return node->server;
+}
+
+static void announce(const struct node *node, size_t memory_limit) {
+    const char *role = serve_role_names[node->settings->role];
+    char url[128];
+    (void)snprintf(url, sizeof url, "%s://%s", node->settings->server.tls_cert ? "https" : "http",
+                   server_http_address(node->server));
+    metric_set(&build_info, 1, METRIC_LABELS(STR(FORNAX_VERSION), str_from(role)));
+    log_info("serving", LOG_TEXT("url", url), LOG_TEXT("grpc", server_grpc_address(node->server)),
+             LOG_TEXT("role", role),
+             LOG_TEXT("data", node->bucket ? bucket_name(node->bucket) : "in memory only"),
+             LOG_NUMBER("memory_limit_mib", memory_limit >> 20),
+             LOG_NUMBER("threads", pool_cores(node->pool)), LOG_TEXT("version", FORNAX_VERSION));
+}
+
+static void serve_until_signal(const struct node *node) {
+    while (sem_wait(&stop_requests) != 0)
+        continue;
+    log_info("stopping");
+    if (!server_drain(node->server, node->settings->shutdown_delay,
+                      node->settings->shutdown_timeout))
+        log_warn("cancelling the calls that outlasted --shutdown-timeout");
+}
+
+bool serve_run(const struct serve_settings *settings, const struct flag_list *paths,
+               struct status *st) {
+    log_configure(settings->log_level, settings->log_format);
+    size_t memory_limit = memory_limit_apply(settings->memory_limit);
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails as a full disk does */
+
+    struct node node = {.settings = settings};
+    bool ok = open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
+              add_handlers(&node, st) && start_server(&node, st);
+    if (ok) {
+        announce(&node, memory_limit);
+        serve_until_signal(&node);
+    }
+    server_stop(node.server);
+    router_free(node.router);
+    peers_free(node.querier.peers);
+    buf_release(&node.peer_token);
+    store_close(node.store);
+    bucket_close(node.bucket);
+    pool_free(node.pool);
+    if (ok)
+        log_info("stopped");
+    return ok;
+}

@@ -1,8 +1,0 @@
-/* Percent-encoding, for URLs. */
-#ifndef BASE_PERCENT_H
-#define BASE_PERCENT_H
-#include "pkg/base/buf.h"
-
-/* Appends `text`, with all but letters, digits and - . _ ~ escaped, as AWS signatures need it. */
-void percent_encode(struct buf *out, struct str text);
-#endif

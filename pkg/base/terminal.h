@@ -1,8 +1,0 @@
-/* Text from others, on its way to a terminal. */
-#ifndef BASE_TERMINAL_H
-#define BASE_TERMINAL_H
-#include "pkg/base/buf.h"
-
-/* Escapes whatever a terminal would obey, and replaces what is not UTF-8. */
-void terminal_write(struct buf *out, struct str s);
-#endif

@@ -1,0 +1,1 @@
+fornax_layer(codec fornax_base deflate yajl protobuf-c)

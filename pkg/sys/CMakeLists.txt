@@ -1,0 +1,1 @@
+fornax_layer(sys fornax_codec)

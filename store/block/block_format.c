@@ -1,0 +1,300 @@
+/* Numbers are varints unless said otherwise. An extent is its offset, its size, and a u64 checksum.
+ *
+ * footer   the tenant, with its length; the number of partitions; for each, its service, its
+ *          earliest and latest time, its rows, stacks and samples, and the extents of its sections.
+ *          Then "FORNAXBL", a u32 format version, the u32 size of the whole footer, and a u64
+ *          checksum of all of the footer before it
+ * series   the series, as in series.h; then for each, its type, its rows, and its two times
+ * rows     the number of pages; the extent of each
+ *          the number of rows; each as in row.h, then its page less the previous row's. Rows lie
+ *          one after the other from the start of their page
+ *          the number of rollups; for each, its scope, first row, number of rows, entries, total,
+ *          size, page, and offset in the page */
+#include "store/block/block_format.h"
+#include "store/encoding/format.h"
+
+#define MAGIC "FORNAXBL"
+
+enum { TRAILER_SIZE = 24 };
+
+static bool malformed(const char *what, struct status *st) {
+    return status_fail(st, STATUS_DATA_LOSS, "its %s", what);
+}
+
+static void encode_extent(const struct extent *extent, struct buf *out) {
+    buf_varints(out, (uint64_t)extent->offset, (uint64_t)extent->size);
+    buf_u64le(out, extent->checksum);
+}
+
+static bool decode_extent(struct cursor *in, struct extent *extent) {
+    return cursor_size(in, &extent->offset) && cursor_size(in, &extent->size) &&
+           cursor_u64le(in, &extent->checksum) && extent->size <= UINT32_MAX;
+}
+
+void block_footer_encode(const struct block_footer *footer, struct buf *out) {
+    buf_sized(out, footer->tenant);
+    buf_varint(out, footer->parts.len);
+    for (size_t i = 0; i < footer->parts.len; i++) {
+        const struct block_part *part = &footer->parts.at[i];
+        buf_sized(out, part->service);
+        time_range_write(part->times, out);
+        buf_varints(out, part->rows, part->stacks, (uint64_t)part->samples);
+        for (int s = 0; s < SECTION_COUNT; s++)
+            encode_extent(&part->sections[s], out);
+    }
+    buf_text(out, MAGIC);
+    buf_u32le(out, STORE_FORMAT_VERSION);
+    buf_u32le(out, (uint32_t)out->len + 12);
+    buf_u64le(out, hash_checksum(buf_view(out)));
+}
+
+/* The cache knows a section by its offset, so each must lie past `*offset`, that of the last. */
+static bool decode_part(struct cursor *in, int64_t *offset, struct block_part *part) {
+    bool ok = cursor_sized(in, &part->service) && time_range_read(in, &part->times) &&
+              cursor_below(in, INT32_MAX, &part->rows) && part->rows &&
+              cursor_below(in, INT32_MAX, &part->stacks) && cursor_size(in, &part->samples) &&
+              part->samples < BLOCK_MAX_COUNT;
+    for (int s = 0; ok && s < SECTION_COUNT; s++) {
+        ok = decode_extent(in, &part->sections[s]) && part->sections[s].offset > *offset;
+        *offset = part->sections[s].offset;
+    }
+    return ok;
+}
+
+static bool decode_parts(struct block_footer *footer, struct cursor *in, struct status *st) {
+    uint32_t count;
+    int64_t offset = -1;
+    if (!cursor_count(in, &count) || !count)
+        return malformed("footer is malformed", st);
+    footer->times = TIME_RANGE_EMPTY;
+    for (uint32_t i = 0; i < count; i++) {
+        struct block_part part = {0};
+        if (!decode_part(in, &offset, &part) ||
+            (i && str_compare(footer->parts.at[i - 1].service, part.service) >= 0) ||
+            (footer->samples += part.samples) >= BLOCK_MAX_COUNT)
+            return malformed("footer is malformed", st);
+        footer->rows += part.rows;
+        time_range_add(&footer->times, part.times);
+        if (!vec_push(&footer->parts, part, st))
+            return false;
+    }
+    return time_range_is_one_day(footer->times) || malformed("times cross midnight", st);
+}
+
+bool block_footer_decode(struct block_footer *footer, struct status *st) {
+    struct str bytes = buf_view(&footer->bytes);
+    if (bytes.len < TRAILER_SIZE)
+        return malformed("footer is cut off", st);
+    const uint8_t *trailer = (const uint8_t *)bytes.ptr + bytes.len - TRAILER_SIZE;
+    if (load_u64le(trailer + 16) != hash_checksum(str_slice(bytes, 0, bytes.len - 8)))
+        return malformed("footer's checksum does not match", st);
+    if (!version_is_known(load_u32le(trailer + 8), st))
+        return false;
+    struct cursor in = cursor_over(str_slice(bytes, 0, bytes.len - TRAILER_SIZE));
+    return (cursor_sized(&in, &footer->tenant) || malformed("footer is malformed", st)) &&
+           decode_parts(footer, &in, st);
+}
+
+void block_footer_release(struct block_footer *footer) {
+    vec_release(&footer->parts);
+    buf_release(&footer->bytes);
+}
+
+bool block_series_count_types(struct block_series *series, struct status *st) {
+    for (size_t i = 0; i < series->summaries.len; i++) {
+        uint32_t type = series->summaries.at[i].type;
+        if (type >= series->type_sizes.len && !vec_resize(&series->type_sizes, type + 1, st))
+            return false;
+        series->type_sizes.at[type]++;
+    }
+    return true;
+}
+
+void block_series_encode(const struct block_series *series, struct buf *out) {
+    series_encode(&series->index, 0, out);
+    for (size_t i = 0; i < series->summaries.len; i++) {
+        buf_varints(out, series->summaries.at[i].type, series->summaries.at[i].rows);
+        time_range_write(series->summaries.at[i].times, out);
+    }
+}
+
+bool block_series_decode(struct block_series *series, struct str bytes, struct status *st) {
+    struct cursor in = cursor_over(bytes);
+    if (!series_decode(&series->index, &in, st) ||
+        !vec_resize(&series->summaries, series_count(&series->index), st))
+        return false;
+    for (size_t i = 0; i < series->summaries.len; i++) {
+        struct series_summary *summary = &series->summaries.at[i];
+        if (!cursor_below(&in, series->summaries.len, &summary->type) ||
+            !cursor_below(&in, INT32_MAX, &summary->rows) || !time_range_read(&in, &summary->times))
+            return malformed("series are malformed", st);
+    }
+    return block_series_count_types(series, st);
+}
+
+size_t block_series_size(const struct block_series *series) {
+    return series_size(&series->index) + vec_size(&series->summaries) +
+           vec_size(&series->type_sizes);
+}
+
+void block_series_release(struct block_series *series) {
+    series_release(&series->index);
+    vec_release(&series->summaries);
+    vec_release(&series->type_sizes);
+}
+
+static int compare_rollups(const void *left, const void *right) {
+    const struct rollup *a = left, *b = right;
+    if (a->scope != b->scope)
+        return COMPARE(a->scope, b->scope);
+    return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(b->row_count, a->row_count);
+}
+
+void block_rows_encode(struct block_rows *rows, struct buf *out) {
+    buf_varint(out, rows->pages.len);
+    for (size_t i = 0; i < rows->pages.len; i++)
+        encode_extent(&rows->pages.at[i], out);
+    buf_varint(out, rows->rows.len);
+    struct row previous = {0};
+    for (size_t i = 0; i < rows->rows.len; previous = rows->rows.at[i++]) {
+        row_encode(&rows->rows.at[i], previous.time, out);
+        buf_varint(out, rows->rows.at[i].column.page - previous.column.page);
+    }
+    vec_sort(rows->rollups.at, rows->rollups.len, sizeof *rows->rollups.at, compare_rollups);
+    buf_varint(out, rows->rollups.len);
+    for (size_t i = 0; i < rows->rollups.len; i++) {
+        const struct rollup *r = &rows->rollups.at[i];
+        buf_varints(out, r->scope, r->first, r->row_count, r->column.count,
+                    (uint64_t)r->column.total, r->column.size, r->column.page, r->column.offset);
+    }
+}
+
+static bool decode_pages(struct block_rows *rows, struct cursor *in, struct status *st) {
+    uint32_t count;
+    if (!cursor_count(in, &count))
+        return malformed("pages are malformed", st);
+    if (!vec_resize(&rows->pages, count, st))
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        if (!decode_extent(in, &rows->pages.at[i]))
+            return malformed("pages are malformed", st);
+    return true;
+}
+
+static bool decode_rows(struct block_rows *rows, struct cursor *in, size_t series_count,
+                        struct status *st) {
+    uint32_t count, page = 0, step;
+    if (!cursor_count(in, &count) || count > INT32_MAX)
+        return malformed("rows are malformed", st);
+    if (!vec_reserve(&rows->rows, count, st))
+        return false;
+    for (int64_t time = 0, offset = 0; rows->rows.len < count; rows->rows.len++) {
+        struct row *row = &rows->rows.at[rows->rows.len];
+        if (!row_decode(in, series_count, time, row) ||
+            !cursor_below(in, rows->pages.len - page, &step))
+            return malformed("rows are malformed", st);
+        row->column.page = page += step;
+        row->column.offset = step ? 0 : (uint32_t)offset;
+        offset = (int64_t)row->column.offset + row->column.size + row->span_size;
+        time = row->time;
+        if (offset > rows->pages.at[page].size)
+            return malformed("rows lie outside their pages", st);
+    }
+    return true;
+}
+
+static bool index_scopes(struct block_rows *rows, const struct block_series *series,
+                         struct status *st) {
+    uint32_t types_from = (uint32_t)series->summaries.len;
+    size_t scopes = types_from + series->type_sizes.len;
+    if (!vec_resize(&rows->row_starts, scopes + 2, st) ||
+        !vec_resize(&rows->rollup_starts, scopes + 1, st) ||
+        !vec_resize(&rows->scope_rows, 2 * rows->rows.len, st))
+        return false;
+    uint32_t *ends = rows->row_starts.at + 1; /* a start, until its scope has been filled */
+    for (size_t i = 0; i < rows->rows.len; i++) {
+        uint32_t id = rows->rows.at[i].series;
+        ends[id + 1]++;
+        ends[types_from + series->summaries.at[id].type + 1]++;
+    }
+    for (size_t s = 0; s < scopes; s++)
+        ends[s + 1] += ends[s];
+    for (uint32_t i = 0; i < rows->rows.len; i++) {
+        uint32_t id = rows->rows.at[i].series;
+        rows->scope_rows.at[ends[id]++] = i;
+        rows->scope_rows.at[ends[types_from + series->summaries.at[id].type]++] = i;
+    }
+    return true;
+}
+
+/* Queries search the rows by time, and trust a series' summary in place of its rows. */
+static bool check_scopes(const struct block_rows *rows, const struct block_series *series,
+                         struct status *st) {
+    for (size_t s = 0; s + 1 < rows->rollup_starts.len; s++) {
+        uint32_t first = rows->row_starts.at[s], end = rows->row_starts.at[s + 1];
+        struct time_range times = TIME_RANGE_EMPTY;
+        for (uint32_t i = first; i < end; i++) {
+            int64_t time = rows->rows.at[rows->scope_rows.at[i]].time;
+            if (time < times.max)
+                return malformed("rows are out of order", st);
+            time_range_add(&times, (struct time_range){time, time});
+        }
+        if (s < series->summaries.len && (series->summaries.at[s].rows != end - first ||
+                                          !time_range_equal(series->summaries.at[s].times, times)))
+            return malformed("rows disagree with their series", st);
+    }
+    return true;
+}
+
+static bool decode_rollup(const struct block_rows *rows, struct cursor *in, struct rollup *r) {
+    if (!cursor_below(in, rows->rollup_starts.len - 1, &r->scope))
+        return false;
+    uint32_t in_scope = rows->row_starts.at[r->scope + 1] - rows->row_starts.at[r->scope];
+    return cursor_below(in, in_scope, &r->first) &&
+           cursor_below(in, in_scope - r->first + 1, &r->row_count) && r->row_count &&
+           cursor_below(in, INT32_MAX, &r->column.count) && cursor_size(in, &r->column.total) &&
+           cursor_below(in, INT32_MAX, &r->column.size) &&
+           cursor_below(in, rows->pages.len, &r->column.page) &&
+           cursor_below(in, UINT32_MAX, &r->column.offset) &&
+           (int64_t)r->column.offset + r->column.size <= rows->pages.at[r->column.page].size;
+}
+
+static bool decode_rollups(struct block_rows *rows, struct cursor *in, struct status *st) {
+    uint32_t count;
+    if (!cursor_count(in, &count))
+        return malformed("rollups are malformed", st);
+    if (!vec_resize(&rows->rollups, count, st))
+        return false;
+    for (uint32_t i = 0; i < count; i++) {
+        struct rollup *rollup = &rows->rollups.at[i];
+        if (!decode_rollup(rows, in, rollup) || (i && compare_rollups(rollup - 1, rollup) > 0))
+            return malformed("rollups are malformed", st);
+        rows->rollup_starts.at[rollup->scope + 1]++;
+    }
+    for (size_t s = 1; s < rows->rollup_starts.len; s++)
+        rows->rollup_starts.at[s] += rows->rollup_starts.at[s - 1];
+    return true;
+}
+
+bool block_rows_decode(struct block_rows *rows, struct str bytes, const struct block_series *series,
+                       struct status *st) {
+    struct cursor in = cursor_over(bytes);
+    return decode_pages(rows, &in, st) && decode_rows(rows, &in, series->summaries.len, st) &&
+           index_scopes(rows, series, st) && check_scopes(rows, series, st) &&
+           decode_rollups(rows, &in, st);
+}
+
+size_t block_rows_size(const struct block_rows *rows) {
+    return vec_size(&rows->pages) + vec_size(&rows->rows) + vec_size(&rows->rollups) +
+           vec_size(&rows->scope_rows) + vec_size(&rows->row_starts) +
+           vec_size(&rows->rollup_starts);
+}
+
+void block_rows_release(struct block_rows *rows) {
+    vec_release(&rows->pages);
+    vec_release(&rows->rows);
+    vec_release(&rows->rollups);
+    vec_release(&rows->scope_rows);
+    vec_release(&rows->row_starts);
+    vec_release(&rows->rollup_starts);
+}

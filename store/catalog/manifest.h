@@ -1,0 +1,69 @@
+/* The manifest: the one object that says which blocks and logs are live. */
+#ifndef STORE_CATALOG_MANIFEST_H
+#define STORE_CATALOG_MANIFEST_H
+#include "pkg/base/arena.h"
+#include "pkg/bucket/bucket.h"
+#include "store/encoding/row.h"
+
+struct log_meta {
+    struct hash128 id;
+    int64_t created;
+};
+
+struct block_meta {
+    struct hash128 id;
+    struct str tenant;
+    struct time_range times; /* within one UTC day */
+    int64_t created;         /* of the newest head that went into it */
+    int64_t size, footer_size;
+    int64_t rows, samples;
+    int64_t weight; /* about the memory that rewriting its largest partition takes */
+};
+
+struct block_metas {
+    VEC_OF(struct block_meta);
+};
+
+void block_metas_sort(struct block_metas *blocks); /* by tenant, then time */
+
+void block_meta_encode(const struct block_meta *meta, struct buf *out);
+bool block_meta_decode(struct cursor *in, struct block_meta *meta); /* the tenant borrows `in` */
+
+struct manifest { /* {0} is that of an empty store */
+    int64_t generation;
+    int64_t epoch;             /* of sweeping: a block begun in an earlier one cannot be added */
+    VEC(struct log_meta) logs; /* oldest first */
+    struct block_metas blocks; /* by id */
+    struct buf bytes;          /* as stored; the tenants point into it */
+    struct bucket_version version;
+};
+
+/* Reads `bytes`. A failure is STATUS_DATA_LOSS, or STATUS_FAILED_PRECONDITION for a newer format.
+ */
+bool manifest_decode(struct manifest *manifest, struct status *st);
+
+/* STATUS_NOT_FOUND if there is none. Release it either way. */
+bool manifest_get(struct bucket *bucket, struct manifest *manifest, struct status *st);
+void manifest_release(struct manifest *manifest);
+
+bool manifest_has_log(const struct manifest *manifest, const struct hash128 *id);
+bool manifest_has_block(const struct manifest *manifest, const struct hash128 *id);
+
+/* One commit. Everything is borrowed, and whatever is NULL or empty is left alone. */
+struct change {
+    const struct log_meta *add_log;
+    const struct hash128 *remove_log;
+    struct block_metas add, remove;
+    int64_t epoch; /* in which the added blocks were begun */
+    bool advance_epoch;
+    /* For a seal: the manifest whose blocks were searched for retries. */
+    const struct manifest *searched;
+};
+
+/* Whether its inputs are still live, and what it assumed still holds. */
+bool change_is_possible(const struct change *change, const struct manifest *manifest);
+
+/* The next generation. Release it either way. */
+bool manifest_apply(const struct manifest *from, const struct change *change, struct manifest *to,
+                    struct status *st);
+#endif

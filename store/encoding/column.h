@@ -1,0 +1,46 @@
+/* A column: distinct stack ids, ascending, each with a value above 0. It is one profile's samples
+ * for one series, or a rollup of many.
+ *
+ *   varint  the greatest common divisor of the values
+ *   for each run of 256 entries: the gaps between the ids, less 1, from id 0; then the values,
+ *   divided, less 1; both as in bitpack.h
+ *
+ * Bytes to be read must be followed by BITPACK_PADDING more that may be loaded. */
+#ifndef STORE_ENCODING_COLUMN_H
+#define STORE_ENCODING_COLUMN_H
+#include "pkg/base/vec.h"
+#include "store/encoding/bitpack.h"
+
+/* What is known of a column without reading it. */
+struct column {
+    union {
+        const char *bytes; /* in memory */
+        struct {           /* in a block */
+            uint32_t page, offset;
+        };
+    };
+    uint32_t size, count;
+    int64_t total;
+};
+
+/* A decoded column. {0} is empty. */
+struct entries {
+    struct ids stacks;
+    VEC(int64_t) values;
+};
+
+bool entries_reserve(struct entries *entries, size_t count, struct status *st); /* and empties it */
+void entries_release(struct entries *entries);
+
+/* Appends the entries, and sets the size, count and total; their sum is known to fit. */
+bool column_write(const struct entries *entries, struct buf *out, struct column *column,
+                  struct status *st);
+
+/* Both fail with STATUS_DATA_LOSS if the bytes are malformed, or name a stack of `stack_count` or
+ * more. The first is the merge: it adds each value to sums[stack], unchecked, since values are
+ * positive and the caller has added up the columns' totals. */
+bool column_add(const struct column *column, const char *bytes, int64_t *sums, uint32_t stack_count,
+                struct status *st);
+bool column_read(const struct column *column, const char *bytes, uint32_t stack_count,
+                 struct entries *out, struct status *st);
+#endif

@@ -1,0 +1,161 @@
+#include "store/head/head.h"
+
+struct head *head_new(struct hash128 id, int64_t created, bool own, struct cache *cache,
+                      struct status *st) {
+    struct head *head = mem_new(struct head, st);
+    if (!head)
+        return NULL;
+    head->id = id;
+    head->created = created;
+    head->own = own;
+    head->cache = cache;
+    head->references = 1;
+    head->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    return head;
+}
+
+struct head *head_retain(struct head *head) {
+    head->references++;
+    return head;
+}
+
+static void free_part(struct head_part *part) {
+    if (!part)
+        return;
+    symdb_free(part->db);
+    series_release(&part->series);
+    vec_release(&part->last_rows);
+    vec_release(&part->rows);
+    hashindex_release(&part->row_index);
+    arena_release(&part->bytes);
+    accumulator_release(&part->accumulator);
+    mem_free(part);
+}
+
+void head_release(struct head *head) {
+    if (!head || --head->references)
+        return;
+    cache_forget_owner(head->cache, &head->id);
+    for (size_t i = 0; i < head->parts.len; i++)
+        free_part(head->parts.at[i]);
+    vec_release(&head->parts);
+    hashindex_release(&head->part_index);
+    mem_free(head);
+}
+
+bool head_check(struct head *head, struct time_range times, struct status *st) {
+    pthread_mutex_lock(&head->lock);
+    bool ok = !head->damage.cause.code || !time_range_meets(head->damage.times, times);
+    if (!ok)
+        *st = head->damage.cause;
+    pthread_mutex_unlock(&head->lock);
+    return ok;
+}
+
+bool head_is_damaged(struct head *head) {
+    pthread_mutex_lock(&head->lock);
+    bool damaged = head->damage.cause.code != STATUS_OK;
+    pthread_mutex_unlock(&head->lock);
+    return damaged;
+}
+
+struct head_part *head_part_at(struct head *head, size_t index) {
+    pthread_mutex_lock(&head->lock);
+    struct head_part *part = index < head->parts.len ? head->parts.at[index] : NULL;
+    pthread_mutex_unlock(&head->lock);
+    return part;
+}
+
+static uint64_t hash_part(struct str tenant, struct str service) {
+    return hash_u64(hash_bytes(tenant.ptr, tenant.len)) ^ hash_bytes(service.ptr, service.len);
+}
+
+static struct head_part *find_part(const struct head *head, struct str tenant, struct str service) {
+    struct hashindex_probe probe = hashindex_probe(&head->part_index, hash_part(tenant, service));
+    for (uint32_t i; hashindex_next(&probe, &i);)
+        if (str_equal(head->parts.at[i]->service, service) &&
+            str_equal(head->parts.at[i]->tenant, tenant))
+            return head->parts.at[i];
+    return NULL;
+}
+
+struct head_part *head_find_part(struct head *head, struct str tenant, struct str service) {
+    pthread_mutex_lock(&head->lock);
+    struct head_part *part = find_part(head, tenant, service);
+    pthread_mutex_unlock(&head->lock);
+    return part;
+}
+
+static struct head_part *add_part(struct head *head, struct str tenant, struct str service,
+                                  struct status *st) {
+    struct head_part *part = mem_new(struct head_part, st);
+    if (!part || !(part->db = symdb_new(st)) ||
+        !arena_str(&part->bytes, tenant, &part->tenant, st) ||
+        !arena_str(&part->bytes, service, &part->service, st) ||
+        !vec_reserve(&head->parts, 1, st) ||
+        !hashindex_add(&head->part_index, hash_part(tenant, service), head->parts.len, st)) {
+        free_part(part);
+        return NULL;
+    }
+    /* A stream of queries must not keep pushes out. Nobody takes this lock twice. */
+    part->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    part->index = (uint32_t)head->parts.len;
+    part->times = TIME_RANGE_EMPTY;
+    part->written = part->durable = (struct head_mark){.symbols = SYMDB_START};
+    head->parts.at[head->parts.len++] = part;
+    return part;
+}
+
+struct head_part *head_lock_part(struct head *head, struct str tenant, struct str service,
+                                 struct status *st) {
+    pthread_mutex_lock(&head->lock);
+    struct head_part *part = find_part(head, tenant, service);
+    if (!part)
+        part = add_part(head, tenant, service, st);
+    pthread_mutex_unlock(&head->lock);
+    if (part)
+        pthread_rwlock_wrlock(&part->lock);
+    return part;
+}
+
+void head_unlock_part(struct head *head, struct head_part *part) {
+    size_t size = sizeof *part + symdb_size(part->db) + series_size(&part->series) +
+                  vec_size(&part->last_rows) + vec_size(&part->rows) +
+                  hashindex_size(&part->row_index) + part->bytes.size +
+                  accumulator_size(&part->accumulator);
+    head->size += size - part->size;
+    part->size = size;
+    pthread_rwlock_unlock(&part->lock);
+}
+
+static uint64_t hash_row(uint32_t series, int64_t time, const struct hash128 *id) {
+    return hash_u64(hash_u64(hash_bytes(id, sizeof *id) ^ (uint64_t)time) ^ series);
+}
+
+bool head_has_row(const struct head_part *part, uint32_t series, int64_t time,
+                  const struct hash128 *id, uint32_t visible) {
+    struct hashindex_probe probe = hashindex_probe(&part->row_index, hash_row(series, time, id));
+    for (uint32_t i; hashindex_next(&probe, &i);) {
+        const struct head_row *row = &part->rows.at[i];
+        if (row->group <= visible && row->row.series == series && row->row.time == time &&
+            hash128_equal(&row->id, id))
+            return true;
+    }
+    return false;
+}
+
+bool head_add_row(struct head_part *part, struct head_row row, struct status *st) {
+    size_t size = (size_t)row.row.column.size + row.row.span_size;
+    char *bytes = arena_array(&part->bytes, size + BITPACK_PADDING, 1, st);
+    if (!bytes || !vec_reserve(&part->rows, 1, st) ||
+        !vec_resize(&part->last_rows, series_count(&part->series), st) ||
+        !hashindex_add(&part->row_index, hash_row(row.row.series, row.row.time, &row.id),
+                       part->rows.len, st))
+        return false;
+    row.row.column.bytes = memcpy(bytes, row.row.column.bytes, size);
+    row.previous = part->last_rows.at[row.row.series];
+    part->rows.at[part->rows.len++] = row;
+    part->last_rows.at[row.row.series] = (uint32_t)part->rows.len;
+    time_range_add(&part->times, (struct time_range){row.row.time, row.row.time});
+    return true;
+}

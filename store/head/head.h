@@ -1,0 +1,127 @@
+/* A head: the content of one log, in memory. It only grows.
+ *
+ * A row is first staged, where nobody sees it. It is then admitted to a numbered group, and is seen
+ * once `visible` reaches that number. So nothing is left to fail after the group is written, and
+ * the rows of a write that failed simply stay unseen. */
+#ifndef STORE_HEAD_HEAD_H
+#define STORE_HEAD_HEAD_H
+#include <stdatomic.h>
+
+#include "pkg/sys/cache.h"
+#include "store/encoding/accumulator.h"
+#include "store/encoding/row.h"
+#include "store/encoding/series.h"
+#include "store/store.h"
+#include "symdb/symdb.h"
+
+#define HEAD_STAGED UINT32_MAX
+
+struct head_row {
+    struct row row;
+    struct hash128 id;
+    uint32_t group;    /* from 1, or HEAD_STAGED */
+    uint32_t previous; /* the series' row before, plus 1 */
+};
+
+struct head_mark {
+    struct symdb_mark symbols;
+    size_t series;
+};
+
+/* One partition. It lasts as long as its head. */
+struct head_part {
+    struct str tenant, service;
+    uint32_t index;
+    atomic_uint named[2]; /* by detail, the stack count for which the cache last got names */
+    struct head_mark written, durable; /* in the log; only whoever commits uses them */
+
+    pthread_rwlock_t lock; /* over the rest; the bytes of columns and strings never move */
+    struct symdb *db;
+    struct series_index series;
+    struct ids last_rows; /* of each series, plus 1 */
+    VEC(struct head_row) rows;
+    struct hashindex row_index;
+    struct time_range times; /* staged rows included */
+    struct arena bytes;
+    struct accumulator accumulator;
+    size_t size;
+};
+
+/* Why part of a log cannot be read, and which times that may concern. */
+struct head_damage {
+    struct status cause; /* STATUS_OK if there is none */
+    struct time_range times;
+};
+
+struct head {
+    struct hash128 id;
+    int64_t created; /* Unix time */
+    bool own;        /* this process writes it; otherwise it is a copy, read from its log */
+    atomic_size_t references, size;
+    atomic_uint visible;
+    atomic_bool spoiled; /* a copy that failed halfway through a group */
+    struct cache *cache;
+
+    pthread_mutex_t lock; /* over the next three */
+    struct hashindex part_index;
+    VEC(struct head_part *) parts;
+    struct head_damage damage;
+
+    /* Of an own head, under the writer's lock. */
+    size_t pushes; /* in progress */
+    bool closed;   /* to new pushes */
+    bool fenced;   /* its log takes no more groups */
+
+    uint64_t log_size; /* of its file; only whoever commits uses it */
+};
+
+/* With one reference. */
+struct head *head_new(struct hash128 id, int64_t created, bool own, struct cache *cache,
+                      struct status *st);
+struct head *head_retain(struct head *head);
+void head_release(struct head *head); /* accepts NULL */
+
+/* Fails with STATUS_DATA_LOSS if rows of those times may be missing. */
+bool head_check(struct head *head, struct time_range times, struct status *st);
+bool head_is_damaged(struct head *head);
+
+struct head_part *head_part_at(struct head *head, size_t index); /* NULL past the last */
+struct head_part *head_find_part(struct head *head, struct str tenant, struct str service);
+
+/* With the part's lock held: whether it has that row in a group up to `visible`. */
+bool head_has_row(const struct head_part *part, uint32_t series, int64_t time,
+                  const struct hash128 *id, uint32_t visible);
+
+/* Rows that were staged together. */
+struct head_run {
+    struct head_part *part;
+    uint32_t first, count;
+};
+
+struct head_runs {
+    VEC_OF(struct head_run);
+};
+
+/* Adds the profile's symbols and series, and appends its rows to `runs`. */
+bool head_stage(struct head *head, struct str tenant, const struct store_profile *profile,
+                struct head_runs *runs, struct status *st);
+
+/* The rest is for one thread at a time. Admitting passes over retries, and returns how many there
+ * were. Unless `payload` is NULL it appends what the log needs of the run, and widens `times`. */
+size_t head_admit(const struct head_run *run, uint32_t group, struct buf *payload,
+                  struct time_range *times);
+
+/* Follows head_admit, with whether the group was written. */
+void head_settle(const struct head_run *run, bool written);
+
+/* Adds the next group to a copy, from its payload. Bad bytes are STATUS_DATA_LOSS. After a failure
+ * the earlier groups still stand, but no more may be added. */
+bool head_replay(struct head *head, struct str payload, struct status *st);
+
+/* For the files of the head: a part, made if need be and locked for writing; and the two things to
+ * do with it. The row's bytes are copied. */
+struct head_part *head_lock_part(struct head *head, struct str tenant, struct str service,
+                                 struct status *st);
+bool head_add_row(struct head_part *part, struct head_row row, struct status *st);
+void head_unlock_part(struct head *head, struct head_part *part);
+#endif

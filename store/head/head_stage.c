@@ -1,0 +1,117 @@
+/* From a plain profile to rows of a head. */
+#include "store/encoding/spans.h"
+#include "store/head/head.h"
+
+struct stager {
+    const struct store_profile *input;
+    uint32_t *stacks; /* for each sample; 0 for one that no row uses */
+    struct entries entries;
+    struct span_samples spans;
+    struct buf bytes;
+};
+
+static int64_t value_of(const struct profile *profile, uint32_t sample, uint32_t type) {
+    return profile->values.at[(size_t)sample * profile->types.len + type];
+}
+
+/* Marks the samples that the row uses. */
+static bool check_row(struct stager *s, const struct store_row *row, struct status *st) {
+    const struct profile *profile = s->input->profile;
+    int64_t total = 0;
+    if (row->time < 0)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "a sample is timed before 1970");
+    for (size_t i = 1; i < row->labels.len; i++) /* such a log could not be read back */
+        if (str_compare(row->labels.at[i - 1].name, row->labels.at[i].name) >= 0)
+            return status_fail(st, STATUS_INTERNAL, "the labels of a series are out of order");
+    for (size_t i = 0; i < row->sample_count; i++) {
+        uint32_t sample = row->samples[i];
+        int64_t value = value_of(profile, sample, row->type);
+        if (value <= 0 || !profile->samples.at[sample].depth)
+            continue;
+        if (__builtin_add_overflow(total, value, &total))
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "the sum of the profile's \"%.*s\" values overflows 64 bits",
+                               STR_ARG(profile_str(profile, profile->types.at[row->type].type)));
+        s->stacks[sample] = 1;
+    }
+    return true;
+}
+
+static bool add_up_row(struct stager *s, const struct store_row *row,
+                       struct accumulator *accumulator, struct status *st) {
+    const struct span *spans = s->input->spans;
+    s->spans.len = 0;
+    if (spans && !vec_reserve(&s->spans, row->sample_count, st))
+        return false;
+    for (size_t i = 0; i < row->sample_count; i++) {
+        uint32_t sample = row->samples[i], stack = s->stacks[sample];
+        int64_t value = value_of(s->input->profile, sample, row->type);
+        if (value <= 0 || !stack)
+            continue;
+        accumulator_add(accumulator, stack, value);
+        if (spans && (span_has_id(&spans[sample]) || span_has_trace(&spans[sample])))
+            s->spans.at[s->spans.len++] = (struct span_sample){spans[sample], stack, value};
+    }
+    return accumulator_drain(accumulator, &s->entries, st);
+}
+
+static bool stage_row(struct stager *s, const struct store_row *input, struct head_part *part,
+                      struct status *st) {
+    if (!add_up_row(s, input, &part->accumulator, st))
+        return false;
+    if (!s->entries.stacks.len)
+        return true;
+    struct row row = {.time = input->time, .duration = input->duration > 0 ? input->duration : 0};
+    s->bytes.len = 0;
+    if (!row_write(&s->entries, &s->spans, &s->bytes, &row, st) ||
+        !series_intern(&part->series, input->labels, &row.series, st))
+        return false;
+    row.column.bytes = s->bytes.ptr;
+    return head_add_row(part, (struct head_row){row, s->input->id, HEAD_STAGED, 0}, st);
+}
+
+static struct str service_of(const struct store_row *row) {
+    return labels_get(row->labels, STR(LABEL_SERVICE));
+}
+
+/* The rows are of one service. */
+static bool stage_rows(struct stager *s, struct head *head, struct str tenant,
+                       const struct store_row *rows, size_t count, struct head_run *run,
+                       struct status *st) {
+    memset(s->stacks, 0, s->input->profile->samples.len * sizeof *s->stacks);
+    for (size_t i = 0; i < count; i++)
+        if (!check_row(s, &rows[i], st))
+            return false;
+    struct head_part *part = head_lock_part(head, tenant, service_of(rows), st);
+    if (!part)
+        return false;
+    *run = (struct head_run){.part = part, .first = (uint32_t)part->rows.len};
+    bool ok = symdb_import_samples(part->db, s->input->profile, s->stacks, st) &&
+              accumulator_fit(&part->accumulator, part->db->nodes.len, st);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = stage_row(s, &rows[i], part, st);
+    run->count = (uint32_t)part->rows.len - run->first;
+    head_unlock_part(head, part);
+    return ok;
+}
+
+bool head_stage(struct head *head, struct str tenant, const struct store_profile *profile,
+                struct head_runs *runs, struct status *st) {
+    struct stager s = {.input = profile};
+    s.stacks = mem_array_raw(profile->profile->samples.len, sizeof *s.stacks, st);
+    bool ok = s.stacks != NULL;
+    for (size_t first = 0, end = 0; ok && first < profile->row_count; first = end) {
+        const struct store_row *rows = profile->rows;
+        while (end < profile->row_count &&
+               str_equal(service_of(&rows[first]), service_of(&rows[end])))
+            end++;
+        struct head_run run;
+        ok = stage_rows(&s, head, tenant, &rows[first], end - first, &run, st) &&
+             (!run.count || vec_push(runs, run, st));
+    }
+    mem_free(s.stacks);
+    entries_release(&s.entries);
+    vec_release(&s.spans);
+    buf_release(&s.bytes);
+    return ok;
+}

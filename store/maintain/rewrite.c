@@ -1,0 +1,262 @@
+#include "store/maintain/rewrite.h"
+
+#include "store/block/rollup.h"
+
+/* A row on its way into the block. */
+struct item {
+    int64_t time;
+    uint32_t type, series; /* the block's */
+    uint32_t source, row;
+};
+
+struct rewriter {
+    struct block_writer *writer;
+    const struct rewrite_source *sources;
+    size_t source_count;
+    const struct cancel *cancel;
+
+    VEC(struct item) items; /* in the block's order */
+    struct ids *stacks;     /* for each source, its stack ids to the block's */
+    struct symdb *db;
+
+    /* The items being read from one source, and what is made of them. */
+    struct ids batch;
+    struct columns columns;
+    struct entries entries;
+    struct span_samples spans;
+    struct accumulator accumulator;
+    struct buf window;
+    VEC(size_t) offsets; /* in the window, of each of its items */
+    size_t window_start;
+};
+
+static const struct row *row_of(const struct rewriter *w, const struct item *item) {
+    return &w->sources[item->source].picked.rows.at[item->row];
+}
+
+static bool intern_series(struct rewriter *w, struct strtab *types, struct labels labels,
+                          uint32_t *id, struct status *st) {
+    struct block_series *series = &w->writer->series;
+    struct series_summary summary = {.times = TIME_RANGE_EMPTY};
+    return series_intern(&series->index, labels, id, st) &&
+           (*id < series->summaries.len ||
+            (strtab_intern(types, labels_get(labels, STR(LABEL_PROFILE_TYPE)), &summary.type, st) &&
+             vec_push(&series->summaries, summary, st)));
+}
+
+static bool list_series(struct rewriter *w, struct strtab *types, uint32_t source,
+                        const struct picked_series *series, int64_t day, struct status *st) {
+    uint32_t id = UINT32_MAX;
+    for (size_t i = series->first; i < series->first + series->count; i++) {
+        int64_t time = w->sources[source].picked.rows.at[i].time;
+        if (day_of(time) != day)
+            continue;
+        if (id == UINT32_MAX && !intern_series(w, types, series->labels, &id, st))
+            return false;
+        struct series_summary *summary = &w->writer->series.summaries.at[id];
+        summary->rows++;
+        time_range_add(&summary->times, (struct time_range){time, time});
+        if (!vec_push(&w->items, ((struct item){time, summary->type, id, source, (uint32_t)i}), st))
+            return false;
+    }
+    return true;
+}
+
+static int compare_items(const void *left, const void *right) {
+    const struct item *a = left, *b = right;
+    if (a->type != b->type)
+        return COMPARE(a->type, b->type);
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->series, b->series);
+}
+
+static bool list_items(struct rewriter *w, int64_t day, struct status *st) {
+    struct strtab types = {0};
+    bool ok = true;
+    for (uint32_t source = 0; source < w->source_count; source++) {
+        const struct picked *picked = &w->sources[source].picked;
+        for (size_t s = 0; ok && s < picked->series.len; s++)
+            ok = list_series(w, &types, source, &picked->series.at[s], day, st);
+    }
+    strtab_release(&types);
+    vec_sort(w->items.at, w->items.len, sizeof *w->items.at, compare_items);
+    if (ok && w->items.len >= INT32_MAX)
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a partition has more than 2^31 rows");
+    return ok && block_series_count_types(&w->writer->series, st);
+}
+
+/* Sets the batch to the items of that source from `first` up to `end`. */
+static bool gather(struct rewriter *w, uint32_t source, size_t first, size_t end,
+                   struct status *st) {
+    w->batch.len = w->columns.len = 0;
+    for (size_t i = first; i < end; i++)
+        if (w->items.at[i].source == source &&
+            !(vec_push(&w->batch, (uint32_t)i, st) &&
+              vec_push(&w->columns, row_of(w, &w->items.at[i])->column, st)))
+            return false;
+    return true;
+}
+
+static bool visit_batch(struct rewriter *w, uint32_t source,
+                        bool (*visit)(void *, size_t, const char *, unsigned, struct status *),
+                        struct status *st) {
+    struct column_visitor visitor = {.visit = visit, .arg = w, .cancel = w->cancel, .once = true};
+    return slice_visit(w->sources[source].slice, w->columns.at, w->columns.len, &visitor, st);
+}
+
+static bool mark_stacks(void *arg, size_t i, const char *bytes, unsigned lane, struct status *st) {
+    (void)lane;
+    struct rewriter *w = arg;
+    struct ids *stacks = &w->stacks[w->items.at[w->batch.at[i]].source];
+    if (!column_read(&w->columns.at[i], bytes, (uint32_t)stacks->len, &w->entries, st))
+        return false;
+    for (size_t j = 0; j < w->entries.stacks.len; j++)
+        stacks->at[w->entries.stacks.at[j]] = 1;
+    return true;
+}
+
+static bool import_source(struct rewriter *w, uint32_t source, struct symdb *into,
+                          struct status *st) {
+    const struct slice *slice = w->sources[source].slice;
+    struct ids *stacks = &w->stacks[source];
+    if (!gather(w, source, 0, w->items.len, st))
+        return false;
+    if (!w->batch.len)
+        return true;
+    uint32_t count = slice_stack_count(slice);
+    if (!vec_resize(stacks, count, st))
+        return false;
+    bool whole_block = !slice->part && w->batch.len == slice->block.part.rows;
+    for (uint32_t i = 0; whole_block && i < count; i++) /* it has no stack that it does not use */
+        stacks->at[i] = 1;
+    return (whole_block || visit_batch(w, source, mark_stacks, st)) &&
+           slice_import(slice, into, stacks, st);
+}
+
+static bool merge_symbols(struct rewriter *w, struct status *st) {
+    struct symdb *merged = symdb_new(st);
+    uint32_t *places = NULL;
+    bool ok = merged != NULL;
+    for (uint32_t source = 0; ok && source < w->source_count; source++)
+        ok = cancel_check(w->cancel, st) && import_source(w, source, merged, st);
+    ok = ok && (places = mem_array_raw(merged->nodes.len, sizeof *places, st)) &&
+         (w->db = symdb_sort(merged, places, st));
+    for (size_t source = 0; ok && source < w->source_count; source++)
+        for (size_t i = 0; i < w->stacks[source].len; i++)
+            w->stacks[source].at[i] = places[w->stacks[source].at[i]];
+    mem_free(places);
+    symdb_free(merged);
+    return ok;
+}
+
+/* A block's stacks keep their order in the new one; a head's need sorting. */
+static bool renumber(struct rewriter *w, const struct ids *stacks, struct status *st) {
+    uint32_t *ids = w->entries.stacks.at, previous = 0;
+    bool ascending = true;
+    for (size_t i = 0; i < w->entries.stacks.len; previous = ids[i++]) {
+        ids[i] = stacks->at[ids[i]];
+        ascending &= ids[i] > previous;
+    }
+    for (size_t i = 0; i < w->spans.len; i++) {
+        w->spans.at[i].stack = stacks->at[w->spans.at[i].stack];
+        if (!w->spans.at[i].stack)
+            return status_fail(st, STATUS_DATA_LOSS, "a span has a stack that no row has");
+    }
+    if (ascending)
+        return true;
+    if (!accumulator_fit(&w->accumulator, w->db->nodes.len, st))
+        return false;
+    for (size_t i = 0; i < w->entries.stacks.len; i++)
+        accumulator_add(&w->accumulator, ids[i], w->entries.values.at[i]);
+    return accumulator_drain(&w->accumulator, &w->entries, st);
+}
+
+static bool copy_row(void *arg, size_t i, const char *bytes, unsigned lane, struct status *st) {
+    (void)lane;
+    struct rewriter *w = arg;
+    uint32_t at = w->batch.at[i];
+    const struct item *item = &w->items.at[at];
+    const struct row *old = row_of(w, item);
+    const struct ids *stacks = &w->stacks[item->source];
+    struct row *row = &w->writer->rows.rows.at[at];
+    *row = (struct row){.time = old->time, .duration = old->duration, .series = item->series};
+    w->writer->ids.at[at] = w->sources[item->source].picked.ids.at[item->row];
+    w->offsets.at[at - w->window_start] = w->window.len;
+    return column_read(&old->column, bytes, (uint32_t)stacks->len, &w->entries, st) &&
+           spans_read(str_bytes(bytes + old->column.size, old->span_size), (uint32_t)stacks->len,
+                      old->column.total, &w->spans, st) &&
+           renumber(w, stacks, st) && row_write(&w->entries, &w->spans, &w->window, row, st);
+}
+
+static bool write_window(struct rewriter *w, size_t first, size_t end, struct rollups *rollups,
+                         struct status *st) {
+    w->window.len = 0;
+    w->window_start = first;
+    if (!vec_resize(&w->offsets, end - first, st))
+        return false;
+    for (uint32_t source = 0; source < w->source_count; source++)
+        if (!gather(w, source, first, end, st) || !visit_batch(w, source, copy_row, st))
+            return false;
+    if (!buf_reserve(&w->window, BITPACK_PADDING))
+        return buf_ok(&w->window, st);
+    for (size_t i = first; i < end; i++) {
+        struct row *row = &w->writer->rows.rows.at[i];
+        struct str bytes = {w->window.ptr + w->offsets.at[i - first],
+                            (size_t)row->column.size + row->span_size};
+        row->column.bytes = bytes.ptr;
+        if (!rollups_add(rollups, row, st) ||
+            !block_writer_add(w->writer, STREAM_ROWS, bytes, &row->column, st))
+            return false;
+    }
+    bool ends_type = end == w->items.len || w->items.at[end].type != w->items.at[first].type;
+    return rollups_end_window(rollups, ends_type, st);
+}
+
+static bool share_a_window(const struct item *a, const struct item *b) {
+    return a->type == b->type && a->time / ROLLUP_WINDOW == b->time / ROLLUP_WINDOW;
+}
+
+/* What rewriting this partition again will take, roughly: the tables of the input and of the
+ * output, with their indexes, and the columns that are held at once. */
+static size_t weigh(const struct rewriter *w, const struct rollups *rollups) {
+    enum { BYTES_PER_ROW = 240, BYTES_PER_STACK = 40 };
+    return w->items.len * BYTES_PER_ROW + w->db->nodes.len * BYTES_PER_STACK +
+           3 * (symdb_size(w->db) + block_series_size(&w->writer->series)) + w->window.cap +
+           rollups->most_held;
+}
+
+static bool write_rows(struct rewriter *w, struct status *st) {
+    struct rollups rollups;
+    bool ok = rollups_init(&rollups, w->writer, (uint32_t)w->db->nodes.len, st) &&
+              vec_resize(&w->writer->rows.rows, w->items.len, st) &&
+              vec_resize(&w->writer->ids, w->items.len, st);
+    for (size_t first = 0, end = 0; ok && first < w->items.len; first = end) {
+        while (end < w->items.len && share_a_window(&w->items.at[first], &w->items.at[end]))
+            end++;
+        ok = write_window(w, first, end, &rollups, st);
+    }
+    size_t weight = weigh(w, &rollups);
+    rollups_release(&rollups);
+    return ok && block_writer_end_part(w->writer, w->sources->slice->service, w->db, weight, st);
+}
+
+bool rewrite_part(struct block_writer *writer, const struct rewrite_source *sources, size_t count,
+                  int64_t day, const struct cancel *cancel, struct status *st) {
+    struct rewriter w = {
+        .writer = writer, .sources = sources, .source_count = count, .cancel = cancel};
+    w.stacks = mem_array(count, sizeof *w.stacks, st);
+    bool ok = w.stacks && list_items(&w, day, st) &&
+              (!w.items.len || (merge_symbols(&w, st) && write_rows(&w, st)));
+    for (size_t i = 0; w.stacks && i < count; i++)
+        vec_release(&w.stacks[i]);
+    mem_free(w.stacks);
+    vec_release(&w.items);
+    symdb_free(w.db);
+    vec_release(&w.batch);
+    vec_release(&w.columns);
+    entries_release(&w.entries);
+    vec_release(&w.spans);
+    accumulator_release(&w.accumulator);
+    buf_release(&w.window);
+    vec_release(&w.offsets);
+    return ok;
+}

@@ -1,0 +1,294 @@
+/* What every kind of bucket must do. With FORNAX_TEST_BUCKET=s3://NAME/PREFIX it is asked of that
+ * store, as test/e2e/test_s3_bucket.py does; otherwise of a directory and of the test doubles. */
+#include <stdio.h>
+
+#include "pkg/base/clock.h"
+#include "pkg/sys/metrics.h"
+#include "test/support/disk_image.h"
+#include "test/support/fault_disk.h"
+#include "test/support/memory_bucket.h"
+#include "test/support/testing.h"
+
+static struct bucket *bucket;
+
+static void assert_holds(const char *key, const char *expected) {
+    struct buf found = {0};
+    assert_ok(bucket_get(bucket, key, &found, NULL, ST));
+    assert_str(buf_view(&found), expected);
+    buf_release(&found);
+}
+
+static void assert_absent(const char *key) {
+    struct buf found = {0};
+    assert_fails(bucket_get(bucket, key, &found, NULL, ST), STATUS_NOT_FOUND, key);
+    assert_int_equal(found.len, 0);
+    buf_release(&found);
+}
+
+static void create(const char *key, const char *content) {
+    assert_ok(bucket_put(bucket, key, str_from(content), NULL, NULL, ST));
+}
+
+TEST(get_appends_the_object) {
+    create("get/a-b_c.D/1", "world");
+    create("get/empty", "");
+    struct buf out = {0};
+    buf_text(&out, "hello ");
+    assert_ok(bucket_get(bucket, "get/a-b_c.D/1", &out, NULL, ST));
+    assert_str(buf_view(&out), "hello world");
+    buf_release(&out);
+    assert_holds("get/empty", "");
+    assert_absent("get/none");
+    assert_absent("nowhere/none");
+}
+
+TEST(puts_are_conditional) {
+    struct bucket_version first, second, read;
+    assert_ok(bucket_put(bucket, "put", STR("1"), NULL, &first, ST));
+    assert_fails(bucket_put(bucket, "put", STR("x"), NULL, NULL, ST), STATUS_FAILED_PRECONDITION,
+                 "put: the object already exists");
+    assert_ok(bucket_put(bucket, "put", STR("2"), &first, &second, ST));
+    assert_fails(bucket_put(bucket, "put", STR("x"), &first, NULL, ST), STATUS_FAILED_PRECONDITION,
+                 "has changed");
+    assert_fails(bucket_put(bucket, "put", STR("x"), &(struct bucket_version){0}, NULL, ST),
+                 STATUS_FAILED_PRECONDITION, "has changed");
+    struct buf content = {0};
+    assert_ok(bucket_get(bucket, "put", &content, &read, ST));
+    assert_str(buf_view(&content), "2");
+    assert_string_equal(read.text, second.text);
+    buf_release(&content);
+    assert_ok(bucket_delete(bucket, "put", ST));
+    assert_ok(bucket_delete(bucket, "put", ST));
+    assert_fails(bucket_put(bucket, "put", STR("x"), &second, NULL, ST), STATUS_FAILED_PRECONDITION,
+                 "has changed");
+    assert_absent("put");
+}
+
+enum { RACERS = 4, STEPS = 5 };
+
+/* Adds a byte to the object, STEPS times. Gives NULL unless something else than a race fails. */
+static void *lengthen(void *failure) {
+    for (int done = 0; done < STEPS;) {
+        struct buf content = {0};
+        struct bucket_version version;
+        bool ok = bucket_get(bucket, "race", &content, &version, ST);
+        buf_byte(&content, '+');
+        ok = ok && bucket_put(bucket, "race", buf_view(&content), &version, NULL, ST);
+        buf_release(&content);
+        if (!ok && ST->code != STATUS_FAILED_PRECONDITION)
+            return memcpy(failure, ST, sizeof *ST);
+        done += ok;
+    }
+    return NULL;
+}
+
+TEST(racing_puts_lose_no_update) {
+    create("race", "");
+    pthread_t threads[RACERS];
+    struct status failures[RACERS] = {0};
+    for (int i = 0; i < RACERS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, lengthen, &failures[i]), 0);
+    for (int i = 0; i < RACERS; i++)
+        assert_int_equal(pthread_join(threads[i], NULL), 0);
+    for (int i = 0; i < RACERS; i++)
+        assert_string_equal(failures[i].message, "");
+    assert_holds("race", "++++++++++++++++++++");
+}
+
+static void upload_random(const char *key, size_t size, uint64_t *seed, struct buf *content) {
+    while (content->len < size)
+        buf_u64le(content, hash_next(seed));
+    content->len = size;
+    struct bucket_upload *upload = bucket_upload_new(bucket, key, ST);
+    assert_ok(upload);
+    for (size_t at = 0, step; at < size; at += step) {
+        step = random_below(seed, 1 << 20);
+        assert_ok(bucket_upload_write(upload, str_slice(buf_view(content), at, at + step), ST));
+    }
+    assert_absent(key);
+    assert_ok(bucket_upload_finish(upload, ST));
+    bucket_upload_free(upload);
+}
+
+TEST(uploads_appear_whole_when_finished) {
+    static const size_t sizes[] = {0, 1, 8 << 20, (8 << 20) + 1};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        char key[32];
+        (void)snprintf(key, sizeof key, "upload/%zu", sizes[i]);
+        struct buf content = {0}, found = {0};
+        upload_random(key, sizes[i], &seed, &content);
+        assert_ok(bucket_get(bucket, key, &found, NULL, ST));
+        assert_true(str_equal(buf_view(&found), buf_view(&content)));
+        assert_ok(bucket_delete(bucket, key, ST));
+        buf_release(&content);
+        buf_release(&found);
+    }
+    struct bucket_upload *upload = bucket_upload_new(bucket, "upload/abandoned", ST);
+    assert_ok(upload && bucket_upload_write(upload, STR("x"), ST));
+    bucket_upload_free(upload);
+    assert_absent("upload/abandoned");
+}
+
+TEST(ranges_in_any_order_equal_the_content) {
+    enum { SIZE = 300000, LONGEST = 40000, MOST = 20 };
+    static char into[MOST][LONGEST];
+    uint64_t seed = 2;
+    struct buf content = {0};
+    upload_random("ranges", SIZE, &seed, &content);
+    for (int round = 0; round < 20; round++) {
+        struct bucket_range ranges[MOST];
+        size_t count = random_below(&seed, MOST + 1), end = 0;
+        for (size_t i = 0; i < count; i++) {
+            size_t offset = random_below(&seed, 2) ? end + random_below(&seed, 3) * 1000UL
+                                                   : random_below(&seed, SIZE);
+            size_t len = random_below(&seed, 8) ? random_below(&seed, LONGEST) : 0;
+            offset %= SIZE;
+            end = offset + len < SIZE ? offset + len : SIZE;
+            ranges[i] = (struct bucket_range){offset, end - offset, into[i]};
+        }
+        assert_ok(bucket_read(bucket, "ranges", ranges, count, ST));
+        for (size_t i = 0; i < count; i++)
+            assert_memory_equal(into[i], content.ptr + ranges[i].offset, ranges[i].len);
+    }
+    buf_release(&content);
+}
+
+TEST(a_range_past_the_end_is_data_loss) {
+    char into[16];
+    create("short/five", "12345");
+    create("short/empty", "");
+    const struct bucket_range past[] = {
+        {0, 6, into}, {4, 2, into}, {5, 1, into}, {99, 1, into}, {UINT64_MAX, 2, into}};
+    for (size_t i = 0; i < COUNT_OF(past); i++) {
+        assert_fails(bucket_read(bucket, "short/five", &past[i], 1, ST), STATUS_DATA_LOSS,
+                     "short/five");
+        assert_fails(bucket_read(bucket, "short/empty", &past[i], 1, ST), STATUS_DATA_LOSS,
+                     "short/empty");
+    }
+    assert_fails(bucket_read(bucket, "short/none", past, 1, ST), STATUS_NOT_FOUND, "short/none");
+}
+
+static bool delete_and_add_size(void *total, const struct bucket_entry *entry, struct status *st) {
+    assert_true(llabs(clock_unix() - entry->modified) < CLOCK_HOUR);
+    *(uint64_t *)total += entry->size;
+    return bucket_delete(bucket, entry->key, st);
+}
+
+static bool object_to(void *arg, const struct bucket_entry *entry, struct status *st) {
+    (void)arg, (void)entry;
+    return status_fail(st, STATUS_ABORTED, "enough");
+}
+
+TEST(listing_visits_what_is_below_the_prefix) {
+    create("list/a", "1");
+    create("list/b/c/d", "22");
+    create("list/b/e", "4444");
+    create("listed", "88888888");
+    assert_fails(bucket_list(bucket, "list/", object_to, NULL, ST), STATUS_ABORTED, "enough");
+    assert_fails(bucket_list(bucket, "", object_to, NULL, ST), STATUS_ABORTED, "enough");
+    uint64_t total = 0;
+    assert_ok(bucket_list(bucket, "list/", delete_and_add_size, &total, ST));
+    assert_int_equal(total, 7);
+    assert_ok(bucket_list(bucket, "list/", object_to, NULL, ST));
+    assert_ok(bucket_list(bucket, "never/", object_to, NULL, ST));
+    assert_holds("listed", "88888888");
+}
+
+TEST(bad_keys_are_refused) {
+    char too_long[BUCKET_MAX_KEY + 2] = {0};
+    memset(too_long, 'a', BUCKET_MAX_KEY + 1);
+    const char *keys[] = {"", "/a", "a/", "a//b", "../a", "a/./b", "a b", "a?b", "a~1", too_long};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        assert_fails(bucket_put(bucket, keys[i], STR("x"), NULL, NULL, ST), STATUS_INVALID_ARGUMENT,
+                     "not a valid key");
+        assert_fails(bucket_delete(bucket, keys[i], ST), STATUS_INVALID_ARGUMENT, "key");
+        assert_fails(bucket_upload_new(bucket, keys[i], ST), STATUS_INVALID_ARGUMENT, "key");
+    }
+    assert_fails(bucket_list(bucket, "a", object_to, NULL, ST), STATUS_INVALID_ARGUMENT, "slash");
+}
+
+static bool accept_entry(void *arg, const struct bucket_entry *entry, struct status *st) {
+    (void)arg, (void)entry, (void)st;
+    return true;
+}
+
+static bool use_everything(void *arg, struct status *st) {
+    struct buf content = {0};
+    struct bucket_version version;
+    struct bucket_upload *upload = bucket_upload_new(bucket, "memory/a", st);
+    bool ok = upload && bucket_upload_write(upload, STR("abc"), st) &&
+              bucket_upload_finish(upload, st) &&
+              bucket_get(bucket, "memory/a", &content, &version, st) &&
+              bucket_put(bucket, "memory/a", STR("def"), &version, NULL, st) &&
+              bucket_read(bucket, "memory/a", &(struct bucket_range){1, 1, arg}, 1, st) &&
+              bucket_list(bucket, "memory/", accept_entry, NULL, st);
+    bucket_upload_free(upload);
+    buf_release(&content);
+    return ok;
+}
+
+TEST(running_out_of_memory_is_survived) {
+    char byte;
+    /* The first failure of each operation makes a series of metrics, which is no leak. */
+    for (uint64_t n = 1, left = 0; !left; n++) {
+        mem_fail_nth(n);
+        (void)use_everything(&byte, ST);
+        left = mem_fail_nth(0);
+    }
+    testing_fail_each_allocation(use_everything, &byte);
+    assert_int_equal(byte, 'e');
+}
+
+TEST(requests_and_bytes_are_counted) {
+    struct buf text = {0};
+    metrics_write(&text);
+    assert_non_null(strstr(buf_terminated(&text),
+                           "fornax_bucket_requests_total{operation=\"get\",code=\"not_found\"}"));
+    assert_non_null(strstr(buf_terminated(&text), "fornax_bucket_bytes_total{operation=\"read\"}"));
+    buf_release(&text);
+}
+
+static int check(const char *name, struct bucket *opened) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(get_appends_the_object),
+        cmocka_unit_test(puts_are_conditional),
+        cmocka_unit_test(racing_puts_lose_no_update),
+        cmocka_unit_test(uploads_appear_whole_when_finished),
+        cmocka_unit_test(ranges_in_any_order_equal_the_content),
+        cmocka_unit_test(a_range_past_the_end_is_data_loss),
+        cmocka_unit_test(listing_visits_what_is_below_the_prefix),
+        cmocka_unit_test(bad_keys_are_refused),
+        cmocka_unit_test(running_out_of_memory_is_survived),
+        cmocka_unit_test(requests_and_bytes_are_counted),
+    };
+    if (!opened) {
+        print_error("%s: %s\n", name, ST->message);
+        return 1;
+    }
+    bucket = opened;
+    print_message("%s\n", name);
+    int failed = cmocka_run_group_tests_name(name, tests, NULL, NULL);
+    bucket_close(bucket);
+    return failed;
+}
+
+int main(void) {
+    const char *url = getenv("FORNAX_TEST_BUCKET");
+    if (url)
+        return check("S3", bucket_open_s3(url, &(struct bucket_s3_options){0}, ST));
+
+    struct disk_image *scratch = disk_image_new();
+    int failed = check("directory", bucket_open_directory(disk_image_root(scratch), ST));
+    disk_image_free(scratch);
+
+    struct fault_disk *disk = fault_disk_new(1);
+    fault_disk_set_short(disk, true);
+    failed += check("directory with short reads and writes", fault_disk_open(disk, ST));
+    fault_disk_free(disk);
+
+    struct memory_objects *objects = memory_objects_new();
+    failed += check("memory", memory_bucket_open(objects));
+    memory_objects_free(objects);
+    return failed;
+}
