@@ -32,9 +32,10 @@ struct command {
     bool (*check)(void *settings, const struct flag_list *arguments, struct status *st);
     /* If it fails, the message is printed, and the exit status is 1. */
     bool (*run)(const void *settings, const struct flag_list *arguments, struct status *st);
+    /* In place of `run`, for a command that prints something about all the commands. */
+    void (*describe)(const struct command *root, struct buf *out);
 };
 
-extern const struct command command_fornax; /* the root */
 extern const struct command command_admin, command_convert, command_diff, command_generate,
     command_push, command_query, command_serve, command_token;
 

@@ -26,18 +26,25 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
            report_check(&settings->report, false, false, st);
 }
 
+static bool convert(const struct settings *settings, const char *const *paths, size_t count,
+                    struct report *report, struct status *st) {
+    report->subject = count == 1 ? basename(operand_name(paths[0]))
+                                 : arena_printf(&report->arena, st, "%zu profiles", count);
+    if (!report->subject)
+        return false;
+    struct type_wish type = {.word = str_from(settings->report.type)};
+    report->current = files_open(&settings->files, paths, count, type, report->pool, st);
+    return report->current && report_write(report, st);
+}
+
 static bool run(const void *arg, const struct flag_list *arguments, struct status *st) {
     const struct settings *settings = arg;
     const char *const *paths = arguments->len ? arguments->at : (const char *const[]){"-"};
     size_t count = arguments->len ? arguments->len : 1;
     memory_favour_speed();
-    struct report report = {.settings = &settings->report};
-    report.subject = count == 1 ? basename(operand_name(paths[0]))
-                                : arena_printf(&report.arena, st, "%zu profiles", count);
-    struct type_wish type = {.word = str_from(settings->report.type)};
-    bool ok = report.subject &&
-              (report.current = files_open(&settings->files, paths, count, type, st)) &&
-              report_write(&report, st);
+    struct report report;
+    bool ok =
+        report_init(&report, &settings->report, st) && convert(settings, paths, count, &report, st);
     report_release(&report);
     return ok;
 }

@@ -67,17 +67,17 @@ static void man_command(const struct command *command, const char *path, struct 
     man_examples(command, out);
 }
 
-static void write_man_page(struct buf *out) {
+static void write_man_page(const struct command *root, struct buf *out) {
     buf_text(out,
              ".TH FORNAX 1 \"\" \"fornax " FORNAX_VERSION "\" \"User Commands\"\n.nh\n.ad l\n");
-    man_line(".SH NAME\nfornax \\- ", str_from(command_fornax.summary), "", out);
+    man_line(".SH NAME\nfornax \\- ", str_from(root->summary), "", out);
     buf_text(out, ".SH SYNOPSIS\n.B fornax\n.I COMMAND\n[\\fIARGUMENTS\\fR] [\\fIFLAGS\\fR]\n");
     buf_text(out, ".SH DESCRIPTION\n");
-    man_description(&command_fornax, out);
+    man_description(root, out);
     buf_text(out, ".SH COMMANDS\n");
-    visit_commands(&command_fornax, "fornax", man_command, out);
+    visit_commands(root, "fornax", man_command, out);
     buf_text(out, ".SH EXAMPLES\n");
-    man_examples(&command_fornax, out);
+    man_examples(root, out);
 }
 
 /* Sets the variables that the end of the script reads. */
@@ -111,7 +111,7 @@ static void bash_path(const struct command *command, const char *path, struct bu
     buf_printf(out, " | '%s'", path);
 }
 
-static void write_completion(struct buf *out) {
+static void write_completion(const struct command *root, struct buf *out) {
     buf_text(out, "# bash completion for fornax\n"
                   "_fornax() {\n"
                   "    local current=$2 previous=$3 path=fornax words flags value='' word\n"
@@ -119,13 +119,13 @@ static void write_completion(struct buf *out) {
                   "    for word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n"
                   "        case \"$path $word\" in\n"
                   "        fornax");
-    visit_commands(&command_fornax, "fornax", bash_path, out);
+    visit_commands(root, "fornax", bash_path, out);
     buf_text(out, ") path=\"$path $word\" ;;\n"
                   "        esac\n"
                   "    done\n"
                   "    case $path in\n");
-    bash_command(&command_fornax, "fornax", out);
-    visit_commands(&command_fornax, "fornax", bash_command, out);
+    bash_command(root, "fornax", out);
+    visit_commands(root, "fornax", bash_command, out);
     buf_text(out, "    esac\n"
                   "    [[ -z $value && $current == -* ]] && words=$flags\n"
                   "    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n"
@@ -138,29 +138,11 @@ static void write_completion(struct buf *out) {
                   "complete -F _fornax fornax\n");
 }
 
-static bool print_with(void (*write)(struct buf *out), struct status *st) {
-    struct buf out = {0};
-    write(&out);
-    bool ok = command_print(&out, st);
-    buf_release(&out);
-    return ok;
-}
-
-static bool run_man(const void *settings, const struct flag_list *arguments, struct status *st) {
-    (void)settings, (void)arguments;
-    return print_with(write_man_page, st);
-}
-
-static bool run_bash(const void *settings, const struct flag_list *arguments, struct status *st) {
-    (void)settings, (void)arguments;
-    return print_with(write_completion, st);
-}
-
 static const struct command man = {
     .name = "man",
     .summary = "Print the man page",
     .examples = (const struct example[]){{"Read it", "fornax generate man | man -l -"}, {0}},
-    .run = run_man,
+    .describe = write_man_page,
 };
 
 static const struct command bash = {
@@ -168,7 +150,7 @@ static const struct command bash = {
     .summary = "Print the completion script for bash",
     .examples =
         (const struct example[]){{"Complete in this shell", "source <(fornax generate bash)"}, {0}},
-    .run = run_bash,
+    .describe = write_completion,
 };
 
 const struct command command_generate = {

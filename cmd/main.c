@@ -5,7 +5,7 @@
 
 enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_USAGE = 2 };
 
-const struct command command_fornax = {
+static const struct command command_fornax = {
     .name = "fornax",
     .summary = "Exact flame graphs and call graphs, from profile files or behind Pyroscope's API",
     .description = "fornax reads pprof, JFR, OTLP, perf script, folded stacks, GHC .prof, "
@@ -73,9 +73,29 @@ static bool check_arguments(const struct command *command, const struct flag_lis
     return true;
 }
 
+static bool read_arguments(const struct invocation *call, void *settings,
+                           struct flag_list *arguments, struct status *st) {
+    const struct command *command = call->command;
+    if (!flags_parse(command->groups, settings, call->words, call->count, arguments, st) ||
+        !check_arguments(command, arguments, st))
+        return false;
+    return !command->check || command->check(settings, arguments, st);
+}
+
+static bool carry_out(const struct command *command, const void *settings,
+                      const struct flag_list *arguments, struct status *st) {
+    if (command->run)
+        return command->run(settings, arguments, st);
+    struct buf text = {0};
+    command->describe(&command_fornax, &text);
+    bool ok = command_print(&text, st);
+    buf_release(&text);
+    return ok;
+}
+
 static enum exit_status run(const struct invocation *call, struct status *st) {
     const struct command *command = call->command;
-    if (!command->run) {
+    if (command->subcommands) {
         status_set(st, STATUS_INVALID_ARGUMENT, "a command must come before %.64s", call->words[0]);
         return EXIT_BAD_USAGE;
     }
@@ -84,10 +104,8 @@ static enum exit_status run(const struct invocation *call, struct status *st) {
         return EXIT_FAILED;
     struct flag_list arguments = {0};
     enum exit_status outcome = EXIT_BAD_USAGE;
-    if (flags_parse(command->groups, settings, call->words, call->count, &arguments, st) &&
-        check_arguments(command, &arguments, st) &&
-        (!command->check || command->check(settings, &arguments, st)))
-        outcome = command->run(settings, &arguments, st) ? EXIT_DONE : EXIT_FAILED;
+    if (read_arguments(call, settings, &arguments, st))
+        outcome = carry_out(command, settings, &arguments, st) ? EXIT_DONE : EXIT_FAILED;
     flags_release(command->groups, settings);
     vec_release(&arguments);
     mem_free(settings);

@@ -78,14 +78,18 @@ static bool read_ranges(struct side *current, struct side *baseline, struct stat
 }
 
 static bool check_side(const struct side *side, struct status *st) {
-    return !side->on_server || server_source_check(side->text, side->range, st);
+    return !side->on_server || server_side_check(side->text, side->range, st);
 }
 
 static bool check_sides(struct settings *s, bool has_baseline, struct status *st) {
     bool any_server = s->current.on_server || s->baseline.on_server;
-    return read_ranges(&s->current, &s->baseline, st) && check_side(&s->current, st) &&
-           check_side(&s->baseline, st) && (!any_server || remote_check(&s->remote, st)) &&
-           report_check(&s->report, has_baseline, any_server, st);
+    if (!read_ranges(&s->current, &s->baseline, st))
+        return false;
+    if (!check_side(&s->current, st) || !check_side(&s->baseline, st))
+        return false;
+    if (any_server && !remote_check(&s->remote, st))
+        return false;
+    return report_check(&s->report, has_baseline, any_server, st);
 }
 
 static bool check_query(void *arg, const struct flag_list *arguments, struct status *st) {
@@ -126,45 +130,50 @@ static bool check_diff(void *arg, const struct flag_list *arguments, struct stat
 }
 
 /* A side, and its places in the report. */
-struct opening {
+struct side_slot {
     const struct side *side;
-    struct source **source;
-    struct server_source **server;
+    struct report_side **source;
+    struct server_side **server;
+    struct pool *pool;
 };
 
-static bool connect_side(const struct remote *remote, struct opening it, struct status *st) {
+static bool connect_side(const struct remote *remote, struct side_slot it, struct status *st) {
     if (!it.side->on_server)
         return true;
-    *it.server = server_source_new(remote, it.side->text, it.side->range, st);
-    *it.source = (struct source *)*it.server;
+    *it.server = server_side_new(remote, it.side->text, it.side->range, st);
+    *it.source = (struct report_side *)*it.server;
     return *it.server;
 }
 
 /* --type wins over a selector's own. */
-static bool names_its_type(const struct settings *s, struct opening it) {
+static bool names_its_type(const struct settings *s, struct side_slot it) {
     return !str_from(s->report.type).len && *it.server && (*it.server)->type_id;
 }
 
 /* Settles what the side measures, and loads it if it is a file. `leader` may be NULL. */
-static bool settle_side(const struct settings *s, struct opening it, const struct opening *leader,
-                        struct status *st) {
+static bool settle_side(const struct settings *s, struct side_slot it,
+                        const struct side_slot *leader, struct status *st) {
     struct type_wish wish = {str_from(s->report.type), leader ? &(*leader->source)->type : NULL};
-    if (!*it.server)
-        return (*it.source = files_open(&s->files, &it.side->text, 1, wish, st));
+    if (!*it.server) {
+        *it.source = files_open(&s->files, &it.side->text, 1, wish, it.pool, st);
+        return *it.source != NULL;
+    }
     if (names_its_type(s, it) || (s->report.list && !wish.word.len))
         return true;
     /* Of two selections, one may well be empty, and then has no types to choose from. */
-    return leader && *leader->server ? server_source_set_type(*it.server, wish.like, st)
-                                     : server_source_choose_type(*it.server, wish, st);
+    return leader && *leader->server ? server_side_set_type(*it.server, wish.like, st)
+                                     : server_side_choose_type(*it.server, wish, st);
 }
 
 /* A side that names no type measures what the other does. If neither names one, the right leads. */
 static bool open_sides(const struct settings *s, const struct remote *remote, struct report *report,
                        struct status *st) {
-    struct opening right = {&s->current, &report->current, &report->current_server},
-                   left = {&s->baseline, &report->baseline, &report->baseline_server};
+    struct side_slot right = {&s->current, &report->current, &report->current_server, report->pool},
+                     left = {&s->baseline, &report->baseline, &report->baseline_server,
+                             report->pool};
     if (!s->current.on_server && !s->baseline.text)
-        return files_open_sides(&s->files, s->current.text, left.source, right.source, st);
+        return files_open_sides(&s->files, s->current.text, report->pool, left.source, right.source,
+                                st);
     if (!connect_side(remote, right, st) || !connect_side(remote, left, st))
         return false;
     if (names_its_type(s, left))
@@ -177,18 +186,27 @@ static const char *name_of(const struct side *side) {
     return side->on_server ? side->text : basename(operand_name(side->text));
 }
 
+static bool write_report(const struct settings *s, struct remote *remote, struct report *report,
+                         struct status *st) {
+    report->subject = name_of(&s->current);
+    if (s->baseline.text && s->baseline.text != s->current.text)
+        report->subject = arena_printf(&report->arena, st, "%s against %s", name_of(&s->current),
+                                       name_of(&s->baseline));
+    if (!report->subject)
+        return false;
+    bool any_server = s->current.on_server || s->baseline.on_server;
+    if (any_server && !remote_open(remote, &s->remote, st))
+        return false;
+    return open_sides(s, remote, report, st) && report_write(report, st);
+}
+
 static bool run(const void *arg, const struct flag_list *arguments, struct status *st) {
     (void)arguments;
     const struct settings *s = arg;
     memory_favour_speed();
     struct remote remote = {0};
-    struct report report = {.settings = &s->report, .subject = name_of(&s->current)};
-    if (s->baseline.text && s->baseline.text != s->current.text)
-        report.subject = arena_printf(&report.arena, st, "%s against %s", name_of(&s->current),
-                                      name_of(&s->baseline));
-    bool any_server = s->current.on_server || s->baseline.on_server;
-    bool ok = report.subject && (!any_server || remote_open(&remote, &s->remote, st)) &&
-              open_sides(s, &remote, &report, st) && report_write(&report, st);
+    struct report report;
+    bool ok = report_init(&report, &s->report, st) && write_report(s, &remote, &report, st);
     report_release(&report);
     remote_close(&remote);
     return ok;

@@ -1,6 +1,5 @@
 /* Rewrites a profile's tables into the form that is stored. */
 #include "ingest/spend.h"
-#include "pkg/codec/json.h"
 #include "pkg/codec/utf8.h"
 
 bool normalize_strings(struct profile *profile, struct status *st) {
@@ -33,53 +32,22 @@ static void clear_addresses(struct profile *profile) {
     }
 }
 
-/* Mapping 0 has to stay blank, so its locations move to a new one that can take a build ID. */
-static bool leave_blank_mapping(struct profile *profile, struct status *st) {
-    size_t fresh = profile->mappings.len;
-    for (size_t i = 0; i < profile->locations.len; i++) {
-        if (profile->locations.at[i].mapping)
-            continue;
-        if (!vec_resize(&profile->mappings, fresh + 1, st))
+/* A pprof answer spells these labels out in the build ID of each mapping, for Grafana's sake. */
+static bool spend_on_build_ids(struct prepared *item, struct status *st) {
+    enum { JSON_SYNTAX = 64 };
+    const struct profile *profile = item->profile;
+    size_t labels = labels_get(item->labels, STR(LABEL_REPOSITORY)).len +
+                    labels_get(item->labels, STR(LABEL_GIT_REF)).len +
+                    labels_get(item->labels, STR(LABEL_ROOT_PATH)).len;
+    for (size_t i = 0; labels && i < profile->mappings.len; i++) {
+        size_t build_id = profile_str(profile, profile->mappings.at[i].build_id).len;
+        if (!spend_bytes(item, JSON_SYNTAX + labels + build_id, st))
             return false;
-        profile->locations.at[i].mapping = (uint32_t)fresh;
     }
     return true;
 }
 
-static void add_member(struct buf *json, const char *key, struct str value) {
-    if (!value.len)
-        return;
-    buf_printf(json, "%c\"%s\":", json->len ? ',' : '{', key);
-    json_write_string(json, value);
-}
-
-/* Grafana finds a function's source through this JSON, which it looks for in the build ID. */
-static bool point_to_sources(struct prepared *item, struct status *st) {
-    struct profile *profile = item->profile;
-    struct labels labels = item->labels;
-    struct str repository = labels_get(labels, STR("service_repository"));
-    struct str git_ref = labels_get(labels, STR("service_git_ref"));
-    struct str root_path = labels_get(labels, STR("service_root_path"));
-    if (!repository.len && !git_ref.len && !root_path.len)
-        return true;
-    struct buf json = {0};
-    bool ok = leave_blank_mapping(profile, st);
-    for (size_t i = 1; ok && i < profile->mappings.len; i++) {
-        uint32_t *build_id = &profile->mappings.at[i].build_id;
-        json.len = 0;
-        add_member(&json, "repository", repository);
-        add_member(&json, "git_ref", git_ref);
-        add_member(&json, "build_id", profile_str(profile, *build_id));
-        add_member(&json, "root_path", root_path);
-        buf_byte(&json, '}');
-        ok = buf_ok(&json, st) && spend_bytes(item, json.len, st) &&
-             profile_add_string(profile, buf_view(&json), build_id, st);
-    }
-    buf_release(&json);
-    return ok;
-}
-
 bool normalize_mappings(struct prepared *item, struct status *st) {
     clear_addresses(item->profile);
-    return point_to_sources(item, st);
+    return spend_on_build_ids(item, st);
 }

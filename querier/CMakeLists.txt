@@ -1,1 +1,1 @@
-fornax_layer(querier fornax_store fornax_format fornax_rpc fornax_api)
+fornax_layer(querier fornax_source fornax_format fornax_rpc fornax_api)

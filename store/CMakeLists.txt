@@ -1,1 +1,1 @@
-fornax_layer(store fornax_symdb fornax_bucket zstd)
+fornax_layer(store fornax_source fornax_bucket zstd)

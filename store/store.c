@@ -1,7 +1,44 @@
+/* The store is its parts, put together. Each part is opaque and owns its locks, and calls only
+ * those below it:
+ *
+ *   writer      pushes, and the head that takes them
+ *   sealer      heads into blocks
+ *   compactor   merging, retention, deleting and sweeping
+ *   follower    copies of the logs that this process did not write
+ *   catalog     which blocks and heads are live; commits, and the trash
+ *
+ * What differs between memory, a directory and an object store is decided here, once, and given to
+ * the parts as options. */
 #include "store/admin.h"
-#include "store/encoding/keys.h"
-#include "store/head/log.h"
-#include "store/internal.h"
+
+#include "pkg/sys/metrics.h"
+#include "store/head/headlog_file.h"
+#include "store/head/headlog_objects.h"
+#include "store/maintain/compactor.h"
+#include "store/maintain/sweep.h"
+#include "store/read/snapshot.h"
+#include "store/writer.h"
+
+METRIC(head_bytes, METRIC_GAUGE, "fornax_store_head_bytes", "Memory held by heads.", NULL);
+
+/* Each has a thread, so that a long compaction holds up neither sealing nor keeping up with other
+ * processes. */
+enum { CHORE_SEAL, CHORE_COMPACT, CHORE_WATCH, CHORE_COUNT };
+
+enum { SWEEP_INTERVAL_IN_GRACES = 3, SWEEP_AGE_IN_GRACES = 6 };
+
+struct store {
+    struct store_options options; /* with the defaults filled in */
+    struct cancel closing;
+    struct cache *cache;
+    struct catalog *catalog;
+    struct follower *follower;
+    struct compactor *compactor;
+    struct sealer *sealer;
+    struct writer *writer;
+    struct catalog_source source;
+    struct chore chores[CHORE_COUNT];
+};
 
 static size_t share_of_memory(size_t parts, size_t most) {
     return mem_limit() && mem_limit() / parts < most ? mem_limit() / parts : most;
@@ -29,63 +66,123 @@ static struct store_options with_defaults(struct store_options o) {
     return o;
 }
 
-static bool refuse_stray(void *arg, const struct bucket_entry *entry, struct status *st) {
-    struct hash128 id;
-    return !key_id(entry->key, &id) ||
-           status_fail(st, STATUS_DATA_LOSS, "%s/" KEY_MANIFEST " is missing, though %s is there",
-                       bucket_name(arg), entry->key);
+static bool changes_anything(const struct store_options *options) {
+    return options->writes || options->compacts;
 }
 
-/* Starting empty beside data whose manifest was lost would sweep that data away. */
-static bool create_manifest(struct bucket *bucket, struct status *st) {
-    struct manifest first = {0};
-    bool ok = bucket_list(bucket, KEY_BLOCKS, refuse_stray, bucket, st) &&
-              bucket_list(bucket, KEY_LOGS, refuse_stray, bucket, st) &&
-              manifest_apply(&(struct manifest){0}, &(struct change){0}, &first, st) &&
-              bucket_put(bucket, KEY_MANIFEST, buf_view(&first.bytes), NULL, NULL, st);
-    manifest_release(&first);
-    return ok;
-}
-
-static bool read_or_create_manifest(const struct store_options *options, struct manifest *manifest,
-                                    struct status *st) {
-    struct bucket *bucket = options->bucket;
-    if (manifest_get(bucket, manifest, st))
+static bool seal_chore(void *arg, struct status *st) {
+    struct store *store = arg;
+    if (!changes_anything(&store->options))
         return true;
-    if (st->code != STATUS_NOT_FOUND)
+    writer_close_head(store->writer, clock_unix() - store->options.head_age);
+    return sealer_run(store->sealer, false, st);
+}
+
+/* Freeing space comes first: merging needs some. */
+static bool compact_chore(void *arg, struct status *st) {
+    struct store *store = arg;
+    if (!store_tidy(store, st))
         return false;
-    if (options->must_exist)
-        return status_fail(st, STATUS_NOT_FOUND, "%s has no manifest: it is no fornax store",
-                           bucket_name(bucket));
-    struct status creating; /* it also fails if another process was quicker */
-    bool created = create_manifest(bucket, &creating);
-    if (manifest_get(bucket, manifest, st))
-        return true;
-    if (!created && st->code == STATUS_NOT_FOUND)
-        *st = creating;
-    return false;
+    return !store->options.compacts || store_compact(store, false, NULL, st);
 }
 
-/* In a directory every log is from an earlier run, and is read once, here. */
-static bool recover(struct store *store, struct status *st) {
-    const struct catalog *catalog = store->catalog;
-    for (size_t i = 0; i < catalog->manifest.logs.len; i++) {
-        struct status damage;
-        if (!headlog_follow(store->options.bucket, catalog->heads[i], st))
-            return false;
-        if (!head_check(catalog->heads[i], TIME_RANGE_ALL, &damage))
-            log_error("a log is damaged; see fornax admin verify",
-                      LOG_TEXT("error", damage.message));
+static bool watch_chore(void *arg, struct status *st) {
+    struct store *store = arg;
+    struct generation *generation = catalog_acquire(store->catalog);
+    size_t bytes = 0;
+    for (size_t i = 0; i < generation->manifest.logs.len; i++)
+        bytes += generation->heads[i]->size;
+    generation_release(generation);
+    metric_set(&head_bytes, (double)bytes, NULL);
+    return follower_keep_up(store->follower, st) && writer_probe(store->writer, st);
+}
+
+static void init_chores(struct store *store) {
+    static const struct chore_options kinds[CHORE_COUNT] = {
+        [CHORE_SEAL] = {"seal", seal_chore, .backs_off = true},
+        [CHORE_COMPACT] = {"compact", compact_chore, .backs_off = true},
+        [CHORE_WATCH] = {"watch", watch_chore, .backs_off = false},
+    };
+    int64_t period = store->options.head_age / 2;
+    for (int i = 0; i < CHORE_COUNT; i++) {
+        struct chore_options options = kinds[i];
+        options.arg = store;
+        options.period = period < CLOCK_SECOND ? period : CLOCK_SECOND;
+        options.closing = &store->closing;
+        chore_init(&store->chores[i], options);
     }
-    return !(store->options.writes || store->options.compacts) || sweep(store, true, st);
+}
+
+static void stop_chores(struct store *store) {
+    cancel_raise(&store->closing);
+    for (int i = 0; i < CHORE_COUNT; i++)
+        chore_join(&store->chores[i]);
+}
+
+static bool has_chores(const struct store_options *options) {
+    return options->bucket && !options->manual;
+}
+
+/* In a directory, a log that is not this process's has no writer. In a shared bucket only its age
+ * suggests that, and a compactor takes it over. */
+static int64_t takeover_age(const struct store_options *options, bool shared) {
+    if (!shared)
+        return INT64_MIN;
+    return options->compacts ? options->dead_log_age : INT64_MAX;
+}
+
+static bool open_parts(struct store *store, struct status *st) {
+    const struct store_options *o = &store->options;
+    bool shared = o->bucket && bucket_is_shared(o->bucket), on_disk = o->bucket && !shared;
+    store->cache = cache_new(o->cache_size, st);
+    if (!store->cache)
+        return false;
+
+    struct catalog_options catalog = {.bucket = o->bucket,
+                                      .cache = store->cache,
+                                      .retention = o->retention,
+                                      .grace = shared ? o->grace : 0,
+                                      .must_exist = o->must_exist};
+    if (o->bucket)
+        catalog.logs = shared ? &headlog_object_ops : &headlog_file_ops;
+    store->catalog = catalog_open(&catalog, st);
+    if (!store->catalog)
+        return false;
+    store->follower = follower_new(store->catalog, o->pool, !changes_anything(o), st);
+    if (!store->follower)
+        return false;
+    catalog_source_init(&store->source, store->catalog, store->follower);
+    if (on_disk && changes_anything(o) && !sweep_alone(store->catalog, st))
+        return false;
+
+    struct compactor_options compactor = {.block_size = o->block_size,
+                                          .retention_size = o->retention_size,
+                                          .settle_time = o->settle_time,
+                                          .sweep_interval = o->grace * SWEEP_INTERVAL_IN_GRACES,
+                                          .sweep_age = o->grace * SWEEP_AGE_IN_GRACES,
+                                          .keeps_reserve = on_disk,
+                                          .closing = &store->closing};
+    store->compactor = compactor_new(store->catalog, &compactor, st);
+    if (!store->compactor)
+        return false;
+    store->sealer = sealer_new(store->catalog, store->follower, takeover_age(o, shared), st);
+    if (!store->sealer)
+        return false;
+
+    struct writer_options writer = {.head_size = o->bucket ? o->head_size : SIZE_MAX,
+                                    .waits = has_chores(o),
+                                    .sealing = &store->chores[CHORE_SEAL]};
+    store->writer = writer_new(store->catalog, &writer, st);
+    return store->writer != NULL;
 }
 
 static void free_store(struct store *store) {
-    head_release(store->active);
-    catalog_release(store, store->catalog);
+    writer_free(store->writer);
+    sealer_free(store->sealer);
+    compactor_free(store->compactor);
+    follower_free(store->follower);
+    catalog_close(store->catalog);
     cache_free(store->cache);
-    vec_release(&store->trash);
-    vec_release(&store->damaged_blocks);
     mem_free(store);
 }
 
@@ -94,23 +191,13 @@ struct store *store_open(const struct store_options *options, struct status *st)
     if (!store)
         return NULL;
     store->options = with_defaults(*options);
-    store->seal_lock = store->compact_lock = store->writer_lock = store->follow_lock =
-        store->commit_lock = store->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    store->writer_changed = store->chores_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    store->fresh_as_of = INT64_MIN;
-    store->queried = !options->writes && !options->compacts;
-
-    struct bucket *bucket = options->bucket;
-    struct manifest manifest = {0};
-    bool ok = (store->cache = cache_new(store->options.cache_size, st)) &&
-              (!bucket || read_or_create_manifest(options, &manifest, st)) &&
-              catalog_adopt(store, &manifest, st) &&
-              (!bucket || bucket_is_shared(bucket) || recover(store, st)) &&
-              (!bucket || options->manual || chores_start(store, st));
-    manifest_release(&manifest);
+    init_chores(store);
+    bool ok = open_parts(store, st);
+    for (int i = 0; ok && has_chores(options) && i < CHORE_COUNT; i++)
+        ok = chore_start(&store->chores[i], st);
     if (ok)
         return store;
-    chores_stop(store);
+    stop_chores(store);
     free_store(store);
     return NULL;
 }
@@ -118,34 +205,85 @@ struct store *store_open(const struct store_options *options, struct status *st)
 void store_close(struct store *store) {
     if (!store)
         return;
-    chores_stop(store);
+    stop_chores(store);
     struct status st;
-    if (store->options.bucket && store->options.writes && !store->options.manual) {
-        writer_close_head(store, INT64_MAX);
-        if (!seal_heads(store, false, &st))
-            log_warn("recent profiles stay in their log", LOG_TEXT("error", st.message));
-    }
-    if (store->options.bucket && !trash_empty(store, &st))
+    if (has_chores(&store->options) && store->options.writes && !store_seal_own(store, &st))
+        log_warn("recent profiles stay in their log", LOG_TEXT("error", st.message));
+    if (store->options.bucket && !catalog_empty_trash(store->catalog, &st))
         log_warn("replaced objects stay until a later sweep", LOG_TEXT("error", st.message));
     free_store(store);
 }
 
 bool store_ready(struct store *store, struct status *st) {
-    pthread_mutex_lock(&store->lock);
-    const struct status *failure =
-        store->read_failure.code ? &store->read_failure : &store->write_failure;
-    bool ready = !failure->code || status_fail(st, STATUS_UNAVAILABLE, "%s", failure->message);
-    if (ready && store_is_shared(store) && !store->options.writes && !store->options.compacts &&
-        !store->options.manual && store->fresh_as_of == INT64_MIN)
-        ready = status_fail(st, STATUS_UNAVAILABLE, "the open logs are still being read");
-    pthread_mutex_unlock(&store->lock);
-    return ready;
-}
-
-struct block store_block(struct store *store, const struct block_meta *meta) {
-    return (struct block){.bucket = store->options.bucket, .cache = store->cache, .meta = meta};
+    if (!health_check(catalog_health(store->catalog), st) || !writer_check(store->writer, st)) {
+        st->code = STATUS_UNAVAILABLE;
+        return false;
+    }
+    bool only_answers = has_chores(&store->options) && !changes_anything(&store->options);
+    if (only_answers && !follower_has_caught_up(store->follower))
+        return status_fail(st, STATUS_UNAVAILABLE, "the open logs are still being read");
+    return true;
 }
 
 int64_t store_horizon(const struct store *store) {
-    return store->options.retention > 0 ? clock_unix() - store->options.retention : INT64_MIN;
+    return catalog_horizon(store->catalog);
+}
+
+struct source *store_source(struct store *store) {
+    return &store->source.source;
+}
+
+bool store_write(struct store *store, struct str tenant, const struct store_profile *profiles,
+                 size_t count, struct status *st) {
+    if (!store->options.writes)
+        return status_fail(st, STATUS_FAILED_PRECONDITION,
+                           "this process takes no profiles; send them to a writer");
+    return writer_write(store->writer, tenant, profiles, count, st);
+}
+
+struct catalog *store_catalog(struct store *store) {
+    return store->catalog;
+}
+
+bool store_seal_own(struct store *store, struct status *st) {
+    writer_close_head(store->writer, INT64_MAX);
+    return sealer_run(store->sealer, false, st);
+}
+
+bool store_seal(struct store *store, struct status *st) {
+    if (!catalog_reload(store->catalog, st))
+        return false;
+    writer_close_head(store->writer, INT64_MAX);
+    return sealer_run(store->sealer, true, st);
+}
+
+bool store_compact(struct store *store, bool whole, const struct progress *progress,
+                   struct status *st) {
+    return compactor_merge(store->compactor, whole, progress, st);
+}
+
+bool store_tidy(struct store *store, struct status *st) {
+    struct status ignored;
+    if (store->options.compacts &&
+        !compactor_tidy(store->compactor, store_ready(store, &ignored), st)) {
+        /* Deleting may be just what lets the rest succeed next time. */
+        (void)catalog_empty_trash(store->catalog, &ignored);
+        return false;
+    }
+    return catalog_empty_trash(store->catalog, st);
+}
+
+bool store_delete(struct store *store, const struct selection *selection,
+                  const struct progress *progress, uint64_t *rows, struct status *st) {
+    return store_seal(store, st) &&
+           compactor_delete(store->compactor, selection, progress, rows, st);
+}
+
+bool store_verify(struct store *store, struct verification *verification,
+                  const struct progress *progress, struct status *st) {
+    return verify_all(store->catalog, store->follower, store->sealer, verification, progress, st);
+}
+
+bool store_inspect(struct store *store, struct inventory *inventory, struct status *st) {
+    return inventory_take(store->catalog, inventory, st);
 }

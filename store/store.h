@@ -1,11 +1,10 @@
-/* The store: profiles go in, and snapshots come out (see snapshot.h). Any thread may call anything,
+/* The store: a source (source/source.h) that can also be written. Any thread may call anything,
  * except that store_close runs alone. docs/storage-format.md has the formats and the protocol. */
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
 #include "pkg/bucket/bucket.h"
-#include "pkg/model/profile.h"
-#include "pkg/model/selection.h"
 #include "pkg/sys/pool.h"
+#include "store/head/profile.h"
 
 struct store_options {       /* 0 gives a field its default */
     struct bucket *bucket;   /* borrowed; NULL keeps everything in memory, and nothing after exit */
@@ -38,26 +37,8 @@ bool store_ready(struct store *store, struct status *st);
 /* The Unix time before which retention keeps nothing; INT64_MIN if it keeps all. */
 int64_t store_horizon(const struct store *store);
 
-/* What one series gets from one profile at one time. */
-struct store_row {
-    struct labels labels; /* whole, with LABEL_PROFILE_TYPE and LABEL_SERVICE */
-    int64_t time, duration;
-    uint32_t type;           /* which of a sample's values */
-    const uint32_t *samples; /* indexes; rows may share one list */
-    size_t sample_count;
-};
-
-/* No two rows have the same labels and time. Samples with a value of 0 or less, or with no frames,
- * are passed over; equal stacks are added up; a row with nothing left is not stored. */
-struct store_profile {
-    const struct profile *profile; /* its strings are clean UTF-8 */
-    /* Of the tenant, labels, time and content as received. A row with the id, labels and time of
-     * one that is stored already is a retry, and counts once. */
-    struct hash128 id;
-    const struct span *spans; /* one for each sample, or NULL */
-    const struct store_row *rows;
-    size_t row_count;
-};
+/* For queries. It lasts as long as the store. */
+struct source *store_source(struct store *store);
 
 /* Stores all of them or none, and returns once they are durable and visible. A passing fault is
  * STATUS_UNAVAILABLE, and a row whose total overflows is STATUS_INVALID_ARGUMENT. */

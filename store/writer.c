@@ -1,70 +1,103 @@
-/* Pushes, and their group commit. A push stages its rows and joins a queue. Whichever finds nobody
- * committing writes one group for all that wait, so one sync serves as many pushes as arrive during
- * the sync before it. */
+#include "store/writer.h"
+
 #include "pkg/sys/metrics.h"
-#include "store/head/log.h"
-#include "store/internal.h"
+#include "pkg/sys/pool.h"
+#include "store/encoding/keys.h"
 
 METRIC(groups, METRIC_HISTOGRAM, "fornax_store_log_write_duration_seconds",
        "Time taken to make a group of pushes durable.", NULL);
 METRIC(retried_rows, METRIC_COUNTER, "fornax_store_retried_rows_total",
        "Rows that the head already had, and that count once.", NULL);
 
-enum { MOST_FENCES = 3, UNSEALED_HEADS = 3 };
+enum { MOST_LOGS_PER_PUSH = 3, UNSEALED_HEADS = 3 };
 
-#define SHARED_GROUP_INTERVAL (CLOCK_SECOND / 4) /* each group is a request that is paid for */
 #define SEAL_PATIENCE (5 * CLOCK_SECOND)
 
+/* A head that is not yet finished. It lasts while it is the active one or has pushes. */
+struct open_head {
+    struct headlog log; /* only whoever commits uses it; it holds a reference to the head */
+    size_t pushes;      /* in progress */
+};
+
 struct push {
-    struct head *head;
+    struct open_head *open;
     struct head_runs runs;
     bool answered;
     struct status outcome;
     struct push *next;
 };
 
-/* With the writer's lock held. */
-static void close_head(struct store *store, struct head *head) {
-    head->closed = true;
-    if (store->active == head) {
-        store->active = NULL;
+struct writer {
+    struct catalog *catalog;
+    struct bucket *bucket;          /* NULL in memory, where there are no logs */
+    const struct headlog_ops *logs; /* the same */
+    struct writer_options options;
+    struct health health;
+
+    pthread_mutex_t lock; /* over the rest; never held across I/O, and taken before the catalog's */
+    pthread_cond_t changed;
+    struct open_head *active; /* the one that takes pushes, or NULL */
+    bool opening, committing;
+    struct status open_failure; /* of the last try to open a head */
+    struct push *queue;         /* newest first */
+    int64_t last_group;
+};
+
+struct writer *writer_new(struct catalog *catalog, const struct writer_options *options,
+                          struct status *st) {
+    struct writer *writer = mem_new(struct writer, st);
+    if (writer)
+        *writer = (struct writer){.catalog = catalog,
+                                  .bucket = catalog_options(catalog)->bucket,
+                                  .logs = catalog_options(catalog)->logs,
+                                  .options = *options,
+                                  .health = HEALTH_INIT,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .changed = PTHREAD_COND_INITIALIZER};
+    return writer;
+}
+
+/* Marks the head as finished, and frees the rest. */
+static void finish_head(struct open_head *open) {
+    open->log.head->finished = true;
+    head_release(open->log.head);
+    mem_free(open);
+}
+
+void writer_free(struct writer *writer) {
+    if (writer && writer->active)
+        finish_head(writer->active);
+    mem_free(writer);
+}
+
+void writer_close_head(struct writer *writer, int64_t created_before) {
+    pthread_mutex_lock(&writer->lock);
+    struct open_head *open = writer->active;
+    if (open && open->log.head->created < created_before) {
+        struct head *head = head_retain(open->log.head);
+        writer->active = NULL;
+        if (!open->pushes)
+            finish_head(open);
+        while (!head->finished)
+            pthread_cond_wait(&writer->changed, &writer->lock);
         head_release(head);
     }
+    pthread_mutex_unlock(&writer->lock);
 }
 
-void writer_close_head(struct store *store, int64_t created_before) {
-    pthread_mutex_lock(&store->writer_lock);
-    if (store->active && store->active->created < created_before) {
-        struct head *head = head_retain(store->active);
-        close_head(store, head);
-        while (head->pushes)
-            pthread_cond_wait(&store->writer_changed, &store->writer_lock);
-        head_release(head);
-    }
-    pthread_mutex_unlock(&store->writer_lock);
-}
-
-bool writer_is_done_with(struct store *store, const struct head *head) {
-    pthread_mutex_lock(&store->writer_lock);
-    bool done = head->closed && !head->pushes;
-    pthread_mutex_unlock(&store->writer_lock);
-    return done;
-}
-
-static size_t unsealed_size(struct store *store) {
-    struct catalog *catalog = catalog_acquire(store);
+static size_t unsealed_size(struct catalog *catalog) {
+    struct generation *generation = catalog_acquire(catalog);
     size_t size = 0;
-    for (size_t i = 0; i < catalog->manifest.logs.len; i++)
-        size += catalog->heads[i]->own ? catalog->heads[i]->size : 0;
-    catalog_release(store, catalog);
+    for (size_t i = 0; i < generation->manifest.logs.len; i++)
+        size += generation->heads[i]->own ? generation->heads[i]->size : 0;
+    generation_release(generation);
     return size;
 }
 
 /* Holds pushes back while sealing is behind, which is what bounds the memory of heads. */
-static bool wait_for_sealing(struct store *store, struct status *st) {
+static bool wait_for_sealing(struct writer *writer, struct status *st) {
     int64_t deadline = clock_steady() + SEAL_PATIENCE;
-    while (!store->options.manual &&
-           unsealed_size(store) / UNSEALED_HEADS >= store->options.head_size) {
+    while (unsealed_size(writer->catalog) / UNSEALED_HEADS >= writer->options.head_size) {
         if (clock_steady() >= deadline)
             return status_fail(st, STATUS_UNAVAILABLE,
                                "earlier profiles are still waiting to be written as blocks");
@@ -73,112 +106,117 @@ static bool wait_for_sealing(struct store *store, struct status *st) {
     return true;
 }
 
-static void set_entering(struct store *store, struct head *head) {
-    pthread_mutex_lock(&store->lock);
-    store->entering = head;
-    pthread_mutex_unlock(&store->lock);
-}
-
-/* Without the writer's lock. */
-static bool enter_manifest(struct store *store, struct head *head, struct status *st) {
-    struct bucket *bucket = store->options.bucket;
-    if (bucket && !wait_for_sealing(store, st))
+static bool enter_manifest(struct writer *writer, const struct headlog *log, struct status *st) {
+    if (writer->options.waits && !wait_for_sealing(writer, st))
         return false;
-    if (bucket && !headlog_create(bucket, head, st)) {
-        trash_log(store, &head->id, 0);
+    if (writer->logs && writer->logs->create && !writer->logs->create(log, st)) {
+        trash_add(catalog_trash(writer->catalog), (struct trash_item){log->head->id, true, 0});
         return false;
     }
-    struct log_meta log = {head->id, head->created};
-    set_entering(store, head);
-    bool ok = commit_change(store, &(struct change){.add_log = &log}, st);
-    set_entering(store, NULL);
-    return ok;
+    return catalog_add_head(writer->catalog, log->head, st);
 }
 
-/* With the writer's lock held, which it lets go of meanwhile. */
-static void open_head(struct store *store) {
+/* Without the lock. A head whose commit failed may be listed all the same, so it is finished. */
+static struct open_head *open_head(struct writer *writer, struct status *st) {
     struct hash128 id;
     hash_random(&id, sizeof id);
-    store->opening = true;
-    pthread_mutex_unlock(&store->writer_lock);
+    struct head *head =
+        head_new(id, clock_unix(), true, catalog_options(writer->catalog)->cache, st);
+    struct open_head *open = head ? mem_new(struct open_head, st) : NULL;
+    if (!open) {
+        head_release(head);
+        return NULL;
+    }
+    open->log = (struct headlog){.bucket = writer->bucket, .head = head};
+    if (enter_manifest(writer, &open->log, st))
+        return open;
+    finish_head(open);
+    return NULL;
+}
+
+/* With the lock held, which it lets go of meanwhile. */
+static void activate_new_head(struct writer *writer) {
     struct status st;
-    struct head *head = head_new(id, clock_unix(), true, store->cache, &st);
-    bool ok = head && enter_manifest(store, head, &st);
-    store_note(store, &store->write_failure, ok ? NULL : &st);
-    pthread_mutex_lock(&store->writer_lock);
-    store->opening = false;
-    store->active = head;
-    store->open_failure = ok ? (struct status){0} : st;
-    if (head && !ok)
-        close_head(store, head);
-    pthread_cond_broadcast(&store->writer_changed);
+    writer->opening = true;
+    pthread_mutex_unlock(&writer->lock);
+    struct open_head *open = open_head(writer, &st);
+    health_note(&writer->health, open ? NULL : &st);
+    pthread_mutex_lock(&writer->lock);
+    writer->opening = false;
+    writer->active = open;
+    writer->open_failure = open ? (struct status){0} : st;
+    pthread_cond_broadcast(&writer->changed);
 }
 
 /* Those who waited for a head to open share its failure, rather than each trying in turn. */
-static struct head *begin_push(struct store *store, struct status *st) {
-    pthread_mutex_lock(&store->writer_lock);
-    for (bool waited = false; !store->active; waited = true) {
-        if (waited && !store->opening && store->open_failure.code) {
-            *st = store->open_failure;
+static struct open_head *begin_push(struct writer *writer, struct status *st) {
+    pthread_mutex_lock(&writer->lock);
+    for (bool waited = false; !writer->active; waited = true) {
+        if (waited && !writer->opening && writer->open_failure.code) {
+            *st = writer->open_failure;
             break;
         }
         pool_wait_begin();
-        if (store->opening)
-            pthread_cond_wait(&store->writer_changed, &store->writer_lock);
+        if (writer->opening)
+            pthread_cond_wait(&writer->changed, &writer->lock);
         else
-            open_head(store);
+            activate_new_head(writer);
         pool_wait_end();
     }
-    struct head *head = store->active ? head_retain(store->active) : NULL;
-    if (head)
-        head->pushes++;
-    pthread_mutex_unlock(&store->writer_lock);
-    return head;
+    struct open_head *open = writer->active;
+    if (open)
+        open->pushes++;
+    pthread_mutex_unlock(&writer->lock);
+    return open;
 }
 
-static void end_push(struct store *store, struct head *head) {
-    pthread_mutex_lock(&store->writer_lock);
-    if (store->options.bucket && head->size >= store->options.head_size)
-        close_head(store, head);
-    bool due = --head->pushes == 0 && head->closed;
-    if (due)
-        pthread_cond_broadcast(&store->writer_changed);
-    pthread_mutex_unlock(&store->writer_lock);
-    if (due)
-        chores_wake(store, CHORE_SEAL);
-    head_release(head);
+static void end_push(struct writer *writer, struct open_head *open) {
+    pthread_mutex_lock(&writer->lock);
+    if (writer->active == open && open->log.head->size >= writer->options.head_size)
+        writer->active = NULL;
+    open->pushes--;
+    bool finished = !open->pushes && writer->active != open;
+    if (finished) {
+        finish_head(open);
+        pthread_cond_broadcast(&writer->changed);
+    }
+    pthread_mutex_unlock(&writer->lock);
+    if (finished)
+        chore_wake(writer->options.sealing);
 }
 
-static bool write_group(struct store *store, struct head *head, const struct push *pushes,
+/* Without the lock. */
+static bool write_group(struct writer *writer, struct headlog *log, const struct push *pushes,
                         struct status *st) {
-    struct bucket *bucket = store->options.bucket;
+    struct head *head = log->head;
     struct time_range times = TIME_RANGE_EMPTY;
-    struct buf record = {0};
+    struct buf record = {0}, *payload = writer->logs ? &record : NULL;
     size_t retries = 0;
-    if (bucket)
+    if (payload)
         buf_add(&record, (char[LOG_HEADER_SIZE]){0}, LOG_HEADER_SIZE);
     for (const struct push *push = pushes; push; push = push->next)
         for (size_t i = 0; i < push->runs.len; i++)
-            retries +=
-                head_admit(&push->runs.at[i], head->visible + 1, bucket ? &record : NULL, &times);
+            retries += head_admit(&push->runs.at[i], head->visible + 1, payload, &times);
+
     int64_t began = clock_steady();
-    bool ok = !bucket || headlog_write(bucket, head, &record, times, st);
+    bool ok = !payload || headlog_write(writer->logs, log, &record, times, st);
     for (const struct push *push = pushes; push; push = push->next)
         for (size_t i = 0; i < push->runs.len; i++)
             head_settle(&push->runs.at[i], ok);
-    head->visible += ok;
+    if (ok)
+        head->visible++;
     buf_release(&record);
-    store_note(store, &store->write_failure, ok ? NULL : st);
+    health_note(&writer->health, ok ? NULL : st);
     metric_observe(&groups, (double)(clock_steady() - began) / CLOCK_SECOND, NULL);
     metric_add(&retried_rows, ok ? (double)retries : 0, NULL);
     return ok;
 }
 
 /* Takes the pushes for that head out of the queue, oldest first. */
-static struct push *take_pushes(struct store *store, const struct head *head) {
+static struct push *take_pushes(struct writer *writer, const struct open_head *open) {
     struct push *taken = NULL;
-    for (struct push **link = &store->queue, *push; (push = *link) != NULL;) {
-        if (push->head != head) {
+    for (struct push **link = &writer->queue, *push; (push = *link) != NULL;) {
+        if (push->open != open) {
             link = &push->next;
             continue;
         }
@@ -189,81 +227,108 @@ static struct push *take_pushes(struct store *store, const struct head *head) {
     return taken;
 }
 
-/* With the writer's lock held, which it lets go of meanwhile. */
-static void commit_group(struct store *store, struct head *head) {
-    store->committing = true;
-    while (store_is_shared(store) && !store->options.manual &&
-           clock_wait_until(&store->writer_changed, &store->writer_lock,
-                            store->last_group + SHARED_GROUP_INTERVAL))
-        continue;
-    store->last_group = clock_steady();
-    struct push *pushes = take_pushes(store, head);
+/* With the lock held, which it lets go of meanwhile, so that more pushes join the queue. */
+static void keep_group_interval(struct writer *writer) {
+    if (writer->options.waits && writer->logs->group_interval) {
+        int64_t until = writer->last_group + writer->logs->group_interval;
+        while (clock_wait_until(&writer->changed, &writer->lock, until))
+            continue;
+    }
+    writer->last_group = clock_steady();
+}
+
+/* With the lock held, which it lets go of meanwhile. */
+static void commit_group(struct writer *writer, struct open_head *open) {
+    writer->committing = true;
+    keep_group_interval(writer);
+    struct push *pushes = take_pushes(writer, open);
     struct status outcome = {0};
-    head->fenced |= !catalog_lists(store, head); /* a restore leaves no END to stop it */
-    if (head->fenced) {
+    if (!catalog_lists_log(writer->catalog, open->log.head))
+        open->log.closed = true; /* a restore leaves no END to stop it */
+    if (open->log.closed) {
         status_set(&outcome, STATUS_ABORTED, "the log was closed");
     } else {
-        pthread_mutex_unlock(&store->writer_lock);
-        if (write_group(store, head, pushes, &outcome))
+        pthread_mutex_unlock(&writer->lock);
+        if (write_group(writer, &open->log, pushes, &outcome))
             outcome.code = STATUS_OK;
-        pthread_mutex_lock(&store->writer_lock);
+        pthread_mutex_lock(&writer->lock);
     }
-    if (head->fenced || (outcome.code && store_is_shared(store))) {
-        head->fenced = true;
-        close_head(store, head);
-    }
+    if (open->log.closed && writer->active == open)
+        writer->active = NULL;
     for (struct push *push = pushes; push; push = push->next) {
         push->outcome = outcome;
         push->answered = true;
     }
-    store->committing = false;
-    pthread_cond_broadcast(&store->writer_changed);
+    writer->committing = false;
+    pthread_cond_broadcast(&writer->changed);
 }
 
-static bool commit_push(struct store *store, struct push *push, struct status *st) {
+static bool commit_push(struct writer *writer, struct push *push, struct status *st) {
     pool_wait_begin();
-    pthread_mutex_lock(&store->writer_lock);
-    push->next = store->queue;
-    store->queue = push;
+    pthread_mutex_lock(&writer->lock);
+    push->next = writer->queue;
+    writer->queue = push;
     while (!push->answered) {
-        if (store->committing)
-            pthread_cond_wait(&store->writer_changed, &store->writer_lock);
+        if (writer->committing)
+            pthread_cond_wait(&writer->changed, &writer->lock);
         else
-            commit_group(store, push->head);
+            commit_group(writer, push->open);
     }
-    pthread_mutex_unlock(&store->writer_lock);
+    pthread_mutex_unlock(&writer->lock);
     pool_wait_end();
     if (push->outcome.code)
         *st = push->outcome;
     return !push->outcome.code;
 }
 
-static bool write_once(struct store *store, struct str tenant, const struct store_profile *profiles,
-                       size_t count, struct status *st) {
-    struct push push = {.head = begin_push(store, st)};
-    if (!push.head)
+static bool write_once(struct writer *writer, struct str tenant,
+                       const struct store_profile *profiles, size_t count, struct status *st) {
+    struct push push = {.open = begin_push(writer, st)};
+    if (!push.open)
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = head_stage(push.head, tenant, &profiles[i], &push.runs, st);
-    ok = ok && (!push.runs.len || commit_push(store, &push, st));
+        ok = head_stage(push.open->log.head, tenant, &profiles[i], &push.runs, st);
+    if (ok && push.runs.len)
+        ok = commit_push(writer, &push, st);
     vec_release(&push.runs);
-    end_push(store, push.head);
+    end_push(writer, push.open);
     return ok;
 }
 
-bool store_write(struct store *store, struct str tenant, const struct store_profile *profiles,
-                 size_t count, struct status *st) {
-    if (!store->options.writes)
-        return status_fail(st, STATUS_FAILED_PRECONDITION,
-                           "this process takes no profiles; send them to a writer");
-    for (int fences = 0; count && fences < MOST_FENCES; fences++) {
-        if (write_once(store, tenant, profiles, count, st))
+/* A push whose log was closed under it is written again, to a new one. */
+bool writer_write(struct writer *writer, struct str tenant, const struct store_profile *profiles,
+                  size_t count, struct status *st) {
+    if (!count)
+        return true;
+    for (int tries = 0; tries < MOST_LOGS_PER_PUSH; tries++) {
+        if (write_once(writer, tenant, profiles, count, st))
             return true;
         if (st->code != STATUS_ABORTED)
             return false;
     }
-    if (count)
-        st->code = STATUS_UNAVAILABLE;
-    return !count;
+    st->code = STATUS_UNAVAILABLE;
+    return false;
+}
+
+bool writer_check(struct writer *writer, struct status *st) {
+    return health_check(&writer->health, st);
+}
+
+static bool write_and_delete(struct bucket *bucket, struct status *st) {
+    static const char filler[64 * 1024];
+    if (!bucket_delete(bucket, KEY_PROBE, st))
+        return false;
+    if (!bucket_put(bucket, KEY_PROBE, str_bytes(filler, sizeof filler), NULL, NULL, st) &&
+        st->code != STATUS_FAILED_PRECONDITION) /* which says that another process probes too */
+        return false;
+    return bucket_delete(bucket, KEY_PROBE, st);
+}
+
+bool writer_probe(struct writer *writer, struct status *st) {
+    if (writer_check(writer, st))
+        return true;
+    bool ok = write_and_delete(writer->bucket, st);
+    health_note(&writer->health, ok ? NULL : st);
+    return ok;
 }

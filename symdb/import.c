@@ -130,7 +130,13 @@ static bool intern_node(struct symdb *db, struct stack_node node, uint64_t hash,
 
 bool symdb_import_nodes(struct symdb *db, const struct symdb *from, uint32_t *stacks,
                         struct status *st) {
+    return symdb_import_rewritten(db, from, stacks, NULL, st);
+}
+
+bool symdb_import_rewritten(struct symdb *db, const struct symdb *from, uint32_t *stacks,
+                            const struct build_id_rewriter *rewriter, struct status *st) {
     struct importer im = IMPORTER_OF(db, from);
+    im.rewriter = rewriter;
     if (!importer_start(&im, st))
         return false;
     const struct stack_node *nodes = from->nodes.at;

@@ -169,7 +169,7 @@ struct profile *symdb_profile(const struct symdb *db, const int64_t *sums, struc
     struct ids scratch = {0};
     struct profile *profile = profile_new(st);
     bool ok = profile && copy_symbols(db, profile, st) && vec_resize(&profile->types, 1, st);
-    for (uint32_t i = 1; ok && i < db->nodes.len; i++)
+    for (uint32_t i = 0; ok && i < db->nodes.len; i++)
         ok = !sums[i] || add_sample(db, i, sums[i], &scratch, profile, st);
     vec_release(&scratch);
     if (ok)

@@ -55,8 +55,9 @@ static bool with_store(bool (*work)(struct admin *admin, struct status *st), boo
                                     .manual = true,
                                     .must_exist = true,
                                     .block_size = s->block_size};
-    bool ok = admin.bucket && (admin.store = store_open(&options, st)) && work(&admin, st) &&
-              command_print(&admin.out, st);
+    if (admin.bucket)
+        admin.store = store_open(&options, st);
+    bool ok = admin.store && work(&admin, st) && command_print(&admin.out, st);
     buf_release(&admin.out);
     store_close(admin.store);
     bucket_close(admin.bucket);
@@ -78,10 +79,12 @@ static bool check_delete(void *arg, const struct flag_list *arguments, struct st
         check(arg, arguments, st) && selector_parse(&selector, str_from(arguments->at[0]), st);
     selector_release(&selector);
     int64_t now = clock_unix();
-    return ok && parse_time("--from", s->from, now, &s->times.min, st) &&
-           parse_time("--until", s->until, now, &s->times.max, st) &&
-           (s->times.min <= s->times.max ||
-            status_fail(st, STATUS_INVALID_ARGUMENT, "--from is later than --until"));
+    if (!ok || !parse_time("--from", s->from, now, &s->times.min, st) ||
+        !parse_time("--until", s->until, now, &s->times.max, st))
+        return false;
+    if (s->times.min > s->times.max)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "--from is later than --until");
+    return true;
 }
 
 static bool run_verify(const void *arg, const struct flag_list *arguments, struct status *st) {

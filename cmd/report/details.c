@@ -2,10 +2,8 @@
 
 #include <inttypes.h>
 
-#include "cmd/report/asking.h"
-#include "cmd/report/supply.h"
+#include "pkg/format/units.h"
 #include "pkg/sys/terminal.h"
-#include "querier/graph/functions.h"
 
 struct page {
     struct buf *out;
@@ -66,42 +64,24 @@ static void write_calls(const struct page *page, const char *role,
     }
 }
 
-/* The details may borrow from *tree. */
-static bool find_details(struct report *report, struct tree **tree,
-                         struct function_details *details, int64_t *total, struct status *st) {
-    if (asking_is_possible(report))
-        return ask_details(report, details, total, st);
-    if (!(*tree = supply_tree(report, TREE_BY_LINE, st)))
-        return false;
-    *total = (*tree)->total;
-    return functions_details(*tree, str_from(report->settings->function), NULL, details, st);
-}
-
-bool details_write(struct report *report, struct buf *out, struct status *st) {
-    struct str name = str_from(report->settings->function);
-    struct page page = {out, report->current->type.unit, report->baseline};
-    struct function_details details = {0};
-    int64_t total = 0;
-    struct tree *tree = NULL;
-    bool ok = find_details(report, &tree, &details, &total, st);
-    struct cost cost = details.cost;
-    if (ok && !cost.total && !cost.baseline_total)
-        ok = status_fail(st, STATUS_NOT_FOUND,
-                         "no selected sample has a function \"%.*s\"; look for it with --filter",
-                         STR_ARG(name));
-    if (ok) {
-        terminal_write(out, name);
-        buf_printf(out, ": self %s (%s), total %s (%s) of %s ",
-                   units_format(page.unit, cost.self).text, units_percent(cost.self, total).text,
-                   units_format(page.unit, cost.total).text, units_percent(cost.total, total).text,
-                   units_format(page.unit, total).text);
-        terminal_write(out, report->current->type.sample_type);
-        buf_byte(out, '\n');
-        write_lines(&page, &details);
-        write_calls(&page, "CALLER", &details.callers, cost.total);
-        write_calls(&page, "CALLEE", &details.callees, cost.total);
-    }
-    function_details_release(&details);
-    tree_free(tree);
-    return ok;
+bool details_write(const struct query *query, const struct answer *answer, struct buf *out,
+                   struct status *st) {
+    const struct function_details *details = &answer->details;
+    struct page page = {out, query->current.type.unit, query->has_baseline};
+    struct cost cost = details->cost;
+    int64_t total = answer->total;
+    if (!cost.total && !cost.baseline_total)
+        return status_fail(st, STATUS_NOT_FOUND,
+                           "no selected sample has a function \"%.*s\"; look for it with --filter",
+                           STR_ARG(query->function));
+    terminal_write(out, query->function);
+    buf_printf(out, ": self %s (%s), total %s (%s) of %s ", units_format(page.unit, cost.self).text,
+               units_percent(cost.self, total).text, units_format(page.unit, cost.total).text,
+               units_percent(cost.total, total).text, units_format(page.unit, total).text);
+    terminal_write(out, query->current.type.sample_type);
+    buf_byte(out, '\n');
+    write_lines(&page, details);
+    write_calls(&page, "CALLER", &details->callers, cost.total);
+    write_calls(&page, "CALLEE", &details->callees, cost.total);
+    return true;
 }

@@ -2,73 +2,16 @@
 
 #include "cmd/report/loading.h"
 #include "pkg/codec/when.h"
+#include "querier/engine/read.h"
 
 struct files {
-    struct source source; /* first, so that one points to the other */
+    struct report_side side; /* first, so that one points to the other */
     struct filters filters;
-    struct loaded own;
-    const struct loaded *loaded; /* `own`, or that of the other side */
+    struct loaded own; /* empty if the other side has loaded the file */
 };
 
-static struct selection selection_of(const struct files *files, const struct selector *selector) {
-    return (struct selection){
-        .tenants = files->loaded->tenants.at,
-        .tenant_count = files->loaded->tenants.len,
-        .selector = selector,
-        .end = INT64_MAX,
-    };
-}
-
-struct reading {
-    struct selection selection;
-    enum tree_detail detail;
-    struct tree *tree;
-    struct profile *profile;
-};
-
-static struct reading reading_of(const struct files *files) {
-    const struct filters *filters = &files->filters;
-    struct reading reading = {.selection = selection_of(files, &filters->selector)};
-    if (filters->has_range) {
-        reading.selection.start = when_add(LOADING_EPOCH, filters->from);
-        reading.selection.end = when_add(LOADING_EPOCH, filters->to - 1);
-    }
-    return reading;
-}
-
-static bool run_tree(void *arg, const struct reader *reader, struct status *st) {
-    struct reading *reading = arg;
-    return (reading->tree = read_tree(reader, &reading->selection, reading->detail, st));
-}
-
-static bool run_profile(void *arg, const struct reader *reader, struct status *st) {
-    struct reading *reading = arg;
-    return (reading->profile = read_profile(reader, &reading->selection, st));
-}
-
-static struct tree *files_tree(struct source *source, const struct view *view,
-                               const struct view_options *options, enum tree_detail detail,
-                               struct status *st) {
-    (void)options;
-    struct files *files = (struct files *)source;
-    struct reading reading = reading_of(files);
-    reading.detail = view ? view_detail(view, detail) : detail;
-    if (read_run(&files->loaded->querier, NULL, run_tree, &reading, st) &&
-        (!view || view_apply(view, &reading.tree, detail, NULL, st)))
-        return reading.tree;
-    tree_free(reading.tree);
-    return NULL;
-}
-
-static struct profile *files_profile(struct source *source, struct status *st) {
-    struct files *files = (struct files *)source;
-    struct reading reading = reading_of(files);
-    return read_run(&files->loaded->querier, NULL, run_profile, &reading, st) ? reading.profile
-                                                                              : NULL;
-}
-
-static void files_free(struct source *source) {
-    struct files *files = (struct files *)source;
+static void files_free(struct report_side *side) {
+    struct files *files = (struct files *)side;
     loaded_release(&files->own);
     filters_release(&files->filters);
     mem_free(files);
@@ -89,7 +32,9 @@ static bool note_labels(void *arg, struct labels labels, struct status *st) {
 }
 
 static bool run_label_search(void *arg, const struct reader *reader, struct status *st) {
-    return read_series(reader, &((struct label_search *)arg)->selection, note_labels, arg, st);
+    struct label_search *search = arg;
+    return read_series(reader, &search->selection, (struct series_visitor){note_labels, search},
+                       st);
 }
 
 static bool refuse_label(struct str name, const struct strtab *names, struct status *st) {
@@ -105,11 +50,14 @@ static bool refuse_label(struct str name, const struct strtab *names, struct sta
 }
 
 /* A filter on what was never recorded is a mistake, whether it would keep nothing or everything. */
-static bool check_labels(const struct files *files, struct status *st) {
-    const struct selector *selector = &files->filters.selector;
-    struct label_search search = {.selection = selection_of(files, &(struct selector){0})};
+static bool check_labels(const struct report_side *side, struct status *st) {
+    const struct selector *selector = side->selection.selector;
+    if (!selector->len)
+        return true;
+    struct label_search search = {.selection = side->selection};
+    search.selection.selector = &(struct selector){0};
     bool ok =
-        !selector->len || read_run(&files->loaded->querier, NULL, run_label_search, &search, st);
+        read_run(&(struct querier){.source = side->source}, NULL, run_label_search, &search, st);
     uint32_t id;
     for (size_t i = 0; ok && search.names.len && i < selector->len; i++)
         if (!strtab_find(&search.names, selector->at[i].name, &id))
@@ -122,27 +70,36 @@ static struct files *files_new(const struct files_settings *settings, struct sta
     struct files *files = mem_new(struct files, st);
     if (!files)
         return NULL;
-    files->source =
-        (struct source){.tree = files_tree, .profile = files_profile, .free = files_free};
+    files->side.free = files_free;
     if (filters_init(&files->filters, settings, st))
         return files;
-    files_free(&files->source);
+    files_free(&files->side);
     return NULL;
 }
 
 /* Points `files` at one sample type of what was loaded. */
 static bool take_from(struct files *files, const struct loaded *loaded, struct str sample_type,
                       struct status *st) {
-    files->loaded = loaded;
-    files->source.type = loaded->type;
-    files->source.type.sample_type = sample_type;
-    files->source.period = loaded->period;
-    files->source.time = loaded->time;
-    files->source.duration = loaded->duration;
-    struct selector *selector = &files->filters.selector;
-    return check_labels(files, st) &&
-           selector_add(selector, STR("__type__"), MATCH_EQUAL, sample_type, st) &&
-           selector_add(selector, STR("__unit__"), MATCH_EQUAL, loaded->type.unit, st);
+    struct report_side *side = &files->side;
+    struct filters *filters = &files->filters;
+    side->source = store_source(loaded->store);
+    side->selection = (struct selection){.tenants = loaded->tenants.at,
+                                         .tenant_count = loaded->tenants.len,
+                                         .selector = &filters->selector,
+                                         .end = INT64_MAX};
+    side->type = loaded->type;
+    side->type.sample_type = sample_type;
+    side->period = loaded->period;
+    side->time = loaded->time;
+    side->duration = loaded->duration;
+    if (!check_labels(side, st))
+        return false;
+    if (filters->has_range) {
+        side->selection.start = when_add(LOADING_EPOCH, filters->from);
+        side->selection.end = when_add(LOADING_EPOCH, filters->to - 1);
+    }
+    return selector_add(&filters->selector, STR("__type__"), MATCH_EQUAL, sample_type, st) &&
+           selector_add(&filters->selector, STR("__unit__"), MATCH_EQUAL, loaded->type.unit, st);
 }
 
 static struct files *load(const struct files_settings *settings, struct loading_request request,
@@ -155,29 +112,31 @@ static struct files *load(const struct files_settings *settings, struct loading_
     if (loading_run(&request, &files->own, st) &&
         take_from(files, &files->own, files->own.type.sample_type, st))
         return files;
-    files_free(&files->source);
+    files_free(&files->side);
     return NULL;
 }
 
-struct source *files_open(const struct files_settings *settings, const char *const *paths,
-                          size_t count, struct type_wish type, struct status *st) {
-    struct loading_request request = {.paths = paths, .count = count, .type = type};
-    return (struct source *)load(settings, request, st);
+struct report_side *files_open(const struct files_settings *settings, const char *const *paths,
+                               size_t count, struct type_wish type, struct pool *pool,
+                               struct status *st) {
+    struct loading_request request = {.paths = paths, .count = count, .type = type, .pool = pool};
+    return (struct report_side *)load(settings, request, st);
 }
 
-bool files_open_sides(const struct files_settings *settings, const char *path,
-                      struct source **before, struct source **after, struct status *st) {
-    struct loading_request request = {.paths = &path, .count = 1, .both_sides = true};
+bool files_open_sides(const struct files_settings *settings, const char *path, struct pool *pool,
+                      struct report_side **before, struct report_side **after, struct status *st) {
+    struct loading_request request = {.paths = &path, .count = 1, .both_sides = true, .pool = pool};
     struct files *right = load(settings, request, st);
-    struct files *left = right ? files_new(settings, st) : NULL;
-    if (left && take_from(left, right->loaded, STR(LOADING_BEFORE), st)) {
-        *before = &left->source;
-        *after = &right->source;
+    if (!right)
+        return false;
+    struct files *left = files_new(settings, st);
+    if (left && take_from(left, &right->own, STR(LOADING_BEFORE), st)) {
+        *before = &left->side;
+        *after = &right->side;
         return true;
     }
     if (left)
-        files_free(&left->source);
-    if (right)
-        files_free(&right->source);
+        files_free(&left->side);
+    files_free(&right->side);
     return false;
 }

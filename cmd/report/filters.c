@@ -54,7 +54,8 @@ static bool parse_format(struct filters *filters, const char *name, struct statu
     int index;
     for (size_t i = 0; ok && format_at(i); i++)
         ok = vec_push(&names, format_at(i)->name, st);
-    ok = ok && vec_push(&names, NULL, st) && flag_choose(names.at, name, &index, st);
+    if (ok)
+        ok = vec_push(&names, NULL, st) && flag_choose(names.at, name, &index, st);
     if (ok)
         filters->reading.format = format_at((size_t)index);
     vec_release(&names);

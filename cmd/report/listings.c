@@ -38,9 +38,13 @@ static void write_points(const Types__V1__Series *series, struct buf *out) {
     }
 }
 
-bool listings_write_series(struct report *report, struct buf *out, struct status *st) {
-    const struct report_settings *settings = report->settings;
-    struct server_source *server = report->current_server;
+/* In milliseconds, but whole seconds. */
+static int64_t default_step(int64_t range) {
+    return range > 1000 ? ((range - 1) / DEFAULT_POINTS / 1000 + 1) * 1000 : 1000;
+}
+
+bool listings_write_series(struct server_side *server, const struct report_settings *settings,
+                           struct buf *out, bool *is_empty, struct status *st) {
     if (!server->remote->is_fornax && (settings->function || view_has_stack_steps(&settings->view)))
         return status_fail(st, STATUS_UNIMPLEMENTED,
                            "series of one function or of a view need a fornax server");
@@ -48,9 +52,7 @@ bool listings_write_series(struct report *report, struct buf *out, struct status
     Querier__V1__StackView view = server_view(&settings->view);
     SERVER_SELECT(&request, server);
     int64_t range = request.end - request.start;
-    int64_t step = settings->step
-                       ? settings->step / CLOCK_MILLISECOND
-                       : (range > 1000 ? (range - 1) / DEFAULT_POINTS / 1000 + 1 : 1) * 1000;
+    int64_t step = settings->step ? settings->step / CLOCK_MILLISECOND : default_step(range);
     /* Points lie whole steps after `start`, and each covers the step before it. This puts the last
      * one at the end of the range, so that the newest profiles are not left out. */
     request.start = request.end - (range ? range - 1 : 0) / step * step;
@@ -60,13 +62,13 @@ bool listings_write_series(struct report *report, struct buf *out, struct status
     request.group_by = (char **)settings->group_by.at;
     request.n_group_by = settings->group_by.len;
     const Querier__V1__SelectSeriesResponse *response =
-        server_source_call(server, QUERIER_METHOD("SelectSeries"), &request,
-                           &querier__v1__select_series_response__descriptor, st);
+        server_side_call(server, QUERIER_METHOD("SelectSeries"), &request,
+                         &querier__v1__select_series_response__descriptor, st);
     if (!response)
         return false;
-    report->current_is_empty = !response->n_series;
+    *is_empty = !response->n_series;
     buf_text(out, "time\t");
-    terminal_write(out, server->source.type.unit);
+    terminal_write(out, server->side.type.unit);
     buf_text(out, "\tlabels\n");
     for (size_t i = 0; i < response->n_series; i++)
         write_points(response->series[i], out);
@@ -80,19 +82,19 @@ static const char *type_of(const Types__V1__Labels *set) {
     return "";
 }
 
-bool listings_write_labels(struct report *report, struct buf *out, struct status *st) {
-    struct server_source *server = report->current_server;
-    const Querier__V1__SeriesResponse *response = server_source_series(server, NULL, st);
+bool listings_write_labels(struct server_side *server, struct buf *out, bool *is_empty,
+                           struct status *st) {
+    const Querier__V1__SeriesResponse *response = server_side_series(server, NULL, st);
     if (!response)
         return false;
-    report->current_is_empty = true;
+    *is_empty = true;
     for (size_t i = 0; i < response->n_labels_set; i++) {
         const Types__V1__Labels *set = response->labels_set[i];
         if (server->type_id && strcmp(server->type_id, type_of(set)) != 0)
             continue;
         write_selector(type_of(set), set->labels, set->n_labels, out);
         buf_byte(out, '\n');
-        report->current_is_empty = false;
+        *is_empty = false;
     }
     return true;
 }

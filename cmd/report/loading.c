@@ -1,7 +1,6 @@
 #include "cmd/report/loading.h"
 
 #include "cmd/operand.h"
-#include "pkg/base/machine.h"
 #include "pkg/codec/when.h"
 #include "pkg/model/default_type.h"
 #include "pkg/model/timeline.h"
@@ -12,7 +11,7 @@ struct file {
     int64_t time, duration;
 };
 
-struct loading {
+struct loader {
     const struct loading_request *request;
     struct loaded *out;
     struct ingester ingester;
@@ -52,7 +51,7 @@ static bool keep_type(struct loaded *out, const struct profile_type *type, struc
 }
 
 /* Settles what is measured, by the first file. */
-static bool choose_type(struct loading *l, struct status *st) {
+static bool choose_type(struct loader *l, struct status *st) {
     const struct format_result *file = &l->files[0].result;
     struct types types = {0};
     const struct profile_type *chosen = NULL;
@@ -73,7 +72,7 @@ static bool choose_type(struct loading *l, struct status *st) {
 }
 
 /* What a file has of the chosen type. */
-static const struct profile_type *find_type(const struct loading *l, const struct types *types,
+static const struct profile_type *find_type(const struct loader *l, const struct types *types,
                                             struct status *st) {
     const struct profile_type *chosen = &l->out->type;
     const struct profile_type *found = types_choose_like(types, chosen, st);
@@ -94,16 +93,20 @@ static bool check_sides(const struct types *types, struct status *st) {
 }
 
 /* Lists the profiles that have the chosen type in `wanted`, which borrows them. */
-static bool pick_profiles(const struct loading *l, const struct format_result *file,
+static bool pick_profiles(const struct loader *l, const struct format_result *file,
                           struct profile_list *wanted, struct status *st) {
     struct types types = {0};
-    bool both = l->request->both_sides;
-    bool ok = list_types(file, &types, st) && (!both || check_sides(&types, st));
-    const struct profile_type *type = ok ? find_type(l, &types, st) : NULL;
-    ok = type;
+    bool both = l->request->both_sides, ok = false;
+    if (!list_types(file, &types, st))
+        goto done;
+    if (both && !check_sides(&types, st))
+        goto done;
+    const struct profile_type *type = find_type(l, &types, st);
+    ok = type != NULL;
     for (size_t i = 0; ok && i < file->profiles.len; i++)
         if (both || holds_type(file->format, file->profiles.at[i], type))
             ok = vec_push(wanted, file->profiles.at[i], st);
+done:
     vec_release(&types);
     return ok;
 }
@@ -121,7 +124,7 @@ static bool prepare(const struct filters *filters, struct profile *profile, stru
     return true;
 }
 
-static bool store_file(const struct loading *l, size_t i, unsigned lane, struct status *st) {
+static bool store_file(const struct loader *l, size_t i, unsigned lane, struct status *st) {
     struct file *file = &l->files[i];
     const struct filters *filters = l->request->filters;
     struct format_result wanted = {.format = file->result.format};
@@ -143,22 +146,23 @@ static bool store_file(const struct loading *l, size_t i, unsigned lane, struct 
     /* Each service has its own symbols, so files share one unless a filter may tell them apart. */
     struct str service =
         filters->selector.len ? operand_service(l->request->paths[i]) : STR("files");
-    ok = ok && operand_store(&l->ingester, l->out->tenants.at[lane], service,
-                             l->request->both_sides ? STR("") : l->out->type.sample_type, &wanted,
-                             &file->report, st);
+    if (ok)
+        ok = operand_store(&l->ingester, l->out->tenants.at[lane], service,
+                           l->request->both_sides ? STR("") : l->out->type.sample_type, &wanted,
+                           &file->report, st);
     vec_release(&wanted.profiles);
     return ok;
 }
 
 static bool read_file(void *arg, size_t i, unsigned lane, struct status *st) {
     (void)lane;
-    struct loading *l = arg;
+    struct loader *l = arg;
     return operand_read(l->request->paths[i], &l->request->filters->reading, &l->files[i].result,
                         st);
 }
 
 static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
-    struct loading *l = arg;
+    struct loader *l = arg;
     if (i >= l->read_first && !read_file(l, i, lane, st))
         return false;
     bool ok = store_file(l, i, lane, st);
@@ -166,28 +170,26 @@ static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
     return ok || status_wrap(st, "%s", operand_name(l->request->paths[i]));
 }
 
-static bool open_store(struct loading *l, struct status *st) {
+static bool open_store(struct loader *l, struct status *st) {
     struct loaded *out = l->out;
-    struct pool *pool = out->querier.pool = pool_new(machine_cores(), st);
-    if (!pool)
-        return false;
+    struct pool *pool = l->request->pool;
     for (unsigned lane = 0; lane < pool_cores(pool); lane++) {
         const char *tenant = arena_printf(&out->text, st, "%04u", lane);
         if (!tenant || !vec_push(&out->tenants, str_from(tenant), st))
             return false;
     }
-    out->querier.store =
+    out->store =
         store_open(&(struct store_options){.pool = pool, .writes = true, .manual = true}, st);
     l->ingester = (struct ingester){
-        .store = out->querier.store,
+        .store = out->store,
         .pool = pool,
         .go_fixes = l->request->go_fixes,
         .for_files = true,
     };
-    return out->querier.store;
+    return out->store;
 }
 
-static void sum_up(const struct loading *l) {
+static void sum_up(const struct loader *l) {
     struct ingest_report sum = {0};
     for (size_t i = 0; i < l->request->count; i++) {
         const struct file *file = &l->files[i];
@@ -205,10 +207,10 @@ static void sum_up(const struct loading *l) {
 }
 
 bool loading_run(const struct loading_request *request, struct loaded *out, struct status *st) {
-    struct loading l = {.request = request, .out = out};
+    struct loader l = {.request = request, .out = out};
     if (!open_store(&l, st) || !(l.files = mem_array(request->count, sizeof *l.files, st)))
         return false;
-    struct pool *pool = out->querier.pool;
+    struct pool *pool = request->pool;
     l.read_first = request->count < pool_cores(pool) ? request->count : pool_cores(pool);
     bool ok = pool_for(pool, l.read_first, read_file, &l, st) && choose_type(&l, st) &&
               pool_for(pool, request->count, load_file, &l, st);
@@ -221,8 +223,7 @@ bool loading_run(const struct loading_request *request, struct loaded *out, stru
 }
 
 void loaded_release(struct loaded *loaded) {
-    store_close(loaded->querier.store);
-    pool_free(loaded->querier.pool);
+    store_close(loaded->store);
     vec_release(&loaded->tenants);
     arena_release(&loaded->text);
     *loaded = (struct loaded){0};

@@ -2,7 +2,9 @@
 #ifndef REPORT_LOADING_H
 #define REPORT_LOADING_H
 #include "cmd/report/filters.h"
-#include "querier/engine/read.h"
+#include "cmd/report/types.h"
+#include "pkg/base/clock.h"
+#include "store/store.h"
 
 /* The sample type of the left side, in a file that has two. */
 #define LOADING_BEFORE "before"
@@ -17,14 +19,15 @@ struct loading_request {
     bool both_sides; /* LOADING_BEFORE is needed too */
     bool go_fixes;
     const struct filters *filters;
+    struct pool *pool;
 };
 
 struct loaded { /* {0} is empty */
-    struct querier querier;
+    struct store *store;
     /* One for each thread, as tenants share no lock and no symbols. */
     VEC(struct str) tenants;
     struct profile_type type;
-    int64_t period, time, duration; /* as in struct source */
+    int64_t period, time, duration; /* as in struct report_side */
     struct arena text;
 };
 

@@ -1,154 +1,16 @@
 #include "cmd/report/report.h"
 
-#include <unistd.h>
-
 #include "cmd/command.h"
 #include "cmd/report/destination.h"
 #include "cmd/report/details.h"
 #include "cmd/report/listings.h"
-#include "cmd/report/supply.h"
-#include "pkg/base/clock.h"
-#include "pkg/base/regex.h"
-#include "pkg/format/svg/svg.h"
+#include "cmd/report/server_answer.h"
+#include "cmd/report/server_source.h"
+#include "pkg/base/machine.h"
 
-#define AT(member) FLAG_AT(struct report_settings, member)
-#define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
-
-const struct flag output_flags[] = {
-    {"to", FLAG_TEXT, AT(to), "FORMAT", .help = "The format, by default that of -o, else top",
-     .choices = output_names},
-    {"output", FLAG_TEXT, AT(path), "FILE", .letter = 'o',
-     .help = "Write to this file in place of standard output"},
-    {"type", FLAG_TEXT, AT(type), "SAMPLE_TYPE",
-     .help = "What to measure, such as cpu or alloc_space; also NAME:SAMPLE_TYPE, or a whole "
-             "profile type ID"},
-    {"alloc", FLAG_SWITCH, AT(allocation), .help = "The same as --type alloc_space"},
-    {"bytes", FLAG_SWITCH, AT(allocation), .help = "The same as --type alloc_space"},
-    {"ticks", FLAG_SWITCH, AT(ticks), .help = "The same as --type ticks"},
-    {"max-nodes", FLAG_NUMBER, AT(max_nodes), "N", .least = -1,
-     .help = "How many rows or nodes to keep, or -1 for all. By default 30 for top, 100 for call "
-             "graphs, 8192 for flame graphs, and all for the rest"},
-    {"title", FLAG_TEXT, AT(title), "TEXT", .help = "The heading of a drawing"},
-    {"width", FLAG_NUMBER, AT(width), "PIXELS", .least = SVG_MIN_WIDTH,
-     .help = "The width of a flame graph"},
-    {0},
-};
-
-const struct flag view_flags[] = {
-    {"package-name", FLAG_SWITCH, AT(view.package_name),
-     .help = "Replace each stack by the package path of its leaf"},
-    {"invert", FLAG_SWITCH, AT(view.invert), .help = "Put the leaf first"},
-    {"runtime", FLAG_CHOICE, AT(view.runtime), "NAME",
-     .help = "Clean the frames of this runtime, and drop its noise",
-     CHOICES("", "java", "nodejs", "nodejs-package")},
-    {"focus", FLAG_TEXT, AT(focus), "REGEX", .help = "Keep the stacks with a frame that matches"},
-    {"ignore", FLAG_TEXT, AT(ignore), "REGEX", .help = "Drop the stacks with a frame that matches"},
-    {"hide", FLAG_TEXT, AT(hide), "REGEX", .help = "Take the frames that match out of each stack"},
-    {"middle-out", FLAG_TEXT, AT(middle_out), "TEXT",
-     .help = "Start each stack at the caller of the first frame that contains this"},
-    {"ignore-libtype", FLAG_SWITCH, AT(view.ignore_kind),
-     .help = "In d3, merge frames that differ only in being user, kernel, JIT or inlined code"},
-    {0},
-};
-
-const struct flag table_flags[] = {
-    {"sort", FLAG_CHOICE, AT(order), "VALUE", "self", "What ranks the functions",
-     CHOICES("self", "total")},
-    {"filter", FLAG_TEXT, AT(filter), "REGEX", .help = "List only the functions that match"},
-    {"function", FLAG_TEXT, AT(function), "NAME",
-     .help =
-         "Show one function: its lines, callers and callees; or with query --series, its history"},
-    {0},
-};
-
-const struct flag comparison_flags[] = {
-    {"divisor", FLAG_CHOICE, AT(divisor), "KIND",
-     .help = "What each side is divided by before they are compared, by default none for files "
-             "and share on a server",
-     CHOICES("", "none", "share", "second", "series-second")},
-    {0},
-};
-
-const struct flag listing_flags[] = {
-    {"list", FLAG_SWITCH, AT(list), .help = "List the series, with their profile types and labels"},
-    {"series", FLAG_SWITCH, AT(series), .help = "Print values over time, separated by tabs"},
-    {"group-by", FLAG_LIST, AT(group_by), "LABEL", .help = "Split top or --series by this label"},
-    {"step", FLAG_DURATION, AT(step), "DURATION", .least = CLOCK_MILLISECOND,
-     .help = "The time between the points of --series; by default a 60th of the range"},
-    {0},
-};
-
-static bool misuse(const char *message, struct status *st) {
-    return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", message);
-}
-
-static bool check_type(struct report_settings *s, struct status *st) {
-    if ((s->type != NULL) + s->allocation + s->ticks > 1)
-        return misuse("give only one of --type, --alloc, --bytes and --ticks", st);
-    if (s->allocation || s->ticks)
-        s->type = s->ticks ? "ticks" : "alloc_space";
-    return true;
-}
-
-static bool check_expressions(struct report_settings *s, struct status *st) {
-    s->view.focus = str_from(s->focus);
-    s->view.ignore = str_from(s->ignore);
-    s->view.hide = str_from(s->hide);
-    s->view.middle_out = str_from(s->middle_out);
-    struct view *view = view_new(&s->view, st);
-    struct regex *filter = view && s->filter ? regex_new(s->filter, strlen(s->filter), st) : NULL;
-    bool ok = view && (!s->filter || filter || status_wrap(st, "--filter"));
-    regex_free(filter);
-    view_free(view);
-    return ok;
-}
-
-/* By --to, else by the ending of -o, else the top table. */
-static bool choose_output(struct report_settings *s, struct status *st) {
-    int index = 0;
-    if (s->to && !flag_choose(output_names, s->to, &index, st))
-        return status_wrap(st, "--to");
-    const char *dot = s->path ? strrchr(basename(s->path), '.') : NULL;
-    bool by_ending = dot && !s->to && !s->list && !s->series;
-    s->output = by_ending ? output_for_file(str_from(s->path)) : &outputs[index];
-    return s->output || status_fail(st, STATUS_INVALID_ARGUMENT,
-                                    "no format ends in \"%.32s\": name one with --to", dot);
-}
-
-static bool check_combination(const struct report_settings *s, bool has_baseline,
-                              struct status *st) {
-    bool listing = s->list || s->series, top = s->output == outputs && !listing;
-    const struct {
-        bool made;
-        const char *message;
-    } mistakes[] = {
-        {s->list + s->series + (s->to != NULL) > 1, "give only one of --to, --list and --series"},
-        {has_baseline && listing, "--list and --series take no baseline"},
-        {has_baseline && !(s->output->features & OUTPUT_COMPARES),
-         "this format cannot show two sides; use top, folded, flamebearer or a graph"},
-        {s->function && !top && !s->series, "this format cannot take --function; use --focus"},
-        {s->filter && (!top || s->function), "only the top table takes --filter; use --focus"},
-        {s->group_by.len && !s->series && (!top || s->function),
-         "only the top table and --series take --group-by"},
-        {s->width > SVG_MAX_WIDTH, "--width is too large"},
-        {s->step && !s->series, "--step needs --series"},
-        {s->output->features & OUTPUT_BINARY && !s->path && isatty(STDOUT_FILENO),
-         "this format is binary: write it to a file with -o, or to a pipe"},
-    };
-    for (size_t i = 0; i < COUNT_OF(mistakes); i++)
-        if (mistakes[i].made)
-            return misuse(mistakes[i].message, st);
-    return true;
-}
-
-bool report_check(struct report_settings *settings, bool has_baseline, bool from_server,
-                  struct status *st) {
-    if (settings->path && strcmp(settings->path, "-") == 0)
-        settings->path = NULL;
-    if (!settings->divisor)
-        settings->divisor = from_server && has_baseline ? DIVISOR_SHARE : DIVISOR_NONE;
-    return choose_output(settings, st) && check_type(settings, st) &&
-           check_expressions(settings, st) && check_combination(settings, has_baseline, st);
+bool report_init(struct report *report, const struct report_settings *settings, struct status *st) {
+    *report = (struct report){.settings = settings, .pool = pool_new(machine_cores(), st)};
+    return report->pool != NULL;
 }
 
 static bool check_units(const struct report *report, struct status *st) {
@@ -160,63 +22,169 @@ static bool check_units(const struct report *report, struct status *st) {
                        STR_ARG(report->baseline->type.unit), STR_ARG(unit));
 }
 
-static bool write_output(struct report *report, struct buf *out, struct status *st) {
+static struct query_side side_of(const struct report *report, const struct report_side *side) {
+    return (struct query_side){.selection = side->selection,
+                               .type = side->type,
+                               .view = report->view,
+                               .seconds = (double)side->duration / (double)CLOCK_SECOND};
+}
+
+static bool fill_query(struct report *report, struct query *query, struct status *st) {
     const struct report_settings *s = report->settings;
-    struct output_source source = supply_for(report);
-    if (s->group_by.len && !source.functions)
+    report->view = view_new(&s->view, st);
+    if (!report->view)
+        return false;
+    if (s->filter) {
+        report->filter = regex_new(s->filter, strlen(s->filter), st);
+        if (!report->filter)
+            return false;
+    }
+    *query = (struct query){
+        .current = side_of(report, report->current),
+        .has_baseline = report->baseline != NULL,
+        .divisor = s->function ? DIVISOR_NONE : s->divisor,
+        .max_nodes = s->max_nodes,
+        .ranking = {.order = (enum functions_order)s->order, .filter = report->filter},
+        .function = str_from(s->function)};
+    if (report->baseline)
+        query->baseline = side_of(report, report->baseline);
+    output_adjust(s->output, query);
+    return true;
+}
+
+/* Here a side is one sum, which has only a duration. That of files is their series-seconds too. */
+static bool adjust_divisor(const struct report *report, struct query *query, struct status *st) {
+    if (!query->has_baseline)
+        query->divisor = DIVISOR_NONE;
+    if (query->divisor != DIVISOR_SECOND && query->divisor != DIVISOR_SERIES_SECOND)
+        return true;
+    if (query->divisor == DIVISOR_SERIES_SECOND &&
+        (report->current_server || report->baseline_server))
+        return status_fail(
+            st, STATUS_UNIMPLEMENTED,
+            "--divisor series-second needs both sides on a fornax server, of one profile type");
+    query->divisor = DIVISOR_SECOND;
+    if (query->current.seconds <= 0 || query->baseline.seconds <= 0)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "--divisor cannot count seconds, as a side has no duration");
+    return true;
+}
+
+/* One side, open for reading. {0} is closed. */
+struct open_side {
+    struct server_source on_server;
+    struct querier querier;
+    struct snapshot *snapshot;
+    struct reader reader;
+};
+
+/* Files and fetched profiles never go stale, so one snapshot is enough. */
+static bool open_side(const struct report *report, const struct report_side *side,
+                      struct server_side *server, enum answer_kind kind, struct query_side *query,
+                      struct open_side *out, struct status *st) {
+    struct source *source = side->source;
+    if (server) {
+        /* fornax knows which frames are kernel or JIT code, which pprof cannot carry. */
+        const struct view_options *view = &report->settings->view;
+        query->view_is_applied = server->remote->is_fornax && view_has_stack_steps(view) &&
+                                 kind != ANSWER_ANNOTATED_TREE;
+        server_source_init(&out->on_server, server, query->view_is_applied ? view : NULL);
+        source = &out->on_server.source;
+    }
+    out->querier = (struct querier){.source = source, .pool = report->pool};
+    out->snapshot = source->ops->snapshot(source, true, st);
+    out->reader = (struct reader){.querier = &out->querier, .snapshot = out->snapshot};
+    return out->snapshot != NULL;
+}
+
+static bool answer_here(const struct report *report, struct query query, enum answer_kind kind,
+                        struct answer *out, struct status *st) {
+    if (report->settings->group_by.len)
         return status_fail(st, STATUS_UNIMPLEMENTED,
                            "top with --group-by needs a fornax server, and one profile type");
-    struct regex *filter = NULL;
-    if (s->filter && !(filter = regex_new(s->filter, strlen(s->filter), st)))
+    if (!adjust_divisor(report, &query, st))
         return false;
-    struct output_request request = {
-        .source = &source,
-        .arg = report,
-        .view = report->view,
-        .measure = {report->current->type.sample_type, report->current->type.unit},
-        .max_nodes = s->max_nodes,
-        .ranking = {.order = (enum functions_order)s->order, .filter = filter},
-        .title = str_from(s->title ? s->title : report->subject),
-        .width = s->width,
-    };
-    bool ok = output_write(s->output, &request, out, st);
-    regex_free(filter);
+    struct open_side current = {0}, baseline = {0};
+    bool ok = open_side(report, report->current, report->current_server, kind, &query.current,
+                        &current, st);
+    if (ok && report->baseline) {
+        ok = open_side(report, report->baseline, report->baseline_server, kind, &query.baseline,
+                       &baseline, st);
+        current.reader.baseline = &baseline.reader;
+    }
+    if (ok) {
+        query.header.period = report->current->period;
+        query.header.time = report->current->time;
+        query.header.duration = report->current->duration;
+        ok = answer_make(&current.reader, &query, kind, out, st);
+    }
+    snapshot_release(current.snapshot);
+    snapshot_release(baseline.snapshot);
     return ok;
 }
 
-static bool write_answer(struct report *report, struct buf *out, struct status *st) {
+static bool make_answer(struct report *report, const struct query *query, struct answer *out,
+                        struct status *st) {
     const struct report_settings *s = report->settings;
-    if (s->list)
-        return listings_write_labels(report, out, st);
-    if (s->series)
-        return listings_write_series(report, out, st);
-    return s->function ? details_write(report, out, st) : write_output(report, out, st);
+    enum answer_kind kind = s->function ? ANSWER_DETAILS : s->output->kind;
+    struct server_query remote = {query, s, report->current_server, report->baseline_server};
+    bool ok = server_can_answer(&remote, kind) ? server_answer(&remote, kind, out, st)
+                                               : answer_here(report, *query, kind, out, st);
+    report->current_is_empty = ok && !out->total;
+    report->baseline_is_empty = ok && report->baseline && !out->baseline_total;
+    return ok;
 }
 
-static void tell_empty_sides(const struct report *report) {
+static bool write_answer(const struct report *report, const struct query *query,
+                         const struct answer *answer, struct buf *out, struct status *st) {
+    const struct report_settings *s = report->settings;
+    if (s->function)
+        return details_write(query, answer, out, st);
+    struct output_options options = {
+        .measure = {query->current.type.sample_type, query->current.type.unit},
+        .title = str_from(s->title ? s->title : report->subject),
+        .width = s->width};
+    return s->output->write(answer, &options, out, st);
+}
+
+static bool write_text(struct report *report, struct buf *out, struct status *st) {
+    const struct report_settings *s = report->settings;
+    if (s->list)
+        return listings_write_labels(report->current_server, out, &report->current_is_empty, st);
+    if (s->series)
+        return listings_write_series(report->current_server, s, out, &report->current_is_empty, st);
+    struct query query;
+    if (!check_units(report, st) || !fill_query(report, &query, st))
+        return false;
+    struct answer answer = {0};
+    bool ok =
+        make_answer(report, &query, &answer, st) && write_answer(report, &query, &answer, out, st);
+    answer_release(&answer);
+    return ok;
+}
+
+bool report_write(struct report *report, struct status *st) {
+    const char *path = report->settings->path;
+    struct buf out = {0};
+    bool ok = write_text(report, &out, st) && buf_ok(&out, st);
+    if (ok)
+        ok = path ? destination_write(path, buf_view(&out), st) : command_print(&out, st);
+    buf_release(&out);
     if (report->baseline_is_empty)
         command_note("no samples were selected on the left");
     if (report->current_is_empty)
         command_note("no samples were selected%s", report->baseline ? " on the right" : "");
-}
-
-bool report_write(struct report *report, struct status *st) {
-    const struct report_settings *s = report->settings;
-    struct buf out = {0};
-    bool ok = check_units(report, st) && (report->view = view_new(&s->view, st)) &&
-              write_answer(report, &out, st) && buf_ok(&out, st) &&
-              (s->path ? destination_write(s->path, buf_view(&out), st) : command_print(&out, st));
-    tell_empty_sides(report);
-    buf_release(&out);
     return ok;
 }
 
 void report_release(struct report *report) {
+    regex_free(report->filter);
     view_free(report->view);
     if (report->baseline)
         report->baseline->free(report->baseline);
     if (report->current)
         report->current->free(report->current);
+    pool_free(report->pool);
     arena_release(&report->arena);
     *report = (struct report){0};
 }

@@ -1,15 +1,9 @@
 #include "cmd/report/server.h"
 
-#include "pkg/codec/proto.h"
-#include "pkg/codec/wire.h"
-#include "pkg/format/pprof/pprof.h"
 #include "pkg/model/selector.h"
-#include "querier/graph/reshape.h"
 
-enum { RESPONSE_PPROF = 5, PPROF_PROFILE = 1 }; /* field numbers */
-
-void *server_source_call(struct server_source *server, const char *method, const void *request,
-                         const ProtobufCMessageDescriptor *response_type, struct status *st) {
+void *server_side_call(struct server_side *server, const char *method, const void *request,
+                       const ProtobufCMessageDescriptor *response_type, struct status *st) {
     return client_call(server->remote->client, method, request, response_type, &server->arena, st);
 }
 
@@ -29,87 +23,18 @@ Querier__V1__StackView server_view(const struct view_options *options) {
     return view;
 }
 
-/* A merged profile as the querier's own are. An empty answer is a profile with no samples. */
-static bool read_merged(struct str bytes, struct profile *profile, struct status *st) {
-    if (bytes.len && !pprof_read(bytes, 0, profile, st))
-        return status_wrap(st, "the server's answer");
-    bool sound = profile->types.len <= 1 && !profile->dropped_samples;
-    for (size_t i = 0; i < profile->values.len; i++)
-        sound = sound && profile->values.at[i] >= 0;
-    if (!sound)
-        return status_fail(st, STATUS_DATA_LOSS,
-                           "the server's answer has several sample types, a negative value or a "
-                           "missing location");
-    return profile->types.len || profile_add_type(profile, STR(""), STR(""), st);
+static void server_free(struct report_side *side) {
+    arena_release(&((struct server_side *)side)->arena);
+    mem_free(side);
 }
 
-/* A view goes only to fornax. The pprof is read where it lies, and not decoded as a message. */
-static struct profile *fetch(struct server_source *server, const struct view_options *options,
-                             struct status *st) {
-    Querier__V1__SelectMergeProfileRequest plain = QUERIER__V1__SELECT_MERGE_PROFILE_REQUEST__INIT;
-    Querier__V1__SelectMergeStacktracesRequest viewed =
-        QUERIER__V1__SELECT_MERGE_STACKTRACES_REQUEST__INIT;
-    Querier__V1__StackView view = server_view(options ? options : &(struct view_options){0});
-    SERVER_SELECT(&plain, server);
-    SERVER_SELECT(&viewed, server);
-    viewed.format = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_PPROF;
-    viewed.view = &view;
-
-    struct buf request = {0}, response = {0};
-    const char *method =
-        options ? QUERIER_METHOD("SelectMergeStacktraces") : QUERIER_METHOD("SelectMergeProfile");
-    struct profile *profile = profile_new(st);
-    bool ok = profile && proto_encode(options ? (void *)&viewed : (void *)&plain, &request, st) &&
-              client_call_raw(server->remote->client, method, buf_view(&request), &response, st);
-    struct str bytes = buf_view(&response);
-    if (options)
-        bytes = wire_find(wire_find(bytes, RESPONSE_PPROF), PPROF_PROFILE);
-    ok = ok && read_merged(bytes, profile, st);
-    buf_release(&request);
-    buf_release(&response);
-    if (!ok) {
-        profile_free(profile);
-        return NULL;
-    }
-    server->source.period = profile->period;
-    return profile;
-}
-
-static struct profile *server_profile(struct source *source, struct status *st) {
-    return fetch((struct server_source *)source, NULL, st);
-}
-
-static struct tree *server_tree(struct source *source, const struct view *view,
-                                const struct view_options *options, enum tree_detail detail,
-                                struct status *st) {
-    struct server_source *server = (struct server_source *)source;
-    /* fornax knows which frames are kernel or JIT code, which pprof cannot carry. */
-    bool there = view && server->remote->is_fornax && view_has_stack_steps(options);
-    bool here = view && !there;
-    struct profile *profile = fetch(server, there ? options : NULL, st);
-    if (!profile)
-        return NULL;
-    struct tree *tree =
-        reshape_to_tree(profile, here ? view_detail(view, detail) : detail, NULL, st);
-    profile_free(profile);
-    if (!tree || !here || view_apply(view, &tree, detail, NULL, st))
-        return tree;
-    tree_free(tree);
-    return NULL;
-}
-
-static void server_free(struct source *source) {
-    arena_release(&((struct server_source *)source)->arena);
-    mem_free(source);
-}
-
-bool server_source_set_type(struct server_source *server, const struct profile_type *type,
-                            struct status *st) {
+bool server_side_set_type(struct server_side *server, const struct profile_type *type,
+                          struct status *st) {
     struct str id;
     if (!profile_type_id(type, &server->arena, &id, st))
         return false;
     server->type_id = (char *)id.ptr;
-    return profile_type_parse(id, &server->source.type, st);
+    return profile_type_parse(id, &server->side.type, st);
 }
 
 /* Leaves the other matchers in `rest`, which owns *id. That is empty if there is no type. */
@@ -121,22 +46,23 @@ static bool split_selector(const char *text, struct selector *rest, struct str *
     return !id->len || profile_type_parse(*id, type, st);
 }
 
-static bool set_selector(struct server_source *server, const char *text, struct status *st) {
+static bool set_selector(struct server_side *server, const char *text, struct status *st) {
     struct selector rest = {0};
     struct str id;
     struct profile_type type;
     struct buf written = {0};
-    bool ok = split_selector(text, &rest, &id, &type, st) &&
-              (!id.len || server_source_set_type(server, &type, st));
+    bool ok = split_selector(text, &rest, &id, &type, st);
+    if (ok && id.len)
+        ok = server_side_set_type(server, &type, st);
     selector_write(&rest, &written);
-    ok = ok && buf_ok(&written, st) &&
-         (server->selector = arena_text(&server->arena, buf_view(&written), st));
+    if (ok && buf_ok(&written, st))
+        server->selector = arena_text(&server->arena, buf_view(&written), st);
     buf_release(&written);
     selector_release(&rest);
-    return ok;
+    return server->selector != NULL;
 }
 
-bool server_source_check(const char *selector, struct server_range range, struct status *st) {
+bool server_side_check(const char *selector, struct server_range range, struct status *st) {
     if (range.from > range.until)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "the range ends before it starts");
     struct selector rest = {0};
@@ -152,29 +78,25 @@ static int64_t milliseconds(int64_t time) {
     return time < CLOCK_MILLISECOND ? 1 : time / CLOCK_MILLISECOND;
 }
 
-struct server_source *server_source_new(const struct remote *remote, const char *selector,
-                                        struct server_range range, struct status *st) {
-    struct server_source *server = mem_new(struct server_source, st);
+struct server_side *server_side_new(const struct remote *remote, const char *selector,
+                                    struct server_range range, struct status *st) {
+    struct server_side *server = mem_new(struct server_side, st);
     if (!server)
         return NULL;
-    *server = (struct server_source){
-        .source = {.time = range.from,
-                   .duration = range.until - range.from,
-                   .tree = server_tree,
-                   .profile = server_profile,
-                   .free = server_free},
+    *server = (struct server_side){
+        .side = {.time = range.from, .duration = range.until - range.from, .free = server_free},
         .remote = remote,
         .start = milliseconds(range.from),
         .end = milliseconds(range.until),
     };
     if (set_selector(server, selector, st))
         return server;
-    server_free(&server->source);
+    server_free(&server->side);
     return NULL;
 }
 
-const Querier__V1__SeriesResponse *server_source_series(struct server_source *server,
-                                                        const char *label, struct status *st) {
+const Querier__V1__SeriesResponse *server_side_series(struct server_side *server, const char *label,
+                                                      struct status *st) {
     Querier__V1__SeriesRequest request = QUERIER__V1__SERIES_REQUEST__INIT;
     request.matchers = &server->selector;
     request.n_matchers = 1;
@@ -182,13 +104,12 @@ const Querier__V1__SeriesResponse *server_source_series(struct server_source *se
     request.n_label_names = label != NULL;
     request.start = server->start;
     request.end = server->end;
-    return server_source_call(server, QUERIER_METHOD("Series"), &request,
-                              &querier__v1__series_response__descriptor, st);
+    return server_side_call(server, QUERIER_METHOD("Series"), &request,
+                            &querier__v1__series_response__descriptor, st);
 }
 
-static bool list_types(struct server_source *server, struct types *types, struct status *st) {
-    const Querier__V1__SeriesResponse *series =
-        server_source_series(server, LABEL_PROFILE_TYPE, st);
+static bool list_types(struct server_side *server, struct types *types, struct status *st) {
+    const Querier__V1__SeriesResponse *series = server_side_series(server, LABEL_PROFILE_TYPE, st);
     if (!series)
         return false;
     for (size_t i = 0; i < series->n_labels_set; i++) {
@@ -226,15 +147,14 @@ static const struct profile_type *choose(const struct types *types, struct type_
     return wish.like ? types_choose_like(types, wish.like, st) : default_type(types, st);
 }
 
-bool server_source_choose_type(struct server_source *server, struct type_wish wish,
-                               struct status *st) {
+bool server_side_choose_type(struct server_side *server, struct type_wish wish, struct status *st) {
     struct profile_type whole;
     if (profile_type_parse(wish.word, &whole, st))
-        return server_source_set_type(server, &whole, st);
+        return server_side_set_type(server, &whole, st);
     struct types types = {0};
     const struct profile_type *type =
         list_types(server, &types, st) ? choose(&types, wish, st) : NULL;
-    bool ok = type && server_source_set_type(server, type, st);
+    bool ok = type && server_side_set_type(server, type, st);
     vec_release(&types);
     return ok;
 }

@@ -1,10 +1,10 @@
-/* A selection on a server as a source. It fetches the uncut pprof, which fornax and Pyroscope both
- * give, so whatever is made from it is exact. */
+/* A selection on a server, fornax or Pyroscope, as a side of a report. */
 #ifndef REPORT_SERVER_H
 #define REPORT_SERVER_H
 #include "api/querier/v1/querier.pb-c.h"
 #include "cmd/remote.h"
-#include "cmd/report/source.h"
+#include "cmd/report/side.h"
+#include "querier/graph/view_options.h"
 
 #define QUERIER_METHOD(name) "/querier.v1.QuerierService/" name
 
@@ -12,8 +12,8 @@ struct server_range {
     int64_t from, until; /* Unix nanoseconds */
 };
 
-struct server_source {
-    struct source source; /* first, so that one points to the other */
+struct server_side {
+    struct report_side side; /* first, so that one points to the other; it has no source */
     const struct remote *remote;
     char *type_id, *selector; /* as requests have them */
     int64_t start, end;
@@ -27,25 +27,24 @@ struct server_source {
      (request)->end = (server)->end)
 
 /* For a command's `check`. */
-bool server_source_check(const char *selector, struct server_range range, struct status *st);
+bool server_side_check(const char *selector, struct server_range range, struct status *st);
 
 /* It has no type yet, unless the selector's name is a whole profile type ID. Borrows `remote`. */
-struct server_source *server_source_new(const struct remote *remote, const char *selector,
-                                        struct server_range range, struct status *st);
+struct server_side *server_side_new(const struct remote *remote, const char *selector,
+                                    struct server_range range, struct status *st);
 
 /* Chooses among the types that the selection has. The default is the only one, else CPU time. */
-bool server_source_choose_type(struct server_source *server, struct type_wish wish,
-                               struct status *st);
-bool server_source_set_type(struct server_source *server, const struct profile_type *type,
-                            struct status *st);
+bool server_side_choose_type(struct server_side *server, struct type_wish wish, struct status *st);
+bool server_side_set_type(struct server_side *server, const struct profile_type *type,
+                          struct status *st);
 
-/* A response lasts as long as the source. */
-void *server_source_call(struct server_source *server, const char *method, const void *request,
-                         const ProtobufCMessageDescriptor *response_type, struct status *st);
+/* A response lasts as long as the side. */
+void *server_side_call(struct server_side *server, const char *method, const void *request,
+                       const ProtobufCMessageDescriptor *response_type, struct status *st);
 
 /* The label sets of the selection: all labels, or only the one named. */
-const Querier__V1__SeriesResponse *server_source_series(struct server_source *server,
-                                                        const char *label, struct status *st);
+const Querier__V1__SeriesResponse *server_side_series(struct server_side *server, const char *label,
+                                                      struct status *st);
 
 /* It borrows the strings of `options`, which must end in NUL. */
 Querier__V1__StackView server_view(const struct view_options *options);

@@ -6,8 +6,6 @@
 
 #define AT(member) FLAG_AT(struct serve_settings, member)
 
-const char *const serve_role_names[] = {"all", "querier", "writer", "compactor", NULL};
-
 static const struct flag listening_flags[] = {
     {"http", FLAG_TEXT, AT(server.http_address), "HOST:PORT", "127.0.0.1:4040",
      .help = "Connect, gRPC, gRPC-Web, the plain routes and the web page; :4040 is every "

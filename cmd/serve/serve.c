@@ -15,11 +15,13 @@
 #include "pkg/model/timeline.h"
 #include "pkg/rpc/tenant.h"
 #include "pkg/sys/metrics.h"
-#include "querier/cluster/fanout.h"
+#include "querier/service/peer.h"
 #include "querier/service/service.h"
 #include "ui/ui.h"
 
 METRIC(build_info, METRIC_GAUGE, "fornax_build_info", "Always 1.", "version", "role");
+
+const char *const serve_role_names[] = {"all", "querier", "writer", "compactor", NULL};
 
 struct node { /* all of it is owned */
     const struct serve_settings *settings;
@@ -36,24 +38,31 @@ struct node { /* all of it is owned */
 static bool open_store(struct node *node, bool has_files, struct status *st) {
     const struct serve_settings *s = node->settings;
     bool lasting = !has_files || s->storage.data || s->storage.bucket;
-    if (!(node->pool = pool_new(s->threads ? s->threads : machine_cores(), st)) ||
-        (lasting && !(node->bucket = storage_open_bucket(&s->storage, st))))
+    node->pool = pool_new(s->threads ? s->threads : machine_cores(), st);
+    if (!node->pool)
         return false;
+    if (lasting) {
+        node->bucket = storage_open_bucket(&s->storage, st);
+        if (!node->bucket)
+            return false;
+    }
     struct store_options options = s->store;
     options.bucket = node->bucket;
     options.pool = node->pool;
     node->store = store_open(&options, st);
-    node->querier = (struct querier){.store = node->store, .pool = node->pool};
+    if (!node->store)
+        return false;
+    node->querier = (struct querier){.source = store_source(node->store), .pool = node->pool};
     node->ingester = (struct ingester){
         .store = node->store,
         .pool = node->pool,
         .limits = s->ingest,
         .go_fixes = !s->no_go_fixes,
     };
-    return node->store;
+    return true;
 }
 
-struct loading {
+struct file_loader {
     struct ingester ingester;
     const struct flag_list *paths;
     int64_t end;
@@ -61,14 +70,14 @@ struct loading {
 
 static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
     (void)lane;
-    const struct loading *loading = arg;
-    const char *path = loading->paths->at[i];
+    const struct file_loader *loader = arg;
+    const char *path = loader->paths->at[i];
     struct format_result file = {0};
     struct ingest_report report = {0};
     bool ok = operand_read(path, &(struct format_options){0}, &file, st);
     if (ok) {
-        timeline_end_at(&file.profiles, loading->end);
-        ok = operand_store(&loading->ingester, STR(DEFAULT_TENANT), operand_service(path), STR(""),
+        timeline_end_at(&file.profiles, loader->end);
+        ok = operand_store(&loader->ingester, STR(DEFAULT_TENANT), operand_service(path), STR(""),
                            &file, &report, st) ||
              status_wrap(st, "%s", operand_name(path));
     }
@@ -89,10 +98,10 @@ static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
 
 static bool load_files(const struct node *node, const struct flag_list *paths, struct status *st) {
     /* A whole second, so that a query whose end comes from `date +%s` finds them. */
-    struct loading loading = {node->ingester, paths, clock_unix() / CLOCK_SECOND * CLOCK_SECOND};
-    loading.ingester.limits = (struct ingest_limits){0};
-    loading.ingester.for_files = true;
-    return pool_for(node->pool, paths->len, load_file, &loading, st);
+    struct file_loader loader = {node->ingester, paths, clock_unix() / CLOCK_SECOND * CLOCK_SECOND};
+    loader.ingester.limits = (struct ingest_limits){0};
+    loader.ingester.for_files = true;
+    return pool_for(node->pool, paths->len, load_file, &loader, st);
 }
 
 static bool route_build_info(void *self, struct rpc_call *call, const struct route_request *request,
@@ -107,13 +116,19 @@ static bool route_build_info(void *self, struct rpc_call *call, const struct rou
 static bool add_querier(struct node *node, struct status *st) {
     const struct serve_settings *s = node->settings;
     struct peers_options peers = s->peers;
-    if (peers.target && s->peer_token_file &&
-        !(peers.client.token = operand_secret(s->peer_token_file, &node->peer_token, st)))
-        return status_wrap(st, "--peer-token-file");
-    if (peers.target && !(node->querier.peers = peers_new(&peers, st)))
+    if (peers.target && s->peer_token_file) {
+        peers.client.token = operand_secret(s->peer_token_file, &node->peer_token, st);
+        if (!peers.client.token)
+            return status_wrap(st, "--peer-token-file");
+    }
+    if (peers.target) {
+        node->querier.peers = peers_new(&peers, st);
+        if (!node->querier.peers)
+            return false;
+    }
+    if (!service_register(node->router, &node->querier, st) || !ui_register(node->router, st))
         return false;
-    return service_register(node->router, &node->querier, st) && ui_register(node->router, st) &&
-           (!s->storage.bucket || fanout_register(node->router, &node->querier, st));
+    return !s->storage.bucket || peer_service_register(node->router, &node->querier, st);
 }
 
 static bool add_handlers(struct node *node, struct status *st) {

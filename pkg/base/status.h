@@ -22,6 +22,10 @@ enum status_code { /* gRPC's numbers, sent as they are */
                    STATUS_UNAVAILABLE = 14,
                    STATUS_DATA_LOSS = 15,
                    STATUS_UNAUTHENTICATED = 16,
+
+                   /* Ours: what a snapshot names is gone, so the work must start over with a newer
+                    * one. Whoever took the snapshot handles it, and it is never sent. */
+                   STATUS_STALE = 17,
 };
 
 struct status { /* failing never allocates */

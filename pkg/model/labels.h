@@ -8,6 +8,11 @@
 #define LABEL_SERVICE "service_name"
 #define LABEL_SERVICE_COPY "__service_name__"
 
+/* Which version of which code a series ran. */
+#define LABEL_REPOSITORY "service_repository"
+#define LABEL_GIT_REF "service_git_ref"
+#define LABEL_ROOT_PATH "service_root_path"
+
 #define UNKNOWN_SERVICE "unknown_service" /* of a profile that names none */
 
 struct label {

@@ -4,7 +4,7 @@
 #include "pkg/codec/proto.h"
 #include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
-#include "querier/cluster/peers.h"
+#include "querier/graph/tree_sum.h"
 
 METRIC(shares, METRIC_COUNTER, "fornax_peer_shares_total",
        "Shares of queries that were sent to peers, by outcome: answered, failed or stalled.",
@@ -16,34 +16,31 @@ METRIC(shares, METRIC_COUNTER, "fornax_peer_shares_total",
 /* Naming and merging a stack takes about as long as adding this many samples. */
 enum { SAMPLES_PER_STACK = 16 };
 
-bool fanout_is_worthwhile(const struct querier *querier, const struct slices *slices) {
+static bool can_be_sent(const struct slice *slice) {
+    return slice->ops->encode != NULL;
+}
+
+bool fanout_is_worthwhile(const struct peers *peers, const struct slices *slices) {
     double samples = 0;
-    size_t blocks = 0;
-    for (size_t i = 0; querier->peers && i < slices->len; i++) {
-        const struct slice *slice = &slices->at[i];
-        const struct block_part *part = &slice->block.part;
-        if (slice->part)
+    size_t count = 0;
+    for (size_t i = 0; peers && i < slices->len; i++) {
+        const struct slice *slice = slices->at[i];
+        if (!can_be_sent(slice))
             continue;
-        int64_t from = slice->times.min > part->times.min ? slice->times.min : part->times.min;
-        int64_t to = slice->times.max < part->times.max ? slice->times.max : part->times.max;
-        double share =
-            ((double)(to - from) + 1) / ((double)(part->times.max - part->times.min) + 1);
-        samples += (double)part->samples * share + (double)part->stacks * SAMPLES_PER_STACK;
-        blocks++;
+        samples += slice->samples + (double)slice->stack_count * SAMPLES_PER_STACK;
+        count++;
     }
-    return blocks > 1 && samples >= (double)querier->peers->options.least_samples;
+    return count > 1 && samples >= (double)peers->options.least_samples;
 }
 
 struct share {
-    VEC(struct slice) slices;
+    VEC(const struct slice *) slices;
     bool awaited;
     int64_t check_began; /* of the health check under way, or 0 */
 };
 
 struct fanout {
-    const struct reader *reader;
-    const struct selection *selection;
-    enum tree_detail detail;
+    const struct fanout_job *job;
     struct strtab addresses;
     struct share *shares; /* one for each address, then our own */
     size_t awaited;
@@ -54,8 +51,7 @@ struct fanout {
 
 /* Rendezvous hashing: a peer that comes or goes moves only its own slices. */
 static size_t owner_of(const struct slice *slice, const uint64_t *peers, size_t count) {
-    uint64_t key = hash_checksum(str_bytes(&slice->block.meta->id, sizeof(struct hash128))) ^
-                   hash_checksum(slice->service);
+    uint64_t key = hash_checksum(str_bytes(&slice->id, sizeof slice->id));
     size_t owner = count;
     uint64_t best = 0;
     for (size_t i = 0; i < count; i++) {
@@ -69,17 +65,24 @@ static size_t owner_of(const struct slice *slice, const uint64_t *peers, size_t 
 }
 
 static bool assign(struct fanout *f, const struct slices *slices, struct status *st) {
+    if (!peers_list(f->job->peers, &f->addresses, st))
+        return false;
     if (f->addresses.len == 1) /* most likely our own, and else no faster */
         strtab_release(&f->addresses);
     size_t count = f->addresses.len;
+    f->shares = mem_array(count + 1, sizeof *f->shares, st);
+    if (!f->shares)
+        return false;
     uint64_t *peers = mem_array_raw(count, sizeof *peers, st);
-    bool ok = peers && (f->shares = mem_array(count + 1, sizeof *f->shares, st));
-    for (size_t i = 0; ok && i < count; i++)
+    if (!peers)
+        return false;
+    for (size_t i = 0; i < count; i++)
         peers[i] = hash_checksum(f->addresses.at[i]);
+    bool ok = true;
     for (size_t i = 0; ok && i < slices->len; i++) {
-        const struct slice *slice = &slices->at[i];
-        struct share *share = &f->shares[slice->part ? count : owner_of(slice, peers, count)];
-        ok = vec_push(&share->slices, *slice, st);
+        const struct slice *slice = slices->at[i];
+        size_t owner = can_be_sent(slice) ? owner_of(slice, peers, count) : count;
+        ok = vec_push(&f->shares[owner].slices, slice, st);
     }
     mem_free(peers);
     return ok;
@@ -89,36 +92,47 @@ static ProtobufCBinaryData binary(const void *items, size_t count, size_t size) 
     return (ProtobufCBinaryData){count * size, (uint8_t *)items};
 }
 
+static ProtobufCBinaryData *name_slices(const struct share *share, struct arena *arena,
+                                        struct status *st) {
+    ProtobufCBinaryData *names = arena_array(arena, share->slices.len, sizeof *names, st);
+    struct buf text = {0};
+    bool ok = names != NULL;
+    for (size_t i = 0; ok && i < share->slices.len; i++) {
+        const struct slice *slice = share->slices.at[i];
+        struct str name = {0};
+        text.len = 0;
+        slice->ops->encode(slice, &text);
+        ok = buf_ok(&text, st) && arena_str(arena, buf_view(&text), &name, st);
+        names[i] = binary(name.ptr, name.len, 1);
+    }
+    buf_release(&text);
+    return ok ? names : NULL;
+}
+
 static bool encode_request(const struct fanout *f, const struct share *share, struct buf *out,
                            struct status *st) {
-    const struct selection *s = f->selection;
+    const struct selection *s = f->job->selection;
     struct arena arena = {0};
-    struct buf text = {0};
+    struct buf selector = {0};
+    selector_write(s->selector, &selector);
     Fornax__Peer__V1__MergeSlicesRequest request = FORNAX__PEER__V1__MERGE_SLICES_REQUEST__INIT;
-    request.slices = arena_array(&arena, share->slices.len, sizeof *request.slices, st);
-    bool ok = request.slices != NULL;
-    for (; ok && request.n_slices < share->slices.len; text.len = 0) {
-        struct str name = {0};
-        slice_encode(&share->slices.at[request.n_slices], &text);
-        ok = buf_ok(&text, st) && arena_str(&arena, buf_view(&text), &name, st);
-        request.slices[request.n_slices++] = binary(name.ptr, name.len, 1);
-    }
-    selector_write(s->selector, &text);
-    request.label_selector = (char *)buf_terminated(&text);
-    request.by_line = f->detail == TREE_BY_LINE;
+    request.slices = name_slices(share, &arena, st);
+    request.n_slices = share->slices.len;
+    request.label_selector = (char *)buf_terminated(&selector);
+    request.by_line = f->job->detail == TREE_BY_LINE;
     request.profile_ids = binary(s->profile_ids, s->profile_id_count, sizeof *s->profile_ids);
     request.span_ids = binary(s->span_ids, s->span_id_count, sizeof *s->span_ids);
     request.trace_ids = binary(s->trace_ids, s->trace_id_count, sizeof *s->trace_ids);
-    ok = ok && buf_ok(&text, st) && proto_encode(&request, out, st);
-    buf_release(&text);
+    bool ok = request.slices && buf_ok(&selector, st) && proto_encode(&request, out, st);
+    buf_release(&selector);
     arena_release(&arena);
     return ok;
 }
 
 static bool call_peer(struct fanout *f, size_t i, struct peer_request request, struct status *st) {
     request.address = f->addresses.at[i].ptr;
-    request.tenants = f->selection->tenants;
-    request.tenant_count = f->selection->tenant_count;
+    request.tenants = f->job->selection->tenants;
+    request.tenant_count = f->job->selection->tenant_count;
     return peer_group_start(f->calls, &request, st);
 }
 
@@ -133,7 +147,8 @@ static bool send_shares(struct fanout *f, struct status *st) {
         ok = encode_request(f, &f->shares[i], &body, st);
         struct peer_request request = {
             .method = MERGE_METHOD, .body = buf_view(&body), .tag = 2 * i};
-        ok = ok && call_peer(f, i, request, st);
+        if (ok)
+            ok = call_peer(f, i, request, st);
     }
     buf_release(&body);
     return ok;
@@ -149,8 +164,7 @@ static bool add_share(struct fanout *f, struct share *share, struct tree *tree, 
 }
 
 static bool do_here(struct fanout *f, struct share *share, struct status *st) {
-    struct tree *tree = merge_slices(share->slices.at, share->slices.len, f->selection, f->detail,
-                                     f->reader->querier->pool, f->reader->cancel, st);
+    struct tree *tree = f->job->merge_here(f->job->arg, share->slices.at, share->slices.len, st);
     return add_share(f, share, tree, st);
 }
 
@@ -159,10 +173,10 @@ static bool do_here(struct fanout *f, struct share *share, struct status *st) {
 static bool redo(struct fanout *f, size_t i, const char *outcome, const struct status *cause,
                  struct status *st) {
     static struct log_limit limit;
-    if (!cancel_check(f->reader->cancel, st) || !do_here(f, &f->shares[i], st))
+    if (!cancel_check(f->job->cancel, st) || !do_here(f, &f->shares[i], st))
         return false;
     if (cause->code != STATUS_NOT_FOUND && cause->code != STATUS_INVALID_ARGUMENT)
-        peers_rest(f->reader->querier->peers, f->addresses.at[i]);
+        peers_rest(f->job->peers, f->addresses.at[i]);
     metric_add(&shares, 1, METRIC_LABELS(str_from(outcome)));
     if (log_allowed(&limit))
         log_warn("did a peer's share here", LOG_STR("peer", f->addresses.at[i]),
@@ -170,17 +184,24 @@ static bool redo(struct fanout *f, size_t i, const char *outcome, const struct s
     return true;
 }
 
-static bool take_share(struct fanout *f, size_t i, struct peer_reply *reply, struct status *st) {
+/* NULL if the reply's status tells of a failure, or now does. */
+static struct tree *decode_reply(struct peer_reply *reply) {
+    if (reply->status.code)
+        return NULL;
     struct arena arena = {0};
     struct tree *tree = NULL;
     const Fornax__Peer__V1__MergeSlicesResponse *response =
-        reply->status.code ? NULL
-                           : proto_decode(&fornax__peer__v1__merge_slices_response__descriptor,
-                                          buf_view(&reply->body), &arena, &reply->status);
+        proto_decode(&fornax__peer__v1__merge_slices_response__descriptor, buf_view(&reply->body),
+                     &arena, &reply->status);
     buf_release(&reply->body);
     if (response)
         tree = tree_decode(str_bytes(response->tree.data, response->tree.len), &reply->status);
     arena_release(&arena);
+    return tree;
+}
+
+static bool take_share(struct fanout *f, size_t i, struct peer_reply *reply, struct status *st) {
+    struct tree *tree = decode_reply(reply);
     if (!tree)
         return redo(f, i, "failed", &reply->status, st);
     metric_add(&shares, 1, METRIC_LABELS(STR("answered")));
@@ -199,8 +220,9 @@ static bool take_check(struct fanout *f, size_t i, const struct status *outcome,
 
 static bool take_reply(struct fanout *f, struct peer_reply *reply, struct status *st) {
     size_t i = reply->tag / 2;
-    bool ok = !f->shares[i].awaited ||
-              (reply->tag % 2 ? take_check(f, i, &reply->status, st) : take_share(f, i, reply, st));
+    bool is_check = reply->tag % 2, ok = true;
+    if (f->shares[i].awaited)
+        ok = is_check ? take_check(f, i, &reply->status, st) : take_share(f, i, reply, st);
     buf_release(&reply->body);
     return ok;
 }
@@ -222,25 +244,33 @@ static bool send_checks(struct fanout *f, int64_t timeout, struct status *st) {
  * health checks, which do not queue behind queries. */
 static bool gather(struct fanout *f, struct status *st) {
     enum { CHECKS_PER_PATIENCE = 4 };
-    int64_t patience = f->reader->querier->peers->options.patience;
-    bool ok = true;
-    while (ok && f->awaited) {
+    int64_t patience = f->job->peers->options.patience;
+    while (f->awaited) {
         int64_t until = clock_steady() + patience / CHECKS_PER_PATIENCE;
-        for (struct peer_reply reply; ok && f->awaited && peer_group_next(f->calls, until, &reply);)
-            ok = take_reply(f, &reply, st);
-        ok = ok && send_checks(f, patience, st);
+        for (struct peer_reply reply; f->awaited && peer_group_next(f->calls, until, &reply);)
+            if (!take_reply(f, &reply, st))
+                return false;
+        if (!send_checks(f, patience, st))
+            return false;
     }
-    return ok;
+    return true;
 }
 
-struct tree *fanout_merge(const struct reader *reader, const struct slices *slices,
-                          const struct selection *selection, enum tree_detail detail,
+static bool merge_shares(struct fanout *f, const struct slices *slices, struct status *st) {
+    if (!assign(f, slices, st))
+        return false;
+    f->calls = peer_group_new(f->job->peers->client, f->job->cancel, st);
+    if (!f->calls || !send_shares(f, st))
+        return false;
+    if (!do_here(f, &f->shares[f->addresses.len], st))
+        return false;
+    return gather(f, st);
+}
+
+struct tree *fanout_merge(const struct fanout_job *job, const struct slices *slices,
                           struct status *st) {
-    struct peers *peers = reader->querier->peers;
-    struct fanout f = {.reader = reader, .selection = selection, .detail = detail};
-    bool ok = peers_list(peers, &f.addresses, st) && assign(&f, slices, st) &&
-              (f.calls = peer_group_new(peers->client, reader->cancel, st)) &&
-              send_shares(&f, st) && do_here(&f, &f.shares[f.addresses.len], st) && gather(&f, st);
+    struct fanout f = {.job = job};
+    bool ok = merge_shares(&f, slices, st);
     peer_group_free(f.calls); /* tells those that are still at it to stop */
     struct tree *tree = ok ? tree_sum_finish(&f.sum, st) : NULL;
     for (size_t i = 0; f.shares && i <= f.addresses.len; i++)

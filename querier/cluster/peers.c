@@ -150,14 +150,16 @@ static bool start_roster(struct roster *roster, const char *target, struct statu
 }
 
 struct peers *peers_new(const struct peers_options *options, struct status *st) {
-    struct peers *peers =
-        peers_check_target(options->target, st) ? mem_new(struct peers, st) : NULL;
+    if (!peers_check_target(options->target, st))
+        return NULL;
+    struct peers *peers = mem_new(struct peers, st);
     if (!peers)
         return NULL;
     peers->options = *options;
-    if ((peers->client = peer_client_new(&options->client, st)) &&
-        (peers->roster = mem_new(struct roster, st)) &&
-        start_roster(peers->roster, options->target, st))
+    peers->client = peer_client_new(&options->client, st);
+    if (peers->client)
+        peers->roster = mem_new(struct roster, st);
+    if (peers->roster && start_roster(peers->roster, options->target, st))
         return peers;
     peers_free(peers);
     return NULL;

@@ -1,30 +1,19 @@
-/* What the files behind read.h share. */
+/* The sum of a selection as a tree: each slice is summed by stack, named, and added to the others.
+ * Nothing is cut here. Inlined calls are frames, and a location without symbols is named
+ * `file!0xaddress`. An overflow is STATUS_OUT_OF_RANGE. */
 #ifndef ENGINE_MERGE_H
 #define ENGINE_MERGE_H
 #include "querier/engine/read.h"
-#include "store/read/snapshot.h"
 
-/* Every failure of the store passes through here. Returns false. */
-bool read_failed(const struct reader *reader, const struct status *st);
+/* TREE_BY_NAME is the fast one. A large merge is shared among the peers. */
+struct tree *merge_tree(const struct reader *reader, const struct selection *selection,
+                        enum tree_detail detail, struct status *st);
 
-/* pool_for, over the selection's slices. */
-typedef bool slice_work(void *arg, const struct slice *slice, unsigned lane, struct status *st);
-bool read_each_slice(const struct reader *reader, const struct selection *selection,
-                     struct pool *pool, slice_work *work, void *arg, struct status *st);
+/* The sum of those slices, on this machine. */
+struct tree *merge_slices(const struct slice *const *slices, size_t count, const struct scan *scan,
+                          enum tree_detail detail, struct status *st);
 
-/* A sum of trees in the making. Those of like size are merged first, so that many small trees cost
- * no more than sorting them would. {0} is empty. */
-struct tree_sum {
-    VEC_OF(struct tree *);
-};
-
-/* Takes the tree over, also on failure. */
-bool tree_sum_add(struct tree_sum *sum, struct tree *tree, struct status *st);
-struct tree *tree_sum_finish(struct tree_sum *sum, struct status *st);
-void tree_sum_release(struct tree_sum *sum);
-
-/* The whole, uncut sum of those slices, on this machine. */
-struct tree *merge_slices(const struct slice *slices, size_t count,
-                          const struct selection *selection, enum tree_detail detail,
-                          struct pool *pool, const struct cancel *cancel, struct status *st);
+/* The slice's own `sum`, counted in the metrics. */
+bool merge_sum(const struct slice *slice, const struct scan *scan, struct stack_sums *out,
+               struct status *st);
 #endif

@@ -2,7 +2,8 @@
 #ifndef GRAPH_RUNTIME_H
 #define GRAPH_RUNTIME_H
 #include "pkg/base/buf.h"
-#include "querier/graph/view.h"
+#include "pkg/model/tree.h"
+#include "querier/graph/view_options.h"
 
 #define RUNTIME_NATIVE_GROUP "(native)" /* where every stack of nodejs-package begins */
 

@@ -1,4 +1,4 @@
-/* Filtering and cutting a merged profile, as read_profile gives it, for pprof output. */
+/* Filtering and cutting a merged profile, as merge_profile gives it, for pprof output. */
 #ifndef GRAPH_TRIM_H
 #define GRAPH_TRIM_H
 #include "pkg/base/cancel.h"

@@ -1,8 +1,12 @@
-#include "querier/graph/view_internal.h"
+#include "querier/graph/view.h"
+
+#include "querier/graph/view_rewrite.h"
 
 static bool compile(const char *field, struct str pattern, struct regex **out, struct status *st) {
-    return !pattern.len || (*out = regex_new(pattern.ptr, pattern.len, st)) ||
-           status_wrap(st, "%s", field);
+    if (!pattern.len)
+        return true;
+    *out = regex_new(pattern.ptr, pattern.len, st);
+    return *out || status_wrap(st, "%s", field);
 }
 
 bool view_has_stack_steps(const struct view_options *options) {
@@ -47,12 +51,12 @@ bool view_drops_stacks(const struct view *view) {
     return o->focus.len || o->ignore.len || o->call_site_len || o->function.len;
 }
 
-bool view_filter(void *arg, const struct tree *stacks, bool *counted, struct status *st) {
-    const struct view_filter_arg *filter = arg;
-    struct rewrite rewrite = {.view = filter->view,
+bool view_filter(const struct view *view, const struct tree *stacks, const struct cancel *cancel,
+                 bool *counted, struct status *st) {
+    struct rewrite rewrite = {.view = view,
                               .source = stacks,
                               .goal = REWRITE_FILTER,
-                              .cancel = filter->cancel,
+                              .cancel = cancel,
                               .counted = counted};
     bool ok = rewrite_run(&rewrite, st);
     rewrite_release(&rewrite);
@@ -78,7 +82,7 @@ static struct tree *filtered(const struct view *view, const struct tree *tree,
     bool *counted = mem_array_raw(tree->count, sizeof *counted, st);
     int64_t *self = counted ? mem_array_raw(tree->count, sizeof *self, st) : NULL;
     struct tree *out = NULL;
-    if (self && view_filter(&(struct view_filter_arg){view, cancel}, tree, counted, st)) {
+    if (self && view_filter(view, tree, cancel, counted, st)) {
         for (uint32_t i = 0; i < tree->count; i++)
             self[i] = counted[i] ? tree->self[i] : 0;
         out = tree_with_values(tree, self, st);

@@ -3,31 +3,10 @@
 #ifndef GRAPH_VIEW_H
 #define GRAPH_VIEW_H
 #include "pkg/model/annotated_tree.h"
-
-enum view_runtime { /* StackRuntime's numbers */
-                    VIEW_RUNTIME_NONE,
-                    VIEW_RUNTIME_JAVA,
-                    VIEW_RUNTIME_NODEJS,
-                    VIEW_RUNTIME_NODEJS_PACKAGE,
-};
-
-/* The steps, in the order in which they apply. {0} changes nothing, nor does an empty string. */
-struct view_options {
-    bool package_name;
-    bool invert;
-    enum view_runtime runtime;
-    struct str focus, ignore, hide; /* regular expressions, unanchored */
-    struct str middle_out;
-    const struct str *call_site; /* keeps the stacks that now begin with these names */
-    size_t call_site_len;
-    struct str function; /* keeps the stacks that now have a frame of exactly this name */
-    bool ignore_kind;    /* frames lose their kind (libtype), which only TREE_BY_LINE shows */
-};
+#include "querier/graph/view_options.h"
 
 /* Whether any step of a StackView, from `package_name` to `middle_out`, is asked for. */
 bool view_has_stack_steps(const struct view_options *options);
-
-struct view;
 
 /* Borrows the strings and the array of `options`. A bad expression or runtime is
  * STATUS_INVALID_ARGUMENT, and the message names the field. */
@@ -51,13 +30,8 @@ bool view_annotate(const struct view *view, const struct tree *tree, int64_t max
 /* Whether any stack can be left out. If none can, a sum needs no view_filter. */
 bool view_drops_stacks(const struct view *view);
 
-/* For point_query: `filter` is view_filter, `filter_arg` points to one of these, and
- * `filter_detail` is view_detail(view, TREE_BY_NAME). */
-struct view_filter_arg {
-    const struct view *view;
-    const struct cancel *cancel;
-};
-
-/* Sets counted[node] to whether the view keeps the stack that ends at that node. */
-bool view_filter(void *arg, const struct tree *stacks, bool *counted, struct status *st);
+/* Sets counted[node] to whether the view keeps the stack that ends at that node. `stacks` needs no
+ * values, and has the detail view_detail(view, TREE_BY_NAME). */
+bool view_filter(const struct view *view, const struct tree *stacks, const struct cancel *cancel,
+                 bool *counted, struct status *st);
 #endif

@@ -1,7 +1,8 @@
 #include "pkg/model/graft.h"
 #include "querier/graph/cut.h"
 #include "querier/graph/runtime.h"
-#include "querier/graph/view_internal.h"
+#include "querier/graph/view.h"
+#include "querier/graph/view_rewrite.h"
 
 /* Of the frames that merge in a node, nflxprofile names the one that it met last, and a sum has no
  * last. Here it is the greatest name, bytewise: the compiled form, if the function has one. */

@@ -1,6 +1,6 @@
+#include "querier/graph/view_rewrite.h"
 #include "pkg/model/symbols.h"
 #include "querier/graph/runtime.h"
-#include "querier/graph/view_internal.h"
 
 #define NO_STEP UINT32_MAX          /* nothing came before */
 #define NOISE_STEP (UINT32_MAX - 1) /* what came before was taken out by the runtime */

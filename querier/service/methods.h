@@ -6,60 +6,52 @@
 #include "querier/service/context.h"
 
 /* listing.c */
-bool method_profile_types(const struct context *context,
-                          const Querier__V1__ProfileTypesRequest *request,
+bool method_profile_types(struct context *context, const Querier__V1__ProfileTypesRequest *request,
                           Querier__V1__ProfileTypesResponse *response, struct status *st);
-bool method_label_names(const struct context *context, const Types__V1__LabelNamesRequest *request,
+bool method_label_names(struct context *context, const Types__V1__LabelNamesRequest *request,
                         Types__V1__LabelNamesResponse *response, struct status *st);
-bool method_label_values(const struct context *context,
-                         const Types__V1__LabelValuesRequest *request,
+bool method_label_values(struct context *context, const Types__V1__LabelValuesRequest *request,
                          Types__V1__LabelValuesResponse *response, struct status *st);
-bool method_series(const struct context *context, const Querier__V1__SeriesRequest *request,
+bool method_series(struct context *context, const Querier__V1__SeriesRequest *request,
                    Querier__V1__SeriesResponse *response, struct status *st);
 
 /* stats.c */
-bool method_get_profile_stats(const struct context *context,
+bool method_get_profile_stats(struct context *context,
                               const Types__V1__GetProfileStatsRequest *request,
                               Types__V1__GetProfileStatsResponse *response, struct status *st);
-bool method_analyze_query(const struct context *context,
-                          const Querier__V1__AnalyzeQueryRequest *request,
+bool method_analyze_query(struct context *context, const Querier__V1__AnalyzeQueryRequest *request,
                           Querier__V1__AnalyzeQueryResponse *response, struct status *st);
 
 /* stacks.c */
-bool method_select_merge_stacktraces(const struct context *context,
+bool method_select_merge_stacktraces(struct context *context,
                                      const Querier__V1__SelectMergeStacktracesRequest *request,
                                      Querier__V1__SelectMergeStacktracesResponse *response,
                                      struct status *st);
-bool method_select_merge_span_profile(const struct context *context,
+bool method_select_merge_span_profile(struct context *context,
                                       const Querier__V1__SelectMergeSpanProfileRequest *request,
                                       Querier__V1__SelectMergeSpanProfileResponse *response,
                                       struct status *st);
-bool method_select_merge_profile(const struct context *context,
+bool method_select_merge_profile(struct context *context,
                                  const Querier__V1__SelectMergeProfileRequest *request,
                                  Google__V1__Profile *response, struct status *st);
-bool method_diff(const struct context *context, const Querier__V1__DiffRequest *request,
+bool method_diff(struct context *context, const Querier__V1__DiffRequest *request,
                  Querier__V1__DiffResponse *response, struct status *st);
-bool method_select_call_graph(const struct context *context,
+bool method_select_call_graph(struct context *context,
                               const Querier__V1__SelectCallGraphRequest *request,
                               Querier__V1__SelectCallGraphResponse *response, struct status *st);
 
 /* series.c */
-bool method_select_series(const struct context *context,
-                          const Querier__V1__SelectSeriesRequest *request,
+bool method_select_series(struct context *context, const Querier__V1__SelectSeriesRequest *request,
                           Querier__V1__SelectSeriesResponse *response, struct status *st);
-
-/* heatmap.c */
-bool method_select_heatmap(const struct context *context,
+bool method_select_heatmap(struct context *context,
                            const Querier__V1__SelectHeatmapRequest *request,
                            Querier__V1__SelectHeatmapResponse *response, struct status *st);
 
 /* functions.c */
-bool method_select_functions(const struct context *context,
+bool method_select_functions(struct context *context,
                              const Querier__V1__SelectFunctionsRequest *request,
                              Querier__V1__SelectFunctionsResponse *response, struct status *st);
-
-/* details.c */
-bool method_select_function_details(const struct context *context,
+bool method_select_function_details(struct context *context,
                                     const Querier__V1__SelectFunctionDetailsRequest *request,
                                     Querier__V1__SelectFunctionDetailsResponse *response,
                                     struct status *st);

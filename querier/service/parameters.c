@@ -4,8 +4,6 @@
 
 #include "pkg/codec/utf8.h"
 #include "pkg/codec/when.h"
-#include "querier/service/query.h"
-#include "querier/service/reply.h"
 
 struct parameters parameters_of(const struct context *context,
                                 const struct route_request *request) {
@@ -26,16 +24,21 @@ char *parameters_text(struct parameters from, const char *name, struct status *s
     return copy_value(from, name, route_parameter(from.request, name), st);
 }
 
-char **parameters_texts(struct parameters from, const char *name, size_t *count,
-                        struct status *st) {
+bool parameters_texts(struct parameters from, const char *name, struct texts *out,
+                      struct status *st) {
     const struct rpc_header *all = from.request->parameters;
     char **texts = arena_array(from.arena, from.request->parameter_count, sizeof *texts, st);
-    *count = 0;
-    for (size_t i = 0; texts && i < from.request->parameter_count; i++)
-        if (str_is(all[i].name, name) &&
-            !(texts[(*count)++] = copy_value(from, name, all[i].value, st)))
-            return NULL;
-    return texts;
+    if (!texts)
+        return false;
+    *out = (struct texts){texts, 0};
+    for (size_t i = 0; i < from.request->parameter_count; i++) {
+        if (!str_is(all[i].name, name))
+            continue;
+        texts[out->len] = copy_value(from, name, all[i].value, st);
+        if (!texts[out->len++])
+            return false;
+    }
+    return true;
 }
 
 bool parameters_time(struct parameters from, const char *name, int64_t *out, struct status *st) {
@@ -74,68 +77,79 @@ bool parameters_choice(struct parameters from, const char *name, const char *con
     return false;
 }
 
-static bool split_query(struct parameters from, struct str text,
-                        Querier__V1__SelectMergeStacktracesRequest *out, struct status *st) {
-    struct selector selector = {0};
+static bool split_type(struct selector *selector, struct arena *arena, struct side_fields *out,
+                       struct status *st) {
+    struct str type = selector_take_type(selector);
+    if (!type.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "the profile type is missing: write, for example, "
+                           "process_cpu:cpu:nanoseconds:cpu:nanoseconds{service_name=\"api\"}");
     struct buf rest = {0};
-    bool ok = !text.len || selector_parse(&selector, text, st);
-    struct str type = selector_take_type(&selector);
-    if (ok && !type.len)
-        ok = status_fail(st, STATUS_INVALID_ARGUMENT,
-                         "the profile type is missing: write, for example, "
-                         "process_cpu:cpu:nanoseconds:cpu:nanoseconds{service_name=\"api\"}");
-    selector_write(&selector, &rest);
-    ok = ok && buf_ok(&rest, st) && (out->profile_typeid = arena_text(from.arena, type, st)) &&
-         (out->label_selector = arena_text(from.arena, buf_view(&rest), st));
+    selector_write(selector, &rest);
+    out->type = arena_text(arena, type, st);
+    out->selector = buf_ok(&rest, st) ? arena_text(arena, buf_view(&rest), st) : NULL;
     buf_release(&rest);
+    return out->type && out->selector;
+}
+
+static bool split_query(struct parameters from, struct str text, struct side_fields *out,
+                        struct status *st) {
+    struct selector selector = {0};
+    bool ok = !text.len || selector_parse(&selector, text, st);
+    if (ok)
+        ok = split_type(&selector, from.arena, out, st);
     selector_release(&selector);
     return ok;
 }
 
 bool parameters_selection(struct parameters from, struct selection_names names,
-                          Querier__V1__SelectMergeStacktracesRequest *out, struct status *st) {
+                          struct side_fields *out, struct status *st) {
     if (!split_query(from, route_parameter(from.request, names.query), out, st))
         return status_wrap(st, "%s", names.query);
     return parameters_time(from, names.from, &out->start, st) &&
            parameters_time(from, names.until, &out->end, st);
 }
 
-static Querier__V1__StackView *read_view(struct parameters from, struct status *st) {
+static bool read_str(struct parameters from, const char *name, struct str *out, struct status *st) {
+    const char *text = parameters_text(from, name, st);
+    *out = str_from(text);
+    return text != NULL;
+}
+
+static bool read_view(struct parameters from, struct view_options *out, struct status *st) {
     static const char *const switches[] = {"false", "true", NULL};
     static const char *const runtimes[] = {"", "java", "nodejs", "nodejs-package", NULL};
-    Querier__V1__StackView *view = proto_new(&querier__v1__stack_view__descriptor, from.arena, st);
-    int runtime;
-    if (!view || !parameters_choice(from, "packageName", switches, &view->package_name, st) ||
-        !parameters_choice(from, "invert", switches, &view->invert, st) ||
-        !parameters_choice(from, "runtime", runtimes, &runtime, st) ||
-        !(view->focus = parameters_text(from, "focus", st)) ||
-        !(view->ignore = parameters_text(from, "ignore", st)) ||
-        !(view->hide = parameters_text(from, "hide", st)) ||
-        !(view->middle_out = parameters_text(from, "middleOut", st)))
-        return NULL;
-    view->runtime = (Querier__V1__StackRuntime)runtime;
-    return view;
+    int package_name, invert, runtime;
+    if (!parameters_choice(from, "packageName", switches, &package_name, st) ||
+        !parameters_choice(from, "invert", switches, &invert, st) ||
+        !parameters_choice(from, "runtime", runtimes, &runtime, st))
+        return false;
+    out->package_name = package_name;
+    out->invert = invert;
+    out->runtime = (enum view_runtime)runtime;
+    return read_str(from, "focus", &out->focus, st) && read_str(from, "ignore", &out->ignore, st) &&
+           read_str(from, "hide", &out->hide, st) &&
+           read_str(from, "middleOut", &out->middle_out, st);
 }
 
-static Types__V1__StackTraceSelector *read_call_site(struct parameters from, struct status *st) {
-    size_t count;
-    char **names = parameters_texts(from, "callSite", &count, st);
-    Types__V1__StackTraceSelector *stacks =
-        names ? proto_new(&types__v1__stack_trace_selector__descriptor, from.arena, st) : NULL;
-    if (!stacks || !REPLY_LIST(from.arena, stacks, call_site, types__v1__location, count, st))
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        stacks->call_site[i]->name = names[i];
-    return stacks;
+static bool read_call_site(struct parameters from, struct view_options *out, struct status *st) {
+    struct texts texts;
+    if (!parameters_texts(from, "callSite", &texts, st))
+        return false;
+    struct str *names = arena_array(from.arena, texts.len, sizeof *names, st);
+    if (!names)
+        return false;
+    for (size_t i = 0; i < texts.len; i++)
+        names[i] = str_from(texts.at[i]);
+    out->call_site = names;
+    out->call_site_len = texts.len;
+    return true;
 }
 
-bool parameters_filters(struct parameters from, Querier__V1__SelectMergeStacktracesRequest *out,
-                        struct status *st) {
-    return (out->view = read_view(from, st)) &&
-           (out->stack_trace_selector = read_call_site(from, st)) &&
-           (out->profile_id_selector =
-                parameters_texts(from, "profileId", &out->n_profile_id_selector, st)) &&
-           (out->span_selector = parameters_texts(from, "spanId", &out->n_span_selector, st)) &&
-           (out->trace_id_selector =
-                parameters_texts(from, "traceId", &out->n_trace_id_selector, st));
+bool parameters_filters(struct parameters from, struct side_fields *out, struct status *st) {
+    if (!read_view(from, &out->view, st) || !read_call_site(from, &out->view, st))
+        return false;
+    return parameters_texts(from, "profileId", &out->profile_ids, st) &&
+           parameters_texts(from, "spanId", &out->span_ids, st) &&
+           parameters_texts(from, "traceId", &out->trace_ids, st);
 }

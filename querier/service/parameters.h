@@ -1,9 +1,8 @@
-/* Reading a route's parameters into the request of a method, which then checks it. What these give
- * lives in the arena. A bad parameter is STATUS_INVALID_ARGUMENT, and the message names it. */
+/* Reading a route's parameters into the fields of a query, which fields.h then checks. What these
+ * give lives in the arena. A bad parameter is STATUS_INVALID_ARGUMENT, and the message names it. */
 #ifndef SERVICE_PARAMETERS_H
 #define SERVICE_PARAMETERS_H
-#include "api/querier/v1/querier.pb-c.h"
-#include "querier/service/context.h"
+#include "querier/service/fields.h"
 
 struct parameters {
     const struct route_request *request;
@@ -17,7 +16,8 @@ struct parameters parameters_of(const struct context *context, const struct rout
 char *parameters_text(struct parameters from, const char *name, struct status *st);
 
 /* All of that name. */
-char **parameters_texts(struct parameters from, const char *name, size_t *count, struct status *st);
+bool parameters_texts(struct parameters from, const char *name, struct texts *out,
+                      struct status *st);
 
 /* In milliseconds. If it is absent, *out stays as it is. */
 bool parameters_time(struct parameters from, const char *name, int64_t *out, struct status *st);
@@ -38,9 +38,8 @@ struct selection_names {
 /* Sets the type, the selector, and those ends of the range that are given. The query is a selector
  * whose name is the profile type. */
 bool parameters_selection(struct parameters from, struct selection_names names,
-                          Querier__V1__SelectMergeStacktracesRequest *out, struct status *st);
+                          struct side_fields *out, struct status *st);
 
 /* Sets the view, the call site and the lists of IDs. */
-bool parameters_filters(struct parameters from, Querier__V1__SelectMergeStacktracesRequest *out,
-                        struct status *st);
+bool parameters_filters(struct parameters from, struct side_fields *out, struct status *st);
 #endif

@@ -4,39 +4,37 @@
 #include "pkg/codec/json.h"
 #include "pkg/codec/when.h"
 #include "pkg/format/flamebearer_write.h"
-#include "querier/graph/flamegraph.h"
-#include "querier/service/methods.h"
+#include "querier/engine/listing.h"
+#include "querier/engine/timeseries.h"
+#include "querier/service/dot.h"
 #include "querier/service/parameters.h"
 #include "querier/service/routes.h"
-#include "querier/service/samples.h"
 
-/* Both ends of the range are now unless given. A node limit that is no integer is no limit given.
- */
-static bool read_side(struct parameters from, struct selection_names names,
-                      Querier__V1__SelectMergeStacktracesRequest *out, struct status *st) {
-    querier__v1__select_merge_stacktraces_request__init(out);
-    out->start = out->end = from.now / CLOCK_MILLISECOND;
-    out->max_nodes_opt_case =
-        QUERIER__V1__SELECT_MERGE_STACKTRACES_REQUEST__MAX_NODES_OPT_MAX_NODES;
-    if (!str_to_i64(route_parameter(from.request, "maxNodes"), &out->max_nodes) &&
-        !str_to_i64(route_parameter(from.request, "max-nodes"), &out->max_nodes))
-        out->max_nodes = 0;
-    return query_check_count("maxNodes", out->max_nodes, st) &&
-           parameters_selection(from, names, out, st);
+/* A node limit that is no integer is no limit given. */
+static bool read_max_nodes(const struct route_request *request, int64_t *out, struct status *st) {
+    if (!str_to_i64(route_parameter(request, "maxNodes"), out) &&
+        !str_to_i64(route_parameter(request, "max-nodes"), out))
+        *out = 0;
+    return fields_check_count("maxNodes", *out, st);
 }
 
-static bool write_flamebearer(const struct context *context, const struct comparison *comparison,
-                              int64_t max_nodes, struct flamebearer_options options,
-                              struct route_response *response, struct status *st) {
-    struct flamegraph graph = {0};
-    struct tree *tree = samples_tree(context, comparison, TREE_BY_NAME, st);
-    options.measure = query_measure(&comparison->current);
+/* Both ends of the range are now unless given. */
+static bool read_side(struct parameters from, struct selection_names names, struct side_fields *out,
+                      struct status *st) {
+    int64_t now = from.now / CLOCK_MILLISECOND;
+    *out = (struct side_fields){.start = now, .end = now};
+    return parameters_selection(from, names, out, st);
+}
+
+static bool write_flamebearer(struct context *context, const struct query *query,
+                              struct flamebearer_options options, struct route_response *response,
+                              struct status *st) {
+    const struct answer *answer = context_answer(context, query, ANSWER_FLAMEGRAPH, st);
+    if (!answer)
+        return false;
+    options.measure = (struct measure){query->current.type.sample_type, query->current.type.unit};
     response->content_type = "application/json";
-    bool ok = tree && flamegraph_build(tree, max_nodes, context->cancel, &graph, st) &&
-              flamebearer_write(&graph, &options, &response->body, st);
-    flamegraph_release(&graph);
-    tree_free(tree);
-    return ok;
+    return flamebearer_write(&answer->flamegraph, &options, &response->body, st);
 }
 
 /* In seconds: the round step that is nearest to giving 1,500 points. */
@@ -57,21 +55,24 @@ static int64_t seconds_rounded_down(int64_t ms, int64_t step) {
 }
 
 /* `series` may be NULL, for no data. */
-static bool fill_timeline(struct arena *arena, const Querier__V1__SelectSeriesRequest *request,
-                          const Types__V1__Series *series, struct flamebearer_timeline *out,
+static bool fill_timeline(struct arena *arena, const struct query *query,
+                          const struct timeseries *series, struct flamebearer_timeline *out,
                           struct status *st) {
-    out->step = (int64_t)request->step;
-    out->start = seconds_rounded_down(request->start, out->step);
-    out->count = (size_t)((seconds_rounded_down(request->end, out->step) - out->start) / out->step);
+    out->step = query->over_time.step / 1000;
+    out->start = seconds_rounded_down(query->current.start, out->step);
+    int64_t end = seconds_rounded_down(query->current.end, out->step);
+    out->count = (size_t)((end - out->start) / out->step);
     int64_t *samples = arena_array(arena, out->count, sizeof *samples, st);
-    for (size_t i = 0; samples && series && i < series->n_points; i++) {
-        const Types__V1__Point *point = series->points[i];
-        size_t at = (size_t)((point->timestamp - out->start * 1000) / (out->step * 1000));
+    if (!samples)
+        return false;
+    for (size_t i = 0; series && i < series->count; i++) {
+        const struct timeseries_point *point = &series->points[i];
+        size_t at = (size_t)((point->time - out->start * 1000) / (out->step * 1000));
         if (at < out->count)
             samples[at] = point->value < 0x1p63 ? llround(point->value) : INT64_MAX;
     }
     out->samples = samples;
-    return samples;
+    return true;
 }
 
 /* The series without the label is called "*", and takes in any whose value is just that. */
@@ -91,129 +92,112 @@ static void fold_stars(struct flamebearer_group *groups, size_t *count) {
     }
 }
 
-static bool read_groups(const struct context *context, Querier__V1__SelectSeriesRequest request,
-                        char *label, struct flamebearer_options *out, struct status *st) {
-    Querier__V1__SelectSeriesResponse answer = QUERIER__V1__SELECT_SERIES_RESPONSE__INIT;
-    request.group_by = &label;
-    request.n_group_by = 1;
-    if (!method_select_series(context, &request, &answer, st))
+static bool read_groups(struct context *context, struct query query, struct str label,
+                        struct flamebearer_options *out, struct status *st) {
+    query.group_by = (struct label_names){&label, 1};
+    struct timeseries_list list;
+    if (!timeseries_make(context->reader, &query, context->arena, &list, st))
         return false;
-    if (answer.n_series * out->timeline->count > SERVICE_MAX_POINTS)
+    if (list.len * out->timeline->count > QUERY_MAX_POINTS)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
-                           "groupBy makes more points than the limit of %d", SERVICE_MAX_POINTS);
-    struct flamebearer_group *groups =
-        arena_array(context->arena, answer.n_series, sizeof *groups, st);
+                           "groupBy makes more points than the limit of %d", QUERY_MAX_POINTS);
+    struct flamebearer_group *groups = arena_array(context->arena, list.len, sizeof *groups, st);
     if (!groups)
         return false;
-    for (size_t i = 0; i < answer.n_series; i++) {
-        const Types__V1__Series *series = answer.series[i];
-        groups[i].name = series->n_labels ? str_from(series->labels[0]->value) : STR("*");
-        if (!fill_timeline(context->arena, &request, series, &groups[i].timeline, st))
+    for (size_t i = 0; i < list.len; i++) {
+        const struct timeseries *series = &list.at[i];
+        groups[i].name = series->labels.len ? series->labels.at[0].value : STR("*");
+        if (!fill_timeline(context->arena, &query, series, &groups[i].timeline, st))
             return false;
     }
     out->groups = groups;
-    out->group_count = answer.n_series;
+    out->group_count = list.len;
     fold_stars(groups, &out->group_count);
     return true;
 }
 
-static bool read_timelines(const struct context *context, struct parameters from,
-                           const Querier__V1__SelectMergeStacktracesRequest *side,
+static bool read_timelines(struct context *context, struct parameters from, struct query query,
                            struct flamebearer_options *out, struct status *st) {
     static const char *const aggregations[] = {"sum", "avg", NULL};
-    int aggregation;
-    char *label = parameters_text(from, "groupBy", st);
+    int average;
+    const char *label = parameters_text(from, "groupBy", st);
+    if (!label || !parameters_choice(from, "aggregation", aggregations, &average, st))
+        return false;
+    query.over_time.average = average;
+    query.over_time.step = 1000 * timeline_step(query.current.end - query.current.start);
+    struct timeseries_list list;
     struct flamebearer_timeline *timeline =
-        label ? arena_new(context->arena, struct flamebearer_timeline, st) : NULL;
-    if (!timeline || !parameters_choice(from, "aggregation", aggregations, &aggregation, st))
+        arena_new(context->arena, struct flamebearer_timeline, st);
+    if (!timeline || !timeseries_make(context->reader, &query, context->arena, &list, st))
         return false;
-    Querier__V1__SelectSeriesRequest request = {
-        .profile_typeid = side->profile_typeid,
-        .label_selector = side->label_selector,
-        .start = side->start,
-        .end = side->end,
-        .step = (double)timeline_step(side->end - side->start),
-        .aggregation_opt_case = QUERIER__V1__SELECT_SERIES_REQUEST__AGGREGATION_OPT_AGGREGATION,
-        .aggregation = (Types__V1__TimeSeriesAggregationType)aggregation};
-    Querier__V1__SelectSeriesResponse answer = QUERIER__V1__SELECT_SERIES_RESPONSE__INIT;
+    if (!fill_timeline(context->arena, &query, list.len ? list.at : NULL, timeline, st))
+        return false;
     out->timeline = timeline;
-    return method_select_series(context, &request, &answer, st) &&
-           fill_timeline(context->arena, &request, answer.n_series ? answer.series[0] : NULL,
-                         timeline, st) &&
-           (!*label || read_groups(context, request, label, out, st));
+    return !*label || read_groups(context, query, str_from(label), out, st);
 }
 
-static bool render_dot(const struct context *context,
-                       Querier__V1__SelectMergeStacktracesRequest *request,
-                       struct route_response *response, struct status *st) {
-    Querier__V1__SelectMergeStacktracesResponse answer =
-        QUERIER__V1__SELECT_MERGE_STACKTRACES_RESPONSE__INIT;
-    request->format = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_DOT;
-    if (!method_select_merge_stacktraces(context, request, &answer, st))
-        return false;
-    response->content_type = "text/plain; charset=utf-8";
-    buf_text(&response->body, answer.dot);
-    return buf_ok(&response->body, st);
-}
-
-bool route_render(const struct context *context, const struct route_request *request,
+bool route_render(struct context *context, const struct route_request *request,
                   struct route_response *response, struct status *st) {
     struct parameters from = parameters_of(context, request);
-    Querier__V1__SelectMergeStacktracesRequest side;
-    if (!read_side(from, (struct selection_names){"query", "from", "until"}, &side, st))
+    struct side_fields side;
+    struct query query = {0};
+    if (!read_max_nodes(request, &query.max_nodes, st) ||
+        !read_side(from, (struct selection_names){"query", "from", "until"}, &side, st) ||
+        !fields_read_current(context, &side, &query, st))
         return false;
-    if (str_is(route_parameter(request, "format"), "dot"))
-        return render_dot(context, &side, response, st);
-    struct comparison comparison = {0};
+    if (str_is(route_parameter(request, "format"), "dot")) {
+        response->content_type = "text/plain; charset=utf-8";
+        return dot_answer(context, &query, &response->body, st);
+    }
     struct flamebearer_options options = {0};
-    bool ok = comparison_init(&comparison, context, QUERY_FIELDS(&side), NULL, st) &&
-              read_timelines(context, from, &side, &options, st) &&
-              write_flamebearer(context, &comparison, side.max_nodes, options, response, st);
-    comparison_release(&comparison);
-    return ok;
+    return read_timelines(context, from, query, &options, st) &&
+           write_flamebearer(context, &query, options, response, st);
 }
 
-bool route_render_diff(const struct context *context, const struct route_request *request,
+bool route_render_diff(struct context *context, const struct route_request *request,
                        struct route_response *response, struct status *st) {
     struct parameters from = parameters_of(context, request);
-    Querier__V1__SelectMergeStacktracesRequest left, right;
-    struct comparison comparison = {0};
-    bool ok = read_side(from, (struct selection_names){"leftQuery", "leftFrom", "leftUntil"}, &left,
-                        st) &&
-              read_side(from, (struct selection_names){"rightQuery", "rightFrom", "rightUntil"},
-                        &right, st) &&
-              comparison_init_sides(&comparison, context, &left, &right, st);
-    if (ok && !str_equal(comparison.baseline.type_id, comparison.current.type_id))
-        ok = status_fail(st, STATUS_INVALID_ARGUMENT,
-                         "leftQuery and rightQuery must have the same profile type");
-    ok = ok && write_flamebearer(context, &comparison, right.max_nodes,
-                                 (struct flamebearer_options){0}, response, st);
-    comparison_release(&comparison);
-    return ok;
+    struct side_fields left, right;
+    struct query query = {.has_baseline = true};
+    if (!read_max_nodes(request, &query.max_nodes, st) ||
+        !read_side(from, (struct selection_names){"leftQuery", "leftFrom", "leftUntil"}, &left,
+                   st) ||
+        !read_side(from, (struct selection_names){"rightQuery", "rightFrom", "rightUntil"}, &right,
+                   st))
+        return false;
+    if (!fields_read_side(context, &left, &query.baseline, st))
+        return status_wrap(st, "left");
+    if (!fields_read_side(context, &right, &query.current, st))
+        return status_wrap(st, "right");
+    if (!profile_type_equal(&query.baseline.type, &query.current.type))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "leftQuery and rightQuery must have the same profile type");
+    return write_flamebearer(context, &query, (struct flamebearer_options){0}, response, st);
 }
 
-bool route_label_values(const struct context *context, const struct route_request *request,
+bool route_label_values(struct context *context, const struct route_request *request,
                         struct route_response *response, struct status *st) {
     struct parameters from = parameters_of(context, request);
-    Types__V1__LabelValuesRequest ask = {.start = (from.now - CLOCK_HOUR) / CLOCK_MILLISECOND,
-                                         .end = from.now / CLOCK_MILLISECOND};
-    if (!(ask.name = parameters_text(from, "label", st)) ||
-        !(ask.matchers = parameters_texts(from, "query", &ask.n_matchers, st)) ||
-        !parameters_time(from, "from", &ask.start, st) ||
-        !parameters_time(from, "until", &ask.end, st))
+    int64_t start = (from.now - CLOCK_HOUR) / CLOCK_MILLISECOND, end = from.now / CLOCK_MILLISECOND;
+    struct texts matchers;
+    const char *name = parameters_text(from, "label", st);
+    if (!name || !parameters_texts(from, "query", &matchers, st) ||
+        !parameters_time(from, "from", &start, st) || !parameters_time(from, "until", &end, st))
         return false;
-    if (!*ask.name)
+    if (!*name)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "label is missing: say which one");
-    if (strcmp(ask.name, LABEL_NAME) == 0) /* in a route's query, the name is the profile type */
-        ask.name = LABEL_PROFILE_TYPE;
-    Types__V1__LabelValuesResponse answer = TYPES__V1__LABEL_VALUES_RESPONSE__INIT;
-    if (!method_label_values(context, &ask, &answer, st))
+    if (strcmp(name, LABEL_NAME) == 0) /* in a route's query, the name is the profile type */
+        name = LABEL_PROFILE_TYPE;
+    struct listing_query query = {0};
+    struct text_list values;
+    if (!fields_read_matchers(context, matchers, start, end, &query.selection, st) ||
+        !listing_values(context->reader, &query, str_from(name), context->arena, &values, st))
         return false;
     response->content_type = "application/json";
     buf_byte(&response->body, '[');
-    for (size_t i = 0; i < answer.n_names; i++) {
+    for (size_t i = 0; i < values.len; i++) {
         buf_text(&response->body, i ? "," : "");
-        json_write_string(&response->body, str_from(answer.names[i]));
+        json_write_string(&response->body, str_from(values.at[i]));
     }
     buf_text(&response->body, "]\n");
     return buf_ok(&response->body, st);

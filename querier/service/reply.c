@@ -1,7 +1,5 @@
 #include "querier/service/reply.h"
 
-#include "querier/graph/flamegraph.h"
-
 void *reply_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count,
                      struct status *st) {
     void **pointers = arena_array(arena, count, sizeof *pointers, st);
@@ -47,32 +45,77 @@ static bool fill_flamegraph(struct arena *arena, const struct flamegraph *graph,
     return true;
 }
 
-Querier__V1__FlameGraph *reply_flamegraph(const struct context *context, const struct tree *tree,
-                                          int64_t max_nodes, struct status *st) {
-    struct flamegraph graph = {0};
-    Querier__V1__FlameGraph *out =
-        proto_new(&querier__v1__flame_graph__descriptor, context->arena, st);
-    bool ok = out && flamegraph_build(tree, max_nodes, context->cancel, &graph, st) &&
-              fill_flamegraph(context->arena, &graph, out, st);
-    flamegraph_release(&graph);
-    return ok ? out : NULL;
+bool reply_flamegraph(struct arena *arena, const struct flamegraph *graph,
+                      Querier__V1__FlameGraph **out, struct status *st) {
+    *out = proto_new(&querier__v1__flame_graph__descriptor, arena, st);
+    return *out && fill_flamegraph(arena, graph, *out, st);
 }
 
-Querier__V1__FlameGraphDiff *reply_flamegraph_diff(const struct context *context,
-                                                   const struct tree *tree, int64_t max_nodes,
-                                                   struct status *st) {
-    const Querier__V1__FlameGraph *both = reply_flamegraph(context, tree, max_nodes, st);
-    Querier__V1__FlameGraphDiff *out =
-        both ? proto_new(&querier__v1__flame_graph_diff__descriptor, context->arena, st) : NULL;
-    if (out)
-        *out = (Querier__V1__FlameGraphDiff){.base = out->base,
-                                             .n_names = both->n_names,
-                                             .names = both->names,
-                                             .n_levels = both->n_levels,
-                                             .levels = both->levels,
-                                             .total = both->total,
-                                             .max_self = both->max_self,
-                                             .leftticks = tree->baseline_total,
-                                             .rightticks = tree->total};
-    return out;
+bool reply_flamegraph_diff(struct arena *arena, const struct flamegraph *graph,
+                           Querier__V1__FlameGraphDiff **out, struct status *st) {
+    Querier__V1__FlameGraph both;
+    *out = proto_new(&querier__v1__flame_graph_diff__descriptor, arena, st);
+    if (!*out || !fill_flamegraph(arena, graph, &both, st))
+        return false;
+    **out = (Querier__V1__FlameGraphDiff){.base = (*out)->base,
+                                          .n_names = both.n_names,
+                                          .names = both.names,
+                                          .n_levels = both.n_levels,
+                                          .levels = both.levels,
+                                          .total = both.total,
+                                          .max_self = both.max_self,
+                                          .leftticks = graph->left_total,
+                                          .rightticks = graph->right_total};
+    return true;
+}
+
+static bool fill_nodes(struct arena *arena, const struct callgraph *graph,
+                       Querier__V1__CallGraph *out, struct status *st) {
+    if (!REPLY_LIST(arena, out, nodes, querier__v1__call_graph_node, graph->nodes.len, st))
+        return false;
+    for (size_t i = 0; i < out->n_nodes; i++) {
+        const struct callgraph_node *node = &graph->nodes.at[i];
+        *out->nodes[i] =
+            (Querier__V1__CallGraphNode){.base = out->nodes[i]->base,
+                                         .name = arena_text(arena, node->name, st),
+                                         .total = (uint64_t)node->total,
+                                         .self = (uint64_t)node->self,
+                                         .dropped_self = (uint64_t)node->dropped_self,
+                                         .baseline_total = (uint64_t)node->baseline_total,
+                                         .baseline_self = (uint64_t)node->baseline_self};
+        if (!out->nodes[i]->name)
+            return false;
+    }
+    return true;
+}
+
+static bool fill_edges(struct arena *arena, const struct callgraph *graph,
+                       Querier__V1__CallGraph *out, struct status *st) {
+    if (!REPLY_LIST(arena, out, edges, querier__v1__call_graph_edge, graph->edges.len, st))
+        return false;
+    for (size_t i = 0; i < out->n_edges; i++) {
+        const struct callgraph_edge *edge = &graph->edges.at[i];
+        *out->edges[i] =
+            (Querier__V1__CallGraphEdge){.base = out->edges[i]->base,
+                                         .caller = edge->caller,
+                                         .callee = edge->callee,
+                                         .weight = (uint64_t)edge->weight,
+                                         .direct = (uint64_t)edge->direct,
+                                         .baseline_weight = (uint64_t)edge->baseline_weight};
+    }
+    return true;
+}
+
+bool reply_callgraph(struct arena *arena, const struct callgraph *graph,
+                     Querier__V1__CallGraph **out, struct status *st) {
+    Querier__V1__CallGraph *message = proto_new(&querier__v1__call_graph__descriptor, arena, st);
+    if (!message)
+        return false;
+    message->total = (uint64_t)graph->total;
+    message->baseline_total = (uint64_t)graph->baseline_total;
+    message->nodes_total = graph->nodes_total;
+    message->nodes_dropped = graph->nodes_dropped;
+    message->edges_dropped = graph->edges_dropped;
+    *out = message;
+    return fill_nodes(arena, graph, message, st) && fill_edges(arena, graph, message, st);
 }

@@ -3,9 +3,9 @@
 #define SERVICE_REPLY_H
 #include "api/querier/v1/querier.pb-c.h"
 #include "pkg/codec/proto.h"
+#include "pkg/model/callgraph.h"
+#include "pkg/model/flamegraph.h"
 #include "pkg/model/labels.h"
-#include "pkg/model/profile.h"
-#include "querier/service/context.h"
 
 /* Pointers to `count` initialised messages. */
 void *reply_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count,
@@ -23,14 +23,11 @@ void *reply_messages(struct arena *arena, const ProtobufCMessageDescriptor *type
      ((message)->labels = reply_labels((arena), (from), (st))) != NULL)
 Types__V1__LabelPair **reply_labels(struct arena *arena, struct labels labels, struct status *st);
 
-/* Each cuts the tree as flamegraph_build does. The second takes a joined one. */
-Querier__V1__FlameGraph *reply_flamegraph(const struct context *context, const struct tree *tree,
-                                          int64_t max_nodes, struct status *st);
-Querier__V1__FlameGraphDiff *reply_flamegraph_diff(const struct context *context,
-                                                   const struct tree *tree, int64_t max_nodes,
-                                                   struct status *st);
-
-/* Of a merged profile, which has one type and no labels. */
-bool reply_profile(struct arena *arena, const struct profile *profile, Google__V1__Profile *out,
-                   struct status *st);
+/* Each sets *out. The second takes a graph of two sides. */
+bool reply_flamegraph(struct arena *arena, const struct flamegraph *graph,
+                      Querier__V1__FlameGraph **out, struct status *st);
+bool reply_flamegraph_diff(struct arena *arena, const struct flamegraph *graph,
+                           Querier__V1__FlameGraphDiff **out, struct status *st);
+bool reply_callgraph(struct arena *arena, const struct callgraph *graph,
+                     Querier__V1__CallGraph **out, struct status *st);
 #endif

@@ -4,16 +4,16 @@
 #include "querier/service/context.h"
 
 /* render.c: Pyroscope's own */
-bool route_render(const struct context *context, const struct route_request *request,
+bool route_render(struct context *context, const struct route_request *request,
                   struct route_response *response, struct status *st);
-bool route_render_diff(const struct context *context, const struct route_request *request,
+bool route_render_diff(struct context *context, const struct route_request *request,
                        struct route_response *response, struct status *st);
-bool route_label_values(const struct context *context, const struct route_request *request,
+bool route_label_values(struct context *context, const struct route_request *request,
                         struct route_response *response, struct status *st);
 
 /* export.c */
-bool route_export(const struct context *context, const struct route_request *request,
+bool route_export(struct context *context, const struct route_request *request,
                   struct route_response *response, struct status *st);
-bool route_node_graph(const struct context *context, const struct route_request *request,
+bool route_node_graph(struct context *context, const struct route_request *request,
                       struct route_response *response, struct status *st);
 #endif

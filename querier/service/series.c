@@ -1,218 +1,194 @@
-/* SelectSeries. Only steps that have data take memory, so a fine grid over a long range is cheap,
- * and sums are integers until the reply, so the order of the profiles does not matter. */
-#include "querier/service/grid.h"
+/* SelectSeries and SelectHeatmap. */
+#include "querier/engine/heatmap.h"
+#include "querier/engine/timeseries.h"
 #include "querier/service/methods.h"
 #include "querier/service/reply.h"
+#include "querier/service/request.h"
 
-/* One step of one group. */
-struct cell {
-    int64_t time, sum;
-    uint32_t group;
-    uint32_t profiles; /* for an average */
-    uint32_t best;     /* the exemplar: an item's index plus one */
-};
+/* Longer than all the time that nanoseconds can tell, and short enough to add to any of it. */
+#define MAX_STEP (INT64_C(1) << 50)
 
-struct series {
-    struct grid grid;
-    bool average, exemplars;
-    VEC(struct cell) cells;
-    struct hashindex index;
-    size_t last; /* the cell that was found last */
-};
-
-static bool is_cell(const struct series *series, size_t id, uint32_t group, int64_t time) {
-    return id < series->cells.len && series->cells.at[id].time == time &&
-           series->cells.at[id].group == group;
-}
-
-/* Profiles mostly come in order of time, so the last cell and the one after it are tried first. */
-static struct cell *find_cell(struct series *series, uint32_t group, int64_t time,
-                              struct status *st) {
-    if (is_cell(series, series->last, group, time) || is_cell(series, ++series->last, group, time))
-        return &series->cells.at[series->last];
-    uint64_t hash = hash_u64(hash_u64(group) ^ (uint64_t)time);
-    struct hashindex_probe probe = hashindex_probe(&series->index, hash);
-    for (uint32_t id; hashindex_next(&probe, &id);)
-        if (is_cell(series, id, group, time))
-            return &series->cells.at[series->last = id];
-    series->last = series->cells.len;
-    if (!vec_push(&series->cells, ((struct cell){.time = time, .group = group}), st) ||
-        !hashindex_add(&series->index, hash, series->last, st))
-        return NULL;
-    return &series->cells.at[series->last];
-}
-
-static bool visit_points(void *arg, struct labels labels, const struct point *points, size_t count,
-                         struct status *st) {
-    struct series *series = arg;
-    struct grid *grid = &series->grid;
-    uint32_t group;
-    if (!label_sets_project(&grid->groups, labels, grid->group_by, &group, st))
+static bool read_grid(struct context *context, struct request fields, struct texts group_by,
+                      double step, struct query *query, struct status *st) {
+    if (!request_read(context, fields, query, st) ||
+        !fields_read_label_names(context, "group_by", group_by, &query->group_by, st))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        struct cell *cell = find_cell(series, group, grid_slot(grid, points[i].time), st);
-        if (!cell || !tree_add_value(&cell->sum, points[i].value, st))
-            return false;
-    }
+    if (!(step >= 0.001))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "step is %g: give it in seconds, at least 0.001", step);
+    query->over_time.step = step * 1000 < (double)MAX_STEP ? (int64_t)(step * 1000) : MAX_STEP;
     return true;
 }
 
-enum item_use { ITEMS_COUNT = 1, ITEMS_ADD = 2 };
-
-static bool read_items(struct series *series, const struct context *context,
-                       struct point_query points, int uses, struct status *st) {
-    struct grid *grid = &series->grid;
-    if (!grid_read_items(grid, context, points, st))
+/* Leaves *out alone for an ID of zeros, which means none. */
+static bool fill_hex(struct arena *arena, const uint8_t *id, size_t size, char **out,
+                     struct status *st) {
+    static const struct trace_id none;
+    if (memcmp(id, none.bytes, size) == 0)
+        return true;
+    if (!(*out = arena_array(arena, 2 * size + 1, 1, st)))
         return false;
-    const struct item *items = grid->items.at;
-    for (uint32_t i = 0; i < grid->items.len; i++) {
-        struct cell *cell =
-            find_cell(series, items[i].group, grid_slot(grid, items[i].point.time), st);
-        if (!cell)
-            return false;
-        if (uses & ITEMS_COUNT)
-            cell->profiles++;
-        if (!(uses & ITEMS_ADD))
-            continue;
-        if (!tree_add_value(&cell->sum, items[i].point.value, st))
-            return false;
-        if (!cell->best || item_outranks(&items[i], &items[cell->best - 1]))
-            cell->best = i + 1;
-    }
+    str_hex(id, size, *out);
     return true;
 }
 
-static bool read_cells(struct series *series, const struct context *context, struct status *st) {
-    struct point_query points = grid_points(&series->grid);
-    if (series->average && points.filter) /* a profile without the function counts as 0 */
-        return read_items(series, context, (struct point_query){0}, ITEMS_COUNT, st) &&
-               read_items(series, context, points, ITEMS_ADD, st);
-    if (series->average || series->exemplars)
-        return read_items(series, context, points, ITEMS_COUNT | ITEMS_ADD, st);
-    points.visit = visit_points;
-    points.visit_arg = series;
-    return read_points(context->reader, &series->grid.query.selection, &points, st);
+static bool fill_uuid(struct arena *arena, struct hash128 id, char **out, struct status *st) {
+    char hex[2 * sizeof id.bytes + 1];
+    str_hex(id.bytes, sizeof id.bytes, hex);
+    *out = arena_printf(arena, st, "%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16,
+                        hex + 20);
+    return *out;
 }
 
-static bool is_shown(const struct series *series, const struct cell *cell) {
-    return cell->sum && cell->time <= series->grid.query.end;
-}
-
-static double value_of(const struct series *series, const struct cell *cell) {
-    return (double)cell->sum / (series->average ? cell->profiles : 1);
-}
-
-static int compare_cells(const void *a, const void *b) {
-    return COMPARE((*(const struct cell *const *)a)->time, (*(const struct cell *const *)b)->time);
-}
-
-static void sort_by_time(const struct cell **cells, size_t count) {
-    for (size_t i = 1; i < count; i++)
-        if (cells[i - 1]->time > cells[i]->time) {
-            vec_sort(cells, count, sizeof *cells, compare_cells);
-            return;
-        }
-}
-
-/* Lists the cells in `order`, each group's as one run that ascends by time. */
-static void gather(const struct series *series, struct ranked_group *groups,
-                   const struct cell **order) {
-    const struct cell *cells = series->cells.at;
-    size_t group_count = series->grid.groups.keys.len, first = 0;
-    for (size_t i = 0; i < series->cells.len; i++)
-        groups[cells[i].group].count += is_shown(series, &cells[i]);
-    for (uint32_t g = 0; g < group_count; g++) {
-        size_t count = groups[g].count;
-        groups[g] = (struct ranked_group){.group = g, .first = first};
-        first += count;
-    }
-    for (size_t i = 0; i < series->cells.len; i++) {
-        struct ranked_group *group = &groups[cells[i].group];
-        if (is_shown(series, &cells[i]))
-            order[group->first + group->count++] = &cells[i];
-    }
-    for (size_t g = 0; g < group_count; g++) {
-        sort_by_time(order + groups[g].first, groups[g].count);
-        for (size_t i = 0; i < groups[g].count; i++)
-            groups[g].weight += value_of(series, order[groups[g].first + i]);
-    }
-}
-
-static bool fill_series(const struct series *series, struct arena *arena,
-                        const struct ranked_group *group, const struct cell **order,
-                        Types__V1__Series *out, struct status *st) {
-    const struct grid *grid = &series->grid;
-    struct labels labels;
-    if (!label_sets_get(&grid->groups, group->group, arena, &labels, st) ||
-        !REPLY_LABELS(arena, out, labels, st) ||
-        !REPLY_LIST(arena, out, points, types__v1__point, group->count, st))
+static bool fill_exemplar(struct arena *arena, const struct exemplar *exemplar, bool of_span,
+                          Types__V1__Exemplar *out, struct status *st) {
+    const struct span *span = &exemplar->point.span;
+    out->timestamp = exemplar->point.time / CLOCK_MILLISECOND;
+    out->value = exemplar->point.value;
+    if (!REPLY_LABELS(arena, out, exemplar->labels, st))
         return false;
-    for (size_t i = 0; i < group->count; i++) {
-        const struct cell *cell = order[group->first + i];
-        Types__V1__Point *point = out->points[i];
-        point->timestamp = cell->time;
-        point->value = value_of(series, cell);
-        if (series->exemplars &&
-            (!REPLY_LIST(arena, point, exemplars, types__v1__exemplar, 1, st) ||
-             !grid_exemplar(grid, &grid->items.at[cell->best - 1], false, arena,
-                            point->exemplars[0], st)))
-            return false;
-    }
-    return true;
+    if (!of_span)
+        return fill_uuid(arena, exemplar->point.profile, &out->profile_id, st);
+    return fill_hex(arena, span->id.bytes, sizeof span->id.bytes, &out->span_id, st) &&
+           fill_hex(arena, span->trace.bytes, sizeof span->trace.bytes, &out->trace_id, st);
 }
 
-static bool fill_response(struct series *series, struct arena *arena, int64_t limit,
-                          Querier__V1__SelectSeriesResponse *response, struct status *st) {
-    size_t count = series->grid.groups.keys.len, points = 0;
-    struct ranked_group *groups = arena_array(arena, count, sizeof *groups, st);
-    const struct cell **order =
-        groups ? arena_array(arena, series->cells.len, sizeof *order, st) : NULL;
-    if (!order)
-        return false;
-    gather(series, groups, order);
-    count = grid_rank(&series->grid, groups, count, limit);
-    for (size_t i = 0; i < count; i++)
-        points += groups[i].count;
-    if (points > SERVICE_MAX_POINTS)
-        return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
-                           "%zu points are over the limit of %d: raise step, or set limit", points,
-                           SERVICE_MAX_POINTS);
-    if (!REPLY_LIST(arena, response, series, types__v1__series, count, st))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (!fill_series(series, arena, &groups[i], order, response->series[i], st))
-            return false;
-    return true;
-}
-
-static bool init_options(struct series *series, const Querier__V1__SelectSeriesRequest *request,
-                         struct status *st) {
+static bool read_series_options(const Querier__V1__SelectSeriesRequest *request,
+                                struct query *query, struct status *st) {
     enum {
         AVERAGE = TYPES__V1__TIME_SERIES_AGGREGATION_TYPE__TIME_SERIES_AGGREGATION_TYPE_AVERAGE,
         INDIVIDUAL = TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_INDIVIDUAL
     };
-    int aggregation = (int)QUERY_OPTIONAL(request, aggregation);
+    int aggregation = (int)REQUEST_OPTIONAL(request, aggregation);
     if (request->exemplar_type == TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_SPAN)
         return status_fail(st, STATUS_UNIMPLEMENTED,
                            "exemplar_type: a series has no span exemplars; SelectHeatmap does");
-    series->average = aggregation == AVERAGE;
-    series->exemplars = (int)request->exemplar_type == INDIVIDUAL;
-    return query_check_enum("aggregation", aggregation, AVERAGE, st) &&
-           query_check_enum("exemplar_type", (int)request->exemplar_type, INDIVIDUAL, st);
+    query->over_time.average = aggregation == AVERAGE;
+    query->over_time.exemplars = (int)request->exemplar_type == INDIVIDUAL;
+    query->over_time.limit = REQUEST_OPTIONAL(request, limit);
+    return fields_check_enum("aggregation", aggregation, AVERAGE, st) &&
+           fields_check_enum("exemplar_type", (int)request->exemplar_type, INDIVIDUAL, st);
 }
 
-bool method_select_series(const struct context *context,
-                          const Querier__V1__SelectSeriesRequest *request,
+static bool fill_series(struct arena *arena, const struct timeseries *series,
+                        Types__V1__Series *out, struct status *st) {
+    if (!REPLY_LABELS(arena, out, series->labels, st) ||
+        !REPLY_LIST(arena, out, points, types__v1__point, series->count, st))
+        return false;
+    for (size_t i = 0; i < series->count; i++) {
+        const struct timeseries_point *from = &series->points[i];
+        Types__V1__Point *point = out->points[i];
+        point->timestamp = from->time;
+        point->value = from->value;
+        if (!from->exemplar)
+            continue;
+        if (!REPLY_LIST(arena, point, exemplars, types__v1__exemplar, 1, st) ||
+            !fill_exemplar(arena, from->exemplar, false, point->exemplars[0], st))
+            return false;
+    }
+    return true;
+}
+
+bool method_select_series(struct context *context, const Querier__V1__SelectSeriesRequest *request,
                           Querier__V1__SelectSeriesResponse *response, struct status *st) {
-    struct series series = {0};
-    struct query_fields fields = {QUERY_SERIES(request), .stacks = request->stack_trace_selector,
-                                  .view = request->view, .function = request->function};
-    bool ok =
-        grid_init(&series.grid, context, fields, request->step, TEXTS(request, group_by), st) &&
-        init_options(&series, request, st) && read_cells(&series, context, st) &&
-        fill_response(&series, context->arena, QUERY_OPTIONAL(request, limit), response, st);
-    grid_release(&series.grid);
-    vec_release(&series.cells);
-    hashindex_release(&series.index);
-    return ok;
+    struct request fields = {REQUEST_SERIES(request), .stacks = request->stack_trace_selector,
+                             .view = request->view,
+                             .fields.view.function = str_from(request->function)};
+    struct query query = {0};
+    if (!read_grid(context, fields, TEXTS(request, group_by), request->step, &query, st) ||
+        !read_series_options(request, &query, st))
+        return false;
+    struct timeseries_list list;
+    if (!timeseries_make(context->reader, &query, context->arena, &list, st))
+        return false;
+    if (!REPLY_LIST(context->arena, response, series, types__v1__series, list.len, st))
+        return false;
+    for (size_t i = 0; i < list.len; i++)
+        if (!fill_series(context->arena, &list.at[i], response->series[i], st))
+            return false;
+    return true;
+}
+
+static bool read_heatmap_options(const Querier__V1__SelectHeatmapRequest *request,
+                                 struct query *query, struct status *st) {
+    bool by_span = request->query_type == QUERIER__V1__HEATMAP_QUERY_TYPE__HEATMAP_QUERY_TYPE_SPAN;
+    bool exemplars =
+        (unsigned)request->exemplar_type > TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_NONE;
+    Types__V1__ExemplarType fitting = by_span ? TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_SPAN
+                                              : TYPES__V1__EXEMPLAR_TYPE__EXEMPLAR_TYPE_INDIVIDUAL;
+    query->over_time.by_span = by_span;
+    query->over_time.exemplars = exemplars;
+    query->over_time.limit = REQUEST_OPTIONAL(request, limit);
+    const char *fault = NULL;
+    if (request->start == request->end)
+        fault = "start must be before end";
+    else if (query->over_time.limit < 0)
+        fault = "limit must not be negative";
+    else if (!by_span &&
+             request->query_type != QUERIER__V1__HEATMAP_QUERY_TYPE__HEATMAP_QUERY_TYPE_INDIVIDUAL)
+        fault = "query_type must be INDIVIDUAL or SPAN";
+    else if (exemplars && request->exemplar_type != fitting)
+        fault = "exemplar_type must be NONE, or agree with query_type";
+    return !fault || status_fail(st, STATUS_INVALID_ARGUMENT, "%s", fault);
+}
+
+/* What all slots of a reply share. */
+struct heatmap_reply {
+    struct arena *arena;
+    double *y_min;
+    bool by_span;
+};
+
+static bool fill_slot(const struct heatmap_reply *reply, struct heatmap_slot *slot,
+                      Types__V1__HeatmapSlot *out, struct status *st) {
+    out->timestamp = slot->time;
+    out->n_y_min = out->n_counts = HEATMAP_BUCKETS;
+    out->y_min = reply->y_min;
+    out->counts = slot->counts;
+    if (!slot->exemplar_count)
+        return true;
+    if (!REPLY_LIST(reply->arena, out, exemplars, types__v1__exemplar, slot->exemplar_count, st))
+        return false;
+    for (size_t i = 0; i < slot->exemplar_count; i++)
+        if (!fill_exemplar(reply->arena, &slot->exemplars[i], reply->by_span, out->exemplars[i],
+                           st))
+            return false;
+    return true;
+}
+
+static bool fill_heatmap_series(const struct heatmap_reply *reply,
+                                const struct heatmap_series *series, Types__V1__HeatmapSeries *out,
+                                struct status *st) {
+    if (!REPLY_LABELS(reply->arena, out, series->labels, st) ||
+        !REPLY_LIST(reply->arena, out, slots, types__v1__heatmap_slot, series->count, st))
+        return false;
+    for (size_t i = 0; i < series->count; i++)
+        if (!fill_slot(reply, &series->slots[i], out->slots[i], st))
+            return false;
+    return true;
+}
+
+bool method_select_heatmap(struct context *context,
+                           const Querier__V1__SelectHeatmapRequest *request,
+                           Querier__V1__SelectHeatmapResponse *response, struct status *st) {
+    struct request fields = {REQUEST_SERIES(request)};
+    struct query query = {0};
+    if (!read_grid(context, fields, TEXTS(request, group_by), request->step, &query, st) ||
+        !read_heatmap_options(request, &query, st))
+        return false;
+    struct arena *arena = context->arena;
+    struct heatmap heatmap;
+    if (!heatmap_make(context->reader, &query, arena, &heatmap, st))
+        return false;
+    struct heatmap_reply reply = {arena, arena_array(arena, HEATMAP_BUCKETS, sizeof(double), st),
+                                  query.over_time.by_span};
+    if (!reply.y_min ||
+        !REPLY_LIST(arena, response, series, types__v1__heatmap_series, heatmap.count, st))
+        return false;
+    for (size_t i = 0; i < HEATMAP_BUCKETS; i++)
+        reply.y_min[i] = (double)heatmap.bounds[i];
+    for (size_t i = 0; i < heatmap.count; i++)
+        if (!fill_heatmap_series(&reply, &heatmap.series[i], response->series[i], st))
+            return false;
+    return true;
 }

@@ -11,27 +11,29 @@ struct attempt {
     void *response;
 };
 
-static struct context context_of(const struct attempt *attempt, const struct reader *reader) {
-    return (struct context){reader, attempt->call, attempt->call->arena, attempt->call->cancel};
-}
-
-static void *blank_message(void *response) {
-    protobuf_c_message_init(((ProtobufCMessage *)response)->descriptor, response);
+static void *blank_message(const struct attempt *attempt) {
+    ProtobufCMessage *response = attempt->response;
+    protobuf_c_message_init(response->descriptor, response);
+    buf_release(attempt->call->encoded_response);
     return response;
 }
 
-static struct route_response *blank_page(struct route_response *response) {
+static struct route_response *blank_page(const struct attempt *attempt) {
+    struct route_response *response = attempt->response;
     buf_release(&response->body);
     *response = (struct route_response){0};
     return response;
 }
 
-/* Defines run_NAME, which gives `handler` a reader and, at each attempt, a blank response. */
+/* Defines run_NAME, which gives `handler`, at each attempt, a new context and a blank response. */
 #define WITH_READER(name, handler, request_type, response_pointer, blank) \
     static bool attempt_##name(void *arg, const struct reader *reader, struct status *st) { \
         const struct attempt *attempt = arg; \
-        struct context context = context_of(attempt, reader); \
-        return handler(&context, attempt->request, blank(attempt->response), st); \
+        struct context context = { \
+            .reader = reader, .call = attempt->call, .arena = attempt->call->arena}; \
+        bool ok = handler(&context, attempt->request, blank(attempt), st); \
+        context_release(&context); \
+        return ok; \
     } \
     static bool run_##name(void *self, struct rpc_call *call, const request_type *request, \
                            response_pointer response, struct status *st) { \

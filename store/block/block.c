@@ -29,7 +29,11 @@ static bool read_ranges(const struct block *block, const struct bucket_range *ra
     for (size_t i = 0; i < count; i++)
         total += ranges[i].len;
     metric_add(&bytes_read, (double)total, NULL);
-    return bucket_read(block->bucket, key_of_block(&block->meta->id).text, ranges, count, st);
+    if (bucket_read(block->bucket, key_of_block(&block->meta->id).text, ranges, count, st))
+        return true;
+    if (st->code == STATUS_NOT_FOUND)
+        st->code = STATUS_STALE;
+    return false;
 }
 
 /* A place for the extent's bytes, which the caller frees. */
@@ -155,19 +159,34 @@ static bool take_ids(const struct block *block, struct buf *bytes, struct cache_
     return footer_agrees(size == block->part.rows * sizeof(struct hash128), st);
 }
 
+static bool decode_section(const struct block *block, enum section section,
+                           const struct block_series *series, struct buf *bytes,
+                           struct cache_value *out, struct status *st) {
+    switch (section) {
+    case SECTION_SERIES:
+        return decode_series(block, buf_view(bytes), out, st);
+    case SECTION_ROWS:
+        return decode_rows(block, series, buf_view(bytes), out, st);
+    case SECTION_IDS:
+        return take_ids(block, bytes, out, st);
+    default:
+        return decode_symbols(block, buf_view(bytes), out, st);
+    }
+}
+
 static bool load_section(const struct block *block, enum section section, struct cache_value *out,
                          struct status *st) {
     struct cache_pin *pin = NULL;
     const struct block_series *series = NULL;
+    if (section == SECTION_ROWS) {
+        series = block_series(block, &pin, st);
+        if (!series)
+            return false;
+    }
     struct buf bytes = {0};
-    bool ok = (section != SECTION_ROWS || (series = block_series(block, &pin, st))) &&
-              read_section(block, section, &bytes, st);
-    if (ok)
-        ok = (section == SECTION_SERIES ? decode_series(block, buf_view(&bytes), out, st)
-              : section == SECTION_ROWS ? decode_rows(block, series, buf_view(&bytes), out, st)
-              : section == SECTION_IDS  ? take_ids(block, &bytes, out, st)
-                                        : decode_symbols(block, buf_view(&bytes), out, st)) ||
-             block_blame(block, st);
+    bool ok = read_section(block, section, &bytes, st);
+    if (ok && !decode_section(block, section, series, &bytes, out, st))
+        ok = block_blame(block, st);
     buf_release(&bytes);
     cache_unpin(pin);
     return ok;

@@ -1,15 +1,16 @@
 /* Reading a block, a piece at a time, through the cache. Whatever is read is checked first: damage
- * is STATUS_DATA_LOSS, a block that is gone is STATUS_NOT_FOUND, and both name the object. What a
+ * is STATUS_DATA_LOSS, a block that is gone is STATUS_STALE, and both name the object. What a
  * function returns lasts until its pin is given to cache_unpin. Any thread. */
 #ifndef STORE_BLOCK_BLOCK_H
 #define STORE_BLOCK_BLOCK_H
+#include "pkg/bucket/bucket.h"
 #include "pkg/sys/cache.h"
 #include "store/block/block_format.h"
-#include "store/catalog/manifest.h"
+#include "store/block/block_meta.h"
 #include "symdb/symdb.h"
 
 /* The `kind` of a cache key: a section, or one of these. */
-enum { CACHED_FOOTER = SECTION_COUNT, CACHED_PAGE, CACHED_NAMES /* plus the tree_detail */ };
+enum { CACHED_FOOTER = SECTION_COUNT, CACHED_PAGE };
 
 struct block { /* everything is borrowed */
     struct bucket *bucket;

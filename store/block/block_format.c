@@ -298,3 +298,25 @@ void block_rows_release(struct block_rows *rows) {
     vec_release(&rows->row_starts);
     vec_release(&rows->rollup_starts);
 }
+
+/* The first of a scope's rows that is not before `time`, as a place in scope_rows. */
+static uint32_t scope_find(const struct block_rows *rows, uint32_t scope, int64_t time) {
+    uint32_t low = rows->row_starts.at[scope], high = rows->row_starts.at[scope + 1];
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (rows->rows.at[rows->scope_rows.at[middle]].time < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void block_rows_in_range(const struct block_rows *rows, uint32_t scope, struct time_range times,
+                         uint32_t *first, uint32_t *end) {
+    *first = scope_find(rows, scope, times.min);
+    *end = times.max == INT64_MAX ? rows->row_starts.at[scope + 1]
+                                  : scope_find(rows, scope, times.max + 1);
+    if (*end < *first)
+        *end = *first;
+}

@@ -81,4 +81,8 @@ bool block_rows_decode(struct block_rows *rows, struct str bytes, const struct b
                        struct status *st);
 size_t block_rows_size(const struct block_rows *rows);
 void block_rows_release(struct block_rows *rows);
+
+/* The places in `scope_rows` of the scope's rows within `times`: from *first up to *end. */
+void block_rows_in_range(const struct block_rows *rows, uint32_t scope, struct time_range times,
+                         uint32_t *first, uint32_t *end);
 #endif

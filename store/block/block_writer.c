@@ -90,11 +90,12 @@ static bool write_section(struct block_writer *writer, enum section section, con
         buf_add(&plain, writer->ids.at, writer->ids.len * sizeof *writer->ids.at);
     else
         symdb_encode(db, SYMDB_START, &plain);
-    bool ok = buf_ok(&plain, st) &&
-              (plain.len <= UINT32_MAX ||
-               status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a table of a block is over 4 GiB")) &&
-              compress(buf_view(&plain), &packed, st) &&
-              write_extent(writer, buf_view(&packed), out, st);
+    bool ok = buf_ok(&plain, st);
+    if (ok && plain.len > UINT32_MAX)
+        ok = status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a table of a block is over 4 GiB");
+    if (ok)
+        ok = compress(buf_view(&plain), &packed, st) &&
+             write_extent(writer, buf_view(&packed), out, st);
     buf_release(&plain);
     buf_release(&packed);
     return ok;

@@ -1,8 +1,9 @@
 /* Writing one block, front to back, in little memory. One thread. */
 #ifndef STORE_BLOCK_BLOCK_WRITER_H
 #define STORE_BLOCK_BLOCK_WRITER_H
+#include "pkg/bucket/bucket.h"
 #include "store/block/block_format.h"
-#include "store/catalog/manifest.h"
+#include "store/block/block_meta.h"
 #include "symdb/symdb.h"
 
 /* Columns that are read together lie together: each stream fills pages of its own. */

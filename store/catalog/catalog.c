@@ -1,81 +1,134 @@
-/* Which blocks and heads are live, as far as this process knows. */
-#include "pkg/base/mem_claim.h"
+#include "store/catalog/catalog.h"
+
 #include "pkg/sys/metrics.h"
+#include "store/catalog/commit.h"
 #include "store/encoding/keys.h"
-#include "store/head/log.h"
-#include "store/internal.h"
 
 METRIC(live_blocks, METRIC_GAUGE, "fornax_store_blocks", "Live blocks.", NULL);
 METRIC(live_bytes, METRIC_GAUGE, "fornax_store_block_bytes", "The size of the live blocks.", NULL);
 METRIC(live_logs, METRIC_GAUGE, "fornax_store_logs", "Logs that are not yet sealed.", NULL);
 
-struct catalog *catalog_acquire(struct store *store) {
-    pthread_mutex_lock(&store->lock);
-    struct catalog *catalog = store->catalog;
-    catalog->references++;
-    pthread_mutex_unlock(&store->lock);
-    return catalog;
+struct catalog {
+    struct catalog_options options;
+    struct trash *trash;
+    struct health health;
+
+    pthread_mutex_t commit_lock; /* held for a whole commit, and taken before the next */
+
+    pthread_mutex_t lock; /* over the rest; never held across I/O */
+    struct generation *newest;
+    struct head *entering; /* an own head on its way into the manifest */
+    int64_t fresh_as_of;
+};
+
+const struct catalog_options *catalog_options(const struct catalog *catalog) {
+    return &catalog->options;
 }
 
-static void free_catalog(struct catalog *catalog) {
-    for (size_t i = 0; catalog->heads && i < catalog->manifest.logs.len; i++)
-        head_release(catalog->heads[i]);
-    mem_free(catalog->heads);
-    manifest_release(&catalog->manifest);
-    mem_free(catalog);
+struct trash *catalog_trash(struct catalog *catalog) {
+    return catalog->trash;
 }
 
-void catalog_release(struct store *store, struct catalog *catalog) {
-    if (!catalog)
+struct health *catalog_health(struct catalog *catalog) {
+    return &catalog->health;
+}
+
+int64_t catalog_horizon(const struct catalog *catalog) {
+    return catalog->options.retention > 0 ? clock_unix() - catalog->options.retention : INT64_MIN;
+}
+
+struct block catalog_block(const struct catalog *catalog, const struct block_meta *meta) {
+    return (struct block){
+        .bucket = catalog->options.bucket, .cache = catalog->options.cache, .meta = meta};
+}
+
+struct generation *catalog_acquire(struct catalog *catalog) {
+    pthread_mutex_lock(&catalog->lock);
+    struct generation *generation = catalog->newest;
+    generation->references++;
+    pthread_mutex_unlock(&catalog->lock);
+    return generation;
+}
+
+static void free_generation(struct generation *generation) {
+    for (size_t i = 0; generation->heads && i < generation->manifest.logs.len; i++)
+        head_release(generation->heads[i]);
+    mem_free(generation->heads);
+    manifest_release(&generation->manifest);
+    mem_free(generation);
+}
+
+void generation_release(struct generation *generation) {
+    if (!generation)
         return;
-    pthread_mutex_lock(&store->lock);
-    bool last = --catalog->references == 0;
-    for (struct catalog **link = &store->catalog; last && *link; link = &(*link)->older) {
-        if (*link == catalog) {
-            *link = catalog->older;
-            break;
-        }
+    struct catalog *catalog = generation->catalog;
+    pthread_mutex_lock(&catalog->lock);
+    bool last = --generation->references == 0;
+    if (last) {
+        struct generation **link = &catalog->newest;
+        while (*link != generation)
+            link = &(*link)->older;
+        *link = generation->older;
     }
-    pthread_mutex_unlock(&store->lock);
+    pthread_mutex_unlock(&catalog->lock);
     if (last)
-        free_catalog(catalog);
+        free_generation(generation);
 }
 
-/* A copy that failed for want of memory is started afresh. */
-static bool must_be_replaced(struct head *head) {
-    return head->spoiled && !head_is_damaged(head);
+struct catalog_snapshot *catalog_snapshot(struct catalog *catalog, struct status *st) {
+    pthread_mutex_lock(&catalog->lock);
+    struct generation *generation = catalog->newest;
+    size_t heads = generation->manifest.logs.len;
+    struct catalog_snapshot *snapshot =
+        mem_array(1, sizeof *snapshot + heads * sizeof *snapshot->visible, st);
+    if (snapshot) {
+        generation->references++;
+        snapshot->generation = generation;
+        snapshot->fresh_as_of = catalog->fresh_as_of;
+        for (size_t i = 0; i < heads; i++)
+            snapshot->visible[i] = generation->heads[i]->visible;
+    }
+    pthread_mutex_unlock(&catalog->lock);
+    return snapshot;
 }
 
-/* With the store's lock held. */
-static struct head *head_for(struct store *store, const struct log_meta *log, struct status *st) {
-    if (store->entering && hash128_equal(&store->entering->id, &log->id))
-        return head_retain(store->entering);
-    for (size_t i = 0; store->catalog && i < store->catalog->manifest.logs.len; i++) {
-        struct head *head = store->catalog->heads[i];
+void catalog_snapshot_release(struct catalog_snapshot *snapshot) {
+    if (snapshot)
+        generation_release(snapshot->generation);
+    mem_free(snapshot);
+}
+
+/* With the lock held. */
+static struct head *head_for(struct catalog *catalog, const struct log_meta *log,
+                             struct status *st) {
+    if (catalog->entering && hash128_equal(&catalog->entering->id, &log->id))
+        return head_retain(catalog->entering);
+    for (size_t i = 0; catalog->newest && i < catalog->newest->manifest.logs.len; i++) {
+        struct head *head = catalog->newest->heads[i];
         if (!hash128_equal(&head->id, &log->id))
             continue;
-        if (!must_be_replaced(head))
+        if (!head_must_start_afresh(head))
             return head_retain(head);
-        store->fresh_as_of = INT64_MIN;
+        catalog->fresh_as_of = INT64_MIN;
     }
-    return head_new(log->id, log->created, false, store->cache, st);
+    return head_new(log->id, log->created, false, catalog->options.cache, st);
 }
 
-static bool is_news(const struct catalog *current, const struct manifest *manifest) {
-    if (!current || manifest->generation > current->manifest.generation)
+/* A manifest is adopted if it is newer, or to replace a copy that must start afresh. */
+static bool is_worth_adopting(const struct generation *newest, const struct manifest *manifest) {
+    if (!newest || manifest->generation > newest->manifest.generation)
         return true;
-    for (size_t i = 0; i < current->manifest.logs.len; i++)
-        if (must_be_replaced(current->heads[i]))
-            return manifest->generation == current->manifest.generation;
+    for (size_t i = 0; i < newest->manifest.logs.len; i++)
+        if (head_must_start_afresh(newest->heads[i]))
+            return manifest->generation == newest->manifest.generation;
     return false;
 }
 
-static void note_replacement(struct store *store, const struct catalog *old,
-                             const struct catalog *catalog) {
-    const struct manifest *manifest = &catalog->manifest;
+static void note_replacement(struct cache *cache, const struct generation *old,
+                             const struct manifest *manifest) {
     for (size_t i = 0; old && i < old->manifest.blocks.len; i++)
         if (!manifest_has_block(manifest, &old->manifest.blocks.at[i].id))
-            cache_forget_owner(store->cache, &old->manifest.blocks.at[i].id);
+            cache_forget_owner(cache, &old->manifest.blocks.at[i].id);
     double bytes = 0;
     for (size_t i = 0; i < manifest->blocks.len; i++)
         bytes += (double)manifest->blocks.at[i].size;
@@ -84,171 +137,238 @@ static void note_replacement(struct store *store, const struct catalog *old,
     metric_set(&live_logs, (double)manifest->logs.len, NULL);
 }
 
-bool catalog_adopt(struct store *store, struct manifest *manifest, struct status *st) {
-    struct catalog *catalog = mem_new(struct catalog, st);
-    if (!catalog) {
-        manifest_release(manifest);
+/* With the lock held. */
+static bool find_heads(struct catalog *catalog, struct generation *generation, struct status *st) {
+    size_t count = generation->manifest.logs.len;
+    generation->heads = mem_array(count, sizeof *generation->heads, st);
+    if (!generation->heads)
         return false;
-    }
-    catalog->manifest = *manifest;
-    *manifest = (struct manifest){0};
-    catalog->heads = mem_array(catalog->manifest.logs.len, sizeof *catalog->heads, st);
-    bool ok = catalog->heads != NULL;
-
-    pthread_mutex_lock(&store->lock);
-    struct catalog *old = store->catalog;
-    bool news = is_news(old, &catalog->manifest);
-    for (size_t i = 0; ok && news && i < catalog->manifest.logs.len; i++)
-        ok = (catalog->heads[i] = head_for(store, &catalog->manifest.logs.at[i], st)) != NULL;
-    if (ok && news) {
-        catalog->references = 2; /* the store's, and ours */
-        catalog->older = old;
-        store->catalog = catalog;
-    }
-    pthread_mutex_unlock(&store->lock);
-
-    if (ok && news) {
-        note_replacement(store, old, catalog);
-        catalog_release(store, old);
-        catalog_release(store, catalog);
-    } else {
-        free_catalog(catalog);
-    }
-    return ok;
-}
-
-void store_note(struct store *store, struct status *slot, const struct status *failure) {
-    pthread_mutex_lock(&store->lock);
-    if (!failure)
-        slot->code = STATUS_OK;
-    else if (failure->code == STATUS_UNAVAILABLE || failure->code == STATUS_DATA_LOSS ||
-             failure->code == STATUS_FAILED_PRECONDITION)
-        *slot = *failure;
-    pthread_mutex_unlock(&store->lock);
-}
-
-/* Going on from a catalog that is ahead of the manifest would acknowledge pushes into a log that
- * is not listed, and sweep away blocks that are. */
-bool catalog_get_manifest(struct store *store, struct manifest *manifest, struct status *st) {
-    struct bucket *bucket = store->options.bucket;
-    pthread_mutex_lock(&store->lock);
-    int64_t known = store->catalog->manifest.generation;
-    pthread_mutex_unlock(&store->lock);
-    bool ok = manifest_get(bucket, manifest, st) &&
-              (manifest->generation >= known ||
-               status_fail(st, STATUS_DATA_LOSS,
-                           "%s/" KEY_MANIFEST " has gone back from generation %lld to %lld; if the "
-                           "store was restored or emptied, restart this process",
-                           bucket_name(bucket), (long long)known, (long long)manifest->generation));
-    if (!ok && st->code == STATUS_NOT_FOUND)
-        st->code = STATUS_DATA_LOSS;
-    store_note(store, &store->read_failure, ok ? NULL : st);
-    return ok;
-}
-
-bool catalog_reload(struct store *store, struct status *st) {
-    struct manifest manifest = {0};
-    bool ok = catalog_get_manifest(store, &manifest, st) && catalog_adopt(store, &manifest, st);
-    manifest_release(&manifest);
-    return ok;
-}
-
-bool catalog_lists(struct store *store, const struct head *head) {
-    pthread_mutex_lock(&store->lock);
-    bool listed = store->read_failure.code != STATUS_DATA_LOSS &&
-                  manifest_has_log(&store->catalog->manifest, &head->id);
-    pthread_mutex_unlock(&store->lock);
-    return listed;
-}
-
-struct following {
-    struct store *store;
-    const struct catalog *catalog;
-};
-
-static bool follow_one(void *arg, size_t i, unsigned lane, struct status *st) {
-    (void)lane;
-    const struct following *f = arg;
-    struct head *head = f->catalog->heads[i];
-    return head->own || must_be_replaced(head) ||
-           headlog_follow(f->store->options.bucket, head, st);
-}
-
-static bool were_all_followed(const struct catalog *now, const struct catalog *followed) {
-    for (size_t i = 0; i < now->manifest.logs.len; i++) {
-        bool found = now->heads[i]->own;
-        for (size_t j = 0; !found && j < followed->manifest.logs.len; j++)
-            found = now->heads[i] == followed->heads[j];
-        if (!found || must_be_replaced(now->heads[i]))
+    for (size_t i = 0; i < count; i++) {
+        generation->heads[i] = head_for(catalog, &generation->manifest.logs.at[i], st);
+        if (!generation->heads[i])
             return false;
     }
     return true;
 }
 
-/* The manifest is read after the logs: a log that is still listed then was not being deleted while
- * it was read, and one that is not has left its rows in a block. */
-static bool follow_all(struct store *store, int64_t began, struct status *st) {
-    enum { MOST_ROUNDS = 16 };
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        struct catalog *catalog = catalog_acquire(store);
-        bool ok = pool_for(store->options.pool, catalog->manifest.logs.len, follow_one,
-                           &(struct following){store, catalog}, st) &&
-                  catalog_reload(store, st);
-        pthread_mutex_lock(&store->lock);
-        bool done = ok && were_all_followed(store->catalog, catalog);
-        if (done)
-            store->fresh_as_of = began;
-        pthread_mutex_unlock(&store->lock);
-        catalog_release(store, catalog);
-        if (done || !ok)
-            return ok;
+/* Makes the manifest the newest generation, unless there is a newer one. It may take the manifest
+ * over, and leave it empty. */
+static bool adopt(struct catalog *catalog, struct manifest *manifest, struct status *st) {
+    struct generation *generation = mem_new(struct generation, st);
+    if (!generation)
+        return false;
+    *generation = (struct generation){.manifest = *manifest, .catalog = catalog};
+    *manifest = (struct manifest){0};
+
+    pthread_mutex_lock(&catalog->lock);
+    struct generation *old = catalog->newest;
+    bool wanted = is_worth_adopting(old, &generation->manifest);
+    bool adopted = wanted && find_heads(catalog, generation, st);
+    if (adopted) {
+        generation->references = 2; /* the catalog's, and ours */
+        generation->older = old;
+        catalog->newest = generation;
     }
-    return status_fail(st, STATUS_UNAVAILABLE,
-                       "the set of logs changes faster than it can be read");
+    pthread_mutex_unlock(&catalog->lock);
+
+    if (!adopted) {
+        free_generation(generation);
+        return !wanted;
+    }
+    note_replacement(catalog->options.cache, old, &generation->manifest);
+    generation_release(old);
+    generation_release(generation);
+    return true;
 }
 
-static bool is_fresh(struct store *store, int64_t moment) {
-    pthread_mutex_lock(&store->lock);
-    bool fresh = store->fresh_as_of >= moment;
-    pthread_mutex_unlock(&store->lock);
-    return fresh;
-}
+static bool read_manifest(void *arg, struct manifest *manifest, struct status *st) {
+    struct catalog *catalog = arg;
+    struct bucket *bucket = catalog->options.bucket;
+    pthread_mutex_lock(&catalog->lock);
+    int64_t known = catalog->newest->manifest.generation;
+    pthread_mutex_unlock(&catalog->lock);
 
-bool catalog_catch_up(struct store *store, int64_t moment, struct status *st) {
-    if (!store_is_shared(store) || is_fresh(store, moment))
-        return true;
-    int64_t arrived = clock_steady();
-    pool_wait_begin();
-    pthread_mutex_lock(&store->follow_lock);
-    pool_wait_end();
-    bool ok = is_fresh(store, moment);
-    if (!ok && store->follow_failed_at >= arrived) { /* those who waited share one failure */
-        *st = store->follow_failure;
-    } else if (!ok) {
-        struct mem_claim *claim = mem_set_claim(NULL); /* every query needs these copies */
-        ok = follow_all(store, clock_steady(), st);
-        mem_set_claim(claim);
-        if (!ok) {
-            store->follow_failed_at = clock_steady();
-            store->follow_failure = *st;
-            store_note(store, &store->read_failure, st);
-        }
-    }
-    pthread_mutex_unlock(&store->follow_lock);
+    bool ok = manifest_get(bucket, manifest, st);
+    if (!ok && st->code == STATUS_NOT_FOUND)
+        st->code = STATUS_DATA_LOSS;
+    if (ok && manifest->generation < known)
+        ok = status_fail(st, STATUS_DATA_LOSS,
+                         "%s/" KEY_MANIFEST " has gone back from generation %lld to %lld; if the "
+                         "store was restored or emptied, restart this process",
+                         bucket_name(bucket), (long long)known, (long long)manifest->generation);
+    health_note(&catalog->health, ok ? NULL : st);
     return ok;
 }
 
-bool catalog_check_log(struct store *store, struct head *head, bool close, struct status *st) {
-    if (head->own || !store_is_shared(store))
-        return head_check(head, TIME_RANGE_ALL, st);
-    pthread_mutex_lock(&store->follow_lock);
-    bool ok = headlog_audit(store->options.bucket, head, close, st);
-    pthread_mutex_unlock(&store->follow_lock);
-    struct status damage;
-    if (!ok || head_check(head, TIME_RANGE_ALL, &damage))
-        return ok;
-    if (!catalog_reload(store, st))
+bool catalog_reload(struct catalog *catalog, struct status *st) {
+    struct manifest manifest = {0};
+    bool ok = read_manifest(catalog, &manifest, st) && adopt(catalog, &manifest, st);
+    manifest_release(&manifest);
+    return ok;
+}
+
+bool catalog_lists_log(struct catalog *catalog, const struct head *head) {
+    struct status failure;
+    if (!health_check(&catalog->health, &failure) && failure.code == STATUS_DATA_LOSS)
         return false;
-    *st = damage;
-    return !catalog_lists(store, head);
+    pthread_mutex_lock(&catalog->lock);
+    bool listed = manifest_has_log(&catalog->newest->manifest, &head->id);
+    pthread_mutex_unlock(&catalog->lock);
+    return listed;
+}
+
+bool catalog_lists_block(struct catalog *catalog, const struct hash128 *id) {
+    pthread_mutex_lock(&catalog->lock);
+    bool listed = manifest_has_block(&catalog->newest->manifest, id);
+    pthread_mutex_unlock(&catalog->lock);
+    return listed;
+}
+
+static bool commit_in_memory(struct catalog *catalog, const struct change *change,
+                             struct status *st) {
+    struct generation *current = catalog_acquire(catalog);
+    struct manifest next = {0};
+    bool ok = manifest_apply(&current->manifest, change, &next, st) && adopt(catalog, &next, st);
+    manifest_release(&next);
+    generation_release(current);
+    return ok;
+}
+
+static bool commit_in_bucket(struct catalog *catalog, struct change *change, struct status *st) {
+    struct commit commit = {catalog->options.bucket, change, read_manifest, catalog};
+    struct manifest newest = {0};
+    bool ok = false;
+    switch (commit_run(&commit, &newest, st)) {
+    case COMMIT_DONE:
+        trash_add_blocks(catalog->trash, &change->remove, newest.generation);
+        if (change->remove_log)
+            trash_add(catalog->trash,
+                      (struct trash_item){*change->remove_log, true, newest.generation});
+        change->add.len = 0;
+        ok = adopt(catalog, &newest, st);
+        break;
+    case COMMIT_IN_DOUBT: /* the blocks may be listed, so only a sweep may delete them */
+        change->add.len = 0;
+        break;
+    case COMMIT_FAILED:
+        if (change->add_log)
+            trash_add(catalog->trash, (struct trash_item){change->add_log->id, true, 0});
+        if (st->code == STATUS_ABORTED)
+            (void)adopt(catalog, &newest, st); /* its failure replaces the status */
+        break;
+    }
+    manifest_release(&newest);
+    return ok;
+}
+
+bool catalog_commit(struct catalog *catalog, struct change *change, struct status *st) {
+    pthread_mutex_lock(&catalog->commit_lock);
+    bool ok = catalog->options.bucket ? commit_in_bucket(catalog, change, st)
+                                      : commit_in_memory(catalog, change, st);
+    pthread_mutex_unlock(&catalog->commit_lock);
+    return ok;
+}
+
+static void set_entering(struct catalog *catalog, struct head *head) {
+    pthread_mutex_lock(&catalog->lock);
+    catalog->entering = head;
+    pthread_mutex_unlock(&catalog->lock);
+}
+
+/* Any thread may be the first to read the manifest that lists it, and must not make a copy. */
+bool catalog_add_head(struct catalog *catalog, struct head *head, struct status *st) {
+    struct log_meta log = {head->id, head->created};
+    set_entering(catalog, head);
+    bool ok = catalog_commit(catalog, &(struct change){.add_log = &log}, st);
+    set_entering(catalog, NULL);
+    return ok;
+}
+
+/* A restore can list an item again. So nothing is taken while the manifest cannot be read, and an
+ * item that is listed leaves the trash unharmed. */
+static bool take_deletable(struct catalog *catalog, struct trash_item *out) {
+    struct status failure;
+    bool found = false;
+    pthread_mutex_lock(&catalog->lock);
+    const struct generation *oldest = catalog->newest;
+    while (oldest->older)
+        oldest = oldest->older;
+    while (!found && health_check(&catalog->health, &failure) &&
+           trash_take(catalog->trash, oldest->manifest.generation, out))
+        found = !manifest_has(&catalog->newest->manifest, &out->id, out->is_log);
+    pthread_mutex_unlock(&catalog->lock);
+    return found;
+}
+
+bool catalog_empty_trash(struct catalog *catalog, struct status *st) {
+    struct bucket *bucket = catalog->options.bucket;
+    for (struct trash_item item; take_deletable(catalog, &item);) {
+        bool deleted = item.is_log ? headlog_delete(bucket, &item.id, st)
+                                   : bucket_delete(bucket, key_of_block(&item.id).text, st);
+        if (!deleted) {
+            trash_add(catalog->trash, item);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool was_followed(struct head *head, const struct generation *followed) {
+    if (head->own)
+        return true;
+    for (size_t i = 0; i < followed->manifest.logs.len; i++)
+        if (followed->heads[i] == head)
+            return !head_must_start_afresh(head);
+    return false;
+}
+
+bool catalog_mark_fresh(struct catalog *catalog, const struct generation *followed,
+                        int64_t moment) {
+    bool fresh = true;
+    pthread_mutex_lock(&catalog->lock);
+    for (size_t i = 0; fresh && i < catalog->newest->manifest.logs.len; i++)
+        fresh = was_followed(catalog->newest->heads[i], followed);
+    if (fresh)
+        catalog->fresh_as_of = moment;
+    pthread_mutex_unlock(&catalog->lock);
+    return fresh;
+}
+
+int64_t catalog_fresh_as_of(struct catalog *catalog) {
+    pthread_mutex_lock(&catalog->lock);
+    int64_t moment = catalog->fresh_as_of;
+    pthread_mutex_unlock(&catalog->lock);
+    return moment;
+}
+
+struct catalog *catalog_open(const struct catalog_options *options, struct status *st) {
+    struct catalog *catalog = mem_new(struct catalog, st);
+    if (!catalog)
+        return NULL;
+    *catalog = (struct catalog){.options = *options,
+                                .trash = trash_new(options->grace, st),
+                                .health = HEALTH_INIT,
+                                .commit_lock = PTHREAD_MUTEX_INITIALIZER,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .fresh_as_of = INT64_MIN};
+    struct manifest manifest = {0};
+    if (!catalog->trash)
+        goto fail;
+    if (options->bucket && !manifest_open(options->bucket, options->must_exist, &manifest, st))
+        goto fail;
+    if (!adopt(catalog, &manifest, st))
+        goto fail;
+    return catalog;
+fail:
+    manifest_release(&manifest);
+    catalog_close(catalog);
+    return NULL;
+}
+
+void catalog_close(struct catalog *catalog) {
+    if (!catalog)
+        return;
+    generation_release(catalog->newest);
+    trash_free(catalog->trash);
+    mem_free(catalog);
 }

@@ -10,34 +10,6 @@
 
 #define MAGIC "FORNAXMF"
 
-void block_meta_encode(const struct block_meta *meta, struct buf *out) {
-    buf_add(out, &meta->id, sizeof meta->id);
-    buf_sized(out, meta->tenant);
-    time_range_write(meta->times, out);
-    buf_varints(out, (uint64_t)meta->created, (uint64_t)meta->size, (uint64_t)meta->footer_size,
-                (uint64_t)meta->rows, (uint64_t)meta->samples, (uint64_t)meta->weight);
-}
-
-bool block_meta_decode(struct cursor *in, struct block_meta *meta) {
-    return cursor_copy(in, &meta->id, sizeof meta->id) && cursor_sized(in, &meta->tenant) &&
-           time_range_read(in, &meta->times) && cursor_size(in, &meta->created) &&
-           cursor_size(in, &meta->size) && cursor_size(in, &meta->footer_size) &&
-           cursor_size(in, &meta->rows) && cursor_size(in, &meta->samples) &&
-           cursor_size(in, &meta->weight) && meta->footer_size <= meta->size &&
-           (meta->size | meta->rows | meta->samples | meta->weight) < BLOCK_MAX_COUNT &&
-           time_range_is_one_day(meta->times);
-}
-
-static int compare_blocks(const void *left, const void *right) {
-    const struct block_meta *a = left, *b = right;
-    int order = str_compare(a->tenant, b->tenant);
-    return order ? order : COMPARE(a->times.min, b->times.min);
-}
-
-void block_metas_sort(struct block_metas *blocks) {
-    vec_sort(blocks->at, blocks->len, sizeof *blocks->at, compare_blocks);
-}
-
 static int compare_ids(const void *a, const void *b) { /* a block's meta starts with its id */
     return memcmp(a, b, sizeof(struct hash128));
 }
@@ -90,9 +62,47 @@ bool manifest_decode(struct manifest *manifest, struct status *st) {
 }
 
 bool manifest_get(struct bucket *bucket, struct manifest *manifest, struct status *st) {
-    return bucket_get(bucket, KEY_MANIFEST, &manifest->bytes, &manifest->version, st) &&
-           (manifest_decode(manifest, st) ||
-            status_wrap(st, "%s/" KEY_MANIFEST, bucket_name(bucket)));
+    if (!bucket_get(bucket, KEY_MANIFEST, &manifest->bytes, &manifest->version, st))
+        return false;
+    return manifest_decode(manifest, st) ||
+           status_wrap(st, "%s/" KEY_MANIFEST, bucket_name(bucket));
+}
+
+static bool refuse_stray(void *arg, const struct bucket_entry *entry, struct status *st) {
+    struct hash128 id;
+    return !key_id(entry->key, &id) ||
+           status_fail(st, STATUS_DATA_LOSS, "%s/" KEY_MANIFEST " is missing, though %s is there",
+                       bucket_name(arg), entry->key);
+}
+
+/* Starting empty beside data whose manifest was lost would sweep that data away. */
+static bool create_manifest(struct bucket *bucket, struct status *st) {
+    if (!bucket_list(bucket, KEY_BLOCKS, refuse_stray, bucket, st) ||
+        !bucket_list(bucket, KEY_LOGS, refuse_stray, bucket, st))
+        return false;
+    struct manifest first = {0};
+    bool ok = manifest_apply(&(struct manifest){0}, &(struct change){0}, &first, st) &&
+              bucket_put(bucket, KEY_MANIFEST, buf_view(&first.bytes), NULL, NULL, st);
+    manifest_release(&first);
+    return ok;
+}
+
+bool manifest_open(struct bucket *bucket, bool must_exist, struct manifest *manifest,
+                   struct status *st) {
+    if (manifest_get(bucket, manifest, st))
+        return true;
+    if (st->code != STATUS_NOT_FOUND)
+        return false;
+    if (must_exist)
+        return status_fail(st, STATUS_NOT_FOUND, "%s has no manifest: it is no fornax store",
+                           bucket_name(bucket));
+    struct status creating; /* it also fails if another process was quicker */
+    bool created = create_manifest(bucket, &creating);
+    if (manifest_get(bucket, manifest, st))
+        return true;
+    if (!created && st->code == STATUS_NOT_FOUND)
+        *st = creating;
+    return false;
 }
 
 void manifest_release(struct manifest *manifest) {

@@ -3,31 +3,12 @@
 #define STORE_CATALOG_MANIFEST_H
 #include "pkg/base/arena.h"
 #include "pkg/bucket/bucket.h"
-#include "store/encoding/row.h"
+#include "store/block/block_meta.h"
 
 struct log_meta {
     struct hash128 id;
     int64_t created;
 };
-
-struct block_meta {
-    struct hash128 id;
-    struct str tenant;
-    struct time_range times; /* within one UTC day */
-    int64_t created;         /* of the newest head that went into it */
-    int64_t size, footer_size;
-    int64_t rows, samples;
-    int64_t weight; /* about the memory that rewriting its largest partition takes */
-};
-
-struct block_metas {
-    VEC_OF(struct block_meta);
-};
-
-void block_metas_sort(struct block_metas *blocks); /* by tenant, then time */
-
-void block_meta_encode(const struct block_meta *meta, struct buf *out);
-bool block_meta_decode(struct cursor *in, struct block_meta *meta); /* the tenant borrows `in` */
 
 struct manifest { /* {0} is that of an empty store */
     int64_t generation;
@@ -44,10 +25,21 @@ bool manifest_decode(struct manifest *manifest, struct status *st);
 
 /* STATUS_NOT_FOUND if there is none. Release it either way. */
 bool manifest_get(struct bucket *bucket, struct manifest *manifest, struct status *st);
+
+/* The same for a process that is starting: an empty bucket gets its first manifest, unless
+ * `must_exist`. Blocks or logs without a manifest are STATUS_DATA_LOSS. */
+bool manifest_open(struct bucket *bucket, bool must_exist, struct manifest *manifest,
+                   struct status *st);
+
 void manifest_release(struct manifest *manifest);
 
 bool manifest_has_log(const struct manifest *manifest, const struct hash128 *id);
 bool manifest_has_block(const struct manifest *manifest, const struct hash128 *id);
+
+static inline bool manifest_has(const struct manifest *manifest, const struct hash128 *id,
+                                bool is_log) {
+    return is_log ? manifest_has_log(manifest, id) : manifest_has_block(manifest, id);
+}
 
 /* One commit. Everything is borrowed, and whatever is NULL or empty is left alone. */
 struct change {

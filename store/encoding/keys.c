@@ -14,6 +14,10 @@ struct key key_of_block(const struct hash128 *id) {
     return make(KEY_BLOCKS, id, ".block");
 }
 
+struct key key_of_log(const struct hash128 *id) {
+    return make(KEY_LOGS, id, "");
+}
+
 struct key key_of_log_file(const struct hash128 *id) {
     return make(KEY_LOGS, id, ".log");
 }

@@ -13,8 +13,9 @@ struct key {
     char text[72];
 };
 
-struct key key_of_block(const struct hash128 *id);      /* blocks/ID.block */
-struct key key_of_log_file(const struct hash128 *id);   /* logs/ID.log, in a directory */
+struct key key_of_block(const struct hash128 *id);    /* blocks/ID.block */
+struct key key_of_log(const struct hash128 *id);      /* logs/ID, with which the next three start */
+struct key key_of_log_file(const struct hash128 *id); /* logs/ID.log, in a directory */
 struct key key_of_log_folder(const struct hash128 *id); /* logs/ID/, in a shared bucket */
 struct key key_of_log_group(const struct hash128 *id, uint32_t group); /* logs/ID/GROUP */
 

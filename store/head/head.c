@@ -59,6 +59,20 @@ bool head_is_damaged(struct head *head) {
     return damaged;
 }
 
+void head_note_damage(struct head *head, const char *name, const char *cause,
+                      struct time_range times) {
+    pthread_mutex_lock(&head->lock);
+    head->damage = (struct head_damage){.times = times};
+    if (cause)
+        status_set(&head->damage.cause, STATUS_DATA_LOSS, "%s is damaged at group %u: %s", name,
+                   head->visible + 1, cause);
+    pthread_mutex_unlock(&head->lock);
+}
+
+bool head_must_start_afresh(struct head *head) {
+    return head->spoiled && !head_is_damaged(head);
+}
+
 struct head_part *head_part_at(struct head *head, size_t index) {
     pthread_mutex_lock(&head->lock);
     struct head_part *part = index < head->parts.len ? head->parts.at[index] : NULL;
@@ -89,8 +103,10 @@ struct head_part *head_find_part(struct head *head, struct str tenant, struct st
 static struct head_part *add_part(struct head *head, struct str tenant, struct str service,
                                   struct status *st) {
     struct head_part *part = mem_new(struct head_part, st);
-    if (!part || !(part->db = symdb_new(st)) ||
-        !arena_str(&part->bytes, tenant, &part->tenant, st) ||
+    if (!part)
+        return NULL;
+    part->db = symdb_new(st);
+    if (!part->db || !arena_str(&part->bytes, tenant, &part->tenant, st) ||
         !arena_str(&part->bytes, service, &part->service, st) ||
         !vec_reserve(&head->parts, 1, st) ||
         !hashindex_add(&head->part_index, hash_part(tenant, service), head->parts.len, st)) {

@@ -11,7 +11,7 @@
 #include "store/encoding/accumulator.h"
 #include "store/encoding/row.h"
 #include "store/encoding/series.h"
-#include "store/store.h"
+#include "store/head/profile.h"
 #include "symdb/symdb.h"
 
 #define HEAD_STAGED UINT32_MAX
@@ -32,7 +32,6 @@ struct head_mark {
 struct head_part {
     struct str tenant, service;
     uint32_t index;
-    atomic_uint named[2]; /* by detail, the stack count for which the cache last got names */
     struct head_mark written, durable; /* in the log; only whoever commits uses them */
 
     pthread_rwlock_t lock; /* over the rest; the bytes of columns and strings never move */
@@ -59,20 +58,14 @@ struct head {
     bool own;        /* this process writes it; otherwise it is a copy, read from its log */
     atomic_size_t references, size;
     atomic_uint visible;
-    atomic_bool spoiled; /* a copy that failed halfway through a group */
+    atomic_bool spoiled;  /* a copy that failed halfway through a group */
+    atomic_bool finished; /* an own head that takes no more rows, and can be sealed */
     struct cache *cache;
 
     pthread_mutex_t lock; /* over the next three */
     struct hashindex part_index;
     VEC(struct head_part *) parts;
     struct head_damage damage;
-
-    /* Of an own head, under the writer's lock. */
-    size_t pushes; /* in progress */
-    bool closed;   /* to new pushes */
-    bool fenced;   /* its log takes no more groups */
-
-    uint64_t log_size; /* of its file; only whoever commits uses it */
 };
 
 /* With one reference. */
@@ -84,6 +77,13 @@ void head_release(struct head *head); /* accepts NULL */
 /* Fails with STATUS_DATA_LOSS if rows of those times may be missing. */
 bool head_check(struct head *head, struct time_range times, struct status *st);
 bool head_is_damaged(struct head *head);
+
+/* Notes damage to the next group, in the object `name`. A NULL `cause` says that there is none. */
+void head_note_damage(struct head *head, const char *name, const char *cause,
+                      struct time_range times);
+
+/* Whether it is a copy that failed for want of memory, so that a new one must take its place. */
+bool head_must_start_afresh(struct head *head);
 
 struct head_part *head_part_at(struct head *head, size_t index); /* NULL past the last */
 struct head_part *head_find_part(struct head *head, struct str tenant, struct str service);

@@ -1,3 +1,7 @@
+/* A partition is rewritten in three steps. Its rows are listed in the block's order: by type, then
+ * time. The stacks that they use are imported from every source into one database, which is then
+ * sorted. Last, the rows are copied under their new stack numbers, a window of time at a time, and
+ * the rollups are made from each window while it is in memory. */
 #include "store/maintain/rewrite.h"
 
 #include "store/block/rollup.h"
@@ -37,11 +41,13 @@ static const struct row *row_of(const struct rewriter *w, const struct item *ite
 static bool intern_series(struct rewriter *w, struct strtab *types, struct labels labels,
                           uint32_t *id, struct status *st) {
     struct block_series *series = &w->writer->series;
+    if (!series_intern(&series->index, labels, id, st))
+        return false;
+    if (*id < series->summaries.len)
+        return true;
     struct series_summary summary = {.times = TIME_RANGE_EMPTY};
-    return series_intern(&series->index, labels, id, st) &&
-           (*id < series->summaries.len ||
-            (strtab_intern(types, labels_get(labels, STR(LABEL_PROFILE_TYPE)), &summary.type, st) &&
-             vec_push(&series->summaries, summary, st)));
+    return strtab_intern(types, labels_get(labels, STR(LABEL_PROFILE_TYPE)), &summary.type, st) &&
+           vec_push(&series->summaries, summary, st);
 }
 
 static bool list_series(struct rewriter *w, struct strtab *types, uint32_t source,
@@ -100,7 +106,8 @@ static bool visit_batch(struct rewriter *w, uint32_t source,
                         bool (*visit)(void *, size_t, const char *, unsigned, struct status *),
                         struct status *st) {
     struct column_visitor visitor = {.visit = visit, .arg = w, .cancel = w->cancel, .once = true};
-    return slice_visit(w->sources[source].slice, w->columns.at, w->columns.len, &visitor, st);
+    return partition_visit(w->sources[source].partition, w->columns.at, w->columns.len, &visitor,
+                           st);
 }
 
 static bool mark_stacks(void *arg, size_t i, const char *bytes, unsigned lane, struct status *st) {
@@ -116,34 +123,42 @@ static bool mark_stacks(void *arg, size_t i, const char *bytes, unsigned lane, s
 
 static bool import_source(struct rewriter *w, uint32_t source, struct symdb *into,
                           struct status *st) {
-    const struct slice *slice = w->sources[source].slice;
+    const struct partition *partition = w->sources[source].partition;
     struct ids *stacks = &w->stacks[source];
-    if (!gather(w, source, 0, w->items.len, st))
+    if (!cancel_check(w->cancel, st) || !gather(w, source, 0, w->items.len, st))
         return false;
     if (!w->batch.len)
         return true;
-    uint32_t count = slice_stack_count(slice);
-    if (!vec_resize(stacks, count, st))
+    if (!vec_resize(stacks, partition->slice.stack_count, st))
         return false;
-    bool whole_block = !slice->part && w->batch.len == slice->block.part.rows;
-    for (uint32_t i = 0; whole_block && i < count; i++) /* it has no stack that it does not use */
-        stacks->at[i] = 1;
-    return (whole_block || visit_batch(w, source, mark_stacks, st)) &&
-           slice_import(slice, into, stacks, st);
+    if (w->batch.len == partition->row_count) { /* all of a block, which has no unused stack */
+        for (size_t i = 0; i < stacks->len; i++)
+            stacks->at[i] = 1;
+    } else if (!visit_batch(w, source, mark_stacks, st)) {
+        return false;
+    }
+    return slice_import(&partition->slice, into, stacks, NULL, st);
+}
+
+static bool sort_symbols(struct rewriter *w, struct symdb *merged, struct status *st) {
+    uint32_t *places = mem_array_raw(merged->nodes.len, sizeof *places, st);
+    if (!places)
+        return false;
+    w->db = symdb_sort(merged, places, st);
+    for (size_t source = 0; w->db && source < w->source_count; source++)
+        for (size_t i = 0; i < w->stacks[source].len; i++)
+            w->stacks[source].at[i] = places[w->stacks[source].at[i]];
+    mem_free(places);
+    return w->db != NULL;
 }
 
 static bool merge_symbols(struct rewriter *w, struct status *st) {
     struct symdb *merged = symdb_new(st);
-    uint32_t *places = NULL;
     bool ok = merged != NULL;
     for (uint32_t source = 0; ok && source < w->source_count; source++)
-        ok = cancel_check(w->cancel, st) && import_source(w, source, merged, st);
-    ok = ok && (places = mem_array_raw(merged->nodes.len, sizeof *places, st)) &&
-         (w->db = symdb_sort(merged, places, st));
-    for (size_t source = 0; ok && source < w->source_count; source++)
-        for (size_t i = 0; i < w->stacks[source].len; i++)
-            w->stacks[source].at[i] = places[w->stacks[source].at[i]];
-    mem_free(places);
+        ok = import_source(w, source, merged, st);
+    if (ok)
+        ok = sort_symbols(w, merged, st);
     symdb_free(merged);
     return ok;
 }
@@ -236,7 +251,8 @@ static bool write_rows(struct rewriter *w, struct status *st) {
     }
     size_t weight = weigh(w, &rollups);
     rollups_release(&rollups);
-    return ok && block_writer_end_part(w->writer, w->sources->slice->service, w->db, weight, st);
+    return ok &&
+           block_writer_end_part(w->writer, w->sources->partition->service, w->db, weight, st);
 }
 
 bool rewrite_part(struct block_writer *writer, const struct rewrite_source *sources, size_t count,
@@ -244,8 +260,9 @@ bool rewrite_part(struct block_writer *writer, const struct rewrite_source *sour
     struct rewriter w = {
         .writer = writer, .sources = sources, .source_count = count, .cancel = cancel};
     w.stacks = mem_array(count, sizeof *w.stacks, st);
-    bool ok = w.stacks && list_items(&w, day, st) &&
-              (!w.items.len || (merge_symbols(&w, st) && write_rows(&w, st)));
+    bool ok = w.stacks && list_items(&w, day, st);
+    if (ok && w.items.len)
+        ok = merge_symbols(&w, st) && write_rows(&w, st);
     for (size_t i = 0; w.stacks && i < count; i++)
         vec_release(&w.stacks[i]);
     mem_free(w.stacks);

@@ -3,10 +3,10 @@
 #ifndef STORE_MAINTAIN_REWRITE_H
 #define STORE_MAINTAIN_REWRITE_H
 #include "store/block/block_writer.h"
-#include "store/read/snapshot_internal.h"
+#include "store/read/partition.h"
 
 struct rewrite_source {
-    const struct slice *slice;
+    const struct partition *partition;
     struct picked picked; /* with ids */
 };
 
@@ -14,13 +14,4 @@ struct rewrite_source {
  * sources are of one service, and heads among them grow no more. */
 bool rewrite_part(struct block_writer *writer, const struct rewrite_source *sources, size_t count,
                   int64_t day, const struct cancel *cancel, struct status *st);
-
-/* Merges blocks of one tenant and day into one, and appends it to `out` unless it would be empty.
- * Rows that `without` selects are left out and counted; it may be NULL. */
-bool rewrite_blocks(struct store *store, const struct block_meta *blocks, size_t count,
-                    const struct selection *without, struct block_metas *out, uint64_t *left_out,
-                    struct status *st);
-
-/* By tenant, then service. */
-void slices_sort(struct slices *slices);
 #endif

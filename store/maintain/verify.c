@@ -1,10 +1,9 @@
-/* Checking all that is stored. */
-#include "store/admin.h"
-#include "store/head/log.h"
-#include "store/read/snapshot_internal.h"
+#include "store/maintain/verify.h"
+
+#include "store/read/block_partition.h"
 
 /* A sum is linear, so a rollup and its rows must give the same weighted sum, for any weights. */
-struct checking {
+struct checker {
     const struct block_rows *rows;
     const struct column *columns; /* the rows', then the rollups' */
     uint32_t stack_count;
@@ -15,7 +14,7 @@ struct checking {
 
 static bool check_column(void *arg, size_t i, const char *bytes, unsigned lane, struct status *st) {
     (void)lane;
-    struct checking *c = arg;
+    struct checker *c = arg;
     const struct column *column = &c->columns[i];
     size_t span_size = i < c->rows->rows.len ? c->rows->rows.at[i].span_size : 0;
     if (!column_read(column, bytes, c->stack_count, &c->entries, st) ||
@@ -52,14 +51,15 @@ static bool check_columns(const struct slice *slice, const struct block_rows *ro
     for (size_t i = 0; i < count; i++)
         columns[i] = i < rows->rows.len ? rows->rows.at[i].column
                                         : rows->rollups.at[i - rows->rows.len].column;
-    struct checking c = {.rows = rows,
-                         .columns = columns,
-                         .stack_count = slice->block.part.stacks,
-                         .fingerprints = mem_array(count, sizeof(uint64_t), st)};
+    struct checker c = {.rows = rows,
+                        .columns = columns,
+                        .stack_count = slice->stack_count,
+                        .fingerprints = mem_array(count, sizeof(uint64_t), st)};
     struct column_visitor visitor = {
         .visit = check_column, .arg = &c, .cancel = cancel, .once = true};
-    bool ok = c.fingerprints && slice_visit(slice, columns, count, &visitor, st) &&
-              (check_rollups(rows, c.fingerprints, st) || block_blame(&slice->block, st));
+    bool ok = c.fingerprints && partition_visit(partition_of(slice), columns, count, &visitor, st);
+    if (ok && !check_rollups(rows, c.fingerprints, st))
+        ok = block_blame(block_of_slice(slice), st);
     mem_free(columns);
     mem_free(c.fingerprints);
     entries_release(&c.entries);
@@ -68,25 +68,29 @@ static bool check_columns(const struct slice *slice, const struct block_rows *ro
 }
 
 static bool check_part(const struct slice *slice, const struct cancel *cancel, struct status *st) {
+    const struct block *block = block_of_slice(slice);
     struct cache_pin *pins[3] = {0};
-    const struct block_rows *rows;
-    bool ok =
-        block_symbols(&slice->block, &pins[0], st) && block_ids(&slice->block, &pins[1], st) &&
-        (rows = block_rows(&slice->block, &pins[2], st)) && check_columns(slice, rows, cancel, st);
+    bool ok = block_symbols(block, &pins[0], st) && block_ids(block, &pins[1], st);
+    if (ok) {
+        const struct block_rows *rows = block_rows(block, &pins[2], st);
+        ok = rows && check_columns(slice, rows, cancel, st);
+    }
     for (size_t i = 0; i < COUNT_OF(pins); i++)
         cache_unpin(pins[i]);
     return ok;
 }
 
-bool verify_block(struct store *store, const struct block_meta *block, struct status *st) {
+bool verify_block(const struct catalog *catalog, const struct block_meta *block,
+                  const struct cancel *cancel, struct status *st) {
+    struct cache *cache = catalog_options(catalog)->cache;
     struct slices slices = {0};
-    cache_forget_owner(store->cache, &block->id);
-    bool ok = slices_of_block(store, block, &select_everything, TIME_RANGE_ALL, &slices, st);
+    cache_forget_owner(cache, &block->id);
+    bool ok = block_partitions(catalog, block, &select_everything, TIME_RANGE_ALL, &slices, st);
     for (size_t i = 0; ok && i < slices.len; i++)
-        ok = check_part(&slices.at[i], &store->closing, st);
+        ok = check_part(slices.at[i], cancel, st);
     slices_release(&slices);
-    cache_forget_owner(store->cache, &block->id);
-    if (!ok && st->code == STATUS_NOT_FOUND)
+    cache_forget_owner(cache, &block->id);
+    if (!ok && st->code == STATUS_STALE)
         st->code = STATUS_DATA_LOSS;
     return ok;
 }
@@ -96,56 +100,55 @@ static void report(struct verification *v, const struct status *damage) {
     v->found(v->arg, damage->message);
 }
 
-static bool verify_listed_block(struct store *store, const struct block_meta *block,
+static bool verify_listed_block(struct catalog *catalog, const struct block_meta *block,
                                 struct verification *v, struct status *st) {
     v->blocks++;
-    if (verify_block(store, block, st))
+    if (verify_block(catalog, block, NULL, st))
         return true;
     struct status damage = *st;
-    if (damage.code != STATUS_DATA_LOSS || !catalog_reload(store, st))
+    if (damage.code != STATUS_DATA_LOSS || !catalog_reload(catalog, st))
         return false;
-    struct catalog *catalog = catalog_acquire(store);
-    bool listed =
-        manifest_has_block(&catalog->manifest, &block->id); /* else it was just replaced */
-    catalog_release(store, catalog);
-    if (listed)
-        report(v, &damage);
+    if (!catalog_lists_block(catalog, &block->id)) /* it was just replaced */
+        return true;
+    report(v, &damage);
+    if (!v->drop_damaged)
+        return true;
     struct block_meta removed = *block;
-    return !listed || !v->drop_damaged ||
-           commit_change(store, &(struct change){.remove = {.at = &removed, .len = 1}}, st);
+    return catalog_commit(catalog, &(struct change){.remove = {.at = &removed, .len = 1}}, st);
 }
 
-static bool verify_log(struct store *store, struct head *head, struct verification *v,
-                       struct status *st) {
+static bool verify_log(struct catalog *catalog, struct follower *follower, struct sealer *sealer,
+                       struct head *head, struct verification *v, struct status *st) {
     v->logs++;
-    if (catalog_check_log(store, head, false, st))
+    if (follower_check_log(follower, head, false, st))
         return true;
-    if (st->code != STATUS_DATA_LOSS || !catalog_lists(store, head)) /* or the manifest is lost */
+    /* If the log is not listed, it is the manifest that is lost. */
+    if (st->code != STATUS_DATA_LOSS || !catalog_lists_log(catalog, head))
         return false;
     report(v, st);
-    /* Its writer may live, and would go on acknowledging pushes into a log that nobody lists. */
-    return !v->drop_damaged || (headlog_close_damaged(store->options.bucket, head, st) &&
-                                seal_remains(store, head, st));
+    return !v->drop_damaged || sealer_salvage(sealer, head, st);
 }
 
 /* Blocks go first, since sealing a log reads those that overlap it. */
-bool store_verify(struct store *store, struct verification *verification,
-                  const struct progress *progress, struct status *st) {
-    if (!catalog_catch_up(store, clock_steady(), st))
+bool verify_all(struct catalog *catalog, struct follower *follower, struct sealer *sealer,
+                struct verification *verification, const struct progress *progress,
+                struct status *st) {
+    if (!follower_catch_up(follower, clock_steady(), st))
         return false;
-    struct catalog *catalog = catalog_acquire(store);
-    const struct block_metas *blocks = &catalog->manifest.blocks;
+    struct generation *generation = catalog_acquire(catalog);
+    const struct block_metas *blocks = &generation->manifest.blocks;
     int64_t done = 0, total = 0;
     for (size_t i = 0; i < blocks->len; i++)
         total += blocks->at[i].size;
     bool ok = true;
-    for (size_t i = 0; ok && i < blocks->len; done += blocks->at[i++].size) {
+    for (size_t i = 0; ok && i < blocks->len; i++) {
         progress_report(progress, done, total);
-        ok = verify_listed_block(store, &blocks->at[i], verification, st);
+        ok = verify_listed_block(catalog, &blocks->at[i], verification, st);
+        done += blocks->at[i].size;
     }
     progress_report(progress, done, total);
-    for (size_t i = 0; ok && i < catalog->manifest.logs.len; i++)
-        ok = verify_log(store, catalog->heads[i], verification, st);
-    catalog_release(store, catalog);
+    for (size_t i = 0; ok && i < generation->manifest.logs.len; i++)
+        ok = verify_log(catalog, follower, sealer, generation->heads[i], verification, st);
+    generation_release(generation);
     return ok;
 }

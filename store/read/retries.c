@@ -1,7 +1,6 @@
-/* A retry counts once. It may have reached another head, even another process's, so each row of a
- * head is looked for wherever its time could also be: in blocks, which never share a row, and in
- * the heads before it. */
-#include "store/read/snapshot_internal.h"
+#include "store/read/retries.h"
+
+#include "store/read/block_partition.h"
 
 static void find_in_head(struct head_part *part, uint32_t visible, const struct picked *picked,
                          struct time_range times, bool *found) {
@@ -28,11 +27,17 @@ struct search {
 
 static bool find_row(struct search *s, uint32_t series, int64_t time, const struct hash128 *id,
                      bool *found, struct status *st) {
-    uint32_t at, end;
-    if (!s->rows && !(s->rows = block_rows(s->block, &s->rows_pin, st)))
+    if (!s->rows)
+        s->rows = block_rows(s->block, &s->rows_pin, st);
+    if (!s->rows)
         return false;
-    scope_range(s->rows, series, (struct time_range){time, time}, &at, &end);
-    if (at < end && !s->ids && !(s->ids = block_ids(s->block, &s->ids_pin, st)))
+    uint32_t at, end;
+    block_rows_in_range(s->rows, series, (struct time_range){time, time}, &at, &end);
+    if (at == end)
+        return true;
+    if (!s->ids)
+        s->ids = block_ids(s->block, &s->ids_pin, st);
+    if (!s->ids)
         return false;
     for (; at < end; at++)
         *found |= hash128_equal(&s->ids[s->rows->scope_rows.at[at]], id);
@@ -61,39 +66,45 @@ static bool find_in_block(const struct block *block, const struct picked *picked
     return ok;
 }
 
-static bool find_in_blocks(const struct slice *slice, const struct picked *picked,
-                           struct time_range times, bool *found, struct status *st) {
-    const struct snapshot *snapshot = slice->snapshot;
-    const struct block_metas *blocks = &snapshot->catalog->manifest.blocks;
-    struct matcher service = {.name = STR(LABEL_SERVICE), .value = slice->service};
-    struct selection partition = {.tenants = &slice->tenant,
-                                  .tenant_count = 1,
-                                  .selector = &(struct selector){.at = &service, .len = 1}};
+static bool find_in_blocks(const struct generation *generation, const struct partition *partition,
+                           const struct picked *picked, struct time_range times, bool *found,
+                           struct status *st) {
+    const struct block_metas *blocks = &generation->manifest.blocks;
+    struct selection tenant = {.tenants = &partition->tenant, .tenant_count = 1};
     struct slices others = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < blocks->len; i++)
-        ok = slices_of_block(snapshot->store, &blocks->at[i], &partition, times, &others, st);
+        ok = block_partition_of_service(generation->catalog, &blocks->at[i], &tenant,
+                                        partition->service, times, &others, st);
     for (size_t i = 0; ok && i < others.len; i++)
-        ok = find_in_block(&others.at[i].block, picked, found, st);
+        ok = find_in_block(block_of_slice(others.at[i]), picked, found, st);
     slices_release(&others);
     return ok;
 }
 
-bool drop_retries(const struct slice *slice, struct picked *picked, struct status *st) {
-    const struct snapshot *snapshot = slice->snapshot;
+static struct time_range picked_times(const struct picked *picked) {
+    struct time_range times = TIME_RANGE_EMPTY;
+    for (size_t i = 0; i < picked->rows.len; i++)
+        time_range_add(&times,
+                       (struct time_range){picked->rows.at[i].time, picked->rows.at[i].time});
+    return times;
+}
+
+bool retries_drop(const struct catalog_snapshot *snapshot, size_t first_head, size_t end_head,
+                  const struct partition *partition, struct picked *picked, struct status *st) {
     if (!picked->rows.len)
         return true;
     bool *found = mem_array(picked->rows.len, sizeof *found, st);
     if (!found)
         return false;
     struct time_range times = picked_times(picked);
-    for (size_t i = snapshot->first_head; i < slice->head_index; i++) {
-        struct head_part *part =
-            head_find_part(snapshot->catalog->heads[i], slice->tenant, slice->service);
+    for (size_t i = first_head; i < end_head; i++) {
+        struct head *head = snapshot->generation->heads[i];
+        struct head_part *part = head_find_part(head, partition->tenant, partition->service);
         if (part)
             find_in_head(part, snapshot->visible[i], picked, times, found);
     }
-    bool ok = find_in_blocks(slice, picked, times, found, st);
+    bool ok = find_in_blocks(snapshot->generation, partition, picked, times, found, st);
     if (ok)
         picked_drop(picked, found);
     mem_free(found);

@@ -1,5 +1,5 @@
 # The C halves of the benchmarks, which bench.py drives.
-add_library(fornax_workload STATIC source.c workload.c)
+add_library(fornax_workload STATIC origin.c workload.c)
 target_compile_options(fornax_workload PUBLIC ${FORNAX_WARNINGS})
 target_link_libraries(fornax_workload PUBLIC fornax_format)
 

@@ -10,6 +10,7 @@
 #include "querier/engine/merge.h"
 #include "querier/graph/callgraph.h"
 #include "store/admin.h"
+#include "store/read/partition.h"
 #include "test/bench/workload.h"
 
 enum { ROUNDS = 31 };
@@ -63,16 +64,15 @@ static bool decode_column(void *arg, size_t i, const char *bytes, unsigned lane,
     return ok;
 }
 
-static bool decode_slice(void *arg, const struct slice *slice, unsigned lane, struct status *st) {
-    (void)lane;
+static bool decode_slice(void *arg, const struct slice *slice, struct status *st) {
     struct bench *b = arg;
     struct columns plan = {0};
     b->plan = &plan;
-    if (b->stack_count < slice_stack_count(slice))
-        b->stack_count = slice_stack_count(slice);
-    bool ok = slice_plan(slice, &b->selection, &plan, st) &&
-              slice_visit(slice, plan.at, plan.len,
-                          &(struct column_visitor){decode_column, .arg = b}, st);
+    if (b->stack_count < slice->stack_count)
+        b->stack_count = slice->stack_count;
+    bool ok = partition_plan(partition_of(slice), &b->selection, &plan, st) &&
+              partition_visit(partition_of(slice), plan.at, plan.len,
+                              &(struct column_visitor){decode_column, .arg = b}, st);
     b->plan = NULL;
     vec_release(&plan);
     return ok;
@@ -86,7 +86,7 @@ static bool decode_all(void *arg, const struct reader *reader, struct status *st
 static bool read_the_tree(void *arg, const struct reader *reader, struct status *st) {
     struct bench *b = arg;
     tree_free(b->tree);
-    b->tree = read_tree(reader, &b->selection, TREE_BY_NAME, st);
+    b->tree = merge_tree(reader, &b->selection, TREE_BY_NAME, st);
     return b->tree != NULL;
 }
 
@@ -182,8 +182,8 @@ static bool run(const struct settings *s, struct status *st) {
               (options.bucket = bucket_open_directory(s->data ? s->data : "", st)) &&
               (store = store_open(&options, st));
     b.ingester = (struct ingester){.store = store, .pool = options.pool, .for_files = true};
-    b.one_core = (struct querier){.store = store};
-    b.all_cores = (struct querier){.store = store, .pool = options.pool};
+    b.one_core = (struct querier){.source = ok ? store_source(store) : NULL};
+    b.all_cores = (struct querier){.source = ok ? store_source(store) : NULL, .pool = options.pool};
     b.selection = (struct selection){&STR(DEFAULT_TENANT), 1, &b.selector, .end = INT64_MAX};
     ok = ok && selector_parse(&b.selector, STR("{pod!~\".*-0-0\"}"), st) &&
          pool_for(options.pool, workload_size(&s->workload), ingest_one, &b, st) &&

@@ -31,14 +31,14 @@ bool workload_open(struct workload *workload, const struct flag_list *paths, str
         return false;
     workload->source_count = paths->len;
     for (size_t i = 0; i < paths->len; i++)
-        if (!source_read(&workload->sources[i], paths->at[i], st))
+        if (!origin_read(&workload->sources[i], paths->at[i], st))
             return false;
     return true;
 }
 
 void workload_close(struct workload *workload) {
     for (size_t i = 0; i < workload->source_count; i++)
-        source_release(&workload->sources[i]);
+        origin_release(&workload->sources[i]);
     mem_free(workload->sources);
 }
 
@@ -50,12 +50,12 @@ struct draws {
     VEC_OF(struct draw);
 };
 
-static bool draw_by_weight(const struct source *source, uint64_t *seed, struct draws *out,
+static bool draw_by_weight(const struct origin *source, uint64_t *seed, struct draws *out,
                            struct status *st) {
     uint16_t *places = mem_array(source->profile->samples.len, sizeof *places, st); /* plus 1 */
     bool ok = places && vec_reserve(out, MOST_DISTINCT, st);
     for (int i = 0; ok && i < MOST_DRAWS && out->len < MOST_DISTINCT; i++) {
-        uint32_t sample = source_draw(source, seed);
+        uint32_t sample = origin_draw(source, seed);
         if (!places[sample]) {
             out->at[out->len++] = (struct draw){sample, NO_LEAF, 0};
             places[sample] = (uint16_t)out->len;
@@ -68,7 +68,7 @@ static bool draw_by_weight(const struct source *source, uint64_t *seed, struct d
 
 /* Stack n is sample n % samples, which after its first turn has a different leaf added on each.
  * Stepping by a large prime meets every stack once before any twice. */
-static bool draw_evenly(const struct source *source, uint64_t stacks, size_t number, uint64_t *seed,
+static bool draw_evenly(const struct origin *source, uint64_t stacks, size_t number, uint64_t *seed,
                         struct draws *out, struct status *st) {
     const struct profile *profile = source->profile;
     for (uint64_t i = 0; i < MOST_DISTINCT; i++) {
@@ -84,7 +84,7 @@ static bool draw_evenly(const struct source *source, uint64_t stacks, size_t num
     return true;
 }
 
-static bool draw_all(const struct source *source, uint64_t *seed, struct draws *out,
+static bool draw_all(const struct origin *source, uint64_t *seed, struct draws *out,
                      struct status *st) {
     if (!vec_resize(out, source->profile->samples.len, st))
         return false;
@@ -101,13 +101,13 @@ bool workload_make(const struct workload *w, size_t number, struct workload_prof
     size_t senders = (size_t)w->services * w->pods, sender = number % senders;
     size_t service = sender % w->services, pod = sender / w->services;
     int64_t age = (int64_t)(number / senders) * INTERVAL;
-    const struct source *source = &w->sources[service % w->source_count];
+    const struct origin *source = &w->sources[service % w->source_count];
     uint64_t seed = hash_next(&(uint64_t){w->seed << 40 ^ number});
     struct draws draws = {0};
     bool ok = w->kind == WORKLOAD_STEADY ? draw_by_weight(source, &seed, &draws, st)
               : w->kind == WORKLOAD_WIDE ? draw_evenly(source, w->stacks, number, &seed, &draws, st)
                                          : draw_all(source, &seed, &draws, st);
-    out->profile = ok ? source_excerpt(source, draws.at, draws.len, st) : NULL;
+    out->profile = ok ? origin_excerpt(source, draws.at, draws.len, st) : NULL;
     vec_release(&draws);
     if (!out->profile)
         return false;

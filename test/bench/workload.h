@@ -4,7 +4,7 @@
 #define BENCH_WORKLOAD_H
 #include "pkg/model/labels.h"
 #include "pkg/sys/flags.h"
-#include "test/bench/source.h"
+#include "test/bench/origin.h"
 
 enum workload_kind {
     WORKLOAD_STEADY, /* stacks by weight: hour, day and, with many services, fleet */
@@ -20,7 +20,7 @@ struct workload {
     int64_t pod_lifetime; /* after which a pod gets a new name; 0 is never */
     uint64_t stacks;
     const char *prefix;     /* of the services' names */
-    struct source *sources; /* services take turns at them */
+    struct origin *sources; /* services take turns at them */
     size_t source_count;
 };
 

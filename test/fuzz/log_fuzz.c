@@ -3,7 +3,7 @@
  * It is read as a file, and as the objects of a shared bucket. What can be sealed must give a sound
  * block with the same answers. */
 #include "store/encoding/keys.h"
-#include "store/head/log.h"
+#include "store/head/headlog_file.h"
 #include "test/fuzz/stored.h"
 
 #define MAGIC STR("FORNAXLG")

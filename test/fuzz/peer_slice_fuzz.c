@@ -26,10 +26,11 @@ static void write_block(void) {
     struct store_row row = {{labels, 2}, CLOCK_DAY, .samples = &(uint32_t){0}, .sample_count = 1};
     struct store_profile profile = {file.profiles.at[0], .rows = &row, .row_count = 1};
     ok = store_write(writer, tenant, &profile, 1, &st) && store_seal(writer, &st);
-    struct snapshot *snapshot = ok ? snapshot_take(writer, true, &st) : NULL;
-    ok = snapshot && snapshot_slices(snapshot, &selection, &slices, &st);
+    struct source *source = store_source(writer);
+    struct snapshot *snapshot = ok ? source->ops->snapshot(source, true, &st) : NULL;
+    ok = snapshot && source->ops->slices(snapshot, &selection, &slices, &st);
     assert(ok && slices.len == 1);
-    slice_encode(slices.at, &true_name);
+    slices.at[0]->ops->encode(slices.at[0], &true_name);
     slices_release(&slices);
     snapshot_release(snapshot);
     format_result_release(&file);
@@ -45,10 +46,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct status st = {0};
     struct slices slices = {0};
     stored_open(&stored); /* with an empty cache */
-    struct tree *tree =
-        slice_decode(stored.store, buf_view(&name), &selection, &slices, &st)
-            ? merge_slices(slices.at, slices.len, &selection, TREE_BY_NAME, NULL, NULL, &st)
-            : NULL;
+    struct source *source = store_source(stored.store);
+    struct scan scan = {.selection = &selection};
+    struct tree *tree = NULL;
+    if (source->ops->decode(source, buf_view(&name), &selection, &slices, &st))
+        tree = merge_slices(slices.at, slices.len, &scan, TREE_BY_NAME, &st);
     if (str_equal(buf_view(&name), buf_view(&true_name)))
         assert(tree && tree->total == 3);
     else

@@ -1,8 +1,10 @@
 #include "test/fuzz/stored.h"
 
-#include "querier/engine/read.h"
+#include "pkg/sys/log.h"
+#include "querier/engine/merge.h"
+#include "querier/engine/merge_profile.h"
 #include "store/encoding/keys.h"
-#include "store/read/snapshot_internal.h"
+#include "store/read/partition.h"
 
 void stored_init(struct stored *stored, const struct change *change) {
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_LOGFMT);
@@ -42,20 +44,13 @@ void stored_check_refusal(const struct status *st) {
 
 static void read_slice(const struct slice *slice, const struct selection *selection) {
     struct picked picked = {0};
-    struct columns plan = {0};
-    struct cache_pin *pin = NULL;
     struct status st;
-    int64_t *sums = NULL;
-    bool ok =
-        slice_pick(slice, selection, true, &picked, &st) &&
-        slice_plan(slice, selection, &plan, &st) &&
-        slice_names(slice, TREE_BY_LINE, NULL, &pin, &st) &&
-        (sums = slice_sum(slice, selection, &plan, slice_stack_count(slice), NULL, NULL, &st));
-    if (!ok && st.code != STATUS_OUT_OF_RANGE)
+    struct tree *tree = NULL;
+    if (partition_pick(partition_of(slice), selection, PICK_ROWS_AND_IDS, &picked, &st))
+        tree = merge_slices(&slice, 1, &(struct scan){.selection = selection}, TREE_BY_LINE, &st);
+    if (!tree && st.code != STATUS_OUT_OF_RANGE)
         stored_check_refusal(&st);
-    mem_free(sums);
-    cache_unpin(pin);
-    vec_release(&plan);
+    tree_free(tree);
     picked_release(&picked);
 }
 
@@ -65,12 +60,13 @@ void stored_read_all(struct stored *stored) {
     of_a_span.span_id_count = 1;
     struct slices slices = {0};
     struct status st;
-    struct snapshot *snapshot = snapshot_take(stored->store, true, &st);
-    if (!snapshot || !snapshot_slices(snapshot, &select_everything, &slices, &st))
+    struct source *source = store_source(stored->store);
+    struct snapshot *snapshot = source->ops->snapshot(source, true, &st);
+    if (!snapshot || !source->ops->slices(snapshot, &select_everything, &slices, &st))
         stored_check_refusal(&st);
     for (size_t i = 0; i < slices.len; i++) {
-        read_slice(&slices.at[i], &select_everything);
-        read_slice(&slices.at[i], &of_a_span);
+        read_slice(slices.at[i], &select_everything);
+        read_slice(slices.at[i], &of_a_span);
     }
     slices_release(&slices);
     snapshot_release(snapshot);
@@ -105,10 +101,10 @@ static bool add_points(void *arg, struct labels labels, const struct point *poin
 
 static bool add_up(void *arg, const struct reader *reader, struct status *st) {
     struct totals *t = arg;
-    struct point_query points = {.visit = add_points, .visit_arg = &t->of_points};
-    struct tree *tree = read_tree(reader, &t->selection, TREE_BY_NAME, st);
-    struct profile *profile = tree ? read_profile(reader, &t->selection, st) : NULL;
-    bool ok = profile && read_points(reader, &t->selection, &points, st);
+    struct point_visitor points = {.visit = add_points, .arg = &t->of_points};
+    struct tree *tree = merge_tree(reader, &t->selection, TREE_BY_NAME, st);
+    struct profile *profile = tree ? merge_profile(reader, &t->selection, st) : NULL;
+    bool ok = profile && read_points(reader, &t->selection, NULL, points, st);
     t->of_tree = ok ? tree->total : 0;
     for (size_t i = 0; ok && i < profile->values.len; i++)
         t->of_profile += profile->values.at[i];
@@ -121,7 +117,8 @@ int64_t stored_total(struct stored *stored, struct str tenant, struct time_range
     struct totals t = {
         .selection = {&tenant, 1, &(struct selector){0}, .start = times.min, .end = times.max}};
     struct status st;
-    if (!read_run(&(struct querier){.store = stored->store}, NULL, add_up, &t, &st)) {
+    if (!read_run(&(struct querier){.source = store_source(stored->store)}, NULL, add_up, &t,
+                  &st)) {
         assert(st.code == STATUS_OUT_OF_RANGE);
         return -1;
     }

@@ -1,5 +1,8 @@
 #include "test/support/store_model.h"
 
+#include "querier/engine/merge.h"
+#include "querier/engine/merge_profile.h"
+
 #include <stdio.h>
 
 #include "test/support/tree_text.h"
@@ -244,8 +247,8 @@ static bool count_points(void *arg, struct labels labels, const struct point *po
 static bool take_census(void *arg, const struct reader *reader, struct status *st) {
     struct census *c = arg;
     memset(c->seen, 0, sizeof c->seen);
-    struct point_query query = {.with_ids = true, .visit = count_points, .visit_arg = c};
-    return read_points(reader, &c->question.selection, &query, st);
+    struct point_visitor query = {.with_ids = true, .visit = count_points, .arg = c};
+    return read_points(reader, &c->question.selection, NULL, query, st);
 }
 
 void model_settle(struct model *model, const struct querier *querier) {
@@ -350,12 +353,12 @@ static bool examine(void *arg, const struct reader *reader, struct status *st) {
     const struct examination *e = arg;
     const struct selection *selection = &e->question.selection;
     struct answer got = {0};
-    struct point_query points = {.visit = add_points, .visit_arg = &got};
-    struct tree *tree = read_tree(reader, selection, TREE_BY_NAME, st);
-    struct profile *profile = tree ? read_profile(reader, selection, st) : NULL;
+    struct point_visitor points = {.visit = add_points, .arg = &got};
+    struct tree *tree = merge_tree(reader, selection, TREE_BY_NAME, st);
+    struct profile *profile = tree ? merge_profile(reader, selection, st) : NULL;
     bool ok = profile && check_tree(&e->expected, tree, st) &&
-              read_points(reader, selection, &points, st) &&
-              read_series(reader, selection, note_series, &got, st);
+              read_points(reader, selection, NULL, points, st) &&
+              read_series(reader, selection, (struct series_visitor){note_series, &got}, st);
     if (ok) {
         check_profile(&e->expected, profile);
         assert_int_equal(got.total, e->expected.total);

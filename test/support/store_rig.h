@@ -19,7 +19,8 @@ static inline bool rig_open(struct rig *rig, struct bucket *bucket, struct store
                             struct status *st) {
     options.bucket = bucket;
     *rig = (struct rig){bucket, bucket ? store_open(&options, st) : NULL, {.pool = options.pool}};
-    rig->querier.store = rig->store;
+    if (rig->store)
+        rig->querier.source = store_source(rig->store);
     return rig->store != NULL;
 }
 
@@ -32,6 +33,13 @@ static inline void rig_close(struct rig *rig) {
     store_close(rig->store);
     bucket_close(rig->bucket);
     *rig = (struct rig){0};
+}
+
+/* The newest generation. It lasts until the store next reads or commits a manifest. */
+static inline const struct generation *rig_generation(const struct rig *rig) {
+    struct generation *generation = catalog_acquire(store_catalog(rig->store));
+    generation_release(generation);
+    return generation;
 }
 
 static inline void rig_fail_on_damage(void *arg, const char *damage) {

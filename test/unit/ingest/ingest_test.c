@@ -113,9 +113,9 @@ static bool dump_store(void *arg, const struct reader *reader, struct status *st
                             .tenant_count = 1,
                             .selector = &(struct selector){0},
                             .end = INT64_MAX};
-    struct point_query query = {
-        .by_span = ((struct dump *)arg)->by_span, .visit = dump_points, .visit_arg = arg};
-    return read_points(reader, &all, &query, st);
+    struct point_visitor query = {
+        .by_span = ((struct dump *)arg)->by_span, .visit = dump_points, .arg = arg};
+    return read_points(reader, &all, NULL, query, st);
 }
 
 static int compare_lines(const void *a, const void *b) {
@@ -125,7 +125,8 @@ static int compare_lines(const void *a, const void *b) {
 /* A line for each point, sorted. */
 static void assert_dump(struct dump dump, const char *expected) {
     struct buf text = {0};
-    assert_ok(read_run(&(struct querier){.store = ingester.store}, NULL, dump_store, &dump, ST));
+    assert_ok(read_run(&(struct querier){.source = store_source(ingester.store)}, NULL, dump_store,
+                       &dump, ST));
     vec_sort(dump.lines.at, dump.lines.len, sizeof *dump.lines.at, compare_lines);
     for (size_t i = 0; i < dump.lines.len; i++)
         buf_printf(&text, "%s\n", dump.lines.at[i].ptr);
@@ -257,7 +258,7 @@ TEST(a_name_is_found_from_the_sample_types) {
     profile_free(profile);
 }
 
-TEST(addresses_go_where_there_are_names_and_build_ids_point_to_sources) {
+TEST(addresses_go_where_there_are_names_and_build_ids_stay) {
     struct profile *profile = one_sample("");
     struct mapping named = {.start = 1, .limit = 2, .offset = 3, .flags = MAPPING_HAS_FUNCTIONS};
     assert_ok(profile_add_string(profile, STR("old"), &named.build_id, ST) &&
@@ -273,11 +274,8 @@ TEST(addresses_go_where_there_are_names_and_build_ids_point_to_sources) {
     const struct mapping *mappings = profile->mappings.at;
     assert_true(locations[0].address == 7 && !locations[1].address && locations[2].address == 9);
     assert_true(!mappings[1].start && !mappings[1].limit && !mappings[1].offset);
-    assert_str(profile_str(profile, mappings[1].build_id),
-               "{\"repository\":\"a\\\"b\",\"build_id\":\"old\",\"root_path\":\"/\"}");
-    assert_str(profile_str(profile, mappings[locations[0].mapping].build_id),
-               "{\"repository\":\"a\\\"b\",\"root_path\":\"/\"}");
-    assert_int_equal(mappings[0].build_id, 0);
+    assert_str(profile_str(profile, mappings[1].build_id), "old");
+    assert_int_equal(locations[0].mapping, 0);
     profile_free(profile);
 }
 
@@ -348,7 +346,7 @@ int main(void) {
         STORE_TEST(timed_samples_give_a_row_for_each_series_and_millisecond),
         STORE_TEST(types_are_spelled_by_their_format),
         STORE_TEST(a_name_is_found_from_the_sample_types),
-        STORE_TEST(addresses_go_where_there_are_names_and_build_ids_point_to_sources),
+        STORE_TEST(addresses_go_where_there_are_names_and_build_ids_stay),
         STORE_TEST(faults_are_named_and_nothing_is_stored),
         STORE_TEST(running_out_of_memory_is_an_error),
     };

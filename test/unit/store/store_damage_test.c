@@ -6,7 +6,7 @@
 
 #include "pkg/sys/metrics.h"
 #include "store/encoding/format.h"
-#include "store/head/log.h"
+#include "store/head/headlog.h"
 #include "test/support/store_rig.h"
 
 struct scene {

@@ -1,5 +1,8 @@
 /* However the data lies in heads, blocks and rollups, every answer is the naive one. */
-#include "store/maintain/rewrite.h"
+#include "querier/engine/merge.h"
+#include "querier/engine/stats.h"
+#include "store/maintain/merge.h"
+#include "store/read/block_partition.h"
 #include "test/support/store_rig.h"
 
 static void take_a_step(struct rig *rig, struct model *model, struct fault_disk *disk,
@@ -49,19 +52,19 @@ static bool analyse(void *out, const struct reader *reader, struct status *st) {
     struct selection selection = {&STR("one"), 1, &(struct selector){0},
                                   .start = MODEL_START + 7 * CLOCK_MINUTE + 13,
                                   .end = MODEL_START + 111 * CLOCK_MINUTE + 17};
-    return read_analyze(reader, &selection, out, st);
+    return stats_usage(reader, &selection, out, st);
 }
 
 TEST(rollups_save_most_of_the_reading) {
     struct model *model = model_new(7, 2 * CLOCK_HOUR);
     struct fault_disk *disk = fault_disk_new(1);
     struct rig rig;
-    struct read_analysis analysis;
+    struct selection_usage analysis;
     assert_ok(rig_open_disk(&rig, disk, ST));
     for (int i = 0; i < 1000; i++)
         assert_ok(model_push(model, rig.store, ST));
     assert_ok(store_seal(rig.store, ST) && read_run(&rig.querier, NULL, analyse, &analysis, ST));
-    assert_in_range(analysis.blocks.entries, 1, analysis.blocks.samples / 10);
+    assert_in_range(analysis.long_term.sum.entries, 1, analysis.long_term.sum.samples / 10);
     for (int i = 0; i < 100; i++)
         assert_ok(model_query(model, &rig.querier, false, ST));
     rig_close(&rig);
@@ -77,14 +80,16 @@ TEST(rewriting_a_block_leaves_only_its_footer_in_the_cache) {
     for (int i = 0; i < 20; i++)
         assert_ok(model_push(model, rig.store, ST));
     assert_ok(store_seal(rig.store, ST));
-    const struct block_meta *block = rig.store->catalog->manifest.blocks.at;
+    const struct catalog *catalog = store_catalog(rig.store);
+    struct cache *cache = catalog_options(catalog)->cache;
+    const struct block_meta *block = rig_generation(&rig)->manifest.blocks.at;
     struct slices slices = {0};
     struct block_metas made = {0};
-    assert_ok(slices_of_block(rig.store, block, &select_everything, TIME_RANGE_ALL, &slices, ST));
-    size_t footer = cache_size(rig.store->cache);
-    assert_ok(rewrite_blocks(rig.store, block, 1, NULL, &made, NULL, ST));
+    assert_ok(block_partitions(catalog, block, &select_everything, TIME_RANGE_ALL, &slices, ST));
+    size_t footer = cache_size(cache);
+    assert_ok(merge_blocks(&(struct block_merge){.catalog = catalog}, block, 1, &made, ST));
     assert_int_equal(made.len, 1);
-    assert_int_equal(cache_size(rig.store->cache), footer);
+    assert_int_equal(cache_size(cache), footer);
     vec_release(&made);
     slices_release(&slices);
     rig_close(&rig);
@@ -94,12 +99,13 @@ TEST(rewriting_a_block_leaves_only_its_footer_in_the_cache) {
 
 TEST(a_store_in_memory_gives_the_same_answers) {
     struct model *model = model_new(3, CLOCK_HOUR);
-    struct querier querier = {.store = store_open(&(struct store_options){.writes = true}, ST)};
-    assert_ok(querier.store);
+    struct store *store = store_open(&(struct store_options){.writes = true}, ST);
+    assert_ok(store);
+    struct querier querier = {.source = store_source(store)};
     for (int i = 0; i < 100; i++)
-        assert_ok(model_push(model, querier.store, ST) && model_retry(model, querier.store, ST) &&
+        assert_ok(model_push(model, store, ST) && model_retry(model, store, ST) &&
                   model_query(model, &querier, false, ST));
-    store_close(querier.store);
+    store_close(store);
     free(model);
 }
 
@@ -110,7 +116,7 @@ TEST(replaced_blocks_stay_while_a_query_may_want_them) {
     assert_ok(rig_open_disk(&rig, disk, ST));
     for (int i = 0; i < 6; i++)
         assert_ok(model_push(model, rig.store, ST) && store_seal(rig.store, ST));
-    struct snapshot *snapshot = snapshot_take(rig.store, true, ST);
+    struct snapshot *snapshot = rig.querier.source->ops->snapshot(rig.querier.source, true, ST);
     assert_ok(snapshot && store_compact(rig.store, true, NULL, ST) && store_tidy(rig.store, ST));
     assert_in_range(rig_count(&rig, "blocks/"), 7, 8);
     snapshot_release(snapshot);
@@ -132,7 +138,7 @@ struct pusher {
 static bool push_and_read(void *arg, size_t i, unsigned lane, struct status *st) {
     (void)lane;
     struct pusher *pusher = (struct pusher *)arg + i;
-    struct read_analysis analysis;
+    struct selection_usage analysis;
     for (int round = 0; round < 150; round++)
         if (!model_push(pusher->model, pusher->rig->store, st) ||
             !read_run(&pusher->rig->querier, NULL, analyse, &analysis, st))
@@ -211,7 +217,7 @@ TEST(retention_clamps_queries_and_drops_whole_blocks) {
 
 static bool sum_all(void *total, const struct reader *reader, struct status *st) {
     struct selection selection = {&STR("one"), 1, &(struct selector){0}, .end = *(int64_t *)total};
-    struct tree *tree = read_tree(reader, &selection, TREE_BY_NAME, st);
+    struct tree *tree = merge_tree(reader, &selection, TREE_BY_NAME, st);
     *(int64_t *)total = tree ? tree->total : 0;
     tree_free(tree);
     return tree != NULL;

@@ -1,8 +1,6 @@
 /* Several processes on one bucket, any of which may fail, die or freeze at any request. */
 #include "store/encoding/format.h"
 #include "store/encoding/keys.h"
-#include "store/internal.h"
-#include "store/read/snapshot.h"
 #include "test/support/memory_bucket.h"
 #include "test/support/store_rig.h"
 
@@ -58,14 +56,12 @@ TEST(retries_on_other_writers_count_once_before_and_after_sealing) {
     finish(&c);
 }
 
-static bool decode_as(struct store *store, const struct slice *slice, struct str tenant) {
+static bool decode_as(struct store *store, const struct buf *name, struct str tenant) {
+    struct source *source = store_source(store);
     struct selection selection = {.tenants = &tenant, .tenant_count = 1};
     struct slices decoded = {0};
-    struct buf name = {0};
-    slice_encode(slice, &name);
-    bool ok = buf_ok(&name, ST) && slice_decode(store, buf_view(&name), &selection, &decoded, ST);
+    bool ok = source->ops->decode(source, buf_view(name), &selection, &decoded, ST);
     slices_release(&decoded);
-    buf_release(&name);
     return ok;
 }
 
@@ -76,18 +72,20 @@ TEST(a_peer_cannot_name_a_slice_of_another_tenant) {
         assert_ok(model_push(c.model, c.a.store, ST));
     assert_ok(store_seal(c.a.store, ST));
     struct selection all = {&STR("one"), 1, &(struct selector){0}, .end = INT64_MAX};
-    struct snapshot *snapshot = snapshot_take(c.querier.store, true, ST);
+    struct source *source = store_source(c.querier.store);
+    struct snapshot *snapshot = source->ops->snapshot(source, true, ST);
     struct slices slices = {0};
-    assert_ok(snapshot && snapshot_slices(snapshot, &all, &slices, ST) && slices.len);
-    struct slice slice = slices.at[0];
-    assert_ok(decode_as(c.b.store, &slice, STR("one")));
-    assert_fails(decode_as(c.b.store, &slice, STR("two")), STATUS_INVALID_ARGUMENT,
-                 "no such slice");
+    assert_ok(snapshot && source->ops->slices(snapshot, &all, &slices, ST) && slices.len);
+    struct buf name = {0};
+    slices.at[0]->ops->encode(slices.at[0], &name);
+    assert_ok(buf_ok(&name, ST) && decode_as(c.b.store, &name, STR("one")));
+    assert_fails(decode_as(c.b.store, &name, STR("two")), STATUS_INVALID_ARGUMENT, "no such slice");
 
-    struct block_meta forged = *slice.block.meta;
-    forged.tenant = STR("two");
-    slice.block.meta = &forged;
-    assert_fails(decode_as(c.b.store, &slice, STR("two")), STATUS_DATA_LOSS, "not the block");
+    char *tenant = name.ptr + sizeof(struct hash128) + 1; /* after the block's id and a length */
+    assert_memory_equal(tenant, "one", 3);
+    memcpy(tenant, (char[]){'t', 'w', 'o'}, 3);
+    assert_fails(decode_as(c.b.store, &name, STR("two")), STATUS_DATA_LOSS, "not the block");
+    buf_release(&name);
     slices_release(&slices);
     snapshot_release(snapshot);
     finish(&c);
@@ -118,11 +116,6 @@ struct freeze {
     unsigned deeds;
 };
 
-static bool seal_own(struct store *store, struct status *st) {
-    writer_close_head(store, INT64_MAX);
-    return seal_heads(store, false, st);
-}
-
 /* While one is frozen, another seals its log, replaces its inputs, or sweeps its outputs away. */
 static void overtake(void *arg, const char *operation, const char *key) {
     (void)operation, (void)key;
@@ -132,10 +125,10 @@ static void overtake(void *arg, const char *operation, const char *key) {
     struct store *store = f->cluster->b.store;
     struct status st;
     memory_objects_age(f->cluster->objects, CLOCK_HOUR);
-    assert_true(!(f->deeds & SEAL_OWN) || seal_own(store, &st));
+    assert_true(!(f->deeds & SEAL_OWN) || store_seal_own(store, &st));
     assert_true(!(f->deeds & SEAL_ALL) || store_seal(store, &st));
-    assert_true(!(f->deeds & COMPACT) ||
-                (catalog_reload(store, &st) && store_compact(store, true, NULL, &st)));
+    assert_true(!(f->deeds & COMPACT) || (catalog_reload(store_catalog(store), &st) &&
+                                          store_compact(store, true, NULL, &st)));
     assert_true(!(f->deeds & SWEEP) || store_tidy(store, &st));
 }
 
@@ -172,7 +165,7 @@ TEST(two_writers_may_seal_the_same_profile_at_once) {
         start(&c, 6);
         assert_ok(model_push(c.model, c.a.store, ST) && model_retry(c.model, c.b.store, ST));
         plan_freeze(&freeze, &c, &c.a, n, SEAL_OWN);
-        assert_ok(seal_own(c.a.store, ST));
+        assert_ok(store_seal_own(c.a.store, ST));
         thaw_and_finish(&freeze);
     }
 }
@@ -230,8 +223,8 @@ static size_t count_damage(struct store *store, bool drop) {
     return verification.damaged;
 }
 
-static struct hash128 first_log(const struct store *store) {
-    return store->catalog->manifest.logs.at[0].id;
+static struct hash128 first_log(const struct rig *rig) {
+    return rig_generation(rig)->manifest.logs.at[0].id;
 }
 
 /* `a` writes three groups, of which the model keeps only the first. Gives the key of the second. */
@@ -240,7 +233,7 @@ static struct key doom_a_group(struct cluster *c) {
     size_t sound = c->model->count;
     assert_ok(model_push(c->model, c->a.store, ST) && model_push(c->model, c->a.store, ST));
     give_up_from(c->model, sound);
-    struct hash128 log = first_log(c->a.store);
+    struct hash128 log = first_log(&c->a);
     return key_of_log_group(&log, 2);
 }
 
@@ -272,7 +265,7 @@ TEST(a_log_that_was_copied_from_a_directory_is_not_taken_for_an_empty_one) {
     struct log_meta log = {.id = {{1}}};
     start(&c, 5);
     assert_ok(bucket_put(c.b.bucket, key_of_log_file(&log.id).text, STR("data"), NULL, NULL, ST) &&
-              commit_change(c.b.store, &(struct change){.add_log = &log}, ST));
+              catalog_commit(store_catalog(c.b.store), &(struct change){.add_log = &log}, ST));
     assert_fails(store_seal(c.b.store, ST), STATUS_DATA_LOSS, "copied from a directory");
     assert_int_equal(count_damage(c.b.store, true), 1);
     assert_ok(store_tidy(c.b.store, ST));
@@ -324,7 +317,7 @@ TEST(a_process_that_outlives_a_restore_deletes_and_acknowledges_nothing) {
     struct cluster c;
     start(&c, 7);
     restore_a_backup_beside_a(&c);
-    assert_ok(model_push(c.model, c.b.store, ST) && seal_own(c.b.store, ST));
+    assert_ok(model_push(c.model, c.b.store, ST) && store_seal_own(c.b.store, ST));
     memory_objects_age(c.objects, CLOCK_HOUR);
     bool tidied = store_tidy(c.a.store, ST);
     rig_check(&c.querier, c.model);
@@ -340,8 +333,8 @@ TEST(a_process_follows_a_restored_store_that_has_overtaken_it) {
     start(&c, 7);
     restore_a_backup_beside_a(&c);
     for (int i = 0; i < 10; i++)
-        assert_ok(commit_change(c.b.store, &(struct change){0}, ST));
-    assert_ok(catalog_reload(c.a.store, ST) && model_push(c.model, c.a.store, ST) &&
+        assert_ok(catalog_commit(store_catalog(c.b.store), &(struct change){0}, ST));
+    assert_ok(catalog_reload(store_catalog(c.a.store), ST) && model_push(c.model, c.a.store, ST) &&
               store_tidy(c.a.store, ST));
     finish(&c);
 }

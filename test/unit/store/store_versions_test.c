@@ -1,8 +1,7 @@
 /* What this release does with what a later one may write, as docs/storage-format.md promises. */
 #include "store/encoding/format.h"
 #include "store/encoding/keys.h"
-#include "store/head/log.h"
-#include "store/internal.h"
+#include "store/head/headlog_file.h"
 #include "test/support/memory_bucket.h"
 #include "test/support/store_rig.h"
 
@@ -51,7 +50,7 @@ static void assert_refused(struct scene *s, const char *message) {
 static void refuse_record_with(size_t offset, char byte, const char *message) {
     struct scene s;
     set_scene(&s);
-    struct hash128 id = s.rig.store->catalog->manifest.logs.at[0].id;
+    struct hash128 id = rig_generation(&s.rig)->manifest.logs.at[0].id;
     struct key key = key_of_log_group(&id, 1);
     take_out(&s, key.text);
     s.bytes.ptr[offset] = byte;
@@ -64,9 +63,9 @@ static void refuse_record_with(size_t offset, char byte, const char *message) {
     assert_refused(&s, message);
     assert_fails(store_seal(s.rig.store, ST), STATUS_FAILED_PRECONDITION, message);
     size_t torn;
-    assert_fails(
-        headlog_replay_file(buf_view(&s.bytes), "file", s.rig.store->catalog->heads[0], &torn, ST),
-        STATUS_FAILED_PRECONDITION, message);
+    assert_fails(headlog_replay_file(buf_view(&s.bytes), "file", rig_generation(&s.rig)->heads[0],
+                                     &torn, ST),
+                 STATUS_FAILED_PRECONDITION, message);
     end_scene(&s);
 }
 
@@ -79,7 +78,7 @@ TEST(a_block_of_a_newer_version_is_refused_and_never_dropped) {
     struct scene s;
     set_scene(&s);
     assert_ok(store_seal(s.rig.store, ST));
-    struct block_meta meta = s.rig.store->catalog->manifest.blocks.at[0];
+    struct block_meta meta = rig_generation(&s.rig)->manifest.blocks.at[0];
     struct key key = key_of_block(&meta.id);
     take_out(&s, key.text);
     s.bytes.ptr[s.bytes.len - 16] = STORE_FORMAT_VERSION + 1;

@@ -1,70 +1,53 @@
 #include "querier/engine/output.h"
 
-#include "querier/graph/reshape.h"
 #include "test/support/testing.h"
-#include "test/support/tree_text.h"
+#include "test/support/toy_source.h"
 
 struct attempt {
     const struct output *output;
-    const struct view *view;
-    bool compares;
+    struct querier querier;
+    struct query query;
 };
 
-static struct tree *current(void *arg, struct status *st) {
-    (void)arg;
-    return tree_from_text("main;log 1\nmain;read 3\nmain;work 2\nmain;work;hash 4\n", st);
-}
-
-static struct tree *tree(void *arg, struct status *st) {
-    struct tree *after = current(arg, st);
-    if (!after || !((struct attempt *)arg)->compares)
-        return after;
-    struct tree *before = tree_from_text("main;read 5\nmain;gone 1\n", st);
-    struct tree *joined = before ? tree_join(after, before, st) : NULL;
-    tree_free(before);
-    tree_free(after);
-    return joined;
-}
-
-static struct profile *profile(void *arg, int64_t max_nodes, struct status *st) {
-    (void)max_nodes;
-    struct tree *whole = current(arg, st);
-    struct profile *made = whole ? reshape_to_profile(whole, NULL, st) : NULL;
-    tree_free(whole);
-    return made;
-}
-
-static bool divisors(void *arg, const struct tree *joined, struct divisors *out,
-                     struct status *st) {
-    (void)arg, (void)st;
-    *out = (struct divisors){(double)joined->total, (double)joined->baseline_total};
-    return true;
-}
-
-static bool write_once(void *arg, struct status *st) {
+static bool answer_and_write(void *arg, const struct reader *reader, struct status *st) {
     const struct attempt *attempt = arg;
-    struct output_source source = {
-        .tree = tree, .lines = current, .profile = profile, .divisors = divisors};
-    struct output_request request = {
-        .source = &source, .arg = arg, .view = attempt->view, .max_nodes = 3};
+    struct answer answer = {0};
     struct buf out = {0};
-    bool ok = output_write(attempt->output, &request, &out, st);
+    bool ok = answer_make(reader, &attempt->query, attempt->output->kind, &answer, st) &&
+              attempt->output->write(&answer, &(struct output_options){0}, &out, st);
     assert_true(!ok || (out.len && !out.failed));
     buf_release(&out);
+    answer_release(&answer);
     return ok;
 }
 
+static bool write_once(void *attempt, struct status *st) {
+    return read_run(&((struct attempt *)attempt)->querier, NULL, answer_and_write, attempt, st);
+}
+
 TEST(every_format_survives_a_lack_of_memory) {
+    struct toy_source toy;
+    toy_source_init(
+        &toy, (struct toy_profile[]){{0, "a", NULL, 1, 5, 1}, {1, "a", "v", 2, 3, 0}, {0}}, "");
     struct view *view = view_new(&(struct view_options){0}, ST);
     assert_ok(view);
+    struct query_side side = {.selection = {.selector = &(struct selector){0}, .end = INT64_MAX},
+                              .view = view};
     for (size_t i = 0; output_names[i]; i++) {
         if (strcmp(output_names[i], "callgraph-svg") == 0) /* each attempt would run Graphviz */
             continue;
-        testing_fail_each_allocation(write_once, &(struct attempt){&outputs[i], view, false});
+        struct attempt attempt = {&outputs[i],
+                                  {.source = &toy.source},
+                                  {side, side, .divisor = DIVISOR_SHARE, .max_nodes = 2}};
+        attempt.query.baseline.selection.end = CLOCK_SECOND;
+        output_adjust(&outputs[i], &attempt.query);
+        testing_fail_each_allocation(write_once, &attempt);
+        attempt.query.has_baseline = true;
         if (outputs[i].features & OUTPUT_COMPARES)
-            testing_fail_each_allocation(write_once, &(struct attempt){&outputs[i], view, true});
+            testing_fail_each_allocation(write_once, &attempt);
     }
     view_free(view);
+    symdb_free(toy.db);
 }
 
 TEST(the_longest_ending_chooses_the_format) {

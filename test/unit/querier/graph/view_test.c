@@ -80,7 +80,7 @@ static void check_filter(const struct view *view, const struct view_options *opt
                          const struct tree *tree) {
     bool counted[MODEL_STACKS * MODEL_DEPTH + 1];
     struct model_stack paths[COUNT_OF(counted)] = {{0}};
-    assert_ok(view_filter(&(struct view_filter_arg){view, NULL}, tree, counted, ST));
+    assert_ok(view_filter(view, tree, NULL, counted, ST));
     for (uint32_t i = 0; i < tree->count; i++) {
         if (i) {
             paths[i] = paths[tree->parent[i]];

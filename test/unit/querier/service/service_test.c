@@ -43,6 +43,7 @@ static const struct example {
      "{" SELECTION "," BASELINE ",\"function\":\"main\",\"sandwich\":true}"},
 };
 
+static struct store *store;
 static struct querier querier;
 static struct router *router;
 static struct cancel cancel;
@@ -58,13 +59,14 @@ static void store_example(void) {
         profile_add_frame(profile, &(struct profile_frame){.name = STR("work")}, &stack[1], ST));
     add_sample(profile, stack, 2, 5);
     const uint32_t first = 0;
-    struct label labels[2][3];
+    struct label labels[2][4];
     struct store_row rows[2];
     for (size_t i = 0; i < 2; i++) {
         labels[i][0] = (struct label){STR(LABEL_PROFILE_TYPE), STR(TYPE)};
         labels[i][1] = (struct label){STR("pod"), i ? STR("b") : STR("a")};
-        labels[i][2] = (struct label){STR(LABEL_SERVICE), STR("shop")};
-        rows[i] = (struct store_row){.labels = {labels[i], 3},
+        labels[i][2] = (struct label){STR(LABEL_GIT_REF), i ? STR("v2") : STR("v1")};
+        labels[i][3] = (struct label){STR(LABEL_SERVICE), STR("shop")};
+        rows[i] = (struct store_row){.labels = {labels[i], 4},
                                      .time = 2 * CLOCK_SECOND,
                                      .samples = &first,
                                      .sample_count = 1};
@@ -72,14 +74,15 @@ static void store_example(void) {
     struct span span = {.id = {{1}}, .trace = {{2}}};
     struct store_profile stored = {
         .profile = profile, .id = {{3}}, .spans = &span, .rows = rows, .row_count = 2};
-    assert_ok(store_write(querier.store, tenant, &stored, 1, ST));
+    assert_ok(store_write(store, tenant, &stored, 1, ST));
     profile_free(profile);
 }
 
 static int set_up(void **state) {
     (void)state;
-    assert_ok(querier.store =
-                  store_open(&(struct store_options){.writes = true, .manual = true}, ST));
+    store = store_open(&(struct store_options){.writes = true, .manual = true}, ST);
+    assert_ok(store);
+    querier.source = store_source(store);
     assert_ok((router = router_new(ST)) && service_register(router, &querier, ST));
     store_example();
     return 0;
@@ -88,7 +91,7 @@ static int set_up(void **state) {
 static int tear_down(void **state) {
     (void)state;
     router_free(router);
-    store_close(querier.store);
+    store_close(store);
     return 0;
 }
 
@@ -104,13 +107,19 @@ static bool attempt_method(void *arg, struct status *st) {
     const struct example *example = arg;
     const struct endpoint *endpoint = find_method(example->method);
     struct arena arena = {0};
-    struct rpc_call call = {
-        .arena = &arena, .cancel = &cancel, .tenants = &tenant, .tenant_count = 1};
+    struct buf encoded = {0};
+    struct rpc_call call = {.arena = &arena,
+                            .cancel = &cancel,
+                            .tenants = &tenant,
+                            .tenant_count = 1,
+                            .encoded_response = &encoded};
     void *request = proto_json_read(endpoint->types->input, str_from(example->request), &arena, st);
     void *response = request ? proto_new(endpoint->types->output, &arena, st) : NULL;
     bool ok = response && endpoint->method->run(endpoint->self, &call, request, response, st);
     if (ok)
-        assert_true(protobuf_c_message_get_packed_size(response) > 0);
+        assert_true(protobuf_c_message_get_packed_size(response) > 0 ||
+                    (encoded.len && !encoded.failed));
+    buf_release(&encoded);
     arena_release(&arena);
     return ok;
 }

@@ -1,0 +1,45 @@
+/* From a query to an answer about stacks. Every kind is made in the same steps: each side is
+ * selected, summed and named into one whole tree; its view is applied; the sides are joined; and
+ * only then is the tree reduced and cut. A new kind is a row and a function in answer.c. */
+#ifndef ENGINE_ANSWER_H
+#define ENGINE_ANSWER_H
+#include "pkg/model/callgraph.h"
+#include "pkg/model/flamegraph.h"
+#include "querier/engine/query.h"
+#include "querier/engine/read.h"
+
+enum answer_kind {
+    ANSWER_TREE, /* whole, unless `max_nodes` is above 0 */
+    ANSWER_FLAMEGRAPH,
+    ANSWER_CALLGRAPH,
+    ANSWER_FUNCTIONS, /* one table; ranking.h has those with groups */
+    ANSWER_DETAILS,
+    ANSWER_SANDWICH,
+    /* These two take no baseline, and are whole unless `max_nodes` is above 0. */
+    ANSWER_ANNOTATED_TREE,
+    ANSWER_PPROF,
+};
+
+struct answer {                    /* {0} is empty */
+    int64_t total, baseline_total; /* of all that the view keeps */
+    struct divisors divisors;
+
+    /* Only those of its kind are filled. They may borrow from the trees. */
+    struct tree *tree;
+    struct flamegraph flamegraph;
+    struct callgraph callgraph;
+    struct function_table table;
+    struct function_details details;
+    struct sandwich {
+        struct tree *tree;
+        struct flamegraph flamegraph;
+    } callers, callees;
+    struct annotated_tree annotated;
+    struct profile *profile;
+};
+
+/* Any thread. Release the answer either way. */
+bool answer_make(const struct reader *reader, const struct query *query, enum answer_kind kind,
+                 struct answer *out, struct status *st);
+void answer_release(struct answer *answer);
+#endif

@@ -1,0 +1,87 @@
+#include "querier/engine/naming.h"
+
+#include "symdb/resolve.h"
+
+/* The names of one slice, from its cache or, if it has none, made for the occasion. */
+struct names {
+    const struct slice *slice;
+    enum tree_detail detail;
+    const struct cancel *cancel;
+
+    struct stack_names *stacks;
+    struct cache_pin *pin; /* NULL if `stacks` is ours */
+};
+
+static struct stack_names *make_names(const struct names *names, struct status *st) {
+    struct symdb_ref symbols = {0};
+    if (!names->slice->ops->symbols(names->slice, &symbols, st))
+        return NULL;
+    struct stack_names *stacks = stack_names_new(symbols.db, names->detail, names->cancel, st);
+    symdb_ref_release(&symbols);
+    return stacks;
+}
+
+static void destroy_names(void *stacks) {
+    stack_names_free(stacks);
+}
+
+static bool load_names(void *arg, struct cache_value *out, struct status *st) {
+    struct stack_names *stacks = make_names(arg, st);
+    if (stacks)
+        *out = (struct cache_value){stacks, stack_names_size(stacks), destroy_names};
+    return stacks != NULL;
+}
+
+static bool names_open(struct names *names, struct status *st) {
+    const struct slice *slice = names->slice;
+    if (!slice->cache) {
+        names->stacks = make_names(names, st);
+        return names->stacks != NULL;
+    }
+    struct cache_key key = {slice->id.container, slice->id.part, SLICE_CACHE_KIND + names->detail};
+    for (;;) {
+        names->stacks = cache_get(slice->cache, &key, load_names, names, &names->pin, st);
+        if (!names->stacks)
+            return false;
+        if (names->stacks->stack_count >= slice->stack_count)
+            return true;
+        cache_forget(slice->cache, &key);
+        cache_unpin(names->pin);
+    }
+}
+
+static void names_close(struct names *names) {
+    if (names->pin)
+        cache_unpin(names->pin);
+    else
+        stack_names_free(names->stacks);
+}
+
+struct tree *naming_tree(const struct slice *slice, const int64_t *sums, enum tree_detail detail,
+                         const struct cancel *cancel, struct status *st) {
+    struct names names = {.slice = slice, .detail = detail, .cancel = cancel};
+    if (!names_open(&names, st))
+        return NULL;
+    struct stack_names of_slice = *names.stacks;
+    of_slice.stack_count = slice->stack_count;
+    struct tree *tree = stack_names_tree(&of_slice, sums, st);
+    names_close(&names);
+    return tree;
+}
+
+bool *naming_kept_stacks(const struct slice *slice, const struct view *view,
+                         const struct cancel *cancel, struct status *st) {
+    struct names names = {
+        .slice = slice, .detail = view_detail(view, TREE_BY_NAME), .cancel = cancel};
+    if (!names_open(&names, st))
+        return NULL;
+    bool *stacks = NULL;
+    bool *nodes = mem_array(names.stacks->shape->count, sizeof *nodes, st);
+    if (nodes && view_filter(view, names.stacks->shape, cancel, nodes, st))
+        stacks = mem_array(slice->stack_count, sizeof *stacks, st);
+    for (uint32_t i = 0; stacks && i < slice->stack_count; i++)
+        stacks[i] = nodes[names.stacks->nodes[i]];
+    mem_free(nodes);
+    names_close(&names);
+    return stacks;
+}

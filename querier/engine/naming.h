@@ -1,0 +1,19 @@
+/* From a slice's stack numbers to frames that people read.
+ *
+ * Naming is the costly step of a first query, so it is done once for all of a slice's stacks, and
+ * kept in the slice's cache under its id and the detail. A slice's symbols only grow, so names made
+ * for a later slice of the same id serve an earlier one too. Those with too few stacks are
+ * replaced. */
+#ifndef ENGINE_NAMING_H
+#define ENGINE_NAMING_H
+#include "querier/graph/view.h"
+#include "source/source.h"
+
+/* The tree of `sums`, which has a value for each of the slice's stacks. */
+struct tree *naming_tree(const struct slice *slice, const int64_t *sums, enum tree_detail detail,
+                         const struct cancel *cancel, struct status *st);
+
+/* For each of the slice's stacks, whether the view keeps it. Release it with mem_free. */
+bool *naming_kept_stacks(const struct slice *slice, const struct view *view,
+                         const struct cancel *cancel, struct status *st);
+#endif

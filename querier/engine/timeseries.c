@@ -1,0 +1,198 @@
+/* Only steps that have data take memory, so a fine grid over a long range is cheap. Sums are
+ * integers until the end, so the order of the profiles does not matter. */
+#include "querier/engine/timeseries.h"
+
+/* One step of one group. */
+struct cell {
+    int64_t time, sum;
+    uint32_t group;
+    uint32_t profiles; /* for an average */
+    uint32_t best;     /* the exemplar: an item's index plus one */
+};
+
+struct series {
+    struct grid grid;
+    VEC(struct cell) cells;
+    struct hashindex index;
+    size_t last; /* the cell that was found last */
+};
+
+static bool is_cell(const struct series *series, size_t id, uint32_t group, int64_t time) {
+    return id < series->cells.len && series->cells.at[id].time == time &&
+           series->cells.at[id].group == group;
+}
+
+/* Profiles mostly come in order of time, so the last cell and the one after it are tried first. */
+static struct cell *find_cell(struct series *series, uint32_t group, int64_t time,
+                              struct status *st) {
+    if (is_cell(series, series->last, group, time) || is_cell(series, ++series->last, group, time))
+        return &series->cells.at[series->last];
+    uint64_t hash = hash_u64(hash_u64(group) ^ (uint64_t)time);
+    struct hashindex_probe probe = hashindex_probe(&series->index, hash);
+    for (uint32_t id; hashindex_next(&probe, &id);)
+        if (is_cell(series, id, group, time))
+            return &series->cells.at[series->last = id];
+    series->last = series->cells.len;
+    if (!vec_push(&series->cells, ((struct cell){.time = time, .group = group}), st) ||
+        !hashindex_add(&series->index, hash, series->last, st))
+        return NULL;
+    return &series->cells.at[series->last];
+}
+
+static bool visit_points(void *arg, struct labels labels, const struct point *points, size_t count,
+                         struct status *st) {
+    struct series *series = arg;
+    struct grid *grid = &series->grid;
+    uint32_t group;
+    if (!label_sets_project(&grid->groups, labels, grid->query->group_by, &group, st))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct cell *cell = find_cell(series, group, grid_slot(grid, points[i].time), st);
+        if (!cell || !tree_add_value(&cell->sum, points[i].value, st))
+            return false;
+    }
+    return true;
+}
+
+enum item_use { ITEMS_COUNT = 1, ITEMS_ADD = 2 };
+
+static bool read_items(struct series *series, const struct view *view, int uses,
+                       struct status *st) {
+    struct grid *grid = &series->grid;
+    if (!grid_read_items(grid, view, st))
+        return false;
+    const struct item *items = grid->items.at;
+    for (uint32_t i = 0; i < grid->items.len; i++) {
+        struct cell *cell =
+            find_cell(series, items[i].group, grid_slot(grid, items[i].point.time), st);
+        if (!cell)
+            return false;
+        if (uses & ITEMS_COUNT)
+            cell->profiles++;
+        if (!(uses & ITEMS_ADD))
+            continue;
+        if (!tree_add_value(&cell->sum, items[i].point.value, st))
+            return false;
+        if (!cell->best || item_outranks(&items[i], &items[cell->best - 1]))
+            cell->best = i + 1;
+    }
+    return true;
+}
+
+static bool read_cells(struct series *series, struct status *st) {
+    const struct grid *grid = &series->grid;
+    const struct view *view = grid->query->current.view;
+    bool average = grid->query->over_time.average;
+    if (average && view_drops_stacks(view)) /* a profile without the function counts as 0 */
+        return read_items(series, NULL, ITEMS_COUNT, st) && read_items(series, view, ITEMS_ADD, st);
+    if (average || grid->query->over_time.exemplars)
+        return read_items(series, view, ITEMS_COUNT | ITEMS_ADD, st);
+    struct point_visitor visitor = {.visit = visit_points, .arg = series};
+    return read_points(grid->reader, &grid->selection, view, visitor, st);
+}
+
+static bool is_shown(const struct series *series, const struct cell *cell) {
+    return cell->sum && cell->time <= series->grid.query->current.end;
+}
+
+static double value_of(const struct series *series, const struct cell *cell) {
+    return (double)cell->sum / (series->grid.query->over_time.average ? cell->profiles : 1);
+}
+
+static int compare_cells(const void *a, const void *b) {
+    return COMPARE((*(const struct cell *const *)a)->time, (*(const struct cell *const *)b)->time);
+}
+
+static void sort_by_time(const struct cell **cells, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (cells[i - 1]->time > cells[i]->time) {
+            vec_sort(cells, count, sizeof *cells, compare_cells);
+            return;
+        }
+}
+
+/* Lists the cells in `order`, each group's as one run that ascends by time. */
+static void gather(const struct series *series, struct ranked_group *groups,
+                   const struct cell **order) {
+    const struct cell *cells = series->cells.at;
+    size_t group_count = series->grid.groups.keys.len, first = 0;
+    for (size_t i = 0; i < series->cells.len; i++)
+        groups[cells[i].group].count += is_shown(series, &cells[i]);
+    for (uint32_t g = 0; g < group_count; g++) {
+        size_t count = groups[g].count;
+        groups[g] = (struct ranked_group){.group = g, .first = first};
+        first += count;
+    }
+    for (size_t i = 0; i < series->cells.len; i++) {
+        struct ranked_group *group = &groups[cells[i].group];
+        if (is_shown(series, &cells[i]))
+            order[group->first + group->count++] = &cells[i];
+    }
+    for (size_t g = 0; g < group_count; g++) {
+        sort_by_time(order + groups[g].first, groups[g].count);
+        for (size_t i = 0; i < groups[g].count; i++)
+            groups[g].weight += value_of(series, order[groups[g].first + i]);
+    }
+}
+
+static bool fill_point(const struct series *series, const struct cell *cell, struct arena *arena,
+                       struct timeseries_point *out, struct status *st) {
+    const struct grid *grid = &series->grid;
+    *out = (struct timeseries_point){.time = cell->time, .value = value_of(series, cell)};
+    if (!grid->query->over_time.exemplars)
+        return true;
+    struct exemplar *exemplar = arena_new(arena, struct exemplar, st);
+    out->exemplar = exemplar;
+    return exemplar && grid_exemplar(grid, &grid->items.at[cell->best - 1], arena, exemplar, st);
+}
+
+static bool fill_series(const struct series *series, const struct ranked_group *group,
+                        const struct cell **order, struct arena *arena, struct timeseries *out,
+                        struct status *st) {
+    out->count = group->count;
+    out->points = arena_array(arena, out->count, sizeof *out->points, st);
+    if (!out->points ||
+        !label_sets_get(&series->grid.groups, group->group, arena, &out->labels, st))
+        return false;
+    for (size_t i = 0; i < out->count; i++)
+        if (!fill_point(series, order[group->first + i], arena, &out->points[i], st))
+            return false;
+    return true;
+}
+
+static bool fill_list(struct series *series, struct arena *arena, struct timeseries_list *out,
+                      struct status *st) {
+    size_t count = series->grid.groups.keys.len, points = 0;
+    struct ranked_group *groups = arena_array(arena, count, sizeof *groups, st);
+    if (!groups)
+        return false;
+    const struct cell **order = arena_array(arena, series->cells.len, sizeof *order, st);
+    if (!order)
+        return false;
+    gather(series, groups, order);
+    out->len = grid_rank(&series->grid, groups, count);
+    for (size_t i = 0; i < out->len; i++)
+        points += groups[i].count;
+    if (points > QUERY_MAX_POINTS)
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
+                           "%zu points are over the limit of %d: raise step, or set limit", points,
+                           QUERY_MAX_POINTS);
+    out->at = arena_array(arena, out->len, sizeof *out->at, st);
+    if (!out->at)
+        return false;
+    for (size_t i = 0; i < out->len; i++)
+        if (!fill_series(series, &groups[i], order, arena, &out->at[i], st))
+            return false;
+    return true;
+}
+
+bool timeseries_make(const struct reader *reader, const struct query *query, struct arena *arena,
+                     struct timeseries_list *out, struct status *st) {
+    struct series series = {0};
+    grid_init(&series.grid, reader, query);
+    bool ok = read_cells(&series, st) && fill_list(&series, arena, out, st);
+    grid_release(&series.grid);
+    vec_release(&series.cells);
+    hashindex_release(&series.index);
+    return ok;
+}

@@ -1,0 +1,33 @@
+/* What a view does. docs/views.md has the rules. */
+#ifndef GRAPH_VIEW_OPTIONS_H
+#define GRAPH_VIEW_OPTIONS_H
+#include "pkg/base/regex.h"
+#include "pkg/base/str.h"
+
+/* These are the numbers of the API's StackRuntime. */
+enum view_runtime {
+    VIEW_RUNTIME_NONE,
+    VIEW_RUNTIME_JAVA,
+    VIEW_RUNTIME_NODEJS,
+    VIEW_RUNTIME_NODEJS_PACKAGE,
+};
+
+/* The steps, in the order in which they apply. {0} changes nothing, nor does an empty string. */
+struct view_options {
+    bool package_name;
+    bool invert;
+    enum view_runtime runtime;
+    struct str focus, ignore, hide; /* regular expressions, unanchored */
+    struct str middle_out;
+    const struct str *call_site; /* keeps the stacks that now begin with these names */
+    size_t call_site_len;
+    struct str function; /* keeps the stacks that now have a frame of exactly this name */
+    bool ignore_kind;    /* frames lose their kind (libtype), which only TREE_BY_LINE shows */
+};
+
+/* The options, with their expressions compiled. view_new makes one. */
+struct view {
+    struct view_options options;
+    struct regex *focus, *ignore, *hide; /* NULL where not asked for */
+};
+#endif

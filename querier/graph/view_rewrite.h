@@ -1,0 +1,55 @@
+/* Running the stacks of a tree through a view.
+ *
+ * Each distinct frame is judged once, into a step. A stack is then a run of steps through a small
+ * state machine, and stacks that begin alike share the states of their beginning. */
+#ifndef GRAPH_VIEW_REWRITE_H
+#define GRAPH_VIEW_REWRITE_H
+#include "pkg/base/buf.h"
+#include "pkg/model/tree.h"
+#include "querier/graph/view_options.h"
+
+enum rewrite_goal {
+    REWRITE_FILTER, /* no tree, only `counted` */
+    REWRITE_BY_NAME,
+    REWRITE_BY_LINE,
+    REWRITE_FOR_D3, /* frames are told apart by just what d3 shows */
+};
+
+struct step {
+    struct str name, real_name; /* as rewritten, and as it was */
+    uint32_t frame;             /* the builder's */
+    unsigned traits;            /* enum runtime_traits */
+    unsigned marks;             /* enum step_marks, of view_rewrite.c */
+};
+
+/* A node of the result, told apart by the steps that led to it. Only the Node.js notes need that.
+ */
+struct passage {
+    uint32_t parent; /* a passage */
+    uint32_t node;   /* the builder's */
+    uint32_t step;
+    bool adapted; /* it came after an arguments adaptor */
+    int64_t self;
+};
+
+struct rewrite { /* set the first five, and leave the rest {0} */
+    const struct view *view;
+    const struct tree *source;
+    enum rewrite_goal goal;
+    const struct cancel *cancel;
+    bool *counted; /* for REWRITE_FILTER: one for each node of the source */
+
+    struct tree_builder builder; /* the result, to be finished */
+    VEC(struct step) steps;
+    VEC(struct passage) passages; /* for d3 under nodejs, else empty; [0] is the root */
+
+    struct numtab passage_keys;
+    struct arena names;
+    struct buf scratch;
+    uint64_t work;
+};
+
+/* Release it after a failure too. */
+bool rewrite_run(struct rewrite *rewrite, struct status *st);
+void rewrite_release(struct rewrite *rewrite);
+#endif

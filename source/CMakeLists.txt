@@ -1,0 +1,1 @@
+fornax_layer(source fornax_symdb)

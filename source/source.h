@@ -1,0 +1,155 @@
+/* A source is all that the querier knows of where profiles live.
+ *
+ * - A snapshot is all that a source held at one moment. It falls into slices, each of which has
+ *   symbols of its own. No profile is in two slices, so the slices' answers can simply be added.
+ * - Snapshots and slices never change, and many threads may use one.
+ * - Within a slice a stack is a number: a node of the slice's symbols.
+ * - Any call may fail with STATUS_STALE, which says that something the snapshot names is gone.
+ *   The caller then starts over with a newer snapshot. No other status means that.
+ *
+ * An implementation puts the structs below first in its own. test/support/toy_source.c is a whole
+ * one. */
+#ifndef SOURCE_SOURCE_H
+#define SOURCE_SOURCE_H
+#include "pkg/base/cancel.h"
+#include "pkg/model/selection.h"
+#include "pkg/model/time_range.h"
+#include "pkg/sys/cache.h"
+#include "pkg/sys/pool.h"
+#include "symdb/symdb.h"
+
+/* What is asked of a slice, and what it may use to answer. */
+struct scan {
+    const struct selection *selection; /* the one for which it was listed, or a narrower one */
+    struct pool *pool;                 /* may be NULL */
+    const struct cancel *cancel;       /* may be NULL */
+};
+
+/* What a visitor is given lasts only for the call. A slice calls its visitor on the caller's
+ * thread, and should do so after its reading, since visitors of several slices take turns. */
+struct series_visitor {
+    bool (*visit)(void *arg, struct labels labels, struct status *st);
+    void *arg;
+};
+
+/* What one series got from one profile; with `by_span`, from one span of it. */
+struct point {
+    int64_t time, duration; /* nanoseconds */
+    int64_t value;          /* above 0 */
+    struct hash128 profile; /* with `with_ids` */
+    struct span span;       /* with `by_span` */
+};
+
+struct point_visitor {
+    bool with_ids;
+    bool by_span; /* samples without a span are left out */
+
+    /* Some points of one series, in no set order. */
+    bool (*visit)(void *arg, struct labels labels, const struct point *points, size_t count,
+                  struct status *st);
+    void *arg;
+};
+
+struct stack_sums {   /* {0} says that nothing was selected */
+    int64_t *values;  /* one for each of the slice's stacks; the caller gives it to mem_free */
+    uint64_t entries; /* how many stored numbers were added up */
+};
+
+/* Symbols that stay as they are until the reference is released. That may hold up writers. */
+struct symdb_ref {
+    const struct symdb *db;
+    void (*release)(void *holder); /* may be NULL */
+    void *holder;
+};
+
+/* What a selection touches of a slice. */
+struct slice_usage {
+    uint64_t series, profiles, samples;
+    uint64_t index_bytes, profile_bytes, symbol_bytes;
+    uint64_t entries; /* that a sum reads, which rollups make fewer than the samples */
+};
+
+struct slice;
+
+struct slice_ops {
+    /* Each selected series that has a profile in the range. The lists of IDs are not looked at. */
+    bool (*series)(const struct slice *slice, const struct scan *scan,
+                   const struct series_visitor *visitor, struct status *st);
+    /* The value of each selected profile. Unless `counted_stacks` is NULL, it says for each stack
+     * whether that counts. */
+    bool (*points)(const struct slice *slice, const struct scan *scan, const bool *counted_stacks,
+                   const struct point_visitor *visitor, struct status *st);
+    /* The value of each stack. A total that overflows is STATUS_OUT_OF_RANGE. */
+    bool (*sum)(const struct slice *slice, const struct scan *scan, struct stack_sums *out,
+                struct status *st);
+    /* They have at least the slice's stacks, and later ones may follow. */
+    bool (*symbols)(const struct slice *slice, struct symdb_ref *out, struct status *st);
+
+    /* May be NULL, if the source cannot tell more than its points do. */
+    bool (*usage)(const struct slice *slice, const struct scan *scan, struct slice_usage *out,
+                  struct status *st);
+    /* A name by which a peer can read the slice; NULL if only this process can. */
+    void (*encode)(const struct slice *slice, struct buf *out);
+};
+
+/* Slices with one id have the same symbols, except that a later one may have more. */
+struct slice_id {
+    struct hash128 container; /* the block or head */
+    uint64_t part;
+};
+
+/* In a slice's cache, keys of its id with this kind and the next 255 are the engine's. */
+enum { SLICE_CACHE_KIND = 256 };
+
+struct slice { /* it lasts as long as its snapshot and its list; all but the first two may be 0 */
+    const struct slice_ops *ops;
+    uint32_t stack_count; /* every stack of the slice is below it */
+
+    struct slice_id id;
+    struct cache *cache; /* for what the engine makes of the symbols */
+    double samples;      /* about how many lie in the range; it tells what a sum will cost */
+    bool is_recent;      /* it is not yet in long-term storage */
+
+    /* The times of its first and last profile, if they are known without reading it. */
+    bool knows_times;
+    struct time_range times;
+};
+
+struct slices { /* {0} is empty */
+    VEC_OF(const struct slice *);
+    struct arena arena; /* for the source to put them in */
+};
+
+struct source {
+    const struct source_ops *ops;
+};
+
+struct snapshot {
+    struct source *source;
+    int64_t generation; /* a snapshot of the same generation names the same objects */
+};
+
+struct source_ops {
+    /* What others have written may be up to half a second behind, unless `latest`. */
+    struct snapshot *(*snapshot)(struct source *source, bool latest, struct status *st);
+    /* May be NULL. */
+    void (*release)(struct snapshot *snapshot);
+    /* Appends those that may have something of the selection, container by container. Only slices
+     * of the selection's tenants are listed. */
+    bool (*slices)(const struct snapshot *snapshot, const struct selection *selection,
+                   struct slices *out, struct status *st);
+    /* Appends the slice that a peer named, and borrows the name. It refuses a slice of a tenant
+     * that is not the selection's. May be NULL, if no slice has a name. */
+    bool (*decode)(struct source *source, struct str name, const struct selection *selection,
+                   struct slices *out, struct status *st);
+};
+
+void snapshot_release(struct snapshot *snapshot); /* accepts NULL */
+void slices_release(struct slices *slices);
+void symdb_ref_release(struct symdb_ref *ref);
+
+/* Imports stacks of the slice into another database, as symdb_import_nodes does. `stacks` grows to
+ * the length of the slice's symbols. */
+bool slice_import(const struct slice *slice, struct symdb *into, struct ids *stacks,
+                  const struct build_id_rewriter *rewriter, struct status *st);
+#endif

@@ -1,0 +1,26 @@
+/* What is known of a block without reading it: its entry in the manifest. */
+#ifndef STORE_BLOCK_BLOCK_META_H
+#define STORE_BLOCK_BLOCK_META_H
+#include "pkg/base/hash.h"
+#include "pkg/base/vec.h"
+#include "pkg/model/time_range.h"
+
+struct block_meta {
+    struct hash128 id;
+    struct str tenant;
+    struct time_range times; /* within one UTC day */
+    int64_t created;         /* of the newest head that went into it */
+    int64_t size, footer_size;
+    int64_t rows, samples;
+    int64_t weight; /* about the memory that rewriting its largest partition takes */
+};
+
+struct block_metas {
+    VEC_OF(struct block_meta);
+};
+
+void block_metas_sort(struct block_metas *blocks); /* by tenant, then time */
+
+void block_meta_encode(const struct block_meta *meta, struct buf *out);
+bool block_meta_decode(struct cursor *in, struct block_meta *meta); /* the tenant borrows `in` */
+#endif

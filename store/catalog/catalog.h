@@ -1,0 +1,93 @@
+/* Which blocks and heads are live, as far as this process knows. Any thread.
+ *
+ * - The catalog is a chain of generations, each one manifest with a head for each of its logs. A
+ *   generation never changes, and lasts while anyone holds it.
+ * - The newest generation only moves forward. A manifest that is missing, or older than one seen
+ *   before, is STATUS_DATA_LOSS: going on would acknowledge pushes into a log that is not listed,
+ *   and sweep away blocks that are.
+ * - A log has one head in a process, which its generations share. Only a copy that failed for want
+ *   of memory is replaced, by an empty one.
+ * - An object is deleted only when no generation that is held lists it, and its grace is over.
+ *
+ * The catalog's locks are its own. It calls nothing above it, and holds none of them on return. */
+#ifndef STORE_CATALOG_CATALOG_H
+#define STORE_CATALOG_CATALOG_H
+#include "store/block/block.h"
+#include "store/catalog/health.h"
+#include "store/catalog/manifest.h"
+#include "store/catalog/trash.h"
+#include "store/head/headlog.h"
+
+struct catalog_options {            /* everything is borrowed */
+    struct bucket *bucket;          /* NULL keeps the manifest in memory */
+    const struct headlog_ops *logs; /* NULL without a bucket */
+    struct cache *cache;
+    int64_t retention; /* nanoseconds; 0 keeps all */
+    int64_t grace;     /* for which replaced objects stay, so that other processes can read them */
+    bool must_exist;   /* an empty bucket is an error, and is left empty */
+};
+
+struct catalog;
+
+/* Reads the manifest, or creates it in an empty bucket. It reads no log. */
+struct catalog *catalog_open(const struct catalog_options *options, struct status *st);
+void catalog_close(struct catalog *catalog); /* once no generation is held; accepts NULL */
+
+const struct catalog_options *catalog_options(const struct catalog *catalog);
+struct trash *catalog_trash(struct catalog *catalog);
+
+/* The Unix time before which retention keeps nothing; INT64_MIN if it keeps all. */
+int64_t catalog_horizon(const struct catalog *catalog);
+
+/* For reading a block of the manifest. */
+struct block catalog_block(const struct catalog *catalog, const struct block_meta *meta);
+
+struct generation {
+    struct manifest manifest;
+    struct head **heads; /* one for each of its logs */
+
+    struct catalog *catalog;
+    size_t references;        /* under the catalog's lock, as is the next */
+    struct generation *older; /* the next that is still held */
+};
+
+struct generation *catalog_acquire(struct catalog *catalog); /* the newest */
+void generation_release(struct generation *generation);      /* accepts NULL */
+
+/* The newest generation, and how much of each head was visible at the same moment. */
+struct catalog_snapshot {
+    struct generation *generation;
+    int64_t fresh_as_of; /* see catalog_mark_fresh */
+    uint32_t visible[];
+};
+
+struct catalog_snapshot *catalog_snapshot(struct catalog *catalog, struct status *st);
+void catalog_snapshot_release(struct catalog_snapshot *snapshot); /* accepts NULL */
+
+/* Reads the manifest, but no log. */
+bool catalog_reload(struct catalog *catalog, struct status *st);
+
+/* Whether the log or block was listed when the manifest was last read. */
+bool catalog_lists_log(struct catalog *catalog,
+                       const struct head *head); /* a lost one lists none */
+bool catalog_lists_block(struct catalog *catalog, const struct hash128 *id);
+
+/* STATUS_ABORTED says that the change is no longer possible; the catalog is then newer. What the
+ * change removes goes to the trash. Blocks that stay in change->add are not listed, and are the
+ * caller's to use again or to put in the trash. */
+bool catalog_commit(struct catalog *catalog, struct change *change, struct status *st);
+
+/* Commits the log of a new head that this process will write. */
+bool catalog_add_head(struct catalog *catalog, struct head *head, struct status *st);
+
+/* Deletes what is due. */
+bool catalog_empty_trash(struct catalog *catalog, struct status *st);
+
+/* Says that every copy of `followed` has all that was acknowledged at `moment`, on the steady
+ * clock. It counts, and is true, only if the newest generation has no other copy. */
+bool catalog_mark_fresh(struct catalog *catalog, const struct generation *followed, int64_t moment);
+int64_t catalog_fresh_as_of(struct catalog *catalog); /* INT64_MIN at first */
+
+/* Of reading the manifest and the logs. */
+struct health *catalog_health(struct catalog *catalog);
+#endif

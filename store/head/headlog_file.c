@@ -1,0 +1,93 @@
+#include "store/head/headlog_file.h"
+
+#include "pkg/sys/log.h"
+#include "pkg/sys/metrics.h"
+#include "store/encoding/keys.h"
+
+METRIC(torn_tails, METRIC_COUNTER, "fornax_store_log_torn_tails_total",
+       "Unacknowledged writes that a crash cut short, and that were dropped.", NULL);
+
+static bool create_file(const struct headlog *log, struct status *st) {
+    return bucket_append(log->bucket, key_of_log_file(&log->head->id).text, 0, STR(""), true, st);
+}
+
+/* A failure leaves the log open, since the next group is written over what it left. */
+static bool append_group(struct headlog *log, struct str record, struct time_range times,
+                         struct status *st) {
+    struct key key = key_of_log_file(&log->head->id);
+    if (!bucket_append(log->bucket, key.text, log->size, record, true, st))
+        return false;
+    log->size += record.len;
+    char synced[LOG_HEADER_SIZE];
+    struct status ignored; /* the group is safe without it */
+    record_write_header(log->head, RECORD_SYNCED, log->head->visible + 1, STR(""), times, synced);
+    if (bucket_append(log->bucket, key.text, log->size, str_bytes(synced, sizeof synced), false,
+                      &ignored))
+        log->size += sizeof synced;
+    return true;
+}
+
+/* Whether this record shows that the head's next group was once whole on disk. */
+static bool proves_loss(const struct head *head, const struct record *record) {
+    return record->group > head->visible + (record->kind == RECORD_SYNCED ? 0U : 1U);
+}
+
+bool headlog_replay_file(struct str bytes, const char *name, struct head *head, size_t *torn,
+                         struct status *st) {
+    struct time_range lost = TIME_RANGE_EMPTY;
+    uint32_t last_seen = 0;
+    size_t good_end = 0, skip;
+    bool damaged = false, applied = true;
+    for (struct str rest = bytes;
+         applied && (skip = str_find(rest, STR(RECORD_MAGIC))) != STR_NONE;) {
+        rest = str_slice(rest, skip, rest.len);
+        struct record record;
+        struct str payload = {0};
+        if (!record_read_header(head, rest, &record)) {
+            rest = str_slice(rest, 1, rest.len);
+            continue;
+        }
+        if (!record_is_known(&record, st))
+            return status_wrap(st, "%s", name);
+        bool whole = record_read_payload(&record, rest, &payload);
+        if (whole && record.kind == RECORD_GROUP && record.group == head->visible + 1 &&
+            !record_apply(head, payload, name, &applied, st))
+            return false;
+        rest = str_slice(rest, LOG_HEADER_SIZE + (whole ? payload.len : 0), rest.len);
+        if (record.group <= head->visible) {
+            good_end = bytes.len - rest.len;
+        } else {
+            damaged |= proves_loss(head, &record);
+            time_range_add(&lost, record.group > last_seen + 1 ? TIME_RANGE_ALL : record.times);
+        }
+        last_seen = record.group;
+    }
+    if (damaged && applied)
+        head_note_damage(head, name, "its checksum does not match", lost);
+    *torn = damaged || !applied ? 0 : bytes.len - good_end;
+    return true;
+}
+
+static bool follow_file(struct bucket *bucket, struct head *head, struct status *st) {
+    struct key key = key_of_log_file(&head->id);
+    struct buf bytes = {0};
+    size_t torn = 0;
+    bool ok = bucket_get(bucket, key.text, &bytes, NULL, st) &&
+              headlog_replay_file(buf_view(&bytes), key.text, head, &torn, st);
+    buf_release(&bytes);
+    if (torn) {
+        metric_add(&torn_tails, 1, NULL);
+        log_warn("dropped the torn tail of a log", LOG_TEXT("file", key.text),
+                 LOG_NUMBER("bytes", torn));
+    }
+    if (ok || st->code != STATUS_NOT_FOUND)
+        return ok;
+    head_note_damage(head, key.text, "the file is missing", TIME_RANGE_ALL);
+    return true;
+}
+
+const struct headlog_ops headlog_file_ops = {
+    .create = create_file,
+    .append = append_group,
+    .follow = follow_file,
+};

@@ -1,0 +1,27 @@
+/* What is written to a store: profiles, already divided into the rows of their series. */
+#ifndef STORE_HEAD_PROFILE_H
+#define STORE_HEAD_PROFILE_H
+#include "pkg/model/profile.h"
+#include "pkg/model/selection.h"
+
+/* What one series gets from one profile at one time. */
+struct store_row {
+    struct labels labels; /* whole, with LABEL_PROFILE_TYPE and LABEL_SERVICE */
+    int64_t time, duration;
+    uint32_t type;           /* which of a sample's values */
+    const uint32_t *samples; /* indexes; rows may share one list */
+    size_t sample_count;
+};
+
+/* No two rows have the same labels and time. Samples with a value of 0 or less, or with no frames,
+ * are passed over; equal stacks are added up; a row with nothing left is not stored. */
+struct store_profile {
+    const struct profile *profile; /* its strings are clean UTF-8 */
+    /* Of the tenant, labels, time and content as received. A row with the id, labels and time of
+     * one that is stored already is a retry, and counts once. */
+    struct hash128 id;
+    const struct span *spans; /* one for each sample, or NULL */
+    const struct store_row *rows;
+    size_t row_count;
+};
+#endif

@@ -1,0 +1,176 @@
+#include "store/maintain/compactor.h"
+
+#include "pkg/sys/metrics.h"
+#include "store/maintain/delete.h"
+#include "store/maintain/merge.h"
+#include "store/maintain/retention.h"
+#include "store/maintain/schedule.h"
+#include "store/maintain/sweep.h"
+#include "store/maintain/verify.h"
+
+METRIC(compactions, METRIC_HISTOGRAM, "fornax_store_compaction_duration_seconds",
+       "Time taken to merge blocks.", NULL);
+
+struct compactor {
+    struct catalog *catalog;
+    struct compactor_options options;
+
+    pthread_mutex_t lock;        /* over the rest; held for a whole piece of work */
+    VEC(struct hash128) damaged; /* blocks that merging passes over */
+    struct retention retention;
+    int64_t next_sweep; /* on the steady clock */
+};
+
+struct compactor *compactor_new(struct catalog *catalog, const struct compactor_options *options,
+                                struct status *st) {
+    struct compactor *compactor = mem_new(struct compactor, st);
+    if (compactor)
+        *compactor = (struct compactor){.catalog = catalog,
+                                        .options = *options,
+                                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                                        .retention = {.size = options->retention_size,
+                                                      .keeps_reserve = options->keeps_reserve}};
+    return compactor;
+}
+
+void compactor_free(struct compactor *compactor) {
+    if (compactor)
+        vec_release(&compactor->damaged);
+    mem_free(compactor);
+}
+
+static bool is_known_damaged(const struct compactor *compactor, const struct hash128 *id) {
+    for (size_t i = 0; i < compactor->damaged.len; i++)
+        if (hash128_equal(&compactor->damaged.at[i], id))
+            return true;
+    return false;
+}
+
+/* Finds which inputs were to blame, so that the others can still be merged. False if none was. */
+static bool set_damaged_aside(struct compactor *compactor, const struct block_metas *inputs) {
+    struct status st;
+    size_t known = compactor->damaged.len;
+    if (!catalog_reload(compactor->catalog, &st))
+        return false;
+    struct generation *generation = catalog_acquire(compactor->catalog); /* so that none goes */
+    for (size_t i = 0; i < inputs->len; i++) {
+        const struct block_meta *block = &inputs->at[i];
+        if (!manifest_has_block(&generation->manifest, &block->id))
+            continue;
+        if (!verify_block(compactor->catalog, block, compactor->options.closing, &st) &&
+            st.code == STATUS_DATA_LOSS)
+            (void)vec_push(&compactor->damaged, block->id, &st);
+    }
+    generation_release(generation);
+    return compactor->damaged.len > known;
+}
+
+/* Losing to another process is no failure, but makes the rest of the schedule stale. */
+static bool merge_one(struct compactor *compactor, struct change *change, bool *lost,
+                      struct status *st) {
+    struct catalog *catalog = compactor->catalog;
+    struct block_merge merge = {.catalog = catalog, .cancel = compactor->options.closing};
+    int64_t began = clock_steady();
+    bool ok = merge_blocks(&merge, change->remove.at, change->remove.len, &change->add, st) &&
+              catalog_commit(catalog, change, st);
+    trash_add_blocks(catalog_trash(catalog), &change->add, 0);
+    vec_release(&change->add);
+    if (ok) {
+        metric_observe(&compactions, (double)(clock_steady() - began) / CLOCK_SECOND, NULL);
+        return true;
+    }
+    bool found_damage = false;
+    if (st->code == STATUS_DATA_LOSS || st->code == STATUS_STALE)
+        found_damage = set_damaged_aside(compactor, &change->remove);
+    *lost = st->code == STATUS_ABORTED || (st->code == STATUS_STALE && !found_damage);
+    return *lost;
+}
+
+/* The merges of one round. It has its own copy of the manifest: holding a generation would keep
+ * heads and replaced blocks alive for as long as the merges take. */
+struct round {
+    struct manifest manifest;
+    struct schedule schedule;
+};
+
+static bool plan_round(const struct compactor *compactor, bool whole, struct round *out,
+                       struct status *st) {
+    struct generation *generation = catalog_acquire(compactor->catalog);
+    bool copied = manifest_apply(&generation->manifest, &(struct change){0}, &out->manifest, st);
+    generation_release(generation);
+    if (!copied)
+        return false;
+    struct block_metas *candidates = &out->manifest.blocks;
+    size_t count = 0;
+    for (size_t i = 0; i < candidates->len; i++)
+        if (!is_known_damaged(compactor, &candidates->at[i].id))
+            candidates->at[count++] = candidates->at[i];
+    candidates->len = count;
+    struct schedule_rules rules = {compactor->options.block_size, compactor->options.settle_time,
+                                   .all_settled = whole};
+    return schedule_make(candidates, &rules, &out->schedule, st);
+}
+
+/* A merge that fails does not hold the others up. *done counts the bytes of the inputs. */
+static bool run_round(struct compactor *compactor, const struct round *round,
+                      const struct progress *progress, int64_t *done, struct status *st) {
+    const struct schedule *schedule = &round->schedule;
+    struct block_meta *inputs = schedule->blocks.at;
+    int64_t total = *done + schedule->bytes;
+    bool ok = true, lost = false;
+    for (size_t i = 0; i < schedule->lengths.len; i++) {
+        if (lost || compactor->options.closing->raised)
+            break;
+        struct change change = {.epoch = round->manifest.epoch,
+                                .remove = {.at = inputs, .len = schedule->lengths.at[i]}};
+        progress_report(progress, *done, total);
+        struct status failure;
+        if (!merge_one(compactor, &change, &lost, &failure) ||
+            !catalog_empty_trash(compactor->catalog, &failure)) {
+            *st = failure;
+            ok = false;
+        }
+        for (size_t j = 0; j < change.remove.len; j++)
+            *done += inputs++->size;
+    }
+    return ok;
+}
+
+bool compactor_merge(struct compactor *compactor, bool whole, const struct progress *progress,
+                     struct status *st) {
+    enum { MOST_ROUNDS = 32 }; /* under steady writes, retention gets its turn too */
+    int64_t done = 0;
+    bool ok = true, idle = false;
+    pthread_mutex_lock(&compactor->lock);
+    for (int i = 0; ok && !idle && i < MOST_ROUNDS; i++) {
+        struct round round = {0};
+        ok = plan_round(compactor, whole, &round, st) &&
+             run_round(compactor, &round, progress, &done, st);
+        idle = !round.schedule.lengths.len;
+        schedule_release(&round.schedule);
+        manifest_release(&round.manifest);
+    }
+    pthread_mutex_unlock(&compactor->lock);
+    progress_report(progress, done, done);
+    return ok;
+}
+
+bool compactor_tidy(struct compactor *compactor, bool has_room, struct status *st) {
+    pthread_mutex_lock(&compactor->lock);
+    bool ok = retention_apply(&compactor->retention, compactor->catalog, has_room, st);
+    if (ok && clock_steady() >= compactor->next_sweep) {
+        compactor->next_sweep = clock_steady() + compactor->options.sweep_interval;
+        ok = sweep_beside_writers(compactor->catalog, compactor->options.sweep_age, st);
+    }
+    pthread_mutex_unlock(&compactor->lock);
+    return ok;
+}
+
+bool compactor_delete(struct compactor *compactor, const struct selection *selection,
+                      const struct progress *progress, uint64_t *rows, struct status *st) {
+    pthread_mutex_lock(&compactor->lock);
+    bool ok =
+        delete_rows(compactor->catalog, selection, compactor->options.closing, progress, rows, st);
+    pthread_mutex_unlock(&compactor->lock);
+    return ok;
+}

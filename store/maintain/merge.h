@@ -1,0 +1,17 @@
+/* Writing blocks of one tenant and day again as one. Nothing is committed here. */
+#ifndef STORE_MAINTAIN_MERGE_H
+#define STORE_MAINTAIN_MERGE_H
+#include "pkg/base/cancel.h"
+#include "store/catalog/catalog.h"
+
+struct block_merge {
+    const struct catalog *catalog;
+    const struct cancel *cancel;     /* may be NULL */
+    const struct selection *without; /* its rows are left out; may be NULL */
+    uint64_t left_out;               /* counts them */
+};
+
+/* Appends the new block to `out`, unless it would be empty. */
+bool merge_blocks(struct block_merge *merge, const struct block_meta *blocks, size_t count,
+                  struct block_metas *out, struct status *st);
+#endif

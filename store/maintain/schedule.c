@@ -1,0 +1,61 @@
+#include "store/maintain/schedule.h"
+
+enum { FEWEST_UNSETTLED = 4, MOST_INPUTS = 64 };
+
+static bool share_a_day(const struct block_meta *a, const struct block_meta *b) {
+    return str_equal(a->tenant, b->tenant) && day_of(a->times.min) == day_of(b->times.min);
+}
+
+/* How many blocks, from the first on, are best merged; 0 for none. */
+static size_t run_length(const struct schedule_rules *rules, const struct block_meta *blocks,
+                         size_t count, bool settled) {
+    int64_t budget = mem_limit() ? (int64_t)(mem_limit() / 4) : INT64_C(1) << 30;
+    int64_t size = 0, weight = 0, largest = 0;
+    size_t best = 0;
+    for (size_t n = 1; n <= count && n <= MOST_INPUTS; n++) {
+        const struct block_meta *block = &blocks[n - 1];
+        size += block->size;
+        weight += block->weight;
+        largest = block->size > largest ? block->size : largest;
+        if ((uint64_t)size > rules->block_size || weight > budget)
+            break;
+        if (settled ? n >= 2 : n >= FEWEST_UNSETTLED && largest <= size / 2)
+            best = n;
+    }
+    return best;
+}
+
+static bool plan_day(const struct schedule_rules *rules, const struct block_meta *blocks,
+                     size_t count, struct schedule *schedule, struct status *st) {
+    bool settled = true;
+    for (size_t i = 0; !rules->all_settled && i < count; i++)
+        settled &= clock_unix() - blocks[i].created > rules->settle_time;
+    for (size_t at = 0, length; at < count; at += length ? length : 1) {
+        length = run_length(rules, &blocks[at], count - at, settled);
+        if (length && !vec_push(&schedule->lengths, (uint32_t)length, st))
+            return false;
+        for (size_t i = at; i < at + length; i++) {
+            schedule->bytes += blocks[i].size;
+            if (!vec_push(&schedule->blocks, blocks[i], st))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool schedule_make(struct block_metas *candidates, const struct schedule_rules *rules,
+                   struct schedule *out, struct status *st) {
+    block_metas_sort(candidates);
+    for (size_t first = 0, end = 0; first < candidates->len; first = end) {
+        while (end < candidates->len && share_a_day(&candidates->at[first], &candidates->at[end]))
+            end++;
+        if (!plan_day(rules, &candidates->at[first], end - first, out, st))
+            return false;
+    }
+    return true;
+}
+
+void schedule_release(struct schedule *schedule) {
+    vec_release(&schedule->blocks);
+    vec_release(&schedule->lengths);
+}

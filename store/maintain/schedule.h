@@ -1,0 +1,25 @@
+/* Choosing which blocks to merge. Only neighbours in time, of one tenant and day, are merged. While
+ * a day still gets blocks, four or more are merged once none of them is over half of their size, so
+ * a row is rewritten about log2(blocks) times. When it has settled, it becomes as few as may be. */
+#ifndef STORE_MAINTAIN_SCHEDULE_H
+#define STORE_MAINTAIN_SCHEDULE_H
+#include "store/block/block_meta.h"
+
+struct schedule_rules {
+    uint64_t block_size; /* no merge makes a larger block */
+    int64_t settle_time; /* a day that got no block for this long has settled */
+    bool all_settled;
+};
+
+/* The merges that are due. Their inputs are `blocks`, one run after the other. {0} is empty. */
+struct schedule {
+    struct block_metas blocks;
+    struct ids lengths;
+    int64_t bytes;
+};
+
+/* Sorts `candidates`, and borrows their tenants. Release the schedule either way. */
+bool schedule_make(struct block_metas *candidates, const struct schedule_rules *rules,
+                   struct schedule *out, struct status *st);
+void schedule_release(struct schedule *schedule);
+#endif

@@ -1,0 +1,20 @@
+/* What a source's slice must answer, for a partition of either kind. source.h has the contracts. */
+#ifndef STORE_READ_ANSWERS_H
+#define STORE_READ_ANSWERS_H
+#include "store/read/partition.h"
+
+bool partition_series(const struct slice *slice, const struct scan *scan,
+                      const struct series_visitor *visitor, struct status *st);
+bool partition_points(const struct slice *slice, const struct scan *scan,
+                      const bool *counted_stacks, const struct point_visitor *visitor,
+                      struct status *st);
+bool partition_sum(const struct slice *slice, const struct scan *scan, struct stack_sums *out,
+                   struct status *st);
+bool partition_usage(const struct slice *slice, const struct scan *scan, struct slice_usage *out,
+                     struct status *st);
+
+/* Those members of a struct slice_ops. */
+#define PARTITION_ANSWERS \
+    .series = partition_series, .points = partition_points, .sum = partition_sum, \
+    .usage = partition_usage
+#endif

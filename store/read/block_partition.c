@@ -1,0 +1,218 @@
+#include "store/read/block_partition.h"
+
+#include "store/read/answers.h"
+#include "store/read/block_plan.h"
+#include "store/read/block_scan.h"
+
+struct block_partition {
+    struct partition partition;
+    struct block block;
+};
+
+const struct block *block_of_slice(const struct slice *slice) {
+    return &((const struct block_partition *)slice)->block;
+}
+
+/* The rows and the ids are each read when they are first needed. */
+struct picker {
+    const struct block *block;
+    const struct selection *selection;
+    struct time_range range;
+    enum pick_detail detail;
+
+    const struct block_series *series;
+    const struct block_rows *rows;
+    const struct hash128 *ids;
+    struct cache_pin *rows_pin, *ids_pin;
+};
+
+static bool pick_rows(struct picker *p, uint32_t at, uint32_t end, struct picked *out,
+                      struct status *st) {
+    bool with_ids = p->detail == PICK_ROWS_AND_IDS;
+    if (with_ids && !p->ids)
+        p->ids = block_ids(p->block, &p->ids_pin, st);
+    if (with_ids && (!p->ids || !vec_reserve(&out->ids, end - at, st)))
+        return false;
+    if (!vec_reserve(&out->rows, end - at, st))
+        return false;
+    for (; at < end; at++) {
+        uint32_t row = p->rows->scope_rows.at[at];
+        if (with_ids && !selection_takes_profile(p->selection, &p->ids[row]))
+            continue;
+        if (with_ids)
+            out->ids.at[out->ids.len++] = p->ids[row];
+        out->rows.at[out->rows.len++] = p->rows->rows.at[row];
+    }
+    return true;
+}
+
+static bool pick_series(struct picker *p, uint32_t id, struct picked *out, struct status *st) {
+    struct time_range times = p->series->summaries.at[id].times;
+    size_t first = out->rows.len;
+    if (!time_range_meets(times, p->range))
+        return true;
+    bool surely_has_row =
+        time_range_has(p->range, times.min) || time_range_has(p->range, times.max);
+    if (p->detail == PICK_SERIES && surely_has_row)
+        return picked_add_series(out, &p->series->index, id, first, st);
+
+    if (!p->rows)
+        p->rows = block_rows(p->block, &p->rows_pin, st);
+    if (!p->rows)
+        return false;
+    uint32_t at, end;
+    block_rows_in_range(p->rows, id, p->range, &at, &end);
+    if (at == end)
+        return true;
+    if (p->detail == PICK_SERIES)
+        return picked_add_series(out, &p->series->index, id, first, st);
+    if (!pick_rows(p, at, end, out, st))
+        return false;
+    return out->rows.len == first || picked_add_series(out, &p->series->index, id, first, st);
+}
+
+static bool pick(const struct partition *partition, const struct selection *selection,
+                 enum pick_detail detail, struct picked *out, struct status *st) {
+    struct picker p = {block_of_slice(&partition->slice), selection, partition->range,
+                       .detail = detail};
+    p.series = block_series(p.block, &out->pin, st);
+    if (!p.series)
+        return false;
+    struct ids matched = {0};
+    bool ok = series_select(&p.series->index, selection->selector, &matched, st);
+    for (size_t i = 0; ok && i < matched.len; i++)
+        ok = pick_series(&p, matched.at[i], out, st);
+    vec_release(&matched);
+    cache_unpin(p.rows_pin);
+    cache_unpin(p.ids_pin);
+    return ok;
+}
+
+static bool plan(const struct partition *partition, const struct selector *selector,
+                 struct columns *out, struct status *st) {
+    return block_plan(block_of_slice(&partition->slice), selector, partition->range, out, st);
+}
+
+static struct column spans_of(const struct row *row) {
+    struct column spans = row->column;
+    spans.offset += spans.size;
+    spans.size = row->span_size;
+    return spans;
+}
+
+static bool visit(const struct partition *partition, const struct column *columns, size_t count,
+                  const struct column_visitor *visitor, struct status *st) {
+    return block_scan(block_of_slice(&partition->slice), columns, count, visitor, st);
+}
+
+static void unpin(void *pin) {
+    cache_unpin(pin);
+}
+
+static bool symbols(const struct slice *slice, struct symdb_ref *out, struct status *st) {
+    struct cache_pin *pin;
+    const struct symdb *db = block_symbols(block_of_slice(slice), &pin, st);
+    if (db)
+        *out = (struct symdb_ref){db, unpin, pin};
+    return db != NULL;
+}
+
+static void encode(const struct slice *slice, struct buf *out) {
+    const struct partition *partition = partition_of(slice);
+    block_meta_encode(block_of_slice(slice)->meta, out);
+    buf_sized(out, partition->service);
+    buf_zigzag(out, partition->range.min);
+    buf_zigzag(out, partition->range.max);
+}
+
+static const struct partition_ops partition_ops = {
+    .pick = pick, .plan = plan, .spans_of = spans_of, .visit = visit};
+static const struct slice_ops slice_ops = {PARTITION_ANSWERS, .symbols = symbols, .encode = encode};
+
+/* It takes the samples to be spread evenly over time. */
+static double samples_within(const struct block_part *part, struct time_range range) {
+    int64_t from = range.min > part->times.min ? range.min : part->times.min;
+    int64_t to = range.max < part->times.max ? range.max : part->times.max;
+    double share = ((double)(to - from) + 1) / ((double)(part->times.max - part->times.min) + 1);
+    return (double)part->samples * share;
+}
+
+static bool add_partition(struct block block, const struct block_part *part,
+                          struct time_range range, struct slices *out, struct status *st) {
+    block.part = *part;
+    struct block_partition *p = arena_new(&out->arena, struct block_partition, st);
+    if (!p || !arena_str(&out->arena, part->service, &block.part.service, st))
+        return false;
+    const struct extent *sections = part->sections;
+    p->block = block;
+    p->partition = (struct partition){
+        .slice = {.ops = &slice_ops,
+                  .stack_count = part->stacks,
+                  .id = {block.meta->id, (uint64_t)sections[SECTION_SYMBOLS].offset},
+                  .cache = block.cache,
+                  .samples = samples_within(part, range),
+                  .knows_times = time_range_has(range, part->times.min) &&
+                                 time_range_has(range, part->times.max),
+                  .times = part->times},
+        .ops = &partition_ops,
+        .tenant = block.meta->tenant,
+        .service = block.part.service,
+        .range = range,
+        .row_count = part->rows,
+        .index_bytes = (uint64_t)(sections[SECTION_SERIES].size + sections[SECTION_ROWS].size),
+        .symbol_bytes = (uint64_t)sections[SECTION_SYMBOLS].size};
+    return vec_push(out, &p->partition.slice, st);
+}
+
+bool block_partitions(const struct catalog *catalog, const struct block_meta *meta,
+                      const struct selection *selection, struct time_range range,
+                      struct slices *out, struct status *st) {
+    if (!time_range_meets(meta->times, range) || !selection_takes_tenant(selection, meta->tenant))
+        return true;
+    struct block block = catalog_block(catalog, meta);
+    struct cache_pin *pin;
+    const struct block_footer *footer = block_footer(&block, &pin, st);
+    if (!footer)
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < footer->parts.len; i++) {
+        const struct block_part *part = &footer->parts.at[i];
+        if (time_range_meets(part->times, range) &&
+            selection_takes_service(selection, part->service))
+            ok = add_partition(block, part, range, out, st);
+    }
+    cache_unpin(pin);
+    return ok;
+}
+
+bool block_partition_of_service(const struct catalog *catalog, const struct block_meta *meta,
+                                const struct selection *tenants, struct str service,
+                                struct time_range range, struct slices *out, struct status *st) {
+    struct matcher matcher = {.name = STR(LABEL_SERVICE), .op = MATCH_EQUAL, .value = service};
+    struct selection selection = {.tenants = tenants->tenants,
+                                  .tenant_count = tenants->tenant_count,
+                                  .selector = &(struct selector){.at = &matcher, .len = 1}};
+    return block_partitions(catalog, meta, &selection, range, out, st);
+}
+
+bool block_partition_decode(const struct catalog *catalog, struct str name,
+                            const struct selection *selection, struct slices *out,
+                            struct status *st) {
+    struct block_meta *meta = arena_new(&out->arena, struct block_meta, st);
+    if (!meta)
+        return false;
+    struct cursor in = cursor_over(name);
+    struct str service;
+    struct time_range range;
+    if (!block_meta_decode(&in, meta) || !cursor_sized(&in, &service) ||
+        !cursor_zigzag(&in, &range.min) || !cursor_zigzag(&in, &range.max))
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "the name of a slice is malformed");
+    const struct headlog_ops *logs = catalog_options(catalog)->logs;
+    if (!logs || !logs->is_shared)
+        return status_fail(st, STATUS_FAILED_PRECONDITION, "this process shares no bucket");
+    size_t before = out->len;
+    if (!block_partition_of_service(catalog, meta, selection, service, range, out, st))
+        return false;
+    return out->len == before + 1 ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "the tenant has no such slice");
+}

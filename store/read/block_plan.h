@@ -1,0 +1,9 @@
+/* Choosing the fewest columns of a block, rows or rollups, that add up to some of its rows. */
+#ifndef STORE_READ_BLOCK_PLAN_H
+#define STORE_READ_BLOCK_PLAN_H
+#include "store/block/block.h"
+#include "store/read/partition.h"
+
+bool block_plan(const struct block *block, const struct selector *selector, struct time_range times,
+                struct columns *out, struct status *st);
+#endif

@@ -1,0 +1,122 @@
+#include "store/read/partition.h"
+
+#include "store/encoding/series.h"
+
+const struct selection select_everything = {
+    .selector = &(const struct selector){0}, .start = INT64_MIN, .end = INT64_MAX};
+
+bool selection_takes_tenant(const struct selection *selection, struct str tenant) {
+    for (size_t i = 0; i < selection->tenant_count; i++)
+        if (str_equal(selection->tenants[i], tenant))
+            return true;
+    return selection == &select_everything;
+}
+
+bool selection_takes_service(const struct selection *selection, struct str service) {
+    for (size_t i = 0; i < selection->selector->len; i++) {
+        const struct matcher *matcher = &selection->selector->at[i];
+        if (str_equal(matcher->name, STR(LABEL_SERVICE)) && !matcher_accepts(matcher, service))
+            return false;
+    }
+    return true;
+}
+
+bool selection_takes_profile(const struct selection *selection, const struct hash128 *id) {
+    for (size_t i = 0; i < selection->profile_id_count; i++)
+        if (hash128_equal(&selection->profile_ids[i], id))
+            return true;
+    return !selection->profile_id_count;
+}
+
+bool selection_takes_span(const struct selection *selection, const struct span *span) {
+    bool id = !selection->span_id_count, trace = !selection->trace_id_count;
+    for (size_t i = 0; !id && i < selection->span_id_count; i++)
+        id = memcmp(&selection->span_ids[i], &span->id, sizeof span->id) == 0 && span_has_id(span);
+    for (size_t i = 0; !trace && i < selection->trace_id_count; i++)
+        trace = memcmp(&selection->trace_ids[i], &span->trace, sizeof span->trace) == 0 &&
+                span_has_trace(span);
+    return id && trace;
+}
+
+bool partition_pick(const struct partition *partition, const struct selection *selection,
+                    enum pick_detail detail, struct picked *out, struct status *st) {
+    if (detail == PICK_ROWS && selection->profile_id_count)
+        detail = PICK_ROWS_AND_IDS;
+    return partition->ops->pick(partition, selection, detail, out, st);
+}
+
+bool partition_plan(const struct partition *partition, const struct selection *selection,
+                    struct columns *out, struct status *st) {
+    bool of_spans = selection_names_spans(selection);
+    if (partition->ops->plan && !of_spans && !selection->profile_id_count)
+        return partition->ops->plan(partition, selection->selector, out, st);
+    struct picked picked = {0};
+    bool ok = partition_pick(partition, selection, PICK_ROWS, &picked, st) &&
+              vec_reserve(out, picked.rows.len, st);
+    for (size_t i = 0; ok && i < picked.rows.len; i++) {
+        const struct row *row = &picked.rows.at[i];
+        if (!of_spans)
+            out->at[out->len++] = row->column;
+        else if (row->span_size)
+            out->at[out->len++] = partition->ops->spans_of(row);
+    }
+    picked_release(&picked);
+    return ok;
+}
+
+bool partition_visit(const struct partition *partition, const struct column *columns, size_t count,
+                     const struct column_visitor *visitor, struct status *st) {
+    if (!count)
+        return true;
+    struct column_visitor with_lanes = *visitor;
+    if (!with_lanes.lanes)
+        with_lanes.lanes = pool_cores(visitor->pool);
+    return partition->ops->visit(partition, columns, count, &with_lanes, st);
+}
+
+static int compare_partitions(const void *left, const void *right) {
+    const struct partition *a = partition_of(*(const struct slice *const *)left);
+    const struct partition *b = partition_of(*(const struct slice *const *)right);
+    int order = str_compare(a->tenant, b->tenant);
+    return order ? order : str_compare(a->service, b->service);
+}
+
+void partitions_sort(struct slices *slices) {
+    vec_sort(slices->at, slices->len, sizeof *slices->at, compare_partitions);
+}
+
+bool picked_add_series(struct picked *picked, const struct series_index *index, uint32_t id,
+                       size_t first, struct status *st) {
+    struct picked_series series = {.first = first, .count = picked->rows.len - first};
+    return series_labels(index, id, &picked->arena, &series.labels, st) &&
+           vec_push(&picked->series, series, st);
+}
+
+void picked_drop(struct picked *picked, const bool *dropped) {
+    size_t rows = 0, kept = 0;
+    for (size_t s = 0; s < picked->series.len; s++) {
+        struct picked_series series = picked->series.at[s];
+        size_t first = rows;
+        for (size_t i = series.first; i < series.first + series.count; i++) {
+            if (dropped[i])
+                continue;
+            if (picked->ids.len)
+                picked->ids.at[rows] = picked->ids.at[i];
+            picked->rows.at[rows++] = picked->rows.at[i];
+        }
+        if (rows > first)
+            picked->series.at[kept++] = (struct picked_series){series.labels, first, rows - first};
+    }
+    picked->series.len = kept;
+    picked->rows.len = rows;
+    picked->ids.len = picked->ids.len ? rows : 0;
+}
+
+void picked_release(struct picked *picked) {
+    vec_release(&picked->series);
+    vec_release(&picked->rows);
+    vec_release(&picked->ids);
+    arena_release(&picked->arena);
+    cache_unpin(picked->pin);
+    picked->pin = NULL;
+}

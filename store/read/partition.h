@@ -1,0 +1,106 @@
+/* A partition is the store's kind of slice: one service of one tenant, in one head or block, within
+ * a range of time. head_partition.c and block_partition.c say how each finds its rows and their
+ * bytes; sums, points, sealing and compaction are written once, on top of that. */
+#ifndef STORE_READ_PARTITION_H
+#define STORE_READ_PARTITION_H
+#include "source/source.h"
+#include "store/encoding/row.h"
+
+struct picked_series {
+    struct labels labels;
+    size_t first, count; /* of the rows */
+};
+
+/* Rows, by series. {0} is empty. */
+struct picked {
+    VEC(struct picked_series) series;
+    VEC(struct row) rows;
+    VEC(struct hash128) ids; /* of each row's profile, if they were asked for */
+    struct arena arena;
+    struct cache_pin *pin;
+};
+
+enum pick_detail {
+    PICK_SERIES, /* only the labels of those that have a row; profile ids are not looked at */
+    PICK_ROWS,
+    PICK_ROWS_AND_IDS,
+};
+
+struct columns {
+    VEC_OF(struct column);
+};
+
+struct column_visitor {
+    bool (*visit)(void *arg, size_t i, const char *bytes, unsigned lane, struct status *st);
+    void *arg;
+    struct pool *pool; /* with NULL, all calls are on this thread */
+    unsigned lanes;    /* the most threads to use; 0 for all */
+    const struct cancel *cancel;
+    bool once; /* the pages are not worth keeping in the cache */
+};
+
+struct partition {
+    struct slice slice;
+    const struct partition_ops *ops;
+    struct str tenant, service;
+    struct time_range range; /* rows of other times are passed over */
+
+    /* Of a block; 0 in a head. */
+    uint32_t row_count; /* between them, its rows use every one of its stacks */
+    uint64_t index_bytes, symbol_bytes;
+};
+
+struct partition_ops {
+    bool (*pick)(const struct partition *partition, const struct selection *selection,
+                 enum pick_detail detail, struct picked *out, struct status *st);
+    /* The fewest columns, rollups among them, that add up to the rows of the series that match.
+     * NULL if there are no rollups. */
+    bool (*plan)(const struct partition *partition, const struct selector *selector,
+                 struct columns *out, struct status *st);
+    /* The row's spans, in the guise of a column. */
+    struct column (*spans_of)(const struct row *row);
+    bool (*visit)(const struct partition *partition, const struct column *columns, size_t count,
+                  const struct column_visitor *visitor, struct status *st);
+};
+
+/* For a slice that the store listed. */
+static inline const struct partition *partition_of(const struct slice *slice) {
+    return (const struct partition *)slice;
+}
+
+/* Every row of every tenant. A copy of it has no tenant. */
+extern const struct selection select_everything;
+
+bool selection_takes_tenant(const struct selection *selection, struct str tenant);
+bool selection_takes_service(const struct selection *selection, struct str service);
+bool selection_takes_profile(const struct selection *selection, const struct hash128 *id);
+bool selection_takes_span(const struct selection *selection, const struct span *span);
+
+static inline bool selection_names_spans(const struct selection *selection) {
+    return selection->span_id_count || selection->trace_id_count;
+}
+
+/* The rows of the selected series and profile ids. Release them either way. */
+bool partition_pick(const struct partition *partition, const struct selection *selection,
+                    enum pick_detail detail, struct picked *out, struct status *st);
+
+/* The fewest columns that add up to the selected rows: rollups where they fit. If the selection
+ * names spans or traces, they are the rows' lists of spans instead. */
+bool partition_plan(const struct partition *partition, const struct selection *selection,
+                    struct columns *out, struct status *st);
+
+/* Gives the visitor the bytes of each column, in the order in which they are cheapest to read. */
+bool partition_visit(const struct partition *partition, const struct column *columns, size_t count,
+                     const struct column_visitor *visitor, struct status *st);
+
+void partitions_sort(struct slices *slices); /* by tenant, then service */
+
+/* For `pick`: says that the rows from `first` on are those of a series of the index. */
+struct series_index;
+bool picked_add_series(struct picked *picked, const struct series_index *index, uint32_t id,
+                       size_t first, struct status *st);
+
+/* Keeps row i if !dropped[i]. */
+void picked_drop(struct picked *picked, const bool *dropped);
+void picked_release(struct picked *picked);
+#endif

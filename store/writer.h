@@ -1,0 +1,40 @@
+/* Pushes, and their group commit. Any thread.
+ *
+ * - One head at a time takes pushes. Its log is in the manifest before its first group is written.
+ * - A push stages its rows and joins a queue. Whichever finds nobody committing writes one group
+ *   for all that wait, so one sync serves as many pushes as arrive during the sync before it.
+ * - A push returns once its group is durable and visible. If the group fails, none of its rows is
+ *   ever seen here.
+ * - A head is marked `finished` once it is closed and its last push has returned. From then on it
+ *   does not change, and the sealer may take it. */
+#ifndef STORE_WRITER_H
+#define STORE_WRITER_H
+#include "store/catalog/catalog.h"
+#include "store/maintain/chore.h"
+
+struct writer_options {
+    size_t head_size;      /* a head is closed at this size */
+    bool waits;            /* pushes wait while sealing is behind, and groups keep their interval */
+    struct chore *sealing; /* woken when a head is finished */
+};
+
+struct writer;
+
+struct writer *writer_new(struct catalog *catalog, const struct writer_options *options,
+                          struct status *st);
+void writer_free(struct writer *writer); /* once no push is under way; accepts NULL */
+
+/* As store_write. */
+bool writer_write(struct writer *writer, struct str tenant, const struct store_profile *profiles,
+                  size_t count, struct status *st);
+
+/* Closes the head if it was created before that Unix time, and waits until it is finished. */
+void writer_close_head(struct writer *writer, int64_t created_before);
+
+/* Fails as the latest write did. */
+bool writer_check(struct writer *writer, struct status *st);
+
+/* After a failure, tries whether the bucket takes writes again. A process that is not ready gets no
+ * pushes, so it must find that out by itself. */
+bool writer_probe(struct writer *writer, struct status *st);
+#endif

@@ -1,0 +1,32 @@
+/* A real profile that generated ones draw their stacks from. Once made, many threads may use it. */
+#ifndef BENCH_ORIGIN_H
+#define BENCH_ORIGIN_H
+#include "pkg/format/format.h"
+
+struct origin {
+    struct format_result file;
+    const struct profile *profile;
+    /* Walker's alias table: sample i is drawn with chance keep[i] / 2^32, and otherwise other[i].
+     */
+    struct ids keep, other;
+};
+
+/* Its samples weigh as their last value. Release it either way. */
+bool origin_read(struct origin *origin, const char *path, struct status *st);
+void origin_release(struct origin *origin);
+
+uint32_t origin_draw(const struct origin *origin, uint64_t *seed);
+
+/* One stack of a new profile: a sample's, with `leaf` below it unless that is NO_LEAF. */
+struct draw {
+    uint32_t sample, leaf;
+    int64_t value;
+};
+
+#define NO_LEAF UINT32_MAX
+
+/* A CPU profile of those stacks with symbol tables of its own, in order of first use. It borrows
+ * the origin's strings. */
+struct profile *origin_excerpt(const struct origin *origin, const struct draw *draws, size_t count,
+                               struct status *st);
+#endif
