@@ -1,3 +1,12 @@
+/* malloc, with one count of the bytes in use.
+ *
+ * - Bytes are counted before malloc is called, and the count is then corrected to the block's
+ *   usable size, which is also what mem_free takes off. So a block needs no header of ours.
+ * - How much of the limit a thread may fill depends on its work: four fifths under a query's claim,
+ *   all of it with the reserve, and otherwise all but the reserve.
+ * - An allocation that would pass that ceiling asks the reclaimers and tries again. It is refused
+ *   only when none of them frees anything.
+ * - The only lock is that of the reclaimers, and an allocation that fits does not take it. */
 #include "pkg/base/mem.h"
 
 #include <malloc.h>
@@ -14,23 +23,31 @@
 enum {
     HUGE_PAGES_FROM = 8 << 20,
     RESERVE_FRACTION = 32, /* of the limit */
-    LOOKS_PER_LIMIT = 64,  /* at the resident size, by a thread that allocates the whole limit */
+    CHECKS_PER_LIMIT = 64, /* a thread checks the resident size after each 1/64 that it allocates */
 };
 
 static atomic_size_t used, limit;
 static atomic_uint_fast64_t countdown;
 static _Thread_local struct mem_claim *claim_here;
-static _Thread_local size_t taken_since_look;
+static _Thread_local size_t taken_since_check;
 static _Thread_local bool may_use_reserve;
 
 static pthread_mutex_t reclaimer_lock = PTHREAD_MUTEX_INITIALIZER;
-static size_t (*reclaimer)(void *arg, size_t bytes);
-static void *reclaimer_arg;
+/* The one that was asked longest ago comes first. */
+static TAILQ_HEAD(reclaimers, mem_reclaimer) reclaimers = TAILQ_HEAD_INITIALIZER(reclaimers);
 
+/* Asks each reclaimer at most once. What they free is not credited to the thread's claim. */
 static size_t reclaim(size_t bytes) {
     struct mem_claim *claim = mem_set_claim(NULL);
+    size_t freed = 0;
     pthread_mutex_lock(&reclaimer_lock);
-    size_t freed = reclaimer ? reclaimer(reclaimer_arg, bytes) : 0;
+    const struct mem_reclaimer *last = TAILQ_LAST(&reclaimers, reclaimers);
+    for (struct mem_reclaimer *asked = NULL; asked != last && freed < bytes;) {
+        asked = TAILQ_FIRST(&reclaimers);
+        TAILQ_REMOVE(&reclaimers, asked, link);
+        TAILQ_INSERT_TAIL(&reclaimers, asked, link);
+        freed += asked->reclaim(asked->arg, bytes - freed);
+    }
     pthread_mutex_unlock(&reclaimer_lock);
     mem_set_claim(claim);
     return freed;
@@ -53,10 +70,10 @@ static bool refuse(void) {
  * gets a mapping of its own. A cgroup counts both, and kills. Giving it back costs the next query
  * page faults, so that waits until it matters. `bytes` are counted, and not yet resident. */
 static void keep_resident_within(size_t whole, size_t bytes) {
-    taken_since_look += bytes;
-    if (taken_since_look < whole / LOOKS_PER_LIMIT)
+    taken_since_check += bytes;
+    if (taken_since_check < whole / CHECKS_PER_LIMIT)
         return;
-    taken_since_look = 0;
+    taken_since_check = 0;
     size_t resident = machine_resident().own;
     if (resident + bytes > whole / 2 && resident + bytes > mem_used() + whole / 8)
         (void)malloc_trim(0);
@@ -64,9 +81,10 @@ static void keep_resident_within(size_t whole, size_t bytes) {
 
 static bool within_cap(size_t bytes, struct status *st) {
     ptrdiff_t cap = claim_here ? claim_here->cap : 0;
-    return !cap || claim_here->held <= cap - (ptrdiff_t)bytes ||
-           status_fail(st, STATUS_RESOURCE_EXHAUSTED,
-                       "out of memory: other queries are waiting for it");
+    if (cap && claim_here->held > cap - (ptrdiff_t)bytes)
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
+                           "out of memory: other queries are waiting for it");
+    return true;
 }
 
 static size_t ceiling_here(size_t whole) {
@@ -135,7 +153,8 @@ static void prefer_huge_pages(char *p, size_t size) {
     (void)madvise(p - before, before + size, MADV_HUGEPAGE);
 }
 
-/* Corrects the count to what malloc gave. The block that `p` replaces, and `growth`, are in it. */
+/* Corrects the count to the size that malloc gave. So far it holds `replaced`, the size of the
+ * block that `p` replaces, and `growth`, which was charged beforehand. */
 static void *record(void *p, size_t replaced, size_t growth, struct status *st) {
     if (!p) {
         mem_discharge(growth);
@@ -213,10 +232,15 @@ struct mem_claim *mem_claim(void) {
     return claim_here;
 }
 
-void mem_set_reclaimer(size_t (*reclaim_bytes)(void *arg, size_t bytes), void *arg) {
+void mem_add_reclaimer(struct mem_reclaimer *reclaimer) {
     pthread_mutex_lock(&reclaimer_lock);
-    reclaimer = reclaim_bytes;
-    reclaimer_arg = arg;
+    TAILQ_INSERT_TAIL(&reclaimers, reclaimer, link);
+    pthread_mutex_unlock(&reclaimer_lock);
+}
+
+void mem_remove_reclaimer(struct mem_reclaimer *reclaimer) {
+    pthread_mutex_lock(&reclaimer_lock);
+    TAILQ_REMOVE(&reclaimers, reclaimer, link);
     pthread_mutex_unlock(&reclaimer_lock);
 }
 

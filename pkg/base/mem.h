@@ -4,6 +4,7 @@
 #define BASE_MEM_H
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/queue.h>
 
 #include "pkg/base/status.h"
 
@@ -32,10 +33,21 @@ size_t mem_used(void);
  * calling thread may use it, which at first it may not, and returns what held before. */
 bool mem_use_reserve(bool allowed);
 
-/* `reclaim` is asked to free about `bytes` before an allocation is refused, and returns how many
- * it freed. It runs on the allocating thread, so whoever holds a lock that it takes must not
- * allocate. One at a time; NULL removes it. */
-void mem_set_reclaimer(size_t (*reclaim)(void *arg, size_t bytes), void *arg);
+/* Something that can give memory back, such as a cache. Before an allocation is refused, the
+ * reclaimers are asked one after another until enough is freed. The next shortage starts with the
+ * one that was asked longest ago. */
+struct mem_reclaimer {
+    /* Frees about `bytes`, and returns how many it freed. It runs on the allocating thread and must
+     * not allocate, nor may anyone who holds a lock that it takes. */
+    size_t (*reclaim)(void *arg, size_t bytes);
+    void *arg;
+    TAILQ_ENTRY(mem_reclaimer) link; /* private */
+};
+
+/* The caller owns the reclaimer, and keeps it in place until it is removed. Removal waits for a
+ * call that is under way, so it must not be done under a lock that any `reclaim` takes. */
+void mem_add_reclaimer(struct mem_reclaimer *reclaimer);
+void mem_remove_reclaimer(struct mem_reclaimer *reclaimer);
 
 /* For tests: the n-th allocation from now fails, once; 0 disarms. Returns how many were still to
  * go, so 0 says that the earlier one did fail. */

@@ -5,14 +5,14 @@
 #include <stdatomic.h>
 
 struct mem_claim { /* {0} is ready */
-    atomic_ptrdiff_t
-        held;             /* what its threads allocated, less what they freed, whoever's that was */
+    /* What its threads allocated, less what they freed, even if someone else had allocated that. */
+    atomic_ptrdiff_t held;
     atomic_ptrdiff_t cap; /* on `held`; 0 is none */
     atomic_bool refused;  /* it has met a limit */
 };
 
-/* The claim is the calling thread's, or NULL, and pool_for hands it on. Returns the previous one.
- */
+/* Sets the calling thread's claim, which may be NULL, and returns the previous one. pool_for hands
+ * the claim on to its helpers. */
 struct mem_claim *mem_set_claim(struct mem_claim *claim);
 struct mem_claim *mem_claim(void);
 #endif

@@ -1,12 +1,25 @@
-/* Nothing is allocated under the lock, since running out of memory comes back here to reclaim. */
+/* A hash table of entries, which are also linked in a ring in the order of their last use. One lock
+ * guards both.
+ *
+ * - An entry is "listed" while it is in the table and the ring. It lives while it is listed or
+ *   pinned, and counts towards the cache's size for that long.
+ * - A listed entry without an object is being loaded. Only its loader has pinned it; others who
+ *   want the key wait for `loaded`, and then look again.
+ * - The size exceeds the capacity only while every entry that is left is pinned.
+ * - Nothing is allocated under the lock, since running out of memory comes back here to reclaim. */
 #include "pkg/sys/cache.h"
 
+#include <stdatomic.h>
+
+#include "pkg/base/mem.h"
 #include "pkg/sys/metrics.h"
 #include "pkg/sys/pool.h"
 
 METRIC(cached_bytes, METRIC_GAUGE, "fornax_store_cache_bytes", "Bytes in the block cache.", NULL);
 METRIC(loads, METRIC_COUNTER, "fornax_store_cache_misses_total", "Objects loaded into the cache.",
        NULL);
+
+static atomic_size_t size_of_all_caches; /* for the gauge */
 
 struct cache_pin { /* an entry */
     struct cache_key key;
@@ -21,6 +34,7 @@ struct cache_pin { /* an entry */
 struct cache {
     pthread_mutex_t lock;
     pthread_cond_t loaded;
+    struct mem_reclaimer reclaimer;
     size_t capacity, size, mask;
     struct cache_pin ring; /* `newer` is the oldest entry */
     struct cache_pin *table[];
@@ -48,6 +62,7 @@ static void destroy_if_unused(struct cache_pin *entry) {
     if (entry->pins || entry->listed)
         return;
     entry->cache->size -= entry->value.size;
+    size_of_all_caches -= entry->value.size;
     if (entry->value.object)
         entry->value.destroy(entry->value.object);
     mem_free(entry);
@@ -93,14 +108,15 @@ struct cache *cache_new(size_t capacity, struct status *st) {
     cache->capacity = capacity;
     cache->mask = slots - 1;
     cache->ring.older = cache->ring.newer = &cache->ring;
-    mem_set_reclaimer(reclaim, cache);
+    cache->reclaimer = (struct mem_reclaimer){.reclaim = reclaim, .arg = cache};
+    mem_add_reclaimer(&cache->reclaimer);
     return cache;
 }
 
 void cache_free(struct cache *cache) {
     if (!cache)
         return;
-    mem_set_reclaimer(NULL, NULL);
+    mem_remove_reclaimer(&cache->reclaimer);
     shrink_to(cache, 0);
     mem_free(cache);
 }
@@ -128,9 +144,9 @@ void *cache_find(struct cache *cache, const struct cache_key *key, struct cache_
     return *pin ? (*pin)->value.object : NULL;
 }
 
-/* Pins the entry of `key`. One without an object is new, and the caller must settle it. */
-static struct cache_pin *claim(struct cache *cache, const struct cache_key *key,
-                               struct status *st) {
+/* Pins the entry of `key`. One without an object is new, and the caller must call finish_load. */
+static struct cache_pin *pin_or_insert(struct cache *cache, const struct cache_key *key,
+                                       struct status *st) {
     struct cache_pin *fresh = mem_new(struct cache_pin, st);
     if (!fresh)
         return NULL;
@@ -148,13 +164,14 @@ static struct cache_pin *claim(struct cache *cache, const struct cache_key *key,
 }
 
 /* Gives a new entry its value; with NULL, unpins and drops it. */
-static void settle(struct cache_pin *entry, const struct cache_value *value) {
+static void finish_load(struct cache_pin *entry, const struct cache_value *value) {
     struct cache *cache = entry->cache;
     pthread_mutex_lock(&cache->lock);
     if (value) {
         entry->value = *value;
         entry->value.size += sizeof *entry;
         cache->size += entry->value.size;
+        size_of_all_caches += entry->value.size;
         shrink_to(cache, cache->capacity);
     } else {
         entry->pins = 0;
@@ -163,29 +180,35 @@ static void settle(struct cache_pin *entry, const struct cache_value *value) {
     pthread_cond_broadcast(&cache->loaded);
     pthread_mutex_unlock(&cache->lock);
     metric_add(&loads, 1, NULL);
-    metric_set(&cached_bytes, (double)cache_size(cache), NULL);
+    metric_set(&cached_bytes, (double)size_of_all_caches, NULL);
 }
 
 void *cache_get(struct cache *cache, const struct cache_key *key,
                 bool (*load)(void *arg, struct cache_value *out, struct status *st), void *arg,
                 struct cache_pin **pin, struct status *st) {
-    if (!cache_find(cache, key, pin) && !(*pin = claim(cache, key, st)))
+    void *found = cache_find(cache, key, pin); /* a hit allocates nothing */
+    if (found)
+        return found;
+    *pin = pin_or_insert(cache, key, st);
+    if (!*pin)
         return NULL;
     if ((*pin)->value.object)
         return (*pin)->value.object;
     struct cache_value value = {0};
-    bool ok = load(arg, &value, st);
-    settle(*pin, ok ? &value : NULL);
-    if (!ok)
+    if (!load(arg, &value, st)) {
+        finish_load(*pin, NULL);
         *pin = NULL;
-    return ok ? value.object : NULL;
+        return NULL;
+    }
+    finish_load(*pin, &value);
+    return value.object;
 }
 
 void *cache_put(struct cache *cache, const struct cache_key *key, struct cache_value value,
                 struct cache_pin **pin, struct status *st) {
-    *pin = claim(cache, key, st);
+    *pin = pin_or_insert(cache, key, st);
     if (*pin && !(*pin)->value.object)
-        settle(*pin, &value);
+        finish_load(*pin, &value);
     else
         value.destroy(value.object);
     return *pin ? (*pin)->value.object : NULL;
@@ -218,7 +241,7 @@ void cache_forget_owner(struct cache *cache, const struct hash128 *owner) {
             unlist(entry);
     }
     pthread_mutex_unlock(&cache->lock);
-    metric_set(&cached_bytes, (double)cache_size(cache), NULL);
+    metric_set(&cached_bytes, (double)size_of_all_caches, NULL);
 }
 
 size_t cache_size(struct cache *cache) {

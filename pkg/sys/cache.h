@@ -1,5 +1,6 @@
 /* Decoded things that can be made again, within a bounded size. Those in use are pinned; the others
- * go least recently used first, also when the process nears its memory limit. Any thread. */
+ * go least recently used first, also when the process nears its memory limit. A process may have
+ * any number of caches. Any thread. */
 #ifndef SYS_CACHE_H
 #define SYS_CACHE_H
 #include "pkg/base/hash.h"
