@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "pkg/codec/wire.h"
-#include "pkg/format/otlp/otlp.h"
 #include "pkg/format/otlp/otlp.pb.h"
 
 enum {

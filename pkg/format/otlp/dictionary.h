@@ -5,6 +5,11 @@
 #include "pkg/model/labels.h"
 #include "pkg/model/profile.h"
 
+/* Arrays and lists of attribute values may nest this deep. */
+enum { OTLP_MAX_VALUE_DEPTH = 16 };
+
+enum { OTLP_SPAN_ID_SIZE = 8, OTLP_TRACE_ID_SIZE = 16 }; /* bytes */
+
 enum otlp_table {
     OTLP_MAPPINGS,
     OTLP_LOCATIONS,

@@ -2,6 +2,7 @@
 
 #include "pkg/codec/wire.h"
 #include "pkg/format/common/document.h"
+#include "pkg/format/otlp/json.h"
 #include "pkg/format/otlp/otlp.pb.h"
 #include "pkg/format/otlp/samples.h"
 
@@ -124,6 +125,14 @@ bool otlp_read(struct str protobuf, struct format_result *out, struct status *st
     buf_release(&r.service);
     otlp_dictionary_release(&r.dictionary);
     return ok ? tidy(&out->profiles, st) : status_wrap(st, "OTLP");
+}
+
+bool otlp_read_json(struct str json, struct format_result *out, struct status *st) {
+    struct buf protobuf = {0};
+    bool ok = otlp_json_to_protobuf(json, &protobuf, st) ? otlp_read(buf_view(&protobuf), out, st)
+                                                         : status_wrap(st, "OTLP");
+    buf_release(&protobuf);
+    return ok;
 }
 
 /* Whether it walks as a message that has fields up to `last` and no others, all of them

@@ -8,9 +8,6 @@
 #define FORMAT_OTLP_OTLP_H
 #include "pkg/format/format.h"
 
-/* Arrays and lists of attribute values may nest this deep. */
-enum { OTLP_MAX_VALUE_DEPTH = 16 };
-
 /* Neither decompresses. */
 bool otlp_read(struct str protobuf, struct format_result *out, struct status *st);
 bool otlp_read_json(struct str json, struct format_result *out, struct status *st);

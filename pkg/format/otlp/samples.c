@@ -4,11 +4,7 @@
 #include "pkg/format/otlp/otlp.pb.h"
 #include "pkg/format/otlp/stacks.h"
 
-enum {
-    SPAN_ID_SIZE = 8,
-    TRACE_ID_SIZE = 16,
-    PROFILE_COST = 4096, /* about what an empty one takes */
-};
+enum { PROFILE_COST = 4096 }; /* about the bytes that an empty profile takes */
 
 /* How Pyroscope stores a profile. */
 struct stored_type {
@@ -174,7 +170,7 @@ static bool sample_value(const struct converter *c, size_t timestamps, int64_t *
 
 static bool add_id(struct profile *profile, struct str name, struct str id, size_t size,
                    struct sample *sample, struct status *st) {
-    char hex[2 * TRACE_ID_SIZE + 1];
+    char hex[2 * OTLP_TRACE_ID_SIZE + 1];
     if (id.len != size)
         return true;
     str_hex((const uint8_t *)id.ptr, size, hex);
@@ -188,8 +184,8 @@ static bool add_link(struct converter *c, int32_t index, struct profile *profile
     otlp_Link link = {.trace_id = NANO_BYTES(&nano, &trace), .span_id = NANO_BYTES(&nano, &span)};
     return otlp_entry(c->dictionary, OTLP_LINKS, index, &bytes, st) &&
            nano_decode(&nano, bytes, otlp_Link_fields, &link, "a link") &&
-           add_id(profile, STR("span_id"), span, SPAN_ID_SIZE, sample, st) &&
-           add_id(profile, STR("trace_id"), trace, TRACE_ID_SIZE, sample, st);
+           add_id(profile, STR("span_id"), span, OTLP_SPAN_ID_SIZE, sample, st) &&
+           add_id(profile, STR("trace_id"), trace, OTLP_TRACE_ID_SIZE, sample, st);
 }
 
 static bool add_sample(struct converter *c, struct otlp_stacks *output, const otlp_Sample *from,

@@ -30,6 +30,14 @@ TEST(json_errors_name_the_field) {
     assert_edit_refused(JSON, "\"lines\"", "\"line\"", "1.10 or later");
 }
 
+/* The API's requests are refused for each of these. */
+TEST(json_may_repeat_a_key_and_hold_anything_in_an_ignored_field) {
+    assert_reads(STR("{\"resourceProfiles\":[{\"schemaUrl\":1,\"resource\":null}],"
+                     "\"dictionary\":{},\"dictionary\":{\"stringTable\":[\"\",\"a\\u0000\"],"
+                     "\"location_table\":[{\"line\":null,\"attributeIndices\":{}}]}}"),
+                 NULL, "otlp: samples/count\n");
+}
+
 /* nanopb would hand it over in a buffer on its own stack. */
 TEST(a_number_is_not_taken_for_a_string) {
     assert_refused(STR("\x12\x02\x28\x01"), OPTIONS(.format = &format_otlp), "wrong wire type");
@@ -60,6 +68,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(protobuf_and_json_give_a_profile_for_each_service),
         cmocka_unit_test(json_errors_name_the_field),
+        cmocka_unit_test(json_may_repeat_a_key_and_hold_anything_in_an_ignored_field),
         cmocka_unit_test(a_number_is_not_taken_for_a_string),
         cmocka_unit_test(many_copies_of_one_long_string_are_refused),
         cmocka_unit_test(damage_and_lack_of_memory_are_errors),
