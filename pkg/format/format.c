@@ -47,7 +47,9 @@ static bool read_lines(const struct format *format, struct lines lines,
     out->format = format;
     bool ok = format->read_lines(&lines, options, out, st);
     /* When the input failed, that is the cause of whatever the reader made of its early end. */
-    return lines_ok(&lines, st) && ok && buf_ok(&out->notes, st);
+    if (!lines_ok(&lines, st))
+        return false;
+    return ok && buf_ok(&out->notes, st);
 }
 
 static bool read_as(const struct format *format, struct str bytes,
@@ -67,30 +69,46 @@ static bool read_plain(struct str bytes, const struct format_options *options,
     format = suspect(bytes);
     if (!format)
         return foreign_refuse(bytes, st);
-    return read_as(format, bytes, options, out, st) ||
-           (st->code == STATUS_INVALID_ARGUMENT &&
-            status_wrap(st, "it starts like a %s file, but is cut off or damaged", format->name));
+    if (read_as(format, bytes, options, out, st))
+        return true;
+    if (st->code == STATUS_INVALID_ARGUMENT)
+        status_prefix(st, "it starts like a %s file, but is cut off or damaged", format->name);
+    return false;
 }
 
-/* Replaces *bytes, which may lie in `store`, by their expansion, which then does. */
-static bool expand(struct str *bytes, size_t limit, struct buf *store, struct status *st) {
-    struct buf expanded = {0};
-    bool ok = gzip_expand(*bytes, limit, &expanded, st);
-    buf_release(store);
-    *store = expanded;
-    *bytes = buf_view(store);
-    return ok || (st->code == STATUS_OUT_OF_RANGE && input_too_large(limit, st));
+/* UTF-16 without a byte order mark is not read. Most readers refuse it, for a reason that would
+ * puzzle the user, and one that takes any line would make garbage of it. */
+static bool read_or_blame_encoding(struct str bytes, const struct format_options *options,
+                                   struct format_result *out, struct status *st) {
+    bool ok = read_plain(bytes, options, out, st);
+    bool in_doubt = ok ? out->format->read_lines != NULL : st->code == STATUS_INVALID_ARGUMENT;
+    if (in_doubt && text_looks_like_utf16(bytes))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "this looks like UTF-16 text without a byte order mark; save it as "
+                           "UTF-8, or as UTF-16 with a byte order mark (BOM)");
+    return ok;
+}
+
+/* Replaces *bytes by their expansion, which then lies in `store`. */
+static bool decompress(struct str *bytes, size_t limit, struct buf *store, struct status *st) {
+    for (int i = 0; i < MAX_GZIP_LAYERS && gzip_detect(*bytes); i++) {
+        struct buf expanded = {0};
+        bool ok = gzip_expand(*bytes, limit, &expanded, st);
+        buf_release(store);
+        *store = expanded;
+        *bytes = buf_view(store);
+        if (!ok)
+            return st->code == STATUS_OUT_OF_RANGE ? input_too_large(limit, st) : false;
+    }
+    return bytes->len <= limit || input_too_large(limit, st);
 }
 
 bool format_read(struct str bytes, const struct format_options *options, struct format_result *out,
                  struct status *st) {
     size_t limit = options->max_bytes ? options->max_bytes : SIZE_MAX;
     struct buf expanded = {0}, transcoded = {0};
-    bool ok = true;
-    for (int i = 0; ok && i < MAX_GZIP_LAYERS && gzip_detect(bytes); i++)
-        ok = expand(&bytes, limit, &expanded, st);
-    ok = ok && (bytes.len <= limit || input_too_large(limit, st)) &&
-         text_to_utf8(&bytes, &transcoded, st) && read_plain(bytes, options, out, st);
+    bool ok = decompress(&bytes, limit, &expanded, st) && text_to_utf8(&bytes, &transcoded, st) &&
+              read_or_blame_encoding(bytes, options, out, st);
     buf_release(&expanded);
     buf_release(&transcoded);
     return ok;

@@ -140,8 +140,9 @@ def test_counts_of_different_scales_are_not_added():
         (b"name,value\na,1\n", "line 1"),
         ((FIXTURES / "shop.cpuprofile").read_bytes()[:-20], "JSON line 6"),
         ((FIXTURES / "shop.nflxprofile").read_bytes()[:-3], "cut off"),
+        ("main;work 1\n".encode("utf-16-le"), "without a byte order mark; save it as UTF-8"),
     ],
-    ids=["empty", "svg", "csv", "cut-json", "cut-binary"],
+    ids=["empty", "svg", "csv", "cut-json", "cut-binary", "unmarked-utf-16"],
 )
 def test_a_bad_file_is_named_with_the_cause(data, cause, tmp_path):
     (tmp_path / "bad.folded").write_bytes(data)

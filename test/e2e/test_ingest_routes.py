@@ -138,6 +138,13 @@ def test_what_succeeds_and_stores_nothing(shared, app):
     assert series(shared, app) == []
 
 
+@pytest.mark.parametrize("name", ["folded", "lines", "auto"])
+def test_utf_16_without_its_mark_is_refused(shared, app, name):
+    reply = ingest(shared, "main;work 1\n".encode("utf-16-be"), app, format=name, status=422)
+    assert "without a byte order mark" in reply.text
+    assert series(shared, app) == []
+
+
 def test_a_retry_counts_once_whatever_its_boundary(shared, app):
     start = now_ms()
     for boundary in ("one", "two"):

@@ -1,11 +1,11 @@
 #include "pkg/format/common/text.h"
 
-#include "pkg/codec/utf8.h"
+#include <errno.h>
+#include <iconv.h>
 
 enum {
     SNIFFED_BYTES = 1024,
     STRAY_CONTROLS = 2, /* a name in a text file may hold one */
-    UNMARKED_UTF16_BYTES = 16,
     MAX_EXPONENT = 400, /* beyond any double */
 };
 
@@ -21,43 +21,50 @@ bool text_is_binary(struct str bytes) {
     return controls > STRAY_CONTROLS || (controls && is_control(bytes.ptr[0]));
 }
 
-/* `high` is the offset of the high byte within a unit. */
-static uint32_t utf16_unit(struct str bytes, size_t at, size_t high) {
-    return (uint32_t)(uint8_t)bytes.ptr[at + high] << 8 | (uint8_t)bytes.ptr[at + 1 - high];
+/* `high` is the offset of the high byte within each pair. Even where all names are in another
+ * script, the separators, counts and line breaks of a profile are ASCII. */
+static bool has_utf16_pattern(struct str head, size_t high) {
+    size_t pairs = head.len / 2, ascii = 0;
+    for (size_t at = 0; at + 1 < head.len; at += 2) {
+        if (head.ptr[at + high])
+            continue;
+        if (is_control(head.ptr[at + 1 - high]))
+            return false;
+        ascii++;
+    }
+    return ascii >= 2 && ascii >= pairs / 8;
 }
 
-static bool is_utf16(struct str bytes, size_t high) {
-    if (bytes.len >= 2 && utf16_unit(bytes, 0, high) == 0xfeff)
-        return true;
-    if (bytes.len < UNMARKED_UTF16_BYTES)
-        return false;
-    for (size_t at = 0; at < UNMARKED_UTF16_BYTES; at += 2) {
-        uint32_t unit = utf16_unit(bytes, at, high);
-        if (unit < '\t' || (unit > '\r' && unit < ' ') || unit > 0xff)
-            return false;
-    }
+bool text_looks_like_utf16(struct str bytes) {
+    struct str head = str_slice(bytes, 0, SNIFFED_BYTES);
+    return has_utf16_pattern(head, 0) || has_utf16_pattern(head, 1);
+}
+
+/* iconv takes the byte order from the mark. */
+static bool from_utf16(struct str bytes, struct buf *out, struct status *st) {
+    size_t most = bytes.len / 2 * 3;
+    if (!buf_reserve(out, most))
+        return buf_ok(out, st);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return status_fail(st, STATUS_UNAVAILABLE, "cannot convert UTF-16: %s", strerror(errno));
+    char *from = (char *)bytes.ptr, *to = out->ptr + out->len;
+    size_t unread = bytes.len;
+    int error = iconv(converter, &from, &unread, &to, &most) == SIZE_MAX ? errno : 0;
+    iconv_close(converter);
+    out->len = (size_t)(to - out->ptr);
+    if (error == EINVAL)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "the UTF-16 text is cut off");
+    if (error)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "the UTF-16 text is damaged at byte %zu: half of a surrogate pair",
+                           bytes.len - unread);
     return true;
 }
 
-static bool from_utf16(struct str bytes, size_t high, struct buf *out, struct status *st) {
-    if (bytes.len % 2)
-        return status_fail(st, STATUS_INVALID_ARGUMENT, "the UTF-16 text is cut off");
-    for (size_t at = 0; at < bytes.len; at += 2) {
-        uint32_t c = utf16_unit(bytes, at, high);
-        uint32_t next = at + 2 < bytes.len ? utf16_unit(bytes, at + 2, high) : 0;
-        if ((c & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            c = 0x10000 + ((c & 0x3ff) << 10 | (next & 0x3ff));
-            at += 2;
-        }
-        utf8_encode(out, c);
-    }
-    return buf_ok(out, st);
-}
-
 bool text_to_utf8(struct str *bytes, struct buf *store, struct status *st) {
-    bool little_endian = is_utf16(*bytes, 1);
-    if (little_endian || is_utf16(*bytes, 0)) {
-        if (!from_utf16(*bytes, little_endian, store, st))
+    if (str_has_prefix(*bytes, STR("\xff\xfe")) || str_has_prefix(*bytes, STR("\xfe\xff"))) {
+        if (!from_utf16(*bytes, store, st))
             return false;
         *bytes = buf_view(store);
     }

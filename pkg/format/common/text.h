@@ -6,8 +6,12 @@
 /* Whether the first bytes have control characters that no text has. */
 bool text_is_binary(struct str bytes);
 
-/* Drops a byte order mark, and turns UTF-16 into UTF-8, which is then kept in `store`. Anything
- * else is left as it is. */
+/* Whether the first bytes have the NULs of ASCII characters in UTF-16. This only chooses the
+ * message of a refusal: binary formats can look the same, and nothing is decoded on its word. */
+bool text_looks_like_utf16(struct str bytes);
+
+/* Drops a byte order mark. Text whose mark says UTF-16 is turned into UTF-8, which is then kept in
+ * `store`. Anything else is left as it is. */
 bool text_to_utf8(struct str *bytes, struct buf *store, struct status *st);
 
 static inline struct str text_without_bom(struct str s) {

@@ -68,6 +68,8 @@ static void write_with_endings(struct str text, const char *ending, struct buf *
     }
 }
 
+#define NO_MARK "UTF-16 text without a byte order mark; save it as UTF-8"
+
 static void write_utf16(struct str text, bool big_endian, struct buf *out) {
     for (uint32_t c; text.len;) {
         text = str_slice(text, utf8_decode(text, &c), text.len);
@@ -91,9 +93,13 @@ static void check_encodings(struct str bytes, bool is_binary) {
     buf_text(&variant, "\xef\xbb\xbf");
     buf_add(&variant, bytes.ptr, bytes.len - 1);
     assert_same(bytes, &variant);
-    for (int form = 0; form < 4; form++) {
-        write_utf16(form & 1 ? STR("\xef\xbb\xbf") : STR(""), form & 2, &variant);
-        write_utf16(bytes, form & 2, &variant);
+    for (int big_endian = 0; big_endian < 2; big_endian++) {
+        write_utf16(bytes, big_endian, &variant);
+        assert_refused(buf_view(&variant), NULL, NO_MARK);
+        assert_refused(buf_view(&variant), OPTIONS(.format = &format_folded), NO_MARK);
+        variant.len = 0;
+        write_utf16(STR("\xef\xbb\xbf"), big_endian, &variant);
+        write_utf16(bytes, big_endian, &variant);
         assert_same(bytes, &variant);
     }
 }
@@ -103,6 +109,9 @@ TEST(encodings_change_nothing) {
     assert_reads(STR("\xff\xfe\x3d\xd8\x25\xdd \0001\0"), NULL,
                  "folded: samples/count\n\xf0\x9f\x94\xa5 1\n");
     assert_refused(STR("\xff\xfex\0 \0001"), NULL, "UTF-16 text is cut off");
+    assert_refused(STR("\xff\xfex\0\x3d\xd8 \0001\0"), NULL, "UTF-16 text is damaged at byte 4");
+    assert_refused(STR("\x3b\x4e\xfd\x51 \0001\0"), NULL, NO_MARK); /* starts outside Latin-1 */
+    assert_refused(STR("2\0 \0001\0"), NULL, NO_MARK);              /* starts as a pprof does */
 }
 
 static void write_repeated(const char *path, size_t size, struct buf *out) {
@@ -233,8 +242,10 @@ static bool attempt_read(void *arg, struct status *st) {
 
 static void check_allocations(struct str bytes, bool is_binary) {
     struct buf text = {0}, packed = {0};
-    if (!is_binary)
+    if (!is_binary) {
+        buf_text(&text, "\xff\xfe");
         write_utf16(bytes, false, &text);
+    }
     assert_ok(gzip_compress(is_binary ? bytes : buf_view(&text), 1, &packed, ST));
     testing_fail_each_allocation(attempt_read, &packed);
     buf_release(&text);
