@@ -1,6 +1,6 @@
 #include "ingest/account.h"
 
-#include "ingest/prepare.h"
+#include "pkg/model/labels.h"
 #include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
 

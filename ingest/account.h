@@ -1,9 +1,34 @@
-/* What operators see of the write path: metrics, and the log of refusals (see ingest_refuse). */
+/* What operators see of the write path: metrics, and the log of refusals. Any thread. */
 #ifndef INGEST_ACCOUNT_H
 #define INGEST_ACCOUNT_H
-#include "ingest/ingest.h"
+#include "ingest/ingester.h"
+
+/* What was done to the profiles. Counts are added to it. */
+struct ingest_report {
+    uint64_t samples;
+    uint64_t dropped_negative;     /* values; the sample's other values stay */
+    uint64_t dropped_empty;        /* samples with no frames */
+    uint64_t dropped_bad_location; /* samples */
+    uint64_t stacks_cut;           /* samples whose stacks Go cut short */
+    uint64_t stacks_repaired;      /* those of them that got their callers back */
+};
 
 /* Counts one profile that was stored, and adds its figures to `total`, which may be NULL. */
 void account_accepted(struct str service, const struct ingest_report *one,
                       struct ingest_report *total);
+
+enum ingest_refusal {
+    INGEST_MALFORMED, /* the request or the profile cannot be read */
+    INGEST_BAD_LABELS,
+    INGEST_BAD_TIME,    /* outside the window */
+    INGEST_OVER_LIMIT,  /* of struct ingest_limits */
+    INGEST_UNAVAILABLE, /* no fault of the client's: storage or memory */
+};
+
+/* Counts a refused request by service and reason, and logs `st` at a bounded rate. Gives false.
+ * A reader's STATUS_OUT_OF_RANGE becomes STATUS_INVALID_ARGUMENT, names --max-profile-size and is
+ * INGEST_OVER_LIMIT; a code that does not blame the client is INGEST_UNAVAILABLE, and for a client
+ * becomes STATUS_UNAVAILABLE. */
+bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct str service,
+                   enum ingest_refusal reason, struct status *st);
 #endif

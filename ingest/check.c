@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "ingest/names.h"
 #include "ingest/spend.h"
 #include "pkg/base/clock.h"
 #include "pkg/codec/when.h"

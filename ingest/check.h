@@ -1,7 +1,8 @@
 /* What makes a whole profile unfit to store. Each failure sets the item's `refusal`. */
 #ifndef INGEST_CHECK_H
 #define INGEST_CHECK_H
-#include "ingest/prepare.h"
+#include "ingest/prepared.h"
+#include "pkg/format/format.h"
 
 bool check_sizes(struct prepared *item, struct status *st);
 

@@ -1,8 +1,10 @@
 #include "ingest/ingest.h"
 
-#include "ingest/account.h"
 #include "ingest/check.h"
 #include "ingest/golang/golang.h"
+#include "ingest/normalize.h"
+#include "ingest/rows.h"
+#include "ingest/series.h"
 #include "pkg/base/clock.h"
 
 struct batch {
@@ -92,7 +94,7 @@ static bool prepare(struct str tenant, const struct ingest_item *from, struct pr
     const uint32_t *samples = list_samples(item, st);
     if (!samples || !item->report.samples)
         return samples != NULL;
-    if (!prepare_common_labels(item, from->labels, st) || !apply_go_fixes(item, st) ||
+    if (!series_common_labels(item, from->labels, st) || !apply_go_fixes(item, st) ||
         !normalize_mappings(item, st) || !rows_build(item, samples, item->report.samples, st))
         return false;
     *out = (struct store_profile){.profile = profile,

@@ -1,5 +1,5 @@
-/* The parts of a profile type: its name, and the spelling of its sample types. */
-#include "ingest/ingest.h"
+#include "ingest/names.h"
+
 #include "pkg/format/pprof/pprof.h"
 
 static struct str name_for_type(struct str type) {
@@ -47,7 +47,7 @@ struct str ingest_default_name(const struct format *format, const struct profile
 /* Which characters give way to `_`. */
 enum spelling { NO_COLONS, NO_COLONS_OR_DASHES, WORDS_ONLY };
 
-static bool may_stand(char c, enum spelling spelling) {
+static bool is_allowed(char c, enum spelling spelling) {
     if (spelling != WORDS_ONLY)
         return c != ':' && (c != '-' || spelling == NO_COLONS);
     return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
@@ -58,7 +58,7 @@ static bool spell(struct profile *profile, uint32_t *string, enum spelling spell
                   struct status *st) {
     struct str s = profile_str(profile, *string);
     size_t at = 0;
-    while (at < s.len && may_stand(s.ptr[at], spelling))
+    while (at < s.len && is_allowed(s.ptr[at], spelling))
         at++;
     if (at == s.len)
         return true;
@@ -66,7 +66,7 @@ static bool spell(struct profile *profile, uint32_t *string, enum spelling spell
     if (!copy)
         return false;
     for (; at < s.len; at++)
-        if (!may_stand(copy[at], spelling))
+        if (!is_allowed(copy[at], spelling))
             copy[at] = '_';
     return profile_add_string(profile, str_bytes(copy, s.len), string, st);
 }

@@ -1,4 +1,5 @@
-/* Rewrites a profile's tables into the form that is stored. */
+#include "ingest/normalize.h"
+
 #include "ingest/spend.h"
 #include "pkg/codec/utf8.h"
 

@@ -1,6 +1,9 @@
-/* Splits a profile's samples into rows. Each sample gets a series, by its labels, and then a group,
+/* Each sample gets a series, by its labels, and then a group,
  * by its series and time; a group gives a row for each sample type. Labels are handled as strings
  * only once for each distinct list of them. */
+#include "ingest/rows.h"
+
+#include "ingest/series.h"
 #include "ingest/spend.h"
 #include "pkg/base/clock.h"
 
@@ -35,7 +38,7 @@ static bool find_series(struct grouping *g, uint32_t *series, struct status *st)
         return true;
     }
     struct labels labels;
-    if (!prepare_sample_labels(g->item, g->list.at, g->list.len, &labels, st))
+    if (!series_sample_labels(g->item, g->list.at, g->list.len, &labels, st))
         return false;
     g->key.len = 0;
     for (size_t i = 0; i < labels.len; i++) {
@@ -170,7 +173,7 @@ static bool add_rows(struct grouping *g, const uint32_t *sorted, struct status *
                 continue;
             struct labels *labels = &typed[group->series * types + type];
             if (!labels->len &&
-                !prepare_type_labels(item, g->series.at[group->series], row.type, labels, st))
+                !series_type_labels(item, g->series.at[group->series], row.type, labels, st))
                 return false;
             row.labels = *labels;
             if (!spend_on_labels(item, row.labels, st) || !vec_push(&item->rows, row, st))

@@ -1,4 +1,5 @@
-/* From the labels that were sent to the labels of a series. */
+#include "ingest/series.h"
+
 #include "ingest/spend.h"
 #include "pkg/codec/utf8.h"
 #include "pkg/model/profile_type.h"
@@ -133,7 +134,7 @@ static bool take_from_profile(struct prepared *item, struct label_set *set,
     return true;
 }
 
-bool prepare_common_labels(struct prepared *item, struct labels request, struct status *st) {
+bool series_common_labels(struct prepared *item, struct labels request, struct status *st) {
     const struct profile *profile = item->profile;
     struct label_set set;
     item->refusal = INGEST_BAD_LABELS;
@@ -192,8 +193,8 @@ static bool spell_name(struct label_set *set, struct arena *arena, struct status
     return true;
 }
 
-bool prepare_sample_labels(struct prepared *item, const struct profile_label *extra, size_t count,
-                           struct labels *out, struct status *st) {
+bool series_sample_labels(struct prepared *item, const struct profile_label *extra, size_t count,
+                          struct labels *out, struct status *st) {
     struct label_set set;
     item->refusal = INGEST_BAD_LABELS;
     if (!spend_on_labels(item, item->labels, st) ||
@@ -209,8 +210,8 @@ bool prepare_sample_labels(struct prepared *item, const struct profile_label *ex
            status_fail(st, STATUS_INVALID_ARGUMENT, "label " LABEL_NAME " is missing");
 }
 
-bool prepare_type_labels(struct prepared *item, struct labels series, uint32_t type,
-                         struct labels *out, struct status *st) {
+bool series_type_labels(struct prepared *item, struct labels series, uint32_t type,
+                        struct labels *out, struct status *st) {
     struct profile_type parts =
         profile_type_of(item->profile, type, labels_get(series, STR(LABEL_NAME)));
     struct label derived[] = {

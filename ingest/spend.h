@@ -5,7 +5,7 @@
  * budget that all the profiles of the request share. A failure sets the item's `refusal`. */
 #ifndef INGEST_SPEND_H
 #define INGEST_SPEND_H
-#include "ingest/prepare.h"
+#include "ingest/prepared.h"
 
 bool spend_bytes(struct prepared *item, uint64_t bytes, struct status *st);
 

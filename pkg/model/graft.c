@@ -16,8 +16,9 @@ uint32_t *graft_subtree_ends(const struct tree *tree, struct status *st) {
 bool graft_init(struct graft *graft, const struct tree *source, const struct cancel *cancel,
                 struct status *st) {
     *graft = (struct graft){.builder.cancel = cancel, .source = source};
-    return (graft->frames = mem_array(source->frame_count, sizeof *graft->frames, st)) &&
-           (graft->nodes = mem_array(source->count, sizeof *graft->nodes, st));
+    graft->frames = mem_array(source->frame_count, sizeof *graft->frames, st);
+    graft->nodes = mem_array(source->count, sizeof *graft->nodes, st);
+    return graft->frames && graft->nodes;
 }
 
 void graft_release(struct graft *graft) {
@@ -54,8 +55,9 @@ struct tree *graft_sides(const struct tree *source,
     bool ok = true;
     for (size_t side = 0; ok && side < 2 && values[side]; side++) {
         struct graft graft;
-        ok = graft_init(&graft, source, cancel, st) && fill(arg, &graft, values[side], st) &&
-             (sides[side] = tree_builder_finish(&graft.builder, NULL, st));
+        if (graft_init(&graft, source, cancel, st) && fill(arg, &graft, values[side], st))
+            sides[side] = tree_builder_finish(&graft.builder, NULL, st);
+        ok = sides[side] != NULL;
         graft_release(&graft);
     }
     if (!source->baseline)

@@ -1,15 +1,18 @@
-#include "pkg/model/tree_internal.h"
+#include "pkg/model/tree.h"
 
-struct tree *tree_new(size_t node_room, size_t frame_room, struct status *st) {
-    if (node_room > INT32_MAX) {
+struct tree *tree_new(size_t max_nodes, size_t max_frames, struct status *st) {
+    if (max_nodes > INT32_MAX) {
         status_set(st, STATUS_RESOURCE_EXHAUSTED, "a tree has more than 2^31 nodes");
         return NULL;
     }
     struct tree *tree = mem_new(struct tree, st);
-    if (!tree || !(tree->parent = mem_array_raw(node_room, sizeof *tree->parent, st)) ||
-        !(tree->frame = mem_array_raw(node_room, sizeof *tree->frame, st)) ||
-        !(tree->self = mem_array_raw(node_room, sizeof *tree->self, st)) ||
-        !(tree->frames = mem_array_raw(frame_room, sizeof *tree->frames, st))) {
+    if (!tree)
+        return NULL;
+    tree->parent = mem_array_raw(max_nodes, sizeof *tree->parent, st);
+    tree->frame = mem_array_raw(max_nodes, sizeof *tree->frame, st);
+    tree->self = mem_array_raw(max_nodes, sizeof *tree->self, st);
+    tree->frames = mem_array_raw(max_frames, sizeof *tree->frames, st);
+    if (!tree->parent || !tree->frame || !tree->self || !tree->frames) {
         tree_free(tree);
         return NULL;
     }
@@ -92,32 +95,33 @@ struct tree *tree_with_values(const struct tree *shape, const int64_t *self, str
         return NULL;
     uint32_t *frames = nodes + shape->count; /* both: first a mark, then the new id */
     struct tree *tree = tree_new(mark_live(shape, self, nodes, frames) + 1, shape->frame_count, st);
-    bool ok = tree != NULL;
-    for (uint32_t i = 0; ok && i < shape->frame_count; i++) {
-        if (frames[i]) {
-            frames[i] = tree->frame_count;
-            ok = tree_append_frame(tree, &shape->frames[i], st);
+    if (!tree)
+        goto done;
+    for (uint32_t i = 0; i < shape->frame_count; i++) {
+        if (!frames[i])
+            continue;
+        frames[i] = tree->frame_count;
+        if (!tree_append_frame(tree, &shape->frames[i], st)) {
+            tree_free(tree);
+            tree = NULL;
+            goto done;
         }
     }
-    if (ok) {
-        uint32_t count = 1;
-        int64_t total = tree->self[0] = self[0];
-        nodes[0] = 0;
-        for (uint32_t i = 1; i < shape->count; i++) { /* a dead node is overwritten by the next */
-            tree->parent[count] = nodes[shape->parent[i]];
-            tree->frame[count] = frames[shape->frame[i]];
-            tree->self[count] = self[i];
-            total += self[i];
-            uint32_t live = nodes[i];
-            nodes[i] = count;
-            count += live;
-        }
-        tree->count = count;
-        tree->total = total;
-    } else {
-        tree_free(tree);
-        tree = NULL;
+    uint32_t count = 1;
+    int64_t total = tree->self[0] = self[0];
+    nodes[0] = 0;
+    for (uint32_t i = 1; i < shape->count; i++) { /* a dead node is overwritten by the next */
+        tree->parent[count] = nodes[shape->parent[i]];
+        tree->frame[count] = frames[shape->frame[i]];
+        tree->self[count] = self[i];
+        total += self[i];
+        uint32_t live = nodes[i];
+        nodes[i] = count;
+        count += live;
     }
+    tree->count = count;
+    tree->total = total;
+done:
     mem_free(nodes);
     return tree;
 }

@@ -40,6 +40,14 @@ struct tree {
 
 void tree_free(struct tree *tree); /* accepts NULL */
 
+/* For code that lays out a tree itself, and so has to make it canonical. A new tree has only the
+ * root and no frames, with space for that many of each. A frame is appended as a copy. */
+struct tree *tree_new(size_t max_nodes, size_t max_frames, struct status *st);
+bool tree_append_frame(struct tree *tree, const struct frame *frame, struct status *st);
+
+/* The order of `frames`. */
+int tree_compare_frames(const struct frame *a, const struct frame *b);
+
 /* The sum of two trees. An overflow is STATUS_OUT_OF_RANGE. */
 struct tree *tree_merge(const struct tree *a, const struct tree *b, struct status *st);
 

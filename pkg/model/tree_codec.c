@@ -5,7 +5,7 @@
  *   the root's self
  *   each node:   its id less its parent's, its frame, its self */
 #include "pkg/base/cursor.h"
-#include "pkg/model/tree_internal.h"
+#include "pkg/model/tree.h"
 
 void tree_encode(const struct tree *tree, struct buf *out) {
     buf_varints(out, tree->frame_count, tree->count - 1);
@@ -42,8 +42,9 @@ static bool decode_frames(struct cursor *in, uint32_t count, struct tree *tree, 
     return true;
 }
 
-/* Whether node i may follow those before it, in a canonical tree. The climb is over nodes that no
- * later one climbs over again. */
+/* Whether node i may follow those before it, in a canonical tree. The loop climbs from the node
+ * before up to i's previous sibling. No later call climbs over those nodes again, so decoding stays
+ * linear. */
 static bool is_in_order(const struct tree *tree, uint32_t i) {
     uint32_t before = i - 1, parent = tree->parent[i];
     if (before == parent)
@@ -88,11 +89,20 @@ static bool check_frames_in_use(const struct tree *tree, struct status *st) {
 struct tree *tree_decode(struct str bytes, struct status *st) {
     struct cursor in = cursor_over(bytes);
     uint32_t frames = 0, nodes = 0;
-    struct tree *tree = NULL;
-    if (((cursor_count(&in, &frames) && cursor_count(&in, &nodes)) || malformed(st)) &&
-        (tree = tree_new((size_t)nodes + 1, frames, st)) && decode_frames(&in, frames, tree, st) &&
-        (decode_nodes(&in, nodes, tree) || malformed(st)) && check_frames_in_use(tree, st))
+    if (!cursor_count(&in, &frames) || !cursor_count(&in, &nodes)) {
+        (void)malformed(st);
+        return NULL;
+    }
+    struct tree *tree = tree_new((size_t)nodes + 1, frames, st);
+    if (!tree || !decode_frames(&in, frames, tree, st))
+        goto fail;
+    if (!decode_nodes(&in, nodes, tree)) {
+        (void)malformed(st);
+        goto fail;
+    }
+    if (check_frames_in_use(tree, st))
         return tree;
+fail:
     tree_free(tree);
     return NULL;
 }

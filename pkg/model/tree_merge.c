@@ -1,5 +1,5 @@
 /* Two canonical trees are two sorted lists of paths, so they merge in one pass, with no hashing. */
-#include "pkg/model/tree_internal.h"
+#include "pkg/model/tree.h"
 
 struct side {
     const struct tree *tree;
@@ -10,10 +10,13 @@ struct side {
 static bool merge_frames(struct side *a, struct side *b, struct tree *out, struct status *st) {
     uint32_t i = 0, j = 0;
     while (i < a->tree->frame_count || j < b->tree->frame_count) {
-        int order = i == a->tree->frame_count ? 1
-                    : j == b->tree->frame_count
-                        ? -1
-                        : tree_compare_frames(&a->tree->frames[i], &b->tree->frames[j]);
+        int order;
+        if (i == a->tree->frame_count)
+            order = 1;
+        else if (j == b->tree->frame_count)
+            order = -1;
+        else
+            order = tree_compare_frames(&a->tree->frames[i], &b->tree->frames[j]);
         const struct frame *frame = order <= 0 ? &a->tree->frames[i] : &b->tree->frames[j];
         if (order <= 0)
             a->frames[i++] = out->frame_count;
@@ -61,7 +64,8 @@ static void merge_nodes(struct side a, struct side b, struct tree *out) {
     out->count = count;
 }
 
-static struct tree *unite(const struct tree *a, const struct tree *b, bool apart,
+/* With `b_is_baseline` the values stay apart; otherwise they are added. */
+static struct tree *unite(const struct tree *a, const struct tree *b, bool b_is_baseline,
                           struct status *st) {
     size_t nodes = (size_t)a->count + b->count, frames = (size_t)a->frame_count + b->frame_count;
     uint32_t *ids = mem_array_raw(nodes + frames, sizeof *ids, st);
@@ -71,17 +75,24 @@ static struct tree *unite(const struct tree *a, const struct tree *b, bool apart
     struct side right = {
         .tree = b, .nodes = ids + a->count, .frames = left.frames + a->frame_count};
     struct tree *out = tree_new(nodes, frames, st);
-    if (out && (!apart || (out->baseline = mem_array_raw(nodes, sizeof *out->baseline, st))) &&
-        merge_frames(&left, &right, out, st)) {
-        merge_nodes(left, right, out);
-        out->total = apart ? a->total : a->total + b->total;
-        out->baseline_total = apart ? b->total : 0;
-    } else {
-        tree_free(out);
-        out = NULL;
+    if (!out)
+        goto fail;
+    if (b_is_baseline) {
+        out->baseline = mem_array_raw(nodes, sizeof *out->baseline, st);
+        if (!out->baseline)
+            goto fail;
     }
+    if (!merge_frames(&left, &right, out, st))
+        goto fail;
+    merge_nodes(left, right, out);
+    out->total = b_is_baseline ? a->total : a->total + b->total;
+    out->baseline_total = b_is_baseline ? b->total : 0;
     mem_free(ids);
     return out;
+fail:
+    tree_free(out);
+    mem_free(ids);
+    return NULL;
 }
 
 struct tree *tree_merge(const struct tree *a, const struct tree *b, struct status *st) {

@@ -1,7 +1,7 @@
 /* A tree is canonical if building it again from its paths gives the same tree. */
 #ifndef TEST_SUPPORT_TREE_REBUILD_H
 #define TEST_SUPPORT_TREE_REBUILD_H
-#include "pkg/model/tree_internal.h"
+#include "pkg/model/tree.h"
 
 static inline bool trees_are_equal(const struct tree *a, const struct tree *b) {
     bool equal = a->count == b->count && a->frame_count == b->frame_count && a->total == b->total;

@@ -1,0 +1,23 @@
+/* The state of one profile while ingest.c takes it, step by step, to the rows of the store. */
+#ifndef INGEST_PREPARED_H
+#define INGEST_PREPARED_H
+#include <stdatomic.h>
+
+#include "ingest/account.h"
+#include "pkg/model/labels.h"
+#include "pkg/model/profile.h"
+
+/* Used by one thread at a time. */
+struct prepared {
+    const struct ingester *ingester;
+    _Atomic uint64_t *spent; /* by the whole request; see spend.h */
+    struct profile *profile;
+    struct ids types;     /* those to be stored */
+    struct labels labels; /* that all its series have, sorted */
+    VEC(struct store_row) rows;
+    struct span *spans;
+    struct arena arena; /* holds what the above point to, unless the item does */
+    struct ingest_report report;
+    enum ingest_refusal refusal; /* why a step failed */
+};
+#endif

@@ -1,0 +1,16 @@
+/* From the labels that were sent to the labels of a series. Results lie in the item's arena. */
+#ifndef INGEST_SERIES_H
+#define INGEST_SERIES_H
+#include "ingest/prepared.h"
+
+/* Sets `labels`: those of the request, then the profile's own, then a default service. */
+bool series_common_labels(struct prepared *item, struct labels request, struct status *st);
+
+/* The common labels and `extra`, relabelled and checked, without those that are derived. */
+bool series_sample_labels(struct prepared *item, const struct profile_label *extra, size_t count,
+                          struct labels *out, struct status *st);
+
+/* A result of series_sample_labels, with the labels derived from it and a sample type. */
+bool series_type_labels(struct prepared *item, struct labels series, uint32_t type,
+                        struct labels *out, struct status *st);
+#endif
