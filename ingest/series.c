@@ -1,5 +1,6 @@
 #include "ingest/series.h"
 
+#include "ingest/quirks.h"
 #include "ingest/spend.h"
 #include "pkg/codec/utf8.h"
 #include "pkg/model/profile_type.h"
@@ -148,14 +149,10 @@ bool series_common_labels(struct prepared *item, struct labels request, struct s
     return true;
 }
 
-/* Pyroscope's default rules, for two kinds of profile that clients send under another name. */
+/* A profile that is stored under another name than it was sent with keeps that one in a label. */
 static void relabel(struct label_set *set) {
     struct str name = labels_get(set_view(set), STR(LABEL_NAME)), renamed;
-    if (str_has_prefix(name, STR("godeltaprof_")))
-        renamed = str_slice(name, strlen("godeltaprof_"), name.len);
-    else if (str_is(name, "wall") && str_is(labels_get(set_view(set), STR("__type__")), "cpu"))
-        renamed = STR("process_cpu");
-    else
+    if (!quirks_rename(set_view(set), &renamed))
         return;
     set_replace(set, STR(LABEL_NAME), renamed);
     set_replace(set, STR("__name_replaced__"), name);

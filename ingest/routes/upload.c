@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include "ingest/quirks.h"
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/stack_formats.h"
 #include "pkg/base/clock.h"
@@ -118,8 +119,7 @@ static bool serve(struct upload *u, const struct route_request *request,
         return batch_refuse(&u->batch, service_of(u), INGEST_MALFORMED, st);
     if (is_auto)
         response->content_type = "application/json";
-    /* Old SDKs send the samples of each span again under this label, so they would count twice. */
-    if (kind->stacks && labels_get(labels_of(u), STR("profile_id")).len)
+    if (kind->stacks && quirks_is_span_copy(labels_of(u)))
         return true;
     *blame = kind->invalid;
     return batch_store(&u->batch, labels_of(u), st);

@@ -4,6 +4,7 @@
 #include "pkg/format/common/document.h"
 #include "pkg/format/common/reader.h"
 #include "pkg/format/ghc/report.h"
+#include "pkg/format/quirks.h"
 
 struct reader {
     struct document d;
@@ -111,40 +112,6 @@ static bool name_nodes(struct reader *r, struct status *st) {
            status_fail(st, STATUS_INVALID_ARGUMENT, "the GHC report has no \"profile\"");
 }
 
-/* GHC 9.0 leaves quotes within strings bare. One is taken to close its string only if what follows
- * may follow a string. */
-static void escape_quotes(struct str text, struct buf *out) {
-    bool within = false;
-    for (size_t at = 0; at < text.len; at++) {
-        if (within && text.ptr[at] == '\\' && at + 1 < text.len) {
-            buf_byte(out, text.ptr[at++]);
-        } else if (text.ptr[at] == '"') {
-            size_t next = at + 1;
-            while (next < text.len && (uint8_t)text.ptr[next] <= ' ')
-                next++;
-            bool closes = next == text.len || strchr(",:]}", text.ptr[next]);
-            if (within && !closes)
-                buf_byte(out, '\\');
-            else
-                within = !within;
-        }
-        buf_byte(out, text.ptr[at]);
-    }
-}
-
-static bool mend(struct str *text, struct buf *store, struct status *st) {
-    struct status first;
-    if (document_check(*text, &first))
-        return true;
-    if (first.code == STATUS_INVALID_ARGUMENT) {
-        escape_quotes(*text, store);
-        *text = buf_view(store);
-        return buf_ok(store, st);
-    }
-    *st = first;
-    return false;
-}
-
 static bool read_document(struct reader *r, struct str text, struct status *st) {
     document_open(&r->d, text);
     if (document_enter(&r->d, JSON_OBJECT))
@@ -156,7 +123,8 @@ static bool read_document(struct reader *r, struct str text, struct status *st) 
 bool ghc_read_json(struct str text, struct ghc_report *report, struct status *st) {
     struct reader r = {.report = report};
     struct buf mended = {0};
-    bool ok = mend(&text, &mended, st) && read_document(&r, text, st) && name_nodes(&r, st);
+    bool ok = quirks_ghc_escape_quotes(&text, &mended, st) && read_document(&r, text, st) &&
+              name_nodes(&r, st);
     numtab_release(&r.centre_ids);
     vec_release(&r.centres);
     vec_release(&r.node_ids);

@@ -8,6 +8,7 @@
 #include "pkg/format/common/lines.h"
 #include "pkg/format/common/reader.h"
 #include "pkg/format/ghc/report.h"
+#include "pkg/format/quirks.h"
 
 enum { MAX_ID_DIGITS = 20 };
 
@@ -230,28 +231,15 @@ static bool add_rows(struct table *t, struct status *st) {
     return true;
 }
 
-/* A report that was copied from a web page has no-break spaces for its padding. */
-static bool mend_spaces(struct str *text, struct buf *store, struct status *st) {
-    const struct str no_break = STR("\xc2\xa0");
-    for (size_t at; (at = str_find(*text, no_break)) != STR_NONE;) {
-        buf_add(store, text->ptr, at);
-        buf_byte(store, ' ');
-        *text = str_slice(*text, at + no_break.len, text->len);
-    }
-    if (store->len) {
-        buf_str(store, *text);
-        *text = buf_view(store);
-    }
-    return buf_ok(store, st);
-}
-
 bool ghc_read_text(struct str text, struct ghc_report *report, struct buf *notes,
                    struct status *st) {
     struct table t = {.report = report};
     struct buf mended = {0};
-    bool ok = mend_spaces(&text, &mended, st);
-    struct lines lines = lines_over(text);
-    ok = ok && read_header(&t, &lines, st) && read_rows(&t, &lines, notes, st) && add_rows(&t, st);
+    bool ok = quirks_ghc_plain_spaces(&text, &mended, st);
+    if (ok) {
+        struct lines lines = lines_over(text);
+        ok = read_header(&t, &lines, st) && read_rows(&t, &lines, notes, st) && add_rows(&t, st);
+    }
     report->estimated = !t.has_ticks;
     vec_release(&t.rows);
     strtab_release(&t.modules);

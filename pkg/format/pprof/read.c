@@ -3,6 +3,7 @@
 #include "pkg/codec/gzip.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/format/pprof/reader.h"
+#include "pkg/format/quirks.h"
 
 static bool has_right_type(const struct wire_field *field) {
     if (field->number >= PPROF_FIELDS)
@@ -90,18 +91,6 @@ static bool read_type(const struct profile *profile, struct str record, struct v
            pprof_string(profile, numbers[PPROF_TYPE_UNIT], &type->unit, st);
 }
 
-/* Old .NET agents spell their sample types with a `-`, which a profile type cannot hold. */
-static void respell_old_dotnet_type(struct profile *profile, uint32_t string) {
-    static const char *const names[][2] = {
-        {"alloc-samples", "alloc_samples"}, {"alloc-size", "alloc_size"},
-        {"inuse-objects", "inuse_objects"}, {"inuse-space", "inuse_space"},
-        {"lock-count", "lock_count"},       {"lock-time", "lock_time"},
-    };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (str_is(profile->strings.at[string], names[i][0]))
-            profile->strings.at[string] = str_from(names[i][1]);
-}
-
 static size_t type_length(const struct profile *profile, struct value_type type) {
     return profile_str(profile, type.type).len + profile_str(profile, type.unit).len;
 }
@@ -130,7 +119,8 @@ static bool read_types(struct pprof_reader *reader, size_t file_size, struct sta
     for (size_t i = 0; i < records->len; i++) {
         if (!read_type(profile, records->at[i], &profile->types.at[i], st))
             return status_wrap(st, "sample type %zu", i + 1);
-        respell_old_dotnet_type(profile, profile->types.at[i].type);
+        struct str *name = &profile->strings.at[profile->types.at[i].type];
+        *name = quirks_dotnet_type_name(*name);
     }
     if (!read_type(profile, reader->period_type, &profile->period_type, st))
         return status_wrap(st, "the period type");

@@ -1,5 +1,6 @@
 /* The mappings, functions and locations of a pprof. */
 #include "pkg/format/pprof/reader.h"
+#include "pkg/format/quirks.h"
 
 static bool ids_init(struct pprof_ids *ids, size_t count, struct status *st) {
     size_t len = 2 * count + 2; /* with room for gaps, as are left by a tool that filters */
@@ -65,22 +66,6 @@ static bool read_mappings(struct pprof_reader *reader, struct status *st) {
     return true;
 }
 
-static uint64_t id_of(struct str record) {
-    uint64_t numbers[2] = {0};
-    (void)pprof_numbers(record, numbers, COUNT_OF(numbers)); /* the full reading reports it */
-    return numbers[1];
-}
-
-/* Old .NET agents give no function an ID. Each belongs to the location in the same position, and
- * is named by that location's ID. */
-static bool is_old_dotnet(const struct pprof_reader *reader) {
-    const struct pprof_records *functions = &reader->records[PPROF_FUNCTION];
-    for (size_t i = 0; i < functions->len; i++)
-        if (id_of(functions->at[i]))
-            return false;
-    return functions->len == reader->records[PPROF_LOCATION].len;
-}
-
 static bool read_function(struct pprof_reader *reader, struct str record, uint64_t default_id,
                           struct status *st) {
     struct profile *profile = reader->profile;
@@ -103,9 +88,9 @@ static bool read_functions(struct pprof_reader *reader, struct status *st) {
     if (!ids_init(&reader->functions, records->len, st) ||
         !vec_reserve(&reader->profile->functions, records->len, st))
         return false;
-    bool old_dotnet = is_old_dotnet(reader);
+    bool lacks_ids = quirks_dotnet_lacks_function_ids(reader);
     for (size_t i = 0; i < records->len; i++) {
-        uint64_t default_id = old_dotnet ? id_of(reader->records[PPROF_LOCATION].at[i]) : 0;
+        uint64_t default_id = lacks_ids ? quirks_dotnet_function_id(reader, i) : 0;
         if (!read_function(reader, records->at[i], default_id, st))
             return status_wrap(st, "function %zu", i + 1);
     }
