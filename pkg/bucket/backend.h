@@ -3,7 +3,8 @@
  */
 #ifndef BUCKET_BACKEND_H
 #define BUCKET_BACKEND_H
-#include "pkg/bucket/bucket.h"
+#include "pkg/base/buf.h"
+#include "pkg/bucket/object.h"
 
 /* The first member of a backend's own struct. */
 struct bucket {

@@ -1,9 +1,9 @@
 /* What all kinds of bucket share: checking keys, counting, and naming the object in a failure. */
+#include "pkg/bucket/bucket.h"
+
 #include <assert.h>
-#include <inttypes.h>
 
 #include "pkg/base/clock.h"
-#include "pkg/base/hash.h"
 #include "pkg/base/mem.h"
 #include "pkg/bucket/backend.h"
 #include "pkg/sys/metrics.h"
@@ -16,24 +16,6 @@ METRIC(moved, METRIC_COUNTER, "fornax_bucket_bytes_total",
 METRIC(durations, METRIC_HISTOGRAM, "fornax_bucket_request_duration_seconds",
        "Time taken by operations on the bucket, retries included.", "operation");
 
-static bool is_key_character(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
-           c == '_' || c == '-' || c == '/';
-}
-
-bool bucket_key_is_valid(struct str key) {
-    for (size_t i = 0; i < key.len; i++)
-        if (!is_key_character(key.ptr[i]))
-            return false;
-    struct str part, rest = key;
-    for (bool more = true; more;) {
-        more = str_cut(rest, '/', &part, &rest);
-        if (!part.len || str_is(part, ".") || str_is(part, ".."))
-            return false;
-    }
-    return key.len <= BUCKET_MAX_KEY;
-}
-
 static bool check_key(struct str key, struct status *st) {
     return bucket_key_is_valid(key) || status_fail(st, STATUS_INVALID_ARGUMENT, "not a valid key");
 }
@@ -42,28 +24,6 @@ static bool check_prefix(struct str prefix, struct status *st) {
     if (prefix.len && !str_has_suffix(prefix, STR("/")))
         return status_fail(st, STATUS_INVALID_ARGUMENT, "a prefix must end in a slash");
     return !prefix.len || check_key(str_slice(prefix, 0, prefix.len - 1), st);
-}
-
-struct bucket_version bucket_version_of(struct str content) {
-    struct bucket_version version = {0};
-    struct hash128 digest = hash_digest(content);
-    str_hex(digest.bytes, sizeof digest.bytes, version.text);
-    return version;
-}
-
-bool bucket_fail_absent(struct status *st) {
-    return status_fail(st, STATUS_NOT_FOUND, "no such object");
-}
-
-bool bucket_fail_condition(const struct bucket_version *expected, struct status *st) {
-    return status_fail(st, STATUS_FAILED_PRECONDITION, "the object %s",
-                       expected ? "has changed since it was read" : "already exists");
-}
-
-bool bucket_fail_short(const struct bucket_range *range, struct status *st) {
-    return status_fail(st, STATUS_DATA_LOSS,
-                       "the object is too short for %zu bytes at offset %" PRIu64, range->len,
-                       range->offset);
 }
 
 struct call {

@@ -14,27 +14,9 @@
 #ifndef BUCKET_BUCKET_H
 #define BUCKET_BUCKET_H
 #include "pkg/base/buf.h"
+#include "pkg/bucket/object.h"
 
 struct bucket;
-
-enum { BUCKET_MAX_KEY = 512 };
-
-/* Names one content of an object, like an ETag. */
-struct bucket_version {
-    char text[96];
-};
-
-struct bucket_range {
-    uint64_t offset;
-    size_t len;
-    void *into;
-};
-
-struct bucket_entry {
-    const char *key;
-    uint64_t size;
-    int64_t modified; /* Unix nanoseconds */
-};
 
 /* Creates the directory if need be, locks it against other processes, and clears away unfinished
  * uploads. What a killed process left unsynced is made durable. It opens on a full disk too. */

@@ -1,23 +1,57 @@
-/* The operations of the directory bucket. An object is written as a draft, synced, renamed into
- * place, and its folder synced. */
-#include "pkg/bucket/directory.h"
-
+/* The bucket in a local directory. An object is the file at its key.
+ *
+ * - An object is written as a draft in the root, synced, renamed into place, and its folder synced.
+ *   So it is whole or absent after a power cut. Only an append writes in place.
+ * - One process has the directory at a time, so a mutex makes a conditional write atomic.
+ * - Opening deletes the drafts of a killed process and syncs all else that it left. Once the
+ *   directory exists, opening needs no free space on the disk. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <unistd.h>
 
-#include "pkg/base/mem.h"
+#include "pkg/base/arena.h"
+#include "pkg/base/clock.h"
+#include "pkg/base/vec.h"
+#include "pkg/bucket/backend.h"
+#include "pkg/bucket/disk.h"
 
-struct path directory_path(const struct directory *dir, const char *key) {
+/* Begins the name of a file that is being written, in the root. No key has a tilde. */
+#define DIRECTORY_DRAFT "unfinished~"
+
+enum { DIRECTORY_MAX_ROOT = PATH_MAX - BUCKET_MAX_KEY - 2 };
+
+struct directory {
+    struct bucket bucket;
+    struct disk *disk;
+    char root[DIRECTORY_MAX_ROOT];
+    int root_fd; /* holds the lock against other processes */
+    atomic_uint_fast64_t drafts;
+
+    /* Held from each change of a folder's entries until it is synced, so nobody acts on a name that
+     * a power cut could take back. If that sync fails, the folder stays in `unsynced`, and whoever
+     * takes the lock next must sync it first. */
+    pthread_mutex_t lock;
+    char unsynced[PATH_MAX];
+};
+
+struct path {
+    char text[PATH_MAX];
+};
+
+static struct path path_of(const struct directory *dir, const char *key) {
     struct path path;
     (void)snprintf(path.text, sizeof path.text, "%s/%.*s", dir->root, BUCKET_MAX_KEY + 1, key);
     return path;
 }
 
 /* With the lock held, as are the next two. */
-static bool settle(struct directory *dir, struct status *st) {
+static bool sync_pending(struct directory *dir, struct status *st) {
     if (dir->unsynced[0] && !disk_sync_path(dir->disk, dir->unsynced, st))
         return status_wrap(st, "folder %s", dir->unsynced);
     dir->unsynced[0] = '\0';
@@ -29,7 +63,7 @@ static bool sync_entry(struct directory *dir, const char *path, struct status *s
     size_t len = (size_t)(strrchr(path, '/') - path);
     memcpy(dir->unsynced, path, len);
     dir->unsynced[len] = '\0';
-    return settle(dir, st);
+    return sync_pending(dir, st);
 }
 
 static bool make_folders(struct directory *dir, struct path path, struct status *st) {
@@ -47,7 +81,7 @@ static bool make_folders(struct directory *dir, struct path path, struct status 
 
 static bool open_object(struct directory *dir, const char *key, int flags, int *fd,
                         struct status *st) {
-    struct path path = directory_path(dir, key);
+    struct path path = path_of(dir, key);
     *fd = dir->disk->open(dir->disk, path.text, flags);
     if (*fd >= 0)
         return true;
@@ -74,7 +108,7 @@ static bool get_object(struct bucket *bucket, const char *key, struct buf *out,
     struct directory *dir = (struct directory *)bucket;
     int fd;
     pthread_mutex_lock(&dir->lock);
-    bool ok = settle(dir, st) && open_object(dir, key, O_RDONLY, &fd, st);
+    bool ok = sync_pending(dir, st) && open_object(dir, key, O_RDONLY, &fd, st);
     pthread_mutex_unlock(&dir->lock);
     return ok && read_whole(dir, fd, out, version, st);
 }
@@ -106,7 +140,7 @@ static bool draft_write(struct directory *dir, struct draft *draft, struct str b
         char name[48];
         (void)snprintf(name, sizeof name, DIRECTORY_DRAFT "%" PRIuFAST64,
                        atomic_fetch_add(&dir->drafts, 1));
-        draft->path = directory_path(dir, name);
+        draft->path = path_of(dir, name);
         draft->fd = dir->disk->open(dir->disk, draft->path.text, O_WRONLY | O_CREAT | O_EXCL);
         if (draft->fd < 0)
             return disk_fail("create", st);
@@ -123,7 +157,7 @@ static bool draft_sync(struct directory *dir, struct draft *draft, struct status
 /* With the lock held. */
 static bool draft_install(struct directory *dir, struct draft *draft, const char *key,
                           struct status *st) {
-    struct path path = directory_path(dir, key);
+    struct path path = path_of(dir, key);
     if (!make_folders(dir, path, st))
         return false;
     if (dir->disk->rename(dir->disk, draft->path.text, path.text) != 0)
@@ -165,7 +199,7 @@ static bool put_object(struct bucket *bucket, const char *key, struct str bytes,
     bool ok = draft_write(dir, &draft, bytes, st) && draft_sync(dir, &draft, st);
     if (ok) {
         pthread_mutex_lock(&dir->lock);
-        ok = settle(dir, st) && check_version(dir, key, expected, st) &&
+        ok = sync_pending(dir, st) && check_version(dir, key, expected, st) &&
              draft_install(dir, &draft, key, st);
         pthread_mutex_unlock(&dir->lock);
     }
@@ -177,9 +211,9 @@ static bool put_object(struct bucket *bucket, const char *key, struct str bytes,
 
 static bool remove_object(struct bucket *bucket, const char *key, struct status *st) {
     struct directory *dir = (struct directory *)bucket;
-    struct path path = directory_path(dir, key);
+    struct path path = path_of(dir, key);
     pthread_mutex_lock(&dir->lock);
-    bool ok = settle(dir, st);
+    bool ok = sync_pending(dir, st);
     if (ok && dir->disk->unlink(dir->disk, path.text) == 0)
         ok = sync_entry(dir, path.text, st);
     else if (ok)
@@ -190,7 +224,7 @@ static bool remove_object(struct bucket *bucket, const char *key, struct status 
 
 /* With the lock held. Sets *fd once there is a file, even if it then fails. */
 static bool create_object(struct directory *dir, const char *key, int *fd, struct status *st) {
-    struct path path = directory_path(dir, key);
+    struct path path = path_of(dir, key);
     if (!make_folders(dir, path, st))
         return false;
     *fd = dir->disk->open(dir->disk, path.text, O_WRONLY | O_CREAT | O_EXCL);
@@ -233,7 +267,7 @@ static bool append_object(struct bucket *bucket, const char *key, uint64_t offse
     int fd = -1;
     bool is_new = false;
     pthread_mutex_lock(&dir->lock);
-    bool ok = settle(dir, st) && open_object(dir, key, O_WRONLY, &fd, st);
+    bool ok = sync_pending(dir, st) && open_object(dir, key, O_WRONLY, &fd, st);
     if (!ok && st->code == STATUS_NOT_FOUND) {
         ok = offset ? fail_gap(0, offset, st) : create_object(dir, key, &fd, st);
         is_new = fd >= 0;
@@ -248,13 +282,59 @@ static bool append_object(struct bucket *bucket, const char *key, uint64_t offse
     return ok;
 }
 
+struct walk {
+    bool folders;
+    bucket_visitor *visit;
+    void *arg;
+    struct arena arena;
+    VEC(const char *) waiting; /* prefixes */
+    const char *prefix;
+};
+
+static bool visit_entry(void *arg, const char *name, const struct stat *about, struct status *st) {
+    struct walk *walk = arg;
+    char key[BUCKET_MAX_KEY + 2]; /* one that is cut short here is still too long to be valid */
+    (void)snprintf(key, sizeof key, "%s%s", walk->prefix, name);
+    if (!bucket_key_is_valid(str_from(key)))
+        return true; /* a draft, or not ours, like lost+found */
+    bool is_folder = S_ISDIR(about->st_mode);
+    if (is_folder) {
+        const char *prefix = arena_printf(&walk->arena, st, "%s/", key);
+        if (!prefix || !vec_push(&walk->waiting, prefix, st))
+            return false;
+    }
+    if (is_folder ? !walk->folders : !S_ISREG(about->st_mode))
+        return true;
+    struct bucket_entry entry = {
+        .key = key,
+        .size = (uint64_t)about->st_size,
+        .modified = about->st_mtim.tv_sec * CLOCK_SECOND + about->st_mtim.tv_nsec,
+    };
+    return walk->visit(walk->arg, &entry, st);
+}
+
+/* Visits the files below `prefix` whose names are keys, and with `folders` the folders too. */
+static bool walk_tree(struct directory *dir, const char *prefix, bool folders,
+                      bucket_visitor *visit, void *arg, struct status *st) {
+    struct walk walk = {.folders = folders, .visit = visit, .arg = arg};
+    bool ok = vec_push(&walk.waiting, prefix, st);
+    while (ok && walk.waiting.len) {
+        walk.prefix = walk.waiting.at[--walk.waiting.len];
+        struct path path = path_of(dir, walk.prefix);
+        ok = disk_each_entry(dir->disk, path.text, visit_entry, &walk, st);
+    }
+    vec_release(&walk.waiting);
+    arena_release(&walk.arena);
+    return ok;
+}
+
 static bool list_objects(struct bucket *bucket, const char *prefix, bucket_visitor *visit,
                          void *arg, struct status *st) {
     struct directory *dir = (struct directory *)bucket;
     pthread_mutex_lock(&dir->lock);
-    bool ok = settle(dir, st);
+    bool ok = sync_pending(dir, st);
     pthread_mutex_unlock(&dir->lock);
-    return ok && directory_walk(dir, prefix, false, visit, arg, st);
+    return ok && walk_tree(dir, prefix, false, visit, arg, st);
 }
 
 struct directory_upload {
@@ -275,7 +355,7 @@ static bool upload_finish(struct bucket_upload *upload, struct status *st) {
     if (!upload_write(upload, STR(""), st) || !draft_sync(dir, draft_of(upload), st))
         return false;
     pthread_mutex_lock(&dir->lock);
-    bool ok = settle(dir, st) && draft_install(dir, draft_of(upload), upload->key, st);
+    bool ok = sync_pending(dir, st) && draft_install(dir, draft_of(upload), upload->key, st);
     pthread_mutex_unlock(&dir->lock);
     return ok;
 }
@@ -292,7 +372,7 @@ static void close_directory(struct bucket *bucket) {
     mem_free(dir);
 }
 
-const struct bucket_backend directory_backend = {
+static const struct bucket_backend directory_backend = {
     .get = get_object,
     .read = read_ranges,
     .put = put_object,
@@ -305,3 +385,86 @@ const struct bucket_backend directory_backend = {
     .upload_release = upload_release,
     .close = close_directory,
 };
+
+/* A process may have been killed between making a folder and syncing its parent, so each ancestor
+ * is synced every time. Those that we may not read or cannot write are none of our making. */
+static bool make_root(struct directory *dir, struct status *st) {
+    struct path path = path_of(dir, "");
+    struct path parent = {{path.text[0] == '/' ? '/' : '.'}};
+    for (char *end = path.text; (end = strchr(end + 1, '/')); *end = '/') {
+        *end = '\0';
+        bool made = dir->disk->mkdir(dir->disk, path.text) == 0;
+        if (!made && errno != EEXIST)
+            return disk_fail("create it", st);
+        if (!disk_sync_path(dir->disk, parent.text, st) &&
+            (made || (errno != EACCES && errno != EROFS && errno != EINVAL)))
+            return status_wrap(st, "%s", parent.text);
+        parent = path;
+    }
+    return true;
+}
+
+/* The lock is on the directory itself: it needs no file, and ends with the process. */
+static bool lock_root(struct directory *dir, struct status *st) {
+    dir->root_fd = dir->disk->open(dir->disk, dir->root, O_RDONLY | O_DIRECTORY);
+    if (dir->root_fd < 0)
+        return disk_fail("open it", st);
+    if (flock(dir->root_fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno != EWOULDBLOCK)
+        return disk_fail("lock it", st);
+    return status_fail(st, STATUS_FAILED_PRECONDITION,
+                       "it is in use by another fornax process; stop that one, or use another "
+                       "directory");
+}
+
+static bool clear_draft(void *arg, const char *name, const struct stat *about, struct status *st) {
+    struct directory *dir = arg;
+    if (!S_ISREG(about->st_mode) || !str_has_prefix(str_from(name), STR(DIRECTORY_DRAFT)))
+        return true;
+    struct path path = path_of(dir, name);
+    /* One that cannot be written, such as a snapshot, can still be read. */
+    return dir->disk->unlink(dir->disk, path.text) == 0 || errno == EROFS || errno == EACCES ||
+           disk_fail("delete an unfinished file", st);
+}
+
+static bool sync_found(void *arg, const struct bucket_entry *entry, struct status *st) {
+    struct directory *dir = arg;
+    struct path path = path_of(dir, entry->key);
+    return disk_sync_path(dir->disk, path.text, st) || status_wrap(st, "%s", entry->key);
+}
+
+/* What a killed process wrote can be read from the system's cache, and yet be lost in a power cut
+ * after we have built on it. syncfs would do, but waits for every other program's writes too. */
+static bool recover(struct directory *dir, struct status *st) {
+    return disk_each_entry(dir->disk, dir->root, clear_draft, dir, st) &&
+           walk_tree(dir, "", true, sync_found, dir, st) &&
+           disk_sync_path(dir->disk, dir->root, st);
+}
+
+struct bucket *bucket_open_disk(struct disk *disk, const char *path, struct status *st) {
+    size_t len = strlen(path);
+    while (len && path[len - 1] == '/')
+        len--;
+    if (!len || len >= DIRECTORY_MAX_ROOT) {
+        status_set(st, STATUS_INVALID_ARGUMENT, "\"%.120s\" cannot be a data directory", path);
+        return NULL;
+    }
+    struct directory *dir = mem_new(struct directory, st);
+    if (!dir)
+        return NULL;
+    memcpy(dir->root, path, len);
+    dir->bucket = (struct bucket){.backend = &directory_backend, .name = dir->root};
+    dir->disk = disk;
+    dir->root_fd = -1;
+    pthread_mutex_init(&dir->lock, NULL);
+    if (make_root(dir, st) && lock_root(dir, st) && recover(dir, st))
+        return &dir->bucket;
+    status_prefix(st, "data directory %s", dir->root);
+    bucket_close(&dir->bucket);
+    return NULL;
+}
+
+struct bucket *bucket_open_directory(const char *path, struct status *st) {
+    return bucket_open_disk(&disk_system, path, st);
+}

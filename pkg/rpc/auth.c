@@ -33,7 +33,7 @@ struct auth {
     char *path;
     pthread_mutex_t lock;
     struct credentials credentials;
-    struct status complaint; /* the last one logged */
+    struct status last_error; /* so that it is logged only once */
 };
 
 void auth_make_secret(char secret[AUTH_SECRET_SIZE]) {
@@ -206,9 +206,9 @@ void auth_refresh(struct auth *auth) {
     bool changed, ok = load(auth, &changed, &st);
     if (ok && changed)
         log_info("credentials reloaded", LOG_NUMBER("count", auth->credentials.len));
-    if (!ok && strcmp(st.message, auth->complaint.message) != 0)
+    if (!ok && strcmp(st.message, auth->last_error.message) != 0)
         log_error("keeping the old credentials", LOG_TEXT("error", st.message));
-    auth->complaint = st;
+    auth->last_error = st;
 }
 
 static bool refuse(struct status *st) {

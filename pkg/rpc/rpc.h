@@ -11,7 +11,7 @@
 /* What a caller must be allowed to do. RPC_PUBLIC needs no credentials and no tenant; RPC_WRITE has
  * exactly one tenant; RPC_PEER needs the admin scope; RPC_MONITOR has no tenant, and needs leave to
  * read all of them. Handlers of RPC_READ and RPC_PEER run under a claim (mem_claim.h); one of
- * RPC_READ that lacks memory may be run again (turns.h). */
+ * RPC_READ that lacks memory may be run again (memory_queue.h). */
 enum rpc_access { RPC_PUBLIC, RPC_READ, RPC_WRITE, RPC_PEER, RPC_MONITOR };
 
 struct rpc_header {

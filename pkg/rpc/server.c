@@ -4,11 +4,11 @@
 
 #include "pkg/base/mem.h"
 #include "pkg/rpc/auth.h"
+#include "pkg/rpc/dispatch/health.h"
+#include "pkg/rpc/dispatch/reflection.h"
+#include "pkg/rpc/dispatch/scheduler.h"
 #include "pkg/rpc/grpc/port.h"
-#include "pkg/rpc/health.h"
 #include "pkg/rpc/http/port.h"
-#include "pkg/rpc/reflection.h"
-#include "pkg/rpc/scheduler.h"
 #include "pkg/rpc/tls.h"
 #include "pkg/sys/log.h"
 #include "pkg/sys/thread.h"
@@ -17,16 +17,17 @@
 #define REFRESH_INTERVAL CLOCK_SECOND
 
 struct server {
-    struct site site;
+    struct server_state state;
     struct http_port *http;
     struct grpc_port *grpc;
-    /* In place of `grpc` under TLS. The core speaks TLS only behind its own listener (see gate.h),
-     * while the HTTP port's code serves the same gRPC, and keeps to every limit. */
+    /* In place of `grpc` under TLS. The core speaks TLS only behind its own listener (see
+     * grpc/listener.h), while the HTTP port's code serves the same gRPC, and keeps to every limit.
+     */
     struct http_port *secure_grpc;
     char http_address[ADDRESS_TEXT_SIZE], grpc_address[ADDRESS_TEXT_SIZE];
 
-    pthread_t keeper;
-    bool has_keeper, dismissed;
+    pthread_t housekeeper;
+    bool has_housekeeper, is_stopping;
     pthread_mutex_t lock;
     pthread_cond_t wake;
 };
@@ -34,19 +35,19 @@ struct server {
 /* The chores that belong to neither port, and that may touch a disk. */
 static void *keep_house(void *arg) {
     struct server *server = arg;
-    struct site *site = &server->site;
+    struct server_state *state = &server->state;
     int64_t next_refresh = clock_steady() + REFRESH_INTERVAL;
     pthread_mutex_lock(&server->lock);
-    while (!server->dismissed) {
-        (void)clock_wait_until(&server->wake, &server->lock, clock_steady() + SITE_TICK);
-        scheduler_sweep(site->scheduler);
+    while (!server->is_stopping) {
+        (void)clock_wait_until(&server->wake, &server->lock, clock_steady() + SERVER_TICK);
+        scheduler_sweep(state->scheduler);
         if (clock_steady() < next_refresh)
             continue;
         next_refresh = clock_steady() + REFRESH_INTERVAL;
-        if (site->auth)
-            auth_refresh(site->auth);
-        if (site->tls)
-            tls_refresh(site->tls);
+        if (state->auth)
+            auth_refresh(state->auth);
+        if (state->tls)
+            tls_refresh(state->tls);
     }
     pthread_mutex_unlock(&server->lock);
     return NULL;
@@ -83,51 +84,51 @@ static void fit_open_files(struct server_limits *limits) {
         limits->max_connections = files.rlim_cur / 3;
 }
 
-static bool prepare_site(struct site *site, struct status *st) {
-    const struct server_options *o = &site->options;
-    if (o->auth_file && !(site->auth = auth_open(o->auth_file, st)))
+static bool prepare_state(struct server_state *state, struct status *st) {
+    const struct server_options *o = &state->options;
+    if (o->auth_file && !(state->auth = auth_open(o->auth_file, st)))
         return status_wrap(st, "--auth-file");
-    if (o->tls_cert && !(site->tls = tls_open(o->tls_cert, o->tls_key, st)))
+    if (o->tls_cert && !(state->tls = tls_open(o->tls_cert, o->tls_key, st)))
         return status_wrap(st, "TLS");
-    fit_open_files(&site->options.limits);
-    return (site->scheduler = scheduler_new(o->pool, o->limits.max_queued, o->multi_tenant, st)) &&
-           (site->reflection = reflection_new(o->descriptors, o->router, st)) &&
-           health_register(site, st);
+    fit_open_files(&state->options.limits);
+    return (state->scheduler = scheduler_new(o->pool, o->limits.max_queued, o->multi_tenant, st)) &&
+           (state->reflection = reflection_new(o->descriptors, o->router, st)) &&
+           health_register(state, st);
 }
 
-static void note_address(const struct site *site, const union address *address,
+static void note_address(const struct server_state *state, const union address *address,
                          char text[ADDRESS_TEXT_SIZE]) {
     address_format(address, text);
     if (address_is_loopback(address))
         return;
-    if (!site->auth)
+    if (!state->auth)
         log_warn("listening beyond loopback without credentials: whoever can reach this address "
                  "can read and write; see --auth-file",
                  LOG_TEXT("address", text));
-    else if (!site->tls)
+    else if (!state->tls)
         log_warn("listening beyond loopback without TLS: credentials travel in the clear; see "
                  "--tls-cert",
                  LOG_TEXT("address", text));
 }
 
 static bool open_ports(struct server *server, struct status *st) {
-    struct site *site = &server->site;
+    struct server_state *state = &server->state;
     union address address;
-    if (site->options.http_address) {
-        if (!address_resolve(site->options.http_address, &address, st) ||
-            !(server->http = http_port_open(site, &address, st)))
+    if (state->options.http_address) {
+        if (!address_resolve(state->options.http_address, &address, st) ||
+            !(server->http = http_port_open(state, &address, st)))
             return status_wrap(st, "--http");
-        note_address(site, &address, server->http_address);
+        note_address(state, &address, server->http_address);
     }
-    if (site->options.grpc_address) {
-        bool resolved = address_resolve(site->options.grpc_address, &address, st);
-        if (resolved && site->tls)
-            server->secure_grpc = http_port_open(site, &address, st);
+    if (state->options.grpc_address) {
+        bool resolved = address_resolve(state->options.grpc_address, &address, st);
+        if (resolved && state->tls)
+            server->secure_grpc = http_port_open(state, &address, st);
         else if (resolved)
-            server->grpc = grpc_port_open(site, &address, st);
+            server->grpc = grpc_port_open(state, &address, st);
         if (!server->grpc && !server->secure_grpc)
             return status_wrap(st, "--grpc");
-        note_address(site, &address, server->grpc_address);
+        note_address(state, &address, server->grpc_address);
     }
     return true;
 }
@@ -136,31 +137,32 @@ struct server *server_start(const struct server_options *options, struct status 
     struct server *server = check_options(options, st) ? mem_new(struct server, st) : NULL;
     if (!server)
         return NULL;
-    server->site.options = *options;
+    server->state.options = *options;
     server->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     server->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    server->has_keeper = prepare_site(&server->site, st) &&
-                         thread_start(&server->keeper, "keeper", keep_house, server, st);
-    if (server->has_keeper && open_ports(server, st))
+    server->has_housekeeper =
+        prepare_state(&server->state, st) &&
+        thread_start(&server->housekeeper, "housekeeper", keep_house, server, st);
+    if (server->has_housekeeper && open_ports(server, st))
         return server;
     server_stop(server);
     return NULL;
 }
 
 const char *server_http_address(const struct server *server) {
-    return server->site.options.http_address ? server->http_address : NULL;
+    return server->state.options.http_address ? server->http_address : NULL;
 }
 
 const char *server_grpc_address(const struct server *server) {
-    return server->site.options.grpc_address ? server->grpc_address : NULL;
+    return server->state.options.grpc_address ? server->grpc_address : NULL;
 }
 
 bool server_drain(struct server *server, int64_t delay, int64_t bound) {
-    if (server->site.phase == PHASE_SERVING) {
-        server->site.phase = PHASE_UNREADY;
+    if (server->state.phase == PHASE_SERVING) {
+        server->state.phase = PHASE_UNREADY;
         clock_sleep(delay);
     }
-    server->site.phase = PHASE_DRAINING;
+    server->state.phase = PHASE_DRAINING;
     for (int64_t end = clock_steady() + bound;; clock_sleep(DRAIN_POLL)) {
         bool http_done = !server->http || http_port_drain(server->http);
         bool grpc_done = (!server->grpc || grpc_port_drain(server->grpc)) &&
@@ -173,20 +175,20 @@ bool server_drain(struct server *server, int64_t delay, int64_t bound) {
 void server_stop(struct server *server) {
     if (!server)
         return;
-    server->site.phase = PHASE_STOPPING;
+    server->state.phase = PHASE_STOPPING;
     http_port_close(server->http);
     http_port_close(server->secure_grpc);
     grpc_port_close(server->grpc);
-    if (server->has_keeper) {
+    if (server->has_housekeeper) {
         pthread_mutex_lock(&server->lock);
-        server->dismissed = true;
+        server->is_stopping = true;
         pthread_cond_signal(&server->wake);
         pthread_mutex_unlock(&server->lock);
-        pthread_join(server->keeper, NULL);
+        pthread_join(server->housekeeper, NULL);
     }
-    scheduler_free(server->site.scheduler);
-    reflection_free(server->site.reflection);
-    auth_close(server->site.auth);
-    tls_close(server->site.tls);
+    scheduler_free(server->state.scheduler);
+    reflection_free(server->state.reflection);
+    auth_close(server->state.auth);
+    tls_close(server->state.tls);
     mem_free(server);
 }

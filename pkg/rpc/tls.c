@@ -17,7 +17,7 @@ struct tls {
     const char *cert_path, *key_path;
     pthread_mutex_t lock;
     struct identity identity;
-    struct status complaint; /* the last one logged */
+    struct status last_error; /* so that it is logged only once */
 };
 
 static int choose_protocol(SSL *ssl, const uint8_t **chosen, uint8_t *chosen_len,
@@ -103,11 +103,11 @@ void tls_refresh(struct tls *tls) {
         return;
     struct status st = {0};
     const SSL_CTX *before = tls->identity.context;
-    if (!load(tls, &st) && strcmp(st.message, tls->complaint.message) != 0)
+    if (!load(tls, &st) && strcmp(st.message, tls->last_error.message) != 0)
         log_error("keeping the old certificate", LOG_TEXT("error", st.message));
     if (tls->identity.context != before)
         log_info("certificate reloaded");
-    tls->complaint = st;
+    tls->last_error = st;
 }
 
 SSL *tls_accept(struct tls *tls, int fd) {

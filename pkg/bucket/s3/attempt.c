@@ -115,33 +115,35 @@ static bool add_headers(struct s3_attempt *attempt, const char *token) {
 
 #define SET(option, value) (curl_easy_setopt(attempt->easy, CURLOPT_##option, (value)) == CURLE_OK)
 
-static bool set_transport(struct s3_attempt *attempt, const struct s3 *s3) {
+static bool set_transport(struct s3_attempt *attempt, const struct s3_settings *settings,
+                          int64_t timeout) {
     return SET(NOSIGNAL, 1L) && SET(PROTOCOLS_STR, "http,https") && SET(USERAGENT, "fornax") &&
            SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(TCP_KEEPALIVE, 1L) &&
            SET(BUFFERSIZE, 128L << 10) && SET(ERRORBUFFER, attempt->curl_error) &&
-           SET(CONNECTTIMEOUT_MS, (long)(s3->timeout / CLOCK_MILLISECOND)) &&
+           SET(CONNECTTIMEOUT_MS, (long)(timeout / CLOCK_MILLISECOND)) &&
            SET(EXPECT_100_TIMEOUT_MS, 100L) && SET(WRITEFUNCTION, on_body) &&
            SET(WRITEDATA, attempt) && SET(XFERINFOFUNCTION, on_progress) &&
            SET(XFERINFODATA, attempt) && SET(NOPROGRESS, 0L) &&
-           (!s3->settings.ca_bundle || SET(CAINFO, s3->settings.ca_bundle));
+           (!settings->ca_bundle || SET(CAINFO, settings->ca_bundle));
 }
 
-static bool set_signature(struct s3_attempt *attempt, struct s3 *s3) {
+static bool set_signature(struct s3_attempt *attempt, const struct s3_settings *settings,
+                          struct s3_credentials *credentials) {
     struct s3_keys keys;
-    s3_credentials_current(&s3->credentials, &keys);
+    s3_credentials_current(credentials, &keys);
     char scope[128];
-    (void)snprintf(scope, sizeof scope, "aws:amz:%s:s3", s3->settings.region);
+    (void)snprintf(scope, sizeof scope, "aws:amz:%s:s3", settings->region);
     return SET(AWS_SIGV4, scope) && SET(USERNAME, keys.id) && SET(PASSWORD, keys.secret) &&
            add_headers(attempt, keys.token) && SET(HTTPHEADER, attempt->headers);
 }
 
 /* Keys need no encoding. */
-static bool set_target(struct s3_attempt *attempt, const struct s3 *s3) {
+static bool set_target(struct s3_attempt *attempt, const struct s3_settings *settings) {
     const struct s3_request *request = attempt->request;
     struct buf url = {0};
-    buf_printf(&url, "%s/", s3->settings.url);
+    buf_printf(&url, "%s/", settings->url);
     if (request->key)
-        buf_printf(&url, "%s%s", s3->settings.prefix, request->key);
+        buf_printf(&url, "%s%s", settings->prefix, request->key);
     if (request->query)
         buf_printf(&url, "?%s", request->query);
     bool ok = SET(URL, buf_terminated(&url)) && !url.failed && SET(CUSTOMREQUEST, request->method);
@@ -151,8 +153,9 @@ static bool set_target(struct s3_attempt *attempt, const struct s3 *s3) {
                                    SET(POSTFIELDS, request->body.len ? request->body.ptr : "")));
 }
 
-bool s3_attempt_prepare(struct s3_attempt *attempt, struct s3 *s3, struct s3_request *request,
-                        struct status *st) {
+bool s3_attempt_prepare(struct s3_attempt *attempt, struct s3_request *request,
+                        const struct s3_settings *settings, struct s3_credentials *credentials,
+                        int64_t timeout, struct status *st) {
     CURL *easy = attempt->easy ? attempt->easy : curl_easy_init();
     if (easy)
         curl_easy_reset(easy);
@@ -161,11 +164,11 @@ bool s3_attempt_prepare(struct s3_attempt *attempt, struct s3 *s3, struct s3_req
         .easy = easy,
         .request = request,
         .out_start = request->out ? request->out->len : 0,
-        .allowance = s3->timeout + request->extra_time +
+        .allowance = timeout + request->extra_time +
                      (int64_t)(request->body.len / SLOWEST_WRITE) * CLOCK_SECOND,
     };
-    if (!easy || !set_transport(attempt, s3) || !set_signature(attempt, s3) ||
-        !set_target(attempt, s3))
+    if (!easy || !set_transport(attempt, settings, timeout) ||
+        !set_signature(attempt, settings, credentials) || !set_target(attempt, settings))
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for a request");
     attempt->stalls_at = clock_steady() + attempt->allowance;
     return true;

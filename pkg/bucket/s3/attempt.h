@@ -3,7 +3,9 @@
 #define BUCKET_S3_ATTEMPT_H
 #include <curl/curl.h>
 
-#include "pkg/bucket/s3/client.h"
+#include "pkg/bucket/s3/credentials.h"
+#include "pkg/bucket/s3/request.h"
+#include "pkg/bucket/s3/settings.h"
 
 struct s3_attempt { /* {0} is ready; it keeps its handle from one try to the next */
     CURL *easy;
@@ -21,9 +23,10 @@ struct s3_attempt { /* {0} is ready; it keeps its handle from one try to the nex
 
 enum s3_outcome { S3_DONE, S3_RETRY, S3_FAILED };
 
-/* Leaves `easy` ready to run. */
-bool s3_attempt_prepare(struct s3_attempt *attempt, struct s3 *s3, struct s3_request *request,
-                        struct status *st);
+/* Leaves `easy` ready to run. `timeout` is for how long the try may stall, in nanoseconds. */
+bool s3_attempt_prepare(struct s3_attempt *attempt, struct s3_request *request,
+                        const struct s3_settings *settings, struct s3_credentials *credentials,
+                        int64_t timeout, struct status *st);
 
 /* Once `easy` has ended with `result`. Unless it is done, sets `st` and empties what it wrote. */
 enum s3_outcome s3_attempt_judge(struct s3_attempt *attempt, CURLcode result, struct status *st);

@@ -117,6 +117,7 @@ struct batch {
 
 /* Fills the free lanes, and starts the tries that are due. Lowers *wake to when the next one is. */
 static bool start_due(struct batch *batch, int64_t now, int64_t *wake, struct status *st) {
+    struct s3 *s3 = batch->s3;
     struct s3_session *session = batch->session;
     for (struct lane *lane = session->lanes; lane < session->lanes + LANES; lane++) {
         if (!lane->request && batch->started < batch->count) {
@@ -130,11 +131,13 @@ static bool start_due(struct batch *batch, int64_t now, int64_t *wake, struct st
             *wake = lane->next_try < *wake ? lane->next_try : *wake;
             continue;
         }
-        if (!s3_attempt_prepare(&lane->attempt, batch->s3, lane->request, st) ||
-            !check_multi(curl_multi_add_handle(session->multi, lane->attempt.easy), st))
+        if (!s3_attempt_prepare(&lane->attempt, lane->request, &s3->settings, &s3->credentials,
+                                s3->timeout, st))
+            return false;
+        if (!check_multi(curl_multi_add_handle(session->multi, lane->attempt.easy), st))
             return false;
         if (!lane->tries++) /* there is time for one more try after a first that stalls */
-            lane->gives_up_at = now + lane->attempt.allowance + batch->s3->timeout;
+            lane->gives_up_at = now + lane->attempt.allowance + s3->timeout;
         lane->running = true;
     }
     return true;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "pkg/base/clock.h"
+#include "pkg/bucket/backend.h"
 #include "pkg/bucket/s3/attempt.h"
 #include "pkg/bucket/s3/xml.h"
 #include "pkg/sys/metrics.h"

@@ -1,6 +1,7 @@
 /* The S3 bucket: opening it, and the operations that are plain requests. */
 #include "pkg/base/clock.h"
 #include "pkg/base/vec.h"
+#include "pkg/bucket/bucket.h"
 #include "pkg/bucket/s3/operations.h"
 
 #define DEFAULT_TIMEOUT (3 * CLOCK_SECOND)

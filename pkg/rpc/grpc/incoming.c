@@ -1,13 +1,13 @@
 #include "pkg/rpc/grpc/incoming.h"
 
-#include "pkg/rpc/grpc/gate.h"
+#include "pkg/rpc/grpc/listener.h"
 
 static bool is_stream(const struct incoming *in) {
     return in->call.endpoint && in->call.endpoint->kind != ENDPOINT_UNARY;
 }
 
 static void wait_for_client(struct incoming *in) {
-    in->due = clock_steady() + in->call.site->options.limits.idle_timeout;
+    in->due = clock_steady() + in->call.server->options.limits.idle_timeout;
 }
 
 /* Sends the headers if they are still to go, then the message and the status, where given. */
@@ -67,11 +67,11 @@ static void receive(struct incoming *in) {
 
 static bool admit(struct incoming *in) {
     struct call *call = &in->call;
-    gate_name_client(in->handle, call->client);
+    listener_name_client(in->handle, call->client);
     call->began = clock_steady();
 
     struct str path = core_view(&in->details.method);
-    call->endpoint = router_find_method(call->site->options.router, path);
+    call->endpoint = router_find_method(call->server->options.router, path);
     if (!call->endpoint)
         return status_fail(&call->status, STATUS_UNIMPLEMENTED, "no method %.*s", STR_ARG(path));
     /* A stranger may hold any number of calls open: the core keeps a client to --max-streams only
@@ -144,12 +144,12 @@ static void on_closed(struct incoming *in, bool ok) {
         cancel_raise(&in->call.cancel);
 }
 
-struct incoming *incoming_await(struct site *site, grpc_server *server,
+struct incoming *incoming_await(struct server_state *server, grpc_server *core,
                                 grpc_completion_queue *queue, struct status *st) {
     struct incoming *in = mem_new(struct incoming, st);
     if (!in)
         return NULL;
-    call_init(&in->call, site, on_call_done);
+    call_init(&in->call, server, on_call_done);
     grpc_call_details_init(&in->details);
     grpc_metadata_array_init(&in->metadata);
     in->arrived = (struct step){in, on_arrived};
@@ -158,7 +158,7 @@ struct incoming *incoming_await(struct site *site, grpc_server *server,
     in->finished = (struct step){in, NULL};
     in->closed = (struct step){in, on_closed};
     in->steps_out = 1;
-    if (grpc_server_request_call(server, &in->handle, &in->details, &in->metadata, queue, queue,
+    if (grpc_server_request_call(core, &in->handle, &in->details, &in->metadata, queue, queue,
                                  &in->arrived) == GRPC_CALL_OK)
         return in;
     status_set(st, STATUS_INTERNAL, "the gRPC library takes no calls");
@@ -188,7 +188,7 @@ void incoming_tick(struct incoming *incoming, int64_t now) {
         send_message(incoming, &reply);
     } else if (reply.failed) {
         finish(incoming);
-    } else if (call->site->phase >= PHASE_DRAINING) {
+    } else if (call->server->phase >= PHASE_DRAINING) {
         status_set(&call->status, STATUS_UNAVAILABLE, "the server is shutting down");
         finish(incoming);
     }

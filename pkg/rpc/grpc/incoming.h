@@ -2,7 +2,7 @@
  * port's thread, except that a worker starts the reply. */
 #ifndef RPC_GRPC_INCOMING_H
 #define RPC_GRPC_INCOMING_H
-#include "pkg/rpc/call.h"
+#include "pkg/rpc/dispatch/call.h"
 #include "pkg/rpc/grpc/core.h"
 
 /* The tag of a batch. */
@@ -30,8 +30,8 @@ struct incoming {
     LIST_ENTRY(incoming) link;
 };
 
-/* Asks `server` for its next call, which comes as the step `arrived`. */
-struct incoming *incoming_await(struct site *site, grpc_server *server,
+/* Asks `core` for its next call, which comes as the step `arrived`. */
+struct incoming *incoming_await(struct server_state *server, grpc_server *core,
                                 grpc_completion_queue *queue, struct status *st);
 
 /* Goes on after a step. True if that was the last, and the call is to be freed. */

@@ -1,18 +1,18 @@
 #include "pkg/rpc/grpc/port.h"
 
-#include "pkg/rpc/grpc/gate.h"
 #include "pkg/rpc/grpc/incoming.h"
+#include "pkg/rpc/grpc/listener.h"
 #include "pkg/sys/thread.h"
 
 enum { BUFFER_ALLOWANCE = 64 << 20, MIN_PING_INTERVAL_MS = 1000 };
 
 struct grpc_port {
-    struct site *site;
-    grpc_server *server;
+    struct server_state *server;
+    grpc_server *core;
     grpc_completion_queue *queue;
     pthread_t thread;
     bool has_thread;
-    struct gate *gate;
+    struct listener *listener;
     atomic_bool is_draining;
     atomic_size_t call_count; /* with the awaited one */
     /* The rest is the thread's. */
@@ -27,7 +27,7 @@ static void await_next(struct grpc_port *port) {
     struct status ignored;
     if (port->awaited || port->is_draining)
         return;
-    port->awaited = incoming_await(port->site, port->server, port->queue, &ignored);
+    port->awaited = incoming_await(port->server, port->core, port->queue, &ignored);
     if (!port->awaited)
         return;
     LIST_INSERT_HEAD(&port->calls, port->awaited, link);
@@ -39,7 +39,7 @@ static void recount(struct grpc_port *port, struct incoming *incoming) {
     size_t before = incoming->counted;
     incoming->counted = incoming_stream_size(incoming);
     port->held_by_streams += incoming->counted - before;
-    if (incoming->counted > before && port->held_by_streams > site_strangers_allowance())
+    if (incoming->counted > before && port->held_by_streams > server_untrusted_allowance())
         grpc_call_cancel_with_status(
             incoming->handle, GRPC_STATUS_RESOURCE_EXHAUSTED,
             "requests without credentials hold more than their part of --memory-limit", NULL);
@@ -76,7 +76,7 @@ static void *serve(void *arg) {
         int64_t now = clock_steady();
         if (now < next_tick)
             continue;
-        next_tick = now + SITE_TICK;
+        next_tick = now + SERVER_TICK;
         struct incoming *incoming;
         LIST_FOREACH(incoming, &port->calls, link) {
             incoming_tick(incoming, now);
@@ -107,24 +107,25 @@ static grpc_server *make_server(const struct server_limits *limits) {
          .key = (char *)GRPC_ARG_RESOURCE_QUOTA,
          .value.pointer = {quota, grpc_resource_quota_arg_vtable()}},
     };
-    grpc_server *server = grpc_server_create(&(grpc_channel_args){COUNT_OF(args), args}, NULL);
+    grpc_server *core = grpc_server_create(&(grpc_channel_args){COUNT_OF(args), args}, NULL);
     grpc_resource_quota_unref(quota);
-    return server;
+    return core;
 }
 
-struct grpc_port *grpc_port_open(struct site *site, union address *address, struct status *st) {
+struct grpc_port *grpc_port_open(struct server_state *server, union address *address,
+                                 struct status *st) {
     struct grpc_port *port = mem_new(struct grpc_port, st);
     if (!port)
         return NULL;
     core_start();
-    port->site = site;
+    port->server = server;
     port->queue = grpc_completion_queue_create_for_next(NULL);
-    port->server = make_server(&site->options.limits);
-    grpc_server_register_completion_queue(port->server, port->queue, NULL);
-    grpc_server_start(port->server);
+    port->core = make_server(&server->options.limits);
+    grpc_server_register_completion_queue(port->core, port->queue, NULL);
+    grpc_server_start(port->core);
     port->has_thread = thread_start(&port->thread, "grpc", serve, port, st);
     if (port->has_thread &&
-        (port->gate = gate_open(port->server, &site->options.limits, address, st)))
+        (port->listener = listener_open(port->core, &server->options.limits, address, st)))
         return port;
     grpc_port_close(port);
     return NULL;
@@ -132,8 +133,8 @@ struct grpc_port *grpc_port_open(struct site *site, union address *address, stru
 
 bool grpc_port_drain(struct grpc_port *port) {
     if (!atomic_exchange(&port->is_draining, true)) {
-        gate_close(port->gate);
-        grpc_server_shutdown_and_notify(port->server, port->queue, &port->has_shut_down);
+        listener_close(port->listener);
+        grpc_server_shutdown_and_notify(port->core, port->queue, &port->has_shut_down);
     }
     return port->call_count == 0;
 }
@@ -142,13 +143,13 @@ void grpc_port_close(struct grpc_port *port) {
     if (!port)
         return;
     (void)grpc_port_drain(port);
-    grpc_server_cancel_all_calls(port->server);
+    grpc_server_cancel_all_calls(port->core);
     if (port->has_thread)
         pthread_join(port->thread, NULL);
     else
         (void)serve(port);
-    scheduler_wait(port->site->scheduler); /* a worker may still be inside the library */
-    grpc_server_destroy(port->server);
+    scheduler_wait(port->server->scheduler); /* a worker may still be inside the library */
+    grpc_server_destroy(port->core);
     core_close_queue(port->queue);
     core_stop();
     mem_free(port);

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "pkg/rpc/connect.h"
-#include "pkg/rpc/http/room.h"
 #include "pkg/rpc/tls.h"
+#include "pkg/sys/log.h"
 
 enum { PIECES_AT_ONCE = 16 };       /* then other connections have their turn */
 enum { BLOCKED = -1, BROKEN = -2 }; /* in place of a count of bytes */
@@ -82,15 +82,33 @@ void connection_open(struct http_loop *loop, int fd, const union address *client
     const int on = 1;
     (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     (void)setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-    c->loop = loop;
+    c->client.loop = loop;
     c->fd = fd;
     c->poll.data = c;
-    c->last_active = clock_steady();
-    address_format(client, c->client);
+    c->client.last_active = clock_steady();
+    address_format(client, c->client.address);
     LIST_INSERT_HEAD(&loop->connections, c, link);
     loop->connection_count++;
-    if ((loop->site->tls && !(c->ssl = tls_accept(loop->site->tls, fd))) || !watch(c, UV_READABLE))
+    if ((loop->server->tls && !(c->ssl = tls_accept(loop->server->tls, fd))) ||
+        !watch(c, UV_READABLE))
         connection_close(c);
+}
+
+static bool is_idle(const struct connection *c) {
+    return LIST_EMPTY(&c->client.exchanges) && !c->out.len;
+}
+
+static void recount_untrusted(struct connection *c) {
+    size_t held = 0;
+    if (!c->client.is_trusted) {
+        held = c->in.cap + c->out.cap;
+        const struct exchange *x;
+        LIST_FOREACH(x, &c->client.exchanges, link) {
+            held += exchange_size(x);
+        }
+    }
+    c->client.loop->untrusted_bytes += held - c->untrusted_bytes;
+    c->untrusted_bytes = held;
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -101,7 +119,7 @@ static void end_session(struct connection *c) {
     if (c->session)
         c->version->close(c);
     c->session = NULL;
-    for (struct exchange *x = LIST_FIRST(&c->exchanges), *next; x; x = next) {
+    for (struct exchange *x = LIST_FIRST(&c->client.exchanges), *next; x; x = next) {
         next = LIST_NEXT(x, link);
         exchange_drop(x);
     }
@@ -114,9 +132,9 @@ void connection_close(struct connection *c) {
         return;
     c->is_closed = true;
     end_session(c);
-    room_recount(c);
+    recount_untrusted(c);
     LIST_REMOVE(c, link);
-    c->loop->connection_count--;
+    c->client.loop->connection_count--;
     SSL_free(c->ssl);
     uv_close((uv_handle_t *)&c->poll, on_closed);
     close(c->fd);
@@ -129,7 +147,7 @@ static bool linger(struct connection *c) {
     if (c->ssl && SSL_shutdown(c->ssl) < 0)
         ERR_clear_error();
     c->is_lingering = true;
-    c->last_active = clock_steady();
+    c->client.last_active = clock_steady();
     return !c->input_ended && shutdown(c->fd, SHUT_WR) == 0 && watch(c, UV_READABLE);
 }
 
@@ -164,16 +182,25 @@ static bool pump(struct connection *c) {
         if (count == BLOCKED)
             break;
         c->sent += (size_t)count;
-        if (!LIST_EMPTY(&c->exchanges) || c->version == &http1) /* answering a ping is no work */
-            c->last_active = clock_steady();
+        if (!LIST_EMPTY(&c->client.exchanges) ||
+            c->version == &http1) /* answering a ping is no work */
+            c->client.last_active = clock_steady();
     }
     return watch(c, UV_WRITABLE); /* a client that does not read is not read from */
 }
 
-void connection_pump(struct connection *c) {
+/* Sends what there is to send, and may close the connection. */
+static void connection_pump(struct connection *c) {
     if (!c->is_closed && !pump(c))
         connection_close(c);
-    room_recount(c);
+    recount_untrusted(c);
+}
+
+void connection_complete_exchange(struct exchange *x) {
+    struct connection *c = (struct connection *)x->client;
+    exchange_complete(x);
+    if (c)
+        connection_pump(c);
 }
 
 static bool choose_version(struct connection *c, struct str bytes) {
@@ -211,21 +238,16 @@ static void on_poll(uv_poll_t *handle, int status, int events) {
     if (status < 0 || ((events & UV_READABLE || c->read_needs_write) && !read_input(c)))
         connection_close(c);
     connection_pump(c);
-    room_trim_strangers(c->loop);
-}
-
-bool connection_is_idle(const struct connection *c) {
-    return LIST_EMPTY(&c->exchanges) && !c->out.len;
+    connection_trim_untrusted(c->client.loop);
 }
 
 bool connection_owes_replies(const struct connection *c) {
     int unsent = 0; /* the end of the stream counts as one byte */
-    return !c->is_closed &&
-           (!connection_is_idle(c) || (ioctl(c->fd, TIOCOUTQ, &unsent) == 0 && unsent > 1));
+    return !c->is_closed && (!is_idle(c) || (ioctl(c->fd, TIOCOUTQ, &unsent) == 0 && unsent > 1));
 }
 
 static bool has_timed_out(const struct connection *c, int64_t quiet) {
-    const struct server_limits *limits = &c->loop->site->options.limits;
+    const struct server_limits *limits = &c->client.loop->server->options.limits;
     if (c->is_lingering)
         return quiet >= CONNECTION_LINGER;
     if (!c->version)
@@ -234,20 +256,58 @@ static bool has_timed_out(const struct connection *c, int64_t quiet) {
 }
 
 void connection_tick(struct connection *c, int64_t now) {
-    const struct site *site = c->loop->site;
-    int64_t quiet = now - c->last_active;
+    const struct server_state *server = c->client.loop->server;
+    int64_t quiet = now - c->client.last_active;
     if (has_timed_out(c, quiet)) {
         connection_close(c);
         return;
     }
     bool changed = false;
-    if (!c->is_retiring && (site->phase >= PHASE_DRAINING ||
-                            (connection_is_idle(c) && quiet >= site->options.limits.idle_timeout)))
+    if (!c->is_retiring && (server->phase >= PHASE_DRAINING ||
+                            (is_idle(c) && quiet >= server->options.limits.idle_timeout)))
         changed = c->is_retiring = true;
     struct exchange *x;
-    LIST_FOREACH(x, &c->exchanges, link) {
+    LIST_FOREACH(x, &c->client.exchanges, link) {
         changed = exchange_tick(x, now) || changed;
     }
     if (changed)
         connection_pump(c);
+}
+
+static bool is_closed_before(const struct connection *a, const struct connection *b) {
+    if (is_idle(a) != is_idle(b))
+        return is_idle(a);
+    return a->client.last_active <= b->client.last_active;
+}
+
+bool connection_free_a_slot(struct http_loop *loop) {
+    if (loop->connection_count < loop->server->options.limits.max_connections)
+        return true;
+    struct connection *first = NULL, *c;
+    LIST_FOREACH(c, &loop->connections, link) {
+        bool may_close = is_idle(c) || !c->client.is_trusted;
+        if (may_close && (!first || is_closed_before(c, first)))
+            first = c;
+    }
+    if (first)
+        connection_close(first);
+    return first != NULL;
+}
+
+void connection_trim_untrusted(struct http_loop *loop) {
+    static struct log_limit limit;
+    size_t allowance = server_untrusted_allowance();
+    while (loop->untrusted_bytes > allowance) {
+        struct connection *largest = LIST_FIRST(&loop->connections), *c;
+        LIST_FOREACH(c, &loop->connections, link) {
+            if (c->untrusted_bytes > largest->untrusted_bytes)
+                largest = c;
+        }
+        if (log_allowed(&limit))
+            log_warn("connection closed: requests without credentials hold more than their part "
+                     "of --memory-limit",
+                     LOG_TEXT("client", largest->client.address),
+                     LOG_NUMBER("allowed_bytes", allowance));
+        connection_close(largest);
+    }
 }

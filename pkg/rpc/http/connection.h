@@ -22,26 +22,22 @@ struct http_version {
 extern const struct http_version http1, http2;
 
 struct connection {
-    struct http_loop *loop;
+    struct http_client client;          /* first, so that a client is its connection */
     const struct http_version *version; /* NULL until it is known */
     void *session;
-    LIST_HEAD(, exchange) exchanges;
     struct buf in; /* read, and not yet parsed; while it is large, no more is read */
     struct buf out;
     bool input_ended; /* by the client */
     bool has_hung_up; /* the same, though some input is still to be read */
     bool is_retiring; /* it takes no new requests */
     bool is_finished; /* nothing follows `out` */
-    bool is_known;    /* no stranger: see room.h */
-    size_t held_as_stranger;
-    int64_t last_active;
-    char client[ADDRESS_TEXT_SIZE];
 
     /* Private. */
     uv_poll_t poll;
     int fd, events;
     SSL *ssl;
-    size_t sent; /* of `out` */
+    size_t sent;            /* of `out` */
+    size_t untrusted_bytes; /* its part of the loop's */
     bool read_needs_write, is_lingering, is_closed;
     LIST_ENTRY(connection) link;
 };
@@ -52,11 +48,20 @@ void connection_open(struct http_loop *loop, int fd, const union address *client
 /* Sends an error in plain HTTP/1.1, if the socket takes it at once. */
 void connection_refuse(int fd, const struct status *reason);
 
-/* Each of these three may close the connection. It is freed on a later turn of the loop. */
-void connection_pump(struct connection *c); /* sends what there is to send */
+/* Takes an exchange from the loop's `done`, and sends its reply if its connection is still open. */
+void connection_complete_exchange(struct exchange *x);
+
+/* Either may close the connection. It is freed on a later turn of the loop. */
 void connection_tick(struct connection *c, int64_t now);
 void connection_close(struct connection *c);
 
-bool connection_is_idle(const struct connection *c);
 bool connection_owes_replies(const struct connection *c);
+
+/* Whether one more connection may be opened. At the limit it closes the one that has been idle
+ * longest, or else the untrusted one that has been quiet longest. */
+bool connection_free_a_slot(struct http_loop *loop);
+
+/* Closes the untrusted connections that hold the most memory, until together they are within their
+ * allowance. */
+void connection_trim_untrusted(struct http_loop *loop);
 #endif

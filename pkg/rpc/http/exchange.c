@@ -1,7 +1,6 @@
 #include "pkg/rpc/http/exchange.h"
 
 #include "pkg/rpc/header.h"
-#include "pkg/rpc/http/connection.h"
 #include "pkg/rpc/http/resolve.h"
 
 enum {
@@ -11,7 +10,7 @@ enum {
 };
 
 static const struct server_limits *limits(const struct exchange *x) {
-    return &x->loop->site->options.limits;
+    return &x->loop->server->options.limits;
 }
 
 static bool is_stream(const struct exchange *x) {
@@ -28,18 +27,18 @@ static void on_call_done(struct call *call) {
     pthread_mutex_unlock(&loop->lock);
 }
 
-struct exchange *exchange_new(struct connection *connection) {
+struct exchange *exchange_new(struct http_client *client) {
     struct status ignored;
     struct exchange *x = mem_new(struct exchange, &ignored);
     if (!x)
         return NULL;
-    x->loop = connection->loop;
-    x->connection = connection;
-    call_init(&x->call, x->loop->site, on_call_done);
-    memcpy(x->call.client, connection->client, sizeof connection->client);
+    x->loop = client->loop;
+    x->client = client;
+    call_init(&x->call, x->loop->server, on_call_done);
+    memcpy(x->call.client, client->address, sizeof client->address);
     x->call.method = STR("");
     x->due = x->call.began + limits(x)->read_timeout;
-    LIST_INSERT_HEAD(&connection->exchanges, x, link);
+    LIST_INSERT_HEAD(&client->exchanges, x, link);
     return x;
 }
 
@@ -51,8 +50,8 @@ static void destroy(struct exchange *x) {
 
 void exchange_drop(struct exchange *x) {
     LIST_REMOVE(x, link);
-    x->connection->last_active = clock_steady();
-    x->connection = NULL;
+    x->client->last_active = clock_steady();
+    x->client = NULL;
     if (x->stage == EXCHANGE_SUBMITTED)
         cancel_raise(&x->call.cancel);
     else
@@ -90,7 +89,7 @@ void exchange_hang_up(struct exchange *x) {
         cancel_raise(&x->call.cancel);
 }
 
-bool exchange_has_room(struct exchange *x, size_t size) {
+bool exchange_headers_fit(struct exchange *x, size_t size) {
     if (x->stage != EXCHANGE_HEADERS)
         return false;
     if (x->header_size + size <= limits(x)->max_header_size) {
@@ -121,7 +120,7 @@ void exchange_add_header(struct exchange *x, struct str name, struct str value) 
     size_t size = name.len + value.len + HEADER_OVERHEAD;
     if (str_is(name, ":method")) /* even a refusal of a HEAD has no body */
         x->is_head = str_is(value, "HEAD");
-    if (!exchange_has_room(x, size))
+    if (!exchange_headers_fit(x, size))
         return;
     x->header_size += size;
     x->header_pending = 0;
@@ -154,7 +153,7 @@ void exchange_end_headers(struct exchange *x) {
         return;
     }
     x->stage = EXCHANGE_BODY;
-    x->connection->is_known |= x->call.endpoint->access != RPC_PUBLIC;
+    x->client->is_trusted |= x->call.endpoint->access != RPC_PUBLIC;
     x->due = clock_steady() + limits(x)->read_timeout;
     x->frames_may_be_gzip = x->call.body_is_gzip;
     x->wants_continue = header_is(rpc_call_header(view, "expect"), "100-continue");
@@ -176,17 +175,17 @@ static bool begin_message(struct exchange *x) {
     return call_check_size(call, x->frames.size);
 }
 
-static size_t unread_answers(const struct connection *connection) {
+static size_t unread_answers(const struct http_client *client) {
     size_t unread = 0;
     const struct exchange *x;
-    LIST_FOREACH(x, &connection->exchanges, link) {
+    LIST_FOREACH(x, &client->exchanges, link) {
         unread += is_stream(x) ? reply_size(&x->reply) : 0;
     }
     return unread;
 }
 
 static bool answer_message(struct exchange *x) {
-    if (unread_answers(x->connection) > MOST_UNREAD_STREAM)
+    if (unread_answers(x->client) > MOST_UNREAD_STREAM)
         return status_fail(&x->call.status, STATUS_RESOURCE_EXHAUSTED,
                            "more than %d bytes of answers are unread", MOST_UNREAD_STREAM);
     struct buf message = {0};
@@ -251,7 +250,7 @@ void exchange_end_body(struct exchange *x) {
 
 void exchange_complete(struct exchange *x) {
     x->loop->submitted--;
-    if (!x->connection) {
+    if (!x->client) {
         destroy(x);
         return;
     }
@@ -280,7 +279,7 @@ static bool tick_stream(struct exchange *x) {
         reply_add_message(&x->reply, buf_view(&message));
     x->reply.is_broken |= message.failed;
     buf_release(&message);
-    if (x->loop->site->phase >= PHASE_DRAINING)
+    if (x->loop->server->phase >= PHASE_DRAINING)
         status_set(&x->call.status, STATUS_UNAVAILABLE, "the server is shutting down");
     else if (cancel_check(&x->call.cancel, &x->call.status))
         return has_news;

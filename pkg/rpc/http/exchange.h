@@ -15,11 +15,20 @@ enum exchange_stage {
     EXCHANGE_ANSWERED,
 };
 
+/* The part of a connection that its exchanges know of. */
+struct http_client {
+    struct http_loop *loop;
+    LIST_HEAD(, exchange) exchanges;
+    bool is_trusted; /* a request of its was admitted that is not public */
+    int64_t last_active;
+    char address[ADDRESS_TEXT_SIZE];
+};
+
 struct exchange {
     struct call call; /* first, so that a call is its exchange */
     struct reply reply;
     struct http_loop *loop;
-    struct connection *connection; /* NULL once dropped */
+    struct http_client *client; /* NULL once dropped */
     enum exchange_stage stage;
     bool is_head;
     bool wants_continue; /* the version sends 100 Continue, and clears this */
@@ -36,15 +45,14 @@ struct exchange {
     bool head_is_sent, is_deferred, is_reset;
 };
 
-/* It joins the connection's list. NULL without memory. */
-struct exchange *exchange_new(struct connection *connection);
+/* It joins the client's list. NULL without memory. */
+struct exchange *exchange_new(struct http_client *client);
 
-/* The connection is done with it. A call that still runs is cancelled, and freed when it returns.
- */
+/* Frees it. If its call still runs, that is cancelled, and exchange_complete frees it. */
 void exchange_drop(struct exchange *x);
 
 /* Whether `size` more bytes of headers would be within the limit. If not, it is refused. */
-bool exchange_has_room(struct exchange *x, size_t size);
+bool exchange_headers_fit(struct exchange *x, size_t size);
 
 /* The method and the target come as ":method" and ":path". */
 void exchange_add_header(struct exchange *x, struct str name, struct str value);

@@ -15,12 +15,12 @@ struct session {
 
 static int on_begin(llhttp_t *parser) {
     struct session *s = parser->data;
-    s->exchange = exchange_new(s->connection);
+    s->exchange = exchange_new(&s->connection->client);
     return s->exchange ? 0 : -1;
 }
 
 static int gather(struct session *s, struct buf *part, const char *at, size_t len) {
-    if (exchange_has_room(s->exchange, s->target.len + s->name.len + s->value.len + len))
+    if (exchange_headers_fit(s->exchange, s->target.len + s->name.len + s->value.len + len))
         buf_add(part, at, len);
     return part->failed ? -1 : 0;
 }

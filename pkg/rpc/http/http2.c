@@ -16,7 +16,8 @@ struct session {
 static int on_begin_headers(nghttp2_session *h2, const nghttp2_frame *frame, void *connection) {
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
-    struct exchange *x = exchange_new(connection);
+    struct connection *c = connection;
+    struct exchange *x = exchange_new(&c->client);
     if (!x)
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     x->stream = frame->hd.stream_id;
@@ -108,7 +109,7 @@ static bool start_library(struct connection *c, struct session *s) {
 
 /* The limit on headers is not announced, so that a client is told its name when it passes it. */
 static bool open_session(struct connection *c) {
-    size_t streams = c->loop->site->options.limits.max_streams;
+    size_t streams = c->client.loop->server->options.limits.max_streams;
     const nghttp2_settings_entry settings[] = {
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS,
          streams < INT32_MAX ? (uint32_t)streams : INT32_MAX},
@@ -207,7 +208,7 @@ static bool produce(struct connection *c) {
     if (c->input_ended)
         return false;
     struct exchange *x;
-    LIST_FOREACH(x, &c->exchanges, link) {
+    LIST_FOREACH(x, &c->client.exchanges, link) {
         if (nghttp2_is_fatal(submit_news(s->h2, x)))
             return false;
     }

@@ -4,16 +4,16 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-#include "pkg/rpc/site.h"
+#include "pkg/rpc/dispatch/server_state.h"
 
 struct http_loop {
-    struct site *site;
+    struct server_state *server;
     uv_loop_t uv;
     bool checks_host; /* see access_check_host */
     LIST_HEAD(, connection) connections;
     size_t connection_count;
-    size_t held_by_strangers; /* in bytes; see room.h */
-    size_t submitted;         /* exchanges that the scheduler has, or that wait in `done` */
+    size_t untrusted_bytes; /* the memory held by connections that are not trusted */
+    size_t submitted;       /* exchanges that the scheduler has, or that wait in `done` */
 
     /* The only part that other threads touch: they add to `done`, and send `wake`. */
     pthread_mutex_t lock;

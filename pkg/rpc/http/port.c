@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "pkg/rpc/http/room.h"
+#include "pkg/rpc/http/connection.h"
 #include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
 #include "pkg/sys/thread.h"
@@ -23,15 +23,15 @@ struct http_port {
     size_t reported; /* its share of the gauge */
 };
 
-static void turn_away(const struct site *site, int fd) {
+static void turn_away(const struct server_state *server, int fd) {
     static struct log_limit limit;
     struct status reason;
     status_set(&reason, STATUS_RESOURCE_EXHAUSTED,
                "all %zu connections that --max-connections allows are busy",
-               site->options.limits.max_connections);
+               server->options.limits.max_connections);
     if (log_allowed(&limit))
         log_warn("connection refused", LOG_TEXT("error", reason.message));
-    if (!site->tls)
+    if (!server->tls)
         connection_refuse(fd, &reason);
     close(fd);
 }
@@ -52,10 +52,10 @@ static void on_listener(uv_poll_t *handle, int status, int events) {
         }
         if (fd < 0)
             return;
-        if (room_for_connection(&port->loop))
+        if (connection_free_a_slot(&port->loop))
             connection_open(&port->loop, fd, &client);
         else
-            turn_away(port->loop.site, fd);
+            turn_away(port->loop.server, fd);
     }
 }
 
@@ -73,9 +73,9 @@ static void stop_listening(struct http_port *port) {
     port->fd = -1;
 }
 
-static void look_around(struct http_port *port) {
+static void tick(struct http_port *port) {
     struct http_loop *loop = &port->loop;
-    enum phase phase = loop->site->phase;
+    enum phase phase = loop->server->phase;
     if (phase >= PHASE_DRAINING)
         stop_listening(port);
     else if (!uv_is_active((uv_handle_t *)&port->listener))
@@ -102,7 +102,7 @@ static void look_around(struct http_port *port) {
 }
 
 static void on_tick(uv_timer_t *handle) {
-    look_around(handle->data);
+    tick(handle->data);
 }
 
 static void on_wake(uv_async_t *handle) {
@@ -113,14 +113,11 @@ static void on_wake(uv_async_t *handle) {
     pthread_mutex_unlock(&port->loop.lock);
     for (struct exchange *next; done; done = next) {
         next = done->next_done;
-        struct connection *connection = done->connection;
-        exchange_complete(done);
-        if (connection)
-            connection_pump(connection);
+        connection_complete_exchange(done);
     }
-    room_trim_strangers(&port->loop);
-    if (port->loop.site->phase >= PHASE_DRAINING)
-        look_around(port);
+    connection_trim_untrusted(&port->loop);
+    if (port->loop.server->phase >= PHASE_DRAINING)
+        tick(port);
 }
 
 static void *serve(void *arg) {
@@ -131,7 +128,7 @@ static void *serve(void *arg) {
 }
 
 static bool set_up(struct http_port *port, struct status *st) {
-    const uint64_t tick_ms = SITE_TICK / CLOCK_MILLISECOND;
+    const uint64_t tick_ms = SERVER_TICK / CLOCK_MILLISECOND;
     uv_loop_t *uv = &port->loop.uv;
     port->listener.data = port->ticker.data = port->loop.wake.data = port;
     int error = uv_loop_init(uv);
@@ -146,12 +143,13 @@ static bool set_up(struct http_port *port, struct status *st) {
     return true;
 }
 
-struct http_port *http_port_open(struct site *site, union address *address, struct status *st) {
+struct http_port *http_port_open(struct server_state *server, union address *address,
+                                 struct status *st) {
     struct http_port *port = mem_new(struct http_port, st);
     if (!port)
         return NULL;
-    port->loop.site = site;
-    port->loop.checks_host = address_is_loopback(address) && !site->auth && !site->tls;
+    port->loop.server = server;
+    port->loop.checks_host = address_is_loopback(address) && !server->auth && !server->tls;
     port->loop.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     port->has_thread = address_listen(address, &port->fd, st) && set_up(port, st) &&
                        thread_start(&port->thread, "http", serve, port, st);

@@ -2,14 +2,15 @@
 #ifndef RPC_HTTP_PORT_H
 #define RPC_HTTP_PORT_H
 #include "pkg/rpc/address.h"
-#include "pkg/rpc/site.h"
+#include "pkg/rpc/dispatch/server_state.h"
 
 struct http_port;
 
 /* Puts the bound port in `address`. */
-struct http_port *http_port_open(struct site *site, union address *address, struct status *st);
+struct http_port *http_port_open(struct server_state *server, union address *address,
+                                 struct status *st);
 
-/* These two come after the site's phase has been moved on. The first may be repeated, and says
+/* These two come after the server's phase has changed. The first may be repeated, and says
  * whether every reply has been sent. The second waits for the port's calls, and accepts NULL. */
 bool http_port_drain(struct http_port *port);
 void http_port_close(struct http_port *port);

@@ -64,7 +64,7 @@ static void end_unframed(struct reply *reply, struct call *call, int http_status
         http_status = response->status;
     if (call->status.code) {
         /* A page that says so asks for the secret itself, and wants no prompt from the browser. */
-        if (call->status.code == STATUS_UNAUTHENTICATED && call->site->auth &&
+        if (call->status.code == STATUS_UNAUTHENTICATED && call->server->auth &&
             !rpc_call_header(&call->view, "x-requested-with").len)
             reply_add_header(reply, "www-authenticate", STR("Basic realm=\"fornax\""));
         begin(reply, http_status >= 400 ? http_status : connect_http_status(call->status.code),

@@ -1,7 +1,7 @@
 /* A reply as each protocol writes it, ready for either version of HTTP to send. */
 #ifndef RPC_HTTP_REPLY_H
 #define RPC_HTTP_REPLY_H
-#include "pkg/rpc/call.h"
+#include "pkg/rpc/dispatch/call.h"
 
 enum protocol {
     PROTOCOL_PLAIN, /* a route, or a request that is not understood */

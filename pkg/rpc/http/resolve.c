@@ -1,6 +1,6 @@
 #include "pkg/rpc/http/resolve.h"
 
-#include "pkg/rpc/access.h"
+#include "pkg/rpc/dispatch/access.h"
 #include "pkg/rpc/header.h"
 
 static const struct media_type {
@@ -66,7 +66,7 @@ static bool choose_connect(struct call *call, struct reply *reply, const struct 
 }
 
 static bool wrong_method(struct call *call, struct reply *reply, int *http_status) {
-    const struct router *router = call->site->options.router;
+    const struct router *router = call->server->options.router;
     bool gets = router_find_route(router, "GET", call->path) != NULL;
     bool posts = router_find_route(router, "POST", call->path) || !gets;
     const char *allowed = !gets ? "POST" : posts ? "GET, HEAD, POST" : "GET, HEAD";
@@ -77,7 +77,7 @@ static bool wrong_method(struct call *call, struct reply *reply, int *http_statu
 }
 
 static bool find_endpoint(struct call *call, struct reply *reply, int *http_status) {
-    const struct router *router = call->site->options.router;
+    const struct router *router = call->server->options.router;
     const struct media_type *type = find_media_type(call);
     const struct endpoint *method = router_find_method(router, call->path);
     const char *verb = str_is(call->method, "HEAD") ? "GET" : call->method.ptr;
@@ -132,7 +132,7 @@ bool resolve_request(struct call *call, struct reply *reply, bool checks_host, i
     bool is_get = !str_is(call->method, "POST");
     int64_t timeout = -1;
     return (!checks_host ||
-            access_check_host(header(call, "host"), call->site->options.allowed_hosts, st)) &&
+            access_check_host(header(call, "host"), call->server->options.allowed_hosts, st)) &&
            ((is_get && call->endpoint->access == RPC_PUBLIC) ||
             access_check_origin(&call->view, is_get, st)) &&
            read_protocol_headers(call, reply->protocol, &timeout) && call_admit(call, timeout);

@@ -5,8 +5,8 @@
 #include "pkg/base/mem_claim.h"
 #include "pkg/base/regex.h"
 #include "pkg/codec/json.h"
+#include "pkg/sys/memory_queue.h"
 #include "pkg/sys/pool.h"
-#include "pkg/sys/turns.h"
 #include "test/support/testing.h"
 
 enum { MIB = 1 << 20, LIMIT = 100 * MIB, RESERVE = LIMIT / 32, QUERIES = 6 };
@@ -42,7 +42,7 @@ static bool attempt(void *arg, struct status *st) {
 
 static void *run(void *arg) {
     struct query *q = arg;
-    q->ok = turns_run(&q->cancel, attempt, q, &q->status);
+    q->ok = memory_queue_run(&q->cancel, attempt, q, &q->status);
     return NULL;
 }
 
@@ -76,7 +76,7 @@ TEST(queries_that_fit_one_at_a_time_are_all_answered_and_a_larger_one_fails_alon
 
 TEST(a_query_that_fails_by_itself_runs_once) {
     struct query q = {.mib = 90};
-    assert_fails(turns_run(NULL, attempt, &q, ST), STATUS_RESOURCE_EXHAUSTED, "for queries");
+    assert_fails(memory_queue_run(NULL, attempt, &q, ST), STATUS_RESOURCE_EXHAUSTED, "for queries");
     assert_int_equal(q.attempts, 1);
 }
 
@@ -96,12 +96,12 @@ TEST(a_line_holds_up_large_queries_until_their_deadline_and_no_small_one) {
     pthread_barrier_wait(&meeting);
     start(&waiter);
     for (bool capped = false; !capped; clock_sleep(CLOCK_MILLISECOND))
-        assert_ok(turns_run(NULL, try_to_grow, &capped, ST));
+        assert_ok(memory_queue_run(NULL, try_to_grow, &capped, ST));
 
     struct query small = {.mib = 2}, large = {.mib = 5};
-    assert_ok(turns_run(NULL, attempt, &small, ST));
+    assert_ok(memory_queue_run(NULL, attempt, &small, ST));
     large.cancel.deadline = clock_steady() + 30 * CLOCK_MILLISECOND;
-    assert_fails(turns_run(&large.cancel, attempt, &large, ST), STATUS_DEADLINE_EXCEEDED,
+    assert_fails(memory_queue_run(&large.cancel, attempt, &large, ST), STATUS_DEADLINE_EXCEEDED,
                  "while waiting for memory");
 
     pthread_barrier_wait(&meeting);

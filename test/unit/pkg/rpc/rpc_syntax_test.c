@@ -1,8 +1,8 @@
 /* The small parsers of the transport: frames, headers, query strings, tenants and errors. */
 #include "pkg/codec/percent.h"
-#include "pkg/rpc/access.h"
 #include "pkg/rpc/address.h"
 #include "pkg/rpc/connect.h"
+#include "pkg/rpc/dispatch/access.h"
 #include "pkg/rpc/header.h"
 #include "pkg/rpc/http/frame.h"
 #include "pkg/rpc/tenant.h"

@@ -1,4 +1,4 @@
-#include "pkg/rpc/scheduler.h"
+#include "pkg/rpc/dispatch/scheduler.h"
 
 #include <semaphore.h>
 

@@ -1,11 +1,11 @@
 /* Who may make a call. */
-#ifndef RPC_ACCESS_H
-#define RPC_ACCESS_H
-#include "pkg/rpc/site.h"
+#ifndef RPC_DISPATCH_ACCESS_H
+#define RPC_DISPATCH_ACCESS_H
+#include "pkg/rpc/dispatch/server_state.h"
 
 /* Checks the call's credentials and sets its tenants. A malformed tenant is
  * STATUS_INVALID_ARGUMENT on a route and STATUS_UNAUTHENTICATED on a method, as in Pyroscope. */
-bool access_check(const struct site *site, enum rpc_access access, bool is_route,
+bool access_check(const struct server_state *server, enum rpc_access access, bool is_route,
                   struct rpc_call *call, struct status *st);
 
 /* Refuses what a browser sends for a page of another origin, other than following a link. */

@@ -1,8 +1,8 @@
 /* Decides which calls run. Each lane has its own slots and queue, so that queries cannot starve
  * writes or probes, and pods that wait for each other cannot deadlock. Within a lane, a free slot
  * goes to the tenant that holds the fewest. Any thread. */
-#ifndef RPC_SCHEDULER_H
-#define RPC_SCHEDULER_H
+#ifndef RPC_DISPATCH_SCHEDULER_H
+#define RPC_DISPATCH_SCHEDULER_H
 #include <sys/queue.h>
 
 #include "pkg/base/cancel.h"

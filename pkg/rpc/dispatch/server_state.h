@@ -1,8 +1,8 @@
 /* What the two ports of a server share. Only `phase` changes once they have started. */
-#ifndef RPC_SITE_H
-#define RPC_SITE_H
+#ifndef RPC_DISPATCH_SERVER_STATE_H
+#define RPC_DISPATCH_SERVER_STATE_H
 #include "pkg/base/mem.h"
-#include "pkg/rpc/server.h"
+#include "pkg/rpc/server_options.h"
 
 enum phase {
     PHASE_SERVING,
@@ -12,14 +12,14 @@ enum phase {
 };
 
 /* How often a port looks at its timeouts. */
-#define SITE_TICK (100 * CLOCK_MILLISECOND)
+#define SERVER_TICK (100 * CLOCK_MILLISECOND)
 
 /* The memory that requests without credentials may hold together, on each port. */
-static inline size_t site_strangers_allowance(void) {
+static inline size_t server_untrusted_allowance(void) {
     return mem_limit() ? mem_limit() / 16 : SIZE_MAX;
 }
 
-struct site {
+struct server_state {
     struct server_options options;
     struct scheduler *scheduler;
     struct reflection *reflection;

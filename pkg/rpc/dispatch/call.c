@@ -1,15 +1,17 @@
-#include "pkg/rpc/call.h"
+#include "pkg/rpc/dispatch/call.h"
 
 #include <ctype.h>
 
 #include "pkg/base/mem_claim.h"
 #include "pkg/codec/gzip.h"
 #include "pkg/codec/proto.h"
-#include "pkg/rpc/access.h"
-#include "pkg/rpc/health.h"
-#include "pkg/rpc/reflection.h"
+#include "pkg/rpc/dispatch/access.h"
+#include "pkg/rpc/dispatch/health.h"
+#include "pkg/rpc/dispatch/reflection.h"
 #include "pkg/rpc/url.h"
-#include "pkg/sys/turns.h"
+#include "pkg/sys/log.h"
+#include "pkg/sys/memory_queue.h"
+#include "pkg/sys/metrics.h"
 
 enum {
     MAX_QUERY_SIZE = 4 << 20,   /* only writes and peers have cause to send more */
@@ -17,10 +19,16 @@ enum {
     DECODING_ALLOWANCE = 64 << 20,
     SMALLEST_TO_COMPRESS = 1024,
     GZIP_LEVEL = 1,
+    LOGGED_REQUEST_SIZE = 2048,
 };
 
-void call_init(struct call *call, struct site *site, void (*done)(struct call *call)) {
-    call->site = site;
+METRIC(requests, METRIC_COUNTER, "fornax_requests_total", "Requests, by how they ended.", "method",
+       "code");
+METRIC(durations, METRIC_HISTOGRAM, "fornax_request_duration_seconds",
+       "Time from a request's headers until its reply was ready.", "method");
+
+void call_init(struct call *call, struct server_state *server, void (*done)(struct call *call)) {
+    call->server = server;
     call->done = done;
     call->began = clock_steady();
     call->view = (struct rpc_call){.arena = &call->arena, .cancel = &call->cancel};
@@ -70,11 +78,11 @@ static void prepare_job(struct call *call) {
 bool call_admit(struct call *call, int64_t timeout) {
     /* A peer has the time that its own client gave it, and a write has no limit of ours. */
     int64_t most =
-        call->endpoint->access == RPC_READ ? call->site->options.limits.query_timeout : 0;
+        call->endpoint->access == RPC_READ ? call->server->options.limits.query_timeout : 0;
     call->has_own_deadline = timeout >= 0 && (!most || timeout <= most);
     if (call->has_own_deadline || most)
         call->cancel.deadline = clock_steady() + (call->has_own_deadline ? timeout : most);
-    if (!access_check(call->site, call->endpoint->access, call->endpoint->route != NULL,
+    if (!access_check(call->server, call->endpoint->access, call->endpoint->route != NULL,
                       &call->view, &call->status))
         return false;
     prepare_job(call);
@@ -82,7 +90,7 @@ bool call_admit(struct call *call, int64_t timeout) {
 }
 
 static size_t size_limit(const struct call *call) {
-    size_t limit = call->site->options.limits.max_request_size;
+    size_t limit = call->server->options.limits.max_request_size;
     if (call->endpoint->access == RPC_WRITE || call->endpoint->access == RPC_PEER)
         return limit;
     size_t fixed = call->endpoint->access == RPC_READ ? MAX_QUERY_SIZE : MAX_PUBLIC_SIZE;
@@ -93,7 +101,7 @@ static bool too_large(struct call *call, const char *when) {
     size_t limit = size_limit(call);
     return status_fail(&call->status, STATUS_RESOURCE_EXHAUSTED,
                        "the request%s is larger than the %zu bytes that %s", when, limit,
-                       limit == call->site->options.limits.max_request_size
+                       limit == call->server->options.limits.max_request_size
                            ? "--max-request-size allows"
                            : "this method takes");
 }
@@ -119,13 +127,13 @@ bool call_reserve_body(struct call *call, size_t size) {
     mem_use_reserve(had_reserve);
     mem_set_claim(previous);
     return (buf_ok(&call->body, &call->status) &&
-            scheduler_hold(call->site->scheduler, &call->job, call->body.cap, &call->status)) ||
+            scheduler_hold(call->server->scheduler, &call->job, call->body.cap, &call->status)) ||
            lacks_memory(call);
 }
 
 void call_release_body(struct call *call) {
     buf_release(&call->body);
-    (void)scheduler_hold(call->site->scheduler, &call->job, call->reply_size, &call->status);
+    (void)scheduler_hold(call->server->scheduler, &call->job, call->reply_size, &call->status);
 }
 
 static bool expand_body(struct call *call) {
@@ -222,7 +230,7 @@ static bool answer(struct call *call, struct status *st) {
         return expand_body(call) && run_raw(call, st);
     if (!endpoint->route && !(expand_body(call) && decode_request(call)))
         return false;
-    return endpoint->access == RPC_READ ? turns_run(&call->cancel, attempt, call, st)
+    return endpoint->access == RPC_READ ? memory_queue_run(&call->cancel, attempt, call, st)
                                         : attempt(call, st);
 }
 
@@ -257,10 +265,71 @@ static void run(struct job *job) {
     mem_set_claim(NULL);
 }
 
+static void log_slow_query(const struct call *call, struct str method, struct str tenant,
+                           int64_t now) {
+    struct buf request = {0};
+    struct status ignored;
+    if (call->request)
+        (void)proto_json_write(call->request, &request, &ignored);
+    struct str shown = call->request ? buf_view(&request) : call->query;
+    log_warn(
+        "slow query", LOG_STR("method", method), LOG_STR("tenant", tenant),
+        LOG_TEXT("code", status_code_name(call->status.code)),
+        LOG_NUMBER("duration_ms", (now - call->began) / CLOCK_MILLISECOND),
+        LOG_NUMBER("waited_ms", ((call->ran ? call->ran : now) - call->began) / CLOCK_MILLISECOND),
+        LOG_NUMBER("response_bytes", call->response.body.len),
+        LOG_STR("request", str_slice(shown, 0, LOGGED_REQUEST_SIZE)));
+    buf_release(&request);
+}
+
+/* An operator hears of faults, overload and refused credentials; bad requests are the client's. */
+static enum log_level level_for(enum status_code code) {
+    static struct log_limit errors, warnings;
+    switch (code) {
+    case STATUS_INTERNAL:
+    case STATUS_DATA_LOSS:
+        return log_allowed(&errors) ? LOG_LEVEL_ERROR : LOG_LEVEL_DEBUG;
+    case STATUS_UNAVAILABLE:
+    case STATUS_RESOURCE_EXHAUSTED:
+    case STATUS_UNAUTHENTICATED:
+    case STATUS_PERMISSION_DENIED:
+        return log_allowed(&warnings) ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG;
+    default:
+        return LOG_LEVEL_DEBUG;
+    }
+}
+
+void call_record(const struct call *call) {
+    static struct log_limit slow_queries;
+    const struct endpoint *endpoint = call->endpoint;
+    struct str method = endpoint ? endpoint->path : STR("unknown");
+    struct str code = str_from(status_code_name(call->status.code));
+    struct str tenant = call->view.tenant_count ? call->view.tenants[0] : STR("");
+    int64_t now = clock_steady(), took = now - call->began;
+    int64_t slow = call->server->options.limits.slow_query;
+
+    metric_add(&requests, 1, METRIC_LABELS(method, code));
+    if (endpoint && endpoint->kind == ENDPOINT_UNARY)
+        metric_observe(&durations, (double)took / CLOCK_SECOND, METRIC_LABELS(method));
+    if (endpoint && endpoint->access == RPC_READ && slow && took >= slow &&
+        log_allowed(&slow_queries))
+        log_slow_query(call, method, tenant, now);
+
+    if (!call->status.code) {
+        log_debug("request served", LOG_STR("method", method), LOG_STR("tenant", tenant),
+                  LOG_TEXT("client", call->client), LOG_NUMBER("duration_us", took / 1000));
+        return;
+    }
+    bool is_probe = endpoint && endpoint->access == RPC_PUBLIC;
+    LOG_AT(is_probe ? LOG_LEVEL_DEBUG : level_for(call->status.code), "request failed",
+           LOG_STR("method", method), LOG_STR("tenant", tenant), LOG_TEXT("client", call->client),
+           LOG_STR("code", code), LOG_TEXT("error", call->status.message), {0});
+}
+
 /* A reply is in memory for as long as its client takes to read it. */
 static void hold_reply(struct call *call) {
     size_t size = call->response.body.cap;
-    if (scheduler_hold(call->site->scheduler, &call->job, size, &call->status))
+    if (scheduler_hold(call->server->scheduler, &call->job, size, &call->status))
         call->reply_size = size;
 }
 
@@ -276,7 +345,7 @@ static void finish(struct job *job, const struct status *refusal) {
     if (call->status.code == STATUS_DEADLINE_EXCEEDED && !call->has_own_deadline &&
         call->cancel.deadline && clock_steady() >= call->cancel.deadline)
         status_prefix(&call->status, "the query took longer than the %g s of --query-timeout",
-                      (double)call->site->options.limits.query_timeout / CLOCK_SECOND);
+                      (double)call->server->options.limits.query_timeout / CLOCK_SECOND);
     call_record(call);
     call->done(call);
 }
@@ -284,7 +353,7 @@ static void finish(struct job *job, const struct status *refusal) {
 void call_submit(struct call *call) {
     call->job.run = run;
     call->job.finish = finish;
-    scheduler_submit(call->site->scheduler, &call->job);
+    scheduler_submit(call->server->scheduler, &call->job);
 }
 
 bool call_answer_stream(struct call *call, struct buf *reply) {
@@ -295,12 +364,12 @@ bool call_answer_stream(struct call *call, struct buf *reply) {
         return false;
     struct str request = buf_view(&call->body);
     bool ok = call->endpoint->kind == ENDPOINT_REFLECTION
-                  ? reflection_answer(call->site->reflection, request, reply, st)
-                  : health_begin_watch(call->site, request, &call->health, reply, st);
+                  ? reflection_answer(call->server->reflection, request, reply, st)
+                  : health_begin_watch(call->server, request, &call->health, reply, st);
     call_release_body(call);
     return ok && buf_ok(reply, st);
 }
 
 bool call_poll_stream(struct call *call, struct buf *reply) {
-    return call->health && health_poll_watch(call->site, &call->health, reply);
+    return call->health && health_poll_watch(call->server, &call->health, reply);
 }

@@ -1,4 +1,4 @@
-#include "pkg/rpc/reflection.h"
+#include "pkg/rpc/dispatch/reflection.h"
 
 #include "pkg/base/intern.h"
 #include "pkg/codec/wire.h"

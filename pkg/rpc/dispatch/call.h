@@ -1,16 +1,16 @@
 /* The path of a call, whichever port and protocol carry it. The port adds the headers, has the call
  * admitted, fills `body`, and submits it; `done` then finds the reply or the failure. */
-#ifndef RPC_CALL_H
-#define RPC_CALL_H
+#ifndef RPC_DISPATCH_CALL_H
+#define RPC_DISPATCH_CALL_H
 #include "pkg/rpc/address.h"
+#include "pkg/rpc/dispatch/scheduler.h"
+#include "pkg/rpc/dispatch/server_state.h"
 #include "pkg/rpc/router.h"
-#include "pkg/rpc/scheduler.h"
-#include "pkg/rpc/site.h"
 
 struct call {
     struct job job;       /* first, so that a job is its call */
     struct rpc_call view; /* what the handler sees */
-    struct site *site;
+    struct server_state *server;
     struct arena arena;
     struct cancel cancel;
     VEC(struct rpc_header) headers;
@@ -35,7 +35,7 @@ struct call {
 };
 
 /* `call` must be zeroed, and must not move. */
-void call_init(struct call *call, struct site *site, void (*done)(struct call *call));
+void call_init(struct call *call, struct server_state *server, void (*done)(struct call *call));
 void call_release(struct call *call);
 
 /* The functions that give false leave the reason in `status`. */

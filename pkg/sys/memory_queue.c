@@ -1,4 +1,4 @@
-#include "pkg/sys/turns.h"
+#include "pkg/sys/memory_queue.h"
 
 #include <sys/queue.h>
 
@@ -90,8 +90,8 @@ static void leave_line(struct runner *runner) {
     pthread_mutex_unlock(&lock);
 }
 
-bool turns_run(const struct cancel *cancel, bool (*attempt)(void *arg, struct status *st),
-               void *arg, struct status *st) {
+bool memory_queue_run(const struct cancel *cancel, bool (*attempt)(void *arg, struct status *st),
+                      void *arg, struct status *st) {
     struct runner runner = {0};
     struct mem_claim *outer = mem_set_claim(&runner.claim);
     arrive(&runner);

@@ -1,4 +1,4 @@
-#include "pkg/rpc/access.h"
+#include "pkg/rpc/dispatch/access.h"
 
 #include <strings.h>
 
@@ -38,20 +38,20 @@ static bool named_tenants(const struct rpc_call *call, const struct auth_grant *
                                     "no tenant: this server needs the header X-Scope-OrgID");
 }
 
-bool access_check(const struct site *site, enum rpc_access access, bool is_route,
+bool access_check(const struct server_state *server, enum rpc_access access, bool is_route,
                   struct rpc_call *call, struct status *st) {
     if (access == RPC_PUBLIC)
         return true;
     struct auth_grant grant = {.tenants = STR("*")};
-    if (site->auth && !(auth_verify(site->auth, rpc_call_header(call, "authorization"), call->arena,
-                                    &grant, st) &&
-                        check_scope(&grant, access, st)))
+    if (server->auth && !(auth_verify(server->auth, rpc_call_header(call, "authorization"),
+                                      call->arena, &grant, st) &&
+                          check_scope(&grant, access, st)))
         return false;
     if (access == RPC_MONITOR)
         return true;
 
     struct str list = STR(DEFAULT_TENANT);
-    if (site->options.multi_tenant && !named_tenants(call, &grant, &list, st))
+    if (server->options.multi_tenant && !named_tenants(call, &grant, &list, st))
         return false;
     if (!tenant_read_list(list, call->arena, &call->tenants, &call->tenant_count, st)) {
         if (st->code == STATUS_INVALID_ARGUMENT && !is_route)
@@ -76,12 +76,12 @@ static bool same_name(struct str a, struct str b) {
 /* Sec-Fetch-Site goes first because it stays true through a proxy, such as Grafana's, where Origin
  * and Host no longer agree. Clients that are no browsers send neither. */
 bool access_check_origin(const struct rpc_call *call, bool is_get, struct status *st) {
-    struct str site = rpc_call_header(call, "sec-fetch-site");
+    struct str fetch_site = rpc_call_header(call, "sec-fetch-site");
     struct str origin = rpc_call_header(call, "origin");
     size_t scheme_end = str_find(origin, STR("://"));
     bool ok;
-    if (site.len)
-        ok = str_is(site, "same-origin") || str_is(site, "none") ||
+    if (fetch_site.len)
+        ok = str_is(fetch_site, "same-origin") || str_is(fetch_site, "none") ||
              (is_get && str_is(rpc_call_header(call, "sec-fetch-dest"), "document"));
     else
         ok = !origin.len ||

@@ -1,6 +1,6 @@
 /* gRPC server reflection. Its v1 and v1alpha differ only in name. */
-#ifndef RPC_REFLECTION_H
-#define RPC_REFLECTION_H
+#ifndef RPC_DISPATCH_REFLECTION_H
+#define RPC_DISPATCH_REFLECTION_H
 #include "pkg/rpc/rpc.h"
 
 struct reflection; /* any thread */
