@@ -48,8 +48,9 @@ bool check_sizes(struct prepared *item, struct status *st) {
                            "the profile has %zu samples, more than the %zu that --max-samples "
                            "allows",
                            samples, limits->samples);
-    return spend_on_stacks(item, st) &&
-           (!limits->frames || check_frames(profile, limits->frames, st));
+    if (!spend_on_stacks(item, st))
+        return false;
+    return !limits->frames || check_frames(profile, limits->frames, st);
 }
 
 bool check_times(struct prepared *item, struct status *st) {
@@ -92,9 +93,10 @@ static bool check_distinct(const struct profile *profile, struct status *st) {
         buf_str(&key, profile_str(profile, profile->types.at[i].type));
         buf_byte(&key, ':');
         buf_str(&key, profile_str(profile, profile->types.at[i].unit));
-        ok = buf_ok(&key, st) && strtab_intern(&seen, buf_view(&key), &id, st) &&
-             (id == i || status_fail(st, STATUS_INVALID_ARGUMENT,
-                                     "sample type \"%.*s\" occurs twice", STR_ARG(seen.at[id])));
+        ok = buf_ok(&key, st) && strtab_intern(&seen, buf_view(&key), &id, st);
+        if (ok && id != i)
+            ok = status_fail(st, STATUS_INVALID_ARGUMENT, "sample type \"%.*s\" occurs twice",
+                             STR_ARG(seen.at[id]));
     }
     strtab_release(&seen);
     buf_release(&key);
@@ -104,7 +106,8 @@ static bool check_distinct(const struct profile *profile, struct status *st) {
 bool check_types(struct prepared *item, const struct format *format, struct status *st) {
     struct profile *profile = item->profile;
     item->refusal = INGEST_MALFORMED;
-    /* A client that pushes pprof picks its own profile types, so it is told, as Pyroscope does. */
+    /* A client that pushes pprof chooses its own profile types, so a `-` is refused and not
+     * respelled, as in Pyroscope. */
     bool pushed_pprof = format == &format_pprof && !item->ingester->for_files;
     for (size_t i = 0; pushed_pprof && i < profile->types.len; i++) {
         struct str name = profile_str(profile, profile->types.at[i].type);
@@ -113,6 +116,7 @@ bool check_types(struct prepared *item, const struct format *format, struct stat
                                "sample type \"%.*s\" has a \"-\", which a profile type cannot hold",
                                STR_ARG(name));
     }
-    return ingest_spell_types(format, profile, st) &&
-           (profile->types.len < 2 || check_distinct(profile, st));
+    if (!ingest_spell_types(format, profile, st))
+        return false;
+    return profile->types.len < 2 || check_distinct(profile, st);
 }

@@ -1,3 +1,10 @@
+/* A write has two phases. First each item is prepared, on the pool: checked, normalised and split
+ * into rows. Then one call to the store takes the rows of all of them.
+ *
+ * - Nothing is stored unless every item was prepared, so a request counts whole or not at all.
+ * - While they are prepared, items share only the budget of spend.h.
+ * - A profile's ID follows from its tenant, time, labels and content, so the store knows a retry.
+ */
 #include "ingest/ingest.h"
 
 #include "ingest/check.h"
@@ -18,10 +25,12 @@ struct batch {
 
 static bool list_types(struct prepared *item, struct str only, struct status *st) {
     const struct profile *profile = item->profile;
-    for (uint32_t i = 0; i < profile->types.len; i++)
-        if ((!only.len || str_equal(profile_str(profile, profile->types.at[i].type), only)) &&
-            !vec_push(&item->types, i, st))
+    for (uint32_t i = 0; i < profile->types.len; i++) {
+        if (only.len && !str_equal(profile_str(profile, profile->types.at[i].type), only))
+            continue;
+        if (!vec_push(&item->types, i, st))
             return false;
+    }
     return true;
 }
 
@@ -92,8 +101,10 @@ static bool prepare(struct str tenant, const struct ingest_item *from, struct pr
         !check_types(item, from->format, st) || !list_types(item, from->only_type, st))
         return false;
     const uint32_t *samples = list_samples(item, st);
-    if (!samples || !item->report.samples)
-        return samples != NULL;
+    if (!samples)
+        return false;
+    if (!item->report.samples)
+        return true;
     if (!series_common_labels(item, from->labels, st) || !apply_go_fixes(item, st) ||
         !normalize_mappings(item, st) || !rows_build(item, samples, item->report.samples, st))
         return false;
@@ -112,7 +123,7 @@ static bool prepare_task(void *arg, size_t i, unsigned lane, struct status *st) 
     return !batch->failed[i];
 }
 
-/* Also of an item whose labels were never checked. */
+/* For metrics and the log. It works on an item whose labels were never checked, too. */
 static struct str service_of(const struct ingest_item *item) {
     struct str service = labels_get(item->labels, STR(LABEL_SERVICE));
     return service.len ? service : profile_own_label(item->profile, LABEL_SERVICE);
@@ -133,8 +144,9 @@ static bool write_batch(const struct ingester *ingester, struct batch *batch, si
     for (size_t i = 0; i < count; i++)
         if (batch->profiles[i].row_count)
             batch->profiles[filled++] = batch->profiles[i];
-    return !filled || store_write(ingester->store, batch->tenant, batch->profiles, filled, st) ||
-           ingest_refuse(ingester, batch->tenant, service_of(&batch->items[0]), INGEST_MALFORMED,
+    if (!filled || store_write(ingester->store, batch->tenant, batch->profiles, filled, st))
+        return true;
+    return ingest_refuse(ingester, batch->tenant, service_of(&batch->items[0]), INGEST_MALFORMED,
                          st);
 }
 

@@ -18,8 +18,9 @@ struct ingester {
     struct pool *pool; /* may be NULL */
     struct ingest_limits limits;
     bool go_fixes; /* repair cut stacks, and remove type parameters */
-    /* Of the command line's files, which have no client to correct them: any time will do, what
-     * can be mended is, and a refusal is neither counted nor logged. */
+    /* Set for the command line's files, which have no client that could correct them. Any time is
+     * accepted, bad labels and type names are repaired, and a refusal is neither counted nor
+     * logged. */
     bool for_files;
 };
 #endif

@@ -62,8 +62,10 @@ static bool list_items(struct push *push, const Push__V1__PushRequest *request, 
 static bool charge_batch(struct push *push, struct push_source *source, size_t bytes,
                          struct status *st) {
     size_t limit = push->ingester->limits.profile_bytes;
-    if (!limit || bytes > limit || /* which the reader refuses */
-        (atomic_fetch_add(&push->expanded, bytes) + bytes - 1) / BATCH_FACTOR < limit)
+    if (!limit || bytes > limit) /* pprof_read refuses one that is too large by itself */
+        return true;
+    size_t total = atomic_fetch_add(&push->expanded, bytes) + bytes;
+    if ((total - 1) / BATCH_FACTOR < limit)
         return true;
     source->refusal = INGEST_OVER_LIMIT;
     return status_fail(st, STATUS_INVALID_ARGUMENT,
@@ -105,7 +107,7 @@ static bool refuse(const struct push *push, struct status *st) {
     struct str service = {0};
     enum ingest_refusal reason = INGEST_MALFORMED;
     for (size_t i = push->count; i--;) {
-        if (push->sources[i].failed) { /* the first one's status is the one in hand */
+        if (push->sources[i].failed) { /* `st` is that of the first that failed */
             service = labels_get(push->items[i].labels, STR(LABEL_SERVICE));
             reason = push->sources[i].refusal;
         }
@@ -119,8 +121,10 @@ static bool run_push(void *self, struct rpc_call *call, const void *request, voi
     struct push push = {.ingester = self, .call = call};
     bool ok = list_items(&push, request, st) &&
               pool_for(push.ingester->pool, push.count, read_task, &push, st);
-    ok = ok ? ingest_write(push.ingester, call->tenants[0], push.items, push.count, NULL, st)
-            : refuse(&push, st);
+    if (ok)
+        ok = ingest_write(push.ingester, call->tenants[0], push.items, push.count, NULL, st);
+    else
+        (void)refuse(&push, st);
     for (size_t i = 0; i < push.count; i++)
         profile_free(push.items[i].profile);
     return ok;

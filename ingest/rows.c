@@ -45,9 +45,11 @@ static bool find_series(struct grouping *g, uint32_t *series, struct status *st)
         buf_sized(&g->key, labels.at[i].name);
         buf_sized(&g->key, labels.at[i].value);
     }
-    return buf_ok(&g->key, st) && strtab_intern(&g->keys, buf_view(&g->key), series, st) &&
-           (*series < g->series.len || vec_push(&g->series, labels, st)) &&
-           vec_push(&g->series_of_list, *series, st);
+    if (!buf_ok(&g->key, st) || !strtab_intern(&g->keys, buf_view(&g->key), series, st))
+        return false;
+    if (*series == g->series.len && !vec_push(&g->series, labels, st))
+        return false;
+    return vec_push(&g->series_of_list, *series, st);
 }
 
 /* Fills `list` and `span`. An ID that is not well formed counts as none. */
@@ -112,8 +114,10 @@ static bool assign_groups(struct grouping *g, const uint32_t *samples, size_t co
         const struct sample *sample = &profile->samples.at[samples[i]];
         bool same = previous && sample->label_count == previous->label_count &&
                     (!sample->label_count || sample->first_label == previous->first_label);
-        if (!same && (!split_labels(g, sample, &span, st) || !find_series(g, &series, st)))
-            return false;
+        if (!same) {
+            if (!split_labels(g, sample, &span, st) || !find_series(g, &series, st))
+                return false;
+        }
         if (!keep_span(g->item, samples[i], &span, st) ||
             !find_group(g, series, samples[i], &group_of[i], st))
             return false;

@@ -81,8 +81,8 @@ static bool check_label(struct prepared *item, struct label label, struct status
                        STR_ARG(label.name), len, limit);
 }
 
-/* Of a request's label. Only a NUL is mended: the rest is the client's fault, and it should know.
- */
+/* For the name or value of a request's label. A NUL is replaced. Bytes that are not UTF-8 are
+ * refused, so that the client learns of them; in a file they are replaced too. */
 static bool clean_text(struct prepared *item, struct str *text, struct status *st) {
     if (utf8_is_clean(*text))
         return true;
@@ -91,9 +91,10 @@ static bool clean_text(struct prepared *item, struct str *text, struct status *s
     utf8_clean(&clean, *text);
     bool ok = buf_ok(&clean, st) && arena_str(&item->arena, buf_view(&clean), text, st);
     buf_release(&clean);
-    return ok && (valid || item->ingester->for_files ||
-                  status_fail(st, STATUS_INVALID_ARGUMENT, "\"%.*s\" in a label is not valid UTF-8",
-                              STR_ARG(*text)));
+    if (ok && !valid && !item->ingester->for_files)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "\"%.*s\" in a label is not valid UTF-8",
+                           STR_ARG(*text));
+    return ok;
 }
 
 static bool take_request(struct prepared *item, struct label_set *set, struct status *st) {

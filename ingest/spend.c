@@ -6,8 +6,10 @@ enum { BUDGET_FACTOR = 64, LEAST_SIZE = 16 << 20, FRAME_COST = 8 };
 
 bool spend_bytes(struct prepared *item, uint64_t bytes, struct status *st) {
     size_t limit = item->ingester->limits.profile_bytes;
-    if (!limit || (atomic_fetch_add(item->spent, bytes) + bytes) / BUDGET_FACTOR <=
-                      (limit < LEAST_SIZE ? LEAST_SIZE : limit))
+    if (!limit)
+        return true;
+    uint64_t spent = atomic_fetch_add(item->spent, bytes) + bytes;
+    if (spent / BUDGET_FACTOR <= (limit < LEAST_SIZE ? LEAST_SIZE : limit))
         return true;
     item->refusal = INGEST_OVER_LIMIT;
     return status_fail(st, STATUS_INVALID_ARGUMENT,

@@ -126,8 +126,8 @@ static bool list_cut(const struct depths *depths, struct limit limit, struct cut
     return ok;
 }
 
-/* The least limit that no stack exceeds. On the way, a limit on locations if the deepest stacks
- * have just that many. */
+/* Lists the stacks that were cut at the smallest of Go's limits that no stack exceeds. A smaller
+ * limit is tried first, as one on locations, if the deepest stacks have exactly that many. */
 static bool try_limits(const struct depths *depths, struct cut_stacks *cut, struct status *st) {
     uint32_t first = depths->is_heap ? LEAST_LIMIT : CPU_LIMIT;
     for (uint32_t depth = first; depth <= HEAP_LIMIT && !cut->samples.len; depth *= 2) {
@@ -161,8 +161,9 @@ bool repair_find_cut(const struct profile *profile, struct cut_stacks *cut, stru
             depths.most_locations = profile->samples.at[i].depth;
     if (depths.most_locations > REPAIR_MAX_CUT_DEPTH)
         return true;
-    bool ok = count_calls(&depths, st) && try_limits(&depths, cut, st) &&
-              (!cut->samples.len || mark_false_roots(&depths, cut, st));
+    bool ok = count_calls(&depths, st) && try_limits(&depths, cut, st);
+    if (ok && cut->samples.len)
+        ok = mark_false_roots(&depths, cut, st);
     mem_free(depths.calls);
     return ok;
 }

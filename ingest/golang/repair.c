@@ -7,7 +7,7 @@ static const struct pass passes[] = {
     {.reach = REPAIR_MAX_CUT_DEPTH,
      .samples = UINT32_MAX,
      .percent = 75,
-     .settles = true,
+     .stops_at_entries = true,
      .max_depth = REPAIR_MAX_DEPTH},
 };
 

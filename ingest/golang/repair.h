@@ -36,11 +36,12 @@ bool repair_find_cut(const struct profile *profile, struct cut_stacks *cut, stru
 
 /* How hard one attempt looks, and how sure it has to be. */
 struct pass {
-    uint32_t reach;     /* the longest context, in locations */
-    uint32_t samples;   /* about the most that are searched for witnesses, evenly spaced */
-    uint32_t percent;   /* of the weight, that must agree */
-    bool settles;       /* witnesses that part only above an entry are followed up to that entry */
-    uint32_t max_depth; /* of a repaired stack */
+    uint32_t reach;        /* the longest context, in locations */
+    uint32_t samples;      /* about the most that are searched for witnesses, evenly spaced */
+    uint32_t percent;      /* of the weight, that must agree */
+    bool stops_at_entries; /* witnesses that part only above an entry are followed up to that entry
+                            */
+    uint32_t max_depth;    /* of a repaired stack */
 };
 
 struct frame_node { /* node 0 is above the roots, and a parent comes before its children */

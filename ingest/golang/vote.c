@@ -34,7 +34,7 @@ struct vote {
 
 /* The callers that a witness shows; *above is what is believed of the rest. */
 static inline const struct stretch *
-testimony(const struct election *e, const struct witness *witness, const struct belief **above) {
+callers_seen(const struct election *e, const struct witness *witness, const struct belief **above) {
     const struct call_site *site = &e->evidence->sites.at[witness->site];
     bool stops = e->stop_at_entry && site->to_entry.length;
     *above = &e->beliefs[stops ? CONTEXT_WHOLE : witness->context];
@@ -43,7 +43,7 @@ testimony(const struct election *e, const struct witness *witness, const struct 
 
 static inline struct vote vote_of(const struct election *e, const struct witness *witness) {
     const struct belief *above;
-    const struct stretch *seen = testimony(e, witness, &above);
+    const struct stretch *seen = callers_seen(e, witness, &above);
     return (struct vote){above->hash * seen->scale + seen->hash,
                          (uint64_t)above->strength * witness->weight};
 }
@@ -72,7 +72,7 @@ static const struct witness *find_leader(const struct election *e, const struct 
 static bool add_path(struct election *e, const struct witness *witness, uint32_t *path,
                      struct status *st) {
     const struct belief *above;
-    const struct stretch *seen = testimony(e, witness, &above);
+    const struct stretch *seen = callers_seen(e, witness, &above);
     struct callers callers = {.node = seen->node,
                               .length = seen->length,
                               .above = above->path,
@@ -139,7 +139,7 @@ static bool order_contexts(const struct evidence *evidence, struct ids *order, s
     return ok;
 }
 
-static bool hold(struct election *e, const struct ids *order, struct status *st) {
+static bool run_election(struct election *e, const struct ids *order, struct status *st) {
     size_t count = e->evidence->contexts.len;
     memset(e->beliefs, 0, count * sizeof *e->beliefs);
     e->beliefs[CONTEXT_WHOLE].strength = CERTAIN;
@@ -167,13 +167,21 @@ bool repair_vote(const struct evidence *evidence, const struct pass *pass,
         .enough = CERTAIN * pass->percent / 100, .evidence = evidence, .verdicts = verdicts};
     struct ids order = {0};
     e.beliefs = mem_array_raw(evidence->contexts.len, sizeof *e.beliefs, st);
-    bool ok = e.beliefs && vec_resize(&verdicts->paths, 1, st) &&
-              vec_resize(&verdicts->path_of_context, evidence->contexts.len, st) &&
-              order_contexts(evidence, &order, st) && hold(&e, &order, st);
+    bool ok = false;
+    if (!e.beliefs || !vec_resize(&verdicts->paths, 1, st) ||
+        !vec_resize(&verdicts->path_of_context, evidence->contexts.len, st))
+        goto done;
+    if (!order_contexts(evidence, &order, st) || !run_election(&e, &order, st))
+        goto done;
     /* A function that starts goroutines may also be called, as in a pool that starts a goroutine
      * when no worker is free. Witnesses that part only above it still agree up to it. */
-    e.stop_at_entry = true;
-    ok = ok && (!pass->settles || !has_inner_entry(evidence) || hold(&e, &order, st));
+    if (pass->stops_at_entries && has_inner_entry(evidence)) {
+        e.stop_at_entry = true;
+        if (!run_election(&e, &order, st))
+            goto done;
+    }
+    ok = true;
+done:
     mem_free(e.beliefs);
     vec_release(&order);
     return ok;

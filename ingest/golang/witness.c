@@ -93,7 +93,9 @@ static bool add_stack(struct gathering *g, const uint32_t *frames, uint32_t dept
         }
         node = child;
     }
-    return (!depth || add_nodes(g, frames, depth, &node, st)) && vec_push(&g->ends, node, st);
+    if (depth && !add_nodes(g, frames, depth, &node, st))
+        return false;
+    return vec_push(&g->ends, node, st);
 }
 
 /* How many outer frames of a stack can be part of a context or a witness. */
@@ -212,8 +214,10 @@ static bool find_matches(struct gathering *g, struct status *st) {
         for (size_t i = g->facts[at.parent].first_match; i < g->facts[at.parent + 1].first_match;
              i++) {
             struct match match = g->matches.at[i];
-            if (match.length++ < g->pass->reach &&
-                (match.context = find_child(g, match.context, at.location)))
+            if (match.length++ >= g->pass->reach)
+                continue;
+            match.context = find_child(g, match.context, at.location);
+            if (match.context)
                 add_match(g, match);
         }
         if (at.parent && g->cut->is_false_root[at.location] && g->matches.len - first < most) {

@@ -50,8 +50,10 @@ bool batch_store(struct batch *batch, struct labels labels, struct status *st) {
     bool ok = items != NULL;
     for (size_t i = 0; ok && i < profiles->len; i++)
         ok = fill_item(batch, profiles->at[i], labels, &arena, &items[i], st);
-    ok = ok ? ingest_write(batch->ingester, batch->tenant, items, profiles->len, NULL, st)
-            : batch_refuse(batch, labels_get(labels, STR(LABEL_SERVICE)), INGEST_UNAVAILABLE, st);
+    if (ok)
+        ok = ingest_write(batch->ingester, batch->tenant, items, profiles->len, NULL, st);
+    else
+        (void)batch_refuse(batch, labels_get(labels, STR(LABEL_SERVICE)), INGEST_UNAVAILABLE, st);
     arena_release(&arena);
     return ok;
 }

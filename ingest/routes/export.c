@@ -26,8 +26,9 @@ static bool complete(struct profile *profile, struct status *st) {
 static bool read_request(struct batch *batch, struct str body, bool gzipped, bool json,
                          struct status *st) {
     struct buf expanded = {0};
-    bool ok = batch_expand(batch, &body, gzipped, &expanded, st) &&
-              (json ? otlp_read_json : otlp_read)(body, &batch->read, st);
+    bool ok = batch_expand(batch, &body, gzipped, &expanded, st);
+    if (ok)
+        ok = json ? otlp_read_json(body, &batch->read, st) : otlp_read(body, &batch->read, st);
     if (ok)
         batch_digest(batch, body);
     buf_release(&expanded);

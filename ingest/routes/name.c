@@ -38,15 +38,19 @@ bool app_name_parse(struct str text, struct app_name *out, struct status *st) {
     struct str pairs, after, name, value;
     str_cut(text, '{', &out->app, &pairs);
     out->app = str_trim(out->app);
-    bool closed = str_cut(pairs, '}', &pairs, &after), ok = true;
+    bool closed = str_cut(pairs, '}', &pairs, &after);
     struct strtab names = {0};
-    /* As in Pyroscope, a pair counts only once a comma or the brace has ended it. */
-    while (ok && str_cut(pairs, '=', &name, &pairs) &&
-           (str_cut(pairs, ',', &value, &pairs) || closed))
+    bool ok = true;
+    while (ok && str_cut(pairs, '=', &name, &pairs)) {
+        /* As in Pyroscope, a pair counts only once a comma or the brace has ended it. */
+        if (!str_cut(pairs, ',', &value, &pairs) && !closed)
+            break;
         ok = add_label(out, &names, (struct label){str_trim(name), str_trim(value)}, st);
+    }
     strtab_release(&names);
-    return (ok && check_word("the application", out->app, "_.-/", st)) ||
-           status_wrap(st, "parameter name");
+    if (!ok || !check_word("the application", out->app, "_.-/", st))
+        return status_wrap(st, "parameter name");
+    return true;
 }
 
 void app_name_release(struct app_name *name) {

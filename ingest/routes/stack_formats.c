@@ -20,9 +20,10 @@ static bool count_line(struct profile *profile, struct stackset *stacks, struct 
         line.len = cut == STR_NONE ? 0 : cut;
     }
     uint32_t id;
-    if (!stackset_intern(stacks, profile, stack->at, stack->len, &id, st) ||
-        (id == profile->samples.len &&
-         !profile_add_sample(profile, stacks->at[id], &(int64_t){0}, st)))
+    if (!stackset_intern(stacks, profile, stack->at, stack->len, &id, st))
+        return false;
+    if (id == profile->samples.len &&
+        !profile_add_sample(profile, stacks->at[id], &(int64_t){0}, st))
         return false;
     profile->values.at[id]++;
     return true;
@@ -87,12 +88,19 @@ static bool extend(struct trie_reader *r, struct position *at, struct str bytes,
 
 static bool add_node(struct trie_reader *r, struct position at, struct str bytes, int64_t value,
                      struct status *st) {
-    if (!extend(r, &at, bytes, st) || (r->is_tree && r->open.len && !end_frame(r, &at, at.end, st)))
+    if (!extend(r, &at, bytes, st))
+        return false;
+    bool is_root = !r->open.len;
+    if (r->is_tree && !is_root && !end_frame(r, &at, at.end, st))
         return false;
     if (!vec_push(&r->open, at, st))
         return false;
-    return !value || ((at.frame_start == at.end || end_frame(r, &at, at.end, st)) &&
-                      profile_add_sample(r->profile, paths_sample(at.path), &value, st));
+    if (!value)
+        return true;
+    /* A stack ends here, and so does its last frame. The children go on from the copy in `open`. */
+    if (at.frame_start != at.end && !end_frame(r, &at, at.end, st))
+        return false;
+    return profile_add_sample(r->profile, paths_sample(at.path), &value, st);
 }
 
 static bool read_nodes(struct trie_reader *r, struct str body, struct status *st) {
@@ -120,8 +128,9 @@ static bool read_nodes(struct trie_reader *r, struct str body, struct status *st
         while (r->open.len && !r->open.at[r->open.len - 1].children_left)
             r->open.len--;
     }
-    return !r->is_tree || !r->open.len ||
-           status_fail(st, STATUS_INVALID_ARGUMENT, "the tree ends before its last node");
+    if (r->is_tree && r->open.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "the tree ends before its last node");
+    return true;
 }
 
 static bool read_either(bool is_tree, struct str body, const struct format_options *options,

@@ -41,14 +41,17 @@ static const struct body_kind *choose_kind(struct str format, struct str content
     return &body_kinds[multipart_detect(content_type) ? BODY_PPROF : BODY_FOLDED];
 }
 
-/* To Pyroscope, a time that it cannot read is now. Only format=auto is free to refuse one. */
+/* Pyroscope takes a time that it cannot read for the present, and so do its formats here. With
+ * format=auto, which is `strict`, such a time is refused. */
 static bool read_time(const struct route_request *request, const char *name, int64_t now,
                       bool strict, int64_t *out, bool *given, struct status *st) {
     struct str text = route_parameter(request, name);
     *given = text.len && when_parse(text, now, out, st);
     if (!*given || *out <= 0)
         *out = now;
-    return *given || !text.len || !strict || status_wrap(st, "parameter %s", name);
+    if (strict && text.len && !*given)
+        return status_wrap(st, "parameter %s", name);
+    return true;
 }
 
 static bool read_parameters(struct upload *u, const struct route_request *request, bool is_auto,
@@ -89,8 +92,8 @@ static bool add_default(struct upload *u, const char *name, struct str value, st
 }
 
 static bool complete_labels(struct upload *u, struct status *st) {
-    bool displaced = labels_get(labels_of(u), STR(LABEL_SERVICE)).len;
-    if (displaced && u->batch.read.format != &format_pprof &&
+    bool has_service_label = labels_get(labels_of(u), STR(LABEL_SERVICE)).len;
+    if (has_service_label && u->batch.read.format != &format_pprof &&
         !add_default(u, "app_name", u->name.app, st))
         return false;
     return add_default(u, LABEL_SERVICE, u->name.app, st) &&
@@ -103,25 +106,27 @@ static bool read_body(struct upload *u, const struct body_kind *kind, struct sta
     return kind->read ? kind->read(u, st) : upload_read_stacks(u, kind->stacks, st);
 }
 
-/* `blame` is kept at the status that a permanent fault of the step in hand would get. */
+/* If the request is at fault, *http_status is the status to answer with: it depends on the step. */
 static bool serve(struct upload *u, const struct route_request *request,
-                  struct route_response *response, int *blame, struct status *st) {
+                  struct route_response *response, int *http_status, struct status *st) {
     const struct body_kind *kind = choose_kind(route_parameter(request, "format"), u->content_type);
     bool is_auto = kind == &body_kinds[BODY_AUTO];
-    *blame = HTTP_BAD_REQUEST;
+    *http_status = HTTP_BAD_REQUEST;
     if (!app_name_parse(route_parameter(request, "name"), &u->name, st))
         return batch_refuse(&u->batch, service_of(u), INGEST_BAD_LABELS, st);
     if (!read_parameters(u, request, is_auto, st))
         return batch_refuse(&u->batch, service_of(u), INGEST_MALFORMED, st);
-    *blame = HTTP_UNPROCESSABLE;
-    if (!read_body(u, kind, st) || !complete_labels(u, st) ||
-        (is_auto && !upload_describe(u, service_of(u), &response->body, st)))
+    *http_status = HTTP_UNPROCESSABLE;
+    if (!read_body(u, kind, st) || !complete_labels(u, st))
         return batch_refuse(&u->batch, service_of(u), INGEST_MALFORMED, st);
-    if (is_auto)
+    if (is_auto) {
+        if (!upload_describe(u, service_of(u), &response->body, st))
+            return batch_refuse(&u->batch, service_of(u), INGEST_MALFORMED, st);
         response->content_type = "application/json";
+    }
     if (kind->stacks && quirks_is_span_copy(labels_of(u)))
         return true;
-    *blame = kind->invalid;
+    *http_status = kind->invalid;
     return batch_store(&u->batch, labels_of(u), st);
 }
 
@@ -130,10 +135,10 @@ bool upload_route(void *ingester, struct rpc_call *call, const struct route_requ
     struct upload u = {.batch = {.ingester = ingester, .tenant = call->tenants[0]},
                        .content_type = rpc_call_header(call, "content-type"),
                        .body = request->body};
-    int blame;
-    bool ok = serve(&u, request, response, &blame, st);
+    int http_status;
+    bool ok = serve(&u, request, response, &http_status, st);
     if (!ok && st->code == STATUS_INVALID_ARGUMENT)
-        response->status = u.batch.too_large ? HTTP_TOO_LARGE : blame;
+        response->status = u.batch.too_large ? HTTP_TOO_LARGE : http_status;
     app_name_release(&u.name);
     format_result_release(&u.batch.read);
     return ok;

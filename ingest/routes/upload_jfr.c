@@ -11,9 +11,11 @@ static bool find_parts(const struct upload *u, struct multipart_file *parts, str
         parts[RECORDING].content = u->body;
         return true;
     }
-    return multipart_read(u->content_type, u->body, parts, PARTS, st) &&
-           (parts[RECORDING].content.len ||
-            status_fail(st, STATUS_INVALID_ARGUMENT, "the body has no file part named \"jfr\""));
+    if (!multipart_read(u->content_type, u->body, parts, PARTS, st))
+        return false;
+    if (!parts[RECORDING].content.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "the body has no file part named \"jfr\"");
+    return true;
 }
 
 bool upload_read_jfr(struct upload *upload, struct status *st) {
@@ -21,20 +23,26 @@ bool upload_read_jfr(struct upload *upload, struct status *st) {
     struct multipart_file parts[PARTS] = {
         [RECORDING] = {.name = "jfr"}, [LABELS] = {.name = "labels"}};
     struct buf expanded[PARTS] = {0};
-    bool ok = find_parts(upload, parts, st);
-    for (size_t i = 0; ok && i < PARTS; i++) {
-        batch_digest(batch, parts[i].content);
-        ok =
-            batch_expand(batch, &parts[i].content, gzip_detect(parts[i].content), &expanded[i], st);
+    bool ok = false;
+    if (!find_parts(upload, parts, st))
+        goto done;
+    for (size_t i = 0; i < PARTS; i++) {
+        struct str *content = &parts[i].content;
+        batch_digest(batch, *content);
+        if (!batch_expand(batch, content, gzip_detect(*content), &expanded[i], st))
+            goto done;
     }
-    ok = ok && jfr_read(parts[RECORDING].content, parts[LABELS].content, upload->period,
-                        &batch->read, st);
-    for (size_t i = 0; ok && i < batch->read.profiles.len; i++) {
+    if (!jfr_read(parts[RECORDING].content, parts[LABELS].content, upload->period, &batch->read,
+                  st))
+        goto done;
+    for (size_t i = 0; i < batch->read.profiles.len; i++) {
         struct profile *profile = batch->read.profiles.at[i];
         profile->time = upload->from;
         if (upload->has_until)
             profile->duration = upload->until > upload->from ? upload->until - upload->from : 0;
     }
+    ok = true;
+done:
     for (size_t i = 0; i < PARTS; i++)
         buf_release(&expanded[i]);
     return ok;

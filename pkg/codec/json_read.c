@@ -1,5 +1,11 @@
-/* yajl pushes tokens at us, a piece of the document at a time; they wait in a queue to be pulled.
- * Two text buffers take turns, which is what lets a token outlive the next refill. */
+/* A pull reader on top of yajl, which calls back for each token.
+ *
+ * - yajl is fed a piece of the document at a time, and its tokens wait in a queue. The queue is
+ *   refilled only when it is empty, so memory follows the longest token and not the document.
+ * - Each refill writes the tokens' text into the other of two buffers. The text of the token before
+ *   therefore stays valid across one refill.
+ * - A failure is reported only after the tokens that came before it have been taken.
+ * - All of yajl's memory is on the list `blocks`, and is freed from there. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdalign.h>
@@ -32,7 +38,7 @@ struct json_reader {
     VEC(struct queued) queue;
     size_t taken;
     struct buf texts[2];
-    unsigned turn;
+    unsigned current_text;
     struct status failure; /* reported once the tokens before it are taken */
 };
 
@@ -81,7 +87,7 @@ static size_t position(const struct json_reader *r) {
 
 static int enqueue(void *arg, enum json_kind kind, const void *text, size_t len) {
     struct json_reader *r = arg;
-    struct buf *texts = &r->texts[r->turn];
+    struct buf *texts = &r->texts[r->current_text];
     struct queued token = {kind, texts->len, len, position(r)};
     buf_add(texts, text, len);
     buf_byte(texts, '\0');
@@ -187,8 +193,8 @@ static void feed(struct json_reader *r) {
 }
 
 static void refill(struct json_reader *r) {
-    r->turn ^= 1;
-    r->texts[r->turn].len = r->queue.len = r->taken = 0;
+    r->current_text ^= 1;
+    r->texts[r->current_text].len = r->queue.len = r->taken = 0;
     if (setjmp(r->out_of_memory))
         r->finished = true;
     else
@@ -201,7 +207,8 @@ bool json_next(struct json_reader *reader, struct json_token *token, struct stat
     if (reader->taken < reader->queue.len) {
         const struct queued *next = &reader->queue.at[reader->taken++];
         token->kind = next->kind;
-        token->text = (struct str){reader->texts[reader->turn].ptr + next->text_at, next->text_len};
+        token->text =
+            (struct str){reader->texts[reader->current_text].ptr + next->text_at, next->text_len};
         reader->last_offset = next->offset;
         return true;
     }

@@ -142,8 +142,9 @@ static void read_member(struct cpuprofile *c) {
 static bool index_nodes(struct cpuprofile *c, struct status *st) {
     for (uint32_t i = 0; i < c->nodes.len; i++) {
         uint32_t index;
-        if (!numtab_intern(&c->ids, (uint64_t)c->nodes.at[i].id, &index, st) ||
-            (index == c->node_of_id.len && !vec_push(&c->node_of_id, i, st)))
+        if (!numtab_intern(&c->ids, (uint64_t)c->nodes.at[i].id, &index, st))
+            return false;
+        if (index == c->node_of_id.len && !vec_push(&c->node_of_id, i, st))
             return false;
         if (c->node_of_id.at[index] != i && !c->is_old)
             return status_fail(st, STATUS_INVALID_ARGUMENT, "two nodes have the id %" PRId64,
@@ -203,7 +204,7 @@ static bool name_nodes(struct cpuprofile *c, struct status *st) {
 
 /* Deltas can be negative. Zeroing those would stretch the profile, so they are added as they are,
  * and then time is kept from running backward. */
-static bool settle_times(struct cpuprofile *c, struct status *st) {
+static bool resolve_times(struct cpuprofile *c, struct status *st) {
     int64_t *times = c->times.at, sum = c->start;
     for (size_t i = 0; i < c->times.len; i++) {
         if (c->has_deltas && __builtin_add_overflow(sum, times[i], &sum))
@@ -224,7 +225,7 @@ static bool add_samples(struct cpuprofile *c, struct buf *notes, struct status *
     if (c->times.len && !timed)
         buf_printf(notes, "%zu samples have only %zu times, so they are just counted\n",
                    c->samples.len, c->times.len);
-    if (timed && !settle_times(c, st))
+    if (timed && !resolve_times(c, st))
         return false;
     const int64_t *times = c->times.at;
     for (size_t i = 0; i < c->samples.len; i++) {
@@ -232,8 +233,9 @@ static bool add_samples(struct cpuprofile *c, struct buf *notes, struct status *
         uint32_t node;
         if (!find_node(c, c->samples.at[i], &node, st))
             return status_wrap(st, "sample %zu", i);
-        if (!profile_add_sample(c->profile, paths_sample(node), values, st) ||
-            (timed && !vec_push(&c->profile->offsets, times[i] - c->profile->time, st)))
+        if (!profile_add_sample(c->profile, paths_sample(node), values, st))
+            return false;
+        if (timed && !vec_push(&c->profile->offsets, times[i] - c->profile->time, st))
             return false;
     }
     return true;
@@ -247,6 +249,14 @@ static bool add_hits(struct cpuprofile *c, struct status *st) {
     return c->nodes.len || status_fail(st, STATUS_INVALID_ARGUMENT, "the profile has no nodes");
 }
 
+static bool build_profile(struct cpuprofile *c, const struct format_options *options,
+                          struct buf *notes, struct status *st) {
+    if (!index_nodes(c, st) || !link_nodes(c, st) || !name_nodes(c, st))
+        return false;
+    bool added = c->samples.len ? add_samples(c, notes, st) : add_hits(c, st);
+    return added && paths_resolve(&c->paths, c->profile, options, st);
+}
+
 static bool read_cpuprofile(struct str bytes, const struct format_options *options,
                             struct format_result *out, struct status *st) {
     struct cpuprofile c = {.profile = reader_begin(out, STR("samples"), STR("count"), st)};
@@ -256,10 +266,7 @@ static bool read_cpuprofile(struct str bytes, const struct format_options *optio
     if (document_enter(&c.d, JSON_OBJECT))
         while (document_member(&c.d))
             read_member(&c);
-    bool ok = document_close(&c.d, st) && index_nodes(&c, st) && link_nodes(&c, st) &&
-              name_nodes(&c, st) &&
-              (c.samples.len ? add_samples(&c, &out->notes, st) : add_hits(&c, st)) &&
-              paths_resolve(&c.paths, c.profile, options, st);
+    bool ok = document_close(&c.d, st) && build_profile(&c, options, &out->notes, st);
     vec_release(&c.paths);
     vec_release(&c.nodes);
     vec_release(&c.links);

@@ -157,10 +157,12 @@ static bool add_node(struct flamebearer *f, const int64_t *node, struct span *sp
         path = (struct path){f->above.at[*above].path, f->names.at[name]};
     }
     const int64_t values[] = {node[(f->sides - 1) * SIDE_NUMBERS + SELF], node[SELF]};
-    return paths_add(&f->paths, path.parent, path.location, &span->path, st) &&
-           vec_push(&f->level, *span, st) &&
-           (!(values[0] || values[1]) ||
-            profile_add_sample(f->profile, paths_sample(span->path), values, st));
+    if (!paths_add(&f->paths, path.parent, path.location, &span->path, st) ||
+        !vec_push(&f->level, *span, st))
+        return false;
+    if (!values[0] && !values[1])
+        return true;
+    return profile_add_sample(f->profile, paths_sample(span->path), values, st);
 }
 
 static bool add_level(struct flamebearer *f, size_t depth, struct status *st) {
@@ -185,10 +187,11 @@ static bool add_level(struct flamebearer *f, size_t depth, struct status *st) {
 static bool add_levels(struct flamebearer *f, struct buf *notes, struct status *st) {
     if (!f->names.len || !f->level_ends.len)
         return bad("the flamebearer has no names or no levels", st);
-    /* That is how servers send CPU time. */
+    /* Servers send CPU time as samples at a rate of a billion a second. */
     struct str unit = f->counts_samples && f->rate == 1000000000 ? STR("nanoseconds") : f->unit;
-    if (!profile_add_string(f->profile, unit, &f->profile->types.at[0].unit, st) ||
-        (f->sides == 2 && !profile_add_type(f->profile, STR("before"), unit, st)))
+    if (!profile_add_string(f->profile, unit, &f->profile->types.at[0].unit, st))
+        return false;
+    if (f->sides == 2 && !profile_add_type(f->profile, STR("before"), unit, st))
         return false;
     for (size_t depth = 0; depth < f->level_ends.len; depth++)
         if (!add_level(f, depth, st))

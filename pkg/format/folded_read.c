@@ -2,7 +2,7 @@
  *
  * A differential file ends each line with two numbers, but so does a plain line whose last frame
  * ends in one. Only the whole file can tell, so lines are held back, summed by their text, for as
- * long as every one has had two. Most files settle that on their first line. */
+ * long as every one has had two. Most files fix_columns that on their first line. */
 #include <stdio.h>
 
 #include "pkg/format/common/document.h"
@@ -13,7 +13,7 @@
 
 enum {
     MAX_COLUMNS = 16,
-    TELLING_LINES = 4, /* so many with two numbers, and then one without, are worth a note */
+    LINES_WORTH_A_NOTE = 4, /* with two numbers, before the first line that has only one */
     SNIFFED_LINES = 1000,
     SNIFFED_BYTES = 64 * 1024,
 };
@@ -135,8 +135,10 @@ static bool add_stack(struct folded *f, struct str text, const billionths *value
                       struct status *st) {
     uint32_t id;
     if (!split_stack(f, text, st) ||
-        !stackset_intern(&f->stacks, f->profile, f->stack.at, f->stack.len, &id, st) ||
-        (id * f->columns == f->sums.len && !vec_resize(&f->sums, f->sums.len + f->columns, st)))
+        !stackset_intern(&f->stacks, f->profile, f->stack.at, f->stack.len, &id, st))
+        return false;
+    bool is_new = id * f->columns == f->sums.len;
+    if (is_new && !vec_resize(&f->sums, f->sums.len + f->columns, st))
         return false;
     billionths *sums = &f->sums.at[id * f->columns];
     for (size_t i = 0; i < f->columns; i++)
@@ -145,7 +147,7 @@ static bool add_stack(struct folded *f, struct str text, const billionths *value
     return true;
 }
 
-static bool hold(struct folded *f, struct str text, billionths last, struct status *st) {
+static bool hold_back(struct folded *f, struct str text, billionths last, struct status *st) {
     uint32_t id;
     if (!strtab_intern(&f->held_text, text, &id, st) || !vec_resize(&f->held, f->held_text.len, st))
         return false;
@@ -155,10 +157,11 @@ static bool hold(struct folded *f, struct str text, billionths last, struct stat
 }
 
 /* Fixes the number of columns at 1 or 2, and adds what was held back. */
-static bool settle(struct folded *f, size_t columns, struct status *st) {
+static bool fix_columns(struct folded *f, size_t columns, struct status *st) {
     f->columns = columns;
-    if (!profile_add_type(f->profile, STR("samples"), STR("count"), st) ||
-        (columns == 2 && !profile_add_type(f->profile, STR("before"), STR("count"), st)))
+    if (!profile_add_type(f->profile, STR("samples"), STR("count"), st))
+        return false;
+    if (columns == 2 && !profile_add_type(f->profile, STR("before"), STR("count"), st))
         return false;
     for (size_t i = 0; i < f->held.len; i++) {
         struct str text = f->held_text.at[i];
@@ -208,43 +211,46 @@ static bool read_line(struct folded *f, const struct lines *lines, struct str li
     }
     if (f->columns)
         return add_stack(f, text, values, st);
-    if (!hold(f, text, values[0], st))
+    if (!hold_back(f, text, values[0], st))
         return false;
     if (take_number(&text, &other))
         return true;
-    if (f->held.len > TELLING_LINES)
+    if (f->held.len > LINES_WORTH_A_NOTE)
         buf_printf(f->notes,
                    "read as one column, since line %zu ends in one number, though all before it "
                    "end in two\n",
                    lines->number);
-    return settle(f, 1, st);
+    return fix_columns(f, 1, st);
 }
 
 static bool read_all(struct folded *f, struct lines *lines, struct status *st) {
     bool first = true, has_header = false;
-    if (f->options->columns && !settle(f, f->options->columns == 1 ? 1 : 2, st))
+    if (f->options->columns && !fix_columns(f, f->options->columns == 1 ? 1 : 2, st))
         return false;
     for (struct str line; lines_next(lines, &line);) {
         if (is_ignored(line))
             continue;
         bool is_header = first && !f->columns && header_columns(line);
-        if (is_header ? !read_header(f, line, st) : !read_line(f, lines, line, has_header, st))
+        bool ok = is_header ? read_header(f, line, st) : read_line(f, lines, line, has_header, st);
+        if (!ok)
             return false;
         has_header |= is_header;
         first = false;
     }
     if (!f->columns && f->held.len)
         buf_text(f->notes, "every line ends in two numbers, which are read as before and after\n");
-    if (!f->columns && !settle(f, f->held.len ? 2 : 1, st))
+    if (!f->columns && !fix_columns(f, f->held.len ? 2 : 1, st))
         return false;
-    return f->stacks.len || !f->skipped.count ||
-           status_fail(st, STATUS_INVALID_ARGUMENT,
+    if (f->stacks.len || !f->skipped.count)
+        return true;
+    return status_fail(st, STATUS_INVALID_ARGUMENT,
                        "no line is a stack followed by %zu number%s, starting with line %zu",
                        f->columns, f->columns == 1 ? "" : "s", f->skipped.first);
 }
 
-/* The billionths that one stored unit stands for: the most that keeps every sum exact, or else
- * the fewest with which the total fits. */
+/* Counts may have fractions, but values are integers. *step is how many billionths one stored unit
+ * stands for: the largest power of ten that keeps every sum exact. If the total would then
+ * overflow, it is raised until the total fits, and *exact is false. */
 static bool choose_step(const struct folded *f, uint32_t *step, bool *exact, struct status *st) {
     billionths totals[MAX_COLUMNS] = {0}, largest = 0;
     *step = BILLION;

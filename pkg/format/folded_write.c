@@ -52,10 +52,13 @@ static bool expand(struct writer *w, uint32_t node, struct status *st) {
     size_t first = w->pending.len;
     if (!node && has_line(w->tree, 0) && !add_entry(w, 0, true, st))
         return false;
-    for (uint32_t child = node + 1; child < w->ends[node]; child = w->ends[child])
-        if ((has_line(w->tree, child) && !add_entry(w, child, true, st)) ||
-            (w->ends[child] > child + 1 && !add_entry(w, child, false, st)))
+    for (uint32_t child = node + 1; child < w->ends[node]; child = w->ends[child]) {
+        bool has_children = w->ends[child] > child + 1;
+        if (has_line(w->tree, child) && !add_entry(w, child, true, st))
             return false;
+        if (has_children && !add_entry(w, child, false, st))
+            return false;
+    }
     for (size_t i = first; i < w->pending.len; i++)
         w->pending.at[i].texts_len = w->texts.len;
     if (w->pending.len > first + 1)
@@ -78,8 +81,9 @@ static bool write_lines(const struct tree *tree, const struct cancel *cancel, st
             buf_str(out, buf_view(&w.path));
             buf_byte(out, '\n');
         }
-        ok = buf_ok(&w.path, st) && buf_ok(out, st) && cancel_poll(cancel, step, st) &&
-             (!entry.node || expand(&w, entry.node, st));
+        ok = buf_ok(&w.path, st) && buf_ok(out, st) && cancel_poll(cancel, step, st);
+        if (ok && entry.node)
+            ok = expand(&w, entry.node, st);
     }
     mem_free(ends);
     vec_release(&w.pending);

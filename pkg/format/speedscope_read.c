@@ -96,14 +96,16 @@ static bool add_path(struct part *part, uint32_t parent, uint32_t frame, struct 
     return paths_add(&part->paths, parent, frame, &path, st) && vec_push(&part->self, 0, st);
 }
 
-/* The root, if that fails. */
+/* Finds or adds the path. After a failure, which the document keeps, it gives the root. */
 static uint32_t child_of(struct speedscope *s, struct part *part, uint32_t parent, uint32_t frame) {
     struct status *st = &s->d.status;
     uint32_t index;
-    bool ok = document_ok(&s->d) &&
-              numtab_intern(&s->children, numtab_pair(parent, frame), &index, st) &&
-              (index + 1 < part->paths.len || add_path(part, parent, frame, st));
-    return ok ? index + 1 : 0;
+    if (!document_ok(&s->d) || !numtab_intern(&s->children, numtab_pair(parent, frame), &index, st))
+        return 0;
+    uint32_t path = index + 1;
+    if (path >= part->paths.len && !add_path(part, parent, frame, st))
+        return 0;
+    return path;
 }
 
 static void read_samples(struct speedscope *s, struct part *part) {

@@ -58,9 +58,13 @@ static bool add_node(struct tree_reader *r, const struct node *node, struct stat
             return false;
     }
     int64_t self = (int64_t)node->self;
-    return paths_add(&r->paths, parent, location, &path, st) &&
-           (!self || profile_add_sample(r->profile, paths_sample(path), &self, st)) &&
-           (!node->children || vec_push(&r->open, ((struct open_node){path, node->children}), st));
+    if (!paths_add(&r->paths, parent, location, &path, st))
+        return false;
+    if (self && !profile_add_sample(r->profile, paths_sample(path), &self, st))
+        return false;
+    if (!node->children)
+        return true;
+    return vec_push(&r->open, ((struct open_node){path, node->children}), st);
 }
 
 static bool read_tree(struct str bytes, const struct format_options *options,
@@ -70,7 +74,8 @@ static bool read_tree(struct str bytes, const struct format_options *options,
     bool ok = r.profile && check(bytes, st);
     for (struct node node; ok && next_node(&c, &node);)
         ok = add_node(&r, &node, st);
-    ok = ok && paths_resolve(&r.paths, r.profile, options, st);
+    if (ok)
+        ok = paths_resolve(&r.paths, r.profile, options, st);
     vec_release(&r.paths);
     vec_release(&r.open);
     return ok;

@@ -10,17 +10,23 @@ bool tree_write(const struct tree *tree, const struct cancel *cancel, struct buf
         return buf_ok(out, st);
     uint32_t *ends = graft_subtree_ends(tree, st);
     struct ids pending = {0};
-    bool ok = ends && vec_push(&pending, 0, st);
-    for (uint64_t step = 0; ok && pending.len; step++) {
+    bool ok = false;
+    if (!ends || !vec_push(&pending, 0, st))
+        goto done;
+    for (uint64_t step = 0; pending.len; step++) {
         uint32_t node = pending.at[--pending.len], children = 0;
-        for (uint32_t child = node + 1; ok && child < ends[node]; child = ends[child], children++)
-            ok = vec_push(&pending, child, st);
+        for (uint32_t child = node + 1; child < ends[node]; child = ends[child], children++)
+            if (!vec_push(&pending, child, st))
+                goto done;
         buf_sized(out, node ? tree->frames[tree->frame[node]].name : STR(""));
         buf_varint(out, (uint64_t)tree->self[node]);
         buf_varint(out, children);
-        ok = ok && cancel_poll(cancel, step, st);
+        if (!cancel_poll(cancel, step, st))
+            goto done;
     }
+    ok = buf_ok(out, st);
+done:
     mem_free(ends);
     vec_release(&pending);
-    return ok && buf_ok(out, st);
+    return ok;
 }

@@ -20,8 +20,11 @@ struct divisors {
 static inline struct divisors divisors_in_use(struct divisors by) {
     if (by.current > 0 && by.baseline > 0)
         return by;
-    double either = by.current > 0 ? by.current : by.baseline > 0 ? by.baseline : 1;
-    return (struct divisors){either, either};
+    if (by.current > 0)
+        return (struct divisors){by.current, by.current};
+    if (by.baseline > 0)
+        return (struct divisors){by.baseline, by.baseline};
+    return (struct divisors){1, 1};
 }
 
 static inline double divisors_change(struct divisors by, int64_t value, int64_t baseline) {

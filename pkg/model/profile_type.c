@@ -31,8 +31,9 @@ bool profile_type_parse(struct str id, struct profile_type *out, struct status *
               str_cut(rest, ':', &out->sample_type, &rest) &&
               str_cut(rest, ':', &out->unit, &rest) && str_cut(rest, ':', &out->period_type, &rest);
     (void)str_cut(rest, ':', &out->period_unit, &rest);
-    return (ok && !str_contains(rest, STR(":"))) ||
-           status_fail(st, STATUS_INVALID_ARGUMENT,
+    if (ok && !str_contains(rest, STR(":")))
+        return true;
+    return status_fail(st, STATUS_INVALID_ARGUMENT,
                        "\"%.*s\" is not a profile type: write "
                        "name:sample_type:sample_unit:period_type:period_unit, as ProfileTypes "
                        "gives it",

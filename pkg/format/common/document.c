@@ -43,8 +43,11 @@ bool document_has_key(struct str text, const char *key) {
 }
 
 static bool advance(struct document *d) {
-    if (!document_ok(d) || (d->unentered && !json_skip(d->reader, &d->token, &d->status)) ||
-        !json_next(d->reader, &d->token, &d->status))
+    if (!document_ok(d))
+        return false;
+    if (d->unentered && !json_skip(d->reader, &d->token, &d->status))
+        return false;
+    if (!json_next(d->reader, &d->token, &d->status))
         return false;
     d->unentered = d->token.kind == JSON_OBJECT || d->token.kind == JSON_ARRAY;
     return d->token.kind != JSON_CLOSE && d->token.kind != JSON_END;

@@ -87,6 +87,8 @@ bool foreign_refuse(struct str bytes, struct status *st) {
                            "Pyroscope tree");
     if (!document_detect(text))
         return refuse_text(bytes, st);
-    /* Bad syntax is the better account, as the keys that tell the format may be cut off. */
-    return (text.ptr[0] == '[' || document_check(bytes, st)) && refuse_json(text, st);
+    /* Bad syntax is reported first, as the keys that tell the format may be cut off. */
+    if (text.ptr[0] != '[' && !document_check(bytes, st))
+        return false;
+    return refuse_json(text, st);
 }

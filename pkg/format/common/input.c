@@ -19,10 +19,10 @@ struct input_gzip {
     unsigned char raw[PIECE];
 };
 
-static bool read_some(int fd, void *out, size_t room, size_t *got, struct status *st) {
+static bool read_some(int fd, void *out, size_t capacity, size_t *got, struct status *st) {
     ssize_t result;
     do
-        result = read(fd, out, room);
+        result = read(fd, out, capacity);
     while (result < 0 && errno == EINTR);
     if (result < 0)
         return status_fail(st, errno == EISDIR ? STATUS_INVALID_ARGUMENT : STATUS_UNAVAILABLE,
@@ -96,8 +96,9 @@ static bool add_piece(struct input *input, size_t most, struct status *st) {
         return buf_ok(&input->bytes, st);
     char *out = input->bytes.ptr + input->bytes.len;
     size_t got;
-    if (input->gzip ? !inflate_some(input, out, &got, st)
-                    : !read_some(input->fd, out, most, &got, st))
+    bool ok = input->gzip ? inflate_some(input, out, &got, st)
+                          : read_some(input->fd, out, most, &got, st);
+    if (!ok)
         return false;
     input->bytes.len += got;
     input->total += got;

@@ -8,7 +8,7 @@ enum { LEAST_FRAME_LIMIT = 1 << 20 };
 struct walk {
     uint32_t length; /* nodes from it to its root; 0 until measured */
     uint32_t first_frame, depth;
-    bool counted, spelled;
+    bool counted, written;
 };
 
 bool paths_add(struct paths *paths, uint32_t parent, uint32_t location, uint32_t *node,
@@ -44,8 +44,8 @@ bool paths_check_frames(uint64_t frames, const struct format_options *options, s
                                           frames, limit);
 }
 
-static bool make_room(const struct paths *paths, struct walk *walks, struct profile *profile,
-                      const struct format_options *options, struct status *st) {
+static bool reserve_frames(const struct paths *paths, struct walk *walks, struct profile *profile,
+                           const struct format_options *options, struct status *st) {
     uint64_t frames = 0;
     for (size_t i = 0; i < profile->samples.len; i++) {
         uint32_t node = profile->samples.at[i].first_frame;
@@ -59,24 +59,25 @@ static bool make_room(const struct paths *paths, struct walk *walks, struct prof
     return paths_check_frames(frames, options, st) && vec_reserve(&profile->frames, frames, st);
 }
 
-static void spell(const struct paths *paths, uint32_t node, struct walk *walk, struct ids *frames) {
+static void write_stack(const struct paths *paths, uint32_t node, struct walk *walk,
+                        struct ids *frames) {
     walk->first_frame = (uint32_t)frames->len;
     for (; node != PATHS_NONE; node = paths->at[node].parent)
         if (paths->at[node].location != PATHS_NONE)
             frames->at[frames->len++] = paths->at[node].location;
     walk->depth = (uint32_t)frames->len - walk->first_frame;
-    walk->spelled = true;
+    walk->written = true;
 }
 
 bool paths_resolve(const struct paths *paths, struct profile *profile,
                    const struct format_options *options, struct status *st) {
     struct walk *walks = mem_array(paths->len, sizeof *walks, st);
-    bool ok = walks && make_room(paths, walks, profile, options, st);
+    bool ok = walks && reserve_frames(paths, walks, profile, options, st);
     for (size_t i = 0; ok && i < profile->samples.len; i++) {
         struct sample *sample = &profile->samples.at[i];
         struct walk *walk = &walks[sample->first_frame];
-        if (!walk->spelled)
-            spell(paths, sample->first_frame, walk, &profile->frames);
+        if (!walk->written)
+            write_stack(paths, sample->first_frame, walk, &profile->frames);
         sample->first_frame = walk->first_frame;
         sample->depth = walk->depth;
     }

@@ -14,9 +14,11 @@ struct profile *reader_begin(struct format_result *out, struct str type, struct 
 
 bool reader_label(struct profile *profile, const char *name, struct str value, struct status *st) {
     struct profile_label label;
-    return !value.len || (profile_add_string(profile, str_from(name), &label.name, st) &&
-                          profile_add_string(profile, value, &label.value, st) &&
-                          vec_push(&profile->own_labels, label, st));
+    if (!value.len)
+        return true;
+    return profile_add_string(profile, str_from(name), &label.name, st) &&
+           profile_add_string(profile, value, &label.value, st) &&
+           vec_push(&profile->own_labels, label, st);
 }
 
 void reader_set_clock(struct profile *profile, int64_t start, int64_t end) {

@@ -57,12 +57,14 @@ static bool read_ghc(struct str bytes, const struct format_options *options,
     struct profile *profile = reader_begin(out, STR("ticks"), STR("count"), st);
     struct ghc_report report = {.profile = profile};
     struct ghc_costs sum = {0};
-    bool ok = profile && profile_add_type(profile, STR("cpu"), STR("nanoseconds"), st) &&
-              profile_add_type(profile, STR("alloc_space"), STR("bytes"), st) &&
-              profile_add_type(profile, STR("entries"), STR("count"), st) &&
-              (document_detect(bytes) ? ghc_read_json(bytes, &report, st)
-                                      : ghc_read_text(bytes, &report, &out->notes, st)) &&
-              add_samples(&report, &sum, st) && paths_resolve(&report.paths, profile, options, st);
+    if (!profile || !profile_add_type(profile, STR("cpu"), STR("nanoseconds"), st) ||
+        !profile_add_type(profile, STR("alloc_space"), STR("bytes"), st) ||
+        !profile_add_type(profile, STR("entries"), STR("count"), st))
+        return false;
+    bool parsed = document_detect(bytes) ? ghc_read_json(bytes, &report, st)
+                                         : ghc_read_text(bytes, &report, &out->notes, st);
+    bool ok = parsed && add_samples(&report, &sum, st) &&
+              paths_resolve(&report.paths, profile, options, st);
     if (ok) {
         set_times(&report);
         note_gap(&report, sum, &out->notes);

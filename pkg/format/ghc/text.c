@@ -16,8 +16,8 @@ struct row {
     struct str label, module, source;
     struct ghc_costs costs;
     size_t indent;
-    bool jammed;       /* `module` runs on into the row's number */
-    bool has_children; /* by its inherited costs; all that places a row with no label */
+    bool joined_to_number; /* `module` runs on into the row's number */
+    bool has_children;     /* judged by its inherited costs; see place_unlabelled */
 };
 
 struct table {
@@ -25,7 +25,7 @@ struct table {
     bool has_source, has_ticks;
     size_t module_column;
     VEC(struct row) rows;
-    struct strtab modules; /* those that are sure */
+    struct strtab modules; /* of the rows in which they stand apart from the number */
 };
 
 /* "3,001,498,088" */
@@ -48,8 +48,16 @@ static bool parse_total_time(struct str text, struct ghc_report *report) {
         !str_cut(text, '@', &seconds, &text) || !parse_grouped(text_take_first(&text), &interval))
         return false;
     struct str unit = str_slice(text_take_first(&text), 0, 2);
-    int64_t scale = str_is(unit, "ms") ? 1000000 : str_is(unit, "us") ? 1000 : str_is(unit, "ns");
-    return scale && !__builtin_mul_overflow(interval, scale, &report->tick_nanoseconds);
+    int64_t scale;
+    if (str_is(unit, "ms"))
+        scale = 1000000;
+    else if (str_is(unit, "us"))
+        scale = 1000;
+    else if (str_is(unit, "ns"))
+        scale = 1;
+    else
+        return false;
+    return !__builtin_mul_overflow(interval, scale, &report->tick_nanoseconds);
 }
 
 /* Whether `line` is the tree's header, whose words tell the layout. */
@@ -114,8 +122,9 @@ static bool estimate(int64_t tenths, int64_t total, int64_t *out) {
 static bool take_costs(const struct table *t, struct str *line, struct row *row) {
     int64_t time, alloc, inherited_time, inherited_alloc;
     struct ghc_costs *costs = &row->costs;
-    if ((t->has_ticks && (!take_count(line, &costs->bytes) || !take_count(line, &costs->ticks))) ||
-        !take_tenths(line, &inherited_alloc) || !take_tenths(line, &inherited_time) ||
+    if (t->has_ticks && (!take_count(line, &costs->bytes) || !take_count(line, &costs->ticks)))
+        return false;
+    if (!take_tenths(line, &inherited_alloc) || !take_tenths(line, &inherited_time) ||
         !take_tenths(line, &alloc) || !take_tenths(line, &time) ||
         !take_count(line, &costs->entries))
         return false;
@@ -144,10 +153,12 @@ static bool parse_names(const struct table *t, struct str line, struct row *row)
     row->label = text_take_first(&rest);
     row->module = text_take_first(&rest);
     row->source = str_trim(rest);
-    bool by_column = column == row->indent
-                         ? t->has_source || !row->module.len
-                         : column != STR_NONE && column > row->indent && row->module.len &&
-                               row->module.ptr < line.ptr + column;
+    bool by_column = false;
+    if (column == row->indent) /* the first word is in the MODULE column: there may be no label */
+        by_column = t->has_source || !row->module.len;
+    else if (column != STR_NONE &&
+             column > row->indent) /* a second word before it is the label's */
+        by_column = row->module.len && row->module.ptr < line.ptr + column;
     rest = str_slice(line, column, line.len);
     struct str module = text_take_first(&rest);
     if (by_column && (text_trim_start(rest).len > 0) == t->has_source) {
@@ -166,7 +177,7 @@ static bool parse_row(const struct table *t, struct str line, struct row *row) {
     struct str names = line, word = text_take_last(&names);
     if (str_to_u64(word, &number))
         return parse_names(t, names, row);
-    row->jammed = true;
+    row->joined_to_number = true;
     return !t->has_source && word.len && text_is_digit(word.ptr[word.len - 1]) &&
            parse_names(t, line, row);
 }
@@ -183,16 +194,18 @@ static bool read_rows(struct table *t, struct lines *lines, struct buf *notes, s
                        lines->number);
             break;
         }
-        if (!vec_push(&t->rows, row, st) ||
-            (!row.jammed && !strtab_intern(&t->modules, row.module, &id, st)))
+        if (!vec_push(&t->rows, row, st))
+            return false;
+        if (!row.joined_to_number && !strtab_intern(&t->modules, row.module, &id, st))
             return false;
     }
     return t->rows.len || status_fail(st, STATUS_INVALID_ARGUMENT,
                                       "line %zu: the GHC report's tree has no rows", lines->number);
 }
 
-/* A module's name may end in a digit too, so one that is known wins. */
-static struct str unjam(const struct table *t, struct str word) {
+/* Takes the row's number off the end of a module's name. A name may end in a digit too, so this
+ * stops at one that another row has shown. */
+static struct str without_row_number(const struct table *t, struct str word) {
     uint32_t id;
     for (int i = 0; i < MAX_ID_DIGITS && word.len && text_is_digit(word.ptr[word.len - 1]); i++) {
         word.len--;
@@ -222,7 +235,8 @@ static bool add_rows(struct table *t, struct status *st) {
         const struct row *row = &t->rows.at[i];
         while (last != PATHS_NONE && t->rows.at[last].indent >= row->indent)
             last = report->paths.at[last].parent;
-        struct str module = row->jammed ? unjam(t, row->module) : row->module;
+        struct str module =
+            row->joined_to_number ? without_row_number(t, row->module) : row->module;
         if (!ghc_add_centre(report, module, row->label, row->source, &location, st) ||
             !paths_add(&report->paths, last, location, &last, st) ||
             !vec_push(&report->costs, row->costs, st))

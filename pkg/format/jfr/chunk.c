@@ -10,6 +10,7 @@
  * length, so pools that we never use are walked too. */
 #include "pkg/format/jfr/chunk.h"
 
+#include <endian.h>
 #include <inttypes.h>
 
 enum {
@@ -22,11 +23,10 @@ enum {
     MAX_TEXT_STEPS = 2, /* from a field to a symbol, and from that to its string */
 };
 
-static uint64_t load_big_endian(struct str bytes, size_t offset, size_t size) {
-    uint64_t value = 0;
-    for (size_t i = 0; i < size; i++)
-        value = value << 8 | (uint8_t)bytes.ptr[offset + i];
-    return value;
+static uint64_t header_u64(struct str header, size_t offset) {
+    uint64_t value;
+    memcpy(&value, header.ptr + offset, sizeof value);
+    return be64toh(value);
 }
 
 static bool skip_field(const struct jfr_metadata *metadata, const struct jfr_field *field,
@@ -88,8 +88,9 @@ static bool read_pool(struct jfr_chunk *chunk, struct cursor *c, struct status *
         if (!keyed || !skip_value(&chunk->metadata, class, c, 0))
             return status_fail(st, STATUS_INVALID_ARGUMENT, "a constant of %.*s is malformed",
                                STR_ARG(class->name));
-        if (!numtab_find(&pool->keys, key, &index) &&
-            (!vec_push(&pool->values, value, st) || !numtab_add(&pool->keys, key, &index, st)))
+        if (numtab_find(&pool->keys, key, &index))
+            continue;
+        if (!vec_push(&pool->values, value, st) || !numtab_add(&pool->keys, key, &index, st))
             return false;
     }
     return true;
@@ -128,7 +129,7 @@ static bool read_header(struct cursor *recording, struct jfr_chunk *out, struct 
         return status_fail(st, STATUS_INVALID_ARGUMENT, "it does not start with \"FLR\"");
     if (rest.len < HEADER_SIZE)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "the header is cut short");
-    uint64_t major = load_big_endian(rest, 4, 2), size = load_big_endian(rest, 8, 8);
+    uint64_t major = header_u64(rest, 0) >> 16 & UINT16_MAX, size = header_u64(rest, 8);
     if (major != MAJOR_VERSION)
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "its version is %" PRIu64 "; only version %d (JDK 11 and later) is read",
@@ -139,9 +140,9 @@ static bool read_header(struct cursor *recording, struct jfr_chunk *out, struct 
                            "the recording is cut short or unfinished",
                            size, rest.len);
     out->events = cursor_over(str_slice(out->bytes, HEADER_SIZE, size));
-    out->start = (int64_t)load_big_endian(rest, 32, 8);
-    out->duration = (int64_t)load_big_endian(rest, 40, 8);
-    out->ticks_per_second = load_big_endian(rest, 56, 8);
+    out->start = (int64_t)header_u64(rest, 32);
+    out->duration = (int64_t)header_u64(rest, 40);
+    out->ticks_per_second = header_u64(rest, 56);
     return true;
 }
 
@@ -149,12 +150,12 @@ bool jfr_chunk_read(struct cursor *recording, struct jfr_chunk *out, struct stat
     struct cursor metadata;
     if (!read_header(recording, out, st))
         return false;
-    if (!event_at(out->bytes, load_big_endian(out->bytes, 24, 8), METADATA_EVENT, &metadata))
+    if (!event_at(out->bytes, header_u64(out->bytes, 24), METADATA_EVENT, &metadata))
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "it has no metadata: the recording is damaged or unfinished");
     return jfr_metadata_read(metadata, &out->metadata, st) &&
            vec_resize(&out->pools, out->metadata.classes.len, st) &&
-           read_checkpoints(out, load_big_endian(out->bytes, 16, 8), st);
+           read_checkpoints(out, header_u64(out->bytes, 16), st);
 }
 
 void jfr_chunk_release(struct jfr_chunk *chunk) {

@@ -1,3 +1,9 @@
+/* Turns the events of a recording into profiles, one for each measure.
+ *
+ * - A recording is a run of chunks. Each has its own classes and constants, so nothing that refers
+ *   to those outlives its chunk; the builders and the settings do.
+ * - Events are read in the order of the file, and a setting applies to the events after it.
+ * - A builder owns its profile until `finish` hands it to the result. */
 #include "pkg/format/jfr/jfr.h"
 
 #include <inttypes.h>
@@ -87,8 +93,9 @@ static bool start_profile(struct reader *r, enum measure measure, struct status 
 
 static bool add(struct reader *r, enum measure measure, const struct jfr_record *event,
                 const int64_t *values, struct status *st) {
-    return (r->builders[measure].profile || start_profile(r, measure, st)) &&
-           jfr_builder_add(&r->builders[measure], &r->chunk, event, values, st);
+    if (!r->builders[measure].profile && !start_profile(r, measure, st))
+        return false;
+    return jfr_builder_add(&r->builders[measure], &r->chunk, event, values, st);
 }
 
 static bool read_weighted(struct reader *r, const struct event_kind *kind,
@@ -113,9 +120,10 @@ static bool state_of(struct reader *r, const struct jfr_record *event, struct st
     struct jfr_record state;
     uint64_t constant;
     *out = STR("");
-    return !jfr_constant(&r->chunk, event->at[JFR_STATE], &constant) ||
-           !jfr_constant_read(&r->chunk, constant, &state) ||
-           text_of(r, state.at[JFR_NAME], out, st);
+    if (!jfr_constant(&r->chunk, event->at[JFR_STATE], &constant) ||
+        !jfr_constant_read(&r->chunk, constant, &state))
+        return true;
+    return text_of(r, state.at[JFR_NAME], out, st);
 }
 
 static bool in_wall_mode(const struct reader *r) {
@@ -141,7 +149,9 @@ static bool read_wall_clock(struct reader *r, const struct event_kind *kind,
         return status_fail(st, STATUS_INVALID_ARGUMENT, "the time of a wall sample overflows");
     if (!state_of(r, event, &state, st) || !add(r, kind->measure, event, &time, st))
         return false;
-    return !in_wall_mode(r) || !str_is(state, "STATE_RUNNABLE") || add(r, CPU, event, &time, st);
+    if (in_wall_mode(r) && str_is(state, "STATE_RUNNABLE"))
+        return add(r, CPU, event, &time, st);
+    return true;
 }
 
 static bool is_class(const struct jfr_metadata *metadata, uint64_t id, const char *name) {
@@ -291,7 +301,8 @@ bool jfr_read(struct str recording, struct str labels, int64_t period, struct fo
     bool ok = jfr_snapshot_read(labels, &r.snapshot, st);
     for (size_t number = 1; ok && (number == 1 || c.left); number++)
         ok = read_chunk(&r, &c, st) || status_wrap(st, "JFR chunk %zu", number);
-    ok = ok && finish(&r, out, st);
+    if (ok)
+        ok = finish(&r, out, st);
     for (size_t i = 0; i < MEASURES; i++) {
         profile_free(r.builders[i].profile);
         jfr_builder_release(&r.builders[i]);

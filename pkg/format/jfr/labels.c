@@ -40,18 +40,25 @@ static bool read_context(struct str bytes, struct jfr_snapshot *out, struct stat
     jfr_ContextEntry entry = {.context.labels = NANO_LIST(&nano, &labels)};
     size_t first = out->labels.len;
     uint32_t index;
-    bool ok = nano_decode(&nano, bytes, jfr_ContextEntry_fields, &entry, "a context");
-    if (ok && labels.len > MAX_CONTEXT_LABELS)
-        ok = status_fail(st, STATUS_INVALID_ARGUMENT, "a context has %zu labels; the limit is %d",
-                         labels.len, MAX_CONTEXT_LABELS);
-    for (size_t i = 0; ok && i < labels.len; i++)
-        ok = read_label(labels.at[i], out, st);
-    vec_release(&labels);
-    if (!ok || !numtab_intern(&out->context_ids, (uint64_t)entry.id, &index, st) ||
+    bool ok = false;
+    if (!nano_decode(&nano, bytes, jfr_ContextEntry_fields, &entry, "a context"))
+        goto done;
+    if (labels.len > MAX_CONTEXT_LABELS) {
+        status_set(st, STATUS_INVALID_ARGUMENT, "a context has %zu labels; the limit is %d",
+                   labels.len, MAX_CONTEXT_LABELS);
+        goto done;
+    }
+    for (size_t i = 0; i < labels.len; i++)
+        if (!read_label(labels.at[i], out, st))
+            goto done;
+    if (!numtab_intern(&out->context_ids, (uint64_t)entry.id, &index, st) ||
         !vec_resize(&out->contexts, out->context_ids.len, st))
-        return false;
+        goto done;
     out->contexts.at[index] = (struct jfr_label_run){first, out->labels.len - first};
-    return true;
+    ok = true;
+done:
+    vec_release(&labels);
+    return ok;
 }
 
 bool jfr_snapshot_read(struct str bytes, struct jfr_snapshot *out, struct status *st) {
@@ -144,10 +151,13 @@ bool jfr_add_labels(const struct jfr_snapshot *snapshot, const struct jfr_contex
     if (context->id && numtab_find(&snapshot->context_ids, context->id, &index) &&
         !add_context(&l, snapshot->contexts.at[index], st))
         return false;
-    if (context->span_name && numtab_find(&snapshot->string_ids, context->span_name, &index) &&
-        (!copy_string(&l, &index, st) || !set(&l, STR("span_name"), index, st)))
-        return false;
+    if (context->span_name && numtab_find(&snapshot->string_ids, context->span_name, &index)) {
+        if (!copy_string(&l, &index, st) || !set(&l, STR("span_name"), index, st))
+            return false;
+    }
     if (context->span_id && !set_id(&l, STR("profile_id"), &context->span_id, 1, st))
         return false;
-    return (!trace[0] && !trace[1]) || set_id(&l, STR("trace_id"), trace, 2, st);
+    if (!trace[0] && !trace[1])
+        return true;
+    return set_id(&l, STR("trace_id"), trace, 2, st);
 }

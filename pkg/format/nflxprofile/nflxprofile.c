@@ -9,7 +9,7 @@
 #include "pkg/format/nflxprofile/message.h"
 
 /* A sample's cpu, pid and tid. */
-struct place {
+struct thread {
     uint64_t numbers[NFLX_VALUE];
 };
 
@@ -19,12 +19,13 @@ struct builder {
     struct nflx_message m;
     struct paths paths; /* the first are the nodes, in their order */
     struct ids leaves;  /* of each node, the path at which its samples lie; or PATHS_NONE */
-    VEC(struct place) places;
-    struct hashindex place_index;
-    VEC(struct sample) place_labels;
+    VEC(struct thread) threads;
+    struct hashindex thread_index;
+    VEC(struct sample) thread_labels;
 };
 
-/* Two doubles, as fields 1 and 2. No other format starts so, and damage is the reader's to tell. */
+/* Two doubles, as fields 1 and 2. No other format starts so. Nothing more is checked, so that
+ * a damaged file gets this reader's message. */
 static bool detect_nflxprofile(struct str bytes) {
     return bytes.len >= 10 && bytes.ptr[0] == 0x09 && bytes.ptr[9] == 0x11;
 }
@@ -117,42 +118,39 @@ static bool has_column(const struct builder *b, size_t column) {
     return b->m.flags[column] && b->m.columns[column].len >= b->m.samples.len;
 }
 
-static bool add_labels(struct builder *b, const struct place *place, struct status *st) {
+static bool add_labels(struct builder *b, const struct thread *thread, struct status *st) {
     static const char *const names[] = {[NFLX_CPU] = "cpu", [NFLX_PID] = "pid", [NFLX_TID] = "tid"};
     struct sample labels = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char text[24];
-        (void)snprintf(text, sizeof text, "%" PRIu64, place->numbers[i]);
+        (void)snprintf(text, sizeof text, "%" PRIu64, thread->numbers[i]);
         if (has_column(b, i) &&
             !profile_add_label(b->profile, str_from(names[i]), str_from(text), &labels, st))
             return false;
     }
-    return vec_push(&b->place_labels, labels, st);
+    return vec_push(&b->thread_labels, labels, st);
 }
 
 static bool add_sample(struct builder *b, size_t index, struct status *st) {
     uint64_t id = b->m.samples.at[index];
     uint64_t value = has_column(b, NFLX_VALUE) ? b->m.columns[NFLX_VALUE].at[index] : 0;
-    struct place place = {0};
-    for (size_t i = 0; i < COUNT_OF(place.numbers); i++)
-        place.numbers[i] = has_column(b, i) ? b->m.columns[i].at[index] : 0;
+    struct thread thread = {0};
+    for (size_t i = 0; i < COUNT_OF(thread.numbers); i++)
+        thread.numbers[i] = has_column(b, i) ? b->m.columns[i].at[index] : 0;
     uint32_t node, known;
     if (!find_node(b, id, &node, st) ||
-        !intern_item(&b->places, &b->place_index, &place, &known, st) ||
-        (known == b->place_labels.len && !add_labels(b, &place, st)))
+        !intern_item(&b->threads, &b->thread_index, &thread, &known, st))
+        return false;
+    if (known == b->thread_labels.len && !add_labels(b, &thread, st))
         return false;
     if (b->leaves.at[node] == PATHS_NONE)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "node %" PRIu64 " has no parent", id);
     if (value > INT64_MAX)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "its value is more than 2^63");
     struct sample sample = paths_sample(b->leaves.at[node]);
-    sample.first_label = b->place_labels.at[known].first_label;
-    sample.label_count = b->place_labels.at[known].label_count;
+    sample.first_label = b->thread_labels.at[known].first_label;
+    sample.label_count = b->thread_labels.at[known].label_count;
     return profile_add_sample(b->profile, sample, (const int64_t[]){1, (int64_t)value}, st);
-}
-
-static bool bad_time(struct status *st) {
-    return status_fail(st, STATUS_INVALID_ARGUMENT, "a time is out of range");
 }
 
 static bool add_samples(struct builder *b, struct status *st) {
@@ -164,13 +162,15 @@ static bool add_samples(struct builder *b, struct status *st) {
                            m->samples.len, m->deltas.len);
     if (m->start < 0 || !reader_round(m->start * 1e9L, &start) ||
         !reader_round(m->end * 1e9L, &end))
-        return bad_time(st);
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "a time is out of range");
     if (has_column(b, NFLX_VALUE) && !profile_add_type(b->profile, STR("value"), STR("count"), st))
         return false;
     for (size_t i = 0; i < m->samples.len; i++) {
         elapsed += m->deltas.at[i];
-        if (!(reader_round(elapsed * 1e9L, &offset) || bad_time(st)) || !add_sample(b, i, st) ||
-            !vec_push(&b->profile->offsets, offset > 0 ? offset : 0, st))
+        if (!reader_round(elapsed * 1e9L, &offset))
+            return status_fail(st, STATUS_INVALID_ARGUMENT, "sample %zu: a time is out of range",
+                               i);
+        if (!add_sample(b, i, st) || !vec_push(&b->profile->offsets, offset > 0 ? offset : 0, st))
             return status_wrap(st, "sample %zu", i);
         end = start + offset > end ? start + offset : end;
     }
@@ -187,9 +187,9 @@ static bool read_nflxprofile(struct str bytes, const struct format_options *opti
     nflx_release(&b.m);
     vec_release(&b.paths);
     vec_release(&b.leaves);
-    vec_release(&b.places);
-    hashindex_release(&b.place_index);
-    vec_release(&b.place_labels);
+    vec_release(&b.threads);
+    hashindex_release(&b.thread_index);
+    vec_release(&b.thread_labels);
     return ok;
 }
 

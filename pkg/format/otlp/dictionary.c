@@ -19,8 +19,9 @@ static const char *const entry_names[OTLP_TABLE_COUNT] = {
 
 bool otlp_blame_version(struct status *st) {
     struct status cause = *st;
-    return cause.code == STATUS_INVALID_ARGUMENT &&
-           status_fail(st, cause.code,
+    if (cause.code != STATUS_INVALID_ARGUMENT)
+        return false;
+    return status_fail(st, cause.code,
                        "%.300s; the sender may use an older OTLP schema, whose fields are "
                        "numbered differently: opentelemetry-proto 1.10 or later is needed",
                        cause.message);
@@ -116,8 +117,9 @@ static bool read_value(struct otlp_dictionary *dictionary, struct str bytes, str
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "an attribute's value nests more than %d deep", OTLP_MAX_VALUE_DEPTH);
     struct nano_list items = {0};
-    bool ok = read_scalar(dictionary, bytes, &items, out, st) &&
-              (items.len != 1 || read_scalar(dictionary, items.at[0], &items, out, st));
+    bool ok = read_scalar(dictionary, bytes, &items, out, st);
+    if (ok && items.len == 1) /* an array of one stands for its item */
+        ok = read_scalar(dictionary, items.at[0], &items, out, st);
     vec_release(&items);
     return ok;
 }
@@ -130,10 +132,12 @@ bool otlp_read_attributes(struct otlp_dictionary *dictionary, const struct nano_
         struct str value = {0};
         otlp_KeyValue pair = {.key = NANO_BYTES(&nano, &label.name),
                               .value = NANO_BYTES(&nano, &value)};
-        if (!nano_decode(&nano, messages->at[i], otlp_KeyValue_fields, &pair, "an attribute") ||
-            (pair.key_strindex &&
-             !otlp_entry(dictionary, OTLP_STRINGS, pair.key_strindex, &label.name, st)) ||
-            !read_value(dictionary, value, &label.value, st) || !vec_push(out, label, st))
+        if (!nano_decode(&nano, messages->at[i], otlp_KeyValue_fields, &pair, "an attribute"))
+            return false;
+        if (pair.key_strindex &&
+            !otlp_entry(dictionary, OTLP_STRINGS, pair.key_strindex, &label.name, st))
+            return false;
+        if (!read_value(dictionary, value, &label.value, st) || !vec_push(out, label, st))
             return false;
     }
     return true;

@@ -95,8 +95,9 @@ static bool is_cpu(const struct profile *profile) {
     return str_is(profile_str(profile, profile->name), OTLP_CPU_NAME);
 }
 
-/* Leaves out the profiles that got no samples, and puts one of CPU time first. */
-static bool tidy(struct profile_list *list, struct status *st) {
+/* Leaves out the profiles that got no samples, and puts one of CPU time first. If none is left,
+ * it adds an empty one. */
+static bool order_profiles(struct profile_list *list, struct status *st) {
     size_t kept = 0;
     for (size_t i = 0; i < list->len; i++) {
         struct profile *profile = list->at[i];
@@ -109,8 +110,10 @@ static bool tidy(struct profile_list *list, struct status *st) {
         list->at[place] = profile;
     }
     list->len = kept;
-    struct profile *blank = kept ? NULL : profile_list_add(list, st);
-    return kept || (blank && profile_add_type(blank, STR("samples"), STR("count"), st));
+    if (kept)
+        return true;
+    struct profile *blank = profile_list_add(list, st);
+    return blank && profile_add_type(blank, STR("samples"), STR("count"), st);
 }
 
 bool otlp_read(struct str protobuf, struct format_result *out, struct status *st) {
@@ -124,7 +127,7 @@ bool otlp_read(struct str protobuf, struct format_result *out, struct status *st
     vec_release(&r.attributes);
     buf_release(&r.service);
     otlp_dictionary_release(&r.dictionary);
-    return ok ? tidy(&out->profiles, st) : status_wrap(st, "OTLP");
+    return ok ? order_profiles(&out->profiles, st) : status_wrap(st, "OTLP");
 }
 
 bool otlp_read_json(struct str json, struct format_result *out, struct status *st) {

@@ -27,6 +27,13 @@ struct converter {
     struct otlp_attributes attributes;
 };
 
+/* What a Sample says, besides the lists that the converter holds. */
+struct sample_fields {
+    int32_t stack_index, link_index;
+    size_t timestamps;  /* how many */
+    struct str service; /* empty unless an attribute names one */
+};
+
 static bool choose_type(struct converter *c, struct status *st) {
     const otlp_Profile *h = c->header;
     struct otlp_dictionary *d = c->dictionary;
@@ -69,16 +76,19 @@ static bool add_own_label(struct converter *c, struct profile *profile, struct n
 static bool add_own_labels(struct converter *c, struct profile *profile, struct str service,
                            struct status *st) {
     struct labels attributes = c->origin->attributes;
+    const struct label first[] = {{STR(LABEL_SERVICE), service}, {STR("__otel__"), STR("true")}};
     struct numtab names = {0};
-    bool ok = add_own_label(c, profile, &names, (struct label){STR(LABEL_SERVICE), service}, st) &&
-              add_own_label(c, profile, &names, (struct label){STR("__otel__"), STR("true")}, st);
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(first); i++)
+        ok = add_own_label(c, profile, &names, first[i], st);
     for (size_t i = 0; ok && i < attributes.len; i++)
         ok = add_own_label(c, profile, &names, attributes.at[i], st);
     numtab_release(&names);
-    return ok && (!labels_get(attributes, STR(LABEL_SERVICE)).len ||
-                  status_fail(st, STATUS_INVALID_ARGUMENT,
-                              "attribute " LABEL_SERVICE " repeats the label that " OTLP_SERVICE_KEY
-                              " gives"));
+    if (ok && labels_get(attributes, STR(LABEL_SERVICE)).len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "attribute " LABEL_SERVICE " repeats the label that " OTLP_SERVICE_KEY
+                           " gives");
+    return ok;
 }
 
 static bool describe(struct converter *c, struct profile *profile, struct status *st) {
@@ -128,7 +138,8 @@ static int compare_numbers(const void *a, const void *b) {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Values that were read as indexes are likely to repeat, which attributes must not. */
+/* A sample may not have one attribute twice. This also catches the older schema, whose values are
+ * read as attribute indexes and are likely to repeat. */
 static bool check_distinct(struct nano_numbers *indexes, struct status *st) {
     vec_sort(indexes->at, indexes->len, sizeof *indexes->at, compare_numbers);
     for (size_t i = 1; i < indexes->len; i++)
@@ -164,8 +175,9 @@ static bool sample_value(const struct converter *c, size_t timestamps, int64_t *
     *out = c->values.len ? 0 : (int64_t)timestamps;
     for (size_t i = 0; i < c->values.len; i++)
         overflow |= __builtin_add_overflow(*out, (int64_t)c->values.at[i], out);
-    return (!overflow && !__builtin_mul_overflow(*out, c->type.scale, out)) ||
-           status_fail(st, STATUS_INVALID_ARGUMENT, "its value overflows");
+    if (overflow || __builtin_mul_overflow(*out, c->type.scale, out))
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "its value overflows");
+    return true;
 }
 
 static bool add_id(struct profile *profile, struct str name, struct str id, size_t size,
@@ -188,8 +200,8 @@ static bool add_link(struct converter *c, int32_t index, struct profile *profile
            add_id(profile, STR("trace_id"), trace, OTLP_TRACE_ID_SIZE, sample, st);
 }
 
-static bool add_sample(struct converter *c, struct otlp_stacks *output, const otlp_Sample *from,
-                       int64_t value, struct status *st) {
+static bool add_sample(struct converter *c, struct otlp_stacks *output,
+                       const struct sample_fields *from, int64_t value, struct status *st) {
     struct sample sample;
     if (!otlp_stacks_copy(output, from->stack_index, &sample, st))
         return false;
@@ -202,27 +214,36 @@ static bool add_sample(struct converter *c, struct otlp_stacks *output, const ot
     return profile_add_sample(output->profile, sample, &value, st);
 }
 
-static bool read_sample(struct converter *c, struct str bytes, struct status *st) {
+/* Fills `values` and `attributes`. A sample of an older schema fails here, if anywhere. */
+static bool decode_sample(struct converter *c, struct str bytes, struct sample_fields *sample,
+                          struct status *st) {
+    if (has_old_numbering(c, bytes))
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "its fields are in the wrong places");
     struct nano nano = {.st = st};
-    size_t timestamps = 0;
-    otlp_Sample sample = {.attribute_indices = NANO_VARINTS(&nano, &c->attribute_indexes),
-                          .values = NANO_VARINTS(&nano, &c->values),
-                          .timestamps_unix_nano = NANO_COUNT_FIXED64(&nano, &timestamps)};
+    otlp_Sample decoded = {.attribute_indices = NANO_VARINTS(&nano, &c->attribute_indexes),
+                           .values = NANO_VARINTS(&nano, &c->values),
+                           .timestamps_unix_nano = NANO_COUNT_FIXED64(&nano, &sample->timestamps)};
     c->attribute_indexes.len = c->values.len = 0;
-    struct str service = {0};
-    bool ok = (!has_old_numbering(c, bytes) ||
-               status_fail(st, STATUS_INVALID_ARGUMENT, "its fields are in the wrong places")) &&
-              nano_decode(&nano, bytes, otlp_Sample_fields, &sample, "it") &&
-              (c->values.len || timestamps ||
-               status_fail(st, STATUS_INVALID_ARGUMENT, "it has neither values nor timestamps")) &&
-              read_attributes(c, &service, st);
-    if (!ok)
+    if (!nano_decode(&nano, bytes, otlp_Sample_fields, &decoded, "it"))
+        return false;
+    if (!c->values.len && !sample->timestamps)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "it has neither values nor timestamps");
+    sample->stack_index = decoded.stack_index;
+    sample->link_index = decoded.link_index;
+    return read_attributes(c, &sample->service, st);
+}
+
+static bool read_sample(struct converter *c, struct str bytes, struct status *st) {
+    struct sample_fields sample = {0};
+    if (!decode_sample(c, bytes, &sample, st))
         return otlp_blame_version(st);
-    uint32_t output = 0;
     int64_t value;
-    return sample_value(c, timestamps, &value, st) &&
-           (!service.len || find_output(c, service, &output, st)) &&
-           add_sample(c, &c->outputs.at[output], &sample, value, st);
+    if (!sample_value(c, sample.timestamps, &value, st))
+        return false;
+    uint32_t output = 0; /* that of the resource's service */
+    if (sample.service.len && !find_output(c, sample.service, &output, st))
+        return false;
+    return add_sample(c, &c->outputs.at[output], &sample, value, st);
 }
 
 bool otlp_read_profile(struct otlp_dictionary *dictionary, const struct otlp_origin *origin,
@@ -233,9 +254,11 @@ bool otlp_read_profile(struct otlp_dictionary *dictionary, const struct otlp_ori
     struct converter c = {
         .dictionary = dictionary, .origin = origin, .header = &header, .out = out};
     uint32_t first;
-    bool ok =
-        (nano_decode(&nano, bytes, otlp_Profile_fields, &header, "it") || otlp_blame_version(st)) &&
-        choose_type(&c, st) && find_output(&c, origin->service, &first, st);
+    bool ok;
+    if (nano_decode(&nano, bytes, otlp_Profile_fields, &header, "it"))
+        ok = choose_type(&c, st) && find_output(&c, origin->service, &first, st);
+    else
+        ok = otlp_blame_version(st);
     for (size_t i = 0; ok && i < samples.len; i++)
         ok = read_sample(&c, samples.at[i], st) || status_wrap(st, "sample %zu", i + 1);
     for (size_t i = 0; i < c.outputs.len; i++)

@@ -3,15 +3,15 @@
 #define FORMAT_OTLP_STACKS_H
 #include "pkg/format/otlp/dictionary.h"
 
-struct otlp_stacks { /* {0} but for the first two, which are borrowed, is ready */
+struct otlp_stacks { /* set the first two, which are borrowed, and zero the rest */
     struct otlp_dictionary *dictionary;
     struct profile *profile;
 
     /* Private. The dictionary's indexes, in the order of their copies. */
     struct numtab stacks, locations, functions;
     struct numtab mappings; /* with whether the copy has functions; the first copy is mapping 1 */
-    VEC(struct sample) frames;     /* of each stack */
-    VEC(struct otlp_place) places; /* of each location */
+    VEC(struct sample) frames;                /* of each stack */
+    VEC(struct otlp_location_source) sources; /* of each location */
 };
 
 /* `out` gets the frames, and no labels. */

@@ -13,8 +13,9 @@ bool perf_event_begin(struct perf_event *event, const struct perf_header *header
     bool counts_too = !out->profiles.len && !str_is(name, "samples");
     event->options = options;
     event->profile = reader_begin(out, name, is_time ? STR("nanoseconds") : STR("count"), st);
-    return event->profile && reader_label(event->profile, "event", header->event, st) &&
-           (!counts_too || profile_add_type(event->profile, STR("samples"), STR("count"), st));
+    if (!event->profile || !reader_label(event->profile, "event", header->event, st))
+        return false;
+    return !counts_too || profile_add_type(event->profile, STR("samples"), STR("count"), st);
 }
 
 void perf_event_release(struct perf_event *event) {
@@ -67,8 +68,9 @@ bool perf_event_open(struct perf_event *event, const struct perf_header *header,
     event->time = time;
     event->period = header->period < 0 ? 1 : header->period;
     event->stack.len = 0;
-    return strtab_intern(&event->thread_text, header->thread, &event->thread, st) &&
-           (event->thread < event->threads.len || add_thread(event, header->thread, st));
+    if (!strtab_intern(&event->thread_text, header->thread, &event->thread, st))
+        return false;
+    return event->thread < event->threads.len || add_thread(event, header->thread, st);
 }
 
 bool perf_event_knows(const struct perf_event *event, struct str symbol) {
@@ -82,10 +84,11 @@ bool perf_event_frame(struct perf_event *event, struct str symbol, struct status
     uint32_t id;
     if (!strtab_intern(&symbols->text, symbol, &id, st))
         return false;
-    if (id == symbols->ends.len &&
-        (!perf_add_symbol(event->profile, symbol, is_java, &symbols->locations, st) ||
-         !vec_push(&symbols->ends, (uint32_t)symbols->locations.len, st)))
-        return false;
+    if (id == symbols->ends.len) {
+        if (!perf_add_symbol(event->profile, symbol, is_java, &symbols->locations, st) ||
+            !vec_push(&symbols->ends, (uint32_t)symbols->locations.len, st))
+            return false;
+    }
     for (uint32_t i = id ? symbols->ends.at[id - 1] : 0; i < symbols->ends.at[id]; i++)
         if (!vec_push(&event->stack, symbols->locations.at[i], st))
             return false;

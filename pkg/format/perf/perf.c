@@ -18,7 +18,7 @@ struct perf {
     struct strtab event_names;
     VEC(struct perf_event) events;
     struct perf_event *open; /* that of the sample being read, or NULL */
-    bool frame_in_header;    /* which gives way if a call graph follows */
+    bool frame_in_header;    /* that frame is dropped if a call graph follows */
     bool after_frame, after_blank;
     int64_t time, earliest, latest; /* -1 until a sample has one */
     struct skipped skipped;
@@ -29,7 +29,8 @@ static bool is_comment(struct str line) {
     return line.ptr[0] == '#';
 }
 
-/* A folded line ends in a number, and its names can look like anything. */
+/* A folded line can parse as a header too. It ends in a number, so such a line counts as a header
+ * only if it has a time and a thread. */
 static bool is_sure_header(struct str line) {
     struct perf_header header;
     struct perf_ids ids;
@@ -58,8 +59,11 @@ static bool detect_perf(struct str bytes) {
         if (!line.len || is_comment(line))
             continue;
         bool is_header = is_sure_header(line);
-        if ((after_header ? is_header || perf_parse_frame(line, &symbol) : is_header && !seen) ||
-            starts_bare_sample(previous, line))
+        if (is_header && (after_header || !seen))
+            return true;
+        if (after_header && perf_parse_frame(line, &symbol))
+            return true;
+        if (starts_bare_sample(previous, line))
             return true;
         after_header = is_header;
         previous = line;
@@ -82,10 +86,11 @@ static bool find_event(struct perf *p, const struct perf_header *header, struct 
         return false;
     if (id == MAX_EVENTS)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "more than %d kinds of event", MAX_EVENTS);
-    if (id == p->events.len &&
-        (!vec_resize(&p->events, id + 1, st) ||
-         !perf_event_begin(&p->events.at[id], header, p->options, p->out, st)))
-        return false;
+    if (id == p->events.len) {
+        if (!vec_resize(&p->events, id + 1, st) ||
+            !perf_event_begin(&p->events.at[id], header, p->options, p->out, st))
+            return false;
+    }
     p->open = &p->events.at[id];
     return true;
 }
@@ -120,13 +125,16 @@ static bool open_sample(struct perf *p, const struct perf_header *header, bool i
     return ok;
 }
 
-/* It may have been a header, whose frames must not join the sample before it. */
+/* A line that cannot be read may have been a header. If it follows a blank line, the open sample is
+ * closed, so that the frames under it do not join that sample. */
 static bool skip_line(struct perf *p, const struct lines *lines, struct str line,
                       struct status *st) {
     skipped_add(&p->skipped, lines);
     p->stray.len = 0;
     buf_str(&p->stray, line);
-    return buf_ok(&p->stray, st) && (!p->after_blank || close_sample(p, st));
+    if (!buf_ok(&p->stray, st))
+        return false;
+    return !p->after_blank || close_sample(p, st);
 }
 
 static bool open_bare_sample(struct perf *p, struct status *st) {
