@@ -76,7 +76,7 @@ static inline bool intern_bytes(void *at, size_t *len, size_t *cap, struct hashi
     while (hashindex_next(&probe, id))
         if (memcmp(items + *id * size, item, size) == 0)
             return true;
-    if (!vec_room(at, cap, *len, 1, size, st) || !hashindex_add(index, hash, *len, st))
+    if (!vec_ensure(at, cap, *len, 1, size, st) || !hashindex_add(index, hash, *len, st))
         return false;
     memcpy(&items, at, sizeof items);
     memcpy(items + *len * size, item, size);

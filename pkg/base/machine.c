@@ -15,7 +15,8 @@ static size_t least_of(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-/* The kernel gives such a file in one read. Empty if there is none. */
+/* Reads a file of /proc or /sys, which the kernel gives in one read. Empty if there is none. It
+ * must not allocate, as the allocator calls machine_resident. */
 static struct str read_small(const char *path, char *text, size_t size) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -44,10 +45,10 @@ typedef size_t group_limit(const char *directory);
 
 static size_t group_memory(const char *directory) {
     uint64_t bytes;
-    return read_numbers(directory, "memory.max", &bytes, 1) ||
-                   read_numbers(directory, "memory.limit_in_bytes", &bytes, 1)
-               ? bytes
-               : SIZE_MAX;
+    if (read_numbers(directory, "memory.max", &bytes, 1) ||
+        read_numbers(directory, "memory.limit_in_bytes", &bytes, 1))
+        return bytes;
+    return SIZE_MAX;
 }
 
 static size_t group_cores(const char *directory) {

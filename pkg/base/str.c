@@ -1,5 +1,11 @@
 #include "pkg/base/str.h"
 
+#include <strings.h>
+
+bool str_equal_ignoring_case(struct str a, struct str b) {
+    return a.len == b.len && (!a.len || strncasecmp(a.ptr, b.ptr, a.len) == 0);
+}
+
 size_t str_find(struct str s, struct str part) {
     if (!part.len)
         return 0;

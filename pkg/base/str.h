@@ -28,6 +28,8 @@ static inline bool str_equal(struct str a, struct str b) {
     return a.len == b.len && (!a.len || memcmp(a.ptr, b.ptr, a.len) == 0);
 }
 
+bool str_equal_ignoring_case(struct str a, struct str b); /* for ASCII text */
+
 static inline bool str_is(struct str s, const char *text) {
     return str_equal(s, str_from(text));
 }

@@ -14,7 +14,7 @@
 
 /* Room for `extra` more items, which may move the others. */
 #define vec_reserve(v, extra, st) \
-    vec_room(&(v)->at, &(v)->cap, (v)->len, (extra), sizeof *(v)->at, (st))
+    vec_ensure(&(v)->at, &(v)->cap, (v)->len, (extra), sizeof *(v)->at, (st))
 
 /* A compound literal as `item` needs parentheses around it. */
 #define vec_push(v, item, st) (vec_reserve(v, 1, st) && ((v)->at[(v)->len++] = (item), true))
@@ -33,8 +33,8 @@ bool vec_grow(void *at, size_t *cap, size_t len, size_t extra, size_t item, stru
 bool vec_set_length(void *at, size_t *cap, size_t *len, size_t count, size_t item,
                     struct status *st);
 
-static inline bool vec_room(void *at, size_t *cap, size_t len, size_t extra, size_t item,
-                            struct status *st) {
+static inline bool vec_ensure(void *at, size_t *cap, size_t len, size_t extra, size_t item,
+                              struct status *st) {
 #ifndef __clang_analyzer__ /* it cannot know that a vector with room has an array */
     if (__builtin_expect(*cap - len >= extra, 1))
         return true;

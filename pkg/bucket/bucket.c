@@ -81,7 +81,8 @@ bool bucket_read(struct bucket *bucket, const char *key, const struct bucket_ran
             ok = bucket_fail_short(&ranges[i], st);
         bytes += ranges[i].len;
     }
-    ok = ok && (!bytes || bucket->backend->read(bucket, key, ranges, count, st));
+    if (ok && bytes)
+        ok = bucket->backend->read(bucket, key, ranges, count, st);
     return call_end(&call, ok, bytes, st);
 }
 

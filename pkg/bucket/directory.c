@@ -50,7 +50,7 @@ static struct path path_of(const struct directory *dir, const char *key) {
     return path;
 }
 
-/* With the lock held, as are the next two. */
+/* Syncs the folder in `unsynced`, if there is one. With the lock held, as are the next two. */
 static bool sync_pending(struct directory *dir, struct status *st) {
     if (dir->unsynced[0] && !disk_sync_path(dir->disk, dir->unsynced, st))
         return status_wrap(st, "folder %s", dir->unsynced);
@@ -91,16 +91,22 @@ static bool open_object(struct directory *dir, const char *key, int flags, int *
 /* Closes `fd`. */
 static bool read_whole(struct directory *dir, int fd, struct buf *out,
                        struct bucket_version *version, struct status *st) {
+    bool ok = false;
     uint64_t size;
-    bool ok = disk_size(fd, &size, st) && (buf_reserve(out, size) || buf_ok(out, st)) &&
-              disk_read(dir->disk, fd, &(struct bucket_range){0, size, out->ptr + out->len}, st);
-    close(fd);
-    if (!ok)
-        return false;
+    if (!disk_size(fd, &size, st))
+        goto done;
+    (void)buf_reserve(out, size);
+    if (!buf_ok(out, st))
+        goto done;
+    if (!disk_read(dir->disk, fd, &(struct bucket_range){0, size, out->ptr + out->len}, st))
+        goto done;
     if (version)
         *version = bucket_version_of(str_bytes(out->ptr + out->len, size));
     out->len += size;
-    return true;
+    ok = true;
+done:
+    close(fd);
+    return ok;
 }
 
 static bool get_object(struct bucket *bucket, const char *key, struct buf *out,
@@ -178,8 +184,11 @@ static void draft_release(struct directory *dir, struct draft *draft) {
 static bool check_version(struct directory *dir, const char *key,
                           const struct bucket_version *expected, struct status *st) {
     int fd;
-    if (!open_object(dir, key, O_RDONLY, &fd, st))
-        return st->code == STATUS_NOT_FOUND && (!expected || bucket_fail_condition(expected, st));
+    if (!open_object(dir, key, O_RDONLY, &fd, st)) {
+        if (st->code != STATUS_NOT_FOUND)
+            return false;
+        return !expected || bucket_fail_condition(expected, st);
+    }
     if (!expected) {
         close(fd);
         return bucket_fail_condition(NULL, st);
@@ -188,7 +197,9 @@ static bool check_version(struct directory *dir, const char *key,
     struct bucket_version found;
     bool ok = read_whole(dir, fd, &content, &found, st);
     buf_release(&content);
-    return ok && (strcmp(found.text, expected->text) == 0 || bucket_fail_condition(expected, st));
+    if (ok && strcmp(found.text, expected->text) != 0)
+        return bucket_fail_condition(expected, st);
+    return ok;
 }
 
 static bool put_object(struct bucket *bucket, const char *key, struct str bytes,
@@ -209,15 +220,19 @@ static bool put_object(struct bucket *bucket, const char *key, struct str bytes,
     return ok;
 }
 
+/* With the lock held. */
+static bool remove_file(struct directory *dir, const char *path, struct status *st) {
+    if (dir->disk->unlink(dir->disk, path) == 0)
+        return sync_entry(dir, path, st);
+    bool is_absent = errno == ENOENT || errno == ENOTDIR || errno == EISDIR;
+    return is_absent || disk_fail("delete", st);
+}
+
 static bool remove_object(struct bucket *bucket, const char *key, struct status *st) {
     struct directory *dir = (struct directory *)bucket;
     struct path path = path_of(dir, key);
     pthread_mutex_lock(&dir->lock);
-    bool ok = sync_pending(dir, st);
-    if (ok && dir->disk->unlink(dir->disk, path.text) == 0)
-        ok = sync_entry(dir, path.text, st);
-    else if (ok)
-        ok = errno == ENOENT || errno == ENOTDIR || errno == EISDIR || disk_fail("delete", st);
+    bool ok = sync_pending(dir, st) && remove_file(dir, path.text, st);
     pthread_mutex_unlock(&dir->lock);
     return ok;
 }
@@ -234,8 +249,9 @@ static bool create_object(struct directory *dir, const char *key, int *fd, struc
 /* Synced at once: were it left to the next sync, a power cut could keep new bytes with the old
  * tail behind them. */
 static bool cut_back(struct disk *disk, int fd, uint64_t size, struct status *st) {
-    return (disk->ftruncate(disk, fd, (off_t)size) == 0 && disk->fdatasync(disk, fd) == 0) ||
-           disk_fail("truncate", st);
+    if (disk->ftruncate(disk, fd, (off_t)size) != 0 || disk->fdatasync(disk, fd) != 0)
+        return disk_fail("truncate", st);
+    return true;
 }
 
 static bool fail_gap(uint64_t size, uint64_t offset, struct status *st) {
@@ -251,13 +267,18 @@ static bool write_tail(struct disk *disk, int fd, uint64_t offset, struct str by
         return false;
     if (size < offset)
         return fail_gap(size, offset, st);
-    if ((size == offset || cut_back(disk, fd, offset, st)) &&
-        disk_write(disk, fd, offset, bytes, st) &&
-        (!durable || disk->fdatasync(disk, fd) == 0 || disk_fail("sync", st)))
-        return true;
+    if (size > offset && !cut_back(disk, fd, offset, st))
+        goto undo;
+    if (!disk_write(disk, fd, offset, bytes, st))
+        goto undo;
+    if (durable && disk->fdatasync(disk, fd) != 0) {
+        disk_fail("sync", st);
+        goto undo;
+    }
+    return true;
+undo:
     /* After a failed sync the cache may hold bytes that will never reach the disk. */
-    struct status ignored;
-    (void)cut_back(disk, fd, offset, &ignored);
+    (void)cut_back(disk, fd, offset, &(struct status){0});
     return false;
 }
 
@@ -273,7 +294,8 @@ static bool append_object(struct bucket *bucket, const char *key, uint64_t offse
         is_new = fd >= 0;
     }
     pthread_mutex_unlock(&dir->lock);
-    ok = ok && write_tail(dir->disk, fd, offset, bytes, durable, st);
+    if (ok)
+        ok = write_tail(dir->disk, fd, offset, bytes, durable, st);
     if (fd >= 0)
         close(fd);
     struct status ignored;
@@ -387,7 +409,8 @@ static const struct bucket_backend directory_backend = {
 };
 
 /* A process may have been killed between making a folder and syncing its parent, so each ancestor
- * is synced every time. Those that we may not read or cannot write are none of our making. */
+ * is synced every time. One that we may not read or cannot write was not made by us, and is
+ * passed over. */
 static bool make_root(struct directory *dir, struct status *st) {
     struct path path = path_of(dir, "");
     struct path parent = {{path.text[0] == '/' ? '/' : '.'}};
@@ -423,7 +446,7 @@ static bool clear_draft(void *arg, const char *name, const struct stat *about, s
     if (!S_ISREG(about->st_mode) || !str_has_prefix(str_from(name), STR(DIRECTORY_DRAFT)))
         return true;
     struct path path = path_of(dir, name);
-    /* One that cannot be written, such as a snapshot, can still be read. */
+    /* A directory that cannot be written, such as a snapshot, keeps its drafts and can be read. */
     return dir->disk->unlink(dir->disk, path.text) == 0 || errno == EROFS || errno == EACCES ||
            disk_fail("delete an unfinished file", st);
 }

@@ -1,7 +1,5 @@
 #include "pkg/codec/quantity.h"
 
-#include <strings.h>
-
 #include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
 
@@ -52,8 +50,7 @@ bool quantity_size(struct str text, int64_t *out) {
     if (str_has_suffix(text, STR("B")) || str_has_suffix(text, STR("b")))
         text.len--;
     for (size_t i = 0; i < COUNT_OF(size_units); i++)
-        if (strlen(size_units[i].name) == text.len &&
-            (!text.len || strncasecmp(size_units[i].name, text.ptr, text.len) == 0))
+        if (str_equal_ignoring_case(text, str_from(size_units[i].name)))
             return quantity_scaled(number, size_units[i].factor, out);
     return false;
 }

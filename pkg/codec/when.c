@@ -80,8 +80,11 @@ static bool parse_rfc3339(struct str s, int64_t *out) {
         return true;
     int64_t time, zone = 0;
     int seconds = 0;
-    if (!(take(&s, "T") || take(&s, " ")) || !take_hours_and_minutes(&s, &time) ||
-        (take(&s, ":") && !take_field(&s, 2, 60, &seconds)))
+    if (!take(&s, "T") && !take(&s, " "))
+        return false;
+    if (!take_hours_and_minutes(&s, &time))
+        return false;
+    if (take(&s, ":") && !take_field(&s, 2, 60, &seconds))
         return false;
     time += seconds * CLOCK_SECOND + take_fraction(&s);
     bool west = take(&s, "-");
@@ -95,17 +98,27 @@ static bool parse_rfc3339(struct str s, int64_t *out) {
     return !s.len;
 }
 
+/* A Unix time of our era shows its unit by how many digits it has. */
+static int64_t unit_of_timestamp(size_t digits) {
+    switch (digits) {
+    case 13:
+        return CLOCK_MILLISECOND;
+    case 16:
+        return 1000;
+    case 19:
+        return 1;
+    default:
+        return CLOCK_SECOND;
+    }
+}
+
 static bool parse_number(struct str s, int64_t *out) {
     struct str date = s;
     if (s.len == 8 && take_date(&date, "", out))
         return true;
     struct str digits = str_take_run(&s, DIGITS, true);
-    if (!s.len && (digits.len == 13 || digits.len == 16 || digits.len == 19)) {
-        int64_t unit = digits.len == 13 ? CLOCK_MILLISECOND : digits.len == 16 ? 1000 : 1;
-        *out = when_scale(number_of(digits), unit);
-        return true;
-    }
-    *out = when_add(when_scale(number_of(digits), CLOCK_SECOND), take_fraction(&s));
+    int64_t unit = s.len ? CLOCK_SECOND : unit_of_timestamp(digits.len);
+    *out = when_add(when_scale(number_of(digits), unit), take_fraction(&s));
     return digits.len && !s.len;
 }
 

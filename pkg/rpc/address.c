@@ -65,14 +65,22 @@ bool address_is_loopback(const union address *address) {
                           : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
 }
 
-bool address_listen(union address *address, int *fd, struct status *st) {
+/* A failure leaves its errno. */
+static bool bind_and_listen(int fd, union address *address) {
     const int on = 1, off = 0;
     socklen_t size = is_v4(address) ? sizeof address->v4 : sizeof address->v6;
+    if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0)
+        return false;
+    if (!is_v4(address) && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off) != 0)
+        return false;
+    if (bind(fd, &address->any, size) != 0 || listen(fd, SOMAXCONN) != 0)
+        return false;
+    return getsockname(fd, &address->any, &size) == 0;
+}
+
+bool address_listen(union address *address, int *fd, struct status *st) {
     *fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (*fd >= 0 && setsockopt(*fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        (is_v4(address) || setsockopt(*fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off) == 0) &&
-        bind(*fd, &address->any, size) == 0 && listen(*fd, SOMAXCONN) == 0 &&
-        getsockname(*fd, &address->any, &size) == 0)
+    if (*fd >= 0 && bind_and_listen(*fd, address))
         return true;
     int error = errno;
     if (*fd >= 0)

@@ -165,13 +165,17 @@ static bool load(struct auth *auth, bool *changed, struct status *st) {
     struct credentials fresh = {0};
     bool ok = file_read(auth->path, &fresh.text, st);
     *changed = !str_equal(buf_view(&fresh.text), buf_view(&auth->credentials.text));
-    if (ok && *changed && (ok = read_lines(auth->path, &fresh, st))) {
-        pthread_mutex_lock(&auth->lock);
-        struct credentials old = auth->credentials;
-        auth->credentials = fresh;
-        pthread_mutex_unlock(&auth->lock);
-        fresh = old;
-    }
+    if (!ok || !*changed)
+        goto done;
+    ok = read_lines(auth->path, &fresh, st);
+    if (!ok)
+        goto done;
+    pthread_mutex_lock(&auth->lock);
+    struct credentials old = auth->credentials;
+    auth->credentials = fresh;
+    pthread_mutex_unlock(&auth->lock);
+    fresh = old;
+done:
     release(&fresh);
     return ok;
 }
@@ -183,10 +187,11 @@ struct auth *auth_open(const char *path, struct status *st) {
     auth->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     auth->path = mem_strdup(path, st);
     bool changed;
-    if (auth->path && load(auth, &changed, st) &&
-        (auth->credentials.len ||
-         status_fail(st, STATUS_INVALID_ARGUMENT, "%s holds no credentials", path)))
-        return auth;
+    if (auth->path && load(auth, &changed, st)) {
+        if (auth->credentials.len)
+            return auth;
+        status_set(st, STATUS_INVALID_ARGUMENT, "%s holds no credentials", path);
+    }
     auth_close(auth);
     return NULL;
 }
@@ -219,7 +224,8 @@ static bool refuse(struct status *st) {
 static bool look_up(struct auth *auth, const struct str *name, struct str secret,
                     struct arena *arena, struct auth_grant *out, struct status *st) {
     uint8_t digest[SHA256_DIGEST_LENGTH];
-    if (!secret.len) /* an unset variable makes a line for the empty secret */
+    /* A script that hashes an unset variable writes a line for the empty secret. */
+    if (!secret.len)
         return refuse(st);
     if (!hash_secret(secret, digest, st))
         return false;
@@ -228,8 +234,10 @@ static bool look_up(struct auth *auth, const struct str *name, struct str secret
     for (size_t i = 0; i < auth->credentials.len; i++)
         if (CRYPTO_memcmp(auth->credentials.at[i].digest, digest, sizeof digest) == 0)
             found = &auth->credentials.at[i].grant;
-    bool ok = (found && (!name || str_equal(*name, found->name))) || refuse(st);
-    if (ok) {
+    bool ok;
+    if (!found || (name && !str_equal(*name, found->name))) {
+        ok = refuse(st);
+    } else {
         out->scopes = found->scopes;
         ok = arena_str(arena, found->name, &out->name, st) &&
              arena_str(arena, found->tenants, &out->tenants, st);
@@ -248,9 +256,11 @@ bool auth_verify(struct auth *auth, struct str authorization, struct arena *aren
                            "credentials are needed: send a bearer token, or a name and password");
     struct buf pair = {0};
     struct str name, secret;
-    bool ok = base64_decode(given, &pair, st) && str_cut(buf_view(&pair), ':', &name, &secret)
-                  ? look_up(auth, &name, secret, arena, out, st)
-                  : buf_ok(&pair, st) && refuse(st);
+    bool ok = false;
+    if (base64_decode(given, &pair, st) && str_cut(buf_view(&pair), ':', &name, &secret))
+        ok = look_up(auth, &name, secret, arena, out, st);
+    else if (buf_ok(&pair, st)) /* or else it was memory that lacked */
+        ok = refuse(st);
     buf_release(&pair);
     return ok;
 }

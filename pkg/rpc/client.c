@@ -78,15 +78,24 @@ static bool configure(struct client *client, const struct client_options *option
     return !failed || out_of_memory(st);
 }
 
+static bool add_headers(struct client *client, const struct client_options *options,
+                        struct status *st) {
+    if (!add_header(client, "X-Scope-OrgID: ", options->tenant, st) ||
+        !add_header(client, "Authorization: Bearer ", options->token, st) ||
+        !add_header(client, "Accept: ", "*/*; allow-utf8-labelnames=true", st))
+        return false;
+    for (size_t i = 0; i < options->header_count; i++)
+        if (!add_header(client, "", options->headers[i], st))
+            return false;
+    return true;
+}
+
 struct client *client_new(const struct client_options *options, struct status *st) {
     struct client *client = mem_new(struct client, st);
-    bool ok = client && set_url(client, options->url, st) && configure(client, options, st) &&
-              add_header(client, "X-Scope-OrgID: ", options->tenant, st) &&
-              add_header(client, "Authorization: Bearer ", options->token, st) &&
-              add_header(client, "Accept: ", "*/*; allow-utf8-labelnames=true", st);
-    for (size_t i = 0; ok && i < options->header_count; i++)
-        ok = add_header(client, "", options->headers[i], st);
-    if (ok)
+    if (!client)
+        return NULL;
+    if (set_url(client, options->url, st) && configure(client, options, st) &&
+        add_headers(client, options, st))
         return client;
     client_free(client);
     return NULL;
@@ -119,7 +128,9 @@ static bool perform(struct client *client, struct buf *response, struct status *
     if (!buf_ok(response, st))
         return false;
     long http_status = 0;
-    if (result || (result = curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &http_status)))
+    if (!result)
+        result = curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &http_status);
+    if (result)
         return status_fail(
             st, result == CURLE_OPERATION_TIMEDOUT ? STATUS_DEADLINE_EXCEEDED : STATUS_UNAVAILABLE,
             "no answer from %.*s: %s", STR_ARG(buf_view(&client->shown)),

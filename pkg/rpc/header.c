@@ -1,12 +1,9 @@
 #include "pkg/rpc/header.h"
 
-#include <strings.h>
-
 #include "pkg/base/clock.h"
 
 bool header_is(struct str value, const char *text) {
-    return value.len == strlen(text) &&
-           (!value.len || strncasecmp(value.ptr, text, value.len) == 0);
+    return str_equal_ignoring_case(value, str_from(text));
 }
 
 struct str header_main_value(struct str value) {
@@ -62,9 +59,10 @@ bool header_read_grpc_timeout(struct str value, int64_t *timeout, struct status 
                                     CLOCK_MILLISECOND, 1000,         1};
     const char *letter =
         value.len ? memchr(letters, value.ptr[value.len - 1], sizeof letters - 1) : NULL;
-    return (letter && read_duration(str_slice(value, 0, value.len - 1), 8, units[letter - letters],
-                                    timeout)) ||
-           status_fail(st, STATUS_INVALID_ARGUMENT,
+    if (letter &&
+        read_duration(str_slice(value, 0, value.len - 1), 8, units[letter - letters], timeout))
+        return true;
+    return status_fail(st, STATUS_INVALID_ARGUMENT,
                        "grpc-timeout must be 1 to 8 digits and a unit, not \"%.*s\"",
                        STR_ARG(value));
 }

@@ -66,6 +66,14 @@ static bool set_token(struct peer_client *client, const char *token, struct stat
     return buf_ok(&client->authorization, st);
 }
 
+static bool read_roots(const char *path, struct buf *roots, struct status *st) {
+    if (!file_read(path, roots, st))
+        return false;
+    if (!strstr(buf_terminated(roots), "-----BEGIN CERTIFICATE-----"))
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "%s holds no PEM certificate", path);
+    return true;
+}
+
 static bool set_credentials(struct peer_client *client, const struct peer_options *options,
                             struct status *st) {
     if (!options->tls) {
@@ -73,16 +81,16 @@ static bool set_credentials(struct peer_client *client, const struct peer_option
         return true;
     }
     struct buf roots = {0};
-    bool ok =
-        !options->ca_file || (file_read(options->ca_file, &roots, st) &&
-                              (strstr(buf_terminated(&roots), "-----BEGIN CERTIFICATE-----") ||
-                               status_fail(st, STATUS_INVALID_ARGUMENT,
-                                           "%s holds no PEM certificate", options->ca_file)));
-    if (ok)
-        client->credentials = grpc_ssl_credentials_create(roots.ptr, NULL, NULL, NULL);
+    if (options->ca_file && !read_roots(options->ca_file, &roots, st)) {
+        buf_release(&roots);
+        return false;
+    }
+    client->credentials = grpc_ssl_credentials_create(roots.ptr, NULL, NULL, NULL);
     buf_release(&roots);
-    return ok &&
-           (!options->server_name || (client->server_name = mem_strdup(options->server_name, st)));
+    if (!options->server_name)
+        return true;
+    client->server_name = mem_strdup(options->server_name, st);
+    return client->server_name != NULL;
 }
 
 struct peer_client *peer_client_new(const struct peer_options *options, struct status *st) {
@@ -134,7 +142,8 @@ static struct channel *open_channel(struct peer_client *client, const char *addr
         core_number_arg(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, LONGEST_BACKOFF_MS),
         core_number_arg(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, FIRST_BACKOFF_MS),
         core_number_arg(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, LONGEST_BACKOFF_MS),
-        core_number_arg(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, CONNECT_TIMEOUT_MS), /* as it uses it */
+        /* Despite its name, the core takes this as the time that connecting may take. */
+        core_number_arg(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, CONNECT_TIMEOUT_MS),
         core_number_arg(GRPC_ARG_KEEPALIVE_TIME_MS, KEEPALIVE_MS),
         core_number_arg(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, KEEPALIVE_MS),
         core_number_arg(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
@@ -155,7 +164,9 @@ static struct channel *take_channel(struct peer_client *client, const char *addr
     struct channel *channel = LIST_FIRST(&client->channels);
     while (channel && strcmp(channel->target, address) != 0)
         channel = LIST_NEXT(channel, link);
-    if (channel || (channel = open_channel(client, address, st))) {
+    if (!channel)
+        channel = open_channel(client, address, st);
+    if (channel) {
         channel->users++;
         channel->last_used = now;
     }
@@ -224,23 +235,29 @@ static void send_call(struct peer_group *group, struct outgoing *out,
 bool peer_group_start(struct peer_group *group, const struct peer_request *request,
                       struct status *st) {
     struct buf tenants = {0}, body = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < request->tenant_count; i++) {
+    bool ok = false;
+    for (size_t i = 0; i < request->tenant_count; i++) {
+        if (!tenant_check(request->tenants[i], st))
+            goto done;
         buf_text(&tenants, i ? "|" : "");
         buf_str(&tenants, request->tenants[i]);
-        ok = tenant_check(request->tenants[i], st);
     }
     buf_str(&body, request->body);
-    struct outgoing *out =
-        ok && buf_ok(&tenants, st) && buf_ok(&body, st) ? mem_new(struct outgoing, st) : NULL;
-    ok = out && (out->channel = take_channel(group->client, request->address, st));
-    if (ok) {
-        out->tag = request->tag;
-        LIST_INSERT_HEAD(&group->calls, out, link);
-        send_call(group, out, request, buf_view(&tenants), &body);
-    } else {
+    if (!buf_ok(&tenants, st) || !buf_ok(&body, st))
+        goto done;
+    struct outgoing *out = mem_new(struct outgoing, st);
+    if (!out)
+        goto done;
+    out->channel = take_channel(group->client, request->address, st);
+    if (!out->channel) {
         mem_free(out);
+        goto done;
     }
+    out->tag = request->tag;
+    LIST_INSERT_HEAD(&group->calls, out, link);
+    send_call(group, out, request, buf_view(&tenants), &body);
+    ok = true;
+done:
     buf_release(&tenants);
     buf_release(&body);
     return ok;

@@ -86,14 +86,24 @@ static void fit_open_files(struct server_limits *limits) {
 
 static bool prepare_state(struct server_state *state, struct status *st) {
     const struct server_options *o = &state->options;
-    if (o->auth_file && !(state->auth = auth_open(o->auth_file, st)))
-        return status_wrap(st, "--auth-file");
-    if (o->tls_cert && !(state->tls = tls_open(o->tls_cert, o->tls_key, st)))
-        return status_wrap(st, "TLS");
+    if (o->auth_file) {
+        state->auth = auth_open(o->auth_file, st);
+        if (!state->auth)
+            return status_wrap(st, "--auth-file");
+    }
+    if (o->tls_cert) {
+        state->tls = tls_open(o->tls_cert, o->tls_key, st);
+        if (!state->tls)
+            return status_wrap(st, "TLS");
+    }
     fit_open_files(&state->options.limits);
-    return (state->scheduler = scheduler_new(o->pool, o->limits.max_queued, o->multi_tenant, st)) &&
-           (state->reflection = reflection_new(o->descriptors, o->router, st)) &&
-           health_register(state, st);
+    state->scheduler = scheduler_new(o->pool, o->limits.max_queued, o->multi_tenant, st);
+    if (!state->scheduler)
+        return false;
+    state->reflection = reflection_new(o->descriptors, o->router, st);
+    if (!state->reflection)
+        return false;
+    return health_register(state, st);
 }
 
 static void note_address(const struct server_state *state, const union address *address,
@@ -111,39 +121,58 @@ static void note_address(const struct server_state *state, const union address *
                  LOG_TEXT("address", text));
 }
 
-static bool open_ports(struct server *server, struct status *st) {
+static bool open_http_port(struct server *server, struct status *st) {
     struct server_state *state = &server->state;
     union address address;
-    if (state->options.http_address) {
-        if (!address_resolve(state->options.http_address, &address, st) ||
-            !(server->http = http_port_open(state, &address, st)))
-            return status_wrap(st, "--http");
-        note_address(state, &address, server->http_address);
-    }
-    if (state->options.grpc_address) {
-        bool resolved = address_resolve(state->options.grpc_address, &address, st);
-        if (resolved && state->tls)
-            server->secure_grpc = http_port_open(state, &address, st);
-        else if (resolved)
-            server->grpc = grpc_port_open(state, &address, st);
-        if (!server->grpc && !server->secure_grpc)
-            return status_wrap(st, "--grpc");
-        note_address(state, &address, server->grpc_address);
-    }
+    if (!address_resolve(state->options.http_address, &address, st))
+        return false;
+    server->http = http_port_open(state, &address, st);
+    if (!server->http)
+        return false;
+    note_address(state, &address, server->http_address);
+    return true;
+}
+
+static bool open_grpc_port(struct server *server, struct status *st) {
+    struct server_state *state = &server->state;
+    union address address;
+    if (!address_resolve(state->options.grpc_address, &address, st))
+        return false;
+    if (state->tls)
+        server->secure_grpc = http_port_open(state, &address, st);
+    else
+        server->grpc = grpc_port_open(state, &address, st);
+    if (!server->grpc && !server->secure_grpc)
+        return false;
+    note_address(state, &address, server->grpc_address);
+    return true;
+}
+
+static bool start(struct server *server, struct status *st) {
+    const struct server_options *options = &server->state.options;
+    if (!prepare_state(&server->state, st))
+        return false;
+    server->has_housekeeper =
+        thread_start(&server->housekeeper, "housekeeper", keep_house, server, st);
+    if (!server->has_housekeeper)
+        return false;
+    if (options->http_address && !open_http_port(server, st))
+        return status_wrap(st, "--http");
+    if (options->grpc_address && !open_grpc_port(server, st))
+        return status_wrap(st, "--grpc");
     return true;
 }
 
 struct server *server_start(const struct server_options *options, struct status *st) {
-    struct server *server = check_options(options, st) ? mem_new(struct server, st) : NULL;
+    if (!check_options(options, st))
+        return NULL;
+    struct server *server = mem_new(struct server, st);
     if (!server)
         return NULL;
     server->state.options = *options;
     server->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     server->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    server->has_housekeeper =
-        prepare_state(&server->state, st) &&
-        thread_start(&server->housekeeper, "housekeeper", keep_house, server, st);
-    if (server->has_housekeeper && open_ports(server, st))
+    if (start(server, st))
         return server;
     server_stop(server);
     return NULL;

@@ -70,12 +70,16 @@ static bool load(struct tls *tls, struct status *st) {
         file_read(tls->cert_path, &fresh.cert, st) && file_read(tls->key_path, &fresh.key, st);
     bool changed = !old.context || !str_equal(buf_view(&fresh.cert), buf_view(&old.cert)) ||
                    !str_equal(buf_view(&fresh.key), buf_view(&old.key));
-    if (ok && changed && (ok = make_context(tls, &fresh, st))) {
-        pthread_mutex_lock(&tls->lock);
-        tls->identity = fresh;
-        pthread_mutex_unlock(&tls->lock);
-        fresh = old;
-    }
+    if (!ok || !changed)
+        goto done;
+    ok = make_context(tls, &fresh, st);
+    if (!ok)
+        goto done;
+    pthread_mutex_lock(&tls->lock);
+    tls->identity = fresh;
+    pthread_mutex_unlock(&tls->lock);
+    fresh = old;
+done:
     release(&fresh);
     return ok;
 }

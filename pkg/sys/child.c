@@ -64,8 +64,10 @@ static int describe_start(const struct child *child, posix_spawn_file_actions_t 
     sigfillset(&all);
     int error =
         posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    error = error ? error : posix_spawnattr_setsigmask(attributes, &none);
-    error = error ? error : posix_spawnattr_setsigdefault(attributes, &all);
+    if (!error)
+        error = posix_spawnattr_setsigmask(attributes, &none);
+    if (!error)
+        error = posix_spawnattr_setsigdefault(attributes, &all);
     for (int fd = 0; !error && fd <= STDERR_FILENO; fd++)
         error = posix_spawn_file_actions_adddup2(files, child->streams[fd], fd);
     return error ? error : posix_spawn_file_actions_addclosefrom_np(files, STDERR_FILENO + 1);
@@ -90,10 +92,12 @@ static bool start(struct child *child, struct status *st) {
 }
 
 static bool may_go_on(const struct child *child, struct status *st) {
-    return cancel_check(child->options->cancel, st) &&
-           (clock_steady() < child->deadline ||
-            status_fail(st, STATUS_DEADLINE_EXCEEDED, "%s did not finish in %g s", child->name,
-                        (double)child->options->timeout / CLOCK_SECOND));
+    if (!cancel_check(child->options->cancel, st))
+        return false;
+    if (clock_steady() >= child->deadline)
+        return status_fail(st, STATUS_DEADLINE_EXCEEDED, "%s did not finish in %g s", child->name,
+                           (double)child->options->timeout / CLOCK_SECOND);
+    return true;
 }
 
 static bool read_ready(const struct child *child, struct pollfd *from, struct buf *to,
@@ -117,9 +121,11 @@ static bool read_all(struct child *child, struct buf *out, struct status *st) {
         int ready = poll(child->out, COUNT_OF(child->out), CHECK_EVERY_MS);
         if (ready < 0 && errno != EINTR)
             return fail_with(child, errno, st);
-        if (!may_go_on(child, st) ||
-            (ready > 0 && !(read_ready(child, &child->out[0], out, st) &&
-                            read_ready(child, &child->out[1], &child->errors, st))))
+        if (!may_go_on(child, st))
+            return false;
+        if (ready > 0 && !read_ready(child, &child->out[0], out, st))
+            return false;
+        if (ready > 0 && !read_ready(child, &child->out[1], &child->errors, st))
             return false;
         if (out->len - before > child->options->max_output)
             return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "%s wrote more than %zu bytes",

@@ -148,15 +148,18 @@ static bool set_from_environment(const struct parser *p, struct slot slot, struc
     for (const char *c = slot.flag->name; *c; c++)
         *end++ = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
     const char *text = getenv(name);
-    return !text || !*text || set_value(p, slot, text, st) || status_wrap(st, "%s", name);
+    if (!text || !*text)
+        return true;
+    return set_value(p, slot, text, st) || status_wrap(st, "%s", name);
 }
 
 static bool set_defaults(const struct parser *p, struct status *st) {
     for (const struct flag_group *group = p->groups; group && group->flags; group++) {
         for (const struct flag *flag = group->flags; flag->name; flag++) {
             struct slot slot = slot_of(p->settings, group, flag);
-            if ((flag->fallback && !set_value(p, slot, flag->fallback, st)) ||
-                (group->from_environment && !set_from_environment(p, slot, st)))
+            if (flag->fallback && !set_value(p, slot, flag->fallback, st))
+                return false;
+            if (group->from_environment && !set_from_environment(p, slot, st))
                 return false;
         }
     }

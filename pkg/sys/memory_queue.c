@@ -7,99 +7,101 @@
 #include "pkg/sys/metrics.h"
 #include "pkg/sys/pool.h"
 
-enum { LARGE_FRACTION = 32 };               /* of the limit */
-#define LOOK_AGAIN (20 * CLOCK_MILLISECOND) /* neither cancelling nor freeing wakes a waiter */
+enum { LARGE_FRACTION = 32 };                  /* of the limit */
+#define POLL_INTERVAL (20 * CLOCK_MILLISECOND) /* neither cancelling nor freeing wakes a waiter */
 
 METRIC(second_runs, METRIC_COUNTER, "fornax_query_memory_waits_total",
        "Queries that lacked memory beside others, and waited to run again.", NULL);
 
-struct runner {
+struct query {
     struct mem_claim claim;
-    bool had_company;
-    TAILQ_ENTRY(runner) link;
+    bool ran_beside_others;
+    TAILQ_ENTRY(query) link;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static TAILQ_HEAD(, runner) newcomers = TAILQ_HEAD_INITIALIZER(newcomers), /* first attempts */
-    line = TAILQ_HEAD_INITIALIZER(line); /* its head may be running */
+static TAILQ_HEAD(, query) first_attempts = TAILQ_HEAD_INITIALIZER(first_attempts);
+static TAILQ_HEAD(, query) queue = TAILQ_HEAD_INITIALIZER(queue); /* its head may be running */
 
 static ptrdiff_t large(void) {
     return (ptrdiff_t)(mem_limit() / LARGE_FRACTION);
 }
 
 /* With the lock held, after any change to the lists. */
-static void publish(void) {
-    struct runner *runner;
-    TAILQ_FOREACH(runner, &newcomers, link) {
-        runner->claim.cap = TAILQ_EMPTY(&line) ? 0 : large();
+static void update_caps(void) {
+    struct query *query;
+    TAILQ_FOREACH(query, &first_attempts, link) {
+        query->claim.cap = TAILQ_EMPTY(&queue) ? 0 : large();
     }
     pthread_cond_broadcast(&changed);
 }
 
 /* With the lock held. */
-static bool has_turn(const struct runner *runner) {
-    const struct runner *other;
-    TAILQ_FOREACH(other, &newcomers, link) {
+static bool may_run_again(const struct query *query) {
+    const struct query *other;
+    TAILQ_FOREACH(other, &first_attempts, link) {
         if (other->claim.held > large())
             return false;
     }
-    return runner == TAILQ_FIRST(&line);
+    return query == TAILQ_FIRST(&queue);
 }
 
-static bool await_turn(const struct runner *runner, const struct cancel *cancel,
-                       struct status *st) {
-    bool ok;
+static bool wait_to_run(const struct query *query, const struct cancel *cancel, struct status *st) {
     pool_wait_begin();
     pthread_mutex_lock(&lock);
-    while ((ok = cancel_check(cancel, st)) && !has_turn(runner))
-        (void)clock_wait_until(&changed, &lock, clock_steady() + LOOK_AGAIN);
+    bool ok = cancel_check(cancel, st);
+    while (ok && !may_run_again(query)) {
+        (void)clock_wait_until(&changed, &lock, clock_steady() + POLL_INTERVAL);
+        ok = cancel_check(cancel, st);
+    }
     pthread_mutex_unlock(&lock);
     pool_wait_end();
     return ok || status_wrap(st, "while waiting for memory");
 }
 
-static void arrive(struct runner *runner) {
+static void begin_first_attempt(struct query *query) {
     pthread_mutex_lock(&lock);
-    runner->had_company = !TAILQ_EMPTY(&newcomers) || !TAILQ_EMPTY(&line);
-    if (!TAILQ_EMPTY(&newcomers)) /* any later one came after it, and so knows */
-        TAILQ_FIRST(&newcomers)->had_company = true;
-    TAILQ_INSERT_TAIL(&newcomers, runner, link);
-    publish();
+    query->ran_beside_others = !TAILQ_EMPTY(&first_attempts) || !TAILQ_EMPTY(&queue);
+    if (!TAILQ_EMPTY(&first_attempts)) /* the others found it here, and so have the flag */
+        TAILQ_FIRST(&first_attempts)->ran_beside_others = true;
+    TAILQ_INSERT_TAIL(&first_attempts, query, link);
+    update_caps();
     pthread_mutex_unlock(&lock);
 }
 
-/* Ends the first attempt, and tells whether the runner has joined the line. */
-static bool step_aside(struct runner *runner, bool lacked_memory) {
+/* Whether the query has joined the queue, to run again. */
+static bool end_first_attempt(struct query *query, bool lacked_memory) {
     pthread_mutex_lock(&lock);
-    TAILQ_REMOVE(&newcomers, runner, link);
-    bool again = lacked_memory && runner->had_company;
+    TAILQ_REMOVE(&first_attempts, query, link);
+    bool again = lacked_memory && query->ran_beside_others;
     if (again) {
-        runner->claim = (struct mem_claim){0};
-        TAILQ_INSERT_TAIL(&line, runner, link);
+        query->claim = (struct mem_claim){0};
+        TAILQ_INSERT_TAIL(&queue, query, link);
     }
-    publish();
+    update_caps();
     pthread_mutex_unlock(&lock);
     return again;
 }
 
-static void leave_line(struct runner *runner) {
+static void leave_queue(struct query *query) {
     pthread_mutex_lock(&lock);
-    TAILQ_REMOVE(&line, runner, link);
-    publish();
+    TAILQ_REMOVE(&queue, query, link);
+    update_caps();
     pthread_mutex_unlock(&lock);
 }
 
 bool memory_queue_run(const struct cancel *cancel, bool (*attempt)(void *arg, struct status *st),
                       void *arg, struct status *st) {
-    struct runner runner = {0};
-    struct mem_claim *outer = mem_set_claim(&runner.claim);
-    arrive(&runner);
+    struct query query = {0};
+    struct mem_claim *outer = mem_set_claim(&query.claim);
+    begin_first_attempt(&query);
     bool ok = attempt(arg, st);
-    if (step_aside(&runner, !ok && st->code == STATUS_RESOURCE_EXHAUSTED && runner.claim.refused)) {
+    bool lacked_memory = !ok && st->code == STATUS_RESOURCE_EXHAUSTED && query.claim.refused;
+    if (end_first_attempt(&query, lacked_memory)) {
         metric_add(&second_runs, 1, NULL);
-        ok = await_turn(&runner, cancel, st) && attempt(arg, st);
-        leave_line(&runner);
+        ok = wait_to_run(&query, cancel, st) && attempt(arg, st);
+        leave_queue(&query);
     }
     mem_set_claim(outer);
     return ok;

@@ -1,3 +1,11 @@
+/* Worker threads, which are started as they are needed and last as long as the pool.
+ *
+ * - Work is a queue of tasks, and a list of the loops of pool_for that could use a helper. Tasks go
+ *   first. One lock guards both.
+ * - Work starts only while fewer than TASKS_PER_CORE threads a core are running. A thread between
+ *   pool_wait_begin and pool_wait_end is not counted, and does not wait to be counted again.
+ * - The caller of pool_for works through the loop itself, so a loop ends even if nobody helps.
+ * - Of several failures in a loop, the one with the lowest index is reported. */
 #include "pkg/sys/pool.h"
 
 #include <pthread.h>
@@ -31,7 +39,8 @@ struct pool {
     struct pool_task *first, **last;
     struct loop *loops; /* those with a lane free */
     unsigned running;   /* tasks and helpers that are not waiting */
-    unsigned idle, woken;
+    unsigned idle;      /* threads that wait for `work` */
+    unsigned woken;     /* those of them that have been signalled already */
     bool ending;
     size_t thread_count, thread_limit;
     pthread_t threads[];
@@ -99,7 +108,10 @@ static void *work(void *arg) {
     for (;;) {
         if (can_start(pool)) {
             pool->running++;
-            (pool->first ? run_task : help_loop)(pool);
+            if (pool->first)
+                run_task(pool);
+            else
+                help_loop(pool);
             pool->running--;
         } else if (pool->ending) {
             break;

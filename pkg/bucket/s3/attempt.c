@@ -56,7 +56,8 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *arg) {
         return attempt->received <= span.len ? len : 0;
     }
     buf_add(request->out, bytes, len);
-    return request->out->failed || (request->root && attempt->received > MAX_XML_BODY) ? 0 : len;
+    bool is_too_large = request->root && attempt->received > MAX_XML_BODY;
+    return request->out->failed || is_too_large ? 0 : len;
 }
 
 /* libcurl's own speed limit averages over several seconds, and so is slow to notice silence. */
@@ -89,6 +90,12 @@ static bool has_body(const struct s3_request *request) {
     return strcmp(request->method, "PUT") == 0 || strcmp(request->method, "POST") == 0;
 }
 
+static bool add_condition(struct s3_attempt *attempt, const struct bucket_version *expected) {
+    if (expected)
+        return add_header(attempt, "If-Match: %s", expected->text);
+    return add_header(attempt, "If-None-Match: *");
+}
+
 static bool add_headers(struct s3_attempt *attempt, const char *token) {
     const struct s3_request *request = attempt->request;
     uint8_t digest[SHA256_DIGEST_LENGTH];
@@ -96,21 +103,19 @@ static bool add_headers(struct s3_attempt *attempt, const char *token) {
     if (!SHA256((const uint8_t *)request->body.ptr, request->body.len, digest))
         return false;
     str_hex(digest, sizeof digest, hex);
-    bool ok = add_header(attempt, "x-amz-content-sha256: %s", hex);
-    if (*token)
-        ok = ok && add_header(attempt, "x-amz-security-token: %s", token);
-    if (has_body(request))
-        ok = ok && add_header(attempt, "Content-Type: application/octet-stream");
-    if (request->conditional && request->expected)
-        ok = ok && add_header(attempt, "If-Match: %s", request->expected->text);
-    else if (request->conditional)
-        ok = ok && add_header(attempt, "If-None-Match: *");
-    if (request->ranges) {
-        struct bucket_range span = s3_span(request);
-        ok = ok && add_header(attempt, "Range: bytes=%" PRIu64 "-%" PRIu64, span.offset,
-                              span.offset + span.len - 1);
-    }
-    return ok;
+    if (!add_header(attempt, "x-amz-content-sha256: %s", hex))
+        return false;
+    if (*token && !add_header(attempt, "x-amz-security-token: %s", token))
+        return false;
+    if (has_body(request) && !add_header(attempt, "Content-Type: application/octet-stream"))
+        return false;
+    if (request->conditional && !add_condition(attempt, request->expected))
+        return false;
+    if (!request->ranges)
+        return true;
+    struct bucket_range span = s3_span(request);
+    return add_header(attempt, "Range: bytes=%" PRIu64 "-%" PRIu64, span.offset,
+                      span.offset + span.len - 1);
 }
 
 #define SET(option, value) (curl_easy_setopt(attempt->easy, CURLOPT_##option, (value)) == CURLE_OK)
@@ -148,9 +153,10 @@ static bool set_target(struct s3_attempt *attempt, const struct s3_settings *set
         buf_printf(&url, "?%s", request->query);
     bool ok = SET(URL, buf_terminated(&url)) && !url.failed && SET(CUSTOMREQUEST, request->method);
     buf_release(&url);
-    return ok &&
-           (!has_body(request) || (SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len) &&
-                                   SET(POSTFIELDS, request->body.len ? request->body.ptr : "")));
+    if (!ok || !has_body(request))
+        return ok;
+    return SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len) &&
+           SET(POSTFIELDS, request->body.len ? request->body.ptr : "");
 }
 
 bool s3_attempt_prepare(struct s3_attempt *attempt, struct s3_request *request,

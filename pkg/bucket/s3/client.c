@@ -1,5 +1,9 @@
-/* Runs requests side by side on the calling thread, and tries them again. A caller borrows a
- * session, whose connections stay open for the next one. */
+/* Runs requests side by side on the calling thread, and tries them again.
+ *
+ * - A caller borrows a session, which has a lane for each request in flight. Its connections stay
+ *   open for the next caller. The lock guards only the list of idle sessions.
+ * - A request keeps its lane through all of its tries, and the waits between them.
+ * - When s3_send returns, no transfer is left that could write to the caller's memory. */
 #include "pkg/bucket/s3/client.h"
 
 #include "pkg/base/clock.h"

@@ -59,9 +59,9 @@ static bool parse_profile(struct str rest, const char *profile, struct s3_keys *
 static bool load(struct s3_credentials *credentials, struct status *st) {
     struct buf text = {0};
     struct s3_keys keys;
-    bool ok = file_read(credentials->path, &text, st) &&
-              (parse_profile(buf_view(&text), credentials->profile, &keys, st) ||
-               status_wrap(st, "%s", credentials->path));
+    bool ok = file_read(credentials->path, &text, st);
+    if (ok && !parse_profile(buf_view(&text), credentials->profile, &keys, st))
+        ok = status_wrap(st, "%s", credentials->path);
     buf_release(&text);
     if (ok)
         credentials->keys = keys;

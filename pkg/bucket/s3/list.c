@@ -76,13 +76,21 @@ static bool list_page(struct listing *listing, struct status *st) {
     percent_encode(&query, buf_view(&listing->prefix));
     struct s3_request request = {
         .method = "GET", .query = buf_terminated(&query), .out = &page, .root = "ListBucketResult"};
-    bool ok = buf_ok(&query, st) && buf_ok(&listing->prefix, st) &&
-              s3_send(listing->s3, &request, 1, st) &&
-              s3_xml_read(buf_view(&page), request.root, on_element, listing, st) &&
-              buf_ok(&listing->token, st);
-    if (ok && listing->page != PAGE_LAST &&
-        (!listing->token.len || str_equal(buf_view(&token), buf_view(&listing->token))))
-        ok = status_fail(st, STATUS_UNAVAILABLE, "S3 cut the listing short with no way to go on");
+    bool ok = false;
+    if (!buf_ok(&query, st) || !buf_ok(&listing->prefix, st))
+        goto done;
+    if (!s3_send(listing->s3, &request, 1, st))
+        goto done;
+    if (!s3_xml_read(buf_view(&page), request.root, on_element, listing, st))
+        goto done;
+    if (!buf_ok(&listing->token, st))
+        goto done;
+    bool has_new_token =
+        listing->token.len && !str_equal(buf_view(&token), buf_view(&listing->token));
+    ok = listing->page == PAGE_LAST || has_new_token;
+    if (!ok)
+        status_set(st, STATUS_UNAVAILABLE, "S3 cut the listing short with no way to go on");
+done:
     buf_release(&query);
     buf_release(&page);
     buf_release(&token);

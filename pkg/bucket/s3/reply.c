@@ -36,7 +36,7 @@ static enum s3_outcome judge_broken(const struct s3_attempt *attempt, CURLcode r
     return lasting ? S3_FAILED : S3_RETRY;
 }
 
-static bool is_passing(long code, struct str error) {
+static bool is_transient(long code, struct str error) {
     /* A 409 is a conditional write that met another in flight. A 200 is a failure that S3 found
      * after it had begun to answer. */
     return code == 200 || code == 408 || code == 409 || code == 429 ||
@@ -76,7 +76,7 @@ static enum s3_outcome judge_error(const struct s3_attempt *attempt, long code, 
         bucket_fail_short(&request->ranges[0], st);
     } else {
         describe_error(attempt, code, body, st);
-        return is_passing(code, str_from(request->error)) ? S3_RETRY : S3_FAILED;
+        return is_transient(code, str_from(request->error)) ? S3_RETRY : S3_FAILED;
     }
     return S3_FAILED;
 }

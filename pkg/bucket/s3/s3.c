@@ -88,24 +88,27 @@ static const struct bucket_backend backend = {
     .close = close_s3,
 };
 
+static bool set_up(struct s3 *s3, const char *url, bool read_only, struct status *st) {
+    if (!s3_credentials_init(&s3->credentials, &s3->arena, st) ||
+        !s3_settings_read(url, &s3->arena, &s3->settings, st))
+        return status_wrap(st, "bucket %s", url);
+    s3->bucket.name = s3->settings.name;
+    bool ok = read_only ? s3_check_reads(&s3->bucket, st) : s3_check_conditions(&s3->bucket, st);
+    return ok || status_wrap(st, "bucket %s at %s", s3->settings.name, s3->settings.url);
+}
+
 struct bucket *bucket_open_s3(const char *url, const struct bucket_s3_options *options,
                               struct status *st) {
-    struct s3 *s3 = s3_client_init(st) ? mem_new(struct s3, st) : NULL;
+    if (!s3_client_init(st))
+        return NULL;
+    struct s3 *s3 = mem_new(struct s3, st);
     if (!s3)
         return NULL;
     s3->bucket.backend = &backend;
     s3->timeout = options->timeout > 0 ? options->timeout : DEFAULT_TIMEOUT;
     pthread_mutex_init(&s3->lock, NULL);
-    if (s3_credentials_init(&s3->credentials, &s3->arena, st) &&
-        s3_settings_read(url, &s3->arena, &s3->settings, st)) {
-        s3->bucket.name = s3->settings.name;
-        if (options->read_only ? s3_check_reads(&s3->bucket, st)
-                               : s3_check_conditions(&s3->bucket, st))
-            return &s3->bucket;
-        status_prefix(st, "bucket %s at %s", s3->settings.name, s3->settings.url);
-    } else {
-        status_prefix(st, "bucket %s", url);
-    }
+    if (set_up(s3, url, options->read_only, st))
+        return &s3->bucket;
     close_s3(&s3->bucket);
     return NULL;
 }

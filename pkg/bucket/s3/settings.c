@@ -101,6 +101,7 @@ bool s3_settings_read(const char *url, struct arena *arena, struct s3_settings *
         .region = arena_text(arena, str_from(region ? region : "us-east-1"), st),
         .ca_bundle = ca_bundle ? arena_text(arena, str_from(ca_bundle), st) : NULL,
     };
-    return out->name && out->prefix && out->region && (out->ca_bundle || !ca_bundle) &&
-           locate(name, arena, out, st);
+    if (!out->name || !out->prefix || !out->region || (ca_bundle && !out->ca_bundle))
+        return false;
+    return locate(name, arena, out, st);
 }

@@ -41,13 +41,15 @@ static bool begin_multipart(struct s3_upload *self, struct status *st) {
                                  .root = "InitiateMultipartUploadResult"};
     char id[MAX_UPLOAD_ID];
     bool ok = send(self, &request, st) &&
-              s3_xml_find(buf_view(&reply), request.root, "UploadId", id, sizeof id, st) &&
-              (id[0] || status_fail(st, STATUS_UNAVAILABLE, "S3 sent no usable UploadId"));
+              s3_xml_find(buf_view(&reply), request.root, "UploadId", id, sizeof id, st);
     buf_release(&reply);
-    if (ok)
-        percent_encode(&self->id, str_from(id));
+    if (!ok)
+        return false;
+    if (!id[0])
+        return status_fail(st, STATUS_UNAVAILABLE, "S3 sent no usable UploadId");
+    percent_encode(&self->id, str_from(id));
     buf_text(&self->parts, "<CompleteMultipartUpload>");
-    return ok && buf_ok(&self->id, st);
+    return buf_ok(&self->id, st);
 }
 
 static bool send_part(struct s3_upload *self, struct status *st) {
@@ -96,15 +98,17 @@ static bool complete_multipart(struct s3_upload *self, struct status *st) {
     if (!send_part(self, st))
         return false;
     buf_text(&self->parts, "</CompleteMultipartUpload>");
+    if (!buf_ok(&self->parts, st))
+        return false;
     struct buf reply = {0};
     struct s3_request request = {.method = "POST",
                                  .body = buf_view(&self->parts),
                                  .extra_time = self->part_count * JOIN_TIME_PER_PART,
                                  .out = &reply,
                                  .root = "CompleteMultipartUploadResult"};
-    bool ok = buf_ok(&self->parts, st) &&
-              (send_within(self, 0, &request, st) ||
-               (strcmp(request.error, "NoSuchUpload") == 0 && has_appeared(self, size)));
+    bool ok = send_within(self, 0, &request, st);
+    if (!ok && strcmp(request.error, "NoSuchUpload") == 0)
+        ok = has_appeared(self, size);
     buf_release(&reply);
     if (ok)
         buf_release(&self->id);

@@ -1,7 +1,5 @@
 #include "pkg/rpc/dispatch/access.h"
 
-#include <strings.h>
-
 #include "pkg/base/mem.h"
 #include "pkg/rpc/auth.h"
 #include "pkg/rpc/header.h"
@@ -24,7 +22,8 @@ static bool check_scope(const struct auth_grant *grant, enum rpc_access access, 
                        STR_ARG(grant->name));
 }
 
-/* If a proxy adds its header to the client's, the client's must not win. */
+/* Two X-Scope-OrgID headers that differ are refused: if a proxy adds its own to the client's, the
+ * client's must not win. Without any, a credential for just one tenant names that tenant. */
 static bool named_tenants(const struct rpc_call *call, const struct auth_grant *grant,
                           struct str *list, struct status *st) {
     *list = rpc_call_header(call, "x-scope-orgid");
@@ -43,10 +42,13 @@ bool access_check(const struct server_state *server, enum rpc_access access, boo
     if (access == RPC_PUBLIC)
         return true;
     struct auth_grant grant = {.tenants = STR("*")};
-    if (server->auth && !(auth_verify(server->auth, rpc_call_header(call, "authorization"),
-                                      call->arena, &grant, st) &&
-                          check_scope(&grant, access, st)))
-        return false;
+    if (server->auth) {
+        if (!auth_verify(server->auth, rpc_call_header(call, "authorization"), call->arena, &grant,
+                         st))
+            return false;
+        if (!check_scope(&grant, access, st))
+            return false;
+    }
     if (access == RPC_MONITOR)
         return true;
 
@@ -69,10 +71,6 @@ bool access_check(const struct server_state *server, enum rpc_access access, boo
                        call->tenant_count);
 }
 
-static bool same_name(struct str a, struct str b) {
-    return a.len == b.len && (!a.len || strncasecmp(a.ptr, b.ptr, a.len) == 0);
-}
-
 /* Sec-Fetch-Site goes first because it stays true through a proxy, such as Grafana's, where Origin
  * and Host no longer agree. Clients that are no browsers send neither. */
 bool access_check_origin(const struct rpc_call *call, bool is_get, struct status *st) {
@@ -84,9 +82,9 @@ bool access_check_origin(const struct rpc_call *call, bool is_get, struct status
         ok = str_is(fetch_site, "same-origin") || str_is(fetch_site, "none") ||
              (is_get && str_is(rpc_call_header(call, "sec-fetch-dest"), "document"));
     else
-        ok = !origin.len ||
-             (scheme_end != STR_NONE && same_name(str_slice(origin, scheme_end + 3, origin.len),
-                                                  rpc_call_header(call, "host")));
+        ok = !origin.len || (scheme_end != STR_NONE &&
+                             str_equal_ignoring_case(str_slice(origin, scheme_end + 3, origin.len),
+                                                     rpc_call_header(call, "host")));
     return ok || status_fail(st, STATUS_PERMISSION_DENIED,
                              "requests from a web page of another origin are refused");
 }
@@ -107,15 +105,15 @@ static bool is_beyond_public_dns(struct str name) {
 
 bool access_check_host(struct str host, const char *allowed, struct status *st) {
     struct str name, port;
-    (void)str_cut(host, ':', &name,
-                  &port); /* leaves "[" or more, without dots, of an IPv6 address */
+    /* Of an IPv6 address this leaves a start without dots, such as "[", which passes. */
+    (void)str_cut(host, ':', &name, &port);
     if (str_has_suffix(name, STR(".")))
         name.len--;
     if (is_beyond_public_dns(name))
         return true;
     for (struct str rest = str_from(allowed), entry; rest.len;) {
         (void)str_cut(rest, ',', &entry, &rest);
-        if (str_is(entry, "*") || same_name(str_trim(entry), name))
+        if (str_is(entry, "*") || str_equal_ignoring_case(str_trim(entry), name))
             return true;
     }
     return status_fail(st, STATUS_PERMISSION_DENIED,

@@ -11,7 +11,7 @@ bool access_check(const struct server_state *server, enum rpc_access access, boo
 /* Refuses what a browser sends for a page of another origin, other than following a link. */
 bool access_check_origin(const struct rpc_call *call, bool is_get, struct status *st);
 
-/* For a port that relies on being loopback: refuses a Host that a stranger could have pointed here
+/* For a port that relies on being loopback: refuses a Host that an outsider could have pointed here
  * (DNS rebinding). `allowed` is a list with commas, or NULL. */
 bool access_check_host(struct str host, const char *allowed, struct status *st);
 #endif

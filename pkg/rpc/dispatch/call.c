@@ -1,3 +1,12 @@
+/* A call belongs to its port's thread until it is submitted, then to the scheduler and a worker,
+ * and to the port again once `done` is called.
+ *
+ * - The scheduler counts the request's body, and later a query's reply, against the tenant's part
+ *   of the memory. call_release brings that count back to 0.
+ * - A query runs under a memory claim, and may run twice (memory_queue.h). So an attempt that fails
+ *   leaves the decoded request as it found it.
+ * - A write that lacks memory is reported as STATUS_UNAVAILABLE, so that its client retries.
+ * - Of a call's headers, only the tenant ever reaches the log. */
 #include "pkg/rpc/dispatch/call.h"
 
 #include <ctype.h>
@@ -15,7 +24,7 @@
 
 enum {
     MAX_QUERY_SIZE = 4 << 20,   /* only writes and peers have cause to send more */
-    MAX_PUBLIC_SIZE = 64 << 10, /* what a stranger can make us hold */
+    MAX_PUBLIC_SIZE = 64 << 10, /* what anyone can make us hold, without credentials */
     DECODING_ALLOWANCE = 64 << 20,
     SMALLEST_TO_COMPRESS = 1024,
     GZIP_LEVEL = 1,
@@ -126,9 +135,11 @@ bool call_reserve_body(struct call *call, size_t size) {
     (void)buf_reserve(&call->body, size);
     mem_use_reserve(had_reserve);
     mem_set_claim(previous);
-    return (buf_ok(&call->body, &call->status) &&
-            scheduler_hold(call->server->scheduler, &call->job, call->body.cap, &call->status)) ||
-           lacks_memory(call);
+    if (!buf_ok(&call->body, &call->status))
+        return lacks_memory(call);
+    if (!scheduler_hold(call->server->scheduler, &call->job, call->body.cap, &call->status))
+        return lacks_memory(call);
+    return true;
 }
 
 void call_release_body(struct call *call) {
@@ -143,8 +154,11 @@ static bool expand_body(struct call *call) {
     bool ok = gzip_expand(buf_view(&call->body), size_limit(call), &plain, &call->status);
     buf_release(&call->body);
     call->body = plain;
-    return ok || (call->status.code == STATUS_OUT_OF_RANGE ? too_large(call, ", decompressed,")
-                                                           : lacks_memory(call));
+    if (ok)
+        return true;
+    if (call->status.code == STATUS_OUT_OF_RANGE)
+        return too_large(call, ", decompressed,");
+    return lacks_memory(call);
 }
 
 /* Decoding can take many times the bytes that were sent, so it has a budget of its own. */
@@ -193,7 +207,7 @@ static bool run_raw(struct call *call, struct status *st) {
     if (call->json && !endpoint->types)
         return status_fail(st, STATUS_UNIMPLEMENTED, "%s takes protobuf, not JSON",
                            endpoint->path.ptr);
-    if (call->json && !(decode_request(call) && proto_encode(call->request, &call->body, st)))
+    if (call->json && (!decode_request(call) || !proto_encode(call->request, &call->body, st)))
         return false;
     if (!endpoint->method->run_raw(endpoint->self, &call->view, buf_view(&call->body),
                                    &call->response.body, st))
@@ -205,17 +219,20 @@ static bool run_route(struct call *call, struct status *st) {
     const struct endpoint *endpoint = call->endpoint;
     struct route_request request = {
         .method = call->method, .path = call->path, .body = buf_view(&call->body)};
-    return url_read_query(call->query, &call->arena, &request.parameters, &request.parameter_count,
-                          st) &&
-           endpoint->route->run(endpoint->self, &call->view, &request, &call->response, st) &&
-           buf_ok(&call->response.body, st);
+    if (!url_read_query(call->query, &call->arena, &request.parameters, &request.parameter_count,
+                        st))
+        return false;
+    if (!endpoint->route->run(endpoint->self, &call->view, &request, &call->response, st))
+        return false;
+    return buf_ok(&call->response.body, st);
 }
 
 /* A failure leaves the call as it was, but for the HTTP status that a route has chosen. */
 static bool attempt(void *arg, struct status *st) {
     struct call *call = arg;
     struct arena before = call->arena;
-    if ((call->endpoint->route ? run_route : run_typed)(call, st))
+    bool ok = call->endpoint->route ? run_route(call, st) : run_typed(call, st);
+    if (ok)
         return true;
     buf_release(&call->response.body);
     call->response = (struct route_response){.status = call->response.status};
@@ -223,15 +240,21 @@ static bool attempt(void *arg, struct status *st) {
     return false;
 }
 
-/* A peer's share takes no turn: the query that holds the turn here may be waiting for that peer. */
+/* A call from a peer does not join the memory queue. The query at the head of our queue may itself
+ * be waiting for that peer, and the two would wait for each other. */
 static bool answer(struct call *call, struct status *st) {
     const struct endpoint *endpoint = call->endpoint;
-    if (!endpoint->route && endpoint->method->run_raw)
-        return expand_body(call) && run_raw(call, st);
-    if (!endpoint->route && !(expand_body(call) && decode_request(call)))
-        return false;
-    return endpoint->access == RPC_READ ? memory_queue_run(&call->cancel, attempt, call, st)
-                                        : attempt(call, st);
+    if (!endpoint->route) {
+        if (!expand_body(call))
+            return false;
+        if (endpoint->method->run_raw)
+            return run_raw(call, st);
+        if (!decode_request(call))
+            return false;
+    }
+    if (endpoint->access == RPC_READ)
+        return memory_queue_run(&call->cancel, attempt, call, st);
+    return attempt(call, st);
 }
 
 /* Without the memory for it, the reply goes as it is. */
@@ -240,10 +263,13 @@ static void compress_response(struct call *call) {
     if (!call->accepts_gzip || plain->len < SMALLEST_TO_COMPRESS || gzip_detect(buf_view(plain)))
         return;
     struct status ignored;
-    call->response_is_gzip = gzip_compress(buf_view(plain), GZIP_LEVEL, &packed, &ignored);
-    buf_release(call->response_is_gzip ? plain : &packed);
-    if (call->response_is_gzip)
-        *plain = packed;
+    if (!gzip_compress(buf_view(plain), GZIP_LEVEL, &packed, &ignored)) {
+        buf_release(&packed);
+        return;
+    }
+    buf_release(plain);
+    *plain = packed;
+    call->response_is_gzip = true;
 }
 
 static void run(struct job *job) {

@@ -43,17 +43,30 @@ static bool check_request(const struct server_state *server, struct str request,
     return check_service(server, name, st);
 }
 
+static bool check_json_members(const struct server_state *server, struct json_reader *json,
+                               struct status *st) {
+    struct json_token key, value;
+    if (!json_next(json, &value, st))
+        return false;
+    if (value.kind != JSON_OBJECT)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "expected a JSON object");
+    while (json_next(json, &key, st)) {
+        if (key.kind != JSON_KEY)
+            return true;
+        if (!json_next(json, &value, st))
+            return false;
+        if (str_is(key.text, "service") && !check_service(server, value.text, st))
+            return false;
+        if (!json_skip(json, &value, st))
+            return false;
+    }
+    return false;
+}
+
 static bool check_json_request(const struct server_state *server, struct str request,
                                struct status *st) {
     struct json_reader *json = json_reader_new(request, PROTO_MAX_DEPTH, st);
-    struct json_token key, value;
-    bool ok = json && json_next(json, &value, st) &&
-              (value.kind == JSON_OBJECT ||
-               status_fail(st, STATUS_INVALID_ARGUMENT, "expected a JSON object"));
-    while (ok && (ok = json_next(json, &key, st)) && key.kind == JSON_KEY)
-        ok = json_next(json, &value, st) &&
-             (!str_is(key.text, "service") || check_service(server, value.text, st)) &&
-             json_skip(json, &value, st);
+    bool ok = json && check_json_members(server, json, st);
     json_reader_free(json);
     return ok;
 }

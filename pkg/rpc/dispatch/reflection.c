@@ -29,26 +29,37 @@ struct reflection {
     struct ids symbol_files;
 };
 
-/* `path` holds the name of the parent. The descriptors are our own, and so is their depth. */
+/* It belongs to the file that was added last, unless an earlier one has it too. */
+static bool add_symbol(struct reflection *r, struct str name, struct status *st) {
+    uint32_t id;
+    if (!strtab_intern(&r->symbols, name, &id, st))
+        return false;
+    if (id < r->symbol_files.len)
+        return true;
+    return vec_push(&r->symbol_files, (uint32_t)r->files.len - 1, st);
+}
+
+/* `path` holds the name of the parent. It may recurse, since the descriptors are our own. */
 static bool index_part(struct reflection *r, struct str descriptor, enum part part,
                        struct buf *path, struct status *st) {
     size_t parent_len = path->len;
     if (parent_len)
         buf_byte(path, '.');
     buf_str(path, wire_find(descriptor, part == PART_FILE ? FILE_PACKAGE : NAME));
-    uint32_t id;
-    bool ok = buf_ok(path, st);
-    if (ok && part != PART_FILE)
-        ok = strtab_intern(&r->symbols, buf_view(path), &id, st) &&
-             (id < r->symbol_files.len ||
-              vec_push(&r->symbol_files, (uint32_t)r->files.len - 1, st));
+    if (!buf_ok(path, st))
+        return false;
+    if (part != PART_FILE && !add_symbol(r, buf_view(path), st))
+        return false;
     struct cursor c = cursor_over(descriptor);
-    for (struct wire_field field; ok && wire_next(&c, &field);)
-        for (size_t i = 0; i < COUNT_OF(nestings); i++)
-            if (nestings[i].parent == part && nestings[i].field == field.number)
-                ok = index_part(r, field.bytes, nestings[i].child, path, st);
+    for (struct wire_field field; wire_next(&c, &field);) {
+        for (size_t i = 0; i < COUNT_OF(nestings); i++) {
+            bool is_nested = nestings[i].parent == part && nestings[i].field == field.number;
+            if (is_nested && !index_part(r, field.bytes, nestings[i].child, path, st))
+                return false;
+        }
+    }
     path->len = parent_len;
-    return ok;
+    return true;
 }
 
 static bool index_files(struct reflection *r, struct str descriptors, struct status *st) {
@@ -56,10 +67,13 @@ static bool index_files(struct reflection *r, struct str descriptors, struct sta
     struct cursor c = cursor_over(descriptors);
     bool ok = true;
     for (struct wire_field field; ok && wire_next(&c, &field);)
-        ok = field.number != SET_FILE || (vec_push(&r->files, field.bytes, st) &&
-                                          index_part(r, field.bytes, PART_FILE, &path, st));
+        if (field.number == SET_FILE)
+            ok = vec_push(&r->files, field.bytes, st) &&
+                 index_part(r, field.bytes, PART_FILE, &path, st);
     buf_release(&path);
-    return ok && (!c.left || status_fail(st, STATUS_INTERNAL, "the descriptor set is malformed"));
+    if (ok && c.left)
+        return status_fail(st, STATUS_INTERNAL, "the descriptor set is malformed");
+    return ok;
 }
 
 struct reflection *reflection_new(struct str descriptors, struct router *router,

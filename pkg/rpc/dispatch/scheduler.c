@@ -1,3 +1,11 @@
+/* One lock guards every lane, and neither `run` nor `finish` is called under it.
+ *
+ * - A submitted job is in its tenant's queue, or holds a slot, or is being finished. `unfinished`
+ *   counts all three, and scheduler_wait waits for it to reach 0.
+ * - No job waits while a slot is free that its tenant may take. So each arrival and each freed slot
+ *   starts at most one job.
+ * - A job gives up its slot before `finish`, and is not touched after it, as `finish` may free it.
+ */
 #include "pkg/rpc/dispatch/scheduler.h"
 
 #include <stddef.h>

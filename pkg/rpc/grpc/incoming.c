@@ -1,3 +1,11 @@
+/* A call is a series of batches that the core completes: it arrives, a message is received, and the
+ * reply and the status are sent. A stream repeats the middle two.
+ *
+ * - `steps_out` is raised before each batch is started, and the call is freed when it is back at 0.
+ *   Only the port's thread changes it, so it counts a worker's last batch before it submits the
+ * call.
+ * - Once `is_finishing` is set, the status is on its way or is the worker's to send, and the port's
+ *   thread starts no more batches. */
 #include "pkg/rpc/grpc/incoming.h"
 
 #include "pkg/rpc/grpc/listener.h"
@@ -74,8 +82,9 @@ static bool admit(struct incoming *in) {
     call->endpoint = router_find_method(call->server->options.router, path);
     if (!call->endpoint)
         return status_fail(&call->status, STATUS_UNIMPLEMENTED, "no method %.*s", STR_ARG(path));
-    /* A stranger may hold any number of calls open: the core keeps a client to --max-streams only
-     * once that has acknowledged it. Their handlers read no headers. */
+    /* The headers of a public call are not copied, and its handler reads none. Anyone may hold any
+     * number of those open, as the core enforces --max-streams only once a client acknowledges it.
+     */
     for (size_t i = 0; call->endpoint->access != RPC_PUBLIC && i < in->metadata.count; i++)
         if (!call_add_header(call, core_view(&in->metadata.metadata[i].key),
                              core_view(&in->metadata.metadata[i].value)))
@@ -90,7 +99,10 @@ static void on_arrived(struct incoming *in, bool ok) {
                   .data.recv_close_on_server.cancelled = &in->was_cancelled};
     in->steps_out++;
     core_start_batch(in->handle, &op, 1, &in->closed);
-    (admit(in) ? receive : finish)(in);
+    if (admit(in))
+        receive(in);
+    else
+        finish(in);
     grpc_metadata_array_destroy(&in->metadata);
     grpc_metadata_array_init(&in->metadata);
 }

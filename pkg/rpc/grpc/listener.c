@@ -54,17 +54,20 @@ static bool close_if_silent(struct accepted *c) {
     return !c->has_sent;
 }
 
-/* Dismisses those that stayed mute for too long, and with `needs_slot` as many as that takes. */
+/* Closes the connections that have sent nothing within --read-timeout. With `needs_slot` it goes
+ * on, oldest first, to drop those that are closed or have sent nothing yet, until a slot is free.
+ */
 static void sweep(struct listener *listener, bool needs_slot) {
     int64_t overdue = clock_steady() - listener->limits->read_timeout;
     size_t kept = 0, count = listener->connections.len;
     for (size_t i = 0; i < count; i++) {
         struct accepted c = listener->connections.at[i];
         bool is_full = needs_slot && kept + count - i >= listener->limits->max_connections;
-        bool is_gone = (is_full && !is_socket(c.fd, c.socket)) ||
-                       ((is_full || c.since <= overdue) && close_if_silent(&c));
-        if (!is_gone)
-            listener->connections.at[kept++] = c;
+        if (is_full && !is_socket(c.fd, c.socket))
+            continue;
+        if ((is_full || c.since <= overdue) && close_if_silent(&c))
+            continue;
+        listener->connections.at[kept++] = c;
     }
     listener->connections.len = kept;
 }
@@ -90,19 +93,26 @@ static bool admit(struct listener *listener, int fd, struct status *st) {
     return true;
 }
 
-static void accept_one(struct listener *listener) {
+static void log_refusal(const char *reason) {
     static struct log_limit limit;
-    struct status st;
-    int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd >= 0 ? admit(listener, fd, &st)
-                : errno == EAGAIN || errno == ECONNABORTED || listener->is_closing)
-        return;
     if (log_allowed(&limit))
-        log_warn("connection refused", LOG_TEXT("error", fd >= 0 ? st.message : strerror(errno)));
-    if (fd >= 0)
-        close(fd);
-    else
+        log_warn("connection refused", LOG_TEXT("error", reason));
+}
+
+static void accept_one(struct listener *listener) {
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0) {
+        if (errno == EAGAIN || errno == ECONNABORTED || listener->is_closing)
+            return;
+        log_refusal(strerror(errno));
         clock_sleep(SERVER_TICK); /* it would fail again at once */
+        return;
+    }
+    struct status st;
+    if (!admit(listener, fd, &st)) {
+        log_refusal(st.message);
+        close(fd);
+    }
 }
 
 static void *accept_connections(void *arg) {

@@ -124,8 +124,9 @@ struct grpc_port *grpc_port_open(struct server_state *server, union address *add
     grpc_server_register_completion_queue(port->core, port->queue, NULL);
     grpc_server_start(port->core);
     port->has_thread = thread_start(&port->thread, "grpc", serve, port, st);
-    if (port->has_thread &&
-        (port->listener = listener_open(port->core, &server->options.limits, address, st)))
+    if (port->has_thread)
+        port->listener = listener_open(port->core, &server->options.limits, address, st);
+    if (port->listener)
         return port;
     grpc_port_close(port);
     return NULL;

@@ -1,3 +1,12 @@
+/* All of this runs on the port's thread.
+ *
+ * - A connection holds about CONNECTION_PIECE of unparsed input and as much of unsent output. While
+ *   output is waiting nothing is read, so a client that does not read cannot make us hold more.
+ * - connection_close may be called at any point, and again. The struct stays valid until libuv's
+ *   close callback, on a later turn of the loop.
+ * - A connection is untrusted until a request of its is admitted that is not public. Anyone can
+ *   open one, so it must not crowd out the rest: it gives way at --max-connections, and all of them
+ *   together have an allowance of memory. What it holds is counted after each pump. */
 #include "pkg/rpc/http/connection.h"
 
 #include <errno.h>
@@ -18,7 +27,9 @@ enum { BLOCKED = -1, BROKEN = -2 }; /* in place of a count of bytes */
 static void on_poll(uv_poll_t *handle, int status, int events);
 
 static ssize_t plain_result(ssize_t count) {
-    return count >= 0 ? count : errno == EAGAIN ? BLOCKED : BROKEN;
+    if (count >= 0)
+        return count;
+    return errno == EAGAIN ? BLOCKED : BROKEN;
 }
 
 static ssize_t read_some(struct connection *c, char *bytes, size_t size) {
@@ -89,8 +100,10 @@ void connection_open(struct http_loop *loop, int fd, const union address *client
     address_format(client, c->client.address);
     LIST_INSERT_HEAD(&loop->connections, c, link);
     loop->connection_count++;
-    if ((loop->server->tls && !(c->ssl = tls_accept(loop->server->tls, fd))) ||
-        !watch(c, UV_READABLE))
+    struct tls *tls = loop->server->tls;
+    if (tls)
+        c->ssl = tls_accept(tls, fd);
+    if ((tls && !c->ssl) || !watch(c, UV_READABLE))
         connection_close(c);
 }
 
@@ -161,9 +174,10 @@ static int input_events(const struct connection *c) {
 }
 
 static bool pump(struct connection *c) {
-    if (!c->version || c->is_lingering)
-        return !c->input_ended &&
-               watch(c, c->read_needs_write && !c->is_lingering ? UV_WRITABLE : UV_READABLE);
+    if (c->is_lingering)
+        return !c->input_ended && watch(c, UV_READABLE);
+    if (!c->version)
+        return !c->input_ended && watch(c, c->read_needs_write ? UV_WRITABLE : UV_READABLE);
     for (int turn = 0; turn < PIECES_AT_ONCE; turn++) {
         if (c->sent == c->out.len) {
             c->sent = c->out.len = 0;
@@ -182,8 +196,8 @@ static bool pump(struct connection *c) {
         if (count == BLOCKED)
             break;
         c->sent += (size_t)count;
-        if (!LIST_EMPTY(&c->client.exchanges) ||
-            c->version == &http1) /* answering a ping is no work */
+        /* Answering an HTTP/2 ping does not keep a connection from being idle. */
+        if (!LIST_EMPTY(&c->client.exchanges) || c->version == &http1)
             c->client.last_active = clock_steady();
     }
     return watch(c, UV_WRITABLE); /* a client that does not read is not read from */
@@ -207,13 +221,21 @@ static bool choose_version(struct connection *c, struct str bytes) {
     const struct str preface = STR(NGHTTP2_CLIENT_MAGIC);
     buf_str(&c->in, bytes);
     struct buf first = c->in;
-    if (first.failed || (first.len < preface.len && str_has_prefix(preface, buf_view(&first))))
-        return !first.failed;
+    if (first.failed)
+        return false;
+    if (first.len < preface.len && str_has_prefix(preface, buf_view(&first)))
+        return true; /* too few bytes to tell */
     c->in = (struct buf){0};
     c->version = str_has_prefix(buf_view(&first), preface) ? &http2 : &http1;
     bool ok = c->version->open(c) && c->version->receive(c, buf_view(&first));
     buf_release(&first);
     return ok;
+}
+
+static bool receive(struct connection *c, struct str bytes) {
+    if (c->is_finished)
+        return true;
+    return c->version ? c->version->receive(c, bytes) : choose_version(c, bytes);
 }
 
 static bool read_input(struct connection *c) {
@@ -224,7 +246,7 @@ static bool read_input(struct connection *c) {
         if (count <= 0)
             return count != BROKEN;
         struct str got = {bytes, (size_t)count};
-        if (!c->is_finished && !(c->version ? c->version->receive : choose_version)(c, got))
+        if (!receive(c, got))
             return false;
         if (!c->ssl && got.len < sizeof bytes)
             break;
@@ -235,15 +257,20 @@ static bool read_input(struct connection *c) {
 static void on_poll(uv_poll_t *handle, int status, int events) {
     struct connection *c = handle->data;
     c->has_hung_up |= (events & UV_DISCONNECT) != 0;
-    if (status < 0 || ((events & UV_READABLE || c->read_needs_write) && !read_input(c)))
+    bool can_read = events & UV_READABLE || c->read_needs_write;
+    if (status < 0 || (can_read && !read_input(c)))
         connection_close(c);
     connection_pump(c);
     connection_trim_untrusted(c->client.loop);
 }
 
 bool connection_owes_replies(const struct connection *c) {
+    if (c->is_closed)
+        return false;
+    if (!is_idle(c))
+        return true;
     int unsent = 0; /* the end of the stream counts as one byte */
-    return !c->is_closed && (!is_idle(c) || (ioctl(c->fd, TIOCOUTQ, &unsent) == 0 && unsent > 1));
+    return ioctl(c->fd, TIOCOUTQ, &unsent) == 0 && unsent > 1;
 }
 
 static bool has_timed_out(const struct connection *c, int64_t quiet) {
@@ -262,10 +289,10 @@ void connection_tick(struct connection *c, int64_t now) {
         connection_close(c);
         return;
     }
-    bool changed = false;
-    if (!c->is_retiring && (server->phase >= PHASE_DRAINING ||
-                            (is_idle(c) && quiet >= server->options.limits.idle_timeout)))
-        changed = c->is_retiring = true;
+    bool is_unused = is_idle(c) && quiet >= server->options.limits.idle_timeout;
+    bool changed = !c->is_retiring && (server->phase >= PHASE_DRAINING || is_unused);
+    if (changed)
+        c->is_retiring = true;
     struct exchange *x;
     LIST_FOREACH(x, &c->client.exchanges, link) {
         changed = exchange_tick(x, now) || changed;

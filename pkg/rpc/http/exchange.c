@@ -1,3 +1,10 @@
+/* An exchange only moves forward through its stages, and any refusal takes it to the last.
+ *
+ * - While it is SUBMITTED its call belongs to a worker. Until exchange_complete, the port's thread
+ *   may cancel the call and read its endpoint, and must not free it.
+ * - Every call that is answered is recorded once: by `conclude` if it was never submitted.
+ * - `due` is the deadline of whatever the client owes us: the headers, more of the body, or reading
+ *   the reply. It is not looked at while the client waits for us. */
 #include "pkg/rpc/http/exchange.h"
 
 #include "pkg/rpc/header.h"
@@ -202,8 +209,9 @@ static bool read_frames(struct exchange *x, struct str bytes) {
         if (!call_reserve_body(&x->call, bytes.len < x->frames.left ? bytes.len : x->frames.left))
             return false;
         enum frame_event event = frame_read(&x->frames, &bytes, &x->call.body);
-        if ((event == FRAME_BEGUN && !begin_message(x)) ||
-            (event == FRAME_ENDED && is_stream(x) && !answer_message(x)))
+        if (event == FRAME_BEGUN && !begin_message(x))
+            return false;
+        if (event == FRAME_ENDED && is_stream(x) && !answer_message(x))
             return false;
         if (event == FRAME_NEEDS_MORE)
             return true;
@@ -213,7 +221,8 @@ static bool read_frames(struct exchange *x, struct str bytes) {
 void exchange_add_body(struct exchange *x, struct str bytes) {
     if (x->stage != EXCHANGE_BODY)
         return;
-    /* Bytes earn time, so a trickle cannot hold the connection for ever. */
+    /* Each byte moves the deadline on a little, but never beyond one --read-timeout from now. So a
+     * body that trickles in more slowly than SLOWEST_BODY cannot hold the connection for ever. */
     int64_t earned = x->due + (int64_t)bytes.len * (CLOCK_SECOND / SLOWEST_BODY);
     int64_t most = clock_steady() + limits(x)->read_timeout;
     x->due = earned < most ? earned : most;

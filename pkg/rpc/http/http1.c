@@ -53,7 +53,7 @@ static void release_pieces(struct session *s) {
     buf_release(&s->value);
 }
 
-static bool is_old(const struct session *s) {
+static bool is_before_1_1(const struct session *s) {
     return s->parser.http_major < 1 || s->parser.http_minor < 1;
 }
 
@@ -66,7 +66,7 @@ static int on_headers(llhttp_t *parser) {
     exchange_add_header(s->exchange, STR(":path"), buf_view(&s->target));
     release_pieces(s);
     exchange_end_headers(s->exchange);
-    s->exchange->wants_continue &= !is_old(s);
+    s->exchange->wants_continue &= !is_before_1_1(s);
     return 0;
 }
 
@@ -180,7 +180,7 @@ static void write_fields(struct buf *out, const struct rpc_header *fields, size_
 static void write_head(struct session *s, struct buf *out) {
     const struct reply *reply = &s->exchange->reply;
     bool has_length = reply->is_whole && !reply->trailer_count;
-    s->is_chunked = !has_length && !is_old(s);
+    s->is_chunked = !has_length && !is_before_1_1(s);
     s->keeps_alive &=
         s->request_is_whole && !s->connection->is_retiring && (has_length || s->is_chunked);
     buf_printf(out, "HTTP/1.1 %d %s\r\n", reply->status, reason_phrase(reply->status));
@@ -191,7 +191,7 @@ static void write_head(struct session *s, struct buf *out) {
         buf_printf(out, "content-length: %zu\r\n", reply_pending(reply));
     if (!s->keeps_alive)
         buf_text(out, "connection: close\r\n");
-    else if (is_old(s))
+    else if (is_before_1_1(s))
         buf_text(out, "connection: keep-alive\r\n");
     buf_text(out, "\r\n");
 }

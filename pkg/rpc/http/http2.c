@@ -10,7 +10,7 @@ enum { STREAM_WINDOW = 4 << 20, CONNECTION_WINDOW = 16 << 20 };
 
 struct session {
     nghttp2_session *h2;
-    bool has_said_goodbye;
+    bool has_sent_goaway;
 };
 
 static int on_begin_headers(nghttp2_session *h2, const nghttp2_frame *frame, void *connection) {
@@ -107,7 +107,8 @@ static bool start_library(struct connection *c, struct session *s) {
     return ok;
 }
 
-/* The limit on headers is not announced, so that a client is told its name when it passes it. */
+/* The limit on headers is not announced. A client would then refuse the request itself, and its
+ * user would never see our message, which names the flag. */
 static bool open_session(struct connection *c) {
     size_t streams = c->client.loop->server->options.limits.max_streams;
     const nghttp2_settings_entry settings[] = {
@@ -212,15 +213,16 @@ static bool produce(struct connection *c) {
         if (nghttp2_is_fatal(submit_news(s->h2, x)))
             return false;
     }
-    if (c->is_retiring && !s->has_said_goodbye) {
-        s->has_said_goodbye = true;
+    if (c->is_retiring && !s->has_sent_goaway) {
+        s->has_sent_goaway = true;
         if (nghttp2_submit_goaway(s->h2, 0, nghttp2_session_get_last_proc_stream_id(s->h2),
                                   NGHTTP2_NO_ERROR, NULL, 0) != 0)
             return false;
     }
     for (ssize_t count = 1; count && c->out.len < CONNECTION_PIECE;) {
         const uint8_t *bytes;
-        if ((count = nghttp2_session_mem_send(s->h2, &bytes)) < 0)
+        count = nghttp2_session_mem_send(s->h2, &bytes);
+        if (count < 0)
             return false;
         buf_add(&c->out, bytes, (size_t)count);
     }

@@ -89,7 +89,8 @@ static void tick(struct http_port *port) {
             connection_close(c);
         else
             connection_tick(c, now);
-        owes_replies = owes_replies || (phase == PHASE_DRAINING && connection_owes_replies(c));
+        if (phase == PHASE_DRAINING && !owes_replies)
+            owes_replies = connection_owes_replies(c);
     }
     metric_add(&open_connections, (double)loop->connection_count - (double)port->reported, NULL);
     port->reported = loop->connection_count;
@@ -133,11 +134,17 @@ static bool set_up(struct http_port *port, struct status *st) {
     port->listener.data = port->ticker.data = port->loop.wake.data = port;
     int error = uv_loop_init(uv);
     port->has_loop = !error;
-    if (error || (error = uv_async_init(uv, &port->loop.wake, on_wake)) ||
-        (error = uv_timer_init(uv, &port->ticker)) ||
-        (error = uv_timer_start(&port->ticker, on_tick, tick_ms, tick_ms)) ||
-        (error = uv_poll_init(uv, &port->listener, port->fd)) ||
-        (error = uv_poll_start(&port->listener, UV_READABLE, on_listener)))
+    if (!error)
+        error = uv_async_init(uv, &port->loop.wake, on_wake);
+    if (!error)
+        error = uv_timer_init(uv, &port->ticker);
+    if (!error)
+        error = uv_timer_start(&port->ticker, on_tick, tick_ms, tick_ms);
+    if (!error)
+        error = uv_poll_init(uv, &port->listener, port->fd);
+    if (!error)
+        error = uv_poll_start(&port->listener, UV_READABLE, on_listener);
+    if (error)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "cannot set up an event loop: %s",
                            uv_strerror(error));
     return true;

@@ -68,8 +68,10 @@ static bool choose_connect(struct call *call, struct reply *reply, const struct 
 static bool wrong_method(struct call *call, struct reply *reply, int *http_status) {
     const struct router *router = call->server->options.router;
     bool gets = router_find_route(router, "GET", call->path) != NULL;
-    bool posts = router_find_route(router, "POST", call->path) || !gets;
-    const char *allowed = !gets ? "POST" : posts ? "GET, HEAD, POST" : "GET, HEAD";
+    bool posts = router_find_route(router, "POST", call->path) != NULL;
+    const char *allowed = "POST";
+    if (gets)
+        allowed = posts ? "GET, HEAD, POST" : "GET, HEAD";
     *http_status = 405;
     reply_add_header(reply, "allow", str_from(allowed));
     return status_fail(&call->status, STATUS_UNIMPLEMENTED, "%.*s takes %s, not %.*s",
@@ -85,43 +87,56 @@ static bool find_endpoint(struct call *call, struct reply *reply, int *http_stat
 
     if (is_post && type && is_grpc(type->protocol)) {
         use_media_type(call, reply, type);
-        return (call->endpoint = method) || status_fail(&call->status, STATUS_UNIMPLEMENTED,
-                                                        "no method %.*s", STR_ARG(call->path));
-    }
-    if ((call->endpoint = router_find_route(router, verb, call->path)))
+        call->endpoint = method;
+        if (!method)
+            return status_fail(&call->status, STATUS_UNIMPLEMENTED, "no method %.*s",
+                               STR_ARG(call->path));
         return true;
-    if (is_post && (call->endpoint = method))
+    }
+    call->endpoint = router_find_route(router, verb, call->path);
+    if (call->endpoint)
+        return true;
+    if (is_post && method) {
+        call->endpoint = method;
         return choose_connect(call, reply, type, http_status);
+    }
     if (method || router_find_route(router, NULL, call->path))
         return wrong_method(call, reply, http_status);
-    if ((call->endpoint = router_find_prefix(router, verb, call->path)))
+    call->endpoint = router_find_prefix(router, verb, call->path);
+    if (call->endpoint)
         return true;
     *http_status = 404;
     return status_fail(&call->status, is_post ? STATUS_UNIMPLEMENTED : STATUS_NOT_FOUND,
                        "nothing is served at %.*s", STR_ARG(call->path));
 }
 
+static bool read_grpc_headers(struct call *call, enum protocol protocol, int64_t *timeout) {
+    struct status *st = &call->status;
+    call->accepts_gzip = header_accepts_gzip(header(call, "grpc-accept-encoding"));
+    if (!header_read_encoding(header(call, "grpc-encoding"), &call->body_is_gzip, st))
+        return false;
+    if (protocol == PROTOCOL_GRPC) /* as on the gRPC port: compressed only if the request was */
+        call->accepts_gzip &= call->body_is_gzip;
+    struct str time = header(call, "grpc-timeout");
+    return !time.len || header_read_grpc_timeout(time, timeout, st);
+}
+
 static bool read_protocol_headers(struct call *call, enum protocol protocol, int64_t *timeout) {
     struct status *st = &call->status;
-    bool grpc = is_grpc(protocol);
-    call->accepts_gzip =
-        header_accepts_gzip(header(call, grpc ? "grpc-accept-encoding" : "accept-encoding"));
+    if (is_grpc(protocol))
+        return read_grpc_headers(call, protocol, timeout);
+    call->accepts_gzip = header_accepts_gzip(header(call, "accept-encoding"));
     if (protocol == PROTOCOL_PLAIN)
         return true;
-    const char *encoding = grpc                           ? "grpc-encoding"
-                           : protocol == PROTOCOL_CONNECT ? "content-encoding"
-                                                          : "connect-content-encoding";
+    const char *encoding =
+        protocol == PROTOCOL_CONNECT ? "content-encoding" : "connect-content-encoding";
     if (!header_read_encoding(header(call, encoding), &call->body_is_gzip, st))
         return false;
-    struct str time = header(call, grpc ? "grpc-timeout" : "connect-timeout-ms");
-    if (protocol == PROTOCOL_GRPC) /* as on the gRPC port: the reply is as the request was */
-        call->accepts_gzip &= call->body_is_gzip;
-    if (grpc)
-        return !time.len || header_read_grpc_timeout(time, timeout, st);
     struct str version = header(call, "connect-protocol-version");
     if (version.len && !str_is(version, "1"))
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "Connect-Protocol-Version must be 1, not \"%.*s\"", STR_ARG(version));
+    struct str time = header(call, "connect-timeout-ms");
     return !time.len || header_read_connect_timeout(time, timeout, st);
 }
 
@@ -129,11 +144,13 @@ bool resolve_request(struct call *call, struct reply *reply, bool checks_host, i
     struct status *st = &call->status;
     if (!find_endpoint(call, reply, http_status))
         return false;
+    const char *allowed_hosts = call->server->options.allowed_hosts;
+    if (checks_host && !access_check_host(header(call, "host"), allowed_hosts, st))
+        return false;
     bool is_get = !str_is(call->method, "POST");
+    bool is_for_any_origin = is_get && call->endpoint->access == RPC_PUBLIC;
+    if (!is_for_any_origin && !access_check_origin(&call->view, is_get, st))
+        return false;
     int64_t timeout = -1;
-    return (!checks_host ||
-            access_check_host(header(call, "host"), call->server->options.allowed_hosts, st)) &&
-           ((is_get && call->endpoint->access == RPC_PUBLIC) ||
-            access_check_origin(&call->view, is_get, st)) &&
-           read_protocol_headers(call, reply->protocol, &timeout) && call_admit(call, timeout);
+    return read_protocol_headers(call, reply->protocol, &timeout) && call_admit(call, timeout);
 }

@@ -88,7 +88,7 @@ static bool try_to_grow(void *arg, struct status *st) {
     return true;
 }
 
-TEST(a_line_holds_up_large_queries_until_their_deadline_and_no_small_one) {
+TEST(a_queue_holds_up_large_queries_until_their_deadline_and_no_small_one) {
     pthread_barrier_t meeting;
     pthread_barrier_init(&meeting, NULL, 2);
     struct query holder = {.mib = 40, .meeting = &meeting, .meetings = 2}, waiter = {.mib = 60};
@@ -262,7 +262,7 @@ int main(void) {
         cmocka_unit_test(
             queries_that_fit_one_at_a_time_are_all_answered_and_a_larger_one_fails_alone),
         cmocka_unit_test(a_query_that_fails_by_itself_runs_once),
-        cmocka_unit_test(a_line_holds_up_large_queries_until_their_deadline_and_no_small_one),
+        cmocka_unit_test(a_queue_holds_up_large_queries_until_their_deadline_and_no_small_one),
         cmocka_unit_test(a_claim_counts_what_its_helpers_take),
         cmocka_unit_test(the_reserve_is_left_to_the_threads_that_may_use_it),
         cmocka_unit_test(the_json_parsers_copies_of_a_long_string_count_and_can_be_refused),
