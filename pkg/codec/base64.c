@@ -1,5 +1,7 @@
 #include "pkg/codec/base64.h"
 
+#include <openssl/evp.h>
+
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 static uint8_t values[256]; /* of each digit, plus one; 0 for any other byte */
@@ -12,20 +14,17 @@ __attribute__((constructor)) static void fill_values(void) {
 }
 
 void base64_encode(struct buf *out, struct str bytes) {
-    if (!buf_reserve(out, bytes.len / 3 * 4 + 4))
+    enum { PIECE = 3 << 16 }; /* OpenSSL counts in an int. A multiple of 3 gets no padding. */
+    if (!buf_reserve(out, bytes.len / 3 * 4 + 4)) /* a buf has a byte more, for OpenSSL's NUL */
         return;
-    const uint8_t *in = (const uint8_t *)bytes.ptr;
-    char *p = out->ptr + out->len;
-    for (size_t at = 0; at < bytes.len; at += 3, p += 4) {
-        size_t left = bytes.len - at;
-        uint32_t group = (uint32_t)in[at] << 16 | (left > 1 ? (uint32_t)in[at + 1] << 8 : 0) |
-                         (left > 2 ? in[at + 2] : 0U);
-        for (unsigned i = 0; i < 4; i++)
-            p[i] = (char)(i <= left ? alphabet[group >> (18 - 6 * i) & 63] : '=');
+    for (size_t at = 0; at < bytes.len; at += PIECE) {
+        struct str piece = str_slice(bytes, at, at + PIECE);
+        out->len += (size_t)EVP_EncodeBlock((uint8_t *)out->ptr + out->len,
+                                            (const uint8_t *)piece.ptr, (int)piece.len);
     }
-    out->len = (size_t)(p - out->ptr);
 }
 
+/* OpenSSL's decoder lacks the URL alphabet, needs padding, and lets spaces pass. */
 bool base64_decode(struct str text, struct buf *out, struct status *st) {
     if (text.len % 4 == 0 && str_has_suffix(text, STR("=")))
         text.len -= str_has_suffix(text, STR("==")) ? 2 : 1;
