@@ -21,8 +21,8 @@ struct server {
     struct http_port *http;
     struct grpc_port *grpc;
     /* In place of `grpc` under TLS. The core speaks TLS only behind its own listener (see
-     * grpc/listener.h), while the HTTP port's code serves the same gRPC, and keeps to every limit.
-     */
+     * grpc/listener.h), while the HTTP port's code serves the same gRPC, and keeps to every
+     * limit. */
     struct http_port *secure_grpc;
     char http_address[ADDRESS_TEXT_SIZE], grpc_address[ADDRESS_TEXT_SIZE];
 

@@ -4,8 +4,7 @@
  *   counts all three, and scheduler_wait waits for it to reach 0.
  * - No job waits while a slot is free that its tenant may take. So each arrival and each freed slot
  *   starts at most one job.
- * - A job gives up its slot before `finish`, and is not touched after it, as `finish` may free it.
- */
+ * - A job gives up its slot before `finish`, which may free it. */
 #include "pkg/rpc/dispatch/scheduler.h"
 
 #include <stddef.h>

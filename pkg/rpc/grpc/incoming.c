@@ -2,8 +2,7 @@
  * reply and the status are sent. A stream repeats the middle two.
  *
  * - `steps_out` is raised before each batch is started, and the call is freed when it is back at 0.
- *   Only the port's thread changes it, so it counts a worker's last batch before it submits the
- * call.
+ *   Only the port's thread changes it, so it counts a worker's reply when it submits the call.
  * - Once `is_finishing` is set, the status is on its way or is the worker's to send, and the port's
  *   thread starts no more batches. */
 #include "pkg/rpc/grpc/incoming.h"
@@ -83,8 +82,8 @@ static bool admit(struct incoming *in) {
     if (!call->endpoint)
         return status_fail(&call->status, STATUS_UNIMPLEMENTED, "no method %.*s", STR_ARG(path));
     /* The headers of a public call are not copied, and its handler reads none. Anyone may hold any
-     * number of those open, as the core enforces --max-streams only once a client acknowledges it.
-     */
+     * number of those open, as the core enforces --max-streams only once a client has
+     * acknowledged that setting. */
     for (size_t i = 0; call->endpoint->access != RPC_PUBLIC && i < in->metadata.count; i++)
         if (!call_add_header(call, core_view(&in->metadata.metadata[i].key),
                              core_view(&in->metadata.metadata[i].value)))

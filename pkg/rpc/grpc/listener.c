@@ -55,8 +55,8 @@ static bool close_if_silent(struct accepted *c) {
 }
 
 /* Closes the connections that have sent nothing within --read-timeout. With `needs_slot` it goes
- * on, oldest first, to drop those that are closed or have sent nothing yet, until a slot is free.
- */
+ * on, oldest first, to drop those that are closed or have sent nothing yet, until there is a slot
+ * for one more. */
 static void sweep(struct listener *listener, bool needs_slot) {
     int64_t overdue = clock_steady() - listener->limits->read_timeout;
     size_t kept = 0, count = listener->connections.len;

@@ -63,8 +63,8 @@ static void end_unframed(struct reply *reply, struct call *call, int http_status
     if (!http_status)
         http_status = response->status;
     if (call->status.code) {
-        /* A page that sends X-Requested-With asks for the secret itself, so the browser should not.
-         */
+        /* A page that sends X-Requested-With asks for the secret itself, and wants no prompt from
+         * the browser. */
         if (call->status.code == STATUS_UNAUTHENTICATED && call->server->auth &&
             !rpc_call_header(&call->view, "x-requested-with").len)
             reply_add_header(reply, "www-authenticate", STR("Basic realm=\"fornax\""));
