@@ -12,8 +12,9 @@ foreach(proto IN LISTS protos)
   target_sources(fornax_format PRIVATE ${stem}.pb.c)
 endforeach()
 
-# OTLP's JSON is read by protobuf-c's descriptors. They are made from a copy of the schema with a short
-# package name, and without the ignored fields, the service, and `optional`, which protobuf-c refuses.
+# OTLP's JSON is read by protobuf-c's descriptors. They are made from a copy of the schema with a
+# short package name, and without the ignored fields, the service, and `optional`, which protobuf-c
+# refuses.
 set(otlp ${PROJECT_BINARY_DIR}/generated/pkg/format/otlp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS otlp/otlp.proto)
 file(READ otlp/otlp.proto schema)
