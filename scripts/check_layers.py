@@ -47,7 +47,7 @@ SEAMS: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
     ("querier/engine/", ("api/", "pkg/rpc/", "pkg/codec/proto"), ()),
     ("querier/graph/", ("api/", "pkg/rpc/", "source/"), ()),
     ("ingest/", ("store/",), ("store/store.h",)),
-    ("cmd/", ("store/",), ("store/store.h", "store/admin.h")),
+    ("cmd/", ("store/",), ("store/store.h",)),
 ]
 MOST_SOURCES = 20
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')

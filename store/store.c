@@ -9,13 +9,15 @@
  *
  * What differs between memory, a directory and an object store is decided here, once, and given to
  * the parts as options. */
-#include "store/admin.h"
+#include "store/store.h"
 
 #include "pkg/sys/metrics.h"
 #include "store/head/headlog_file.h"
 #include "store/head/headlog_objects.h"
 #include "store/maintain/compactor.h"
+#include "store/maintain/sealer.h"
 #include "store/maintain/sweep.h"
+#include "store/maintain/verify.h"
 #include "store/read/snapshot.h"
 #include "store/writer.h"
 

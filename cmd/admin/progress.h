@@ -1,7 +1,7 @@
 /* A line that shows how far a long command is, on standard error if that is a terminal. */
 #ifndef CMD_ADMIN_PROGRESS_H
 #define CMD_ADMIN_PROGRESS_H
-#include "store/admin.h"
+#include "store/store.h"
 
 struct progress_line {
     struct progress progress; /* what the store is given */

@@ -2,7 +2,7 @@
 #ifndef CMD_ADMIN_WORK_H
 #define CMD_ADMIN_WORK_H
 #include "cmd/storage.h"
-#include "store/admin.h"
+#include "store/store.h"
 
 struct admin_settings {
     struct storage_settings storage;

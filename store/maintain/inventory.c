@@ -1,5 +1,6 @@
 #include "store/maintain/inventory.h"
 
+#include "store/catalog/catalog.h"
 #include "store/encoding/keys.h"
 
 static bool list_partitions(const struct catalog *catalog, const struct block_meta *meta,

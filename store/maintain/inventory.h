@@ -1,7 +1,9 @@
 /* A list of what a store holds, for people. */
 #ifndef STORE_MAINTAIN_INVENTORY_H
 #define STORE_MAINTAIN_INVENTORY_H
-#include "store/catalog/catalog.h"
+#include "pkg/model/time_range.h"
+
+struct catalog;
 
 enum inventory_kind { INVENTORY_BLOCK, INVENTORY_PARTITION, INVENTORY_LOG };
 

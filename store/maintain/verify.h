@@ -2,20 +2,13 @@
 #ifndef STORE_MAINTAIN_VERIFY_H
 #define STORE_MAINTAIN_VERIFY_H
 #include "pkg/base/cancel.h"
-#include "store/maintain/progress.h"
 #include "store/maintain/sealer.h"
+#include "store/maintain/verification.h"
 
 /* Reads every byte, and adds every rollup up again. A block that is missing is STATUS_DATA_LOSS
  * too. */
 bool verify_block(const struct catalog *catalog, const struct block_meta *block,
                   const struct cancel *cancel, struct status *st);
-
-struct verification {
-    bool drop_damaged; /* unlist damaged blocks, and keep only the sound start of a damaged log */
-    void (*found)(void *arg, const char *damage);
-    void *arg;
-    size_t blocks, logs, damaged; /* the result */
-};
 
 /* Every listed block and log. Damage is reported, and is no failure. */
 bool verify_all(struct catalog *catalog, struct follower *follower, struct sealer *sealer,

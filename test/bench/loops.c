@@ -9,8 +9,8 @@
 #include "pkg/rpc/tenant.h"
 #include "querier/engine/merge.h"
 #include "querier/graph/callgraph.h"
-#include "store/admin.h"
 #include "store/read/partition.h"
+#include "store/store.h"
 #include "test/bench/workload.h"
 
 enum { ROUNDS = 31 };

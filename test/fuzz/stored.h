@@ -1,7 +1,8 @@
 /* What the fuzzers of stored bytes share: a bucket in memory, and a store that reads it. */
 #ifndef TEST_FUZZ_STORED_H
 #define TEST_FUZZ_STORED_H
-#include "store/admin.h"
+#include "store/catalog/catalog.h"
+#include "store/store.h"
 #include "test/fuzz/fuzz.h"
 #include "test/support/memory_bucket.h"
 

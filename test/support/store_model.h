@@ -3,7 +3,8 @@
 #ifndef TEST_SUPPORT_STORE_MODEL_H
 #define TEST_SUPPORT_STORE_MODEL_H
 #include "querier/engine/read.h"
-#include "store/admin.h"
+#include "store/catalog/catalog.h"
+#include "store/store.h"
 #include "test/support/testing.h"
 
 enum { MODEL_MOST_PROFILES = 3000, MODEL_MOST_SAMPLES = 24, MODEL_BATCH = 3 };
