@@ -1,11 +1,10 @@
 #include "cmd/report/server_source.h"
 
+#include "api/fields.h"
 #include "pkg/codec/proto.h"
 #include "pkg/codec/wire.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/model/tree.h"
-
-enum { RESPONSE_PPROF = 5, PPROF_PROFILE = 1 }; /* field numbers */
 
 /* The server has made the selection, so the slice is one series with no labels. */
 struct fetched {

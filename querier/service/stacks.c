@@ -1,4 +1,5 @@
 /* The methods that answer with stacks: flame graphs, trees, pprof and call graphs. */
+#include "api/fields.h"
 #include "pkg/codec/wire.h"
 #include "pkg/format/pprof/pprof.h"
 #include "pkg/format/tree_write.h"
@@ -13,9 +14,6 @@ enum {
     FORMAT_DOT = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_DOT,
     FORMAT_PPROF = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_PPROF,
 };
-
-/* The numbers of SelectMergeStacktracesResponse.pprof, and of PprofProfile.profile. */
-enum { RESPONSE_PPROF = 5, PPROF_PROFILE = 1 };
 
 static bool read_query(struct context *context, struct request request, int format,
                        int64_t max_nodes, struct query *query, struct status *st) {

@@ -164,6 +164,11 @@ def test_tree(api):
     assert tree == b"".join(node(*one) for one in nodes)
 
 
+def test_pprof_has_a_period_type_when_the_profile_type_names_none(api):
+    request = selection(profileTypeID="memory:alloc_space:bytes::")
+    assert api.call("SelectMergeProfile", request)["periodType"] == {}
+
+
 def test_pprof(api):
     profile = merged(api, TRACED, format="PROFILE_FORMAT_PPROF")["pprof"]["profile"]
     assert profile == api.call("SelectMergeProfile", selection(TRACED))

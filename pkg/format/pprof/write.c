@@ -93,8 +93,8 @@ bool pprof_write(const struct profile *profile, struct buf *out, struct status *
         write_string(out, profile->strings.at[i]);
     wire_put_varint(out, PPROF_TIME, (uint64_t)profile->time);
     wire_put_varint(out, PPROF_DURATION, (uint64_t)profile->duration);
-    if (profile->period_type.type || profile->period_type.unit)
-        write_type(out, PPROF_PERIOD_TYPE, profile->period_type);
+    /* Also when it is empty: Go clients follow the pointer without looking. */
+    write_type(out, PPROF_PERIOD_TYPE, profile->period_type);
     wire_put_varint(out, PPROF_PERIOD, (uint64_t)profile->period);
     wire_put_varint(out, PPROF_DEFAULT_TYPE, profile->default_type);
     return buf_ok(out, st);
