@@ -95,7 +95,7 @@ static bool carry_out(const struct command *command, const void *settings,
 
 static enum exit_status run(const struct invocation *call, struct status *st) {
     const struct command *command = call->command;
-    if (command->subcommands) {
+    if (!command->run && !command->describe) {
         status_set(st, STATUS_INVALID_ARGUMENT, "a command must come before %.64s", call->words[0]);
         return EXIT_BAD_USAGE;
     }
