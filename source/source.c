@@ -15,14 +15,3 @@ void symdb_ref_release(struct symdb_ref *ref) {
         ref->release(ref->holder);
     *ref = (struct symdb_ref){0};
 }
-
-bool slice_import(const struct slice *slice, struct symdb *into, struct ids *stacks,
-                  const struct build_id_rewriter *rewriter, struct status *st) {
-    struct symdb_ref symbols = {0};
-    if (!slice->ops->symbols(slice, &symbols, st))
-        return false;
-    bool ok = vec_resize(stacks, symbols.db->nodes.len, st) &&
-              symdb_import_rewritten(into, symbols.db, stacks->at, rewriter, st);
-    symdb_ref_release(&symbols);
-    return ok;
-}

@@ -55,6 +55,20 @@ struct stack_sums {   /* {0} says that nothing was selected */
     uint64_t entries; /* how many stored numbers were added up */
 };
 
+struct stack_value {
+    uint32_t stack;
+    int64_t value; /* above 0 */
+};
+
+/* Sums that are kept apart by series' labels. */
+struct grouping {
+    bool (*group_of)(void *arg, struct labels labels, uint32_t *group, struct status *st);
+    /* Some values of one group, in no set order. The fewer calls a group takes, the better. */
+    bool (*visit)(void *arg, uint32_t group, const struct stack_value *values, size_t count,
+                  struct status *st);
+    void *arg;
+};
+
 /* Symbols that stay as they are until the reference is released. That may hold up writers. */
 struct symdb_ref {
     const struct symdb *db;
@@ -82,6 +96,10 @@ struct slice_ops {
     /* The value of each stack. A total that overflows is STATUS_OUT_OF_RANGE. */
     bool (*sum)(const struct slice *slice, const struct scan *scan, struct stack_sums *out,
                 struct status *st);
+    /* The same for each group, at a cost that does not grow with their number. It adds to *entries.
+     * May be NULL, if the slice has only one series. */
+    bool (*sum_groups)(const struct slice *slice, const struct scan *scan,
+                       const struct grouping *grouping, uint64_t *entries, struct status *st);
     /* They have at least the slice's stacks, and later ones may follow. */
     bool (*symbols)(const struct slice *slice, struct symdb_ref *out, struct status *st);
 
@@ -147,9 +165,4 @@ struct source_ops {
 void snapshot_release(struct snapshot *snapshot); /* accepts NULL */
 void slices_release(struct slices *slices);
 void symdb_ref_release(struct symdb_ref *ref);
-
-/* Imports stacks of the slice into another database, as symdb_import_nodes does. `stacks` grows to
- * the length of the slice's symbols. */
-bool slice_import(const struct slice *slice, struct symdb *into, struct ids *stacks,
-                  const struct build_id_rewriter *rewriter, struct status *st);
 #endif

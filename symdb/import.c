@@ -128,61 +128,29 @@ static bool intern_node(struct symdb *db, struct stack_node node, uint64_t hash,
     return add_node(db, node, hash, id, st);
 }
 
-/* Lists the marked nodes and their ancestors but for the root, children first, and marks their
- * locations. Only this looks at the other nodes, so a few stacks of a large tree are cheap. */
-static bool mark_ancestors(struct importer *im, const struct symdb *from, uint32_t *stacks,
-                           struct ids *wanted, struct status *st) {
-    for (size_t i = from->nodes.len; i-- > 1;) {
-        if (!stacks[i])
-            continue;
-        if (!vec_push(wanted, (uint32_t)i, st))
-            return false;
-        stacks[from->nodes.at[i].parent] = 1;
-        im->locations.ids[from->nodes.at[i].location] = 1;
-    }
-    stacks[0] = 0;
-    return true;
-}
-
-static bool intern_nodes(const struct importer *im, const struct symdb *from,
-                         const struct ids *wanted, uint32_t *stacks, struct status *st) {
-    const struct stack_node *nodes = from->nodes.at;
-    const uint32_t *locations = im->locations.ids;
-    /* Until a node is interned, `stacks` says where its hash is. The root's is the first. */
-    uint64_t *hashes = mem_array(1 + wanted->len + IMPORT_BATCH, sizeof *hashes, st);
-    if (!hashes)
-        return false;
-    for (uint32_t n = 1; n <= wanted->len; n++) {
-        uint32_t i = wanted->at[wanted->len - n];
-        hashes[n] = path_hash(hashes[stacks[nodes[i].parent]], locations[nodes[i].location]);
-        stacks[i] = n;
-    }
-    bool ok = true;
-    for (uint32_t n = 1; ok && n <= wanted->len; n++) {
-        uint32_t i = wanted->at[wanted->len - n];
-        hashindex_prefetch(&im->db->node_index, hashes[n + IMPORT_BATCH]);
-        struct stack_node node = {stacks[nodes[i].parent], locations[nodes[i].location]};
-        ok = intern_node(im->db, node, hashes[n], &stacks[i], st);
-    }
-    mem_free(hashes);
-    return ok;
-}
-
 bool symdb_import_nodes(struct symdb *db, const struct symdb *from, uint32_t *stacks,
                         struct status *st) {
-    return symdb_import_rewritten(db, from, stacks, NULL, st);
-}
-
-bool symdb_import_rewritten(struct symdb *db, const struct symdb *from, uint32_t *stacks,
-                            const struct build_id_rewriter *rewriter, struct status *st) {
     struct importer im = IMPORTER_OF(db, from);
-    im.rewriter = rewriter;
     if (!importer_start(&im, st))
         return false;
-    struct ids wanted = {0};
-    bool ok = mark_ancestors(&im, from, stacks, &wanted, st) && importer_run(&im, st) &&
-              intern_nodes(&im, from, &wanted, stacks, st);
-    vec_release(&wanted);
+    const struct stack_node *nodes = from->nodes.at;
+    uint32_t *locations = im.locations.ids;
+    size_t count = from->nodes.len;
+    for (size_t i = count; i-- > 1;) {
+        stacks[nodes[i].parent] |= stacks[i];
+        locations[nodes[i].location] |= stacks[i] != 0;
+    }
+    stacks[0] = 0;
+    struct path_hashes hashes = {0};
+    bool ok = importer_run(&im, st) && vec_resize(&hashes, count + IMPORT_BATCH, st);
+    for (size_t i = 1; ok && i < count; i++)
+        hashes.at[i] = path_hash(hashes.at[nodes[i].parent], locations[nodes[i].location]);
+    for (size_t i = 1; ok && i < count; i++) {
+        hashindex_prefetch(&db->node_index, hashes.at[i + IMPORT_BATCH]);
+        struct stack_node node = {stacks[nodes[i].parent], locations[nodes[i].location]};
+        ok = !stacks[i] || intern_node(db, node, hashes.at[i], &stacks[i], st);
+    }
+    vec_release(&hashes);
     importer_release(&im);
     return ok;
 }

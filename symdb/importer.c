@@ -22,12 +22,9 @@ static void mark_referred(const struct importer *im) {
         for (uint32_t j = 0; im->locations.ids[i] && j < location->line_count; j++)
             im->functions.ids[im->from.lines[location->first_line + j].function] = 1;
     }
-    for (size_t i = 0; i < im->mappings.count; i++) {
+    for (size_t i = 0; i < im->mappings.count; i++)
         if (im->mappings.ids[i])
-            strings[im->from.mappings[i].file] = 1;
-        if (im->mappings.ids[i] && !im->rewriter)
-            strings[im->from.mappings[i].build_id] = 1;
-    }
+            strings[im->from.mappings[i].file] = strings[im->from.mappings[i].build_id] = 1;
     for (size_t i = 0; i < im->functions.count; i++) {
         const struct function *f = &im->from.functions[i];
         if (im->functions.ids[i])
@@ -81,27 +78,13 @@ static bool import_strings(const struct importer *im, struct status *st) {
     return true;
 }
 
-static bool rewrite_build_id(const struct importer *im, struct str old, uint32_t *id,
-                             struct status *st) {
-    struct buf text = {0};
-    im->rewriter->write(im->rewriter->arg, old, &text);
-    bool ok = buf_ok(&text, st) && strtab_intern(&im->db->strings, buf_view(&text), id, st);
-    buf_release(&text);
-    return ok;
-}
-
 static bool import_mappings(const struct importer *im, struct status *st) {
     for (size_t i = 0; i < im->mappings.count; i++) {
-        if (!im->mappings.ids[i])
-            continue;
         struct mapping copy = im->from.mappings[i];
         copy.file = im->strings.ids[copy.file];
-        if (!im->rewriter)
-            copy.build_id = im->strings.ids[copy.build_id];
-        else if (!rewrite_build_id(im, im->from.strings[copy.build_id], &copy.build_id, st))
-            return false;
-        if (!intern_item(&im->db->mappings, &im->db->mapping_index, &copy, &im->mappings.ids[i],
-                         st))
+        copy.build_id = im->strings.ids[copy.build_id];
+        if (im->mappings.ids[i] && !intern_item(&im->db->mappings, &im->db->mapping_index, &copy,
+                                                &im->mappings.ids[i], st))
             return false;
     }
     return true;

@@ -24,7 +24,6 @@ struct importer {
         const struct location *locations;
     } from;
     struct import_table strings, mappings, functions, locations;
-    const struct build_id_rewriter *rewriter; /* may be NULL */
 };
 
 /* A profile and a database name their tables alike. */
@@ -35,8 +34,7 @@ struct importer {
                        {.count = (source)->strings.len}, \
                        {.count = (source)->mappings.len}, \
                        {.count = (source)->functions.len}, \
-                       {.count = (source)->locations.len}, \
-                       NULL})
+                       {.count = (source)->locations.len}})
 
 bool importer_start(struct importer *im, struct status *st);
 bool importer_run(struct importer *im, struct status *st);

@@ -37,16 +37,6 @@ bool symdb_import_samples(struct symdb *db, const struct profile *profile, uint3
 bool symdb_import_nodes(struct symdb *db, const struct symdb *from, uint32_t *stacks,
                         struct status *st);
 
-/* Gives imported mappings another build ID. Locations without a mapping get one too. */
-struct build_id_rewriter {
-    void (*write)(const void *arg, struct str build_id, struct buf *out);
-    const void *arg;
-};
-
-/* The same with a rewriter, which may be NULL. */
-bool symdb_import_rewritten(struct symdb *db, const struct symdb *from, uint32_t *stacks,
-                            const struct build_id_rewriter *rewriter, struct status *st);
-
 /* A copy in canonical order: every table sorted by content, and the tree in preorder. Equal
  * content gives equal ids, whatever the order of import, and the stacks that two sorted databases
  * share are in the same order in both. Sets places[node] for each node. `db` loses its indexes. */

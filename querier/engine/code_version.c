@@ -20,8 +20,8 @@ static bool is_json(struct str build_id) {
     return false;
 }
 
-void code_version_write_build_id(const void *version, struct str build_id, struct buf *out) {
-    struct labels labels = ((const struct code_version *)version)->labels;
+static void write_build_id(const void *version, struct str build_id, struct buf *out) {
+    struct labels labels = *(const struct labels *)version;
     if (is_json(build_id)) {
         buf_str(out, build_id);
         return;
@@ -41,4 +41,8 @@ void code_version_write_build_id(const void *version, struct str build_id, struc
         before = ',';
     }
     buf_byte(out, '}');
+}
+
+struct build_id_rewriter code_version_rewriter(const struct labels *version) {
+    return (struct build_id_rewriter){version->len ? write_build_id : NULL, version};
 }

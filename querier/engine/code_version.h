@@ -9,18 +9,12 @@
 #ifndef ENGINE_CODE_VERSION_H
 #define ENGINE_CODE_VERSION_H
 #include "querier/engine/label_sets.h"
-
-struct code_version {
-    struct labels labels; /* those of code_version_labels that the series has */
-};
+#include "symdb/stack_copy.h"
 
 struct label_names code_version_labels(void);
 
-static inline bool code_version_is_known(const struct code_version *version) {
-    return version->labels.len > 0;
-}
-
-/* For a build_id_rewriter, whose `arg` is the version. A build ID that is such JSON already stays
- * as it is: blocks of format 1 have those, and so do profiles that a querier gave. */
-void code_version_write_build_id(const void *version, struct str build_id, struct buf *out);
+/* `version` has those of the labels that a series has, and is borrowed. A build ID that is such
+ * JSON already stays as it is: blocks of format 1 have those, and so do profiles that a querier
+ * gave. */
+struct build_id_rewriter code_version_rewriter(const struct labels *version);
 #endif

@@ -78,20 +78,6 @@ bool label_sets_get(const struct label_sets *sets, uint32_t id, struct arena *ar
     return labels;
 }
 
-bool label_sets_narrow(struct selection *selection, struct label_names names, struct labels group,
-                       struct selector *narrowed, struct status *st) {
-    const struct selector *whole = selection->selector;
-    selection->selector = narrowed;
-    if (!vec_reserve(narrowed, whole->len + names.len, st))
-        return false;
-    for (size_t i = 0; i < whole->len; i++)
-        narrowed->at[narrowed->len++] = whole->at[i];
-    for (size_t i = 0; i < names.len; i++)
-        narrowed->at[narrowed->len++] = (struct matcher){
-            .name = names.at[i], .op = MATCH_EQUAL, .value = labels_get(group, names.at[i])};
-    return true;
-}
-
 void label_sets_release(struct label_sets *sets) {
     strtab_release(&sets->keys);
     buf_release(&sets->key);

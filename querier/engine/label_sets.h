@@ -35,10 +35,5 @@ int label_sets_compare(const struct label_sets *sets, uint32_t a, uint32_t b);
 bool label_sets_get(const struct label_sets *sets, uint32_t id, struct arena *arena,
                     struct labels *out, struct status *st);
 
-/* Narrows a selection to the series that label_sets_project puts in the set `group`. It then points
- * to `narrowed`, which borrows its matchers' content, so that only its array is to be released. */
-bool label_sets_narrow(struct selection *selection, struct label_names names, struct labels group,
-                       struct selector *narrowed, struct status *st);
-
 void label_sets_release(struct label_sets *sets);
 #endif

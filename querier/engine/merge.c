@@ -17,6 +17,15 @@ bool merge_sum(const struct slice *slice, const struct scan *scan, struct stack_
     return true;
 }
 
+bool merge_sum_groups(const struct slice *slice, const struct scan *scan,
+                      const struct grouping *grouping, struct status *st) {
+    uint64_t entries = 0;
+    if (!slice->ops->sum_groups(slice, scan, grouping, &entries, st))
+        return false;
+    metric_add(&entries_merged, (double)entries, NULL);
+    return true;
+}
+
 struct merge {
     const struct slice *const *slices;
     struct scan scan;

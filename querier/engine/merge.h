@@ -13,7 +13,9 @@ struct tree *merge_tree(const struct reader *reader, const struct selection *sel
 struct tree *merge_slices(const struct slice *const *slices, size_t count, const struct scan *scan,
                           enum tree_detail detail, struct status *st);
 
-/* The slice's own `sum`, counted in the metrics. */
+/* The slice's own `sum` and `sum_groups`, counted in the metrics. */
+bool merge_sum_groups(const struct slice *slice, const struct scan *scan,
+                      const struct grouping *grouping, struct status *st);
 bool merge_sum(const struct slice *slice, const struct scan *scan, struct stack_sums *out,
                struct status *st);
 #endif

@@ -1,6 +1,6 @@
 /* The slices are summed side by side, and their stacks are interned into one database, a slice at a
- * time. Series of different code versions get different mappings, so each version that a slice has
- * is summed and imported on its own. */
+ * time. Series of different code versions get different mappings, so a slice is summed by
+ * version. */
 #include "querier/engine/merge_profile.h"
 
 #include <pthread.h>
@@ -8,6 +8,7 @@
 #include "querier/engine/code_version.h"
 #include "querier/engine/merge.h"
 #include "symdb/resolve.h"
+#include "symdb/stack_copy.h"
 
 struct gathered {
     struct scan scan;
@@ -17,78 +18,116 @@ struct gathered {
     int64_t total;
 };
 
-/* With the lock held. */
-static bool add_sums(struct gathered *g, const int64_t *sums, const uint32_t *stacks,
-                     uint32_t count, struct status *st) {
-    if (!vec_resize(&g->sums, g->db->nodes.len, st))
+struct version_sum {
+    uint32_t version, stack;
+    int64_t value;
+};
+
+/* What is selected of one slice. */
+struct versioned {
+    struct label_sets versions;
+    VEC(struct version_sum) sums;
+};
+
+static bool version_of(void *arg, struct labels labels, uint32_t *id, struct status *st) {
+    struct versioned *v = arg;
+    return label_sets_project(&v->versions, labels, code_version_labels(), id, st);
+}
+
+static bool note_version(void *arg, struct labels labels, struct status *st) {
+    uint32_t id;
+    return version_of(arg, labels, &id, st);
+}
+
+static bool note_sums(void *arg, uint32_t version, const struct stack_value *values, size_t count,
+                      struct status *st) {
+    struct versioned *v = arg;
+    if (!vec_reserve(&v->sums, count, st))
         return false;
-    for (uint32_t i = 0; i < count; i++) {
-        if (!sums[i])
-            continue;
-        if (!tree_add_value(&g->total, sums[i], st))
-            return false;
-        g->sums.at[stacks[i]] += sums[i];
-    }
+    for (size_t i = 0; i < count; i++)
+        v->sums.at[v->sums.len++] = (struct version_sum){version, values[i].stack, values[i].value};
     return true;
 }
 
-static bool gather(struct gathered *g, const struct slice *slice, const struct scan *scan,
-                   const struct code_version *version, struct status *st) {
-    struct stack_sums sums;
-    if (!cancel_check(scan->cancel, st) || !merge_sum(slice, scan, &sums, st))
+/* With one version, as is usual, the slice can use sums that it has of many series together. */
+static bool sum_by_version(const struct slice *slice, const struct scan *scan, struct versioned *v,
+                           struct status *st) {
+    if (!slice->ops->series(slice, scan, &(struct series_visitor){note_version, v}, st))
         return false;
-    if (!sums.values)
+    if (!v->versions.keys.len)
         return true;
-    struct build_id_rewriter rewriter = {code_version_write_build_id, version};
-    struct ids stacks = {0};
-    bool ok = vec_resize(&stacks, slice->stack_count, st);
-    if (ok) {
-        for (uint32_t i = 0; i < slice->stack_count; i++)
-            stacks.at[i] = sums.values[i] != 0;
-        pthread_mutex_lock(&g->lock);
-        ok = slice_import(slice, g->db, &stacks, code_version_is_known(version) ? &rewriter : NULL,
-                          st) &&
-             add_sums(g, sums.values, stacks.at, slice->stack_count, st);
-        pthread_mutex_unlock(&g->lock);
-    }
-    vec_release(&stacks);
+    if (v->versions.keys.len > 1)
+        return merge_sum_groups(slice, scan, &(struct grouping){version_of, note_sums, v}, st);
+    struct stack_sums sums;
+    bool ok = merge_sum(slice, scan, &sums, st);
+    for (uint32_t i = 0; ok && sums.values && i < slice->stack_count; i++)
+        if (sums.values[i])
+            ok = vec_push(&v->sums, ((struct version_sum){0, i, sums.values[i]}), st);
     mem_free(sums.values);
     return ok;
 }
 
-static bool gather_version(struct gathered *g, const struct slice *slice,
-                           const struct code_version *version, struct status *st) {
-    struct selection selection = *g->scan.selection;
-    struct selector narrowed = {0};
-    struct scan scan = {&selection, g->scan.pool, g->scan.cancel};
-    bool ok =
-        label_sets_narrow(&selection, code_version_labels(), version->labels, &narrowed, st) &&
-        gather(g, slice, &scan, version, st);
-    vec_release(&narrowed);
+/* Gives the sums the stack numbers of the copy. */
+static bool copy_stacks(struct versioned *v, struct stack_copy *copy, struct status *st) {
+    struct arena arena = {0};
+    struct labels version;
+    bool ok = true;
+    for (size_t i = 0; ok && i < v->sums.len; i++) {
+        struct version_sum *sum = &v->sums.at[i];
+        if (!i || sum->version != sum[-1].version) {
+            ok = label_sets_get(&v->versions, sum->version, &arena, &version, st);
+            if (!ok)
+                break;
+            stack_copy_set_rewriter(copy, code_version_rewriter(&version));
+        }
+        ok = stack_copy_add(copy, &sum->stack, st);
+    }
+    arena_release(&arena);
     return ok;
 }
 
-static bool note_version(void *versions, struct labels labels, struct status *st) {
-    uint32_t id;
-    return label_sets_project(versions, labels, code_version_labels(), &id, st);
+/* With the lock held, as is the next. */
+static bool add_sums(struct gathered *g, const struct versioned *v, const uint32_t *stacks,
+                     struct status *st) {
+    if (!vec_resize(&g->sums, g->db->nodes.len, st))
+        return false;
+    for (size_t i = 0; i < v->sums.len; i++) {
+        const struct version_sum *sum = &v->sums.at[i];
+        if (!tree_add_value(&g->total, sum->value, st))
+            return false;
+        g->sums.at[stacks[sum->stack]] += sum->value;
+    }
+    return true;
+}
+
+static bool import_slice(struct gathered *g, const struct slice *slice, struct versioned *v,
+                         struct status *st) {
+    struct symdb_ref symbols = {0};
+    if (!slice->ops->symbols(slice, &symbols, st))
+        return false;
+    struct stack_copy copy;
+    struct ids stacks = {0};
+    bool ok = stack_copy_init(&copy, symbols.db, st) && copy_stacks(v, &copy, st) &&
+              stack_copy_import(&copy, g->db, &stacks, st);
+    stack_copy_release(&copy);
+    symdb_ref_release(&symbols);
+    if (ok)
+        ok = add_sums(g, v, stacks.at, st);
+    vec_release(&stacks);
+    return ok;
 }
 
 static bool gather_slice(void *arg, const struct slice *slice, struct status *st) {
     struct gathered *g = arg;
-    struct label_sets versions = {0};
-    struct arena arena = {0};
-    bool ok =
-        slice->ops->series(slice, &g->scan, &(struct series_visitor){note_version, &versions}, st);
-    for (uint32_t i = 0; ok && i < versions.keys.len; i++) {
-        struct code_version version;
-        ok = label_sets_get(&versions, i, &arena, &version.labels, st);
-        if (ok && versions.keys.len == 1)
-            ok = gather(g, slice, &g->scan, &version, st);
-        else if (ok)
-            ok = gather_version(g, slice, &version, st);
+    struct versioned v = {0};
+    bool ok = sum_by_version(slice, &g->scan, &v, st);
+    if (ok && v.sums.len) {
+        pthread_mutex_lock(&g->lock);
+        ok = import_slice(g, slice, &v, st);
+        pthread_mutex_unlock(&g->lock);
     }
-    label_sets_release(&versions);
-    arena_release(&arena);
+    label_sets_release(&v.versions);
+    vec_release(&v.sums);
     return ok;
 }
 

@@ -59,11 +59,21 @@ static bool find_groups(struct ranker *r, struct status *st) {
     return true;
 }
 
-/* Naming the group's service spares the source a look at all the others. */
+/* The side then points to `narrowed`, which borrows its matchers' content. Naming the group's
+ * service spares the source a look at all the others. */
 static bool narrow(struct query_side *side, struct label_names names, const struct group *group,
                    struct selector *narrowed, struct status *st) {
-    if (!label_sets_narrow(&side->selection, names, group->labels, narrowed, st))
+    const struct selector *whole = side->selection.selector;
+    side->selection.selector = narrowed;
+    if (!vec_reserve(narrowed, whole->len + names.len, st))
         return false;
+    for (size_t i = 0; i < whole->len; i++)
+        narrowed->at[narrowed->len++] = whole->at[i];
+    for (size_t i = 0; i < names.len; i++)
+        narrowed->at[narrowed->len++] =
+            (struct matcher){.name = names.at[i],
+                             .op = MATCH_EQUAL,
+                             .value = labels_get(group->labels, names.at[i])};
     struct matcher service = {
         .name = STR(LABEL_SERVICE), .op = MATCH_EQUAL, .value = group->service};
     return !group->service.len || vec_push(narrowed, service, st);

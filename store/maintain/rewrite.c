@@ -137,7 +137,13 @@ static bool import_source(struct rewriter *w, uint32_t source, struct symdb *int
     } else if (!visit_batch(w, source, mark_stacks, st)) {
         return false;
     }
-    return slice_import(&partition->slice, into, stacks, NULL, st);
+    struct symdb_ref symbols = {0};
+    if (!partition->slice.ops->symbols(&partition->slice, &symbols, st))
+        return false;
+    bool ok = vec_resize(stacks, symbols.db->nodes.len, st) &&
+              symdb_import_nodes(into, symbols.db, stacks->at, st);
+    symdb_ref_release(&symbols);
+    return ok;
 }
 
 static bool sort_symbols(struct rewriter *w, struct symdb *merged, struct status *st) {

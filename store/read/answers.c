@@ -17,7 +17,7 @@ bool partition_usage(const struct slice *slice, const struct scan *scan, struct 
     struct picked picked = {0};
     struct columns plan = {0};
     bool ok = partition_pick(partition, scan->selection, PICK_ROWS, &picked, st) &&
-              partition_plan(partition, scan->selection, &plan, st);
+              partition_plan(partition, scan->selection, NULL, &plan, st);
     *out = (struct slice_usage){.series = picked.series.len,
                                 .profiles = picked.rows.len,
                                 .index_bytes = partition->index_bytes,

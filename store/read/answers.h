@@ -10,11 +10,13 @@ bool partition_points(const struct slice *slice, const struct scan *scan,
                       struct status *st);
 bool partition_sum(const struct slice *slice, const struct scan *scan, struct stack_sums *out,
                    struct status *st);
+bool partition_sum_groups(const struct slice *slice, const struct scan *scan,
+                          const struct grouping *grouping, uint64_t *entries, struct status *st);
 bool partition_usage(const struct slice *slice, const struct scan *scan, struct slice_usage *out,
                      struct status *st);
 
 /* Those members of a struct slice_ops. */
 #define PARTITION_ANSWERS \
     .series = partition_series, .points = partition_points, .sum = partition_sum, \
-    .usage = partition_usage
+    .sum_groups = partition_sum_groups, .usage = partition_usage
 #endif

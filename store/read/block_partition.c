@@ -89,8 +89,9 @@ static bool pick(const struct partition *partition, const struct selection *sele
 }
 
 static bool plan(const struct partition *partition, const struct selector *selector,
-                 struct columns *out, struct status *st) {
-    return block_plan(block_of_slice(&partition->slice), selector, partition->range, out, st);
+                 const struct series_visitor *by_series, struct columns *out, struct status *st) {
+    return block_plan(block_of_slice(&partition->slice), selector, partition->range, by_series, out,
+                      st);
 }
 
 static struct column spans_of(const struct row *row) {

@@ -44,8 +44,24 @@ static bool plan_matched(const struct block_series *series, const struct block_r
     return ok;
 }
 
+static bool plan_each_series(const struct block_series *series, const struct block_rows *rows,
+                             const struct ids *matched, struct time_range times,
+                             const struct series_visitor *visitor, struct columns *out,
+                             struct status *st) {
+    struct arena arena = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < matched->len; i++) {
+        struct labels labels;
+        ok = plan_scope(rows, matched->at[i], times, out, st) &&
+             series_labels(&series->index, matched->at[i], &arena, &labels, st) &&
+             visitor->visit(visitor->arg, labels, st);
+    }
+    arena_release(&arena);
+    return ok;
+}
+
 bool block_plan(const struct block *block, const struct selector *selector, struct time_range times,
-                struct columns *out, struct status *st) {
+                const struct series_visitor *by_series, struct columns *out, struct status *st) {
     struct cache_pin *series_pin, *rows_pin = NULL;
     const struct block_series *series = block_series(block, &series_pin, st);
     if (!series)
@@ -54,7 +70,10 @@ bool block_plan(const struct block *block, const struct selector *selector, stru
     bool ok = series_select(&series->index, selector, &matched, st);
     if (ok && matched.len) {
         const struct block_rows *rows = block_rows(block, &rows_pin, st);
-        ok = rows && plan_matched(series, rows, &matched, times, out, st);
+        if (by_series)
+            ok = rows && plan_each_series(series, rows, &matched, times, by_series, out, st);
+        else
+            ok = rows && plan_matched(series, rows, &matched, times, out, st);
     }
     vec_release(&matched);
     cache_unpin(series_pin);

@@ -4,6 +4,7 @@
 #include "store/block/block.h"
 #include "store/read/partition.h"
 
+/* `by_series` is as for partition_plan. */
 bool block_plan(const struct block *block, const struct selector *selector, struct time_range times,
-                struct columns *out, struct status *st);
+                const struct series_visitor *by_series, struct columns *out, struct status *st);
 #endif

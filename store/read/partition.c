@@ -28,7 +28,7 @@ bool selection_takes_profile(const struct selection *selection, const struct has
     return !selection->profile_id_count;
 }
 
-bool selection_takes_span(const struct selection *selection, const struct span *span) {
+static bool selection_takes_span(const struct selection *selection, const struct span *span) {
     bool id = !selection->span_id_count, trace = !selection->trace_id_count;
     for (size_t i = 0; !id && i < selection->span_id_count; i++)
         id = memcmp(&selection->span_ids[i], &span->id, sizeof span->id) == 0 && span_has_id(span);
@@ -45,20 +45,32 @@ bool partition_pick(const struct partition *partition, const struct selection *s
     return partition->ops->pick(partition, selection, detail, out, st);
 }
 
+static bool plan_rows(const struct partition *partition, const struct row *rows, size_t count,
+                      bool of_spans, struct columns *out, struct status *st) {
+    if (!vec_reserve(out, count, st))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!of_spans)
+            out->at[out->len++] = rows[i].column;
+        else if (rows[i].span_size)
+            out->at[out->len++] = partition->ops->spans_of(&rows[i]);
+    }
+    return true;
+}
+
 bool partition_plan(const struct partition *partition, const struct selection *selection,
-                    struct columns *out, struct status *st) {
+                    const struct series_visitor *by_series, struct columns *out,
+                    struct status *st) {
     bool of_spans = selection_names_spans(selection);
     if (partition->ops->plan && !of_spans && !selection->profile_id_count)
-        return partition->ops->plan(partition, selection->selector, out, st);
+        return partition->ops->plan(partition, selection->selector, by_series, out, st);
     struct picked picked = {0};
-    bool ok = partition_pick(partition, selection, PICK_ROWS, &picked, st) &&
-              vec_reserve(out, picked.rows.len, st);
-    for (size_t i = 0; ok && i < picked.rows.len; i++) {
-        const struct row *row = &picked.rows.at[i];
-        if (!of_spans)
-            out->at[out->len++] = row->column;
-        else if (row->span_size)
-            out->at[out->len++] = partition->ops->spans_of(row);
+    bool ok = partition_pick(partition, selection, PICK_ROWS, &picked, st);
+    for (size_t i = 0; ok && i < picked.series.len; i++) {
+        const struct picked_series *series = &picked.series.at[i];
+        ok = plan_rows(partition, &picked.rows.at[series->first], series->count, of_spans, out, st);
+        if (ok && by_series)
+            ok = by_series->visit(by_series->arg, series->labels, st);
     }
     picked_release(&picked);
     return ok;
@@ -72,6 +84,20 @@ bool partition_visit(const struct partition *partition, const struct column *col
     if (!with_lanes.lanes)
         with_lanes.lanes = pool_cores(visitor->pool);
     return partition->ops->visit(partition, columns, count, &with_lanes, st);
+}
+
+bool partition_read_spans(const struct partition *partition, const struct selection *selection,
+                          const struct column *spans, const char *bytes, struct span_samples *out,
+                          struct status *st) {
+    if (!spans_read(str_bytes(bytes, spans->size), partition->slice.stack_count, spans->total, out,
+                    st))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < out->len; i++)
+        if (selection_takes_span(selection, &out->at[i].span))
+            out->at[kept++] = out->at[i];
+    out->len = kept;
+    return true;
 }
 
 static int compare_partitions(const void *left, const void *right) {

@@ -56,7 +56,7 @@ struct partition_ops {
     /* The fewest columns, rollups among them, that add up to the rows of the series that match.
      * NULL if there are no rollups. */
     bool (*plan)(const struct partition *partition, const struct selector *selector,
-                 struct columns *out, struct status *st);
+                 const struct series_visitor *by_series, struct columns *out, struct status *st);
     /* The row's spans, in the guise of a column. */
     struct column (*spans_of)(const struct row *row);
     bool (*visit)(const struct partition *partition, const struct column *columns, size_t count,
@@ -74,7 +74,6 @@ extern const struct selection select_everything;
 bool selection_takes_tenant(const struct selection *selection, struct str tenant);
 bool selection_takes_service(const struct selection *selection, struct str service);
 bool selection_takes_profile(const struct selection *selection, const struct hash128 *id);
-bool selection_takes_span(const struct selection *selection, const struct span *span);
 
 static inline bool selection_names_spans(const struct selection *selection) {
     return selection->span_id_count || selection->trace_id_count;
@@ -85,13 +84,19 @@ bool partition_pick(const struct partition *partition, const struct selection *s
                     enum pick_detail detail, struct picked *out, struct status *st);
 
 /* The fewest columns that add up to the selected rows: rollups where they fit. If the selection
- * names spans or traces, they are the rows' lists of spans instead. */
+ * names spans or traces, they are the rows' lists of spans instead. Unless `by_series` is NULL,
+ * no column mixes series, and the visitor is called each time that those of one were appended. */
 bool partition_plan(const struct partition *partition, const struct selection *selection,
-                    struct columns *out, struct status *st);
+                    const struct series_visitor *by_series, struct columns *out, struct status *st);
 
 /* Gives the visitor the bytes of each column, in the order in which they are cheapest to read. */
 bool partition_visit(const struct partition *partition, const struct column *columns, size_t count,
                      const struct column_visitor *visitor, struct status *st);
+
+/* Replaces `out` by those samples of a row's list of spans that the selection takes. */
+bool partition_read_spans(const struct partition *partition, const struct selection *selection,
+                          const struct column *spans, const char *bytes, struct span_samples *out,
+                          struct status *st);
 
 void partitions_sort(struct slices *slices); /* by tenant, then service */
 

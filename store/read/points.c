@@ -62,15 +62,12 @@ static bool add_to_span(struct counter *c, size_t row, const struct span_sample 
 static bool count_spans(void *arg, size_t i, const char *bytes, unsigned lane, struct status *st) {
     (void)lane;
     struct counter *c = arg;
-    const struct column *column = &c->columns.at[i];
-    if (!spans_read(str_bytes(bytes, column->size), c->partition->slice.stack_count, column->total,
-                    &c->spans, st))
+    if (!partition_read_spans(c->partition, c->scan->selection, &c->columns.at[i], bytes, &c->spans,
+                              st))
         return false;
     for (size_t j = 0; j < c->spans.len; j++) {
         const struct span_sample *sample = &c->spans.at[j];
         if (c->counted && !c->counted[sample->stack])
-            continue;
-        if (!selection_takes_span(c->scan->selection, &sample->span))
             continue;
         c->picked.rows.at[c->rows.at[i]].column.total += sample->value;
         if (c->visitor->by_span && span_has_id(&sample->span) &&

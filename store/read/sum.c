@@ -6,6 +6,7 @@
 #include "store/read/answers.h"
 
 struct adder {
+    const struct partition *partition;
     const struct selection *selection;
     const struct column *columns;
     uint32_t stack_count;
@@ -26,13 +27,10 @@ static bool add_column(void *arg, size_t i, const char *bytes, unsigned lane, st
 /* On one thread. */
 static bool add_spans(void *arg, size_t i, const char *bytes, unsigned lane, struct status *st) {
     struct adder *a = arg;
-    const struct column *column = &a->columns[i];
-    if (!spans_read(str_bytes(bytes, column->size), a->stack_count, column->total, &a->spans, st))
+    if (!partition_read_spans(a->partition, a->selection, &a->columns[i], bytes, &a->spans, st))
         return false;
     for (size_t j = 0; j < a->spans.len; j++) {
         const struct span_sample *sample = &a->spans.at[j];
-        if (!selection_takes_span(a->selection, &sample->span))
-            continue;
         if (!tree_add_value(&a->total, sample->value, st))
             return false;
         a->lanes[lane][sample->stack] += sample->value;
@@ -49,7 +47,8 @@ static unsigned lanes_worth_using(const struct pool *pool, uint64_t entries, uin
 static bool add_up(const struct partition *partition, const struct scan *scan,
                    const struct columns *plan, struct stack_sums *out, struct status *st) {
     bool of_spans = selection_names_spans(scan->selection);
-    struct adder a = {scan->selection, plan->at, .stack_count = partition->slice.stack_count};
+    struct adder a = {partition, scan->selection, plan->at,
+                      .stack_count = partition->slice.stack_count};
     for (size_t i = 0; i < plan->len; i++) {
         out->entries += plan->at[i].count;
         if (!of_spans && !tree_add_value(&a.total, plan->at[i].total, st))
@@ -85,7 +84,7 @@ bool partition_sum(const struct slice *slice, const struct scan *scan, struct st
     const struct partition *partition = partition_of(slice);
     struct columns plan = {0};
     *out = (struct stack_sums){0};
-    bool ok = partition_plan(partition, scan->selection, &plan, st);
+    bool ok = partition_plan(partition, scan->selection, NULL, &plan, st);
     if (ok && plan.len)
         ok = add_up(partition, scan, &plan, out, st);
     vec_release(&plan);

@@ -70,7 +70,7 @@ static bool decode_slice(void *arg, const struct slice *slice, struct status *st
     b->plan = &plan;
     if (b->stack_count < slice->stack_count)
         b->stack_count = slice->stack_count;
-    bool ok = partition_plan(partition_of(slice), &b->selection, &plan, st) &&
+    bool ok = partition_plan(partition_of(slice), &b->selection, NULL, &plan, st) &&
               partition_visit(partition_of(slice), plan.at, plan.len,
                               &(struct column_visitor){decode_column, .arg = b}, st);
     b->plan = NULL;

@@ -64,6 +64,24 @@ static bool sum(const struct slice *slice, const struct scan *scan, struct stack
     return out->values != NULL;
 }
 
+static bool sum_groups(const struct slice *slice, const struct scan *scan,
+                       const struct grouping *by, uint64_t *entries, struct status *st) {
+    struct label room[3];
+    struct labels labels;
+    for (const struct toy_profile *p = NULL; next(slice, scan->selection, &p, room, &labels);) {
+        const int64_t values[] = {p->work, p->idle};
+        uint32_t group;
+        if (!by->group_of(by->arg, labels, &group, st))
+            return false;
+        for (size_t i = 0; i < 2; i++, ++*entries) {
+            struct stack_value value = {TOY(slice)->stacks[i], values[i]};
+            if (value.value && !by->visit(by->arg, group, &value, 1, st))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool symbols(const struct slice *slice, struct symdb_ref *out, struct status *st) {
     (void)st;
     *out = (struct symdb_ref){.db = TOY(slice)->db};
@@ -106,8 +124,11 @@ static void make_symbols(struct toy_source *toy, const char *build_id) {
 void toy_source_init(struct toy_source *toy, const struct toy_profile *profiles,
                      const char *build_id) {
     static const struct source_ops source_ops = {.snapshot = snapshot, .slices = slices};
-    static const struct slice_ops slice_ops = {
-        .series = series, .points = points, .sum = sum, .symbols = symbols};
+    static const struct slice_ops slice_ops = {.series = series,
+                                               .points = points,
+                                               .sum = sum,
+                                               .sum_groups = sum_groups,
+                                               .symbols = symbols};
     *toy = (struct toy_source){{&source_ops}, profiles, .snapshot.source = &toy->source};
     make_symbols(toy, build_id);
     for (unsigned i = 0; i < 2; i++)
