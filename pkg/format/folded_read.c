@@ -2,7 +2,7 @@
  *
  * A differential file ends each line with two numbers, but so does a plain line whose last frame
  * ends in one. Only the whole file can tell, so lines are held back, summed by their text, for as
- * long as every one has had two. Most files fix_columns that on their first line. */
+ * long as every one has had two. Most files settle that on their first line. */
 #include <stdio.h>
 
 #include "pkg/format/common/document.h"

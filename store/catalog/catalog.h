@@ -67,9 +67,9 @@ void catalog_snapshot_release(struct catalog_snapshot *snapshot); /* accepts NUL
 /* Reads the manifest, but no log. */
 bool catalog_reload(struct catalog *catalog, struct status *st);
 
-/* Whether the log or block was listed when the manifest was last read. */
-bool catalog_lists_log(struct catalog *catalog,
-                       const struct head *head); /* a lost one lists none */
+/* Whether the log or block was listed when the manifest was last read. A manifest that is lost
+ * lists no log. */
+bool catalog_lists_log(struct catalog *catalog, const struct head *head);
 bool catalog_lists_block(struct catalog *catalog, const struct hash128 *id);
 
 /* STATUS_ABORTED says that the change is no longer possible; the catalog is then newer. What the

@@ -22,9 +22,13 @@ bool headlog_follow(const struct headlog_ops *ops, struct bucket *bucket, struct
            status_fail(st, STATUS_UNAVAILABLE, "a log must be read again from its start");
 }
 
+bool headlog_is_end(const struct bucket_entry *entry) {
+    return entry->size == LOG_HEADER_SIZE;
+}
+
 static bool collect_group(void *arg, const struct bucket_entry *entry, struct status *st) {
     uint32_t ignored;
-    return entry->size == LOG_HEADER_SIZE || strtab_intern(arg, str_from(entry->key), &ignored, st);
+    return headlog_is_end(entry) || strtab_intern(arg, str_from(entry->key), &ignored, st);
 }
 
 bool headlog_delete(struct bucket *bucket, const struct hash128 *id, struct status *st) {

@@ -54,6 +54,9 @@ bool headlog_write(const struct headlog_ops *ops, struct headlog *log, struct bu
 bool headlog_follow(const struct headlog_ops *ops, struct bucket *bucket, struct head *head,
                     struct status *st);
 
+/* Whether an object in a log's folder is an END, as its size tells. */
+bool headlog_is_end(const struct bucket_entry *entry);
+
 /* Deletes it in both forms, since a store may have been moved with it. An END stays in place: it is
  * what stops a writer that wakes up late. */
 bool headlog_delete(struct bucket *bucket, const struct hash128 *id, struct status *st);

@@ -155,10 +155,6 @@ static bool close_damaged(struct bucket *bucket, const struct head *head, struct
     }
 }
 
-static bool has_size_of_end(const struct bucket_entry *entry) {
-    return entry->size == LOG_HEADER_SIZE;
-}
-
 const struct headlog_ops headlog_object_ops = {
     .is_shared = true,
     .group_interval = CLOCK_SECOND / 4, /* each group is a request that is paid for */
@@ -166,5 +162,5 @@ const struct headlog_ops headlog_object_ops = {
     .follow = follow,
     .audit = audit,
     .close_damaged = close_damaged,
-    .outlives_log = has_size_of_end,
+    .outlives_log = headlog_is_end,
 };

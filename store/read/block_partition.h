@@ -10,7 +10,7 @@ bool block_partitions(const struct catalog *catalog, const struct block_meta *me
                       const struct selection *selection, struct time_range range,
                       struct slices *out, struct status *st);
 
-/* The same for one service of one tenant. */
+/* The same for one service of the tenants of `tenants`, which needs nothing else. */
 bool block_partition_of_service(const struct catalog *catalog, const struct block_meta *meta,
                                 const struct selection *tenants, struct str service,
                                 struct time_range range, struct slices *out, struct status *st);
