@@ -1,8 +1,9 @@
-/* A hash table of entries, which are also linked in a ring in the order of their last use. One lock
- * guards both.
+/* A hash table of entries. Those that are not pinned also queue for eviction in their tier, by the
+ * time of their last use. One lock guards both.
  *
- * - An entry is "listed" while it is in the table and the ring. It lives while it is listed or
- *   pinned, and counts towards the cache's size for that long.
+ * - An entry is "listed" while it is in the table. It lives while it is listed or pinned, and
+ * counts towards the size of the cache and of its tier for that long.
+ * - Entries are not unpinned in the order of their use, so a queue is a pairing heap.
  * - A listed entry without an object is being loaded. Only its loader has pinned it; others who
  *   want the key wait for `loaded`, and then look again.
  * - The size exceeds the capacity only while every entry that is left is pinned.
@@ -11,6 +12,7 @@
 
 #include <stdatomic.h>
 
+#include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
 #include "pkg/sys/metrics.h"
 #include "pkg/sys/pool.h"
@@ -21,47 +23,115 @@ METRIC(loads, METRIC_COUNTER, "fornax_store_cache_misses_total", "Objects loaded
 
 static atomic_size_t size_of_all_caches; /* for the gauge */
 
+#define STALE_AFTER (5 * CLOCK_MINUTE)
+
+enum { FIRST_SLOTS = 1024 };
+
+struct tier {
+    struct cache_pin *oldest; /* the root of the heap */
+    size_t size;
+};
+
 struct cache_pin { /* an entry */
     struct cache_key key;
     struct cache_value value; /* its object is NULL while it loads */
     struct cache *cache;
+    struct tier *tier;
     size_t pins;
-    bool listed;                     /* in the table */
-    struct cache_pin *chain;         /* of the table */
-    struct cache_pin *older, *newer; /* in a ring, of those that are listed */
+    int64_t used_at;
+    bool listed;                       /* in the table */
+    struct cache_pin *chain;           /* of the table */
+    struct cache_pin *child, *sibling; /* in the heap */
+    struct cache_pin **link;           /* what points to it there */
 };
 
 struct cache {
     pthread_mutex_t lock;
     pthread_cond_t loaded;
     struct mem_reclaimer reclaimer;
-    size_t capacity, size, mask;
-    struct cache_pin ring; /* `newer` is the oldest entry */
-    struct cache_pin *table[];
+    size_t capacity, size;
+    struct tier decoded, probation, protected;
+    int64_t last_use, clock_offset;
+    struct cache_pin **table;
+    size_t slots, listed;
 };
 
 static struct cache_pin **slot_of(struct cache *cache, const struct cache_key *key) {
-    struct cache_pin **link = &cache->table[hash_bytes(key, sizeof *key) & cache->mask];
+    struct cache_pin **link = &cache->table[hash_bytes(key, sizeof *key) & (cache->slots - 1)];
     while (*link && memcmp(&(*link)->key, key, sizeof *key) != 0)
         link = &(*link)->chain;
     return link;
 }
 
-static void leave_ring(struct cache_pin *entry) {
-    entry->older->newer = entry->newer;
-    entry->newer->older = entry->older;
+static void attach(struct cache_pin **link, struct cache_pin *entry) {
+    *link = entry;
+    if (entry)
+        entry->link = link;
 }
 
-static void join_ring(struct cache *cache, struct cache_pin *entry) {
-    entry->newer = &cache->ring;
-    entry->older = cache->ring.older;
-    entry->older->newer = entry->newer->older = entry;
+/* Makes one heap of two, of which either may be NULL. */
+static struct cache_pin *meld(struct cache_pin *a, struct cache_pin *b) {
+    if (!a || !b)
+        return a ? a : b;
+    struct cache_pin *older = a->used_at < b->used_at ? a : b, *newer = older == a ? b : a;
+    attach(&newer->sibling, older->child);
+    attach(&older->child, newer);
+    return older;
 }
 
-static void destroy_if_unused(struct cache_pin *entry) {
-    if (entry->pins || entry->listed)
-        return;
+static struct cache_pin *pop_sibling(struct cache_pin **list) {
+    struct cache_pin *first = *list;
+    if (first) {
+        *list = first->sibling;
+        first->sibling = NULL;
+    }
+    return first;
+}
+
+/* In pairs and then backwards, which keeps the heap shallow. */
+static struct cache_pin *meld_siblings(struct cache_pin *list) {
+    struct cache_pin *pairs = NULL, *root = NULL;
+    while (list) {
+        struct cache_pin *first = pop_sibling(&list), *pair = meld(first, pop_sibling(&list));
+        pair->sibling = pairs;
+        pairs = pair;
+    }
+    while (pairs)
+        root = meld(root, pop_sibling(&pairs));
+    return root;
+}
+
+static void enqueue(struct tier *tier, struct cache_pin *heap) {
+    attach(&tier->oldest, meld(tier->oldest, heap));
+}
+
+static void dequeue(struct cache_pin *entry) {
+    struct cache_pin *children = entry->child;
+    attach(entry->link, entry->sibling);
+    entry->child = entry->sibling = NULL;
+    enqueue(entry->tier, meld_siblings(children));
+}
+
+/* Of an entry that is in no queue. */
+static void move_to(struct tier *tier, struct cache_pin *entry) {
+    entry->tier->size -= entry->value.size;
+    entry->tier = tier;
+    tier->size += entry->value.size;
+}
+
+static int64_t now_of(const struct cache *cache) {
+    return clock_steady() + cache->clock_offset;
+}
+
+/* No two uses have the same time. */
+static void mark_used(struct cache *cache, struct cache_pin *entry) {
+    int64_t now = now_of(cache);
+    entry->used_at = cache->last_use = now > cache->last_use ? now : cache->last_use + 1;
+}
+
+static void destroy(struct cache_pin *entry) {
     entry->cache->size -= entry->value.size;
+    entry->tier->size -= entry->value.size;
     size_of_all_caches -= entry->value.size;
     if (entry->value.object)
         entry->value.destroy(entry->value.object);
@@ -69,20 +139,51 @@ static void destroy_if_unused(struct cache_pin *entry) {
 }
 
 static void unlist(struct cache_pin *entry) {
-    if (entry->listed) {
-        *slot_of(entry->cache, &entry->key) = entry->chain;
-        leave_ring(entry);
-        entry->listed = false;
+    *slot_of(entry->cache, &entry->key) = entry->chain;
+    entry->cache->listed--;
+    entry->listed = false;
+    if (!entry->pins) {
+        dequeue(entry);
+        destroy(entry);
     }
-    destroy_if_unused(entry);
+}
+
+static void drop_pin(struct cache_pin *entry) {
+    if (--entry->pins)
+        return;
+    if (entry->listed)
+        enqueue(entry->tier, entry);
+    else
+        destroy(entry);
+}
+
+static struct cache_pin *oldest_stored(const struct cache *cache) {
+    struct cache_pin *a = cache->probation.oldest, *b = cache->protected.oldest;
+    return !a || (b && b->used_at < a->used_at) ? b : a;
+}
+
+static struct cache_pin *next_to_go(const struct cache *cache) {
+    struct cache_pin *stored = oldest_stored(cache), *decoded = cache->decoded.oldest;
+    if (!stored)
+        return decoded;
+    if (now_of(cache) - stored->used_at >= STALE_AFTER)
+        return stored;
+    if (decoded && cache->decoded.size > cache->capacity / 8)
+        return decoded;
+    return cache->probation.oldest ? cache->probation.oldest : stored;
 }
 
 static void shrink_to(struct cache *cache, size_t size) {
-    for (struct cache_pin *entry = cache->ring.newer, *next;
-         entry != &cache->ring && cache->size > size; entry = next) {
-        next = entry->newer;
-        if (!entry->pins)
-            unlist(entry);
+    for (struct cache_pin *entry; cache->size > size && (entry = next_to_go(cache));)
+        unlist(entry);
+}
+
+static void limit_protected(struct cache *cache) {
+    while (cache->protected.size > cache->capacity / 4 * 3 && cache->protected.oldest) {
+        struct cache_pin *entry = cache->protected.oldest;
+        dequeue(entry);
+        move_to(&cache->probation, entry);
+        enqueue(&cache->probation, entry);
     }
 }
 
@@ -97,17 +198,18 @@ static size_t reclaim(void *arg, size_t bytes) {
 }
 
 struct cache *cache_new(size_t capacity, struct status *st) {
-    size_t slots = 256;
-    while (slots < capacity >> 16 && slots < 1 << 18)
-        slots *= 2;
-    struct cache *cache = mem_array(1, sizeof *cache + slots * sizeof(struct cache_pin *), st);
+    struct cache *cache = mem_new(struct cache, st);
     if (!cache)
         return NULL;
+    cache->slots = FIRST_SLOTS;
+    cache->table = mem_array(cache->slots, sizeof(struct cache_pin *), st);
+    if (!cache->table) {
+        mem_free(cache);
+        return NULL;
+    }
     cache->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     cache->loaded = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     cache->capacity = capacity;
-    cache->mask = slots - 1;
-    cache->ring.older = cache->ring.newer = &cache->ring;
     cache->reclaimer = (struct mem_reclaimer){.reclaim = reclaim, .arg = cache};
     mem_add_reclaimer(&cache->reclaimer);
     return cache;
@@ -118,7 +220,37 @@ void cache_free(struct cache *cache) {
         return;
     mem_remove_reclaimer(&cache->reclaimer);
     shrink_to(cache, 0);
+    mem_free(cache->table);
     mem_free(cache);
+}
+
+/* Gives the table that was replaced. */
+static struct cache_pin **rehash(struct cache *cache, struct cache_pin **table, size_t slots) {
+    struct cache_pin **old = cache->table;
+    size_t old_slots = cache->slots;
+    cache->table = table;
+    cache->slots = slots;
+    for (size_t i = 0; i < old_slots; i++) {
+        for (struct cache_pin *entry = old[i], *next; entry; entry = next) {
+            next = entry->chain;
+            entry->chain = NULL;
+            *slot_of(cache, &entry->key) = entry;
+        }
+    }
+    return old;
+}
+
+/* Without the memory for it, the chains only get longer. */
+static void grow_table(struct cache *cache, size_t slots) {
+    struct status ignored;
+    struct cache_pin **table = mem_array(slots, sizeof(struct cache_pin *), &ignored);
+    if (!table)
+        return;
+    pthread_mutex_lock(&cache->lock);
+    if (slots > cache->slots)
+        table = rehash(cache, table, slots);
+    pthread_mutex_unlock(&cache->lock);
+    mem_free(table);
 }
 
 /* With the lock held. Waits for an entry that is loading. */
@@ -130,9 +262,9 @@ static struct cache_pin *pin_loaded(struct cache *cache, const struct cache_key 
         pool_wait_end();
     }
     if (entry) {
-        entry->pins++;
-        leave_ring(entry);
-        join_ring(cache, entry);
+        if (!entry->pins++)
+            dequeue(entry);
+        mark_used(cache, entry);
     }
     return entry;
 }
@@ -140,8 +272,18 @@ static struct cache_pin *pin_loaded(struct cache *cache, const struct cache_key 
 void *cache_find(struct cache *cache, const struct cache_key *key, struct cache_pin **pin) {
     pthread_mutex_lock(&cache->lock);
     *pin = pin_loaded(cache, key);
+    if (*pin && (*pin)->pins == 1 && (*pin)->value.is_stored)
+        move_to(&cache->protected, *pin);
     pthread_mutex_unlock(&cache->lock);
     return *pin ? (*pin)->value.object : NULL;
+}
+
+bool cache_has(struct cache *cache, const struct cache_key *key) {
+    pthread_mutex_lock(&cache->lock);
+    const struct cache_pin *entry = *slot_of(cache, key);
+    bool has = entry && entry->value.object;
+    pthread_mutex_unlock(&cache->lock);
+    return has;
 }
 
 /* Pins the entry of `key`. One without an object is new, and the caller must call finish_load. */
@@ -153,13 +295,19 @@ static struct cache_pin *pin_or_insert(struct cache *cache, const struct cache_k
     pthread_mutex_lock(&cache->lock);
     struct cache_pin *entry = pin_loaded(cache, key);
     if (!entry) {
-        *fresh = (struct cache_pin){.key = *key, .cache = cache, .pins = 1, .listed = true};
+        *fresh = (struct cache_pin){
+            .key = *key, .cache = cache, .tier = &cache->decoded, .pins = 1, .listed = true};
         *slot_of(cache, key) = fresh;
-        join_ring(cache, fresh);
+        cache->listed++;
+        mark_used(cache, fresh);
     }
+    size_t slots = cache->slots;
+    bool is_crowded = cache->listed > slots;
     pthread_mutex_unlock(&cache->lock);
     if (entry)
         mem_free(fresh);
+    else if (is_crowded)
+        grow_table(cache, 2 * slots);
     return entry ? entry : fresh;
 }
 
@@ -170,12 +318,15 @@ static void finish_load(struct cache_pin *entry, const struct cache_value *value
     if (value) {
         entry->value = *value;
         entry->value.size += sizeof *entry;
+        entry->tier = value->is_stored ? &cache->probation : &cache->decoded;
+        entry->tier->size += entry->value.size;
         cache->size += entry->value.size;
         size_of_all_caches += entry->value.size;
         shrink_to(cache, cache->capacity);
     } else {
-        entry->pins = 0;
-        unlist(entry);
+        if (entry->listed)
+            unlist(entry);
+        destroy(entry);
     }
     pthread_cond_broadcast(&cache->loaded);
     pthread_mutex_unlock(&cache->lock);
@@ -219,10 +370,16 @@ void cache_unpin(struct cache_pin *pin) {
         return;
     struct cache *cache = pin->cache;
     pthread_mutex_lock(&cache->lock);
-    pin->pins--;
-    destroy_if_unused(pin);
+    drop_pin(pin);
+    limit_protected(cache);
     shrink_to(cache, cache->capacity);
     pthread_mutex_unlock(&cache->lock);
+}
+
+void cache_pins_release(struct cache_pins *pins) {
+    for (size_t i = 0; i < pins->len; i++)
+        cache_unpin(pins->at[i]);
+    vec_release(pins);
 }
 
 void cache_forget(struct cache *cache, const struct cache_key *key) {
@@ -233,15 +390,27 @@ void cache_forget(struct cache *cache, const struct cache_key *key) {
     pthread_mutex_unlock(&cache->lock);
 }
 
-void cache_forget_owner(struct cache *cache, const struct hash128 *owner) {
+void cache_forget_owners(struct cache *cache,
+                         bool (*is_gone)(const void *arg, const struct hash128 *owner),
+                         const void *arg) {
     pthread_mutex_lock(&cache->lock);
-    for (struct cache_pin *entry = cache->ring.newer, *next; entry != &cache->ring; entry = next) {
-        next = entry->newer;
-        if (hash128_equal(&entry->key.owner, owner))
-            unlist(entry);
+    for (size_t i = 0; i < cache->slots; i++) {
+        for (struct cache_pin *entry = cache->table[i], *next; entry; entry = next) {
+            next = entry->chain;
+            if (is_gone(arg, &entry->key.owner))
+                unlist(entry);
+        }
     }
     pthread_mutex_unlock(&cache->lock);
     metric_set(&cached_bytes, (double)size_of_all_caches, NULL);
+}
+
+static bool is_same_owner(const void *wanted, const struct hash128 *owner) {
+    return hash128_equal(wanted, owner);
+}
+
+void cache_forget_owner(struct cache *cache, const struct hash128 *owner) {
+    cache_forget_owners(cache, is_same_owner, owner);
 }
 
 size_t cache_size(struct cache *cache) {
@@ -249,4 +418,14 @@ size_t cache_size(struct cache *cache) {
     size_t size = cache->size;
     pthread_mutex_unlock(&cache->lock);
     return size;
+}
+
+size_t cache_capacity(const struct cache *cache) {
+    return cache->capacity;
+}
+
+void cache_age(struct cache *cache, int64_t duration) {
+    pthread_mutex_lock(&cache->lock);
+    cache->clock_offset += duration;
+    pthread_mutex_unlock(&cache->lock);
 }

@@ -29,7 +29,7 @@ static bool load(void *id, struct cache_value *out, struct status *st) {
     *object = *(uint32_t *)id;
     alive[*object]++;
     loads++;
-    *out = (struct cache_value){object, SIZE, destroy};
+    *out = (struct cache_value){object, SIZE, destroy, false};
     return true;
 }
 
@@ -288,6 +288,114 @@ TEST(a_cache_is_still_reclaimed_when_another_has_been_freed) {
     }
 }
 
+static bool load_stored(void *id, struct cache_value *out, struct status *st) {
+    bool ok = load(id, out, st);
+    out->is_stored = true;
+    return ok;
+}
+
+static void use_stored(struct cache *cache, const char *letters) {
+    for (; *letters; letters++) {
+        uint32_t id = (uint32_t)(*letters - 'a');
+        struct cache_key key = key_of(id);
+        struct cache_pin *pin;
+        assert_ok(cache_get(cache, &key, load_stored, &id, &pin, ST));
+        cache_unpin(pin);
+    }
+}
+
+TEST(the_tiers_give_way_in_order) {
+    struct cache *cache = cache_for(16);
+    use_stored(cache, "aab");
+    cache_age(cache, 4 * CLOCK_MINUTE);
+    use(cache, "mnop");
+    use_stored(cache, "ccddef");
+    cache_age(cache, CLOCK_MINUTE);
+    const char *left[] = {"bcdefmnop", "cdefmnop", "cdefnop", "cdefop", "cdfop",
+                          "cdop",      "dop",      "op",      "p",      ""};
+    for (size_t i = 0; i < COUNT_OF(left); i++) {
+        assert_ok(press(1));
+        assert_string_equal(living(), left[i]);
+    }
+    cache_free(cache);
+}
+
+TEST(a_scan_does_not_flush_what_was_used_twice) {
+    struct cache *cache = cache_for(4);
+    use_stored(cache, "ababcdefghij");
+    assert_string_equal(living(), "abij");
+    cache_free(cache);
+}
+
+TEST(a_use_while_pinned_does_not_protect) {
+    struct cache *cache = cache_for(2);
+    struct cache_key key = key_of(0);
+    struct cache_pin *pin;
+    assert_ok(cache_get(cache, &key, load_stored, &(uint32_t){0}, &pin, ST));
+    use_stored(cache, "aa");
+    cache_unpin(pin);
+    use_stored(cache, "bc");
+    assert_string_equal(living(), "bc");
+    cache_free(cache);
+}
+
+TEST(the_oldest_of_too_many_protected_return_to_probation) {
+    struct cache *cache = cache_for(4);
+    use_stored(cache, "aabbccddefg");
+    assert_string_equal(living(), "bcdg");
+    cache_free(cache);
+}
+
+static bool load_unseen(void *cache, struct cache_value *out, struct status *st) {
+    struct cache_key key = key_of(0);
+    assert_false(cache_has(cache, &key));
+    return load(&(uint32_t){0}, out, st);
+}
+
+TEST(asking_for_an_object_is_no_use_of_it) {
+    struct cache *cache = cache_for(2);
+    struct cache_key key = key_of(0);
+    struct cache_pin *pin;
+    assert_ok(cache_get(cache, &key, load_unseen, cache, &pin, ST));
+    cache_unpin(pin);
+    use(cache, "b");
+    assert_true(cache_has(cache, &key));
+    use(cache, "c");
+    assert_false(cache_has(cache, &key));
+    cache_free(cache);
+}
+
+static bool is_other_owner(const void *kept, const struct hash128 *owner) {
+    return !hash128_equal(kept, owner);
+}
+
+TEST(many_owners_are_forgotten_at_once) {
+    struct cache *cache = cache_for(KEYS);
+    use(cache, "abc");
+    use_stored(cache, "ddeef");
+    struct cache_key key = key_of(1);
+    cache_forget_owners(cache, is_other_owner, &key.owner);
+    assert_string_equal(living(), "be");
+    cache_free(cache);
+}
+
+TEST(very_many_objects_can_be_pinned_beyond_the_capacity) {
+    enum { MANY = 100000 };
+    struct cache *cache = cache_for(KEYS);
+    struct cache_pins pins = {0};
+    assert_ok(vec_resize(&pins, MANY, ST));
+    for (size_t i = 0; i < MANY; i++) {
+        struct cache_value value = {mem_array(1, 1, ST), 1024, mem_free, i % 2};
+        assert_ok(cache_put(cache, &(struct cache_key){.place = i}, value, &pins.at[i], ST));
+    }
+    for (size_t i = 0; i < MANY; i++)
+        assert_true(cache_has(cache, &(struct cache_key){.place = i}));
+    cache_pins_release(&pins);
+    assert_int_equal(pins.len, 0);
+    assert_in_range(cache_size(cache), cache_capacity(cache) - 2048, cache_capacity(cache));
+    cache_free(cache);
+}
+
 static void *churn(void *shared) {
     static atomic_uint seeds;
     uint64_t seed = seeds++;
@@ -424,6 +532,13 @@ int main(void) {
         CACHE_TEST(what_is_reclaimed_is_not_credited_to_the_query),
         CACHE_TEST(two_caches_give_way_in_turn_and_no_more_than_is_needed),
         CACHE_TEST(a_cache_is_still_reclaimed_when_another_has_been_freed),
+        CACHE_TEST(the_tiers_give_way_in_order),
+        CACHE_TEST(a_scan_does_not_flush_what_was_used_twice),
+        CACHE_TEST(a_use_while_pinned_does_not_protect),
+        CACHE_TEST(the_oldest_of_too_many_protected_return_to_probation),
+        CACHE_TEST(asking_for_an_object_is_no_use_of_it),
+        CACHE_TEST(many_owners_are_forgotten_at_once),
+        CACHE_TEST(very_many_objects_can_be_pinned_beyond_the_capacity),
         CACHE_TEST(caches_come_and_go_while_other_threads_reclaim),
         CACHE_TEST(random_use_matches_a_naive_model),
     };
