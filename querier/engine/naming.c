@@ -28,7 +28,7 @@ static void destroy_names(void *stacks) {
 static bool load_names(void *arg, struct cache_value *out, struct status *st) {
     struct stack_names *stacks = make_names(arg, st);
     if (stacks)
-        *out = (struct cache_value){stacks, stack_names_size(stacks), destroy_names};
+        *out = (struct cache_value){stacks, stack_names_size(stacks), destroy_names, false};
     return stacks != NULL;
 }
 

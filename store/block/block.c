@@ -104,7 +104,7 @@ static void destroy_symbols(void *db) {
 /* Each of these may set `out` and still fail; load() cleans up. */
 static bool load_footer(const struct block *block, struct cache_value *out, struct status *st) {
     struct block_footer *footer = mem_new(struct block_footer, st);
-    *out = (struct cache_value){footer, 0, destroy_footer};
+    *out = (struct cache_value){footer, 0, destroy_footer, false};
     size_t size = (size_t)block->meta->footer_size;
     if (!footer || (!buf_reserve(&footer->bytes, size) && !buf_ok(&footer->bytes, st)))
         return false;
@@ -120,7 +120,7 @@ static bool load_footer(const struct block *block, struct cache_value *out, stru
 static bool decode_series(const struct block *block, struct str bytes, struct cache_value *out,
                           struct status *st) {
     struct block_series *series = mem_new(struct block_series, st);
-    *out = (struct cache_value){series, 0, destroy_series};
+    *out = (struct cache_value){series, 0, destroy_series, false};
     if (!series || !block_series_decode(series, bytes, st))
         return false;
     out->size = block_series_size(series);
@@ -133,7 +133,7 @@ static bool decode_series(const struct block *block, struct str bytes, struct ca
 static bool decode_rows(const struct block *block, const struct block_series *series,
                         struct str bytes, struct cache_value *out, struct status *st) {
     struct block_rows *rows = mem_new(struct block_rows, st);
-    *out = (struct cache_value){rows, 0, destroy_rows};
+    *out = (struct cache_value){rows, 0, destroy_rows, false};
     if (!rows || !block_rows_decode(rows, bytes, series, st))
         return false;
     out->size = block_rows_size(rows);
@@ -144,7 +144,7 @@ static bool decode_symbols(const struct block *block, struct str bytes, struct c
                            struct status *st) {
     struct symdb *db = symdb_new(st);
     struct cursor in = cursor_over(bytes);
-    *out = (struct cache_value){db, 0, destroy_symbols};
+    *out = (struct cache_value){db, 0, destroy_symbols, false};
     if (!db || !symdb_decode(db, &in, st))
         return false;
     out->size = symdb_size(db);
@@ -153,7 +153,7 @@ static bool decode_symbols(const struct block *block, struct str bytes, struct c
 
 static bool take_ids(const struct block *block, struct buf *bytes, struct cache_value *out,
                      struct status *st) {
-    *out = (struct cache_value){bytes->ptr, bytes->cap, mem_free};
+    *out = (struct cache_value){bytes->ptr, bytes->cap, mem_free, false};
     size_t size = bytes->len;
     *bytes = (struct buf){0};
     return footer_agrees(size == block->part.rows * sizeof(struct hash128), st);
@@ -271,7 +271,7 @@ static bool adopt_page(const struct block *block, struct page *page, struct buck
     if (!check(block, page->extent, range, st))
         return false;
     struct cache_key key = page_key(block, page->extent);
-    struct cache_value value = {range->into, range->len + BITPACK_PADDING, mem_free};
+    struct cache_value value = {range->into, range->len + BITPACK_PADDING, mem_free, false};
     range->into = NULL;
     page->bytes = cache_put(block->cache, &key, value, &page->pin, st);
     if (!keep)
