@@ -36,6 +36,20 @@ struct bucket_backend {
     bool (*list)(struct bucket *bucket, const char *prefix, bucket_visitor *visit, void *arg,
                  struct status *st);
 
+    /* Each of these may be NULL, and is then made of those above. One that fails for a certain
+     * object points *culprit at its key. With `read_many`, there need be no `read`. */
+    bool (*get_if_changed)(struct bucket *bucket, const char *key, struct buf *out,
+                           struct bucket_version *version, bool *changed, struct status *st);
+    bool (*get_many)(struct bucket *bucket, struct bucket_getting *gettings, size_t count,
+                     const char **culprit, struct status *st);
+    bool (*read_many)(struct bucket *bucket, const struct bucket_reading *readings, size_t count,
+                      const char **culprit, struct status *st);
+    bool (*remove_many)(struct bucket *bucket, const char *const *keys, size_t count,
+                        const char **culprit, struct status *st);
+    /* Stands in for `get` in the loop that replaces `get_many`, to spare reading past a limit. */
+    bool (*get_start)(struct bucket *bucket, const char *key, size_t limit, struct buf *out,
+                      struct status *st);
+
     size_t upload_size;
     bool (*upload_write)(struct bucket_upload *upload, struct str bytes, struct status *st);
     bool (*upload_finish)(struct bucket_upload *upload, struct status *st);

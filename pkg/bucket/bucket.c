@@ -9,8 +9,8 @@
 #include "pkg/sys/metrics.h"
 #include "pkg/sys/pool.h"
 
-METRIC(requests, METRIC_COUNTER, "fornax_bucket_requests_total", "Operations on the bucket.",
-       "operation", "code");
+METRIC(requests, METRIC_COUNTER, "fornax_bucket_requests_total",
+       "Operations on the bucket, one for each object of a batch.", "operation", "code");
 METRIC(moved, METRIC_COUNTER, "fornax_bucket_bytes_total",
        "Bytes read from or written to the bucket.", "operation");
 METRIC(durations, METRIC_HISTOGRAM, "fornax_bucket_request_duration_seconds",
@@ -28,24 +28,44 @@ static bool check_prefix(struct str prefix, struct status *st) {
 
 struct call {
     const struct bucket *bucket;
-    const char *operation, *key;
+    const char *operation, *key; /* of a batch, the key that a failure names */
     int64_t began;
+    size_t objects, absent; /* what a success counts as; a failure counts once */
 };
 
 static struct call call_begin(const struct bucket *bucket, const char *operation, const char *key) {
     pool_wait_begin();
-    return (struct call){bucket, operation, key, clock_steady()};
+    return (struct call){bucket, operation, key, clock_steady(), .objects = 1};
+}
+
+static struct call batch_begin(const struct bucket *bucket, const char *operation) {
+    struct call call = call_begin(bucket, operation, "");
+    call.objects = 0;
+    return call;
+}
+
+static void count_requests(const struct call *call, enum status_code code, size_t count) {
+    if (count)
+        metric_add(&requests, (double)count,
+                   METRIC_LABELS(str_from(call->operation), str_from(status_code_name(code))));
 }
 
 static bool call_end(const struct call *call, bool ok, size_t bytes, struct status *st) {
     pool_wait_end();
-    struct str labels[] = {str_from(call->operation),
-                           str_from(status_code_name(ok ? STATUS_OK : st->code))};
-    metric_add(&requests, 1, labels);
+    count_requests(call, ok ? STATUS_OK : st->code, ok ? call->objects - call->absent : 1);
+    count_requests(call, STATUS_NOT_FOUND, ok ? call->absent : 0);
+    struct str labels[] = {str_from(call->operation)};
     metric_observe(&durations, (double)(clock_steady() - call->began) / 1e9, labels);
     if (ok && bytes)
         metric_add(&moved, (double)bytes, labels);
     return ok || status_wrap(st, "%s/%s", call->bucket->name, call->key);
+}
+
+/* Adds an object to a batch. */
+static bool call_add(struct call *call, const char *key, struct status *st) {
+    call->key = key;
+    call->objects++;
+    return check_key(str_from(key), st);
 }
 
 void bucket_close(struct bucket *bucket) {
@@ -71,19 +91,122 @@ bool bucket_get(struct bucket *bucket, const char *key, struct buf *out,
     return call_end(&call, ok, out->len - before, st);
 }
 
-bool bucket_read(struct bucket *bucket, const char *key, const struct bucket_range *ranges,
-                 size_t count, struct status *st) {
-    struct call call = call_begin(bucket, "read", key);
-    bool ok = check_key(str_from(key), st);
-    size_t bytes = 0;
+static bool get_and_compare(struct bucket *bucket, const char *key, struct buf *out,
+                            struct bucket_version *version, bool *changed, struct status *st) {
+    struct bucket_version known = *version;
+    if (!bucket->backend->get(bucket, key, out, version, st))
+        return false;
+    *changed = strcmp(known.text, version->text) != 0;
+    return true;
+}
+
+bool bucket_get_if_changed(struct bucket *bucket, const char *key, struct buf *out,
+                           struct bucket_version *version, bool *changed, struct status *st) {
+    const struct bucket_backend *backend = bucket->backend;
+    size_t before = out->len;
+    struct bucket_version found = *version;
+    struct call call = call_begin(bucket, "get", key);
+    bool ok = check_key(str_from(key), st) &&
+              (backend->get_if_changed ? backend->get_if_changed
+                                       : get_and_compare)(bucket, key, out, &found, changed, st);
+    *changed = ok && *changed;
+    if (*changed)
+        *version = found;
+    else
+        out->len = before;
+    return call_end(&call, ok, out->len - before, st);
+}
+
+static bool get_one(struct bucket *bucket, struct bucket_getting *getting, struct status *st) {
+    const struct bucket_backend *backend = bucket->backend;
+    struct buf *out = getting->out;
+    size_t before = out->len, limit = getting->limit ? getting->limit : SIZE_MAX;
+    getting->found = backend->get_start ? backend->get_start(bucket, getting->key, limit, out, st)
+                                        : backend->get(bucket, getting->key, out, NULL, st);
+    if (out->len - before > limit)
+        out->len = before + limit;
+    return getting->found || st->code == STATUS_NOT_FOUND;
+}
+
+static bool get_each(struct bucket *bucket, struct bucket_getting *gettings, size_t count,
+                     const char **culprit, struct status *st) {
+    bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        if (ranges[i].len > INT64_MAX || ranges[i].offset > INT64_MAX - ranges[i].len)
-            ok = bucket_fail_short(&ranges[i], st);
-        bytes += ranges[i].len;
+        *culprit = gettings[i].key;
+        ok = get_one(bucket, &gettings[i], st);
+    }
+    return ok;
+}
+
+bool bucket_get_many(struct bucket *bucket, struct bucket_getting *gettings, size_t count,
+                     struct status *st) {
+    if (!count)
+        return true;
+    const struct bucket_backend *backend = bucket->backend;
+    struct call call = batch_begin(bucket, "get");
+    size_t before = 0, after = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = call_add(&call, gettings[i].key, st);
+        before += gettings[i].out->len;
+    }
+    ok = ok &&
+         (backend->get_many ? backend->get_many : get_each)(bucket, gettings, count, &call.key, st);
+    for (size_t i = 0; ok && i < count; i++) {
+        call.absent += !gettings[i].found;
+        after += gettings[i].out->len;
+    }
+    return call_end(&call, ok, after - before, st);
+}
+
+static size_t size_of_reading(const struct bucket_reading *reading) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < reading->count; i++)
+        bytes += reading->ranges[i].len;
+    return bytes;
+}
+
+static bool check_ranges(const struct bucket_reading *reading, struct status *st) {
+    for (size_t i = 0; i < reading->count; i++) {
+        const struct bucket_range *range = &reading->ranges[i];
+        if (range->len > INT64_MAX || range->offset > INT64_MAX - range->len)
+            return bucket_fail_short(range, st);
+    }
+    return true;
+}
+
+static bool read_each(struct bucket *bucket, const struct bucket_reading *readings, size_t count,
+                      const char **culprit, struct status *st) {
+    for (const struct bucket_reading *reading = readings; reading < readings + count; reading++) {
+        *culprit = reading->key;
+        if (size_of_reading(reading) &&
+            !bucket->backend->read(bucket, reading->key, reading->ranges, reading->count, st))
+            return false;
+    }
+    return true;
+}
+
+bool bucket_read_many(struct bucket *bucket, const struct bucket_reading *readings, size_t count,
+                      struct status *st) {
+    if (!count)
+        return true;
+    const struct bucket_backend *backend = bucket->backend;
+    struct call call = batch_begin(bucket, "read");
+    size_t bytes = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = call_add(&call, readings[i].key, st) && check_ranges(&readings[i], st);
+        bytes += size_of_reading(&readings[i]);
     }
     if (ok && bytes)
-        ok = bucket->backend->read(bucket, key, ranges, count, st);
+        ok = (backend->read_many ? backend->read_many : read_each)(bucket, readings, count,
+                                                                   &call.key, st);
     return call_end(&call, ok, bytes, st);
+}
+
+bool bucket_read(struct bucket *bucket, const char *key, const struct bucket_range *ranges,
+                 size_t count, struct status *st) {
+    return bucket_read_many(bucket, &(struct bucket_reading){key, ranges, count}, 1, st);
 }
 
 bool bucket_put(struct bucket *bucket, const char *key, struct str bytes,
@@ -107,6 +230,30 @@ bool bucket_append(struct bucket *bucket, const char *key, uint64_t offset, stru
 bool bucket_delete(struct bucket *bucket, const char *key, struct status *st) {
     struct call call = call_begin(bucket, "delete", key);
     bool ok = check_key(str_from(key), st) && bucket->backend->remove(bucket, key, st);
+    return call_end(&call, ok, 0, st);
+}
+
+static bool remove_each(struct bucket *bucket, const char *const *keys, size_t count,
+                        const char **culprit, struct status *st) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        *culprit = keys[i];
+        ok = bucket->backend->remove(bucket, keys[i], st);
+    }
+    return ok;
+}
+
+bool bucket_delete_many(struct bucket *bucket, const char *const *keys, size_t count,
+                        struct status *st) {
+    if (!count)
+        return true;
+    const struct bucket_backend *backend = bucket->backend;
+    struct call call = batch_begin(bucket, "delete");
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = call_add(&call, keys[i], st);
+    ok = ok && (backend->remove_many ? backend->remove_many : remove_each)(bucket, keys, count,
+                                                                           &call.key, st);
     return call_end(&call, ok, 0, st);
 }
 

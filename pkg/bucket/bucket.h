@@ -46,9 +46,23 @@ bool bucket_is_shared(const struct bucket *bucket);
 bool bucket_get(struct bucket *bucket, const char *key, struct buf *out,
                 struct bucket_version *version, struct status *st);
 
+/* As bucket_get, unless the object is still at *version: then *changed is false and nothing is
+ * transferred. Otherwise *version is updated. An empty version text matches nothing. */
+bool bucket_get_if_changed(struct bucket *bucket, const char *key, struct buf *out,
+                           struct bucket_version *version, bool *changed, struct status *st);
+
+/* All side by side, so each needs an `out` of its own. An absent object is no failure. After a
+ * failure, any `out` may have been given a part of its object. */
+bool bucket_get_many(struct bucket *bucket, struct bucket_getting *gettings, size_t count,
+                     struct status *st);
+
 /* Fills each range, side by side where that is faster. */
 bool bucket_read(struct bucket *bucket, const char *key, const struct bucket_range *ranges,
                  size_t count, struct status *st);
+
+/* As bucket_read for each, all side by side. A failure names its object. */
+bool bucket_read_many(struct bucket *bucket, const struct bucket_reading *readings, size_t count,
+                      struct status *st);
 
 /* Writes only if the object is at version `expected`, or, for NULL, does not exist. `written` may
  * be NULL. */
@@ -72,6 +86,10 @@ bool bucket_upload_finish(struct bucket_upload *upload, struct status *st);
 void bucket_upload_free(struct bucket_upload *upload); /* accepts NULL */
 
 bool bucket_delete(struct bucket *bucket, const char *key, struct status *st); /* absent is fine */
+
+/* Absent is fine. After a failure, any of them may be gone. */
+bool bucket_delete_many(struct bucket *bucket, const char *const *keys, size_t count,
+                        struct status *st);
 
 /* Every object below `prefix`, which ends in `/` or is empty, in no set order. An entry lasts for
  * the call. `visit` may use the bucket, and its failure ends the listing. */

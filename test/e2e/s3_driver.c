@@ -98,12 +98,72 @@ static bool run_delete(struct command *command, struct status *st) {
     return bucket_delete(command->bucket, command->words[1], st);
 }
 
+/* refresh KEY VERSION: the version, then the content if it has changed. */
+static bool run_refresh(struct command *command, struct status *st) {
+    struct buf content = {0};
+    struct bucket_version version;
+    bool changed;
+    (void)snprintf(version.text, sizeof version.text, "%s", command->words[2]);
+    bool ok =
+        bucket_get_if_changed(command->bucket, command->words[1], &content, &version, &changed, st);
+    buf_printf(&command->result, "%s %s", version.text,
+               changed ? buf_terminated(&content) : "unchanged");
+    buf_release(&content);
+    return ok;
+}
+
+/* The keys of a command that goes on with PREFIX COUNT: PREFIX0, PREFIX1 and so on. */
+static const char **numbered_keys(const struct command *command, size_t *count, struct status *st) {
+    enum { KEY_SIZE = 64 };
+    *count = number(command->words[2]);
+    const char **keys = mem_array(*count, sizeof *keys + KEY_SIZE, st);
+    for (size_t i = 0; keys && i < *count; i++) {
+        char *key = (char *)(keys + *count) + i * KEY_SIZE;
+        (void)snprintf(key, KEY_SIZE, "%s%zu", command->words[1], i);
+        keys[i] = key;
+    }
+    return keys;
+}
+
+/* get-many PREFIX COUNT LIMIT: how many were found, then their bytes in all. */
+static bool run_get_many(struct command *command, struct status *st) {
+    size_t count, found = 0, bytes = 0;
+    const char **keys = numbered_keys(command, &count, st);
+    struct bucket_getting *gettings = mem_array(count, sizeof *gettings, st);
+    struct buf *outs = mem_array(count, sizeof *outs, st);
+    bool is_ready = keys && gettings && outs;
+    for (size_t i = 0; is_ready && i < count; i++)
+        gettings[i] = (struct bucket_getting){keys[i], number(command->words[3]), .out = &outs[i]};
+    bool ok = is_ready && bucket_get_many(command->bucket, gettings, count, st);
+    for (size_t i = 0; is_ready && i < count; i++) {
+        found += gettings[i].found;
+        bytes += outs[i].len;
+        buf_release(&outs[i]);
+    }
+    buf_printf(&command->result, "%zu %zu", found, bytes);
+    mem_free(outs);
+    mem_free(gettings);
+    mem_free(keys);
+    return ok;
+}
+
+/* delete-many PREFIX COUNT */
+static bool run_delete_many(struct command *command, struct status *st) {
+    size_t count;
+    const char **keys = numbered_keys(command, &count, st);
+    bool ok = keys && bucket_delete_many(command->bucket, keys, count, st);
+    mem_free(keys);
+    return ok;
+}
+
 static bool run(struct command *command, char *line, struct status *st) {
     static const struct {
         const char *name;
         bool (*run)(struct command *command, struct status *st);
-    } commands[] = {{"get", run_get},   {"put", run_put},   {"upload", run_upload},
-                    {"read", run_read}, {"list", run_list}, {"delete", run_delete}};
+    } commands[] = {
+        {"get", run_get},         {"put", run_put},           {"upload", run_upload},
+        {"read", run_read},       {"list", run_list},         {"delete", run_delete},
+        {"refresh", run_refresh}, {"get-many", run_get_many}, {"delete-many", run_delete_many}};
     for (char *word; command->count < MAX_WORDS && (word = strtok_r(line, " \n", &line));)
         command->words[command->count++] = word;
     for (size_t i = 0; command->count >= 2 && i < COUNT_OF(commands); i++)

@@ -1,6 +1,8 @@
 """The S3 bucket against SeaweedFS, and against what S3 is documented to do on a bad day."""
 
+import base64
 import contextlib
+import hashlib
 import math
 import re
 import ssl
@@ -254,20 +256,105 @@ def test_a_store_that_ignores_ranges_gives_no_wrong_bytes(bucket, proxy):
     assert bucket.ok("read a 5 10") == "0"
 
 
-def test_ranges_are_joined_and_read_side_by_side_on_kept_connections(bucket, proxy):
-    bucket.ok(f"upload a {MIB}")
-    proxy.requests.clear()
-    assert bucket.ok("read a 0 10 10 10 500 70000") == "0"
-    assert len(proxy.requests) == 1
+def test_ranges_are_joined_over_gaps_up_to_a_size(bucket, proxy):
+    bucket.ok(f"upload a {10 * MIB}")
+    for ranges, requests in [
+        ("0 10 10 10 7 0 500 70000", 1),
+        (f"0 10 {MIB + 10} 10", 1),
+        (f"0 10 {MIB + 11} 10", 2),
+        (" ".join(f"{i * MIB} 1000" for i in range(10)), 2),
+    ]:
+        proxy.requests.clear()
+        assert bucket.ok(f"read a {ranges}") == "0"
+        assert len(proxy.requests) == requests
 
-    together = threading.Barrier(8, timeout=30)
-    proxy.inject("GET", lambda request: (together.wait(), proxy.store.send(request))[1], 8)
-    far_apart = " ".join(f"{i * 50_000} 1000" for i in range(20))
+
+def test_a_batch_runs_side_by_side_on_kept_connections(bucket, proxy):
+    bucket.ok("put a7 content")
+    proxy.requests.clear()
+    together = threading.Barrier(64, timeout=30)
+    proxy.inject("GET", lambda request: (together.wait(), proxy.store.send(request))[1], 64)
     for _ in range(3):
-        assert bucket.ok(f"read a {far_apart}") == "0"
+        assert bucket.ok("get-many a 100 4") == "1 4"
     assert not together.broken
-    assert len(proxy.requests) == 61
-    assert proxy.connections == 8
+    assert len(proxy.requests) == 300
+    assert proxy.connections == 64
+
+
+def test_a_request_may_wait_while_the_rest_of_its_batch_moves(connect, proxy):
+    def answer_in_turn(request):
+        time.sleep(0.2 * int(request.target.rsplit("/a", 1)[1]))
+        return Response(200, b"x")
+
+    bucket = connect(timeout_ms=1000)
+    proxy.requests.clear()
+    proxy.inject("GET", answer_in_turn, math.inf)
+    assert bucket.ok("get-many a 12 0") == "12 12"
+    assert len(proxy.requests) == 12
+
+
+def test_a_batch_fails_with_the_object_that_did(connect, proxy):
+    bucket = connect(timeout_ms=1000)
+    proxy.inject("/a3$", error(403, "AccessDenied"))
+    assert re.match("unavailable .*/a3: S3 answered 403", bucket("get-many a 9 0"))
+    proxy.inject("/b5$", proxy.stall, math.inf)
+    assert re.match("unavailable .*/b5: gave up", bucket("get-many b 9 0"))
+
+
+def test_the_start_of_an_object_is_checked(bucket, proxy):
+    bucket.ok("put a0 content")
+    proxy.inject("GET", Response(206, b"co", {"content-range": "bytes 0-1/7"}))
+    proxy.inject("GET", Response(206, b"tent", {"content-range": "bytes 3-6/7"}))
+    proxy.inject("GET", Response(200, b"content"))
+    proxy.requests.clear()
+    assert bucket.ok("get-many a 1 4") == "1 4"
+    assert len(proxy.requests) == 4
+    proxy.inject("GET", error(416, "InvalidRange"))  # as for an empty object
+    assert bucket.ok("get-many a 1 4") == "1 0"
+
+
+def test_an_unchanged_object_is_not_sent(bucket, proxy):
+    version = bucket.ok("put a content")
+    replies = []
+    proxy.inject("GET", error(503, "SlowDown"))
+    proxy.inject("GET", lambda request: replies.append(proxy.store.send(request)) or replies[0])
+    assert bucket.ok(f"refresh a {version}") == f"{version} unchanged"
+    assert replies[0].status == 304
+    proxy.inject("GET", Response(304))
+    assert bucket.ok(f"refresh a {version}") == f"{version} unchanged"
+    proxy.inject("GET", Response(200, b"other"))
+    assert bucket(f"refresh a {version}").endswith("no usable ETag")
+    proxy.ignore("if-none-match")
+    assert bucket.ok(f"refresh a {version}") == f"{version} unchanged"
+    assert bucket.ok('refresh a "old"') == f"{version} content"
+
+
+def test_a_thousand_objects_are_deleted_in_a_request(bucket, proxy):
+    for key in ("a0", "a999", "a1000", "a1001"):
+        bucket.ok(f"put {key} 1")
+    seen = []
+    proxy.inject("", lambda request: seen.append(request) or proxy.store.send(request), math.inf)
+    bucket.ok("delete-many a 1001")
+    assert [request.body.count(b"<Key>") for request in seen] == [1000, 1]
+    assert base64.b64decode(seen[0].headers["content-md5"]) == hashlib.md5(seen[0].body).digest()
+    assert proxy.store.keys(bucket.url) == ["a1001"]
+
+
+def test_a_key_that_was_not_deleted_is_noticed(bucket, proxy):
+    def refuse(*codes):
+        prefix = bucket.url.rsplit("/", 1)[1]
+        errors = "".join(
+            f"<Error><Key>{prefix}/a{i}</Key><Code>{code}</Code></Error>"
+            for i, code in enumerate(codes)
+        )
+        proxy.inject("POST", Response(200, f"<DeleteResult>{errors}</DeleteResult>".encode()))
+
+    refuse("InternalError", "NoSuchKey")
+    refuse("NoSuchKey")
+    bucket.ok("delete-many a 3")
+    assert len(proxy.requests) == 2
+    refuse("SlowDown", "AccessDenied", "SlowDown")
+    assert re.match("unavailable .*/a1: .* AccessDenied", bucket("delete-many a 3"))
 
 
 def test_listing_follows_pages(bucket, proxy):

@@ -3,6 +3,7 @@
 #include "pkg/bucket/s3/attempt.h"
 
 #include <inttypes.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 
 enum {
     MAX_ERROR_BODY = 64 << 10,
+    RECEIVE_BUFFER = 64 << 10,
     MAX_XML_BODY = 16 << 20,
     LEAST_PROGRESS = 16 << 10, /* bytes in each timeout, below which a transfer has stalled */
     SLOWEST_WRITE = 2 << 20,   /* bytes a second at which the store may digest what it was sent */
@@ -27,6 +29,8 @@ static void scatter(struct s3_attempt *attempt, uint64_t offset, struct str byte
     uint64_t end = offset + bytes.len;
     for (; attempt->next_range < request->range_count; attempt->next_range++) {
         const struct bucket_range *range = &request->ranges[attempt->next_range];
+        if (!range->len)
+            continue;
         uint64_t range_end = range->offset + range->len;
         uint64_t from = offset > range->offset ? offset : range->offset;
         uint64_t to = end < range_end ? end : range_end;
@@ -56,8 +60,14 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *arg) {
         return attempt->received <= span.len ? len : 0;
     }
     buf_add(request->out, bytes, len);
-    bool is_too_large = request->root && attempt->received > MAX_XML_BODY;
+    bool is_too_large = (request->root && attempt->received > MAX_XML_BODY) ||
+                        (request->limit && attempt->received > request->limit);
     return request->out->failed || is_too_large ? 0 : len;
+}
+
+int64_t s3_attempt_deadline(const struct s3_attempt *attempt) {
+    int64_t moved_at = attempt->progress->at;
+    return (moved_at > attempt->began ? moved_at : attempt->began) + attempt->allowance;
 }
 
 /* libcurl's own speed limit averages over several seconds, and so is slow to notice silence. */
@@ -65,12 +75,13 @@ static int on_progress(void *arg, curl_off_t to_get, curl_off_t got, curl_off_t 
                        curl_off_t sent) {
     struct s3_attempt *attempt = arg;
     (void)to_get, (void)to_send;
+    struct s3_progress *progress = attempt->progress;
     int64_t now = clock_steady();
-    if (got + sent - attempt->moved >= LEAST_PROGRESS) {
-        attempt->moved = got + sent;
-        attempt->stalls_at = now + attempt->allowance;
-    }
-    return now > attempt->stalls_at;
+    progress->bytes += got + sent - attempt->moved;
+    attempt->moved = got + sent;
+    if (progress->bytes >= LEAST_PROGRESS)
+        *progress = (struct s3_progress){.at = now};
+    return now > s3_attempt_deadline(attempt);
 }
 
 __attribute__((format(printf, 2, 3))) static bool add_header(struct s3_attempt *attempt,
@@ -96,6 +107,22 @@ static bool add_condition(struct s3_attempt *attempt, const struct bucket_versio
     return add_header(attempt, "If-None-Match: *");
 }
 
+static bool add_md5(struct s3_attempt *attempt, struct str body) {
+    uint8_t digest[EVP_MAX_MD_SIZE], text[2 * EVP_MAX_MD_SIZE];
+    unsigned len;
+    return EVP_Digest(body.ptr, body.len, digest, &len, EVP_md5(), NULL) &&
+           EVP_EncodeBlock(text, digest, (int)len) &&
+           add_header(attempt, "Content-MD5: %s", (const char *)text);
+}
+
+static bool add_range(struct s3_attempt *attempt) {
+    const struct s3_request *request = attempt->request;
+    struct bucket_range span =
+        request->ranges ? s3_span(request) : (struct bucket_range){.len = request->limit};
+    return !span.len || add_header(attempt, "Range: bytes=%" PRIu64 "-%" PRIu64, span.offset,
+                                   span.offset + span.len - 1);
+}
+
 static bool add_headers(struct s3_attempt *attempt, const char *token) {
     const struct s3_request *request = attempt->request;
     uint8_t digest[SHA256_DIGEST_LENGTH];
@@ -111,25 +138,32 @@ static bool add_headers(struct s3_attempt *attempt, const char *token) {
         return false;
     if (request->conditional && !add_condition(attempt, request->expected))
         return false;
-    if (!request->ranges)
-        return true;
-    struct bucket_range span = s3_span(request);
-    return add_header(attempt, "Range: bytes=%" PRIu64 "-%" PRIu64, span.offset,
-                      span.offset + span.len - 1);
+    if (request->known && !add_header(attempt, "If-None-Match: %s", request->known->text))
+        return false;
+    return (!request->needs_md5 || add_md5(attempt, request->body)) && add_range(attempt);
 }
 
 #define SET(option, value) (curl_easy_setopt(attempt->easy, CURLOPT_##option, (value)) == CURLE_OK)
+
+/* libcurl parses the bundle again for each connection, unless it is the only source of trust. */
+static bool set_trust(struct s3_attempt *attempt, const char *bundle) {
+    char *usual = NULL;
+    curl_easy_getinfo(attempt->easy, CURLINFO_CAINFO, &usual);
+    if (bundle || usual)
+        (void)SET(CAPATH, (char *)NULL); /* not every TLS library has the option */
+    return !bundle || SET(CAINFO, bundle);
+}
 
 static bool set_transport(struct s3_attempt *attempt, const struct s3_settings *settings,
                           int64_t timeout) {
     return SET(NOSIGNAL, 1L) && SET(PROTOCOLS_STR, "http,https") && SET(USERAGENT, "fornax") &&
            SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(TCP_KEEPALIVE, 1L) &&
-           SET(BUFFERSIZE, 128L << 10) && SET(ERRORBUFFER, attempt->curl_error) &&
+           SET(BUFFERSIZE, (long)RECEIVE_BUFFER) && SET(ERRORBUFFER, attempt->curl_error) &&
            SET(CONNECTTIMEOUT_MS, (long)(timeout / CLOCK_MILLISECOND)) &&
            SET(EXPECT_100_TIMEOUT_MS, 100L) && SET(WRITEFUNCTION, on_body) &&
            SET(WRITEDATA, attempt) && SET(XFERINFOFUNCTION, on_progress) &&
            SET(XFERINFODATA, attempt) && SET(NOPROGRESS, 0L) &&
-           (!settings->ca_bundle || SET(CAINFO, settings->ca_bundle));
+           set_trust(attempt, settings->ca_bundle);
 }
 
 static bool set_signature(struct s3_attempt *attempt, const struct s3_settings *settings,
@@ -161,7 +195,7 @@ static bool set_target(struct s3_attempt *attempt, const struct s3_settings *set
 
 bool s3_attempt_prepare(struct s3_attempt *attempt, struct s3_request *request,
                         const struct s3_settings *settings, struct s3_credentials *credentials,
-                        int64_t timeout, struct status *st) {
+                        int64_t timeout, struct s3_progress *progress, struct status *st) {
     CURL *easy = attempt->easy ? attempt->easy : curl_easy_init();
     if (easy)
         curl_easy_reset(easy);
@@ -170,13 +204,14 @@ bool s3_attempt_prepare(struct s3_attempt *attempt, struct s3_request *request,
         .easy = easy,
         .request = request,
         .out_start = request->out ? request->out->len : 0,
+        .progress = progress,
+        .began = clock_steady(),
         .allowance = timeout + request->extra_time +
                      (int64_t)(request->body.len / SLOWEST_WRITE) * CLOCK_SECOND,
     };
     if (!easy || !set_transport(attempt, settings, timeout) ||
         !set_signature(attempt, settings, credentials) || !set_target(attempt, settings))
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for a request");
-    attempt->stalls_at = clock_steady() + attempt->allowance;
     return true;
 }
 

@@ -12,7 +12,7 @@
 #include "pkg/bucket/s3/attempt.h"
 #include "pkg/sys/log.h"
 
-enum { LANES = 8, MAX_IDLE_SESSIONS = 16, MAX_TRIES = 10 };
+enum { LANES = 64, MAX_IDLE_SESSIONS = 16, MAX_IDLE_CONNECTIONS = 256, MAX_TRIES = 10 };
 
 #define FIRST_BACKOFF (50 * CLOCK_MILLISECOND)
 #define LONGEST_BACKOFF CLOCK_SECOND
@@ -30,6 +30,7 @@ struct s3_session {
     struct s3_session *next;
     CURLM *multi;
     uint64_t jitter;
+    size_t width; /* the most lanes that it has used, and so the most connections that it has */
     struct lane lanes[LANES];
 };
 
@@ -67,20 +68,56 @@ static struct s3_session *session_new(struct status *st) {
     return NULL;
 }
 
-static struct s3_session *session_take(struct s3 *s3, struct status *st) {
-    pthread_mutex_lock(&s3->lock);
-    struct s3_session *session = s3->idle;
-    if (session) {
-        s3->idle = session->next;
-        s3->idle_count--;
+static void sessions_free(struct s3_session *list) {
+    for (struct s3_session *next; list; list = next) {
+        next = list->next;
+        session_free(list);
     }
+}
+
+/* The widest is best, but one that is wide enough leaves the wider ones to those who need them. */
+static bool fits_better(const struct s3_session *a, const struct s3_session *b, size_t width) {
+    return b->width < width ? a->width > b->width : a->width >= width && a->width < b->width;
+}
+
+static struct s3_session *session_take(struct s3 *s3, size_t width, struct status *st) {
+    pthread_mutex_lock(&s3->lock);
+    struct s3_session **best = &s3->idle;
+    for (struct s3_session **link = best; *link; link = &(*link)->next)
+        if (fits_better(*link, *best, width))
+            best = link;
+    struct s3_session *session = *best;
+    if (session)
+        *best = session->next;
     pthread_mutex_unlock(&s3->lock);
-    return session ? session : session_new(st);
+    if (!session)
+        session = session_new(st);
+    if (session && session->width < width)
+        session->width = width;
+    return session;
+}
+
+/* With the lock held. Takes out the idle sessions that exceed the limits, and gives their list. */
+static struct s3_session *take_surplus(struct s3 *s3) {
+    struct s3_session *surplus = NULL;
+    size_t sessions = 0, connections = 0;
+    for (struct s3_session **link = &s3->idle, *session; (session = *link);) {
+        if (sessions < MAX_IDLE_SESSIONS && connections + session->width <= MAX_IDLE_CONNECTIONS) {
+            sessions++;
+            connections += session->width;
+            link = &session->next;
+        } else {
+            *link = session->next;
+            session->next = surplus;
+            surplus = session;
+        }
+    }
+    return surplus;
 }
 
 /* Abandons whatever still runs, so that nothing writes to the caller's memory afterwards. */
 static void session_give_back(struct s3 *s3, struct s3_session *session) {
-    for (struct lane *lane = session->lanes; lane < session->lanes + LANES; lane++) {
+    for (struct lane *lane = session->lanes; lane < session->lanes + session->width; lane++) {
         if (lane->running)
             curl_multi_remove_handle(session->multi, lane->attempt.easy);
         buf_release(&lane->attempt.error_body);
@@ -88,23 +125,16 @@ static void session_give_back(struct s3 *s3, struct s3_session *session) {
         lane->request = NULL;
     }
     pthread_mutex_lock(&s3->lock);
-    bool kept = s3->idle_count < MAX_IDLE_SESSIONS;
-    if (kept) {
-        session->next = s3->idle;
-        s3->idle = session;
-        s3->idle_count++;
-    }
+    session->next = s3->idle;
+    s3->idle = session;
+    struct s3_session *surplus = take_surplus(s3);
     pthread_mutex_unlock(&s3->lock);
-    if (!kept)
-        session_free(session);
+    sessions_free(surplus);
 }
 
 void s3_client_release(struct s3 *s3) {
-    while (s3->idle) {
-        struct s3_session *session = s3->idle;
-        s3->idle = session->next;
-        session_free(session);
-    }
+    sessions_free(s3->idle);
+    s3->idle = NULL;
 }
 
 static bool check_multi(CURLMcode code, struct status *st) {
@@ -117,13 +147,14 @@ struct batch {
     struct s3_session *session;
     struct s3_request *requests;
     size_t count, started, finished;
+    struct s3_progress progress;
 };
 
 /* Fills the free lanes, and starts the tries that are due. Lowers *wake to when the next one is. */
 static bool start_due(struct batch *batch, int64_t now, int64_t *wake, struct status *st) {
     struct s3 *s3 = batch->s3;
     struct s3_session *session = batch->session;
-    for (struct lane *lane = session->lanes; lane < session->lanes + LANES; lane++) {
+    for (struct lane *lane = session->lanes; lane < session->lanes + session->width; lane++) {
         if (!lane->request && batch->started < batch->count) {
             lane->request = &batch->requests[batch->started++];
             lane->tries = 0;
@@ -136,23 +167,24 @@ static bool start_due(struct batch *batch, int64_t now, int64_t *wake, struct st
             continue;
         }
         if (!s3_attempt_prepare(&lane->attempt, lane->request, &s3->settings, &s3->credentials,
-                                s3->timeout, st))
+                                s3->timeout, &batch->progress, st))
             return false;
         if (!check_multi(curl_multi_add_handle(session->multi, lane->attempt.easy), st))
             return false;
-        if (!lane->tries++) /* there is time for one more try after a first that stalls */
-            lane->gives_up_at = now + lane->attempt.allowance + s3->timeout;
+        lane->tries++;
         lane->running = true;
     }
     return true;
 }
 
 /* `st` holds the failure. The wait doubles, and its second half is random. */
-static bool plan_retry(struct s3_session *session, struct lane *lane, struct status *st) {
+static bool plan_retry(const struct batch *batch, struct lane *lane, struct status *st) {
+    if (lane->tries == 1) /* there is time for one more try after a first that stalls */
+        lane->gives_up_at = s3_attempt_deadline(&lane->attempt) + batch->s3->timeout;
     int64_t wait = FIRST_BACKOFF << (lane->tries - 1);
     wait = (wait < LONGEST_BACKOFF ? wait : LONGEST_BACKOFF) / 2;
     lane->next_try =
-        clock_steady() + wait + (int64_t)(hash_next(&session->jitter) % (uint64_t)wait);
+        clock_steady() + wait + (int64_t)(hash_next(&batch->session->jitter) % (uint64_t)wait);
     if (lane->tries == MAX_TRIES || (lane->tries > 1 && lane->next_try > lane->gives_up_at))
         return status_wrap(st, "gave up after %d tries", lane->tries);
     log_debug("trying an S3 request again", LOG_TEXT("method", lane->request->method),
@@ -176,7 +208,9 @@ static bool collect(struct batch *batch, bool *any, struct status *st) {
         if (outcome == S3_DONE) {
             lane->request = NULL;
             batch->finished++;
-        } else if (outcome == S3_FAILED || !plan_retry(session, lane, &failure)) {
+            batch->progress = (struct s3_progress){.at = clock_steady()};
+        } else if (outcome == S3_FAILED || !plan_retry(batch, lane, &failure)) {
+            lane->request->has_failed = true;
             *st = failure;
             return false;
         }
@@ -197,7 +231,8 @@ static bool step(struct batch *batch, struct status *st) {
 }
 
 bool s3_send(struct s3 *s3, struct s3_request *requests, size_t count, struct status *st) {
-    struct batch batch = {s3, session_take(s3, st), requests, .count = count};
+    struct batch batch = {s3, session_take(s3, count < LANES ? count : LANES, st), requests,
+                          .count = count};
     if (!batch.session)
         return false;
     bool ok = true;

@@ -14,8 +14,7 @@ struct s3 {
     int64_t timeout;
 
     pthread_mutex_t lock;
-    struct s3_session *idle; /* each with its open connections */
-    unsigned idle_count;
+    struct s3_session *idle; /* each with its open connections; the last used is first */
 };
 
 bool s3_client_init(struct status *st); /* before the first request of the process */

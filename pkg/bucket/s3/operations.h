@@ -6,6 +6,9 @@
 bool s3_list(struct bucket *bucket, const char *prefix, bucket_visitor *visit, void *arg,
              struct status *st);
 
+bool s3_remove_many(struct bucket *bucket, const char *const *keys, size_t count,
+                    const char **culprit, struct status *st);
+
 struct s3_upload {
     struct bucket_upload upload;
     struct buf part;  /* what has not been sent yet */

@@ -43,6 +43,12 @@ static bool is_transient(long code, struct str error) {
            (code >= 500 && code != 501) || str_is(error, "RequestTimeout");
 }
 
+void s3_make_printable(char *text) {
+    for (; *text; text++)
+        if (*text < ' ' || *text > '~')
+            *text = '?';
+}
+
 static void describe_error(const struct s3_attempt *attempt, long code, struct str body,
                            struct status *st) {
     char message[256];
@@ -55,9 +61,7 @@ static void describe_error(const struct s3_attempt *attempt, long code, struct s
     status_set(st, STATUS_UNAVAILABLE, "S3 answered %ld%s%s%s%s%s%.*s", code, *error ? " " : "",
                error, *message ? ": " : "", message, region.len ? "; set AWS_REGION to " : "",
                STR_ARG(region));
-    for (char *c = st->message; *c; c++) /* it may be shown on a terminal */
-        if (*c < ' ' || *c > '~')
-            *c = '?';
+    s3_make_printable(st->message);
 }
 
 static enum s3_outcome judge_error(const struct s3_attempt *attempt, long code, struct str body,
@@ -68,6 +72,9 @@ static enum s3_outcome judge_error(const struct s3_attempt *attempt, long code, 
         return S3_FAILED;
     /* Any other 404, from a missing bucket or a proxy, says nothing about the object. */
     bool absent = code == 404 && strcmp(request->error, "NoSuchKey") == 0;
+    request->is_absent = absent;
+    if ((absent && request->may_be_absent) || (code == 416 && request->limit)) /* or is empty */
+        return S3_DONE;
     if (request->conditional && (code == 412 || (absent && request->expected))) {
         bucket_fail_condition(request->expected, st);
     } else if (absent) {
@@ -93,6 +100,11 @@ static bool read_extent(const struct s3_attempt *attempt, long code, uint64_t *f
            str_cut(rest, '/', &to, &rest) && str_to_u64(from, first) && str_to_u64(rest, size);
 }
 
+static enum s3_outcome retry_other_bytes(struct status *st) {
+    status_set(st, STATUS_UNAVAILABLE, "S3 sent other bytes than were asked for");
+    return S3_RETRY;
+}
+
 static enum s3_outcome judge_ranges(const struct s3_attempt *attempt, long code,
                                     struct status *st) {
     struct bucket_range span = s3_span(attempt->request);
@@ -104,8 +116,15 @@ static enum s3_outcome judge_ranges(const struct s3_attempt *attempt, long code,
     }
     if (known && first == span.offset && attempt->received == span.len)
         return S3_DONE;
-    status_set(st, STATUS_UNAVAILABLE, "S3 sent other bytes than were asked for");
-    return S3_RETRY;
+    return retry_other_bytes(st);
+}
+
+static enum s3_outcome judge_start(const struct s3_attempt *attempt, long code, struct status *st) {
+    uint64_t first, size, limit = attempt->request->limit;
+    if (read_extent(attempt, code, &first, &size) && first == 0 &&
+        attempt->received == (size < limit ? size : limit))
+        return S3_DONE;
+    return retry_other_bytes(st);
 }
 
 static enum s3_outcome judge_document(const struct s3_attempt *attempt, struct status *st) {
@@ -113,7 +132,7 @@ static enum s3_outcome judge_document(const struct s3_attempt *attempt, struct s
     struct str body = buf_view(request->out);
     char nothing[1];
     if (s3_xml_find(body, request->root, "", nothing, sizeof nothing, st))
-        return S3_DONE;
+        return request->judge ? request->judge(request->judge_arg, body, st) : S3_DONE;
     if (st->code == STATUS_RESOURCE_EXHAUSTED)
         return S3_FAILED;
     return str_contains(body, STR("<Error")) ? judge_error(attempt, 200, body, st) : S3_RETRY;
@@ -126,6 +145,9 @@ static enum s3_outcome judge(const struct s3_attempt *attempt, CURLcode result, 
     request->error[0] = '\0';
     if (result != CURLE_OK)
         return judge_broken(attempt, result, st);
+    request->is_unchanged = code == 304 && request->known;
+    if (request->is_unchanged)
+        return S3_DONE;
     if (code / 100 != 2 || str_contains(unwanted, STR("<Error")))
         return judge_error(attempt, code, unwanted, st);
     request->etag = (struct bucket_version){0};
@@ -133,6 +155,8 @@ static enum s3_outcome judge(const struct s3_attempt *attempt, CURLcode result, 
         memcpy(request->etag.text, etag.ptr, etag.len);
     if (request->ranges)
         return judge_ranges(attempt, code, st);
+    if (request->limit)
+        return judge_start(attempt, code, st);
     return request->root ? judge_document(attempt, st) : S3_DONE;
 }
 

@@ -6,9 +6,13 @@
 
 #define DEFAULT_TIMEOUT (3 * CLOCK_SECOND)
 
-/* Neighbouring ranges share a request, which costs far more than a few bytes between them; but only
+/* Neighbouring ranges share a request, which costs far more than the bytes between them; but only
  * up to a size at which a second connection is faster. */
-enum { MAX_GAP = 4 << 10, MAX_JOINED = 4 << 20 };
+enum { MAX_GAP = 1 << 20, MAX_JOINED = 8 << 20 };
+
+struct requests {
+    VEC_OF(struct s3_request);
+};
 
 static bool take_version(const struct s3_request *request, struct bucket_version *version,
                          struct status *st) {
@@ -24,28 +28,80 @@ static bool get_object(struct bucket *bucket, const char *key, struct buf *out,
     return s3_send((struct s3 *)bucket, &request, 1, st) && take_version(&request, version, st);
 }
 
+/* A store that ignores the condition sends the object with the version that is known. */
+static bool get_if_changed(struct bucket *bucket, const char *key, struct buf *out,
+                           struct bucket_version *version, bool *changed, struct status *st) {
+    struct s3_request request = {
+        .method = "GET", .key = key, .known = version->text[0] ? version : NULL, .out = out};
+    if (!s3_send((struct s3 *)bucket, &request, 1, st))
+        return false;
+    *changed =
+        !request.known || (!request.is_unchanged && strcmp(request.etag.text, version->text) != 0);
+    return !*changed || take_version(&request, version, st);
+}
+
+static bool send_all(struct bucket *bucket, const struct requests *requests, const char **culprit,
+                     struct status *st) {
+    if (s3_send((struct s3 *)bucket, requests->at, requests->len, st))
+        return true;
+    for (size_t i = 0; i < requests->len; i++)
+        if (requests->at[i].has_failed)
+            *culprit = requests->at[i].key;
+    return false;
+}
+
+static bool get_many(struct bucket *bucket, struct bucket_getting *gettings, size_t count,
+                     const char **culprit, struct status *st) {
+    struct requests requests = {0};
+    if (!vec_resize(&requests, count, st))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        requests.at[i] =
+            (struct s3_request){.method = "GET",
+                                .key = gettings[i].key,
+                                .may_be_absent = true,
+                                .out = gettings[i].out,
+                                .limit = gettings[i].limit <= INT64_MAX ? gettings[i].limit : 0};
+    bool ok = send_all(bucket, &requests, culprit, st);
+    for (size_t i = 0; i < count; i++)
+        gettings[i].found = ok && !requests.at[i].is_absent;
+    vec_release(&requests);
+    return ok;
+}
+
 static bool can_join(const struct s3_request *request, const struct bucket_range *range) {
     const struct bucket_range *last = &request->ranges[request->range_count - 1];
     uint64_t end = last->offset + last->len;
-    return range == last + 1 && range->offset >= end && range->offset - end <= MAX_GAP &&
+    return range->offset >= end && range->offset - end <= MAX_GAP &&
            range->offset + range->len - request->ranges->offset <= MAX_JOINED;
 }
 
-static bool read_ranges(struct bucket *bucket, const char *key, const struct bucket_range *ranges,
-                        size_t count, struct status *st) {
-    struct s3_request *requests = mem_array(count, sizeof *requests, st);
-    if (!requests)
-        return false;
-    size_t used = 0;
-    for (const struct bucket_range *range = ranges; range < ranges + count; range++) {
+static bool plan_reading(const struct bucket_reading *reading, struct requests *requests,
+                         struct status *st) {
+    struct s3_request *request = NULL;
+    for (size_t i = 0; i < reading->count; i++) {
+        const struct bucket_range *range = &reading->ranges[i];
         if (!range->len)
             continue;
-        if (!used || !can_join(&requests[used - 1], range))
-            requests[used++] = (struct s3_request){.method = "GET", .key = key, .ranges = range};
-        requests[used - 1].range_count++;
+        if (!request || !can_join(request, range)) {
+            if (!vec_reserve(requests, 1, st))
+                return false;
+            request = &requests->at[requests->len++];
+            *request = (struct s3_request){.method = "GET", .key = reading->key, .ranges = range};
+        }
+        request->range_count = (size_t)(range - request->ranges) + 1;
     }
-    bool ok = s3_send((struct s3 *)bucket, requests, used, st);
-    mem_free(requests);
+    return true;
+}
+
+static bool read_many(struct bucket *bucket, const struct bucket_reading *readings, size_t count,
+                      const char **culprit, struct status *st) {
+    struct requests requests = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = plan_reading(&readings[i], &requests, st);
+    ok = ok && send_all(bucket, &requests, culprit, st);
+    vec_release(&requests);
     return ok;
 }
 
@@ -62,8 +118,8 @@ static bool put_object(struct bucket *bucket, const char *key, struct str bytes,
 }
 
 static bool remove_object(struct bucket *bucket, const char *key, struct status *st) {
-    struct s3_request request = {.method = "DELETE", .key = key};
-    return s3_send((struct s3 *)bucket, &request, 1, st) || st->code == STATUS_NOT_FOUND;
+    struct s3_request request = {.method = "DELETE", .key = key, .may_be_absent = true};
+    return s3_send((struct s3 *)bucket, &request, 1, st);
 }
 
 static void close_s3(struct bucket *bucket) {
@@ -77,10 +133,13 @@ static void close_s3(struct bucket *bucket) {
 
 static const struct bucket_backend backend = {
     .get = get_object,
-    .read = read_ranges,
     .put = put_object,
     .remove = remove_object,
     .list = s3_list,
+    .get_if_changed = get_if_changed,
+    .get_many = get_many,
+    .read_many = read_many,
+    .remove_many = s3_remove_many,
     .upload_size = sizeof(struct s3_upload),
     .upload_write = s3_upload_write,
     .upload_finish = s3_upload_finish,

@@ -169,6 +169,89 @@ TEST(a_range_past_the_end_is_data_loss) {
     assert_fails(bucket_read(bucket, "short/none", past, 1, ST), STATUS_NOT_FOUND, "short/none");
 }
 
+TEST(an_object_is_got_only_if_it_has_changed) {
+    struct bucket_version version = {0}, written;
+    struct buf out = {0};
+    bool changed;
+    assert_fails(bucket_get_if_changed(bucket, "changing", &out, &version, &changed, ST),
+                 STATUS_NOT_FOUND, "changing");
+    create("changing", "1");
+    for (int i = 0; i < 2; i++) {
+        assert_ok(bucket_get_if_changed(bucket, "changing", &out, &version, &changed, ST));
+        assert_int_equal(changed, i == 0);
+    }
+    assert_ok(bucket_put(bucket, "changing", STR("2"), &version, &written, ST));
+    assert_ok(bucket_get_if_changed(bucket, "changing", &out, &version, &changed, ST));
+    assert_true(changed);
+    assert_string_equal(version.text, written.text);
+    assert_str(buf_view(&out), "12");
+    buf_release(&out);
+}
+
+TEST(many_objects_are_got_whole_or_up_to_a_limit) {
+    static const struct {
+        const char *key;
+        size_t limit;
+        const char *expected;
+    } cases[] = {{"gets/five", 0, ">12345"},
+                 {"gets/five", 2, ">12"},
+                 {"gets/five", 5, ">12345"},
+                 {"gets/five", 99, ">12345"},
+                 {"gets/five", SIZE_MAX, ">12345"},
+                 {"gets/empty", 0, ">"},
+                 {"gets/empty", 9, ">"},
+                 {"gets/none", 0, ">"},
+                 {"gets/none", 9, ">"}};
+    create("gets/five", "12345");
+    create("gets/empty", "");
+    struct buf outs[COUNT_OF(cases)] = {0};
+    struct bucket_getting gettings[COUNT_OF(cases)];
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        buf_byte(&outs[i], '>');
+        gettings[i] = (struct bucket_getting){cases[i].key, cases[i].limit, &outs[i], i % 2};
+    }
+    assert_ok(bucket_get_many(bucket, gettings, COUNT_OF(cases), ST));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(gettings[i].found, strcmp(cases[i].key, "gets/none") != 0);
+        assert_str(buf_view(&outs[i]), cases[i].expected);
+        buf_release(&outs[i]);
+    }
+    gettings[1].key = "a b";
+    assert_fails(bucket_get_many(bucket, gettings, 3, ST), STATUS_INVALID_ARGUMENT, "a b");
+    assert_ok(bucket_get_many(bucket, NULL, 0, ST));
+}
+
+TEST(many_objects_are_read_and_a_failure_names_its_own) {
+    create("reads/a", "abcdef");
+    create("reads/b", "12345");
+    char into[6] = {0};
+    const struct bucket_range ranges[] = {
+        {0, 1, into}, {99, 0, NULL}, {4, 2, into + 1}, {1, 2, into + 3}};
+    struct bucket_reading readings[] = {
+        {"reads/a", ranges, 3}, {"reads/none", NULL, 0}, {"reads/b", ranges + 3, 1}};
+    assert_ok(bucket_read_many(bucket, readings, 3, ST));
+    assert_string_equal(into, "aef23");
+    readings[1] = (struct bucket_reading){"reads/none", ranges, 1};
+    assert_fails(bucket_read_many(bucket, readings, 3, ST), STATUS_NOT_FOUND, "reads/none");
+    readings[1] = (struct bucket_reading){"reads/b", ranges, 3};
+    readings[2].key = "reads/a";
+    assert_fails(bucket_read_many(bucket, readings, 3, ST), STATUS_DATA_LOSS, "reads/b");
+    assert_ok(bucket_read_many(bucket, NULL, 0, ST));
+}
+
+TEST(many_objects_are_deleted) {
+    create("deletes/a", "1");
+    create("deletes/b/c", "2");
+    create("deletes/kept", "3");
+    const char *keys[] = {"deletes/a", "deletes/none", "deletes/b/c", "a b"};
+    assert_fails(bucket_delete_many(bucket, keys, 4, ST), STATUS_INVALID_ARGUMENT, "a b");
+    assert_ok(bucket_delete_many(bucket, keys, 3, ST));
+    assert_ok(bucket_delete_many(bucket, NULL, 0, ST));
+    assert_absent("deletes/a");
+    assert_absent("deletes/b/c");
+    assert_holds("deletes/kept", "3");
+}
+
 static bool delete_and_add_size(void *total, const struct bucket_entry *entry, struct status *st) {
     assert_true(llabs(clock_unix() - entry->modified) < CLOCK_HOUR);
     *(uint64_t *)total += entry->size;
@@ -217,12 +300,15 @@ static bool use_everything(void *arg, struct status *st) {
     struct buf content = {0};
     struct bucket_version version;
     struct bucket_upload *upload = bucket_upload_new(bucket, "memory/a", st);
-    bool ok = upload && bucket_upload_write(upload, STR("abc"), st) &&
-              bucket_upload_finish(upload, st) &&
-              bucket_get(bucket, "memory/a", &content, &version, st) &&
-              bucket_put(bucket, "memory/a", STR("def"), &version, NULL, st) &&
-              bucket_read(bucket, "memory/a", &(struct bucket_range){1, 1, arg}, 1, st) &&
-              bucket_list(bucket, "memory/", accept_entry, NULL, st);
+    bool ok =
+        upload && bucket_upload_write(upload, STR("abc"), st) && bucket_upload_finish(upload, st) &&
+        bucket_get(bucket, "memory/a", &content, &version, st) &&
+        bucket_put(bucket, "memory/a", STR("def"), &version, NULL, st) &&
+        bucket_read(bucket, "memory/a", &(struct bucket_range){1, 1, arg}, 1, st) &&
+        bucket_get_many(bucket, &(struct bucket_getting){"memory/a", 2, .out = &content}, 1, st) &&
+        bucket_get_if_changed(bucket, "memory/a", &content, &version, &(bool){false}, st) &&
+        bucket_list(bucket, "memory/", accept_entry, NULL, st) &&
+        bucket_delete_many(bucket, &(const char *){"memory/a"}, 1, st);
     bucket_upload_free(upload);
     buf_release(&content);
     return ok;
@@ -257,6 +343,10 @@ static int check(const char *name, struct bucket *opened) {
         cmocka_unit_test(uploads_appear_whole_when_finished),
         cmocka_unit_test(ranges_in_any_order_equal_the_content),
         cmocka_unit_test(a_range_past_the_end_is_data_loss),
+        cmocka_unit_test(an_object_is_got_only_if_it_has_changed),
+        cmocka_unit_test(many_objects_are_got_whole_or_up_to_a_limit),
+        cmocka_unit_test(many_objects_are_read_and_a_failure_names_its_own),
+        cmocka_unit_test(many_objects_are_deleted),
         cmocka_unit_test(listing_visits_what_is_below_the_prefix),
         cmocka_unit_test(bad_keys_are_refused),
         cmocka_unit_test(running_out_of_memory_is_survived),
