@@ -1,6 +1,7 @@
 /* The settings of the write path, and the store that it writes to. */
 #ifndef INGEST_INGESTER_H
 #define INGEST_INGESTER_H
+#include "pkg/sys/pool.h"
 #include "store/store.h"
 
 /* 0 is no limit. A refusal names the limit, the value and the flag. */

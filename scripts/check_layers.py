@@ -25,6 +25,7 @@ LAYERS = [
     ["symdb"],
     ["source"],
     ["store/encoding"],
+    ["store/object"],
     ["store/head", "store/block"],
     ["store/catalog"],
     ["store/read"],

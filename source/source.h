@@ -85,6 +85,30 @@ struct slice_usage {
 
 struct slice;
 
+/* What will be asked of a slice beyond its series. */
+enum slice_need {
+    NEED_SERIES = 0,
+    NEED_POINTS = 1 << 0,
+    NEED_IDS = 1 << 1,     /* the points' */
+    NEED_SPANS = 1 << 2,   /* points by span */
+    NEED_SAMPLES = 1 << 3, /* points of only some stacks */
+    NEED_SUM = 1 << 4,
+    NEED_GROUP_SUMS = 1 << 5,
+    NEED_SYMBOLS = 1 << 6, /* if any samples are read */
+};
+
+/* Slices of one list, in the order in which they will be read. */
+struct prefetch {
+    const struct slice *const *slices;
+    size_t count; /* above 0 */
+    const struct scan *scan;
+    unsigned needs;
+    /* May be NULL. It can change the needs of one slice, as to its sums and its symbols, and may
+     * look at its series for that. Several threads call it. */
+    bool (*refine)(void *arg, const struct slice *slice, unsigned *needs, struct status *st);
+    void *arg;
+};
+
 struct slice_ops {
     /* Each selected series that has a profile in the range. The lists of IDs are not looked at. */
     bool (*series)(const struct slice *slice, const struct scan *scan,
@@ -103,6 +127,11 @@ struct slice_ops {
     /* They have at least the slice's stacks, and later ones may follow. */
     bool (*symbols)(const struct slice *slice, struct symdb_ref *out, struct status *st);
 
+    /* Makes one plan for all the reads of as many of the slices as memory allows, and carries it
+     * out. It sets how many, at least 1, and appends what keeps their bytes at hand, also after a
+     * failure. Answers are the same without it, so it may be NULL. */
+    bool (*prefetch)(const struct prefetch *request, size_t *covered, struct cache_pins *pins,
+                     struct status *st);
     /* May be NULL, if the source cannot tell more than its points do. */
     bool (*usage)(const struct slice *slice, const struct scan *scan, struct slice_usage *out,
                   struct status *st);
@@ -156,10 +185,10 @@ struct source_ops {
      * of the selection's tenants are listed. */
     bool (*slices)(const struct snapshot *snapshot, const struct selection *selection,
                    struct slices *out, struct status *st);
-    /* Appends the slice that a peer named, and borrows the name. It refuses a slice of a tenant
+    /* Appends the slices that a peer named, and borrows the names. It refuses a slice of a tenant
      * that is not the selection's. May be NULL, if no slice has a name. */
-    bool (*decode)(struct source *source, struct str name, const struct selection *selection,
-                   struct slices *out, struct status *st);
+    bool (*decode)(struct source *source, const struct str *names, size_t count,
+                   const struct selection *selection, struct slices *out, struct status *st);
 };
 
 void snapshot_release(struct snapshot *snapshot); /* accepts NULL */

@@ -18,6 +18,7 @@
 #include "store/maintain/sealer.h"
 #include "store/maintain/sweep.h"
 #include "store/maintain/verify.h"
+#include "store/read/prefetch.h"
 #include "store/read/snapshot.h"
 #include "store/writer.h"
 
@@ -31,6 +32,9 @@ enum { SWEEP_INTERVAL_IN_GRACES = 3, SWEEP_AGE_IN_GRACES = 6 };
 
 struct store {
     struct store_options options; /* with the defaults filled in */
+    size_t largest_head;
+    atomic_bool is_warm; /* it has read the open logs and the newest indexes */
+    int64_t warmed_generation;
     struct cancel closing;
     struct cache *cache;
     struct catalog *catalog;
@@ -76,7 +80,7 @@ static bool seal_chore(void *arg, struct status *st) {
     struct store *store = arg;
     if (!changes_anything(&store->options))
         return true;
-    writer_close_head(store->writer, clock_unix() - store->options.head_age);
+    writer_close_old_head(store->writer, store->options.head_age);
     return sealer_run(store->sealer, false, st);
 }
 
@@ -88,6 +92,30 @@ static bool compact_chore(void *arg, struct status *st) {
     return !store->options.compacts || store_compact(store, false, NULL, st);
 }
 
+static int64_t chore_period(const struct store_options *options) {
+    return options->head_age / 2 < CLOCK_SECOND ? options->head_age / 2 : CLOCK_SECOND;
+}
+
+static bool answers_queries(const struct store_options *options) {
+    return options->writes == options->compacts; /* it does both, or nothing else */
+}
+
+/* A querier turns ready just after it has caught up, so that its first query has nothing to add. */
+static bool warm_up(struct store *store, struct status *st) {
+    struct generation *generation = catalog_acquire(store->catalog);
+    if (!store->is_warm || store->warmed_generation != generation->manifest.generation)
+        prefetch_newest_footers(generation);
+    store->warmed_generation = generation->manifest.generation;
+    generation_release(generation);
+    if (!store->is_warm && !changes_anything(&store->options)) {
+        follower_expect_queries(store->follower);
+        if (!follower_catch_up(store->follower, clock_steady(), st))
+            return false;
+    }
+    store->is_warm = true;
+    return true;
+}
+
 static bool watch_chore(void *arg, struct status *st) {
     struct store *store = arg;
     struct generation *generation = catalog_acquire(store->catalog);
@@ -96,7 +124,10 @@ static bool watch_chore(void *arg, struct status *st) {
         bytes += generation->heads[i]->size;
     generation_release(generation);
     metric_set(&head_bytes, (double)bytes, NULL);
-    return follower_keep_up(store->follower, st) && writer_probe(store->writer, st);
+    if (!follower_keep_up(store->follower, chore_period(&store->options) * 9 / 10, st))
+        return false;
+    return (!answers_queries(&store->options) || warm_up(store, st)) &&
+           writer_probe(store->writer, st);
 }
 
 static void init_chores(struct store *store) {
@@ -105,11 +136,10 @@ static void init_chores(struct store *store) {
         [CHORE_COMPACT] = {"compact", compact_chore, .backs_off = true},
         [CHORE_WATCH] = {"watch", watch_chore, .backs_off = false},
     };
-    int64_t period = store->options.head_age / 2;
     for (int i = 0; i < CHORE_COUNT; i++) {
         struct chore_options options = kinds[i];
         options.arg = store;
-        options.period = period < CLOCK_SECOND ? period : CLOCK_SECOND;
+        options.period = chore_period(&store->options) / (i == CHORE_WATCH ? 3 : 1);
         options.closing = &store->closing;
         chore_init(&store->chores[i], options);
     }
@@ -150,7 +180,7 @@ static bool open_parts(struct store *store, struct status *st) {
     store->catalog = catalog_open(&catalog, st);
     if (!store->catalog)
         return false;
-    store->follower = follower_new(store->catalog, o->pool, !changes_anything(o), st);
+    store->follower = follower_new(store->catalog, answers_queries(o), st);
     if (!store->follower)
         return false;
     catalog_source_init(&store->source, store->catalog, store->follower);
@@ -172,6 +202,7 @@ static bool open_parts(struct store *store, struct status *st) {
         return false;
 
     struct writer_options writer = {.head_size = o->bucket ? o->head_size : SIZE_MAX,
+                                    .largest_head = o->bucket ? store->largest_head : SIZE_MAX,
                                     .waits = has_chores(o),
                                     .sealing = &store->chores[CHORE_SEAL]};
     store->writer = writer_new(store->catalog, &writer, st);
@@ -193,6 +224,8 @@ struct store *store_open(const struct store_options *options, struct status *st)
     if (!store)
         return NULL;
     store->options = with_defaults(*options);
+    bool grows = !options->head_size && options->bucket && bucket_is_shared(options->bucket);
+    store->largest_head = grows ? share_of_memory(5, 1 << 30) : store->options.head_size;
     init_chores(store);
     bool ok = open_parts(store, st);
     for (int i = 0; ok && has_chores(options) && i < CHORE_COUNT; i++)
@@ -222,7 +255,7 @@ bool store_ready(struct store *store, struct status *st) {
         return false;
     }
     bool only_answers = has_chores(&store->options) && !changes_anything(&store->options);
-    if (only_answers && !follower_has_caught_up(store->follower))
+    if (only_answers && !store->is_warm)
         return status_fail(st, STATUS_UNAVAILABLE, "the open logs are still being read");
     return true;
 }
@@ -248,14 +281,14 @@ struct catalog *store_catalog(struct store *store) {
 }
 
 bool store_seal_own(struct store *store, struct status *st) {
-    writer_close_head(store->writer, INT64_MAX);
+    writer_close_head(store->writer);
     return sealer_run(store->sealer, false, st);
 }
 
 bool store_seal(struct store *store, struct status *st) {
     if (!catalog_reload(store->catalog, st))
         return false;
-    writer_close_head(store->writer, INT64_MAX);
+    writer_close_head(store->writer);
     return sealer_run(store->sealer, true, st);
 }
 

@@ -3,14 +3,12 @@
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
 #include "pkg/bucket/bucket.h"
-#include "pkg/sys/pool.h"
 #include "store/head/profile.h"
 #include "store/maintain/inventory.h"
 #include "store/maintain/verification.h"
 
 struct store_options {       /* 0 gives a field its default */
     struct bucket *bucket;   /* borrowed; NULL keeps everything in memory, and nothing after exit */
-    struct pool *pool;       /* borrowed; may be NULL */
     bool writes;             /* takes pushes, and seals its own head */
     bool compacts;           /* compacts, applies retention, and seals the logs of dead writers */
     bool manual;             /* does nothing in the background; for `admin` and for tests */
@@ -18,7 +16,7 @@ struct store_options {       /* 0 gives a field its default */
     int64_t retention;       /* nanoseconds; by default data stays for ever */
     uint64_t retention_size; /* bytes of blocks; by default there is no limit */
     size_t cache_size;       /* a quarter of the memory limit, or 1 GiB without one */
-    size_t head_size;        /* seal at this size: 64 MiB, or less under a small memory limit */
+    size_t head_size;        /* seal at this size; by default it follows memory and services */
     int64_t head_age;        /* or at this age: 5 minutes */
     int64_t dead_log_age;    /* a compactor takes over a log this old: three times head_age */
     int64_t settle_time;     /* a day that got no block for this long is merged whole: 15 minutes */

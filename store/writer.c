@@ -9,7 +9,7 @@ METRIC(groups, METRIC_HISTOGRAM, "fornax_store_log_write_duration_seconds",
 METRIC(retried_rows, METRIC_COUNTER, "fornax_store_retried_rows_total",
        "Rows that the head already had, and that count once.", NULL);
 
-enum { MOST_LOGS_PER_PUSH = 3, UNSEALED_HEADS = 3 };
+enum { MOST_LOGS_PER_PUSH = 3, UNSEALED_HEADS = 3, BYTES_PER_PART = 4 << 20 };
 
 #define SEAL_PATIENCE (5 * CLOCK_SECOND)
 
@@ -70,10 +70,19 @@ void writer_free(struct writer *writer) {
     mem_free(writer);
 }
 
-void writer_close_head(struct writer *writer, int64_t created_before) {
+static bool is_old(const struct head *head, int64_t age) {
+    int64_t early = age / 10 / (UINT8_MAX + 1) * head->id.bytes[0];
+    return !age || clock_unix() - head->created > age - early;
+}
+
+void writer_close_head(struct writer *writer) {
+    writer_close_old_head(writer, 0);
+}
+
+void writer_close_old_head(struct writer *writer, int64_t age) {
     pthread_mutex_lock(&writer->lock);
     struct open_head *open = writer->active;
-    if (open && open->log.head->created < created_before) {
+    if (open && is_old(open->log.head, age)) {
         struct head *head = head_retain(open->log.head);
         writer->active = NULL;
         if (!open->pushes)
@@ -85,19 +94,23 @@ void writer_close_head(struct writer *writer, int64_t created_before) {
     pthread_mutex_unlock(&writer->lock);
 }
 
-static size_t unsealed_size(struct catalog *catalog) {
-    struct generation *generation = catalog_acquire(catalog);
-    size_t size = 0;
-    for (size_t i = 0; i < generation->manifest.logs.len; i++)
+/* One head that was allowed to grow large does not hold pushes back. */
+static bool sealing_is_behind(const struct writer *writer) {
+    struct generation *generation = catalog_acquire(writer->catalog);
+    size_t size = 0, count = 0;
+    for (size_t i = 0; i < generation->manifest.logs.len; i++) {
         size += generation->heads[i]->own ? generation->heads[i]->size : 0;
+        count += generation->heads[i]->own;
+    }
     generation_release(generation);
-    return size;
+    bool is_oversized = size / UNSEALED_HEADS >= writer->options.largest_head;
+    return (count > 1 || is_oversized) && size / UNSEALED_HEADS >= writer->options.head_size;
 }
 
 /* Holds pushes back while sealing is behind, which is what bounds the memory of heads. */
 static bool wait_for_sealing(struct writer *writer, struct status *st) {
     int64_t deadline = clock_steady() + SEAL_PATIENCE;
-    while (unsealed_size(writer->catalog) / UNSEALED_HEADS >= writer->options.head_size) {
+    while (sealing_is_behind(writer)) {
         if (clock_steady() >= deadline)
             return status_fail(st, STATUS_UNAVAILABLE,
                                "earlier profiles are still waiting to be written as blocks");
@@ -170,9 +183,16 @@ static struct open_head *begin_push(struct writer *writer, struct status *st) {
     return open;
 }
 
+/* Every head pays for the symbols of each of its services again, so one with many may be larger. */
+static bool is_full(const struct writer *writer, struct head *head) {
+    return head->size >= writer->options.largest_head ||
+           (head->size >= writer->options.head_size &&
+            head->size / BYTES_PER_PART >= head_part_count(head));
+}
+
 static void end_push(struct writer *writer, struct open_head *open) {
     pthread_mutex_lock(&writer->lock);
-    if (writer->active == open && open->log.head->size >= writer->options.head_size)
+    if (writer->active == open && is_full(writer, open->log.head))
         writer->active = NULL;
     open->pushes--;
     bool finished = !open->pushes && writer->active != open;
@@ -189,23 +209,23 @@ static void end_push(struct writer *writer, struct open_head *open) {
 static bool write_group(struct writer *writer, struct headlog *log, const struct push *pushes,
                         struct status *st) {
     struct head *head = log->head;
-    struct time_range times = TIME_RANGE_EMPTY;
-    struct buf record = {0}, *payload = writer->logs ? &record : NULL;
-    size_t retries = 0;
-    if (payload)
-        buf_add(&record, (char[LOG_HEADER_SIZE]){0}, LOG_HEADER_SIZE);
+    struct head_runs runs = {0};
+    bool ok = true;
     for (const struct push *push = pushes; push; push = push->next)
-        for (size_t i = 0; i < push->runs.len; i++)
-            retries += head_admit(&push->runs.at[i], head->visible + 1, payload, &times);
+        for (size_t i = 0; ok && i < push->runs.len; i++)
+            ok = vec_push(&runs, push->runs.at[i], st);
+    size_t retries = 0;
+    for (size_t i = 0; ok && i < runs.len; i++)
+        retries += head_admit(&runs.at[i], head->visible + 1);
 
     int64_t began = clock_steady();
-    bool ok = !payload || headlog_write(writer->logs, log, &record, times, st);
-    for (const struct push *push = pushes; push; push = push->next)
-        for (size_t i = 0; i < push->runs.len; i++)
-            head_settle(&push->runs.at[i], ok);
+    if (ok && writer->logs)
+        ok = writer->logs->append(log, &runs, st);
+    for (size_t i = 0; i < runs.len; i++)
+        head_settle(&runs.at[i], ok);
     if (ok)
         head->visible++;
-    buf_release(&record);
+    vec_release(&runs);
     health_note(&writer->health, ok ? NULL : st);
     metric_observe(&groups, (double)(clock_steady() - began) / CLOCK_SECOND, NULL);
     metric_add(&retried_rows, ok ? (double)retries : 0, NULL);

@@ -14,6 +14,7 @@
 
 struct writer_options {
     size_t head_size;      /* a head is closed at this size */
+    size_t largest_head;   /* or, if it has many services, later, but at most at this one */
     bool waits;            /* pushes wait while sealing is behind, and groups keep their interval */
     struct chore *sealing; /* woken when a head is finished */
 };
@@ -28,8 +29,12 @@ void writer_free(struct writer *writer); /* once no push is under way; accepts N
 bool writer_write(struct writer *writer, struct str tenant, const struct store_profile *profiles,
                   size_t count, struct status *st);
 
-/* Closes the head if it was created before that Unix time, and waits until it is finished. */
-void writer_close_head(struct writer *writer, int64_t created_before);
+/* Closes the head, and waits until it is finished. */
+void writer_close_head(struct writer *writer);
+
+/* The same if it is about that old. Each head is closed up to a tenth earlier, at random, so that
+ * writers that started together do not seal together. */
+void writer_close_old_head(struct writer *writer, int64_t age);
 
 /* Fails as the latest write did. */
 bool writer_check(struct writer *writer, struct status *st);

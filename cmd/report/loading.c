@@ -178,8 +178,7 @@ static bool open_store(struct loader *l, struct status *st) {
         if (!tenant || !vec_push(&out->tenants, str_from(tenant), st))
             return false;
     }
-    out->store =
-        store_open(&(struct store_options){.pool = pool, .writes = true, .manual = true}, st);
+    out->store = store_open(&(struct store_options){.writes = true, .manual = true}, st);
     l->ingester = (struct ingester){
         .store = out->store,
         .pool = pool,

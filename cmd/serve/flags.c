@@ -111,8 +111,8 @@ static const struct flag tuning_flags[] = {
     {"cache-size", FLAG_SIZE, AT(store.cache_size), "SIZE",
      .help = "Of the cache of blocks; by default a quarter of the memory limit"},
     {"head-size", FLAG_SIZE, AT(store.head_size), "SIZE",
-     .help = "Seal recent data into a block at this size; by default 64MiB, or less under a small "
-             "memory limit"},
+     .help = "Seal recent data into a block at this size; by default it follows the memory limit "
+             "and the number of services"},
     {"head-age", FLAG_DURATION, AT(store.head_age), "DURATION",
      .help = "Or at this age; by default 5m"},
     {"dead-log-age", FLAG_DURATION, AT(store.dead_log_age), "DURATION",

@@ -48,7 +48,6 @@ static bool open_store(struct node *node, bool has_files, struct status *st) {
     }
     struct store_options options = s->store;
     options.bucket = node->bucket;
-    options.pool = node->pool;
     node->store = store_open(&options, st);
     if (!node->store)
         return false;

@@ -30,6 +30,11 @@ static inline bool time_range_meets(struct time_range a, struct time_range b) {
     return a.min <= b.max && b.min <= a.max && a.min <= a.max && b.min <= b.max;
 }
 
+/* Empty if they do not meet. */
+static inline struct time_range time_range_overlap(struct time_range a, struct time_range b) {
+    return (struct time_range){a.min > b.min ? a.min : b.min, a.max < b.max ? a.max : b.max};
+}
+
 static inline void time_range_write(struct time_range range, struct buf *out) {
     buf_varints(out, (uint64_t)range.min, (uint64_t)range.max);
 }

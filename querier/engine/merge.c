@@ -27,20 +27,26 @@ bool merge_sum_groups(const struct slice *slice, const struct scan *scan,
 }
 
 struct merge {
-    const struct slice *const *slices;
     struct scan scan;
     enum tree_detail detail;
     struct tree_sum *lanes; /* each thread adds up the trees of its own slices */
 };
 
-static bool merge_slice(void *arg, size_t i, unsigned lane, struct status *st) {
+static bool spare_named_symbols(void *arg, const struct slice *slice, unsigned *needs,
+                                struct status *st) {
+    (void)st;
+    *needs = naming_needs(slice, ((const struct merge *)arg)->detail, *needs);
+    return true;
+}
+
+static bool merge_slice(void *arg, const struct slice *slice, unsigned lane, struct status *st) {
     const struct merge *m = arg;
     struct stack_sums sums;
-    if (!cancel_check(m->scan.cancel, st) || !merge_sum(m->slices[i], &m->scan, &sums, st))
+    if (!merge_sum(slice, &m->scan, &sums, st))
         return false;
     if (!sums.values)
         return true;
-    struct tree *tree = naming_tree(m->slices[i], sums.values, m->detail, m->scan.cancel, st);
+    struct tree *tree = naming_tree(slice, sums.values, m->detail, m->scan.cancel, st);
     mem_free(sums.values);
     return tree && tree_sum_add(&m->lanes[lane], tree, st);
 }
@@ -56,13 +62,15 @@ static struct tree *join_lanes(struct tree_sum *lanes, unsigned count, struct st
 struct tree *merge_slices(const struct slice *const *slices, size_t count, const struct scan *scan,
                           enum tree_detail detail, struct status *st) {
     unsigned lanes = pool_cores(scan->pool);
-    struct merge m = {slices, *scan, detail, mem_array(lanes, sizeof *m.lanes, st)};
+    struct merge m = {*scan, detail, mem_array(lanes, sizeof *m.lanes, st)};
     if (!m.lanes)
         return NULL;
     if (count >= 4 * (size_t)lanes) /* with enough for every core, splitting each would only cost */
         m.scan.pool = NULL;
     struct tree *tree = NULL;
-    if (pool_for(scan->pool, count, merge_slice, &m, st))
+    struct slice_work work = {merge_slice, &m, scan->pool, NEED_SUM | NEED_SYMBOLS,
+                              spare_named_symbols};
+    if (read_through_slices(slices, count, scan, &work, st))
         tree = join_lanes(m.lanes, lanes, st);
     for (unsigned i = 0; i < lanes; i++)
         tree_sum_release(&m.lanes[i]);

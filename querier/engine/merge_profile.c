@@ -39,6 +39,11 @@ static bool note_version(void *arg, struct labels labels, struct status *st) {
     return version_of(arg, labels, &id, st);
 }
 
+static bool find_versions(const struct slice *slice, const struct scan *scan, struct versioned *v,
+                          struct status *st) {
+    return slice->ops->series(slice, scan, &(struct series_visitor){note_version, v}, st);
+}
+
 static bool note_sums(void *arg, uint32_t version, const struct stack_value *values, size_t count,
                       struct status *st) {
     struct versioned *v = arg;
@@ -52,7 +57,7 @@ static bool note_sums(void *arg, uint32_t version, const struct stack_value *val
 /* With one version, as is usual, the slice can use sums that it has of many series together. */
 static bool sum_by_version(const struct slice *slice, const struct scan *scan, struct versioned *v,
                            struct status *st) {
-    if (!slice->ops->series(slice, scan, &(struct series_visitor){note_version, v}, st))
+    if (!find_versions(slice, scan, v, st))
         return false;
     if (!v->versions.keys.len)
         return true;
@@ -117,7 +122,18 @@ static bool import_slice(struct gathered *g, const struct slice *slice, struct v
     return ok;
 }
 
-static bool gather_slice(void *arg, const struct slice *slice, struct status *st) {
+static bool choose_sums(void *arg, const struct slice *slice, unsigned *needs, struct status *st) {
+    const struct gathered *g = arg;
+    struct versioned v = {0};
+    bool ok = find_versions(slice, &g->scan, &v, st);
+    if (v.versions.keys.len > 1)
+        *needs |= NEED_GROUP_SUMS;
+    label_sets_release(&v.versions);
+    return ok;
+}
+
+static bool gather_slice(void *arg, const struct slice *slice, unsigned lane, struct status *st) {
+    (void)lane;
     struct gathered *g = arg;
     struct versioned v = {0};
     bool ok = sum_by_version(slice, &g->scan, &v, st);
@@ -160,7 +176,8 @@ struct profile *merge_profile(const struct reader *reader, const struct selectio
     struct gathered g = {reader_scan(reader, selection), PTHREAD_MUTEX_INITIALIZER,
                          .db = symdb_new(st)};
     struct profile *profile = NULL;
-    if (g.db && read_each_slice(reader, selection, g.scan.pool, gather_slice, &g, st))
+    struct slice_work work = {gather_slice, &g, g.scan.pool, NEED_SUM | NEED_SYMBOLS, choose_sums};
+    if (g.db && read_each_slice(reader, selection, &work, st))
         profile = to_canonical_profile(&g, st);
     symdb_free(g.db);
     vec_release(&g.sums);

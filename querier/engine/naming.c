@@ -32,13 +32,28 @@ static bool load_names(void *arg, struct cache_value *out, struct status *st) {
     return stacks != NULL;
 }
 
+static struct cache_key key_of(const struct slice *slice, enum tree_detail detail) {
+    return (struct cache_key){slice->id.container, slice->id.part, SLICE_CACHE_KIND + detail};
+}
+
+unsigned naming_needs(const struct slice *slice, enum tree_detail detail, unsigned needs) {
+    struct cache_key key = key_of(slice, detail);
+    if (!slice->cache || !cache_has(slice->cache, &key)) /* finding it would wait for its making */
+        return needs;
+    struct cache_pin *pin;
+    const struct stack_names *names = cache_find(slice->cache, &key, &pin);
+    bool at_hand = names && names->stack_count >= slice->stack_count;
+    cache_unpin(pin);
+    return at_hand ? needs & ~(unsigned)NEED_SYMBOLS : needs;
+}
+
 static bool names_open(struct names *names, struct status *st) {
     const struct slice *slice = names->slice;
     if (!slice->cache) {
         names->stacks = make_names(names, st);
         return names->stacks != NULL;
     }
-    struct cache_key key = {slice->id.container, slice->id.part, SLICE_CACHE_KIND + names->detail};
+    struct cache_key key = key_of(slice, names->detail);
     for (;;) {
         names->stacks = cache_get(slice->cache, &key, load_names, names, &names->pin, st);
         if (!names->stacks)

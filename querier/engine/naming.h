@@ -16,4 +16,7 @@ struct tree *naming_tree(const struct slice *slice, const int64_t *sums, enum tr
 /* For each of the slice's stacks, whether the view keeps it. Release it with mem_free. */
 bool *naming_kept_stacks(const struct slice *slice, const struct view *view,
                          const struct cancel *cancel, struct status *st);
+
+/* `needs` without the symbols, if the slice's names are at hand. */
+unsigned naming_needs(const struct slice *slice, enum tree_detail detail, unsigned needs);
 #endif

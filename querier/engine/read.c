@@ -19,7 +19,7 @@ bool read_run(const struct querier *querier, const struct cancel *cancel,
             return false;
         if (restarts && snapshot->generation == stale_generation) {
             snapshot_release(snapshot);
-            return status_fail(st, STATUS_DATA_LOSS, "a live block is missing: %s", stale.message);
+            return status_fail(st, STATUS_DATA_LOSS, "a live object is missing: %s", stale.message);
         }
         stale_generation = snapshot->generation;
         struct reader reader = {.querier = querier, .cancel = cancel, .snapshot = snapshot};
@@ -40,25 +40,40 @@ bool read_slices(const struct reader *reader, const struct selection *selection,
 
 struct slice_loop {
     const struct cancel *cancel;
-    struct slices slices;
-    bool (*work)(void *arg, const struct slice *slice, struct status *st);
-    void *arg;
+    const struct slice *const *slices;
+    const struct slice_work *work;
 };
 
 static bool work_on_slice(void *arg, size_t i, unsigned lane, struct status *st) {
-    (void)lane;
     const struct slice_loop *loop = arg;
-    return cancel_check(loop->cancel, st) && loop->work(loop->arg, loop->slices.at[i], st);
+    return cancel_check(loop->cancel, st) &&
+           loop->work->run(loop->work->arg, loop->slices[i], lane, st);
+}
+
+bool read_through_slices(const struct slice *const *slices, size_t count, const struct scan *scan,
+                         const struct slice_work *work, struct status *st) {
+    bool ok = true;
+    for (size_t first = 0, covered; ok && first < count; first += covered) {
+        struct prefetch request = {slices + first, count - first, scan,
+                                   work->needs,    work->refine,  work->arg};
+        struct slice_loop loop = {scan->cancel, request.slices, work};
+        const struct slice_ops *ops = slices[first]->ops;
+        struct cache_pins pins = {0};
+        covered = request.count;
+        ok = (!ops->prefetch || ops->prefetch(&request, &covered, &pins, st)) &&
+             pool_for(work->pool, covered, work_on_slice, &loop, st);
+        cache_pins_release(&pins);
+    }
+    return ok;
 }
 
 bool read_each_slice(const struct reader *reader, const struct selection *selection,
-                     struct pool *pool,
-                     bool (*work)(void *arg, const struct slice *slice, struct status *st),
-                     void *arg, struct status *st) {
-    struct slice_loop loop = {.cancel = reader->cancel, .work = work, .arg = arg};
-    bool ok = read_slices(reader, selection, &loop.slices, st) &&
-              pool_for(pool, loop.slices.len, work_on_slice, &loop, st);
-    slices_release(&loop.slices);
+                     const struct slice_work *work, struct status *st) {
+    struct scan scan = reader_scan(reader, selection);
+    struct slices slices = {0};
+    bool ok = read_slices(reader, selection, &slices, st) &&
+              read_through_slices(slices.at, slices.len, &scan, work, st);
+    slices_release(&slices);
     return ok;
 }
 
@@ -94,7 +109,9 @@ static bool visit_series(void *arg, struct labels labels, struct status *st) {
     return visitor->visit(visitor->arg, labels, st);
 }
 
-static bool series_of_slice(void *arg, const struct slice *slice, struct status *st) {
+static bool series_of_slice(void *arg, const struct slice *slice, unsigned lane,
+                            struct status *st) {
+    (void)lane;
     struct visit visit = {.shared = arg};
     struct series_visitor visitor = {visit_series, &visit};
     bool ok = slice->ops->series(slice, &visit.shared->scan, &visitor, st);
@@ -107,7 +124,8 @@ bool read_series(const struct reader *reader, const struct selection *selection,
     struct shared_visitor shared = {.scan = reader_scan(reader, selection),
                                     .series = visitor,
                                     .lock = PTHREAD_MUTEX_INITIALIZER};
-    return read_each_slice(reader, selection, shared.scan.pool, series_of_slice, &shared, st);
+    struct slice_work work = {series_of_slice, &shared, shared.scan.pool, .needs = NEED_SERIES};
+    return read_each_slice(reader, selection, &work, st);
 }
 
 static bool visit_points(void *arg, struct labels labels, const struct point *points, size_t count,
@@ -122,7 +140,9 @@ static bool note_any(void *any, struct labels labels, struct status *st) {
     return true;
 }
 
-static bool points_of_slice(void *arg, const struct slice *slice, struct status *st) {
+static bool points_of_slice(void *arg, const struct slice *slice, unsigned lane,
+                            struct status *st) {
+    (void)lane;
     struct shared_visitor *shared = arg;
     bool *counted = NULL;
     if (shared->view) { /* naming is costly, so it waits for a series that needs it */
@@ -144,11 +164,25 @@ static bool points_of_slice(void *arg, const struct slice *slice, struct status 
     return ok;
 }
 
+static bool spare_named_symbols(void *arg, const struct slice *slice, unsigned *needs,
+                                struct status *st) {
+    (void)st;
+    const struct shared_visitor *shared = arg;
+    *needs = naming_needs(slice, view_detail(shared->view, TREE_BY_NAME), *needs);
+    return true;
+}
+
 bool read_points(const struct reader *reader, const struct selection *selection,
                  const struct view *view, struct point_visitor visitor, struct status *st) {
     struct shared_visitor shared = {.scan = reader_scan(reader, selection),
                                     .view = view && view_drops_stacks(view) ? view : NULL,
                                     .points = visitor,
                                     .lock = PTHREAD_MUTEX_INITIALIZER};
-    return read_each_slice(reader, selection, shared.scan.pool, points_of_slice, &shared, st);
+    struct slice_work work = {points_of_slice, &shared, shared.scan.pool, .needs = NEED_POINTS};
+    work.needs |= (visitor.with_ids ? NEED_IDS : 0) | (visitor.by_span ? NEED_SPANS : 0);
+    if (shared.view) {
+        work.needs |= NEED_SAMPLES | NEED_SYMBOLS;
+        work.refine = spare_named_symbols;
+    }
+    return read_each_slice(reader, selection, &work, st);
 }

@@ -40,12 +40,22 @@ bool read_run(const struct querier *querier, const struct cancel *cancel,
 bool read_slices(const struct reader *reader, const struct selection *selection, struct slices *out,
                  struct status *st);
 
-/* Calls `work` for each slice of the selection, on the pool's threads, or in order if it is NULL.
- */
+/* Something to do with each of some slices. */
+struct slice_work {
+    bool (*run)(void *arg, const struct slice *slice, unsigned lane, struct status *st);
+    void *arg;
+    struct pool *pool; /* on whose threads; with NULL, the slices are taken in order */
+    unsigned needs;    /* this and the next are as in a `struct prefetch` */
+    bool (*refine)(void *arg, const struct slice *slice, unsigned *needs, struct status *st);
+};
+
+/* Does it, and has the source read ahead. */
+bool read_through_slices(const struct slice *const *slices, size_t count, const struct scan *scan,
+                         const struct slice_work *work, struct status *st);
+
+/* The same for all slices of the selection. */
 bool read_each_slice(const struct reader *reader, const struct selection *selection,
-                     struct pool *pool,
-                     bool (*work)(void *arg, const struct slice *slice, struct status *st),
-                     void *arg, struct status *st);
+                     const struct slice_work *work, struct status *st);
 
 /* The visitors of these two are called one at a time, in no set order, and may meet a series more
  * than once. */

@@ -15,12 +15,9 @@ static bool add_times(void *times, struct labels labels, const struct point *poi
     return true;
 }
 
-static bool add_extent(void *arg, const struct slice *slice, struct status *st) {
+static bool add_extent(void *arg, const struct slice *slice, unsigned lane, struct status *st) {
+    (void)lane;
     struct extent_search *search = arg;
-    if (slice->knows_times) {
-        time_range_add(&search->times, slice->times);
-        return true;
-    }
     struct point_visitor visitor = {.visit = add_times, .arg = &search->times};
     return slice->ops->points(slice, &search->scan, NULL, &visitor, st);
 }
@@ -33,7 +30,18 @@ bool stats_extent(const struct reader *reader, struct str tenant, struct time_ra
                             .start = INT64_MIN,
                             .end = INT64_MAX};
     struct extent_search search = {reader_scan(reader, &all), TIME_RANGE_EMPTY};
-    bool ok = read_each_slice(reader, &all, NULL, add_extent, &search, st);
+    struct slices slices = {0};
+    bool ok = read_slices(reader, &all, &slices, st);
+    size_t unknown = 0;
+    for (size_t i = 0; i < slices.len; i++) {
+        if (slices.at[i]->knows_times)
+            time_range_add(&search.times, slices.at[i]->times);
+        else
+            slices.at[unknown++] = slices.at[i];
+    }
+    struct slice_work work = {add_extent, &search, .needs = NEED_POINTS};
+    ok = ok && read_through_slices(slices.at, unknown, &search.scan, &work, st);
+    slices_release(&slices);
     *out = search.times;
     return ok;
 }
@@ -67,7 +75,8 @@ static bool measure(const struct slice *slice, const struct scan *scan, struct s
     return slice->ops->points(slice, scan, NULL, &visitor, st);
 }
 
-static bool add_usage(void *arg, const struct slice *slice, struct status *st) {
+static bool add_usage(void *arg, const struct slice *slice, unsigned lane, struct status *st) {
+    (void)lane;
     struct usage_count *count = arg;
     struct slice_usage usage = {0};
     if (!measure(slice, &count->scan, &usage, st))
@@ -93,7 +102,8 @@ bool stats_usage(const struct reader *reader, const struct selection *selection,
                  struct selection_usage *out, struct status *st) {
     *out = (struct selection_usage){0};
     struct usage_count count = {.scan = reader_scan(reader, selection), .out = out};
-    bool ok = read_each_slice(reader, selection, NULL, add_usage, &count, st);
+    bool ok = read_each_slice(reader, selection,
+                              &(struct slice_work){add_usage, &count, .needs = NEED_POINTS}, st);
     out->distinct_series = count.series.keys.len;
     label_sets_release(&count.series);
     return ok;

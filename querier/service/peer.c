@@ -24,13 +24,12 @@ static bool decode_slices(struct source *source,
                           const struct scan *scan, struct slices *out, struct status *st) {
     if (!source->ops->decode)
         return status_fail(st, STATUS_FAILED_PRECONDITION, "this process shares no bucket");
-    for (size_t i = 0; i < request->n_slices; i++) {
-        struct str name = str_bytes(request->slices[i].data, request->slices[i].len);
-        if (!cancel_check(scan->cancel, st) ||
-            !source->ops->decode(source, name, scan->selection, out, st))
-            return false;
-    }
-    return true;
+    struct str *names = arena_array(&out->arena, request->n_slices, sizeof *names, st);
+    if (!names)
+        return false;
+    for (size_t i = 0; i < request->n_slices; i++)
+        names[i] = str_bytes(request->slices[i].data, request->slices[i].len);
+    return source->ops->decode(source, names, request->n_slices, scan->selection, out, st);
 }
 
 static bool reply_with(const struct tree *tree, struct arena *arena, ProtobufCBinaryData *out,

@@ -1,80 +1,67 @@
 #include "store/block/block.h"
 
-#include <zstd.h>
-#include <zstd_errors.h>
+#include "store/encoding/frame.h"
 
-#include "pkg/sys/metrics.h"
-#include "store/encoding/keys.h"
+/* The `kind` of a cache key: a section, or this. */
+enum { CACHED_FOOTER = SECTION_COUNT };
 
-METRIC(bytes_read, METRIC_COUNTER, "fornax_store_block_read_bytes_total", "Bytes read from blocks.",
-       NULL);
+/* Up to this size, fetching all of a block's series with its footer costs less than a request. */
+enum { SMALL_INDEX = 1 << 20 };
 
 bool block_blame(const struct block *block, struct status *st) {
-    if (st->code == STATUS_DATA_LOSS || st->code == STATUS_FAILED_PRECONDITION)
-        status_prefix(st, "%s/%s%s", bucket_name(block->bucket),
-                      key_of_block(&block->meta->id).text,
-                      st->code == STATUS_DATA_LOSS ? " is damaged" : "");
-    return false;
+    return fetch_blame(block->fetcher, &(struct piece){.id = block->meta->id}, st);
 }
 
-static bool damaged(const struct block *block, const char *what, int64_t offset,
-                    struct status *st) {
-    status_set(st, STATUS_DATA_LOSS, "%s at byte %lld", what, (long long)offset);
-    return block_blame(block, st);
+static bool is_remote(const struct block *block) {
+    return bucket_is_shared(block->fetcher.bucket);
 }
 
-static bool read_ranges(const struct block *block, const struct bucket_range *ranges, size_t count,
-                        struct status *st) {
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++)
-        total += ranges[i].len;
-    metric_add(&bytes_read, (double)total, NULL);
-    if (bucket_read(block->bucket, key_of_block(&block->meta->id).text, ranges, count, st))
-        return true;
-    if (st->code == STATUS_NOT_FOUND)
-        st->code = STATUS_STALE;
-    return false;
+static struct piece tail_of(const struct block *block) {
+    const struct block_meta *meta = block->meta;
+    bool with_series =
+        is_remote(block) && !block_is_format_1(meta) && meta->index_size <= SMALL_INDEX;
+    int64_t size = with_series ? meta->index_size : meta->footer_size;
+    return (struct piece){.id = meta->id, .unchecked = true, .extent = {meta->size - size, size}};
 }
 
-/* A place for the extent's bytes, which the caller frees. */
-static bool prepare(const struct block *block, const struct extent *extent,
-                    struct bucket_range *range, struct status *st) {
-    if (extent->offset > block->meta->size - extent->size)
-        return damaged(block, "it ends before what it lists", extent->offset, st);
-    *range = (struct bucket_range){(uint64_t)extent->offset, (size_t)extent->size, NULL};
-    range->into = mem_array_raw(range->len + BITPACK_PADDING, 1, st);
-    if (range->into)
-        memset((char *)range->into + range->len, 0, BITPACK_PADDING);
-    return range->into != NULL;
+/* The section itself, or the tail that has it. */
+static struct piece holder_of(const struct block *block, enum section section) {
+    const struct extent *extent = &block->part.sections[section];
+    struct piece tail = tail_of(block);
+    return extent_is_within(extent, tail.extent.offset, tail.extent.size)
+               ? tail
+               : block_piece(block, extent);
 }
 
-static bool check(const struct block *block, const struct extent *extent,
-                  const struct bucket_range *range, struct status *st) {
-    return hash_checksum(str_bytes(range->into, range->len)) == extent->checksum ||
-           damaged(block, "a checksum does not match", extent->offset, st);
+static bool lies_within(const struct block *block, const struct piece *piece) {
+    return piece->extent.size <= UINT32_MAX &&
+           extent_is_within(&piece->extent, 0, block->meta->size);
 }
 
-static bool expand(const struct block *block, const struct bucket_range *range, struct buf *out,
-                   struct status *st) {
-    unsigned long long size = ZSTD_getFrameContentSize(range->into, range->len);
-    if (size > UINT32_MAX)
-        return damaged(block, "a section is no zstd frame", (int64_t)range->offset, st);
-    if (!buf_reserve(out, size))
-        return buf_ok(out, st);
-    size_t made = ZSTD_decompress(out->ptr, size, range->into, range->len);
-    if (ZSTD_isError(made) && ZSTD_getErrorCode(made) == ZSTD_error_memory_allocation)
-        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for zstd");
-    out->len = size;
-    return made == size || damaged(block, "a section does not expand", (int64_t)range->offset, st);
+/* The stored bytes are worth keeping beneath the decoded ones only if they are far away. */
+static bool fetch(const struct block *block, struct piece *piece, struct status *st) {
+    if (!lies_within(block, piece)) {
+        status_set(st, STATUS_DATA_LOSS, "it ends before what it lists at byte %lld",
+                   (long long)piece->extent.offset);
+        return block_blame(block, st);
+    }
+    return fetch_pieces(block->fetcher, piece, 1, is_remote(block), st);
 }
 
 static bool read_section(const struct block *block, enum section section, struct buf *out,
                          struct status *st) {
-    const struct extent *extent = &block->part.sections[section];
-    struct bucket_range range = {0};
-    bool ok = prepare(block, extent, &range, st) && read_ranges(block, &range, 1, st) &&
-              check(block, extent, &range, st) && expand(block, &range, out, st);
-    mem_free(range.into);
+    struct piece wanted = block_piece(block, &block->part.sections[section]);
+    struct piece holder = holder_of(block, section);
+    bool ok = fetch(block, &holder, st);
+    if (ok)
+        wanted.bytes = holder.bytes + (wanted.extent.offset - holder.extent.offset);
+    if (ok && holder.unchecked && !fetch_check(block->fetcher, &wanted, wanted.bytes, st)) {
+        fetch_forget(block->fetcher, &holder);
+        ok = false;
+    }
+    if (ok && !frame_expand(piece_view(&wanted), out, st))
+        ok = block_blame(block, st);
+    cache_unpin(holder.pin);
     return ok;
 }
 
@@ -104,24 +91,28 @@ static void destroy_symbols(void *db) {
 /* Each of these may set `out` and still fail; load() cleans up. */
 static bool load_footer(const struct block *block, struct cache_value *out, struct status *st) {
     struct block_footer *footer = mem_new(struct block_footer, st);
-    *out = (struct cache_value){footer, 0, destroy_footer, false};
+    *out = (struct cache_value){.object = footer, .destroy = destroy_footer};
+    struct piece tail = tail_of(block);
+    if (!footer || !fetch(block, &tail, st))
+        return false;
     size_t size = (size_t)block->meta->footer_size;
-    if (!footer || (!buf_reserve(&footer->bytes, size) && !buf_ok(&footer->bytes, st)))
+    buf_add(&footer->bytes, tail.bytes + tail.extent.size - size, size);
+    cache_unpin(tail.pin);
+    if (!buf_ok(&footer->bytes, st))
         return false;
-    struct bucket_range range = {(uint64_t)block->meta->size - size, size, footer->bytes.ptr};
-    footer->bytes.len = size;
-    if (!read_ranges(block, &range, 1, st))
-        return false;
-    bool ok = block_footer_decode(footer, st) || block_blame(block, st);
-    out->size = footer->bytes.cap + vec_size(&footer->parts);
-    return ok;
+    if (!block_footer_decode(footer, st)) {
+        fetch_forget(block->fetcher, &tail);
+        return block_blame(block, st);
+    }
+    out->size = footer->bytes.cap + vec_size(&footer->parts) + vec_size(&footer->sources);
+    return true;
 }
 
 static bool decode_series(const struct block *block, struct str bytes, struct cache_value *out,
                           struct status *st) {
     struct block_series *series = mem_new(struct block_series, st);
-    *out = (struct cache_value){series, 0, destroy_series, false};
-    if (!series || !block_series_decode(series, bytes, st))
+    *out = (struct cache_value){.object = series, .destroy = destroy_series};
+    if (!series || !block_series_decode(series, bytes, !block_is_format_1(block->meta), st))
         return false;
     out->size = block_series_size(series);
     struct time_range times = TIME_RANGE_EMPTY;
@@ -133,9 +124,12 @@ static bool decode_series(const struct block *block, struct str bytes, struct ca
 static bool decode_rows(const struct block *block, const struct block_series *series,
                         struct str bytes, struct cache_value *out, struct status *st) {
     struct block_rows *rows = mem_new(struct block_rows, st);
-    *out = (struct cache_value){rows, 0, destroy_rows, false};
-    if (!rows || !block_rows_decode(rows, bytes, series, st))
+    *out = (struct cache_value){.object = rows, .destroy = destroy_rows};
+    if (!rows || !block_rows_decode(rows, bytes, series, &block->part.totals, st))
         return false;
+    for (size_t i = 0; i < rows->pages.len; i++)
+        if (!extent_is_within(&rows->pages.at[i], 0, block->meta->size))
+            return status_fail(st, STATUS_DATA_LOSS, "it ends before what it lists");
     out->size = block_rows_size(rows);
     return footer_agrees(rows->rows.len == block->part.rows, st);
 }
@@ -144,7 +138,7 @@ static bool decode_symbols(const struct block *block, struct str bytes, struct c
                            struct status *st) {
     struct symdb *db = symdb_new(st);
     struct cursor in = cursor_over(bytes);
-    *out = (struct cache_value){db, 0, destroy_symbols, false};
+    *out = (struct cache_value){.object = db, .destroy = destroy_symbols};
     if (!db || !symdb_decode(db, &in, st))
         return false;
     out->size = symdb_size(db);
@@ -214,23 +208,54 @@ static struct cache_key key_of(const struct block *block, unsigned kind) {
 void block_forget_sections(const struct block *block) {
     for (unsigned kind = 0; kind < SECTION_COUNT; kind++) {
         struct cache_key key = key_of(block, kind);
-        cache_forget(block->cache, &key);
+        cache_forget(block->fetcher.cache, &key);
     }
+}
+
+/* What lies outside the block is left for the reading itself to refuse. */
+static bool want_piece(const struct block *block, struct piece piece, struct pieces *out,
+                       struct status *st) {
+    return !lies_within(block, &piece) || vec_push(out, piece, st);
+}
+
+static bool want(const struct block *block, unsigned kind, struct piece piece, struct pieces *out,
+                 struct status *st) {
+    struct cache_key key = key_of(block, kind);
+    return cache_has(block->fetcher.cache, &key) || want_piece(block, piece, out, st);
+}
+
+bool block_want_extent(const struct block *block, const struct extent *extent, struct pieces *out,
+                       struct status *st) {
+    return want_piece(block, block_piece(block, extent), out, st);
+}
+
+bool block_want_footer(const struct block *block, struct pieces *out, struct status *st) {
+    return want(block, CACHED_FOOTER, tail_of(block), out, st);
+}
+
+bool block_want_section(const struct block *block, enum section section, struct pieces *out,
+                        struct status *st) {
+    return want(block, section, holder_of(block, section), out, st);
 }
 
 static const void *get(const struct block *block, unsigned kind, struct cache_pin **pin,
                        struct status *st) {
     struct cache_key key = key_of(block, kind);
-    return cache_get(block->cache, &key, load, &(struct request){block, kind}, pin, st);
+    return cache_get(block->fetcher.cache, &key, load, &(struct request){block, kind}, pin, st);
+}
+
+static bool is_as_listed(const struct block_footer *footer, const struct block_meta *meta) {
+    if (block_is_format_1(meta) ? footer->version > 1 : !hash128_equal(&footer->id, &meta->id))
+        return false;
+    return str_equal(footer->tenant, meta->tenant) &&
+           time_range_equal(footer->times, meta->times) && footer->rows == meta->rows &&
+           footer->samples == meta->samples;
 }
 
 const struct block_footer *block_footer(const struct block *block, struct cache_pin **pin,
                                         struct status *st) {
-    const struct block_meta *meta = block->meta;
     const struct block_footer *footer = get(block, CACHED_FOOTER, pin, st);
-    if (!footer ||
-        (str_equal(footer->tenant, meta->tenant) && time_range_equal(footer->times, meta->times) &&
-         footer->rows == meta->rows && footer->samples == meta->samples))
+    if (!footer || is_as_listed(footer, block->meta))
         return footer;
     cache_unpin(*pin);
     *pin = NULL;
@@ -256,47 +281,10 @@ const struct hash128 *block_ids(const struct block *block, struct cache_pin **pi
 
 const struct symdb *block_symbols(const struct block *block, struct cache_pin **pin,
                                   struct status *st) {
-    return get(block, SECTION_SYMBOLS, pin, st);
-}
-
-/* The size is part of the key, so that a page is never taken for a longer one. */
-static struct cache_key page_key(const struct block *block, const struct extent *extent) {
-    return (struct cache_key){block->meta->id, (uint64_t)extent->offset,
-                              numtab_pair((uint32_t)extent->size, CACHED_PAGE)};
-}
-
-/* Takes over the range's bytes if they are sound. */
-static bool adopt_page(const struct block *block, struct page *page, struct bucket_range *range,
-                       bool keep, struct status *st) {
-    if (!check(block, page->extent, range, st))
-        return false;
-    struct cache_key key = page_key(block, page->extent);
-    struct cache_value value = {range->into, range->len + BITPACK_PADDING, mem_free, false};
-    range->into = NULL;
-    page->bytes = cache_put(block->cache, &key, value, &page->pin, st);
-    if (!keep)
-        cache_forget(block->cache, &key);
-    return page->bytes != NULL;
-}
-
-bool block_pages(const struct block *block, struct page *pages, size_t count, bool keep,
-                 struct status *st) {
-    struct bucket_range ranges[BLOCK_MAX_PAGES] = {0};
-    struct page *missing[BLOCK_MAX_PAGES];
-    size_t misses = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct cache_key key = page_key(block, pages[i].extent);
-        pages[i].bytes = cache_find(block->cache, &key, &pages[i].pin);
-        if (!pages[i].bytes)
-            missing[misses++] = &pages[i];
+    const struct symdb *db = get(block, SECTION_SYMBOLS, pin, st);
+    if (db && is_remote(block)) { /* the cache has them as stored, and has what is made of them */
+        struct cache_key key = key_of(block, SECTION_SYMBOLS);
+        cache_forget(block->fetcher.cache, &key);
     }
-    bool ok = true;
-    for (size_t i = 0; ok && i < misses; i++)
-        ok = prepare(block, missing[i]->extent, &ranges[i], st);
-    ok = ok && (!misses || read_ranges(block, ranges, misses, st));
-    for (size_t i = 0; i < misses; i++) {
-        ok = ok && adopt_page(block, missing[i], &ranges[i], keep, st);
-        mem_free(ranges[i].into);
-    }
-    return ok;
+    return db;
 }

@@ -1,20 +1,14 @@
-/* Reading a block, a piece at a time, through the cache. Whatever is read is checked first: damage
- * is STATUS_DATA_LOSS, a block that is gone is STATUS_STALE, and both name the object. What a
+/* Reading a block's tables, decoded, through the cache. Failures are those of fetch.h. What a
  * function returns lasts until its pin is given to cache_unpin. Any thread. */
 #ifndef STORE_BLOCK_BLOCK_H
 #define STORE_BLOCK_BLOCK_H
-#include "pkg/bucket/bucket.h"
-#include "pkg/sys/cache.h"
 #include "store/block/block_format.h"
 #include "store/block/block_meta.h"
+#include "store/object/fetch.h"
 #include "symdb/symdb.h"
 
-/* The `kind` of a cache key: a section, or one of these. */
-enum { CACHED_FOOTER = SECTION_COUNT, CACHED_PAGE };
-
 struct block { /* everything is borrowed */
-    struct bucket *bucket;
-    struct cache *cache;
+    struct fetcher fetcher;
     const struct block_meta *meta;
     struct block_part part; /* the partition that all but block_footer read */
 };
@@ -33,18 +27,17 @@ const struct symdb *block_symbols(const struct block *block, struct cache_pin **
 /* For who reads a partition only once, so that it does not push out what queries have cached. */
 void block_forget_sections(const struct block *block);
 
-struct page {
-    const struct extent *extent;
-    const char *bytes; /* with BITPACK_PADDING */
-    struct cache_pin *pin;
-};
+static inline struct piece block_piece(const struct block *block, const struct extent *extent) {
+    return (struct piece){.id = block->meta->id, .extent = *extent};
+}
 
-enum { BLOCK_MAX_PAGES = 32 };
-
-/* Fills in up to BLOCK_MAX_PAGES, reading those that the cache lacks in one go. Without `keep`,
- * these leave the cache again when unpinned. Unpin them all, also after a failure. */
-bool block_pages(const struct block *block, struct page *pages, size_t count, bool keep,
-                 struct status *st);
+/* For reading ahead: each appends the piece that reading that table would fetch, unless the cache
+ * has the table. On an object store, the footer's piece has all series too, if those are few. */
+bool block_want_footer(const struct block *block, struct pieces *out, struct status *st);
+bool block_want_section(const struct block *block, enum section section, struct pieces *out,
+                        struct status *st);
+bool block_want_extent(const struct block *block, const struct extent *extent, struct pieces *out,
+                       struct status *st);
 
 /* Names the block in a STATUS_DATA_LOSS that arose from its content. Returns false. */
 bool block_blame(const struct block *block, struct status *st);

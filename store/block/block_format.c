@@ -1,15 +1,4 @@
-/* Numbers are varints unless said otherwise. An extent is its offset, its size, and a u64 checksum.
- *
- * footer   the tenant, with its length; the number of partitions; for each, its service, its
- *          earliest and latest time, its rows, stacks and samples, and the extents of its sections.
- *          Then "FORNAXBL", a u32 format version, the u32 size of the whole footer, and a u64
- *          checksum of all of the footer before it
- * series   the series, as in series.h; then for each, its type, its rows, and its two times
- * rows     the number of pages; the extent of each
- *          the number of rows; each as in row.h, then its page less the previous row's. Rows lie
- *          one after the other from the start of their page
- *          the number of rollups; for each, its scope, first row, number of rows, entries, total,
- *          size, page, and offset in the page */
+/* docs/storage-format.md has the layout of each table. */
 #include "store/block/block_format.h"
 #include "store/encoding/format.h"
 
@@ -21,16 +10,6 @@ static bool malformed(const char *what, struct status *st) {
     return status_fail(st, STATUS_DATA_LOSS, "its %s", what);
 }
 
-static void encode_extent(const struct extent *extent, struct buf *out) {
-    buf_varints(out, (uint64_t)extent->offset, (uint64_t)extent->size);
-    buf_u64le(out, extent->checksum);
-}
-
-static bool decode_extent(struct cursor *in, struct extent *extent) {
-    return cursor_size(in, &extent->offset) && cursor_size(in, &extent->size) &&
-           cursor_u64le(in, &extent->checksum) && extent->size <= UINT32_MAX;
-}
-
 void block_footer_encode(const struct block_footer *footer, struct buf *out) {
     buf_sized(out, footer->tenant);
     buf_varint(out, footer->parts.len);
@@ -40,37 +19,49 @@ void block_footer_encode(const struct block_footer *footer, struct buf *out) {
         time_range_write(part->times, out);
         buf_varints(out, part->rows, part->stacks, (uint64_t)part->samples);
         for (int s = 0; s < SECTION_COUNT; s++)
-            encode_extent(&part->sections[s], out);
+            extent_encode(&part->sections[s], out);
+        buf_varint(out, (uint64_t)part->weight);
+        extent_encode(&part->totals, out);
     }
+    buf_add(out, &footer->id, sizeof footer->id);
+    buf_varints(out, (uint64_t)footer->created, footer->sources.len);
+    buf_add(out, footer->sources.at, footer->sources.len * sizeof *footer->sources.at);
     buf_text(out, MAGIC);
     buf_u32le(out, STORE_FORMAT_VERSION);
     buf_u32le(out, (uint32_t)out->len + 12);
     buf_u64le(out, hash_checksum(buf_view(out)));
 }
 
-/* The cache knows a section by its offset, so each must lie past `*offset`, that of the last. */
-static bool decode_part(struct cursor *in, int64_t *offset, struct block_part *part) {
+static bool decode_part(struct cursor *in, uint32_t version, struct block_part *part) {
     bool ok = cursor_sized(in, &part->service) && time_range_read(in, &part->times) &&
               cursor_below(in, INT32_MAX, &part->rows) && part->rows &&
               cursor_below(in, INT32_MAX, &part->stacks) && cursor_size(in, &part->samples) &&
               part->samples < BLOCK_MAX_COUNT;
-    for (int s = 0; ok && s < SECTION_COUNT; s++) {
-        ok = decode_extent(in, &part->sections[s]) && part->sections[s].offset > *offset;
-        *offset = part->sections[s].offset;
-    }
-    return ok;
+    for (int s = 0; ok && s < SECTION_COUNT; s++)
+        ok = extent_decode(in, &part->sections[s]);
+    if (!ok || version < 2)
+        return ok;
+    return cursor_size(in, &part->weight) && part->weight < BLOCK_MAX_COUNT &&
+           extent_decode(in, &part->totals);
+}
+
+/* The cache knows a section by its kind and its offset, so those of a kind must ascend. */
+static bool may_follow(const struct block_part *before, const struct block_part *part) {
+    for (int s = 0; s < SECTION_COUNT; s++)
+        if (part->sections[s].offset <= before->sections[s].offset)
+            return false;
+    return str_compare(before->service, part->service) <= 0;
 }
 
 static bool decode_parts(struct block_footer *footer, struct cursor *in, struct status *st) {
     uint32_t count;
-    int64_t offset = -1;
     if (!cursor_count(in, &count) || !count)
         return malformed("footer is malformed", st);
     footer->times = TIME_RANGE_EMPTY;
     for (uint32_t i = 0; i < count; i++) {
         struct block_part part = {0};
-        if (!decode_part(in, &offset, &part) ||
-            (i && str_compare(footer->parts.at[i - 1].service, part.service) >= 0) ||
+        if (!decode_part(in, footer->version, &part) ||
+            (i && !may_follow(&footer->parts.at[i - 1], &part)) ||
             (footer->samples += part.samples) >= BLOCK_MAX_COUNT)
             return malformed("footer is malformed", st);
         footer->rows += part.rows;
@@ -81,6 +72,20 @@ static bool decode_parts(struct block_footer *footer, struct cursor *in, struct 
     return time_range_is_one_day(footer->times) || malformed("times cross midnight", st);
 }
 
+static bool decode_origin(struct block_footer *footer, struct cursor *in, struct status *st) {
+    uint32_t count;
+    if (!cursor_copy(in, &footer->id, sizeof footer->id) || !cursor_size(in, &footer->created) ||
+        !cursor_count(in, &count))
+        return malformed("footer is malformed", st);
+    for (struct hash128 id; count--;) {
+        if (!cursor_copy(in, &id, sizeof id))
+            return malformed("footer is malformed", st);
+        if (!vec_push(&footer->sources, id, st))
+            return false;
+    }
+    return true;
+}
+
 bool block_footer_decode(struct block_footer *footer, struct status *st) {
     struct str bytes = buf_view(&footer->bytes);
     if (bytes.len < TRAILER_SIZE)
@@ -88,16 +93,36 @@ bool block_footer_decode(struct block_footer *footer, struct status *st) {
     const uint8_t *trailer = (const uint8_t *)bytes.ptr + bytes.len - TRAILER_SIZE;
     if (load_u64le(trailer + 16) != hash_checksum(str_slice(bytes, 0, bytes.len - 8)))
         return malformed("footer's checksum does not match", st);
-    if (!version_is_known(load_u32le(trailer + 8), st))
+    footer->version = load_u32le(trailer + 8);
+    if (!version_is_known(footer->version, st))
         return false;
     struct cursor in = cursor_over(str_slice(bytes, 0, bytes.len - TRAILER_SIZE));
     return (cursor_sized(&in, &footer->tenant) || malformed("footer is malformed", st)) &&
-           decode_parts(footer, &in, st);
+           decode_parts(footer, &in, st) && (footer->version < 2 || decode_origin(footer, &in, st));
 }
 
 void block_footer_release(struct block_footer *footer) {
     vec_release(&footer->parts);
+    vec_release(&footer->sources);
     buf_release(&footer->bytes);
+}
+
+size_t block_footer_find(const struct block_footer *footer, struct str service) {
+    size_t low = 0, high = footer->parts.len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (str_compare(footer->parts.at[middle].service, service) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool series_summary_proves_row(const struct series_summary *summary, struct time_range range) {
+    if (time_range_has(range, summary->times.min) || time_range_has(range, summary->times.max))
+        return true;
+    return time_range_meets(range, summary->times) && range.max - range.min >= summary->longest_gap;
 }
 
 bool block_series_count_types(struct block_series *series, struct status *st) {
@@ -116,11 +141,15 @@ void block_series_encode(const struct block_series *series, struct buf *out) {
         buf_varints(out, series->summaries.at[i].type, series->summaries.at[i].rows);
         time_range_write(series->summaries.at[i].times, out);
     }
+    for (size_t i = 0; i < series->summaries.len; i++) /* in seconds, rounded up */
+        buf_varint(out, (uint64_t)(series->summaries.at[i].longest_gap + CLOCK_SECOND - 1) /
+                            CLOCK_SECOND);
 }
 
-bool block_series_decode(struct block_series *series, struct str bytes, struct status *st) {
+bool block_series_decode(struct block_series *series, struct str bytes, bool has_gaps,
+                         struct status *st) {
     struct cursor in = cursor_over(bytes);
-    if (!series_decode(&series->index, &in, st) ||
+    if (!series_decode(&series->index, 0, &in, st) ||
         !vec_resize(&series->summaries, series_count(&series->index), st))
         return false;
     for (size_t i = 0; i < series->summaries.len; i++) {
@@ -128,6 +157,12 @@ bool block_series_decode(struct block_series *series, struct str bytes, struct s
         if (!cursor_below(&in, series->summaries.len, &summary->type) ||
             !cursor_below(&in, INT32_MAX, &summary->rows) || !time_range_read(&in, &summary->times))
             return malformed("series are malformed", st);
+    }
+    for (size_t i = 0; i < series->summaries.len; i++) {
+        uint32_t seconds = CLOCK_DAY / CLOCK_SECOND;
+        if (has_gaps && !cursor_below(&in, seconds + 1, &seconds))
+            return malformed("series are malformed", st);
+        series->summaries.at[i].longest_gap = seconds * CLOCK_SECOND;
     }
     return block_series_count_types(series, st);
 }
@@ -150,17 +185,20 @@ static int compare_rollups(const void *left, const void *right) {
     return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(b->row_count, a->row_count);
 }
 
-void block_rows_encode(struct block_rows *rows, struct buf *out) {
+void block_rows_sort_rollups(struct block_rows *rows) {
+    vec_sort(rows->rollups.at, rows->rollups.len, sizeof *rows->rollups.at, compare_rollups);
+}
+
+void block_rows_encode(const struct block_rows *rows, struct buf *out) {
     buf_varint(out, rows->pages.len);
     for (size_t i = 0; i < rows->pages.len; i++)
-        encode_extent(&rows->pages.at[i], out);
+        extent_encode(&rows->pages.at[i], out);
     buf_varint(out, rows->rows.len);
     struct row previous = {0};
     for (size_t i = 0; i < rows->rows.len; previous = rows->rows.at[i++]) {
         row_encode(&rows->rows.at[i], previous.time, out);
         buf_varint(out, rows->rows.at[i].column.page - previous.column.page);
     }
-    vec_sort(rows->rollups.at, rows->rollups.len, sizeof *rows->rollups.at, compare_rollups);
     buf_varint(out, rows->rollups.len);
     for (size_t i = 0; i < rows->rollups.len; i++) {
         const struct rollup *r = &rows->rollups.at[i];
@@ -173,10 +211,10 @@ static bool decode_pages(struct block_rows *rows, struct cursor *in, struct stat
     uint32_t count;
     if (!cursor_count(in, &count))
         return malformed("pages are malformed", st);
-    if (!vec_resize(&rows->pages, count, st))
+    if (!vec_reserve(&rows->pages, (size_t)count + 1, st) || !vec_resize(&rows->pages, count, st))
         return false;
     for (uint32_t i = 0; i < count; i++)
-        if (!decode_extent(in, &rows->pages.at[i]))
+        if (!extent_decode(in, &rows->pages.at[i]))
             return malformed("pages are malformed", st);
     return true;
 }
@@ -233,13 +271,17 @@ static bool check_scopes(const struct block_rows *rows, const struct block_serie
     for (size_t s = 0; s + 1 < rows->rollup_starts.len; s++) {
         uint32_t first = rows->row_starts.at[s], end = rows->row_starts.at[s + 1];
         struct time_range times = TIME_RANGE_EMPTY;
+        int64_t gap = 0;
         for (uint32_t i = first; i < end; i++) {
             int64_t time = rows->rows.at[rows->scope_rows.at[i]].time;
             if (time < times.max)
                 return malformed("rows are out of order", st);
+            if (i > first && time - times.max > gap)
+                gap = time - times.max;
             time_range_add(&times, (struct time_range){time, time});
         }
         if (s < series->summaries.len && (series->summaries.at[s].rows != end - first ||
+                                          series->summaries.at[s].longest_gap < gap ||
                                           !time_range_equal(series->summaries.at[s].times, times)))
             return malformed("rows disagree with their series", st);
     }
@@ -277,9 +319,10 @@ static bool decode_rollups(struct block_rows *rows, struct cursor *in, struct st
 }
 
 bool block_rows_decode(struct block_rows *rows, struct str bytes, const struct block_series *series,
-                       struct status *st) {
+                       const struct extent *totals, struct status *st) {
     struct cursor in = cursor_over(bytes);
     return decode_pages(rows, &in, st) && decode_rows(rows, &in, series->summaries.len, st) &&
+           (!totals->size || vec_push(&rows->pages, *totals, st)) &&
            index_scopes(rows, series, st) && check_scopes(rows, series, st) &&
            decode_rollups(rows, &in, st);
 }

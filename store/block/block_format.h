@@ -1,16 +1,10 @@
 /* What a block holds, and how its tables are laid out in bytes. A block has one tenant's data of
- * one UTC day. For each partition come its pages of columns, then four sections; a footer ends it.
- */
+ * one UTC day. Each partition has pages of columns and four sections; a footer ends the block. */
 #ifndef STORE_BLOCK_BLOCK_FORMAT_H
 #define STORE_BLOCK_BLOCK_FORMAT_H
+#include "store/encoding/extent.h"
 #include "store/encoding/row.h"
 #include "store/encoding/series.h"
-
-/* A run of the block's bytes. */
-struct extent {
-    int64_t offset, size;
-    uint64_t checksum;
-};
 
 /* Each is one zstd frame. The ids are 16 bytes for each row; the symbols are in symdb's form. */
 enum section { SECTION_SERIES, SECTION_ROWS, SECTION_IDS, SECTION_SYMBOLS, SECTION_COUNT };
@@ -22,14 +16,24 @@ struct block_part {
     uint32_t rows, stacks;
     int64_t samples;
     struct extent sections[SECTION_COUNT];
+
+    /* Both are 0 in format 1. */
+    int64_t weight;       /* about the memory that rewriting it takes */
+    struct extent totals; /* its last page, with the sum of each type; the size is 0 without one */
 };
 
 struct block_footer { /* {0} is empty */
     struct str tenant;
-    VEC(struct block_part) parts; /* by service */
+    VEC(struct block_part) parts; /* by service; one may have several */
     struct buf bytes;             /* the strings point into it */
 
-    /* Of all the partitions; made on reading. */
+    /* What it takes to list the block again. Format 1 has none of it. */
+    struct hash128 id;
+    int64_t created;
+    VEC(struct hash128) sources; /* the log or the blocks that it replaces */
+
+    /* Made on reading, the last three of all the partitions. */
+    uint32_t version;
     struct time_range times;
     int64_t rows, samples;
 };
@@ -38,7 +42,11 @@ struct series_summary {
     uint32_t type; /* series of one profile type share a number */
     uint32_t rows;
     struct time_range times;
+    int64_t longest_gap; /* no row is further from the next */
 };
+
+/* Whether the series has a row within `range` for certain, so that its rows need not be read. */
+bool series_summary_proves_row(const struct series_summary *summary, struct time_range range);
 
 struct block_series { /* {0} is empty */
     struct series_index index;
@@ -69,16 +77,22 @@ void block_footer_encode(const struct block_footer *footer, struct buf *out);
 bool block_footer_decode(struct block_footer *footer, struct status *st);
 void block_footer_release(struct block_footer *footer);
 
+/* The place of the first partition whose service is not before that one. */
+size_t block_footer_find(const struct block_footer *footer, struct str service);
+
 /* Counts the series of each type, once the summaries stand. */
 bool block_series_count_types(struct block_series *series, struct status *st);
 void block_series_encode(const struct block_series *series, struct buf *out);
-bool block_series_decode(struct block_series *series, struct str bytes, struct status *st);
+bool block_series_decode(struct block_series *series, struct str bytes, bool has_gaps,
+                         struct status *st);
 size_t block_series_size(const struct block_series *series);
 void block_series_release(struct block_series *series);
 
-void block_rows_encode(struct block_rows *rows, struct buf *out); /* sorts the rollups */
+/* The page of totals is in the footer, so encoding is not given it, and decoding adds it. */
+void block_rows_sort_rollups(struct block_rows *rows);
+void block_rows_encode(const struct block_rows *rows, struct buf *out);
 bool block_rows_decode(struct block_rows *rows, struct str bytes, const struct block_series *series,
-                       struct status *st);
+                       const struct extent *totals, struct status *st);
 size_t block_rows_size(const struct block_rows *rows);
 void block_rows_release(struct block_rows *rows);
 

@@ -20,12 +20,17 @@ bool block_meta_decode(struct cursor *in, struct block_meta *meta) {
            time_range_is_one_day(meta->times);
 }
 
-static int compare_blocks(const void *left, const void *right) {
+bool block_meta_decode_index_size(struct cursor *in, struct block_meta *meta) {
+    return cursor_size(in, &meta->index_size) && meta->index_size <= meta->size &&
+           (!meta->index_size || meta->index_size >= meta->footer_size);
+}
+
+int block_meta_compare(const void *left, const void *right) {
     const struct block_meta *a = left, *b = right;
     int order = str_compare(a->tenant, b->tenant);
     return order ? order : COMPARE(a->times.min, b->times.min);
 }
 
 void block_metas_sort(struct block_metas *blocks) {
-    vec_sort(blocks->at, blocks->len, sizeof *blocks->at, compare_blocks);
+    vec_sort(blocks->at, blocks->len, sizeof *blocks->at, block_meta_compare);
 }

@@ -11,16 +11,24 @@ struct block_meta {
     struct time_range times; /* within one UTC day */
     int64_t created;         /* of the newest head that went into it */
     int64_t size, footer_size;
+    int64_t index_size; /* of its series and its footer, which end it; 0 in format 1 */
     int64_t rows, samples;
     int64_t weight; /* about the memory that rewriting its largest partition takes */
 };
+
+static inline bool block_is_format_1(const struct block_meta *meta) {
+    return !meta->index_size;
+}
 
 struct block_metas {
     VEC_OF(struct block_meta);
 };
 
-void block_metas_sort(struct block_metas *blocks); /* by tenant, then time */
+int block_meta_compare(const void *left, const void *right); /* by tenant, then time */
+void block_metas_sort(struct block_metas *blocks);
 
+/* All but the size of the index, which format 1 lacks. */
 void block_meta_encode(const struct block_meta *meta, struct buf *out);
 bool block_meta_decode(struct cursor *in, struct block_meta *meta); /* the tenant borrows `in` */
+bool block_meta_decode_index_size(struct cursor *in, struct block_meta *meta);
 #endif

@@ -1,20 +1,25 @@
 #include "store/block/block_writer.h"
 
-#include <zstd.h>
-
+#include "store/encoding/frame.h"
 #include "store/encoding/keys.h"
 
-/* A page is the unit of reading, checking and caching. */
-enum { PAGE_SIZE = 64 * 1024, ZSTD_LEVEL = 3 };
+enum {
+    PAGE_SIZE = 64 * 1024, /* a page is the unit of reading, checking and caching */
+    TOTALS_SIZE = 4 * PAGE_SIZE,
+    SPOOL_SIZE = 4 << 20,
+};
+
+#define TOTALS_PAGE UINT32_MAX /* until its number is known */
 
 void block_writer_init(struct block_writer *writer, struct bucket *bucket, struct str tenant,
                        int64_t created) {
+    struct hash128 id;
+    hash_random(&id, sizeof id);
     *writer = (struct block_writer){
         .bucket = bucket,
-        .meta = {.tenant = tenant, .times = TIME_RANGE_EMPTY, .created = created},
-        .footer = {.tenant = tenant},
+        .meta = {.id = id, .tenant = tenant, .times = TIME_RANGE_EMPTY, .created = created},
+        .footer = {.tenant = tenant, .id = id, .created = created},
     };
-    hash_random(&writer->meta.id, sizeof writer->meta.id);
 }
 
 static void release_part(struct block_writer *writer) {
@@ -30,18 +35,24 @@ void block_writer_release(struct block_writer *writer) {
     arena_release(&writer->services);
     for (int s = 0; s < STREAM_COUNT; s++)
         buf_release(&writer->open_pages[s]);
+    for (int s = 0; s < SPOOL_COUNT; s++)
+        buf_release(&writer->spools[s].bytes);
+}
+
+static bool write_bytes(struct block_writer *writer, struct str bytes, struct status *st) {
+    if (!writer->upload && !(writer->upload = bucket_upload_new(
+                                 writer->bucket, key_of_block(&writer->meta.id).text, st)))
+        return false;
+    writer->meta.size += (int64_t)bytes.len;
+    return bucket_upload_write(writer->upload, bytes, st);
 }
 
 static bool write_extent(struct block_writer *writer, struct str bytes, struct extent *out,
                          struct status *st) {
     if (bytes.len > UINT32_MAX)
-        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a section of a block is over 4 GiB");
-    if (!writer->upload && !(writer->upload = bucket_upload_new(
-                                 writer->bucket, key_of_block(&writer->meta.id).text, st)))
-        return false;
-    *out = (struct extent){writer->meta.size, (int64_t)bytes.len, hash_checksum(bytes)};
-    writer->meta.size += out->size;
-    return bucket_upload_write(writer->upload, bytes, st);
+        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a page of a block is over 4 GiB");
+    *out = extent_of(writer->meta.size, bytes);
+    return write_bytes(writer, bytes, st);
 }
 
 static bool close_page(struct block_writer *writer, enum stream stream, struct status *st) {
@@ -52,91 +63,228 @@ static bool close_page(struct block_writer *writer, enum stream stream, struct s
            write_extent(writer, bytes, &writer->rows.pages.at[writer->open_numbers[stream]], st);
 }
 
+static bool open_page(struct block_writer *writer, enum stream stream, size_t room,
+                      struct status *st) {
+    const struct buf *page = &writer->open_pages[stream];
+    if (page->len + room > PAGE_SIZE && !close_page(writer, stream, st))
+        return false;
+    if (page->len)
+        return true;
+    writer->open_numbers[stream] = (uint32_t)writer->rows.pages.len;
+    return vec_push(&writer->rows.pages, (struct extent){0}, st);
+}
+
 bool block_writer_add(struct block_writer *writer, enum stream stream, struct str bytes,
                       struct column *column, struct status *st) {
-    struct buf *page = &writer->open_pages[stream];
-    if (page->len + bytes.len > PAGE_SIZE && !close_page(writer, stream, st))
+    if (stream == STREAM_TOTALS && writer->open_pages[stream].len + bytes.len > TOTALS_SIZE)
+        stream = STREAM_TYPE_ROLLUPS; /* it is worth a request of its own */
+    if (stream != STREAM_TOTALS && !open_page(writer, stream, bytes.len, st))
         return false;
-    if (!page->len) {
-        writer->open_numbers[stream] = (uint32_t)writer->rows.pages.len;
-        if (!vec_push(&writer->rows.pages, (struct extent){0}, st))
-            return false;
-    }
-    column->page = writer->open_numbers[stream];
+    struct buf *page = &writer->open_pages[stream];
+    column->page = stream == STREAM_TOTALS ? TOTALS_PAGE : writer->open_numbers[stream];
     column->offset = (uint32_t)page->len;
     buf_str(page, bytes);
     return buf_ok(page, st);
 }
 
-static bool compress(struct str bytes, struct buf *out, struct status *st) {
-    size_t room = ZSTD_compressBound(bytes.len);
-    if (!buf_reserve(out, room))
-        return buf_ok(out, st);
-    size_t size = ZSTD_compress(out->ptr, room, bytes.ptr, bytes.len, ZSTD_LEVEL);
-    if (ZSTD_isError(size))
-        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "zstd: %s", ZSTD_getErrorName(size));
-    out->len = size;
+static const enum section spooled_sections[SPOOL_COUNT] = {[SPOOL_SYMBOLS] = SECTION_SYMBOLS,
+                                                           [SPOOL_ROWS] = SECTION_ROWS,
+                                                           [SPOOL_SERIES] = SECTION_SERIES};
+
+static bool spool_bytes(struct spool *spool, struct str bytes, struct extent *out,
+                        struct status *st) {
+    *out = extent_of((int64_t)spool->bytes.len, bytes);
+    buf_str(&spool->bytes, bytes);
+    return buf_ok(&spool->bytes, st);
+}
+
+static bool write_spool(struct block_writer *writer, int which, struct status *st) {
+    struct spool *spool = &writer->spools[which];
+    for (; spool->first_part < writer->footer.parts.len; spool->first_part++) {
+        struct block_part *part = &writer->footer.parts.at[spool->first_part];
+        part->sections[spooled_sections[which]].offset += writer->meta.size;
+        if (which == SPOOL_SYMBOLS && part->totals.size)
+            part->totals.offset += writer->meta.size;
+    }
+    bool ok = write_bytes(writer, buf_view(&spool->bytes), st);
+    buf_release(&spool->bytes);
+    return ok;
+}
+
+static bool put_section(struct block_writer *writer, enum section section, struct str frame,
+                        struct block_part *part, struct status *st) {
+    for (int s = 0; s < SPOOL_COUNT; s++)
+        if (spooled_sections[s] == section)
+            return spool_bytes(&writer->spools[s], frame, &part->sections[section], st);
+    return write_extent(writer, frame, &part->sections[section], st);
+}
+
+/* Takes `plain` over. */
+static bool put_table(struct block_writer *writer, enum section section, struct buf *plain,
+                      struct block_part *part, struct status *st) {
+    struct buf frame = {0};
+    bool ok = frame_compress(plain, &frame, st);
+    buf_release(plain);
+    if (ok)
+        ok = put_section(writer, section, buf_view(&frame), part, st);
+    buf_release(&frame);
+    return ok;
+}
+
+/* Once its sections are put. */
+static bool list_part(struct block_writer *writer, struct block_part part, struct str totals,
+                      struct status *st) {
+    part.totals = (struct extent){0};
+    if (totals.len && !spool_bytes(&writer->spools[SPOOL_SYMBOLS], totals, &part.totals, st))
+        return false;
+    time_range_add(&writer->meta.times, part.times);
+    writer->meta.rows += part.rows;
+    writer->meta.samples += part.samples;
+    if (writer->meta.weight < part.weight)
+        writer->meta.weight = part.weight;
+    if (!arena_str(&writer->services, part.service, &part.service, st) ||
+        !vec_push(&writer->footer.parts, part, st))
+        return false;
+    for (int s = 0; s < SPOOL_SERIES; s++)
+        if (writer->spools[s].bytes.len >= SPOOL_SIZE && !write_spool(writer, s, st))
+            return false;
     return true;
 }
 
-static bool write_section(struct block_writer *writer, enum section section, const struct symdb *db,
-                          struct extent *out, struct status *st) {
-    struct buf plain = {0}, packed = {0};
-    if (section == SECTION_SERIES)
-        block_series_encode(&writer->series, &plain);
-    else if (section == SECTION_ROWS)
-        block_rows_encode(&writer->rows, &plain);
-    else if (section == SECTION_IDS)
-        buf_add(&plain, writer->ids.at, writer->ids.len * sizeof *writer->ids.at);
-    else
-        symdb_encode(db, SYMDB_START, &plain);
-    bool ok = buf_ok(&plain, st);
-    if (ok && plain.len > UINT32_MAX)
-        ok = status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a table of a block is over 4 GiB");
-    if (ok)
-        ok = compress(buf_view(&plain), &packed, st) &&
-             write_extent(writer, buf_view(&packed), out, st);
-    buf_release(&plain);
-    buf_release(&packed);
-    return ok;
+/* Works out what the footer and the series say of the rows. */
+static bool summarise(struct block_writer *writer, struct block_part *part, struct status *st) {
+    int64_t *previous = mem_array_raw(writer->series.summaries.len, sizeof *previous, st);
+    if (!previous)
+        return false;
+    for (size_t i = 0; i < writer->series.summaries.len; i++) {
+        time_range_add(&part->times, writer->series.summaries.at[i].times);
+        previous[i] = writer->series.summaries.at[i].times.min;
+    }
+    for (size_t i = 0; i < part->rows; i++) {
+        const struct row *row = &writer->rows.rows.at[i];
+        struct series_summary *summary = &writer->series.summaries.at[row->series];
+        if (summary->longest_gap < row->time - previous[row->series])
+            summary->longest_gap = row->time - previous[row->series];
+        previous[row->series] = row->time;
+        part->samples += row->column.count;
+    }
+    mem_free(previous);
+    return true;
+}
+
+static bool close_pages(struct block_writer *writer, struct status *st) {
+    struct block_rows *rows = &writer->rows;
+    for (size_t i = 0; i < rows->rollups.len; i++)
+        if (rows->rollups.at[i].column.page == TOTALS_PAGE)
+            rows->rollups.at[i].column.page = (uint32_t)rows->pages.len;
+    block_rows_sort_rollups(rows);
+    for (int s = 0; s < STREAM_TOTALS; s++)
+        if (!close_page(writer, (enum stream)s, st))
+            return false;
+    return true;
 }
 
 bool block_writer_end_part(struct block_writer *writer, struct str service, const struct symdb *db,
                            size_t weight, struct status *st) {
-    struct block_part part = {.times = TIME_RANGE_EMPTY,
+    struct block_part part = {.service = service,
+                              .times = TIME_RANGE_EMPTY,
                               .rows = (uint32_t)writer->rows.rows.len,
-                              .stacks = (uint32_t)db->nodes.len};
-    for (size_t i = 0; i < writer->series.summaries.len; i++)
-        time_range_add(&part.times, writer->series.summaries.at[i].times);
-    for (size_t i = 0; i < part.rows; i++)
-        part.samples += writer->rows.rows.at[i].column.count;
-    for (int s = 0; s < STREAM_COUNT; s++)
-        if (!close_page(writer, (enum stream)s, st))
+                              .stacks = (uint32_t)db->nodes.len,
+                              .weight = (int64_t)weight};
+    if (!summarise(writer, &part, st) || !close_pages(writer, st))
+        return false;
+    for (enum section section = 0; section < SECTION_COUNT; section++) {
+        struct buf plain = {0};
+        if (section == SECTION_SERIES)
+            block_series_encode(&writer->series, &plain);
+        else if (section == SECTION_ROWS)
+            block_rows_encode(&writer->rows, &plain);
+        else if (section == SECTION_IDS)
+            buf_add(&plain, writer->ids.at, writer->ids.len * sizeof *writer->ids.at);
+        else
+            symdb_encode(db, SYMDB_START, &plain);
+        if (!put_table(writer, section, &plain, &part, st))
             return false;
-    for (int s = 0; s < SECTION_COUNT; s++)
-        if (!write_section(writer, (enum section)s, db, &part.sections[s], st))
-            return false;
+    }
     release_part(writer);
-    time_range_add(&writer->meta.times, part.times);
-    writer->meta.rows += part.rows;
-    writer->meta.samples += part.samples;
-    if (writer->meta.weight < (int64_t)weight)
-        writer->meta.weight = (int64_t)weight;
-    return arena_str(&writer->services, service, &part.service, st) &&
-           vec_push(&writer->footer.parts, part, st);
+    struct str totals = buf_view(&writer->open_pages[STREAM_TOTALS]);
+    writer->open_pages[STREAM_TOTALS].len = 0;
+    return list_part(writer, part, totals, st);
+}
+
+/* Copies all but the page of totals, and lists them where they now lie. */
+static bool copy_pages(struct block_writer *writer, const struct block *from,
+                       const struct block_rows *rows, struct status *st) {
+    enum { AT_ONCE = 32 };
+    size_t count = rows->pages.len - (from->part.totals.size != 0);
+    bool ok = vec_resize(&writer->rows.pages, count, st);
+    for (size_t first = 0; ok && first < count; first += AT_ONCE) {
+        struct piece pages[AT_ONCE];
+        size_t taken = 0;
+        for (; taken < AT_ONCE && first + taken < count; taken++)
+            pages[taken] = block_piece(from, &rows->pages.at[first + taken]);
+        ok = fetch_pieces(from->fetcher, pages, taken, false, st);
+        for (size_t i = 0; ok && i < taken; i++)
+            ok = write_extent(writer, piece_view(&pages[i]), &writer->rows.pages.at[first + i], st);
+        pieces_unpin(pages, taken);
+    }
+    return ok;
+}
+
+/* The rows tell where the pages are, and the series of format 1 lack their gaps. */
+static bool copy_tables(struct block_writer *writer, const struct block *from,
+                        struct block_part *part, struct status *st) {
+    struct cache_pin *pins[2] = {0};
+    const struct block_series *series = block_series(from, &pins[0], st);
+    const struct block_rows *rows = series ? block_rows(from, &pins[1], st) : NULL;
+    bool ok = rows && copy_pages(writer, from, rows, st);
+    struct buf plain = {0};
+    if (ok) {
+        struct block_rows moved = *rows;
+        moved.pages = writer->rows.pages;
+        block_rows_encode(&moved, &plain);
+        ok = put_table(writer, SECTION_ROWS, &plain, part, st);
+    }
+    if (ok) {
+        block_series_encode(series, &plain);
+        ok = put_table(writer, SECTION_SERIES, &plain, part, st);
+    }
+    cache_unpin(pins[0]);
+    cache_unpin(pins[1]);
+    release_part(writer);
+    return ok;
+}
+
+bool block_writer_copy_part(struct block_writer *writer, const struct block *from,
+                            struct status *st) {
+    struct block_part part = from->part;
+    struct piece pieces[] = {block_piece(from, &part.sections[SECTION_IDS]),
+                             block_piece(from, &part.sections[SECTION_SYMBOLS]),
+                             block_piece(from, &part.totals)};
+    size_t count = part.totals.size ? 3 : 2;
+    bool ok = copy_tables(writer, from, &part, st) &&
+              fetch_pieces(from->fetcher, pieces, count, false, st) &&
+              put_section(writer, SECTION_IDS, piece_view(&pieces[0]), &part, st) &&
+              put_section(writer, SECTION_SYMBOLS, piece_view(&pieces[1]), &part, st) &&
+              list_part(writer, part, piece_view(&pieces[2]), st);
+    pieces_unpin(pieces, count);
+    return ok;
 }
 
 bool block_writer_finish(struct block_writer *writer, struct block_metas *out, struct status *st) {
     if (!writer->footer.parts.len)
         return true;
+    writer->meta.index_size = (int64_t)writer->spools[SPOOL_SERIES].bytes.len;
+    for (int s = 0; s < SPOOL_COUNT; s++)
+        if (!write_spool(writer, s, st))
+            return false;
     struct buf *bytes = &writer->footer.bytes;
-    struct extent footer;
     block_footer_encode(&writer->footer, bytes);
     if (!buf_ok(bytes, st) || !vec_reserve(out, 1, st) ||
-        !write_extent(writer, buf_view(bytes), &footer, st) ||
-        !bucket_upload_finish(writer->upload, st))
+        !write_bytes(writer, buf_view(bytes), st) || !bucket_upload_finish(writer->upload, st))
         return false;
-    writer->meta.footer_size = footer.size;
+    writer->meta.footer_size = (int64_t)bytes->len;
+    writer->meta.index_size += writer->meta.footer_size;
     out->at[out->len++] = writer->meta;
     return true;
 }

@@ -33,7 +33,13 @@ bool rollups_init(struct rollups *r, struct block_writer *writer, uint32_t stack
     size_t scopes = writer->series.summaries.len + writer->series.type_sizes.len;
     *r = (struct rollups){.writer = writer, .stack_count = stack_count};
     r->ladders = mem_array(scopes, sizeof *r->ladders, st);
-    return r->ladders && accumulator_fit(&r->accumulator, stack_count, st);
+    r->type_rows =
+        r->ladders ? mem_array(writer->series.type_sizes.len, sizeof(uint32_t), st) : NULL;
+    if (!r->type_rows)
+        return false;
+    for (size_t i = 0; i < writer->series.summaries.len; i++)
+        r->type_rows[writer->series.summaries.at[i].type] += writer->series.summaries.at[i].rows;
+    return accumulator_fit(&r->accumulator, stack_count, st);
 }
 
 static void release_partial(struct rollups *r, struct partial *partial) {
@@ -61,6 +67,7 @@ static void free_ladders(struct rollups *r) {
 void rollups_release(struct rollups *r) {
     free_ladders(r);
     mem_free(r->ladders);
+    mem_free(r->type_rows);
     vec_release(&r->in_window);
     vec_release(&r->in_type);
     accumulator_release(&r->accumulator);
@@ -104,8 +111,11 @@ static bool store_if_useful(struct rollups *r, uint32_t scope, struct partial *s
         return true;
     sum->cost = cost;
     struct rollup rollup = {scope, sum->first, sum->row_count, sum->column};
-    enum stream stream =
-        scope < r->writer->series.summaries.len ? STREAM_SERIES_ROLLUPS : STREAM_TYPE_ROLLUPS;
+    size_t series = r->writer->series.summaries.len;
+    enum stream stream = STREAM_SERIES_ROLLUPS;
+    if (scope >= series)
+        stream =
+            sum->row_count == r->type_rows[scope - series] ? STREAM_TOTALS : STREAM_TYPE_ROLLUPS;
     return block_writer_add(r->writer, stream, buf_view(&sum->owned), &rollup.column, st) &&
            vec_push(&r->writer->rows.rollups, rollup, st);
 }

@@ -12,6 +12,7 @@
 struct rollups {
     struct block_writer *writer; /* its series stand already */
     uint32_t stack_count;
+    uint32_t *type_rows;           /* how many each type has */
     struct ladder **ladders;       /* by scope, while they hold anything */
     struct ids in_window, in_type; /* those scopes */
     struct accumulator accumulator;

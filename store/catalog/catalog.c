@@ -37,9 +37,16 @@ int64_t catalog_horizon(const struct catalog *catalog) {
     return catalog->options.retention > 0 ? clock_unix() - catalog->options.retention : INT64_MIN;
 }
 
+struct fetcher catalog_fetcher(const struct catalog *catalog) {
+    return (struct fetcher){catalog->options.bucket, catalog->options.cache};
+}
+
+bool catalog_is_shared(const struct catalog *catalog) {
+    return catalog->options.logs && catalog->options.logs->is_shared;
+}
+
 struct block catalog_block(const struct catalog *catalog, const struct block_meta *meta) {
-    return (struct block){
-        .bucket = catalog->options.bucket, .cache = catalog->options.cache, .meta = meta};
+    return (struct block){.fetcher = catalog_fetcher(catalog), .meta = meta};
 }
 
 struct generation *catalog_acquire(struct catalog *catalog) {
@@ -114,21 +121,37 @@ static struct head *head_for(struct catalog *catalog, const struct log_meta *log
     return head_new(log->id, log->created, false, catalog->options.cache, st);
 }
 
+static bool has_copy_to_replace(const struct generation *generation) {
+    for (size_t i = 0; i < generation->manifest.logs.len; i++)
+        if (head_must_start_afresh(generation->heads[i]))
+            return true;
+    return false;
+}
+
 /* A manifest is adopted if it is newer, or to replace a copy that must start afresh. */
 static bool is_worth_adopting(const struct generation *newest, const struct manifest *manifest) {
-    if (!newest || manifest->generation > newest->manifest.generation)
-        return true;
-    for (size_t i = 0; i < newest->manifest.logs.len; i++)
-        if (head_must_start_afresh(newest->heads[i]))
-            return manifest->generation == newest->manifest.generation;
-    return false;
+    return !newest || manifest->generation > newest->manifest.generation ||
+           (manifest->generation == newest->manifest.generation && has_copy_to_replace(newest));
+}
+
+struct replacement {
+    const struct manifest *old, *newer;
+};
+
+static bool was_replaced(const void *arg, const struct hash128 *id) {
+    const struct replacement *r = arg;
+    return manifest_has_block(r->old, id) && !manifest_has_block(r->newer, id);
 }
 
 static void note_replacement(struct cache *cache, const struct generation *old,
                              const struct manifest *manifest) {
-    for (size_t i = 0; old && i < old->manifest.blocks.len; i++)
-        if (!manifest_has_block(manifest, &old->manifest.blocks.at[i].id))
-            cache_forget_owner(cache, &old->manifest.blocks.at[i].id);
+    for (size_t i = 0; old && i < old->manifest.blocks.len; i++) {
+        if (!manifest_has_block(manifest, &old->manifest.blocks.at[i].id)) {
+            cache_forget_owners(cache, was_replaced,
+                                &(struct replacement){&old->manifest, manifest});
+            break;
+        }
+    }
     double bytes = 0;
     for (size_t i = 0; i < manifest->blocks.len; i++)
         bytes += (double)manifest->blocks.at[i].size;
@@ -181,17 +204,20 @@ static bool adopt(struct catalog *catalog, struct manifest *manifest, struct sta
     return true;
 }
 
-static bool read_manifest(void *arg, struct manifest *manifest, struct status *st) {
-    struct catalog *catalog = arg;
+/* Unless `always`, a manifest that is still the newest generation's is not fetched again. */
+static bool read_if_changed(struct catalog *catalog, bool always, struct manifest *manifest,
+                            bool *changed, struct status *st) {
     struct bucket *bucket = catalog->options.bucket;
     pthread_mutex_lock(&catalog->lock);
     int64_t known = catalog->newest->manifest.generation;
+    if (!always && !has_copy_to_replace(catalog->newest))
+        manifest->version = catalog->newest->manifest.version;
     pthread_mutex_unlock(&catalog->lock);
 
-    bool ok = manifest_get(bucket, manifest, st);
+    bool ok = manifest_get_if_changed(bucket, manifest, changed, st);
     if (!ok && st->code == STATUS_NOT_FOUND)
         st->code = STATUS_DATA_LOSS;
-    if (ok && manifest->generation < known)
+    if (ok && *changed && manifest->generation < known)
         ok = status_fail(st, STATUS_DATA_LOSS,
                          "%s/" KEY_MANIFEST " has gone back from generation %lld to %lld; if the "
                          "store was restored or emptied, restart this process",
@@ -200,9 +226,16 @@ static bool read_manifest(void *arg, struct manifest *manifest, struct status *s
     return ok;
 }
 
+static bool read_manifest(void *catalog, struct manifest *manifest, struct status *st) {
+    bool changed;
+    return read_if_changed(catalog, true, manifest, &changed, st);
+}
+
 bool catalog_reload(struct catalog *catalog, struct status *st) {
     struct manifest manifest = {0};
-    bool ok = read_manifest(catalog, &manifest, st) && adopt(catalog, &manifest, st);
+    bool changed;
+    bool ok = read_if_changed(catalog, false, &manifest, &changed, st) &&
+              (!changed || adopt(catalog, &manifest, st));
     manifest_release(&manifest);
     return ok;
 }

@@ -39,7 +39,11 @@ struct trash *catalog_trash(struct catalog *catalog);
 /* The Unix time before which retention keeps nothing; INT64_MIN if it keeps all. */
 int64_t catalog_horizon(const struct catalog *catalog);
 
-/* For reading a block of the manifest. */
+/* Whether its bucket is an object store, which other processes use too. */
+bool catalog_is_shared(const struct catalog *catalog);
+
+/* For reading its objects, and a block of the manifest. */
+struct fetcher catalog_fetcher(const struct catalog *catalog);
 struct block catalog_block(const struct catalog *catalog, const struct block_meta *meta);
 
 struct generation {

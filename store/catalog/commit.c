@@ -58,7 +58,7 @@ static enum commit_outcome swap(const struct commit *commit, struct manifest *cu
         if (!manifest_apply(current, done ? &nothing : commit->change, next, st))
             return failed(has_written);
         if (bucket_put(commit->bucket, KEY_MANIFEST, buf_view(&next->bytes), &current->version,
-                       NULL, &failure))
+                       &next->version, &failure))
             return COMMIT_DONE;
         if (failure.code == STATUS_FAILED_PRECONDITION)
             back_off(++races);

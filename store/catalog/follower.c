@@ -2,16 +2,19 @@
 
 #include "pkg/base/mem_claim.h"
 #include "pkg/sys/log.h"
+#include "pkg/sys/pool.h"
 
 #define STALENESS (CLOCK_SECOND / 2)
+#define ATTENTION CLOCK_MINUTE /* for so long after a query, another is expected */
 
 struct follower {
     struct catalog *catalog;
-    struct bucket *bucket;
+    struct fetcher fetcher;
     const struct headlog_ops *logs;
-    struct pool *pool;
     bool others_write;
-    atomic_bool queried; /* copies are worth their memory only where queries come */
+    atomic_bool keeps_copies; /* they are worth their memory only where queries come */
+    _Atomic int64_t attentive_until;
+    int64_t next_idle_reading; /* only follower_keep_up uses it */
 
     pthread_mutex_t lock; /* over reading logs, and the next two; taken before the catalog's */
     struct status failure;
@@ -20,11 +23,12 @@ struct follower {
 
 static bool recover(struct follower *follower, struct status *st) {
     struct generation *generation = catalog_acquire(follower->catalog);
-    bool ok = true;
-    for (size_t i = 0; ok && i < generation->manifest.logs.len; i++) {
+    size_t count = generation->manifest.logs.len;
+    bool ok = !count ||
+              follower->logs->follow(follower->fetcher, generation->heads, count, LOG_INDEXES, st);
+    for (size_t i = 0; ok && i < count; i++) {
         struct status damage;
-        ok = headlog_follow(follower->logs, follower->bucket, generation->heads[i], st);
-        if (ok && !head_check(generation->heads[i], TIME_RANGE_ALL, &damage))
+        if (!head_check(generation->heads[i], TIME_RANGE_ALL, &damage))
             log_error("a log is damaged; see fornax admin verify",
                       LOG_TEXT("error", damage.message));
     }
@@ -32,18 +36,16 @@ static bool recover(struct follower *follower, struct status *st) {
     return ok;
 }
 
-struct follower *follower_new(struct catalog *catalog, struct pool *pool, bool eager,
-                              struct status *st) {
-    const struct catalog_options *options = catalog_options(catalog);
+struct follower *follower_new(struct catalog *catalog, bool eager, struct status *st) {
     struct follower *follower = mem_new(struct follower, st);
     if (!follower)
         return NULL;
     *follower = (struct follower){.catalog = catalog,
-                                  .bucket = options->bucket,
-                                  .logs = options->logs,
-                                  .pool = pool,
-                                  .others_write = options->logs && options->logs->is_shared,
-                                  .queried = eager,
+                                  .fetcher = catalog_fetcher(catalog),
+                                  .logs = catalog_options(catalog)->logs,
+                                  .others_write = catalog_is_shared(catalog),
+                                  .keeps_copies = eager,
+                                  .attentive_until = INT64_MIN,
                                   .lock = PTHREAD_MUTEX_INITIALIZER};
     if (follower->others_write || recover(follower, st))
         return follower;
@@ -55,18 +57,13 @@ void follower_free(struct follower *follower) {
     mem_free(follower);
 }
 
-struct round {
-    const struct follower *follower;
-    const struct generation *generation;
-};
+void follower_expect_queries(struct follower *follower) {
+    follower->keeps_copies = true;
+    follower->attentive_until = clock_steady() + ATTENTION;
+}
 
-static bool follow_one(void *arg, size_t i, unsigned lane, struct status *st) {
-    (void)lane;
-    const struct round *round = arg;
-    struct head *head = round->generation->heads[i];
-    if (head->own || head_must_start_afresh(head))
-        return true;
-    return headlog_follow(round->follower->logs, round->follower->bucket, head, st);
+static bool is_attentive(const struct follower *follower) {
+    return clock_steady() < follower->attentive_until;
 }
 
 /* The manifest is read after the logs: a log that is still listed then was not being deleted while
@@ -74,10 +71,11 @@ static bool follow_one(void *arg, size_t i, unsigned lane, struct status *st) {
 static bool follow_all(struct follower *follower, struct status *st) {
     enum { MOST_ROUNDS = 16 };
     int64_t began = clock_steady();
+    enum log_depth depth = is_attentive(follower) ? LOG_WITH_TAIL : LOG_INDEXES;
     for (int i = 0; i < MOST_ROUNDS; i++) {
         struct generation *generation = catalog_acquire(follower->catalog);
-        struct round round = {follower, generation};
-        bool ok = pool_for(follower->pool, generation->manifest.logs.len, follow_one, &round, st) &&
+        bool ok = follower->logs->follow(follower->fetcher, generation->heads,
+                                         generation->manifest.logs.len, depth, st) &&
                   catalog_reload(follower->catalog, st);
         bool done = ok && catalog_mark_fresh(follower->catalog, generation, began);
         generation_release(generation);
@@ -124,14 +122,10 @@ bool follower_catch_up(struct follower *follower, int64_t moment, struct status 
     return ok;
 }
 
-bool follower_has_caught_up(struct follower *follower) {
-    return is_fresh(follower, INT64_MIN + 1);
-}
-
 struct catalog_snapshot *follower_snapshot(struct follower *follower, bool latest,
                                            struct status *st) {
     int64_t moment = clock_steady() - (latest ? 0 : STALENESS);
-    follower->queried = true;
+    follower_expect_queries(follower);
     for (;;) {
         if (!follower_catch_up(follower, moment, st))
             return NULL;
@@ -142,25 +136,22 @@ struct catalog_snapshot *follower_snapshot(struct follower *follower, bool lates
     }
 }
 
-bool follower_keep_up(struct follower *follower, struct status *st) {
+bool follower_keep_up(struct follower *follower, int64_t idle_period, struct status *st) {
     /* A directory is read only to learn whether that works again. */
     if (!follower->others_write && health_check(catalog_health(follower->catalog), st))
         return true;
-    if (follower->others_write && follower->queried)
-        return follower_catch_up(follower, clock_steady() - STALENESS, st);
+    int64_t now = clock_steady();
+    bool is_awaited = follower->others_write && is_attentive(follower);
+    if (!is_awaited && now < follower->next_idle_reading)
+        return true;
+    follower->next_idle_reading = now + idle_period;
+    if (follower->others_write && follower->keeps_copies)
+        return follower_catch_up(follower, now - STALENESS / 5, st);
     return catalog_reload(follower->catalog, st);
 }
 
-bool follower_check_log(struct follower *follower, struct head *head, bool close,
-                        struct status *st) {
-    if (head->own || !follower->logs->audit)
-        return head_check(head, TIME_RANGE_ALL, st);
-    pthread_mutex_lock(&follower->lock);
-    bool ok = follower->logs->audit(follower->bucket, head, close, st);
-    pthread_mutex_unlock(&follower->lock);
-    if (!ok)
-        return false;
-
+/* A log that is being deleted seems damaged, but is then no longer listed. */
+static bool judge(struct follower *follower, struct head *head, struct status *st) {
     struct status damage;
     if (head_check(head, TIME_RANGE_ALL, &damage))
         return true;
@@ -168,4 +159,24 @@ bool follower_check_log(struct follower *follower, struct head *head, bool close
         return false;
     *st = damage;
     return !catalog_lists_log(follower->catalog, head);
+}
+
+bool follower_close_log(struct follower *follower, struct head *head, struct status *st) {
+    if (head->own || !follower->logs->audit)
+        return head_check(head, TIME_RANGE_ALL, st);
+    pthread_mutex_lock(&follower->lock);
+    bool ok = follower->logs->audit(follower->fetcher, head, LOG_INDEXES, true, st);
+    pthread_mutex_unlock(&follower->lock);
+    return ok && judge(follower, head, st);
+}
+
+bool follower_check_log(struct follower *follower, struct head *head, struct head **sound,
+                        struct status *st) {
+    if (head->own || !follower->logs->audit) {
+        *sound = head_retain(head);
+        return head_check(head, TIME_RANGE_ALL, st);
+    }
+    *sound = head_new(head->id, head->created, false, head->cache, st);
+    return *sound && follower->logs->audit(follower->fetcher, *sound, LOG_EVERY_BYTE, false, st) &&
+           judge(follower, *sound, st);
 }

@@ -1,6 +1,7 @@
 /* "FORNAXMF", a u32 format version, then varints: generation, epoch, the number of logs, each log
- * (16 bytes of id, time of creation), the number of blocks, each block as block_meta_encode has it.
- * Last comes a u64 checksum of all before it. Every version keeps the first two and the last. */
+ * (16 bytes of id, time of creation), the number of blocks, each block as block_meta_encode has it
+ * and, from version 2 on, the size of its index. Last comes a u64 checksum of all before it. Every
+ * version keeps the first two and the last. */
 #include "store/catalog/manifest.h"
 
 #include <stdlib.h>
@@ -18,7 +19,26 @@ static bool damaged(const char *cause, struct status *st) {
     return status_fail(st, STATUS_DATA_LOSS, "it is damaged: %s", cause);
 }
 
-static bool decode_lists(struct manifest *m, struct cursor *in, struct status *st) {
+static int compare_by_tenant(const void *a, const void *b) {
+    return block_meta_compare(*(const struct block_meta *const *)a,
+                              *(const struct block_meta *const *)b);
+}
+
+static bool index_blocks(struct manifest *m, struct status *st) {
+    vec_sort(m->blocks.at, m->blocks.len, sizeof *m->blocks.at, compare_ids);
+    if (!vec_resize(&m->by_tenant, m->blocks.len, st))
+        return false;
+    for (size_t i = 0; i < m->blocks.len; i++) {
+        if (i && hash128_equal(&m->blocks.at[i - 1].id, &m->blocks.at[i].id))
+            return damaged("it lists a block twice", st);
+        m->by_tenant.at[i] = &m->blocks.at[i];
+    }
+    vec_sort(m->by_tenant.at, m->by_tenant.len, sizeof *m->by_tenant.at, compare_by_tenant);
+    return true;
+}
+
+static bool decode_lists(struct manifest *m, uint32_t version, struct cursor *in,
+                         struct status *st) {
     uint32_t count;
     if (!cursor_size(in, &m->generation) || !cursor_size(in, &m->epoch) ||
         !cursor_count(in, &count))
@@ -33,17 +53,14 @@ static bool decode_lists(struct manifest *m, struct cursor *in, struct status *s
     }
     if (!cursor_count(in, &count))
         return damaged("its blocks are malformed", st);
-    for (struct block_meta block; count--;) {
-        if (!block_meta_decode(in, &block))
+    for (struct block_meta block = {0}; count--;) {
+        if (!block_meta_decode(in, &block) ||
+            (version >= 2 && !block_meta_decode_index_size(in, &block)))
             return damaged("its blocks are malformed", st);
         if (!vec_push(&m->blocks, block, st))
             return false;
     }
-    vec_sort(m->blocks.at, m->blocks.len, sizeof *m->blocks.at, compare_ids);
-    for (size_t i = 1; i < m->blocks.len; i++)
-        if (hash128_equal(&m->blocks.at[i - 1].id, &m->blocks.at[i].id))
-            return damaged("it lists a block twice", st);
-    return true;
+    return index_blocks(m, st);
 }
 
 bool manifest_decode(struct manifest *manifest, struct status *st) {
@@ -58,14 +75,21 @@ bool manifest_decode(struct manifest *manifest, struct status *st) {
     if (!cursor_bytes(&in, sizeof MAGIC - 1, &magic) || !str_is(magic, MAGIC) ||
         !cursor_u32le(&in, &version))
         return damaged("it is no manifest", st);
-    return version_is_known(version, st) && decode_lists(manifest, &in, st);
+    return version_is_known(version, st) && decode_lists(manifest, version, &in, st);
+}
+
+bool manifest_get_if_changed(struct bucket *bucket, struct manifest *manifest, bool *changed,
+                             struct status *st) {
+    if (!bucket_get_if_changed(bucket, KEY_MANIFEST, &manifest->bytes, &manifest->version, changed,
+                               st))
+        return false;
+    return !*changed || manifest_decode(manifest, st) ||
+           status_wrap(st, "%s/" KEY_MANIFEST, bucket_name(bucket));
 }
 
 bool manifest_get(struct bucket *bucket, struct manifest *manifest, struct status *st) {
-    if (!bucket_get(bucket, KEY_MANIFEST, &manifest->bytes, &manifest->version, st))
-        return false;
-    return manifest_decode(manifest, st) ||
-           status_wrap(st, "%s/" KEY_MANIFEST, bucket_name(bucket));
+    bool changed;
+    return manifest_get_if_changed(bucket, manifest, &changed, st);
 }
 
 static bool refuse_stray(void *arg, const struct bucket_entry *entry, struct status *st) {
@@ -108,6 +132,7 @@ bool manifest_open(struct bucket *bucket, bool must_exist, struct manifest *mani
 void manifest_release(struct manifest *manifest) {
     vec_release(&manifest->logs);
     vec_release(&manifest->blocks);
+    vec_release(&manifest->by_tenant);
     buf_release(&manifest->bytes);
     *manifest = (struct manifest){0};
 }
@@ -119,15 +144,42 @@ bool manifest_has_log(const struct manifest *manifest, const struct hash128 *id)
     return false;
 }
 
-bool manifest_has_block(const struct manifest *manifest, const struct hash128 *id) {
+static const struct block_meta *find_block(const struct manifest *manifest,
+                                           const struct hash128 *id) {
     const struct block_metas *blocks = &manifest->blocks;
-    return blocks->len && bsearch(id, blocks->at, blocks->len, sizeof *blocks->at, compare_ids);
+    return blocks->len ? bsearch(id, blocks->at, blocks->len, sizeof *blocks->at, compare_ids)
+                       : NULL;
 }
 
-static bool overlaps_any(const struct block_meta *block, const struct block_metas *others) {
-    for (size_t i = 0; i < others->len; i++)
-        if (str_equal(block->tenant, others->at[i].tenant) &&
-            time_range_meets(block->times, others->at[i].times))
+bool manifest_has_block(const struct manifest *manifest, const struct hash128 *id) {
+    return find_block(manifest, id) != NULL;
+}
+
+static size_t count_before(const struct manifest *manifest, struct str tenant, bool with_its_own) {
+    size_t low = 0, high = manifest->by_tenant.len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (str_compare(manifest->by_tenant.at[middle]->tenant, tenant) < with_its_own)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct block_list manifest_blocks_of(const struct manifest *manifest, struct str tenant) {
+    size_t first = count_before(manifest, tenant, false),
+           end = count_before(manifest, tenant, true);
+    return (struct block_list){first < end ? &manifest->by_tenant.at[first] : NULL, end - first};
+}
+
+/* Whether a block that was not searched could have rows of this one. */
+static bool has_new_rival(const struct block_meta *block, const struct manifest *searched,
+                          const struct manifest *manifest) {
+    struct block_list others = manifest_blocks_of(manifest, block->tenant);
+    for (size_t i = 0; i < others.len; i++)
+        if (time_range_meets(block->times, others.at[i]->times) &&
+            !manifest_has_block(searched, &others.at[i]->id))
             return true;
     return false;
 }
@@ -139,9 +191,8 @@ bool change_is_possible(const struct change *change, const struct manifest *mani
     for (size_t i = 0; i < change->remove.len; i++)
         if (!manifest_has_block(manifest, &change->remove.at[i].id))
             return false;
-    for (size_t i = 0; change->searched && i < manifest->blocks.len; i++)
-        if (!manifest_has_block(change->searched, &manifest->blocks.at[i].id) &&
-            overlaps_any(&manifest->blocks.at[i], &change->add))
+    for (size_t i = 0; change->searched && i < change->add.len; i++)
+        if (has_new_rival(&change->add.at[i], change->searched, manifest))
             return false;
     return true;
 }
@@ -151,11 +202,29 @@ static void encode_log(const struct log_meta *log, struct buf *out) {
     buf_varint(out, (uint64_t)log->created);
 }
 
-static bool removes_block(const struct change *change, const struct hash128 *id) {
-    for (size_t i = 0; i < change->remove.len; i++)
-        if (hash128_equal(&change->remove.at[i].id, id))
-            return true;
-    return false;
+static void encode_block(const struct block_meta *block, struct buf *out) {
+    block_meta_encode(block, out);
+    buf_varint(out, (uint64_t)block->index_size);
+}
+
+static bool encode_blocks(const struct manifest *from, const struct change *change, struct buf *out,
+                          struct status *st) {
+    bool *removed = mem_array(from->blocks.len, sizeof *removed, st);
+    if (!removed)
+        return false;
+    for (size_t i = 0; i < change->remove.len; i++) {
+        const struct block_meta *block = find_block(from, &change->remove.at[i].id);
+        if (block)
+            removed[block - from->blocks.at] = true;
+    }
+    buf_varint(out, from->blocks.len + change->add.len - change->remove.len);
+    for (size_t i = 0; i < from->blocks.len; i++)
+        if (!removed[i])
+            encode_block(&from->blocks.at[i], out);
+    for (size_t i = 0; i < change->add.len; i++)
+        encode_block(&change->add.at[i], out);
+    mem_free(removed);
+    return true;
 }
 
 bool manifest_apply(const struct manifest *from, const struct change *change, struct manifest *to,
@@ -170,12 +239,8 @@ bool manifest_apply(const struct manifest *from, const struct change *change, st
             encode_log(&from->logs.at[i], out);
     if (change->add_log)
         encode_log(change->add_log, out);
-    buf_varint(out, from->blocks.len + change->add.len - change->remove.len);
-    for (size_t i = 0; i < from->blocks.len; i++)
-        if (!removes_block(change, &from->blocks.at[i].id))
-            block_meta_encode(&from->blocks.at[i], out);
-    for (size_t i = 0; i < change->add.len; i++)
-        block_meta_encode(&change->add.at[i], out);
+    if (!encode_blocks(from, change, out, st))
+        return false;
     buf_u64le(out, hash_checksum(buf_view(out)));
     return buf_ok(out, st) && manifest_decode(to, st);
 }

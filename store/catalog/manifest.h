@@ -15,7 +15,8 @@ struct manifest { /* {0} is that of an empty store */
     int64_t epoch;             /* of sweeping: a block begun in an earlier one cannot be added */
     VEC(struct log_meta) logs; /* oldest first */
     struct block_metas blocks; /* by id */
-    struct buf bytes;          /* as stored; the tenants point into it */
+    VEC(const struct block_meta *) by_tenant; /* the same, by tenant and then time */
+    struct buf bytes;                         /* as stored; the tenants point into it */
     struct bucket_version version;
 };
 
@@ -26,6 +27,10 @@ bool manifest_decode(struct manifest *manifest, struct status *st);
 /* STATUS_NOT_FOUND if there is none. Release it either way. */
 bool manifest_get(struct bucket *bucket, struct manifest *manifest, struct status *st);
 
+/* The same, unless it is still at manifest->version: then it is left empty. */
+bool manifest_get_if_changed(struct bucket *bucket, struct manifest *manifest, bool *changed,
+                             struct status *st);
+
 /* The same for a process that is starting: an empty bucket gets its first manifest, unless
  * `must_exist`. Blocks or logs without a manifest are STATUS_DATA_LOSS. */
 bool manifest_open(struct bucket *bucket, bool must_exist, struct manifest *manifest,
@@ -35,6 +40,13 @@ void manifest_release(struct manifest *manifest);
 
 bool manifest_has_log(const struct manifest *manifest, const struct hash128 *id);
 bool manifest_has_block(const struct manifest *manifest, const struct hash128 *id);
+
+struct block_list {
+    const struct block_meta *const *at;
+    size_t len;
+};
+
+struct block_list manifest_blocks_of(const struct manifest *manifest, struct str tenant);
 
 static inline bool manifest_has(const struct manifest *manifest, const struct hash128 *id,
                                 bool is_log) {

@@ -9,7 +9,7 @@
 #define BLOCK_MAX_COUNT (INT64_C(1) << 50)
 
 /* Of everything stored. A reader refuses a higher one. */
-enum { STORE_FORMAT_VERSION = 1 };
+enum { STORE_FORMAT_VERSION = 2 };
 
 static inline bool version_is_known(uint64_t version, struct status *st) {
     return version <= STORE_FORMAT_VERSION ||

@@ -245,17 +245,18 @@ static bool malformed(struct status *st) {
     return status_fail(st, STATUS_DATA_LOSS, "its series are malformed");
 }
 
-bool series_decode(struct series_index *index, struct cursor *in, struct status *st) {
+bool series_decode(struct series_index *index, size_t first, struct cursor *in, struct status *st) {
     VEC(struct label) labels = {0};
     uint32_t count = 0, len = 0;
-    bool ok = cursor_count(in, &count) || malformed(st);
-    while (ok && count--) {
+    bool ok = (first <= series_count(index) && cursor_count(in, &count)) || malformed(st);
+    for (size_t id = first; ok && count--; id++) {
         ok = (cursor_count(in, &len) || malformed(st)) && vec_resize(&labels, len, st);
         for (uint32_t i = 0; ok && i < len; i++)
             ok = (cursor_sized(in, &labels.at[i].name) && cursor_sized(in, &labels.at[i].value) &&
                   (!i || str_compare(labels.at[i - 1].name, labels.at[i].name) < 0)) ||
                  malformed(st);
-        ok = ok && add_series(index, (struct labels){labels.at, len}, st);
+        if (ok && id == series_count(index))
+            ok = add_series(index, (struct labels){labels.at, len}, st);
     }
     vec_release(&labels);
     return ok;

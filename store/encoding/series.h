@@ -35,9 +35,10 @@ bool series_select(const struct series_index *index, const struct selector *sele
                    struct ids *out, struct status *st);
 
 /* The series from `first` on: a varint count, then for each a varint count of labels, then for each
- * of those the name and the value, with varint lengths. Bad bytes are STATUS_DATA_LOSS. */
+ * of those the name and the value, with varint lengths. Decoding passes over those that the index
+ * has already. Bad bytes are STATUS_DATA_LOSS. */
 void series_encode(const struct series_index *index, size_t first, struct buf *out);
-bool series_decode(struct series_index *index, struct cursor *in, struct status *st);
+bool series_decode(struct series_index *index, size_t first, struct cursor *in, struct status *st);
 
 size_t series_size(const struct series_index *index);
 void series_release(struct series_index *index);

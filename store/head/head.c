@@ -9,6 +9,7 @@ struct head *head_new(struct hash128 id, int64_t created, bool own, struct cache
     head->created = created;
     head->own = own;
     head->cache = cache;
+    hash_random(&head->cache_id, sizeof head->cache_id);
     head->references = 1;
     head->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     return head;
@@ -29,13 +30,21 @@ static void free_part(struct head_part *part) {
     hashindex_release(&part->row_index);
     arena_release(&part->bytes);
     accumulator_release(&part->accumulator);
+    vec_release(&part->pieces);
+    vec_release(&part->pages);
+    vec_release(&part->page_groups);
     mem_free(part);
+}
+
+static bool is_of_head(const void *arg, const struct hash128 *owner) {
+    const struct head *head = arg;
+    return hash128_equal(owner, &head->id) || hash128_equal(owner, &head->cache_id);
 }
 
 void head_release(struct head *head) {
     if (!head || --head->references)
         return;
-    cache_forget_owner(head->cache, &head->id);
+    cache_forget_owners(head->cache, is_of_head, head);
     for (size_t i = 0; i < head->parts.len; i++)
         free_part(head->parts.at[i]);
     vec_release(&head->parts);
@@ -71,6 +80,13 @@ void head_note_damage(struct head *head, const char *name, const char *cause,
 
 bool head_must_start_afresh(struct head *head) {
     return head->spoiled && !head_is_damaged(head);
+}
+
+size_t head_part_count(struct head *head) {
+    pthread_mutex_lock(&head->lock);
+    size_t count = head->parts.len;
+    pthread_mutex_unlock(&head->lock);
+    return count;
 }
 
 struct head_part *head_part_at(struct head *head, size_t index) {
@@ -138,7 +154,8 @@ void head_unlock_part(struct head *head, struct head_part *part) {
     size_t size = sizeof *part + symdb_size(part->db) + series_size(&part->series) +
                   vec_size(&part->last_rows) + vec_size(&part->rows) +
                   hashindex_size(&part->row_index) + part->bytes.size +
-                  accumulator_size(&part->accumulator);
+                  accumulator_size(&part->accumulator) + vec_size(&part->pieces) +
+                  vec_size(&part->pages) + vec_size(&part->page_groups);
     head->size += size - part->size;
     part->size = size;
     pthread_rwlock_unlock(&part->lock);
@@ -148,27 +165,42 @@ static uint64_t hash_row(uint32_t series, int64_t time, const struct hash128 *id
     return hash_u64(hash_u64(hash_bytes(id, sizeof *id) ^ (uint64_t)time) ^ series);
 }
 
-bool head_has_row(const struct head_part *part, uint32_t series, int64_t time,
-                  const struct hash128 *id, uint32_t visible) {
+static struct head_row *find_row(const struct head_part *part, uint32_t series, int64_t time,
+                                 const struct hash128 *id, uint32_t visible) {
     struct hashindex_probe probe = hashindex_probe(&part->row_index, hash_row(series, time, id));
     for (uint32_t i; hashindex_next(&probe, &i);) {
-        const struct head_row *row = &part->rows.at[i];
+        struct head_row *row = &part->rows.at[i];
         if (row->group <= visible && row->row.series == series && row->row.time == time &&
             hash128_equal(&row->id, id))
-            return true;
+            return row;
     }
-    return false;
+    return NULL;
+}
+
+bool head_has_row(const struct head_part *part, uint32_t series, int64_t time,
+                  const struct hash128 *id, uint32_t visible) {
+    return find_row(part, series, time, id, visible) != NULL;
+}
+
+struct head_row *head_find_row(const struct head_part *part, uint32_t series, int64_t time,
+                               const struct hash128 *id) {
+    return find_row(part, series, time, id, HEAD_STAGED);
+}
+
+static bool keep_bytes(struct head_part *part, struct row *row, struct status *st) {
+    size_t size = (size_t)row->column.size + row->span_size;
+    char *bytes = arena_array(&part->bytes, size + BITPACK_PADDING, 1, st);
+    if (bytes)
+        row->column.bytes = memcpy(bytes, row->column.bytes, size);
+    return bytes != NULL;
 }
 
 bool head_add_row(struct head_part *part, struct head_row row, struct status *st) {
-    size_t size = (size_t)row.row.column.size + row.row.span_size;
-    char *bytes = arena_array(&part->bytes, size + BITPACK_PADDING, 1, st);
-    if (!bytes || !vec_reserve(&part->rows, 1, st) ||
+    if ((!part->pages.len && !keep_bytes(part, &row.row, st)) || !vec_reserve(&part->rows, 1, st) ||
         !vec_resize(&part->last_rows, series_count(&part->series), st) ||
         !hashindex_add(&part->row_index, hash_row(row.row.series, row.row.time, &row.id),
                        part->rows.len, st))
         return false;
-    row.row.column.bytes = memcpy(bytes, row.row.column.bytes, size);
     row.previous = part->last_rows.at[row.row.series];
     part->rows.at[part->rows.len++] = row;
     part->last_rows.at[row.row.series] = (uint32_t)part->rows.len;

@@ -2,13 +2,16 @@
  *
  * A row is first staged, where nobody sees it. It is then admitted to a numbered group, and is seen
  * once `visible` reaches that number. So nothing is left to fail after the group is written, and
- * the rows of a write that failed simply stay unseen. */
+ * the rows of a write that failed simply stay unseen.
+ *
+ * A copy of a log in an object store holds no samples and no symbols: see head_index.h. */
 #ifndef STORE_HEAD_HEAD_H
 #define STORE_HEAD_HEAD_H
 #include <stdatomic.h>
 
 #include "pkg/sys/cache.h"
 #include "store/encoding/accumulator.h"
+#include "store/encoding/extent.h"
 #include "store/encoding/row.h"
 #include "store/encoding/series.h"
 #include "store/head/profile.h"
@@ -21,6 +24,7 @@ struct head_row {
     struct hash128 id;
     uint32_t group;    /* from 1, or HEAD_STAGED */
     uint32_t previous; /* the series' row before, plus 1 */
+    uint32_t stacks;   /* how many its part had then; all of its own are below that */
 };
 
 struct head_mark {
@@ -28,11 +32,25 @@ struct head_mark {
     size_t series;
 };
 
+/* What the span that is being filled must repeat of a part. */
+struct head_span {
+    struct head_mark mark;
+    uint32_t first_row, last_group;
+};
+
+/* What one object of a log has of a part. */
+struct head_piece {
+    uint32_t group, stacks, page;
+    struct time_range times;
+    struct extent symbols, columns;
+};
+
 /* One partition. It lasts as long as its head. */
 struct head_part {
     struct str tenant, service;
     uint32_t index;
-    struct head_mark written, durable; /* in the log; only whoever commits uses them */
+    struct head_mark written, durable; /* in the log; only whoever commits uses these three */
+    struct head_span span;
 
     pthread_rwlock_t lock; /* over the rest; the bytes of columns and strings never move */
     struct symdb *db;
@@ -44,6 +62,11 @@ struct head_part {
     struct arena bytes;
     struct accumulator accumulator;
     size_t size;
+
+    /* Of an indexed copy. A row's page is one of `pages`, which only grow. */
+    VEC(struct head_piece) pieces; /* those that no span has replaced */
+    VEC(struct extent) pages;
+    struct ids page_groups;
 };
 
 /* Why part of a log cannot be read, and which times that may concern. */
@@ -60,7 +83,13 @@ struct head {
     atomic_uint visible;
     atomic_bool spoiled;  /* a copy that failed halfway through a group */
     atomic_bool finished; /* an own head that takes no more rows, and can be sealed */
+    atomic_bool is_indexed;
     struct cache *cache;
+    struct hash128 cache_id; /* owns what is made of its parts, whose order differs among copies */
+
+    /* For whoever reads its log. */
+    bool ended;
+    uint32_t pace; /* how many groups the last reading found */
 
     pthread_mutex_t lock; /* over the next three */
     struct hashindex part_index;
@@ -85,12 +114,17 @@ void head_note_damage(struct head *head, const char *name, const char *cause,
 /* Whether it is a copy that failed for want of memory, so that a new one must take its place. */
 bool head_must_start_afresh(struct head *head);
 
+size_t head_part_count(struct head *head);
 struct head_part *head_part_at(struct head *head, size_t index); /* NULL past the last */
 struct head_part *head_find_part(struct head *head, struct str tenant, struct str service);
 
 /* With the part's lock held: whether it has that row in a group up to `visible`. */
 bool head_has_row(const struct head_part *part, uint32_t series, int64_t time,
                   const struct hash128 *id, uint32_t visible);
+
+/* The same for a copy, in which no row is twice. NULL if it has none. */
+struct head_row *head_find_row(const struct head_part *part, uint32_t series, int64_t time,
+                               const struct hash128 *id);
 
 /* Rows that were staged together. */
 struct head_run {
@@ -107,9 +141,12 @@ bool head_stage(struct head *head, struct str tenant, const struct store_profile
                 struct head_runs *runs, struct status *st);
 
 /* The rest is for one thread at a time. Admitting passes over retries, and returns how many there
- * were. Unless `payload` is NULL it appends what the log needs of the run, and widens `times`. */
-size_t head_admit(const struct head_run *run, uint32_t group, struct buf *payload,
-                  struct time_range *times);
+ * were. */
+size_t head_admit(const struct head_run *run, uint32_t group);
+
+/* Appends the payload of a plain group, with all that a copy needs of the admitted runs, and widens
+ * `times`. */
+void head_encode(const struct head_runs *runs, struct buf *payload, struct time_range *times);
 
 /* Follows head_admit, with whether the group was written. */
 void head_settle(const struct head_run *run, bool written);
@@ -119,7 +156,7 @@ void head_settle(const struct head_run *run, bool written);
 bool head_replay(struct head *head, struct str payload, struct status *st);
 
 /* For the files of the head: a part, made if need be and locked for writing; and the two things to
- * do with it. The row's bytes are copied. */
+ * do with it. A row's bytes are copied, unless they are in a page. */
 struct head_part *head_lock_part(struct head *head, struct str tenant, struct str service,
                                  struct status *st);
 bool head_add_row(struct head_part *part, struct head_row row, struct status *st);

@@ -1,4 +1,4 @@
-/* The payload of a group in the log: what a head gained. It is a list of runs, each with
+/* The payload of a plain group in the log: what a head gained. It is a list of runs, each with
  *
  *   tenant, service   with varint lengths
  *   new symbols       as in symdb/codec.c
@@ -7,9 +7,12 @@
  *                     profile's id, its column, and its spans */
 #include "store/head/head.h"
 
-static void encode_run(const struct head_run *run, size_t admitted, struct buf *out,
-                       struct time_range *times) {
+/* With the part's lock held. */
+static void encode_run(const struct head_run *run, struct buf *out, struct time_range *times) {
     struct head_part *part = run->part;
+    size_t admitted = 0;
+    for (uint32_t i = 0; i < run->count; i++)
+        admitted += part->rows.at[run->first + i].group != HEAD_STAGED;
     buf_sized(out, part->tenant);
     buf_sized(out, part->service);
     symdb_encode(part->db, part->written.symbols, out);
@@ -29,8 +32,15 @@ static void encode_run(const struct head_run *run, size_t admitted, struct buf *
     }
 }
 
-size_t head_admit(const struct head_run *run, uint32_t group, struct buf *payload,
-                  struct time_range *times) {
+void head_encode(const struct head_runs *runs, struct buf *payload, struct time_range *times) {
+    for (size_t i = 0; i < runs->len; i++) {
+        pthread_rwlock_rdlock(&runs->at[i].part->lock);
+        encode_run(&runs->at[i], payload, times);
+        pthread_rwlock_unlock(&runs->at[i].part->lock);
+    }
+}
+
+size_t head_admit(const struct head_run *run, uint32_t group) {
     struct head_part *part = run->part;
     size_t retries = 0;
     pthread_rwlock_wrlock(&part->lock);
@@ -41,8 +51,6 @@ size_t head_admit(const struct head_run *run, uint32_t group, struct buf *payloa
         else
             row->group = group;
     }
-    if (payload)
-        encode_run(run, run->count - retries, payload, times);
     pthread_rwlock_unlock(&part->lock);
     return retries;
 }
@@ -69,7 +77,8 @@ static bool replay_rows(struct head_part *part, struct cursor *in, uint32_t grou
     uint32_t count;
     if (!cursor_count(in, &count))
         return malformed(st);
-    for (struct head_row row = {.group = group}; count--;) {
+    for (struct head_row row = {.group = group, .stacks = (uint32_t)part->db->nodes.len};
+         count--;) {
         struct str bytes;
         if (!row_decode(in, series_count(&part->series), row.row.time, &row.row) ||
             !cursor_copy(in, &row.id, sizeof row.id) ||
@@ -91,7 +100,8 @@ bool head_replay(struct head *head, struct str payload, struct status *st) {
         struct head_part *part = head_lock_part(head, tenant, service, st);
         if (!part)
             return false;
-        bool ok = symdb_decode(part->db, &in, st) && series_decode(&part->series, &in, st) &&
+        bool ok = symdb_decode(part->db, &in, st) &&
+                  series_decode(&part->series, series_count(&part->series), &in, st) &&
                   replay_rows(part, &in, group, st);
         head_unlock_part(head, part);
         if (!ok)

@@ -67,7 +67,9 @@ static bool stage_row(struct stager *s, const struct store_row *input, struct he
         !series_intern(&part->series, input->labels, &row.series, st))
         return false;
     row.column.bytes = s->bytes.ptr;
-    return head_add_row(part, (struct head_row){row, s->input->id, HEAD_STAGED, 0}, st);
+    struct head_row staged = {row, s->input->id, HEAD_STAGED,
+                              .stacks = (uint32_t)part->db->nodes.len};
+    return head_add_row(part, staged, st);
 }
 
 static struct str service_of(const struct store_row *row) {

@@ -5,15 +5,22 @@
  * interface. For one thread at a time on each head. */
 #ifndef STORE_HEAD_HEADLOG_H
 #define STORE_HEAD_HEADLOG_H
-#include "pkg/bucket/bucket.h"
 #include "store/head/record.h"
+#include "store/object/fetch.h"
 
 /* A log that this process writes. */
 struct headlog {
     struct bucket *bucket;
     struct head *head;
-    uint64_t size; /* of its file */
+    uint64_t size; /* of its file, or of its objects since the last span */
     bool closed;   /* it takes no more groups */
+};
+
+/* How much of a log is read, where that is a choice. */
+enum log_depth {
+    LOG_INDEXES,    /* what tells which rows there are */
+    LOG_WITH_TAIL,  /* also the newest samples and symbols, into the cache */
+    LOG_EVERY_BYTE, /* to check them */
 };
 
 struct headlog_ops {
@@ -25,18 +32,20 @@ struct headlog_ops {
     /* Comes before the log enters the manifest. NULL if a log begins with its first group. */
     bool (*create)(const struct headlog *log, struct status *st);
 
-    /* Makes the record of the head's next group durable. STATUS_ABORTED says that another process
-     * closed the log, and that the group is not in it. A failure may set `closed`. */
-    bool (*append)(struct headlog *log, struct str record, struct time_range times,
-                   struct status *st);
+    /* Makes the head's next group, which has those admitted runs, durable. STATUS_ABORTED says that
+     * another process closed the log, and that the group is not in it. A failure may set `closed`.
+     */
+    bool (*append)(struct headlog *log, const struct head_runs *runs, struct status *st);
 
-    /* Brings a copy up to date. Damage is no failure here: it is noted in the head, for those who
-     * need that part. Call it through headlog_follow. */
-    bool (*follow)(struct bucket *bucket, struct head *head, struct status *st);
+    /* Brings copies up to date, and passes over heads that are own or spoiled. Damage is no failure
+     * here: it is noted in the head, for those who need that part. */
+    bool (*follow)(struct fetcher fetcher, struct head *const *heads, size_t count,
+                   enum log_depth depth, struct status *st);
 
     /* Also finds the damage that following cannot see; a log that is being deleted seems damaged
      * too. With `close`, a sound log then grows no more. NULL if following sees everything. */
-    bool (*audit)(struct bucket *bucket, struct head *head, bool close, struct status *st);
+    bool (*audit)(struct fetcher fetcher, struct head *head, enum log_depth depth, bool close,
+                  struct status *st);
 
     /* Makes sure that a damaged log grows no more, without reading what follows the damage. NULL if
      * it cannot have a writer. */
@@ -46,13 +55,10 @@ struct headlog_ops {
     bool (*outlives_log)(const struct bucket_entry *entry);
 };
 
-/* Writes the head's next group. `record` is LOG_HEADER_SIZE bytes to be filled in, and then the
- * payload. */
-bool headlog_write(const struct headlog_ops *ops, struct headlog *log, struct buf *record,
-                   struct time_range times, struct status *st);
-
-bool headlog_follow(const struct headlog_ops *ops, struct bucket *bucket, struct head *head,
-                    struct status *st);
+/* Fills in the header of the head's next group: the first LOG_HEADER_SIZE bytes of `record`, which
+ * `payload_size` bytes follow. */
+bool headlog_finish_record(const struct headlog *log, enum record_kind kind, struct buf *record,
+                           size_t payload_size, struct time_range times, struct status *st);
 
 /* Whether an object in a log's folder is an END, as its size tells. */
 bool headlog_is_end(const struct bucket_entry *entry);

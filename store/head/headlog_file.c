@@ -12,8 +12,8 @@ static bool create_file(const struct headlog *log, struct status *st) {
 }
 
 /* A failure leaves the log open, since the next group is written over what it left. */
-static bool append_group(struct headlog *log, struct str record, struct time_range times,
-                         struct status *st) {
+static bool append_record(struct headlog *log, struct str record, struct time_range times,
+                          struct status *st) {
     struct key key = key_of_log_file(&log->head->id);
     if (!bucket_append(log->bucket, key.text, log->size, record, true, st))
         return false;
@@ -25,6 +25,18 @@ static bool append_group(struct headlog *log, struct str record, struct time_ran
                       &ignored))
         log->size += sizeof synced;
     return true;
+}
+
+static bool append_group(struct headlog *log, const struct head_runs *runs, struct status *st) {
+    struct time_range times = TIME_RANGE_EMPTY;
+    struct buf record = {0};
+    buf_add(&record, (char[LOG_HEADER_SIZE]){0}, LOG_HEADER_SIZE);
+    head_encode(runs, &record, &times);
+    bool ok = headlog_finish_record(log, RECORD_GROUP, &record, record.len - LOG_HEADER_SIZE, times,
+                                    st) &&
+              append_record(log, buf_view(&record), times, st);
+    buf_release(&record);
+    return ok;
 }
 
 /* Whether this record shows that the head's next group was once whole on disk. */
@@ -50,8 +62,9 @@ bool headlog_replay_file(struct str bytes, const char *name, struct head *head, 
         if (!record_is_known(&record, st))
             return status_wrap(st, "%s", name);
         bool whole = record_read_payload(&record, rest, &payload);
-        if (whole && record.kind == RECORD_GROUP && record.group == head->visible + 1 &&
-            !record_apply(head, payload, name, &applied, st))
+        if (whole && record.kind == RECORD_GROUP && record.group == head->visible + 1)
+            applied = head_replay(head, payload, st);
+        if (!applied && !record_spoil(head, name, st))
             return false;
         rest = str_slice(rest, LOG_HEADER_SIZE + (whole ? payload.len : 0), rest.len);
         if (record.group <= head->visible) {
@@ -86,8 +99,17 @@ static bool follow_file(struct bucket *bucket, struct head *head, struct status 
     return true;
 }
 
+static bool follow_files(struct fetcher fetcher, struct head *const *heads, size_t count,
+                         enum log_depth depth, struct status *st) {
+    (void)depth;
+    for (size_t i = 0; i < count; i++)
+        if (!heads[i]->own && !heads[i]->spoiled && !follow_file(fetcher.bucket, heads[i], st))
+            return false;
+    return true;
+}
+
 const struct headlog_ops headlog_file_ops = {
     .create = create_file,
     .append = append_group,
-    .follow = follow_file,
+    .follow = follow_files,
 };

@@ -1,8 +1,13 @@
 #include "store/head/headlog_objects.h"
 
 #include "store/encoding/keys.h"
+#include "store/head/head_index.h"
+#include "store/head/log_reader.h"
 
 enum { PUT_TRIES = 2 };
+
+/* Groups that are larger than this together are each worth a request, and get no span. */
+enum { LARGEST_SPAN = 8 << 20 };
 
 static bool is_end(const struct head *head, struct str bytes) {
     struct record record;
@@ -24,15 +29,11 @@ static bool put_group(const struct headlog *log, const char *key, struct str rec
     return false;
 }
 
-/* A failure closes the log, since the group may still arrive and take its number. */
-static bool append_group(struct headlog *log, struct str record, struct time_range times,
-                         struct status *st) {
-    (void)times;
+static bool put_record(const struct headlog *log, struct str record, struct status *st) {
     struct key key = key_of_log_group(&log->head->id, log->head->visible + 1);
     struct buf found = {0};
     bool ok = put_group(log, key.text, record, &found, st);
     if (!ok) {
-        log->closed = true;
         st->code = STATUS_UNAVAILABLE;
         if (is_end(log->head, buf_view(&found)))
             status_set(st, STATUS_ABORTED, "another process closed the log at %s", key.text);
@@ -41,19 +42,28 @@ static bool append_group(struct headlog *log, struct str record, struct time_ran
     return ok;
 }
 
-/* Sets *more unless the object ends the log, or is damaged. */
-static bool apply_object(struct head *head, struct str bytes, const char *name, bool *more,
-                         struct status *st) {
-    struct record record;
-    struct str payload;
-    bool known = record_read_header(head, bytes, &record);
-    if (known && !record_is_known(&record, st))
-        return status_wrap(st, "%s", name);
-    bool whole = known && record.kind != RECORD_SYNCED && record.group == head->visible + 1 &&
-                 record_read_payload(&record, bytes, &payload);
-    head_note_damage(head, name, whole ? NULL : "its checksum does not match", TIME_RANGE_ALL);
-    *more = whole && record.kind == RECORD_GROUP;
-    return !*more || record_apply(head, payload, name, more, st);
+static bool make_record(struct headlog *log, const struct head_runs *runs, struct buf *record,
+                        struct status *st) {
+    bool ends_span = (log->head->visible + 1) % SPAN_GROUPS == 0;
+    struct time_range times = TIME_RANGE_EMPTY;
+    struct buf data = {0};
+    buf_add(record, (char[LOG_HEADER_SIZE]){0}, LOG_HEADER_SIZE);
+    bool ok = head_index_write(log->head, runs, ends_span && log->size <= LARGEST_SPAN, record,
+                               &data, &times, st);
+    size_t index_size = record->len - LOG_HEADER_SIZE;
+    buf_str(record, buf_view(&data));
+    buf_release(&data);
+    log->size = ends_span ? 0 : log->size + record->len;
+    return ok && headlog_finish_record(log, RECORD_INDEXED, record, index_size, times, st);
+}
+
+/* A failure closes the log, since the group may still arrive and take its number. */
+static bool append_group(struct headlog *log, const struct head_runs *runs, struct status *st) {
+    struct buf record = {0};
+    bool ok = make_record(log, runs, &record, st) && put_record(log, buf_view(&record), st);
+    buf_release(&record);
+    log->closed = !ok;
+    return ok;
 }
 
 static bool put_end(struct bucket *bucket, const struct head *head, uint32_t group,
@@ -64,33 +74,9 @@ static bool put_end(struct bucket *bucket, const struct head *head, uint32_t gro
                       NULL, NULL, st);
 }
 
-/* Reads the next object. With `close`, puts an END there if there is none. */
-static bool read_next(struct bucket *bucket, struct head *head, bool close, struct buf *bytes,
-                      bool *more, struct status *st) {
-    struct key key = key_of_log_group(&head->id, head->visible + 1);
-    *more = false;
-    bytes->len = 0;
-    if (bucket_get(bucket, key.text, bytes, NULL, st))
-        return apply_object(head, buf_view(bytes), key.text, more, st);
-    if (st->code != STATUS_NOT_FOUND)
-        return false;
-    if (!close || put_end(bucket, head, head->visible + 1, st))
-        return true;
-    *more = st->code == STATUS_FAILED_PRECONDITION; /* the writer came first */
-    return *more;
-}
-
-static bool read_to_end(struct bucket *bucket, struct head *head, bool close, struct status *st) {
-    struct buf bytes = {0};
-    bool ok = true;
-    for (bool more = true; ok && more;)
-        ok = read_next(bucket, head, close, &bytes, &more, st);
-    buf_release(&bytes);
-    return ok;
-}
-
-static bool follow(struct bucket *bucket, struct head *head, struct status *st) {
-    return read_to_end(bucket, head, false, st);
+static bool follow(struct fetcher fetcher, struct head *const *heads, size_t count,
+                   enum log_depth depth, struct status *st) {
+    return log_reader_run(fetcher, heads, count, (struct log_reading){.depth = depth}, st);
 }
 
 static bool keep_last(void *last, const struct bucket_entry *entry, struct status *st) {
@@ -120,20 +106,29 @@ static bool look_for_file(struct bucket *bucket, struct head *head, struct statu
 }
 
 /* The listing comes first, so that a live writer's later groups are not taken for a gap. */
-static bool audit(struct bucket *bucket, struct head *head, bool close, struct status *st) {
-    uint32_t last = 0;
-    if (!find_last(bucket, head, &last, st))
+static bool audit(struct fetcher fetcher, struct head *head, enum log_depth depth, bool close,
+                  struct status *st) {
+    if (head_must_start_afresh(head))
+        return status_fail(st, STATUS_UNAVAILABLE, "a log must be read again from its start");
+    struct log_reading reading = {.depth = depth};
+    if (!find_last(fetcher.bucket, head, &reading.last_listed, st) ||
+        !log_reader_run(fetcher, &head, 1, reading, st))
         return false;
-    if (!headlog_follow(&headlog_object_ops, bucket, head, st))
+    if (!head->visible && !look_for_file(fetcher.bucket, head, st))
         return false;
-    if (!head->visible && !look_for_file(bucket, head, st))
-        return false;
-    if (last > head->visible + 1 && !head_is_damaged(head))
-        head_note_damage(head, key_of_log_group(&head->id, head->visible + 1).text, "it is missing",
-                         TIME_RANGE_ALL);
-    if (!close || head_is_damaged(head))
-        return true;
-    return read_to_end(bucket, head, true, st);
+    if (reading.last_listed > head->visible + 1 && !head_is_damaged(head))
+        head_note_damage(head, key_of_log_group(&head->id, head->visible + 1).text,
+                         "it ends the log, but later groups follow", TIME_RANGE_ALL);
+    while (close && !head->ended && !head_is_damaged(head)) {
+        head->ended = put_end(fetcher.bucket, head, head->visible + 1, st);
+        if (head->ended)
+            break;
+        if (st->code != STATUS_FAILED_PRECONDITION) /* which says that the writer came first */
+            return false;
+        if (!log_reader_run(fetcher, &head, 1, reading, st))
+            return false;
+    }
+    return true;
 }
 
 /* The END goes after the last object, since one in a gap would not stop the writer. */

@@ -1,4 +1,4 @@
-/* A log in an object store: an object for each group.
+/* A log in an object store: an object for each group, in the form of head_index.h.
  *
  * An object is written only if it is absent. So any process can close a log by putting an END at
  * the next number: the writer's next group then fails, and is written to a new log. A reader takes

@@ -39,7 +39,7 @@ bool record_read_header(const struct head *head, struct str bytes, struct record
 bool record_is_known(const struct record *record, struct status *st) {
     if (!version_is_known(record->version, st))
         return false;
-    if (record->kind < RECORD_GROUP || record->kind > RECORD_END)
+    if (record->kind < RECORD_GROUP || record->kind > RECORD_INDEXED)
         return status_fail(st, STATUS_FAILED_PRECONDITION,
                            "it has a record of kind %u, which this fornax does not know; use a "
                            "newer release",
@@ -52,11 +52,7 @@ bool record_read_payload(const struct record *record, struct str bytes, struct s
     return payload->len == record->size && hash_checksum(*payload) == record->checksum;
 }
 
-bool record_apply(struct head *head, struct str payload, const char *name, bool *applied,
-                  struct status *st) {
-    *applied = head_replay(head, payload, st);
-    if (*applied)
-        return true;
+bool record_spoil(struct head *head, const char *name, struct status *st) {
     head->spoiled = true;
     if (st->code != STATUS_DATA_LOSS)
         return status_wrap(st, "reading %s", name);

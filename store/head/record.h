@@ -8,7 +8,8 @@
  *   24  i64 earliest and i64 latest time in the group
  *   40  u64 checksum of the payload
  *   48  u64 checksum of the log's id followed by the 48 bytes above
- *   56  the payload (head_delta.c) */
+ *   56  the payload: of a plain group (head_delta.c), or the index of an indexed one, whose pieces
+ *       follow it (head_index.h) */
 #ifndef STORE_HEAD_RECORD_H
 #define STORE_HEAD_RECORD_H
 #include "store/head/head.h"
@@ -17,7 +18,7 @@
 
 enum { LOG_HEADER_SIZE = 56 }; /* an END has this size, and every group is larger */
 
-enum record_kind { RECORD_GROUP = 1, RECORD_SYNCED = 2, RECORD_END = 3 };
+enum record_kind { RECORD_GROUP = 1, RECORD_SYNCED = 2, RECORD_END = 3, RECORD_INDEXED = 4 };
 
 struct record {
     uint32_t version, kind, group, size;
@@ -37,8 +38,7 @@ bool record_read_payload(const struct record *record, struct str bytes, struct s
  * holds. */
 bool record_is_known(const struct record *record, struct status *st);
 
-/* Adds a group to a copy of a head. A payload that makes no sense, for all its checksum, is noted
- * as damage to the object `name`; that is no failure, but leaves *applied false. */
-bool record_apply(struct head *head, struct str payload, const char *name, bool *applied,
-                  struct status *st);
+/* Follows a failure to add a group to a copy. A payload that makes no sense, for all its checksum,
+ * is noted as damage to the object `name`, and is then no failure. */
+bool record_spoil(struct head *head, const char *name, struct status *st);
 #endif

@@ -65,25 +65,54 @@ static bool set_damaged_aside(struct compactor *compactor, const struct block_me
     return compactor->damaged.len > known;
 }
 
-/* Losing to another process is no failure, but makes the rest of the schedule stale. */
-static bool merge_one(struct compactor *compactor, struct change *change, bool *lost,
+/* Merges that are committed together, since each commit writes the whole manifest, and has every
+ * process read it. */
+struct batch {
+    struct change change;
+    int64_t began, bytes;
+    bool
+        lost; /* to another process: that is no failure, but makes the rest of the schedule stale */
+};
+
+static bool is_due(const struct batch *batch) {
+    enum { MOST_BYTES = 64 << 20 };
+    return batch->bytes >= MOST_BYTES || clock_steady() - batch->began >= 5 * CLOCK_SECOND;
+}
+
+static bool merge_one(struct compactor *compactor, struct block_metas inputs, struct batch *batch,
                       struct status *st) {
-    struct catalog *catalog = compactor->catalog;
-    struct block_merge merge = {.catalog = catalog, .cancel = compactor->options.closing};
+    struct block_merge merge = {.catalog = compactor->catalog,
+                                .cancel = compactor->options.closing};
+    struct change *change = &batch->change;
     int64_t began = clock_steady();
-    bool ok = merge_blocks(&merge, change->remove.at, change->remove.len, &change->add, st) &&
-              catalog_commit(catalog, change, st);
-    trash_add_blocks(catalog_trash(catalog), &change->add, 0);
-    vec_release(&change->add);
-    if (ok) {
+    if (vec_reserve(&change->remove, inputs.len, st) &&
+        merge_blocks(&merge, inputs.at, inputs.len, &change->add, st)) {
+        for (size_t i = 0; i < inputs.len; i++) {
+            change->remove.at[change->remove.len++] = inputs.at[i];
+            batch->bytes += inputs.at[i].size;
+        }
         metric_observe(&compactions, (double)(clock_steady() - began) / CLOCK_SECOND, NULL);
         return true;
     }
     bool found_damage = false;
     if (st->code == STATUS_DATA_LOSS || st->code == STATUS_STALE)
-        found_damage = set_damaged_aside(compactor, &change->remove);
-    *lost = st->code == STATUS_ABORTED || (st->code == STATUS_STALE && !found_damage);
-    return *lost;
+        found_damage = set_damaged_aside(compactor, &inputs);
+    batch->lost = st->code == STATUS_STALE && !found_damage;
+    return batch->lost;
+}
+
+/* Leaves the batch empty. */
+static bool commit_batch(struct catalog *catalog, struct batch *batch, struct status *st) {
+    struct change *change = &batch->change;
+    bool ok = !change->remove.len || catalog_commit(catalog, change, st);
+    if (!ok && st->code == STATUS_ABORTED)
+        ok = batch->lost = true;
+    trash_add_blocks(catalog_trash(catalog), &change->add, 0);
+    vec_release(&change->add);
+    vec_release(&change->remove);
+    batch->began = clock_steady();
+    batch->bytes = 0;
+    return ok && catalog_empty_trash(catalog, st);
 }
 
 /* The merges of one round. It has its own copy of the manifest: holding a generation would keep
@@ -107,7 +136,8 @@ static bool plan_round(const struct compactor *compactor, bool whole, struct rou
             candidates->at[count++] = candidates->at[i];
     candidates->len = count;
     struct schedule_rules rules = {compactor->options.block_size, compactor->options.settle_time,
-                                   .all_settled = whole};
+                                   .all_settled = whole,
+                                   .renews = whole || catalog_is_shared(compactor->catalog)};
     return schedule_make(candidates, &rules, &out->schedule, st);
 }
 
@@ -117,22 +147,30 @@ static bool run_round(struct compactor *compactor, const struct round *round,
     const struct schedule *schedule = &round->schedule;
     struct block_meta *inputs = schedule->blocks.at;
     int64_t total = *done + schedule->bytes;
-    bool ok = true, lost = false;
-    for (size_t i = 0; i < schedule->lengths.len; i++) {
-        if (lost || compactor->options.closing->raised)
-            break;
-        struct change change = {.epoch = round->manifest.epoch,
-                                .remove = {.at = inputs, .len = schedule->lengths.at[i]}};
+    struct batch batch = {.change.epoch = round->manifest.epoch, .began = clock_steady()};
+    bool ok = true;
+    for (size_t i = 0; i < schedule->lengths.len && !batch.lost; i++) {
+        struct block_metas run = {.at = inputs, .len = schedule->lengths.at[i]};
         progress_report(progress, *done, total);
         struct status failure;
-        if (!merge_one(compactor, &change, &lost, &failure) ||
-            !catalog_empty_trash(compactor->catalog, &failure)) {
+        bool merged = merge_one(compactor, run, &batch, &failure);
+        if (!merged)
             *st = failure;
-            ok = false;
+        bool is_last =
+            i + 1 == schedule->lengths.len || batch.lost || compactor->options.closing->raised;
+        /* A failure may be for want of the room that the batch's inputs take. */
+        if ((is_last || !merged || is_due(&batch)) &&
+            !commit_batch(compactor->catalog, &batch, &failure)) {
+            *st = failure;
+            merged = false;
         }
-        for (size_t j = 0; j < change.remove.len; j++)
+        ok &= merged;
+        if (is_last)
+            break;
+        for (size_t j = 0; j < run.len; j++)
             *done += inputs++->size;
     }
+    *done = total;
     return ok;
 }
 

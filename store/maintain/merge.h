@@ -1,4 +1,7 @@
-/* Writing blocks of one tenant and day again as one. Nothing is committed here. */
+/* Writing blocks of one tenant and day again as one. Nothing is committed here.
+ *
+ * A service's partitions become one, as far as that fits in a quarter of the memory. One that has
+ * no other to join, or is too heavy for that, is copied as it is, so it holds up nothing else. */
 #ifndef STORE_MAINTAIN_MERGE_H
 #define STORE_MAINTAIN_MERGE_H
 #include "pkg/base/cancel.h"

@@ -1,7 +1,7 @@
-/* A partition is rewritten in three steps. Its rows are listed in the block's order: by type, then
- * time. The stacks that they use are imported from every source into one database, which is then
- * sorted. Last, the rows are copied under their new stack numbers, a window of time at a time, and
- * the rollups are made from each window while it is in memory. */
+/* A partition is rewritten in three steps. Source by source, its rows are listed, and the stacks
+ * that they use are imported into one database. That is then sorted, and so are the rows: by type,
+ * then time. Last, the rows are copied under their new stack numbers, a window of time at a time,
+ * and the rollups are made from each window while it is in memory. */
 #include "store/maintain/rewrite.h"
 
 #include "store/block/rollup.h"
@@ -75,19 +75,11 @@ static int compare_items(const void *left, const void *right) {
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->series, b->series);
 }
 
-static bool list_items(struct rewriter *w, int64_t day, struct status *st) {
-    struct strtab types = {0};
-    bool ok = true;
-    for (uint32_t source = 0; source < w->source_count; source++) {
-        const struct picked *picked = &w->sources[source].picked;
-        for (size_t s = 0; ok && s < picked->series.len; s++)
-            ok = list_series(w, &types, source, &picked->series.at[s], day, st);
-    }
-    strtab_release(&types);
+static bool sort_items(struct rewriter *w, struct status *st) {
     vec_sort(w->items.at, w->items.len, sizeof *w->items.at, compare_items);
-    if (ok && w->items.len >= INT32_MAX)
+    if (w->items.len >= INT32_MAX)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a partition has more than 2^31 rows");
-    return ok && block_series_count_types(&w->writer->series, st);
+    return block_series_count_types(&w->writer->series, st);
 }
 
 /* Sets the batch to the items of that source from `first` up to `end`. */
@@ -121,11 +113,12 @@ static bool mark_stacks(void *arg, size_t i, const char *bytes, unsigned lane, s
     return true;
 }
 
-static bool import_source(struct rewriter *w, uint32_t source, struct symdb *into,
+/* Its items are those from `first` on. */
+static bool import_source(struct rewriter *w, uint32_t source, size_t first, struct symdb *into,
                           struct status *st) {
     const struct partition *partition = w->sources[source].partition;
     struct ids *stacks = &w->stacks[source];
-    if (!cancel_check(w->cancel, st) || !gather(w, source, 0, w->items.len, st))
+    if (!cancel_check(w->cancel, st) || !gather(w, source, first, w->items.len, st))
         return false;
     if (!w->batch.len)
         return true;
@@ -158,13 +151,38 @@ static bool sort_symbols(struct rewriter *w, struct symdb *merged, struct status
     return w->db != NULL;
 }
 
-static bool merge_symbols(struct rewriter *w, struct status *st) {
+/* The memory of the tables of the input and of the output, with their indexes, roughly. */
+static size_t weigh_tables(const struct rewriter *w, const struct symdb *db) {
+    enum { BYTES_PER_ROW = 240, BYTES_PER_STACK = 40 };
+    return w->items.len * BYTES_PER_ROW + db->nodes.len * BYTES_PER_STACK +
+           3 * (symdb_size(db) + block_series_size(&w->writer->series));
+}
+
+/* Sources that share their symbols add little, so what counts is what they have come to so far. */
+static bool take_sources(struct rewriter *w, const struct rewrite *job, struct symdb *merged,
+                         struct status *st) {
+    struct strtab types = {0};
+    size_t maps = 0;
+    bool ok = true;
+    for (uint32_t source = 0; ok && source < job->count; w->source_count = ++source) {
+        const struct picked *picked = &w->sources[source].picked;
+        size_t first = w->items.len;
+        if (source &&
+            (int64_t)(weigh_tables(w, merged) + maps) + w->sources[source].weight > job->budget)
+            break;
+        for (size_t s = 0; ok && s < picked->series.len; s++)
+            ok = list_series(w, &types, source, &picked->series.at[s], job->day, st);
+        ok = ok && import_source(w, source, first, merged, st);
+        maps += vec_size(&w->stacks[source]);
+    }
+    strtab_release(&types);
+    return ok;
+}
+
+static bool merge_tables(struct rewriter *w, const struct rewrite *job, struct status *st) {
     struct symdb *merged = symdb_new(st);
-    bool ok = merged != NULL;
-    for (uint32_t source = 0; ok && source < w->source_count; source++)
-        ok = import_source(w, source, merged, st);
-    if (ok)
-        ok = sort_symbols(w, merged, st);
+    bool ok = merged && take_sources(w, job, merged, st) && sort_items(w, st) &&
+              (!w->items.len || sort_symbols(w, merged, st));
     symdb_free(merged);
     return ok;
 }
@@ -236,15 +254,6 @@ static bool share_a_window(const struct item *a, const struct item *b) {
     return a->type == b->type && a->time / ROLLUP_WINDOW == b->time / ROLLUP_WINDOW;
 }
 
-/* What rewriting this partition again will take, roughly: the tables of the input and of the
- * output, with their indexes, and the columns that are held at once. */
-static size_t weigh(const struct rewriter *w, const struct rollups *rollups) {
-    enum { BYTES_PER_ROW = 240, BYTES_PER_STACK = 40 };
-    return w->items.len * BYTES_PER_ROW + w->db->nodes.len * BYTES_PER_STACK +
-           3 * (symdb_size(w->db) + block_series_size(&w->writer->series)) + w->window.cap +
-           rollups->most_held;
-}
-
 static bool write_rows(struct rewriter *w, struct status *st) {
     struct rollups rollups;
     bool ok = rollups_init(&rollups, w->writer, (uint32_t)w->db->nodes.len, st) &&
@@ -255,21 +264,18 @@ static bool write_rows(struct rewriter *w, struct status *st) {
             end++;
         ok = write_window(w, first, end, &rollups, st);
     }
-    size_t weight = weigh(w, &rollups);
+    size_t weight = weigh_tables(w, w->db) + w->window.cap + rollups.most_held;
     rollups_release(&rollups);
     return ok &&
            block_writer_end_part(w->writer, w->sources->partition->service, w->db, weight, st);
 }
 
-bool rewrite_part(struct block_writer *writer, const struct rewrite_source *sources, size_t count,
-                  int64_t day, const struct cancel *cancel, struct status *st) {
-    struct rewriter w = {
-        .writer = writer, .sources = sources, .source_count = count, .cancel = cancel};
-    w.stacks = mem_array(count, sizeof *w.stacks, st);
-    bool ok = w.stacks && list_items(&w, day, st);
-    if (ok && w.items.len)
-        ok = merge_symbols(&w, st) && write_rows(&w, st);
-    for (size_t i = 0; w.stacks && i < count; i++)
+bool rewrite_part(struct block_writer *writer, struct rewrite *job, struct status *st) {
+    struct rewriter w = {.writer = writer, .sources = job->sources, .cancel = job->cancel};
+    w.stacks = mem_array(job->count, sizeof *w.stacks, st);
+    bool ok = w.stacks && merge_tables(&w, job, st) && (!w.items.len || write_rows(&w, st));
+    job->count = w.source_count;
+    for (size_t i = 0; i < w.source_count; i++)
         vec_release(&w.stacks[i]);
     mem_free(w.stacks);
     vec_release(&w.items);

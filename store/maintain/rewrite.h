@@ -8,10 +8,17 @@
 struct rewrite_source {
     const struct partition *partition;
     struct picked picked; /* with ids */
+    int64_t weight;       /* the most memory that it adds */
 };
 
-/* Writes their rows of that UTC day, if there are any, with only the symbols that those use. The
- * sources are of one service, and heads among them grow no more. */
-bool rewrite_part(struct block_writer *writer, const struct rewrite_source *sources, size_t count,
-                  int64_t day, const struct cancel *cancel, struct status *st);
+struct rewrite {
+    const struct rewrite_source *sources; /* of one service; heads among them grow no more */
+    size_t count;                         /* is lowered to how many of them were taken */
+    int64_t day;
+    const struct cancel *cancel; /* may be NULL */
+    int64_t budget; /* after the first, it takes sources only while their weight fits in this */
+};
+
+/* Writes their rows of that UTC day, if there are any, with only the symbols that those use. */
+bool rewrite_part(struct block_writer *writer, struct rewrite *job, struct status *st);
 #endif

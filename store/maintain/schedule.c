@@ -1,25 +1,30 @@
 #include "store/maintain/schedule.h"
 
-enum { FEWEST_UNSETTLED = 4, MOST_INPUTS = 64 };
+enum { FEWEST_UNSETTLED = 4, MOST_INPUTS = 64, SMALL_BLOCK = 256 * 1024 };
 
 static bool share_a_day(const struct block_meta *a, const struct block_meta *b) {
     return str_equal(a->tenant, b->tenant) && day_of(a->times.min) == day_of(b->times.min);
 }
 
+static bool is_worth_merging(const struct schedule_rules *rules, bool settled, size_t count,
+                             int64_t size, int64_t largest) {
+    if (!settled)
+        return count >= FEWEST_UNSETTLED && largest <= size / 2;
+    return count >= 2 &&
+           (rules->all_settled || largest <= SMALL_BLOCK || size - largest >= largest / 8);
+}
+
 /* How many blocks, from the first on, are best merged; 0 for none. */
 static size_t run_length(const struct schedule_rules *rules, const struct block_meta *blocks,
                          size_t count, bool settled) {
-    int64_t budget = mem_limit() ? (int64_t)(mem_limit() / 4) : INT64_C(1) << 30;
-    int64_t size = 0, weight = 0, largest = 0;
-    size_t best = 0;
+    int64_t size = 0, largest = 0;
+    size_t best = rules->renews && settled && block_is_format_1(blocks);
     for (size_t n = 1; n <= count && n <= MOST_INPUTS; n++) {
-        const struct block_meta *block = &blocks[n - 1];
-        size += block->size;
-        weight += block->weight;
-        largest = block->size > largest ? block->size : largest;
-        if ((uint64_t)size > rules->block_size || weight > budget)
+        size += blocks[n - 1].size;
+        largest = blocks[n - 1].size > largest ? blocks[n - 1].size : largest;
+        if ((uint64_t)size > rules->block_size)
             break;
-        if (settled ? n >= 2 : n >= FEWEST_UNSETTLED && largest <= size / 2)
+        if (is_worth_merging(rules, settled, n, size, largest))
             best = n;
     }
     return best;

@@ -1,6 +1,8 @@
 /* Choosing which blocks to merge. Only neighbours in time, of one tenant and day, are merged. While
  * a day still gets blocks, four or more are merged once none of them is over half of their size, so
- * a row is rewritten about log2(blocks) times. When it has settled, it becomes as few as may be. */
+ * a row is rewritten about log2(blocks) times. When it has settled, it becomes as few as may be;
+ * but a large block is rewritten only to take in an eighth of its size or more, so that a late
+ * profile does not rewrite its day. */
 #ifndef STORE_MAINTAIN_SCHEDULE_H
 #define STORE_MAINTAIN_SCHEDULE_H
 #include "store/block/block_meta.h"
@@ -8,7 +10,8 @@
 struct schedule_rules {
     uint64_t block_size; /* no merge makes a larger block */
     int64_t settle_time; /* a day that got no block for this long has settled */
-    bool all_settled;
+    bool all_settled;    /* and each day becomes as few as may be, whatever that costs */
+    bool renews;         /* a settled block of format 1 is rewritten, even alone */
 };
 
 /* The merges that are due. Their inputs are `blocks`, one run after the other. {0} is empty. */

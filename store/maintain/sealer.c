@@ -3,11 +3,12 @@
 #include "pkg/sys/metrics.h"
 #include "store/maintain/rewrite.h"
 #include "store/read/head_partition.h"
+#include "store/read/prefetch.h"
 
 METRIC(seals, METRIC_HISTOGRAM, "fornax_store_seal_duration_seconds", "Time taken to seal a head.",
        NULL);
 
-enum { MOST_TRIES = 16 };
+enum { MOST_TRIES = 64 };
 
 struct sealer {
     struct catalog *catalog;
@@ -30,6 +31,7 @@ void sealer_free(struct sealer *sealer) {
 
 /* A head's rows that no block has, as of one snapshot. {0} is empty. */
 struct new_rows {
+    struct hash128 log;
     struct slices slices;
     VEC(struct rewrite_source) sources; /* by tenant, then service */
     struct hash128 digest;              /* of which rows they are */
@@ -42,26 +44,29 @@ static void new_rows_release(struct new_rows *rows) {
     slices_release(&rows->slices);
 }
 
-static bool find_new_rows(const struct catalog_snapshot *snapshot, size_t index,
-                          struct new_rows *out, struct status *st) {
-    struct head_choice head = {.snapshot = snapshot, .index = index, .first_earlier = index};
+static bool pick_new_rows(struct new_rows *rows, size_t i, struct status *st) {
+    struct rewrite_source *source = &rows->sources.at[i];
+    struct picked *picked = &source->picked;
+    source->partition = partition_of(rows->slices.at[i]);
+    if (!partition_pick(source->partition, &select_everything, PICK_ROWS_AND_IDS, picked, st))
+        return false;
+    struct hash128 pair[] = {
+        rows->digest,
+        hash_digest(str_bytes(picked->rows.at, picked->rows.len * sizeof(struct row)))};
+    rows->digest = hash_digest(str_bytes(pair, sizeof pair));
+    return true;
+}
+
+static bool find_new_rows(struct head_choice head, struct new_rows *out, struct status *st) {
     if (!head_partitions(head, &select_everything, TIME_RANGE_ALL, &out->slices, st))
         return false;
     partitions_sort(&out->slices);
-    if (!vec_resize(&out->sources, out->slices.len, st))
-        return false;
-    for (size_t i = 0; i < out->sources.len; i++) {
-        struct rewrite_source *source = &out->sources.at[i];
-        struct picked *picked = &source->picked;
-        source->partition = partition_of(out->slices.at[i]);
-        if (!partition_pick(source->partition, &select_everything, PICK_ROWS_AND_IDS, picked, st))
-            return false;
-        struct hash128 pair[] = {
-            out->digest,
-            hash_digest(str_bytes(picked->rows.at, picked->rows.len * sizeof(struct row)))};
-        out->digest = hash_digest(str_bytes(pair, sizeof pair));
-    }
-    return true;
+    struct read_through through = {&out->slices, .needs = NEED_POINTS};
+    bool ok = vec_resize(&out->sources, out->slices.len, st);
+    for (size_t i = 0; ok && i < out->sources.len; i++)
+        ok = read_through_reach(&through, i, i + 1, st) && pick_new_rows(out, i, st);
+    read_through_release(&through);
+    return ok;
 }
 
 /* The first day after `day` on which they have a row, or -1. */
@@ -77,14 +82,18 @@ static int64_t next_day(const struct rewrite_source *sources, size_t count, int6
     return next;
 }
 
-/* The sources are of one tenant. */
-static bool write_block(struct bucket *bucket, const struct rewrite_source *sources, size_t count,
-                        int64_t day, struct block_metas *out, struct status *st) {
+/* Of the sources from `first` up to `end`, which are of one tenant. */
+static bool write_block(struct bucket *bucket, const struct new_rows *rows, size_t first,
+                        size_t end, int64_t day, struct block_metas *out, struct status *st) {
     struct block_writer writer;
-    block_writer_init(&writer, bucket, sources->partition->tenant, clock_unix());
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = rewrite_part(&writer, &sources[i], 1, day, NULL, st);
+    block_writer_init(&writer, bucket, rows->sources.at[first].partition->tenant, clock_unix());
+    struct slices slices = {.at = rows->slices.at, .len = end};
+    struct read_through through = {&slices, .needs = NEED_SAMPLES | NEED_SYMBOLS};
+    bool ok = vec_push(&writer.footer.sources, rows->log, st);
+    for (size_t i = first; ok && i < end; i++)
+        ok = read_through_reach(&through, i, i + 1, st) &&
+             rewrite_part(&writer, &(struct rewrite){&rows->sources.at[i], 1, .day = day}, st);
+    read_through_release(&through);
     if (ok)
         ok = block_writer_finish(&writer, out, st);
     block_writer_release(&writer);
@@ -99,7 +108,7 @@ static bool write_blocks(struct bucket *bucket, const struct new_rows *rows,
                str_equal(sources->partition->tenant, rows->sources.at[end].partition->tenant))
             end++;
         for (int64_t day = -1; (day = next_day(sources, end - first, day)) >= 0;)
-            if (!write_block(bucket, sources, end - first, day, out, st))
+            if (!write_block(bucket, rows, first, end, day, out, st))
                 return false;
     }
     return true;
@@ -137,18 +146,17 @@ static bool commit_rows(struct catalog *catalog, const struct manifest *searched
 }
 
 /* A head that is no longer listed was sealed by another process, which is as good. */
-static bool try_to_seal(struct catalog *catalog, const struct head *head, struct draft *draft,
+static bool try_to_seal(struct catalog *catalog, struct head *head, struct draft *draft,
                         struct status *st) {
     struct catalog_snapshot *snapshot = catalog_snapshot(catalog, st);
     if (!snapshot)
         return false;
-    const struct generation *generation = snapshot->generation;
-    struct new_rows rows = {0};
-    bool ok = true;
-    for (size_t i = 0; i < generation->manifest.logs.len; i++)
-        if (generation->heads[i] == head)
-            ok = find_new_rows(snapshot, i, &rows, st) &&
-                 commit_rows(catalog, &generation->manifest, &rows, draft, st);
+    const struct manifest *manifest = &snapshot->generation->manifest;
+    struct head_choice choice = {snapshot, head, .visible = head->visible};
+    struct new_rows rows = {.log = head->id};
+    bool ok =
+        !manifest_has_log(manifest, &head->id) ||
+        (find_new_rows(choice, &rows, st) && commit_rows(catalog, manifest, &rows, draft, st));
     new_rows_release(&rows);
     catalog_snapshot_release(snapshot);
     return ok;
@@ -189,7 +197,7 @@ bool sealer_run(struct sealer *sealer, bool all, struct status *st) {
         struct status failure;
         if (!is_due(sealer, head, all))
             continue;
-        if (!follower_check_log(sealer->follower, head, true, &failure) ||
+        if (!follower_close_log(sealer->follower, head, &failure) ||
             !seal(sealer->catalog, head, &failure)) {
             *st = failure;
             ok = false;

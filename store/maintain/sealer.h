@@ -20,6 +20,6 @@ void sealer_free(struct sealer *sealer); /* accepts NULL */
  * seals every other log. One that fails does not hold the others up. */
 bool sealer_run(struct sealer *sealer, bool all, struct status *st);
 
-/* Closes a damaged log, and seals what can be read of it. */
+/* Closes a damaged log, and seals `head`, which is what can be read of it. */
 bool sealer_salvage(struct sealer *sealer, struct head *head, struct status *st);
 #endif

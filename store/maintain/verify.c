@@ -1,6 +1,7 @@
 #include "store/maintain/verify.h"
 
 #include "store/read/block_partition.h"
+#include "store/read/prefetch.h"
 
 /* A sum is linear, so a rollup and its rows must give the same weighted sum, for any weights. */
 struct checker {
@@ -86,8 +87,10 @@ bool verify_block(const struct catalog *catalog, const struct block_meta *block,
     struct slices slices = {0};
     cache_forget_owner(cache, &block->id);
     bool ok = block_partitions(catalog, block, &select_everything, TIME_RANGE_ALL, &slices, st);
+    struct read_through through = {&slices, cancel, .needs = NEED_EVERYTHING};
     for (size_t i = 0; ok && i < slices.len; i++)
-        ok = check_part(slices.at[i], cancel, st);
+        ok = read_through_reach(&through, i, i + 1, st) && check_part(slices.at[i], cancel, st);
+    read_through_release(&through);
     slices_release(&slices);
     cache_forget_owner(cache, &block->id);
     if (!ok && st->code == STATUS_STALE)
@@ -120,13 +123,15 @@ static bool verify_listed_block(struct catalog *catalog, const struct block_meta
 static bool verify_log(struct catalog *catalog, struct follower *follower, struct sealer *sealer,
                        struct head *head, struct verification *v, struct status *st) {
     v->logs++;
-    if (follower_check_log(follower, head, false, st))
-        return true;
+    struct head *sound = NULL;
+    bool ok = follower_check_log(follower, head, &sound, st);
     /* If the log is not listed, it is the manifest that is lost. */
-    if (st->code != STATUS_DATA_LOSS || !catalog_lists_log(catalog, head))
-        return false;
-    report(v, st);
-    return !v->drop_damaged || sealer_salvage(sealer, head, st);
+    if (!ok && st->code == STATUS_DATA_LOSS && catalog_lists_log(catalog, head)) {
+        report(v, st);
+        ok = !v->drop_damaged || sealer_salvage(sealer, sound, st);
+    }
+    head_release(sound);
+    return ok;
 }
 
 /* Blocks go first, since sealing a log reads those that overlap it. */

@@ -1,7 +1,7 @@
 /* What a source's slice must answer, for a partition of either kind. source.h has the contracts. */
 #ifndef STORE_READ_ANSWERS_H
 #define STORE_READ_ANSWERS_H
-#include "store/read/partition.h"
+#include "store/read/prefetch.h"
 
 bool partition_series(const struct slice *slice, const struct scan *scan,
                       const struct series_visitor *visitor, struct status *st);
@@ -18,5 +18,5 @@ bool partition_usage(const struct slice *slice, const struct scan *scan, struct 
 /* Those members of a struct slice_ops. */
 #define PARTITION_ANSWERS \
     .series = partition_series, .points = partition_points, .sum = partition_sum, \
-    .sum_groups = partition_sum_groups, .usage = partition_usage
+    .sum_groups = partition_sum_groups, .usage = partition_usage, .prefetch = partitions_prefetch
 #endif

@@ -2,7 +2,8 @@
 
 #include "store/read/answers.h"
 #include "store/read/block_plan.h"
-#include "store/read/block_scan.h"
+#include "store/read/block_wants.h"
+#include "store/read/page_scan.h"
 
 struct block_partition {
     struct partition partition;
@@ -47,13 +48,11 @@ static bool pick_rows(struct picker *p, uint32_t at, uint32_t end, struct picked
 }
 
 static bool pick_series(struct picker *p, uint32_t id, struct picked *out, struct status *st) {
-    struct time_range times = p->series->summaries.at[id].times;
+    const struct series_summary *summary = &p->series->summaries.at[id];
     size_t first = out->rows.len;
-    if (!time_range_meets(times, p->range))
+    if (!time_range_meets(summary->times, p->range))
         return true;
-    bool surely_has_row =
-        time_range_has(p->range, times.min) || time_range_has(p->range, times.max);
-    if (p->detail == PICK_SERIES && surely_has_row)
+    if (p->detail == PICK_SERIES && series_summary_proves_row(summary, p->range))
         return picked_add_series(out, &p->series->index, id, first, st);
 
     if (!p->rows)
@@ -94,16 +93,23 @@ static bool plan(const struct partition *partition, const struct selector *selec
                       st);
 }
 
-static struct column spans_of(const struct row *row) {
-    struct column spans = row->column;
-    spans.offset += spans.size;
-    spans.size = row->span_size;
-    return spans;
-}
-
 static bool visit(const struct partition *partition, const struct column *columns, size_t count,
                   const struct column_visitor *visitor, struct status *st) {
-    return block_scan(block_of_slice(&partition->slice), columns, count, visitor, st);
+    const struct block *block = block_of_slice(&partition->slice);
+    struct cache_pin *pin;
+    const struct block_rows *rows = block_rows(block, &pin, st);
+    if (!rows)
+        return false;
+    struct page_table pages = {block->fetcher, block->meta->id, rows->pages.at, NULL,
+                               rows->pages.len};
+    bool ok = page_scan(&pages, columns, count, visitor, st);
+    cache_unpin(pin);
+    return ok;
+}
+
+static bool want(const struct partition *partition, const struct wanting *wanting,
+                 struct pieces *out, struct status *st) {
+    return block_wants(block_of_slice(&partition->slice), partition, wanting, out, st);
 }
 
 static void unpin(void *pin) {
@@ -118,29 +124,34 @@ static bool symbols(const struct slice *slice, struct symdb_ref *out, struct sta
     return db != NULL;
 }
 
+/* What format 1 did not have comes last, where a peer of that format ignores it. */
 static void encode(const struct slice *slice, struct buf *out) {
     const struct partition *partition = partition_of(slice);
-    block_meta_encode(block_of_slice(slice)->meta, out);
+    const struct block_meta *meta = block_of_slice(slice)->meta;
+    block_meta_encode(meta, out);
     buf_sized(out, partition->service);
     buf_zigzag(out, partition->range.min);
     buf_zigzag(out, partition->range.max);
+    buf_varints(out, (uint64_t)meta->index_size, slice->id.part);
 }
 
 static const struct partition_ops partition_ops = {
-    .pick = pick, .plan = plan, .spans_of = spans_of, .visit = visit};
+    .pick = pick, .plan = plan, .spans_of = spans_in_page, .visit = visit, .want = want};
 static const struct slice_ops slice_ops = {PARTITION_ANSWERS, .symbols = symbols, .encode = encode};
 
 /* It takes the samples to be spread evenly over time. */
 static double samples_within(const struct block_part *part, struct time_range range) {
-    int64_t from = range.min > part->times.min ? range.min : part->times.min;
-    int64_t to = range.max < part->times.max ? range.max : part->times.max;
-    double share = ((double)(to - from) + 1) / ((double)(part->times.max - part->times.min) + 1);
+    struct time_range both = time_range_overlap(part->times, range);
+    double share =
+        ((double)(both.max - both.min) + 1) / ((double)(part->times.max - part->times.min) + 1);
     return (double)part->samples * share;
 }
 
 static bool add_partition(struct block block, const struct block_part *part,
                           struct time_range range, struct slices *out, struct status *st) {
     block.part = *part;
+    if (block_is_format_1(block.meta))
+        block.part.weight = block.meta->weight;
     struct block_partition *p = arena_new(&out->arena, struct block_partition, st);
     if (!p || !arena_str(&out->arena, part->service, &block.part.service, st))
         return false;
@@ -150,12 +161,13 @@ static bool add_partition(struct block block, const struct block_part *part,
         .slice = {.ops = &slice_ops,
                   .stack_count = part->stacks,
                   .id = {block.meta->id, (uint64_t)sections[SECTION_SYMBOLS].offset},
-                  .cache = block.cache,
+                  .cache = block.fetcher.cache,
                   .samples = samples_within(part, range),
                   .knows_times = time_range_has(range, part->times.min) &&
                                  time_range_has(range, part->times.max),
                   .times = part->times},
         .ops = &partition_ops,
+        .fetcher = block.fetcher,
         .tenant = block.meta->tenant,
         .service = block.part.service,
         .range = range,
@@ -163,6 +175,15 @@ static bool add_partition(struct block block, const struct block_part *part,
         .index_bytes = (uint64_t)(sections[SECTION_SERIES].size + sections[SECTION_ROWS].size),
         .symbol_bytes = (uint64_t)sections[SECTION_SYMBOLS].size};
     return vec_push(out, &p->partition.slice, st);
+}
+
+/* The service that the selector names outright, if it does. */
+static const struct str *named_service(const struct selector *selector) {
+    for (size_t i = 0; i < selector->len; i++)
+        if (selector->at[i].op == MATCH_EQUAL &&
+            str_equal(selector->at[i].name, STR(LABEL_SERVICE)))
+            return &selector->at[i].value;
+    return NULL;
 }
 
 bool block_partitions(const struct catalog *catalog, const struct block_meta *meta,
@@ -175,9 +196,13 @@ bool block_partitions(const struct catalog *catalog, const struct block_meta *me
     const struct block_footer *footer = block_footer(&block, &pin, st);
     if (!footer)
         return false;
+    const struct str *service = named_service(selection->selector);
     bool ok = true;
-    for (size_t i = 0; ok && i < footer->parts.len; i++) {
+    for (size_t i = service ? block_footer_find(footer, *service) : 0; ok && i < footer->parts.len;
+         i++) {
         const struct block_part *part = &footer->parts.at[i];
+        if (service && !str_equal(part->service, *service))
+            break;
         if (time_range_meets(part->times, range) &&
             selection_takes_service(selection, part->service))
             ok = add_partition(block, part, range, out, st);
@@ -186,34 +211,32 @@ bool block_partitions(const struct catalog *catalog, const struct block_meta *me
     return ok;
 }
 
-bool block_partition_of_service(const struct catalog *catalog, const struct block_meta *meta,
-                                const struct selection *tenants, struct str service,
-                                struct time_range range, struct slices *out, struct status *st) {
-    struct matcher matcher = {.name = STR(LABEL_SERVICE), .op = MATCH_EQUAL, .value = service};
-    struct selection selection = {.tenants = tenants->tenants,
-                                  .tenant_count = tenants->tenant_count,
-                                  .selector = &(struct selector){.at = &matcher, .len = 1}};
-    return block_partitions(catalog, meta, &selection, range, out, st);
+bool block_list_partitions(const struct catalog *catalog, struct block_list blocks,
+                           const struct selection *selection, struct time_range range,
+                           struct slices *out, struct status *st) {
+    bool ok = true;
+    for (size_t covered; ok && blocks.len; blocks.at += covered, blocks.len -= covered) {
+        struct cache_pins pins = {0};
+        ok = prefetch_footers(catalog, blocks, &covered, &pins, st);
+        for (size_t i = 0; ok && i < covered; i++)
+            ok = block_partitions(catalog, blocks.at[i], selection, range, out, st);
+        cache_pins_release(&pins);
+    }
+    return ok;
 }
 
-bool block_partition_decode(const struct catalog *catalog, struct str name,
-                            const struct selection *selection, struct slices *out,
-                            struct status *st) {
-    struct block_meta *meta = arena_new(&out->arena, struct block_meta, st);
-    if (!meta)
-        return false;
-    struct cursor in = cursor_over(name);
-    struct str service;
-    struct time_range range;
-    if (!block_meta_decode(&in, meta) || !cursor_sized(&in, &service) ||
-        !cursor_zigzag(&in, &range.min) || !cursor_zigzag(&in, &range.max))
-        return status_fail(st, STATUS_INVALID_ARGUMENT, "the name of a slice is malformed");
-    const struct headlog_ops *logs = catalog_options(catalog)->logs;
-    if (!logs || !logs->is_shared)
-        return status_fail(st, STATUS_FAILED_PRECONDITION, "this process shares no bucket");
-    size_t before = out->len;
-    if (!block_partition_of_service(catalog, meta, selection, service, range, out, st))
-        return false;
-    return out->len == before + 1 ||
-           status_fail(st, STATUS_INVALID_ARGUMENT, "the tenant has no such slice");
+bool tenant_partitions(const struct generation *generation, struct str tenant,
+                       const struct selection *selection, struct time_range range,
+                       struct slices *out, struct status *st) {
+    struct block_list all = manifest_blocks_of(&generation->manifest, tenant);
+    VEC(const struct block_meta *) met = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < all.len; i++)
+        if (time_range_meets(all.at[i]->times, range))
+            ok = vec_push(&met, all.at[i], st);
+    if (ok)
+        ok = block_list_partitions(generation->catalog, (struct block_list){met.at, met.len},
+                                   selection, range, out, st);
+    vec_release(&met);
+    return ok;
 }

@@ -4,15 +4,16 @@
 #include "store/catalog/catalog.h"
 #include "store/read/partition.h"
 
-/* Which head of a snapshot, and which of the others may have its rows too. A query looks at all
- * before it. A seal looks at none, as it must keep every row that no block has. */
+/* How much of which head, and which heads of the snapshot may have its rows too. A query looks at
+ * all before it. A seal looks at none, as it must keep every row that no block has. */
 struct head_choice {
     const struct catalog_snapshot *snapshot;
-    size_t index;
-    size_t first_earlier; /* the heads from this one up to `index` */
+    struct head *head;
+    uint32_t visible;
+    size_t earlier; /* so many of the snapshot's heads, from the first */
 };
 
 /* Appends those that may have something of the selection within `range`. */
-bool head_partitions(struct head_choice head, const struct selection *selection,
+bool head_partitions(struct head_choice choice, const struct selection *selection,
                      struct time_range range, struct slices *out, struct status *st);
 #endif

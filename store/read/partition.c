@@ -5,6 +5,14 @@
 const struct selection select_everything = {
     .selector = &(const struct selector){0}, .start = INT64_MIN, .end = INT64_MAX};
 
+void select_service(struct service_selection *out, const struct str *tenant, struct str service) {
+    out->matcher =
+        (struct matcher){.name = STR(LABEL_SERVICE), .op = MATCH_EQUAL, .value = service};
+    out->selector = (struct selector){.at = &out->matcher, .len = 1};
+    out->selection =
+        (struct selection){tenant, 1, &out->selector, .start = INT64_MIN, .end = INT64_MAX};
+}
+
 bool selection_takes_tenant(const struct selection *selection, struct str tenant) {
     for (size_t i = 0; i < selection->tenant_count; i++)
         if (str_equal(selection->tenants[i], tenant))
@@ -45,8 +53,15 @@ bool partition_pick(const struct partition *partition, const struct selection *s
     return partition->ops->pick(partition, selection, detail, out, st);
 }
 
-static bool plan_rows(const struct partition *partition, const struct row *rows, size_t count,
-                      bool of_spans, struct columns *out, struct status *st) {
+struct column spans_in_page(const struct row *row) {
+    struct column spans = row->column;
+    spans.offset += spans.size;
+    spans.size = row->span_size;
+    return spans;
+}
+
+bool partition_plan_rows(const struct partition *partition, const struct row *rows, size_t count,
+                         bool of_spans, struct columns *out, struct status *st) {
     if (!vec_reserve(out, count, st))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -68,7 +83,8 @@ bool partition_plan(const struct partition *partition, const struct selection *s
     bool ok = partition_pick(partition, selection, PICK_ROWS, &picked, st);
     for (size_t i = 0; ok && i < picked.series.len; i++) {
         const struct picked_series *series = &picked.series.at[i];
-        ok = plan_rows(partition, &picked.rows.at[series->first], series->count, of_spans, out, st);
+        ok = partition_plan_rows(partition, &picked.rows.at[series->first], series->count, of_spans,
+                                 out, st);
         if (ok && by_series)
             ok = by_series->visit(by_series->arg, series->labels, st);
     }
@@ -104,7 +120,9 @@ static int compare_partitions(const void *left, const void *right) {
     const struct partition *a = partition_of(*(const struct slice *const *)left);
     const struct partition *b = partition_of(*(const struct slice *const *)right);
     int order = str_compare(a->tenant, b->tenant);
-    return order ? order : str_compare(a->service, b->service);
+    if (!order)
+        order = str_compare(a->service, b->service);
+    return order ? order : COMPARE(a->slice.times.min, b->slice.times.min);
 }
 
 void partitions_sort(struct slices *slices) {

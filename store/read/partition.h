@@ -5,6 +5,7 @@
 #define STORE_READ_PARTITION_H
 #include "source/source.h"
 #include "store/encoding/row.h"
+#include "store/object/fetch.h"
 
 struct picked_series {
     struct labels labels;
@@ -42,12 +43,24 @@ struct column_visitor {
 struct partition {
     struct slice slice;
     const struct partition_ops *ops;
+    struct fetcher fetcher; /* without a bucket in a store that has none */
     struct str tenant, service;
     struct time_range range; /* rows of other times are passed over */
 
     /* Of a block; 0 in a head. */
     uint32_t row_count; /* between them, its rows use every one of its stacks */
     uint64_t index_bytes, symbol_bytes;
+};
+
+/* One more for the store's own use, beside those of a slice: all its bytes, as they are stored. */
+enum { NEED_EVERYTHING = NEED_SYMBOLS << 1 };
+
+enum read_stage { STAGE_SERIES, STAGE_ROWS, STAGE_SAMPLES };
+
+struct wanting {
+    enum read_stage stage;
+    const struct selection *selection;
+    unsigned needs;
 };
 
 struct partition_ops {
@@ -61,7 +74,13 @@ struct partition_ops {
     struct column (*spans_of)(const struct row *row);
     bool (*visit)(const struct partition *partition, const struct column *columns, size_t count,
                   const struct column_visitor *visitor, struct status *st);
+    /* Appends the pieces that will be read at that stage. It reads those of the stages before. */
+    bool (*want)(const struct partition *partition, const struct wanting *wanting,
+                 struct pieces *out, struct status *st);
 };
+
+/* The `spans_of` of rows that lie in pages. */
+struct column spans_in_page(const struct row *row);
 
 /* For a slice that the store listed. */
 static inline const struct partition *partition_of(const struct slice *slice) {
@@ -70,6 +89,15 @@ static inline const struct partition *partition_of(const struct slice *slice) {
 
 /* Every row of every tenant. A copy of it has no tenant. */
 extern const struct selection select_everything;
+
+/* Every row of one service of a tenant. It borrows both, and must not be moved. */
+struct service_selection {
+    struct matcher matcher;
+    struct selector selector;
+    struct selection selection;
+};
+
+void select_service(struct service_selection *out, const struct str *tenant, struct str service);
 
 bool selection_takes_tenant(const struct selection *selection, struct str tenant);
 bool selection_takes_service(const struct selection *selection, struct str service);
@@ -89,6 +117,10 @@ bool partition_pick(const struct partition *partition, const struct selection *s
 bool partition_plan(const struct partition *partition, const struct selection *selection,
                     const struct series_visitor *by_series, struct columns *out, struct status *st);
 
+/* Appends the rows' columns or their lists of spans. */
+bool partition_plan_rows(const struct partition *partition, const struct row *rows, size_t count,
+                         bool of_spans, struct columns *out, struct status *st);
+
 /* Gives the visitor the bytes of each column, in the order in which they are cheapest to read. */
 bool partition_visit(const struct partition *partition, const struct column *columns, size_t count,
                      const struct column_visitor *visitor, struct status *st);
@@ -98,7 +130,7 @@ bool partition_read_spans(const struct partition *partition, const struct select
                           const struct column *spans, const char *bytes, struct span_samples *out,
                           struct status *st);
 
-void partitions_sort(struct slices *slices); /* by tenant, then service */
+void partitions_sort(struct slices *slices); /* by tenant, service and time */
 
 /* For `pick`: says that the rows from `first` on are those of a series of the index. */
 struct series_index;

@@ -66,16 +66,32 @@ static bool find_in_block(const struct block *block, const struct picked *picked
     return ok;
 }
 
+/* The blocks' partitions that may have rows of this one at those times. */
+static bool list_rivals(const struct generation *generation, const struct partition *partition,
+                        struct time_range times, struct slices *out, struct status *st) {
+    struct service_selection service;
+    select_service(&service, &partition->tenant, partition->service);
+    return tenant_partitions(generation, partition->tenant, &service.selection, times, out, st);
+}
+
+bool retries_want(const struct catalog_snapshot *snapshot, const struct partition *partition,
+                  struct time_range times, const struct wanting *wanting, struct pieces *out,
+                  struct status *st) {
+    struct selection selection = {.selector = wanting->selection->selector};
+    struct wanting rows = {wanting->stage, &selection, NEED_POINTS};
+    struct slices others = {0};
+    bool ok = list_rivals(snapshot->generation, partition, times, &others, st);
+    for (size_t i = 0; ok && i < others.len; i++)
+        ok = partition_of(others.at[i])->ops->want(partition_of(others.at[i]), &rows, out, st);
+    slices_release(&others);
+    return ok;
+}
+
 static bool find_in_blocks(const struct generation *generation, const struct partition *partition,
                            const struct picked *picked, struct time_range times, bool *found,
                            struct status *st) {
-    const struct block_metas *blocks = &generation->manifest.blocks;
-    struct selection tenant = {.tenants = &partition->tenant, .tenant_count = 1};
     struct slices others = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < blocks->len; i++)
-        ok = block_partition_of_service(generation->catalog, &blocks->at[i], &tenant,
-                                        partition->service, times, &others, st);
+    bool ok = list_rivals(generation, partition, times, &others, st);
     for (size_t i = 0; ok && i < others.len; i++)
         ok = find_in_block(block_of_slice(others.at[i]), picked, found, st);
     slices_release(&others);
@@ -90,7 +106,7 @@ static struct time_range picked_times(const struct picked *picked) {
     return times;
 }
 
-bool retries_drop(const struct catalog_snapshot *snapshot, size_t first_head, size_t end_head,
+bool retries_drop(const struct catalog_snapshot *snapshot, size_t heads,
                   const struct partition *partition, struct picked *picked, struct status *st) {
     if (!picked->rows.len)
         return true;
@@ -98,7 +114,7 @@ bool retries_drop(const struct catalog_snapshot *snapshot, size_t first_head, si
     if (!found)
         return false;
     struct time_range times = picked_times(picked);
-    for (size_t i = first_head; i < end_head; i++) {
+    for (size_t i = 0; i < heads; i++) {
         struct head *head = snapshot->generation->heads[i];
         struct head_part *part = head_find_part(head, partition->tenant, partition->service);
         if (part)

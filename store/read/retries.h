@@ -7,7 +7,12 @@
 #include "store/read/partition.h"
 
 /* `picked` has rows of the partition, with their ids. Takes out those that a block of the snapshot
- * has too, or one of its heads from `first_head` up to `end_head`. */
-bool retries_drop(const struct catalog_snapshot *snapshot, size_t first_head, size_t end_head,
+ * has too, or one of its first `heads` heads. */
+bool retries_drop(const struct catalog_snapshot *snapshot, size_t heads,
                   const struct partition *partition, struct picked *picked, struct status *st);
+
+/* Appends what that search will read of blocks, for rows within `times`. */
+bool retries_want(const struct catalog_snapshot *snapshot, const struct partition *partition,
+                  struct time_range times, const struct wanting *wanting, struct pieces *out,
+                  struct status *st);
 #endif

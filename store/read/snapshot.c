@@ -2,6 +2,7 @@
 
 #include "store/read/block_partition.h"
 #include "store/read/head_partition.h"
+#include "store/read/peer_names.h"
 
 struct store_snapshot {
     struct snapshot snapshot;
@@ -29,6 +30,20 @@ static void release(struct snapshot *snapshot) {
     mem_free(snapshot);
 }
 
+/* Tenant by tenant, so that one is listed once however often the selection names it. */
+static bool list_blocks(const struct generation *generation, const struct selection *selection,
+                        struct time_range range, struct slices *out, struct status *st) {
+    const struct manifest *manifest = &generation->manifest;
+    for (size_t i = 0; i < manifest->by_tenant.len;) {
+        struct str tenant = manifest->by_tenant.at[i]->tenant;
+        if (selection_takes_tenant(selection, tenant) &&
+            !tenant_partitions(generation, tenant, selection, range, out, st))
+            return false;
+        i += manifest_blocks_of(manifest, tenant).len;
+    }
+    return true;
+}
+
 static bool list(const struct snapshot *snapshot, const struct selection *selection,
                  struct slices *out, struct status *st) {
     const struct store_snapshot *s = (const struct store_snapshot *)snapshot;
@@ -39,24 +54,22 @@ static bool list(const struct snapshot *snapshot, const struct selection *select
         range.min = s->horizon;
     if (range.min > range.max)
         return true;
-    for (size_t i = 0; i < manifest->blocks.len; i++)
-        if (!block_partitions(generation->catalog, &manifest->blocks.at[i], selection, range, out,
-                              st))
-            return false;
+    if (!list_blocks(generation, selection, range, out, st))
+        return false;
     for (size_t i = 0; i < manifest->logs.len; i++) {
         if (!head_check(generation->heads[i], range, st))
             return false;
-        struct head_choice head = {.snapshot = s->content, .index = i};
+        struct head_choice head = {s->content, generation->heads[i], s->content->visible[i], i};
         if (!head_partitions(head, selection, range, out, st))
             return false;
     }
     return true;
 }
 
-static bool decode(struct source *source, struct str name, const struct selection *selection,
-                   struct slices *out, struct status *st) {
+static bool decode(struct source *source, const struct str *names, size_t count,
+                   const struct selection *selection, struct slices *out, struct status *st) {
     struct catalog *catalog = ((struct catalog_source *)source)->catalog;
-    return block_partition_decode(catalog, name, selection, out, st);
+    return peer_names_decode(catalog, names, count, selection, out, st);
 }
 
 void catalog_source_init(struct catalog_source *source, struct catalog *catalog,

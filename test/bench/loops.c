@@ -64,7 +64,8 @@ static bool decode_column(void *arg, size_t i, const char *bytes, unsigned lane,
     return ok;
 }
 
-static bool decode_slice(void *arg, const struct slice *slice, struct status *st) {
+static bool decode_slice(void *arg, const struct slice *slice, unsigned lane, struct status *st) {
+    (void)lane;
     struct bench *b = arg;
     struct columns plan = {0};
     b->plan = &plan;
@@ -80,7 +81,7 @@ static bool decode_slice(void *arg, const struct slice *slice, struct status *st
 
 static bool decode_all(void *arg, const struct reader *reader, struct status *st) {
     struct bench *b = arg;
-    return read_each_slice(reader, &b->selection, NULL, decode_slice, b, st);
+    return read_each_slice(reader, &b->selection, &(struct slice_work){decode_slice, .arg = b}, st);
 }
 
 static bool read_the_tree(void *arg, const struct reader *reader, struct status *st) {
@@ -178,24 +179,24 @@ static bool run(const struct settings *s, struct status *st) {
     struct store_options options = {.writes = true, .compacts = true, .manual = true};
     struct bench b = {.workload = &s->workload};
     struct store *store = NULL;
-    bool ok = (options.pool = pool_new(machine_cores(), st)) &&
-              (options.bucket = bucket_open_directory(s->data ? s->data : "", st)) &&
+    struct pool *pool = pool_new(machine_cores(), st);
+    bool ok = pool && (options.bucket = bucket_open_directory(s->data ? s->data : "", st)) &&
               (store = store_open(&options, st));
-    b.ingester = (struct ingester){.store = store, .pool = options.pool, .for_files = true};
+    b.ingester = (struct ingester){.store = store, .pool = pool, .for_files = true};
     b.one_core = (struct querier){.source = ok ? store_source(store) : NULL};
-    b.all_cores = (struct querier){.source = ok ? store_source(store) : NULL, .pool = options.pool};
+    b.all_cores = (struct querier){.source = ok ? store_source(store) : NULL, .pool = pool};
     b.selection = (struct selection){&STR(DEFAULT_TENANT), 1, &b.selector, .end = INT64_MAX};
     ok = ok && selector_parse(&b.selector, STR("{pod!~\".*-0-0\"}"), st) &&
-         pool_for(options.pool, workload_size(&s->workload), ingest_one, &b, st) &&
-         store_seal(store, st) && store_compact(store, true, NULL, st) &&
-         read_run(&b.one_core, NULL, decode_all, &b, st) && measure(&b, st);
+         pool_for(pool, workload_size(&s->workload), ingest_one, &b, st) && store_seal(store, st) &&
+         store_compact(store, true, NULL, st) && read_run(&b.one_core, NULL, decode_all, &b, st) &&
+         measure(&b, st);
     tree_free(b.tree);
     entries_release(&b.samples);
     entries_release(&b.column);
     selector_release(&b.selector);
     store_close(store);
     bucket_close(options.bucket);
-    pool_free(options.pool);
+    pool_free(pool);
     return ok;
 }
 

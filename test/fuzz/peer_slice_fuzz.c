@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct source *source = store_source(stored.store);
     struct scan scan = {.selection = &selection};
     struct tree *tree = NULL;
-    if (source->ops->decode(source, buf_view(&name), &selection, &slices, &st))
+    if (source->ops->decode(source, (struct str[]){buf_view(&name)}, 1, &selection, &slices, &st))
         tree = merge_slices(slices.at, slices.len, &scan, TREE_BY_NAME, &st);
     if (str_equal(buf_view(&name), buf_view(&true_name)))
         assert(tree && tree->total == 3);

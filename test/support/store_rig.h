@@ -18,7 +18,7 @@ struct rig {
 static inline bool rig_open(struct rig *rig, struct bucket *bucket, struct store_options options,
                             struct status *st) {
     options.bucket = bucket;
-    *rig = (struct rig){bucket, bucket ? store_open(&options, st) : NULL, {.pool = options.pool}};
+    *rig = (struct rig){bucket, bucket ? store_open(&options, st) : NULL, {0}};
     if (rig->store)
         rig->querier.source = store_source(rig->store);
     return rig->store != NULL;

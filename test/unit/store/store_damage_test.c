@@ -207,7 +207,7 @@ TEST(a_damaged_missing_or_newer_manifest_is_refused) {
     buf_u64le(&bytes, hash_checksum(buf_view(&bytes)));
     assert_ok(bucket_put(s.rig.bucket, "manifest", buf_view(&bytes), NULL, NULL, ST));
     rig_close(&s.rig);
-    assert_fails(rig_open_disk(&s.rig, s.disk, ST), STATUS_FAILED_PRECONDITION, "format version 2");
+    assert_fails(rig_open_disk(&s.rig, s.disk, ST), STATUS_FAILED_PRECONDITION, "format version 3");
     buf_release(&bytes);
     end_scene(&s);
 }

@@ -31,15 +31,16 @@ TEST(pushes_seals_compactions_deletions_and_restarts_change_no_answer) {
                                     3 * CLOCK_DAY};
     struct pool *pool = pool_new(3, ST);
     for (uint64_t seed = 0; seed < COUNT_OF(spans); seed++) {
-        struct store_options options = {RIG_MANUAL, .pool = seed % 2 ? pool : NULL,
-                                        .cache_size = seed < 2 ? 0 : 20000,
+        struct store_options options = {RIG_MANUAL, .cache_size = seed < 2 ? 0 : 20000,
                                         .head_size = seed == 1 ? 100000 : 0};
         struct model *model = model_new(seed, spans[seed]);
         struct fault_disk *disk = fault_disk_new(seed);
         struct rig rig;
         assert_ok(rig_open(&rig, fault_disk_open(disk, ST), options, ST));
-        for (int steps = 0; steps < 900; steps++)
+        for (int steps = 0; steps < 900; steps++) {
+            rig.querier.pool = seed % 2 ? pool : NULL;
             take_a_step(&rig, model, disk, options);
+        }
         rig_check(&rig, model);
         rig_close(&rig);
         fault_disk_free(disk);
@@ -151,7 +152,6 @@ TEST(background_work_beside_pushes_and_queries_changes_no_answer) {
     struct fault_disk *disk = fault_disk_new(1);
     struct store_options options = {.writes = true,
                                     .compacts = true,
-                                    .pool = pool,
                                     .head_size = 80000,
                                     .head_age = 20 * CLOCK_MILLISECOND,
                                     .cache_size = 50000};
@@ -160,6 +160,7 @@ TEST(background_work_beside_pushes_and_queries_changes_no_answer) {
     for (size_t i = 0; i < PUSHERS; i++)
         pushers[i] = (struct pusher){.rig = &rig, .model = model_new(5, 2 * CLOCK_HOUR)};
     assert_ok(rig_open(&rig, fault_disk_open(disk, ST), options, ST));
+    rig.querier.pool = pool;
     assert_ok(pool_for(pool, PUSHERS, push_and_read, pushers, ST));
     for (int i = 0; i < 50; i++)
         assert_ok(model_query(pushers[0].model, &rig.querier, false, ST));

@@ -60,7 +60,8 @@ static bool decode_as(struct store *store, const struct buf *name, struct str te
     struct source *source = store_source(store);
     struct selection selection = {.tenants = &tenant, .tenant_count = 1};
     struct slices decoded = {0};
-    bool ok = source->ops->decode(source, buf_view(name), &selection, &decoded, ST);
+    bool ok =
+        source->ops->decode(source, (struct str[]){buf_view(name)}, 1, &selection, &decoded, ST);
     slices_release(&decoded);
     return ok;
 }
@@ -349,8 +350,8 @@ TEST(a_process_is_not_ready_once_the_format_is_newer_than_its_own) {
     buf_u64le(&newer, hash_checksum(buf_view(&newer)));
     replace(c.b.bucket, KEY_MANIFEST, buf_view(&newer));
     assert_fails(model_query(c.model, &c.querier.querier, true, ST), STATUS_FAILED_PRECONDITION,
-                 "format version 2");
-    assert_fails(store_ready(c.querier.store, ST), STATUS_UNAVAILABLE, "format version 2");
+                 "format version 3");
+    assert_fails(store_ready(c.querier.store, ST), STATUS_UNAVAILABLE, "format version 3");
     replace(c.b.bucket, KEY_MANIFEST, buf_view(&old));
     buf_release(&old);
     buf_release(&newer);

@@ -70,8 +70,8 @@ static void refuse_record_with(size_t offset, char byte, const char *message) {
 }
 
 TEST(a_record_of_a_newer_version_or_an_unknown_kind_is_refused_and_never_dropped) {
-    refuse_record_with(8, STORE_FORMAT_VERSION + 1, "format version 2");
-    refuse_record_with(12, 4, "record of kind 4");
+    refuse_record_with(8, STORE_FORMAT_VERSION + 1, "format version 3");
+    refuse_record_with(12, 5, "record of kind 5");
 }
 
 TEST(a_block_of_a_newer_version_is_refused_and_never_dropped) {
@@ -86,7 +86,7 @@ TEST(a_block_of_a_newer_version_is_refused_and_never_dropped) {
     buf_u64le(&s.bytes, hash_checksum(str_slice(buf_view(&s.bytes),
                                                 (size_t)(meta.size - meta.footer_size), SIZE_MAX)));
     put_back_and_restart(&s, key.text);
-    assert_refused(&s, "format version 2");
+    assert_refused(&s, "format version 3");
     end_scene(&s);
 }
 

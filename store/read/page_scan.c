@@ -1,10 +1,11 @@
-#include "store/read/block_scan.h"
+#include "store/read/page_scan.h"
+
+enum { BATCH_PAGES = 32 };
 
 struct batches {
-    const struct block *block;
+    const struct page_table *table;
     const struct column *columns;
     const struct column_visitor *visitor;
-    const struct block_rows *rows;
     uint32_t *order; /* of the columns */
     struct ids ends; /* of each batch, in `order` */
 };
@@ -14,23 +15,25 @@ static bool scan_batch(void *arg, size_t batch, unsigned lane, struct status *st
     uint32_t first = batch ? s->ends.at[batch - 1] : 0, end = s->ends.at[batch];
     if (!cancel_check(s->visitor->cancel, st))
         return false;
-    struct page pages[BLOCK_MAX_PAGES];
+    const struct page_table *table = s->table;
+    struct piece pages[BATCH_PAGES];
     size_t count = 0;
     for (uint32_t i = first; i < end; i++) {
-        const struct extent *extent = &s->rows->pages.at[s->columns[s->order[i]].page];
-        if (!count || pages[count - 1].extent != extent)
-            pages[count++] = (struct page){.extent = extent};
+        uint32_t page = s->columns[s->order[i]].page;
+        if (i == first || page != s->columns[s->order[i - 1]].page)
+            pages[count++] = (struct piece){.id = table->id,
+                                            .group = table->groups ? table->groups[page] : 0,
+                                            .extent = table->extents[page]};
     }
-    bool ok = block_pages(s->block, pages, count, !s->visitor->once, st);
+    bool ok = fetch_pieces(table->fetcher, pages, count, !s->visitor->once, st);
     for (uint32_t i = first, page = 0; ok && i < end; i++) {
         const struct column *column = &s->columns[s->order[i]];
-        page += pages[page].extent != &s->rows->pages.at[column->page];
+        page += i > first && column->page != s->columns[s->order[i - 1]].page;
         const char *bytes = pages[page].bytes + column->offset;
         if (!s->visitor->visit(s->visitor->arg, s->order[i], bytes, lane, st))
-            ok = block_blame(s->block, st);
+            ok = fetch_blame(table->fetcher, &pages[page], st);
     }
-    for (size_t i = 0; i < count; i++)
-        cache_unpin(pages[i].pin);
+    pieces_unpin(pages, count);
     return ok;
 }
 
@@ -38,7 +41,7 @@ static bool scan_batch(void *arg, size_t batch, unsigned lane, struct status *st
  * its largest column, of bytes. */
 static bool make_batches(struct batches *s, uint32_t count, struct status *st) {
     enum { BATCH_BYTES = 2 << 20 };
-    size_t page_count = s->rows->pages.len;
+    size_t page_count = s->table->count;
     s->order = mem_array((size_t)count + page_count + 1, sizeof *s->order, st);
     if (!s->order)
         return false;
@@ -49,10 +52,10 @@ static bool make_batches(struct batches *s, uint32_t count, struct status *st) {
     for (size_t page = 0, pages = 0; page < page_count; page++) {
         if (starts[page + 1]) {
             pages++;
-            bytes += s->rows->pages.at[page].size;
+            bytes += s->table->extents[page].size;
         }
         starts[page + 1] += starts[page];
-        if (pages == BLOCK_MAX_PAGES || bytes >= BATCH_BYTES || (pages && page + 1 == page_count)) {
+        if (pages == BATCH_PAGES || bytes >= BATCH_BYTES || (pages && page + 1 == page_count)) {
             if (!vec_push(&s->ends, starts[page + 1], st))
                 return false;
             pages = 0;
@@ -64,16 +67,12 @@ static bool make_batches(struct batches *s, uint32_t count, struct status *st) {
     return true;
 }
 
-bool block_scan(const struct block *block, const struct column *columns, size_t count,
-                const struct column_visitor *visitor, struct status *st) {
-    struct cache_pin *pin;
-    struct batches s = {block, columns, visitor, .rows = block_rows(block, &pin, st)};
-    if (!s.rows)
-        return false;
+bool page_scan(const struct page_table *pages, const struct column *columns, size_t count,
+               const struct column_visitor *visitor, struct status *st) {
+    struct batches s = {pages, columns, .visitor = visitor};
     bool ok = make_batches(&s, (uint32_t)count, st) &&
               pool_for_lanes(visitor->pool, visitor->lanes, s.ends.len, scan_batch, &s, st);
     mem_free(s.order);
     vec_release(&s.ends);
-    cache_unpin(pin);
     return ok;
 }

@@ -1,0 +1,11 @@
+/* A table of a block or a log as it is stored: one zstd frame that states its content's size. */
+#ifndef STORE_ENCODING_FRAME_H
+#define STORE_ENCODING_FRAME_H
+#include "pkg/base/buf.h"
+
+/* Appends the frame of `plain`, unless writing that has failed. */
+bool frame_compress(const struct buf *plain, struct buf *out, struct status *st);
+
+/* Replaces `out` by the content. Bad bytes are STATUS_DATA_LOSS. */
+bool frame_expand(struct str frame, struct buf *out, struct status *st);
+#endif

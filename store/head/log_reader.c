@@ -1,0 +1,251 @@
+#include "store/head/log_reader.h"
+
+#include "store/encoding/keys.h"
+#include "store/head/head_index.h"
+
+enum {
+    WIDEST_WINDOW = 16,
+    MOST_IN_A_ROUND = 256,
+    INDEX_BYTES = 64 * 1024, /* what is asked of an object first, in the hope that its index fits */
+    TAIL_BYTES = 1 << 20,    /* the same for the few newest, if their pieces are wanted too */
+    TAIL_GROUPS = 4,
+};
+
+/* How far one copy has come. */
+struct tail {
+    struct head *head;
+    uint32_t began;    /* the groups that it had at first */
+    uint32_t window;   /* how many objects it asks for next */
+    size_t limit;      /* how many bytes of each */
+    uint32_t spanless; /* the span that turned out not to help */
+    bool by_spans, blocked, done;
+    size_t first_request, requests; /* in this round */
+};
+
+struct request {
+    uint32_t group;
+    struct key key;
+    struct buf bytes;
+};
+
+struct log_reader {
+    struct fetcher fetcher;
+    struct log_reading reading;
+    struct request *requests;
+    struct bucket_getting *gettings;
+    size_t count;
+    struct pieces pieces;
+};
+
+enum outcome {
+    APPLIED,
+    ENDED,
+    ABSENT,
+    CUT_SHORT, /* more of it must be fetched */
+    UNUSABLE,  /* it is damaged or, if it was asked for as a span, is none */
+    SPOILED,
+};
+
+static void offer_pieces(struct log_reader *r, struct str bytes) {
+    for (size_t i = 0; r->reading.depth == LOG_WITH_TAIL && i < r->pieces.len; i++) {
+        const struct extent *extent = &r->pieces.at[i].extent;
+        if (extent_is_within(extent, 0, (int64_t)bytes.len))
+            fetch_offer(r->fetcher, r->pieces.at[i],
+                        str_bytes(bytes.ptr + extent->offset, (size_t)extent->size));
+    }
+}
+
+static bool has_sound_data(const struct head_index *index, struct str bytes) {
+    struct str data = str_slice(bytes, (size_t)index->data.offset, bytes.len);
+    return (int64_t)data.len == index->data.size &&
+           (!data.len || hash_checksum(data) == index->data.checksum);
+}
+
+static bool apply_index(struct log_reader *r, struct head *head, const struct request *request,
+                        struct str frame, enum outcome *outcome, struct status *st) {
+    struct str bytes = buf_view(&request->bytes);
+    struct head_index index;
+    bool ok = true;
+    if (!head_index_open(&index, frame, request->group, LOG_HEADER_SIZE + (int64_t)frame.len, st)) {
+        ok = st->code == STATUS_DATA_LOSS;
+    } else if (index.first <= head->visible + 1 &&
+               (r->reading.depth != LOG_EVERY_BYTE || has_sound_data(&index, bytes))) {
+        r->pieces.len = 0;
+        *outcome = head_index_replay(&index, head, &r->pieces, st) ? APPLIED : SPOILED;
+        if (*outcome == APPLIED)
+            offer_pieces(r, bytes);
+        else
+            ok = record_spoil(head, request->key.text, st);
+    }
+    head_index_release(&index);
+    return ok;
+}
+
+static bool apply_group(struct head *head, const struct request *request, struct str payload,
+                        enum outcome *outcome, struct status *st) {
+    *outcome = head_replay(head, payload, st) ? APPLIED : SPOILED;
+    return *outcome == APPLIED || record_spoil(head, request->key.text, st);
+}
+
+/* A log has indexed groups or plain ones, which format 1 wrote, but not both. */
+static bool apply(struct log_reader *r, struct tail *tail, size_t i, enum outcome *outcome,
+                  struct status *st) {
+    const struct request *request = &r->requests[i];
+    struct head *head = tail->head;
+    struct str bytes = buf_view(&request->bytes), payload;
+    struct record record;
+    *outcome = r->gettings[i].found ? UNUSABLE : ABSENT;
+    if (!record_read_header(head, bytes, &record))
+        return true;
+    if (!record_is_known(&record, st))
+        return status_wrap(st, "%s", request->key.text);
+    bool is_next = record.group == head->visible + 1, is_indexed = record.kind == RECORD_INDEXED;
+    if (record.group != request->group || (!is_next && !is_indexed))
+        return true;
+    size_t size = LOG_HEADER_SIZE + (size_t)record.size;
+    if (bytes.len == r->gettings[i].limit && size > bytes.len) {
+        tail->limit = 2 * size;
+        *outcome = CUT_SHORT;
+        return true;
+    }
+    if (!record_read_payload(&record, bytes, &payload))
+        return true;
+    if (record.kind == RECORD_END)
+        *outcome = ENDED;
+    else if (is_indexed && (head->is_indexed || !head->visible))
+        return apply_index(r, head, request, payload, outcome, st);
+    else if (record.kind == RECORD_GROUP && !head->is_indexed)
+        return apply_group(head, request, payload, outcome, st);
+    return true;
+}
+
+static bool try_spans(struct tail *tail) {
+    uint32_t span = span_after(tail->head->visible);
+    tail->by_spans = span != tail->spanless && span > tail->head->visible + 1;
+    if (tail->by_spans)
+        tail->window = 1;
+    return tail->by_spans;
+}
+
+/* The next span has the groups that are lost, if it has been written. */
+static void block(struct tail *tail, const struct request *request, const char *cause) {
+    head_note_damage(tail->head, request->key.text, cause, TIME_RANGE_ALL);
+    tail->blocked = true;
+    tail->done = !try_spans(tail);
+}
+
+static void stop_at(const struct log_reader *r, struct tail *tail, const struct request *request,
+                    enum outcome outcome) {
+    if (outcome == CUT_SHORT)
+        return;
+    if (outcome == ENDED || outcome == SPOILED) {
+        tail->head->ended = outcome == ENDED;
+        tail->done = true;
+    } else if (tail->by_spans) {
+        tail->spanless = request->group;
+        tail->by_spans = false;
+        tail->window = TAIL_GROUPS;
+        tail->done = tail->blocked;
+    } else if (outcome == UNUSABLE) {
+        block(tail, request, "its checksum does not match");
+    } else if (request->group < r->reading.last_listed) {
+        block(tail, request, "it is missing");
+    } else {
+        tail->done = true;
+    }
+}
+
+static void widen(const struct log_reader *r, struct tail *tail) {
+    uint32_t window = tail->window * (tail->by_spans ? 4 : 2);
+    tail->window = window < WIDEST_WINDOW ? window : WIDEST_WINDOW;
+    if (r->reading.depth == LOG_EVERY_BYTE)
+        tail->by_spans = false;
+    else if (!tail->by_spans && window >= WIDEST_WINDOW)
+        (void)try_spans(tail);
+}
+
+static bool take_replies(struct log_reader *r, struct tail *tail, struct status *st) {
+    for (size_t i = tail->first_request; i < tail->first_request + tail->requests; i++) {
+        enum outcome outcome;
+        if (!apply(r, tail, i, &outcome, st))
+            return false;
+        if ((outcome == APPLIED || outcome == ENDED) && r->reading.depth != LOG_EVERY_BYTE)
+            head_note_damage(tail->head, NULL, NULL, TIME_RANGE_ALL);
+        if (outcome != APPLIED) {
+            stop_at(r, tail, &r->requests[i], outcome);
+            return true;
+        }
+        tail->blocked = false;
+    }
+    if (tail->requests)
+        widen(r, tail);
+    return true;
+}
+
+static size_t limit_of(const struct log_reader *r, const struct tail *tail) {
+    if (r->reading.depth == LOG_EVERY_BYTE)
+        return 0;
+    bool whole =
+        r->reading.depth == LOG_WITH_TAIL && !tail->by_spans && tail->window <= TAIL_GROUPS;
+    return whole && tail->limit < TAIL_BYTES ? TAIL_BYTES : tail->limit;
+}
+
+static void ask(struct log_reader *r, struct tail *tail) {
+    uint32_t visible = tail->head->visible;
+    tail->first_request = r->count;
+    tail->requests = tail->done || r->count + tail->window > MOST_IN_A_ROUND ? 0 : tail->window;
+    for (uint32_t i = 0; i < tail->requests; i++, r->count++) {
+        struct request *request = &r->requests[r->count];
+        request->group = tail->by_spans ? span_after(visible) + i * SPAN_GROUPS : visible + 1 + i;
+        request->key = key_of_log_group(&tail->head->id, request->group);
+        r->gettings[r->count] = (struct bucket_getting){
+            .key = request->key.text, .limit = limit_of(r, tail), .out = &request->bytes};
+    }
+}
+
+static bool run_round(struct log_reader *r, struct tail *tails, size_t count, struct status *st) {
+    r->count = 0;
+    for (size_t i = 0; i < count; i++)
+        ask(r, &tails[i]);
+    bool ok = !r->count || bucket_get_many(r->fetcher.bucket, r->gettings, r->count, st);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = take_replies(r, &tails[i], st);
+    for (size_t i = 0; i < r->count; i++)
+        buf_release(&r->requests[i].bytes);
+    return ok;
+}
+
+/* A writer that wrote some groups since the last reading has most likely done so again. */
+static struct tail begin_tail(struct head *head, enum log_depth depth) {
+    uint32_t window = head->pace ? head->pace + 2 : 1;
+    struct tail tail = {.head = head,
+                        .began = head->visible,
+                        .window = window < TAIL_GROUPS ? window : TAIL_GROUPS,
+                        .limit = INDEX_BYTES,
+                        .done = head->ended || head->spoiled || head->own};
+    if (!tail.began && depth != LOG_EVERY_BYTE)
+        (void)try_spans(&tail);
+    return tail;
+}
+
+bool log_reader_run(struct fetcher fetcher, struct head *const *heads, size_t count,
+                    struct log_reading reading, struct status *st) {
+    size_t most = count < MOST_IN_A_ROUND / WIDEST_WINDOW ? count * WIDEST_WINDOW : MOST_IN_A_ROUND;
+    struct log_reader r = {.fetcher = fetcher,
+                           .reading = reading,
+                           .requests = mem_array(most, sizeof *r.requests, st),
+                           .gettings = mem_array(most, sizeof *r.gettings, st)};
+    struct tail *tails = mem_array(count, sizeof *tails, st);
+    bool ok = r.requests && r.gettings && tails;
+    for (size_t i = 0; ok && i < count; i++)
+        tails[i] = begin_tail(heads[i], reading.depth);
+    for (bool more = true; ok && more; more = r.count > 0)
+        ok = run_round(&r, tails, count, st);
+    for (size_t i = 0; ok && i < count; i++)
+        heads[i]->pace = heads[i]->own ? 0 : heads[i]->visible - tails[i].began;
+    mem_free(tails);
+    mem_free(r.requests);
+    mem_free(r.gettings);
+    vec_release(&r.pieces);
+    return ok;
+}

@@ -1,0 +1,18 @@
+/* Bringing copies of logs in an object store up to date.
+ *
+ * It goes in rounds, each one batch of requests for all the logs. A copy that is far behind asks
+ * for spans, and then for the single groups after the last of them. While all that it asked for is
+ * there, it asks for more at a time. */
+#ifndef STORE_HEAD_LOG_READER_H
+#define STORE_HEAD_LOG_READER_H
+#include "store/head/headlog.h"
+
+struct log_reading {
+    enum log_depth depth;
+    uint32_t last_listed; /* an absent group before this one is damage, not the end */
+};
+
+/* As the `follow` of a log. */
+bool log_reader_run(struct fetcher fetcher, struct head *const *heads, size_t count,
+                    struct log_reading reading, struct status *st);
+#endif
