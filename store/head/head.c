@@ -52,18 +52,25 @@ void head_release(struct head *head) {
     mem_free(head);
 }
 
-bool head_check(struct head *head, struct time_range times, struct status *st) {
+bool head_check_as_of(struct head *head, uint32_t visible, struct time_range times,
+                      struct status *st) {
     pthread_mutex_lock(&head->lock);
-    bool ok = !head->damage.cause.code || !time_range_meets(head->damage.times, times);
+    const struct head_damage *damage = &head->damage;
+    bool ok = !damage->cause.code || !time_range_meets(damage->times, times) ||
+              (damage->mended_at && visible >= damage->mended_at - 1);
     if (!ok)
-        *st = head->damage.cause;
+        *st = damage->cause;
     pthread_mutex_unlock(&head->lock);
     return ok;
 }
 
+bool head_check(struct head *head, struct time_range times, struct status *st) {
+    return head_check_as_of(head, UINT32_MAX, times, st);
+}
+
 bool head_is_damaged(struct head *head) {
     pthread_mutex_lock(&head->lock);
-    bool damaged = head->damage.cause.code != STATUS_OK;
+    bool damaged = head->damage.cause.code && !head->damage.mended_at;
     pthread_mutex_unlock(&head->lock);
     return damaged;
 }
@@ -71,10 +78,16 @@ bool head_is_damaged(struct head *head) {
 void head_note_damage(struct head *head, const char *name, const char *cause,
                       struct time_range times) {
     pthread_mutex_lock(&head->lock);
-    head->damage = (struct head_damage){.times = times};
-    if (cause)
-        status_set(&head->damage.cause, STATUS_DATA_LOSS, "%s is damaged at group %u: %s", name,
-                   head->visible + 1, cause);
+    head->damage = (struct head_damage){.times = times, .group = head->visible + 1};
+    status_set(&head->damage.cause, STATUS_DATA_LOSS, "%s is damaged at group %u: %s", name,
+               head->damage.group, cause);
+    pthread_mutex_unlock(&head->lock);
+}
+
+void head_mend(struct head *head) {
+    pthread_mutex_lock(&head->lock);
+    if (!head->damage.mended_at && (head->ended || head->visible >= head->damage.group))
+        head->damage.mended_at = head->visible + 1;
     pthread_mutex_unlock(&head->lock);
 }
 

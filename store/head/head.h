@@ -73,6 +73,8 @@ struct head_part {
 struct head_damage {
     struct status cause; /* STATUS_OK if there is none */
     struct time_range times;
+    uint32_t group;     /* the first that it concerns */
+    uint32_t mended_at; /* how many groups the head had when it was whole again, plus 1; or 0 */
 };
 
 struct head {
@@ -105,11 +107,17 @@ void head_release(struct head *head); /* accepts NULL */
 
 /* Fails with STATUS_DATA_LOSS if rows of those times may be missing. */
 bool head_check(struct head *head, struct time_range times, struct status *st);
+/* The same for who saw only `visible` groups, and so may not have seen it mended. */
+bool head_check_as_of(struct head *head, uint32_t visible, struct time_range times,
+                      struct status *st);
 bool head_is_damaged(struct head *head);
 
-/* Notes damage to the next group, in the object `name`. A NULL `cause` says that there is none. */
+/* Notes damage to the next group, in the object `name`. */
 void head_note_damage(struct head *head, const char *name, const char *cause,
                       struct time_range times);
+
+/* Follows reading a log to its end: damage that the reading got past is damage no more. */
+void head_mend(struct head *head);
 
 /* Whether it is a copy that failed for want of memory, so that a new one must take its place. */
 bool head_must_start_afresh(struct head *head);

@@ -169,10 +169,10 @@ static bool take_replies(struct log_reader *r, struct tail *tail, struct status 
         enum outcome outcome;
         if (!apply(r, tail, i, &outcome, st))
             return false;
-        if ((outcome == APPLIED || outcome == ENDED) && r->reading.depth != LOG_EVERY_BYTE)
-            head_note_damage(tail->head, NULL, NULL, TIME_RANGE_ALL);
         if (outcome != APPLIED) {
             stop_at(r, tail, &r->requests[i], outcome);
+            if (tail->done && r->reading.depth != LOG_EVERY_BYTE)
+                head_mend(tail->head);
             return true;
         }
         tail->blocked = false;
@@ -242,7 +242,7 @@ bool log_reader_run(struct fetcher fetcher, struct head *const *heads, size_t co
     for (bool more = true; ok && more; more = r.count > 0)
         ok = run_round(&r, tails, count, st);
     for (size_t i = 0; ok && i < count; i++)
-        heads[i]->pace = heads[i]->own ? 0 : heads[i]->visible - tails[i].began;
+        heads[i]->pace = heads[i]->visible - tails[i].began;
     mem_free(tails);
     mem_free(r.requests);
     mem_free(r.gettings);

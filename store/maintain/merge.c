@@ -65,7 +65,7 @@ static bool is_best_copied(const struct merger *m, const struct rewrite *job) {
 /* Writes the first of a service's partitions as one, and sets *count to how many that took. */
 static bool merge_some(struct merger *m, const struct slice *const *slices, size_t *count,
                        struct status *st) {
-    size_t candidates = count_candidates(m, slices, *count);
+    size_t candidates = *count;
     struct rewrite_source *sources = mem_array(candidates, sizeof *sources, st);
     if (!sources)
         return false;
@@ -96,8 +96,8 @@ static bool merge_services(struct merger *m, struct slices *slices, struct statu
         struct str service = partition_of(slices->at[first])->service;
         while (end < slices->len && str_equal(partition_of(slices->at[end])->service, service))
             end++;
-        count = end - first;
-        ok = read_through_reach(&through, first, end, st) &&
+        count = count_candidates(m, &slices->at[first], end - first);
+        ok = read_through_reach(&through, first, first + count, st) &&
              merge_some(m, &slices->at[first], &count, st);
     }
     read_through_release(&through);

@@ -208,10 +208,15 @@ bool sealer_run(struct sealer *sealer, bool all, struct status *st) {
     return ok;
 }
 
-/* Its writer may live, and would go on acknowledging pushes into a log that nobody lists. */
+/* Its writer may live, and would go on acknowledging pushes into a log that nobody lists. What it
+ * wrote until it was stopped is read too.
+ */
 bool sealer_salvage(struct sealer *sealer, struct head *head, struct status *st) {
     const struct catalog_options *options = catalog_options(sealer->catalog);
-    if (options->logs->close_damaged && !options->logs->close_damaged(options->bucket, head, st))
+    const struct headlog_ops *logs = options->logs;
+    if (logs->close_damaged &&
+        !(logs->close_damaged(options->bucket, head, st) &&
+          logs->audit(catalog_fetcher(sealer->catalog), head, LOG_EVERY_BYTE, false, st)))
         return false;
     pthread_mutex_lock(&sealer->lock);
     bool ok = seal(sealer->catalog, head, st);

@@ -22,9 +22,9 @@ static struct cache_key key_of(const struct piece *piece) {
         piece->id, place, numtab_pair((uint32_t)piece->extent.size, UINT8_MAX - piece->unchecked)};
 }
 
-bool piece_is(const struct piece *a, const struct piece *b) {
-    struct cache_key keys[] = {key_of(a), key_of(b)};
-    return memcmp(&keys[0], &keys[1], sizeof keys[0]) == 0;
+uint64_t piece_hash(const struct piece *piece) {
+    struct cache_key key = key_of(piece);
+    return hash_bytes(&key, sizeof key);
 }
 
 bool fetch_blame(struct fetcher fetcher, const struct piece *piece, struct status *st) {
@@ -105,7 +105,7 @@ static int compare_pieces(const void *left, const void *right) {
 }
 
 static bool is_repeat(const struct plan *plan, size_t i) {
-    return i && piece_is(plan->missing.at[i - 1], plan->missing.at[i]);
+    return i && compare_pieces(&plan->missing.at[i - 1], &plan->missing.at[i]) == 0;
 }
 
 static bool begin_object(struct plan *plan, const struct piece *piece, struct status *st) {

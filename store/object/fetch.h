@@ -33,7 +33,7 @@ static inline struct str piece_view(const struct piece *piece) {
     return str_bytes(piece->bytes, (size_t)piece->extent.size);
 }
 
-bool piece_is(const struct piece *a, const struct piece *b);
+uint64_t piece_hash(const struct piece *piece); /* of which bytes it is */
 
 /* Reads all that the cache lacks in one go, in as few requests as may be. Without `keep`, those
  * leave the cache again when they are unpinned. A damaged piece does not stop the others. Unpin

@@ -1,5 +1,7 @@
 #include "store/read/prefetch.h"
 
+#include "pkg/base/intern.h"
+
 enum { LARGEST_WINDOW = 64 << 20, PLANNED_AT_ONCE = 128 };
 
 /* Several queries can each hold so much, and still leave room for what they decode. */
@@ -20,6 +22,7 @@ struct window {
     size_t count;
     int64_t room; /* for more bytes */
     struct pieces *held;
+    struct numtab seen;
 
     /* The partitions being planned. */
     enum read_stage stage;
@@ -58,14 +61,26 @@ static bool plan_one(void *arg, size_t i, unsigned lane, struct status *st) {
     return is_forgivable(st);
 }
 
+/* Partitions share pieces: all the series of a block, or the rows in which retries are sought. */
+static bool note_piece(struct window *w, const struct piece *piece, bool *repeated,
+                       struct status *st) {
+    size_t known = w->seen.len;
+    uint32_t id;
+    bool ok = w->stage == STAGE_SAMPLES || numtab_intern(&w->seen, piece_hash(piece), &id, st);
+    *repeated = w->stage != STAGE_SAMPLES && w->seen.len == known;
+    return ok;
+}
+
 /* The window ends before a partition that no longer fits. Of the first, it takes what does. */
 static bool take_wanted(struct window *w, size_t index, const struct pieces *wanted,
                         struct status *st) {
     size_t before = w->held->len;
     for (size_t i = 0; i < wanted->len; i++) {
         const struct piece *piece = &wanted->at[i];
-        const struct piece *last = w->held->len ? &w->held->at[w->held->len - 1] : NULL;
-        if (last && piece_is(last, piece)) /* the series of a whole block are one piece */
+        bool repeated;
+        if (!note_piece(w, piece, &repeated, st))
+            return false;
+        if (repeated)
             continue;
         if (piece->extent.size > w->room) {
             w->count = index ? index : 1;
@@ -110,6 +125,7 @@ static bool fetch_window(const struct prefetch *request, size_t *covered, struct
               (request->needs == NEED_SERIES || run_stage(&w, STAGE_SAMPLES, st));
     for (size_t i = 0; i < PLANNED_AT_ONCE; i++)
         vec_release(&w.wanted[i]);
+    numtab_release(&w.seen);
     *covered = w.count;
     return ok;
 }

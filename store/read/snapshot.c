@@ -57,7 +57,7 @@ static bool list(const struct snapshot *snapshot, const struct selection *select
     if (!list_blocks(generation, selection, range, out, st))
         return false;
     for (size_t i = 0; i < manifest->logs.len; i++) {
-        if (!head_check(generation->heads[i], range, st))
+        if (!head_check_as_of(generation->heads[i], s->content->visible[i], range, st))
             return false;
         struct head_choice head = {s->content, generation->heads[i], s->content->visible[i], i};
         if (!head_partitions(head, selection, range, out, st))
