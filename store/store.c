@@ -224,8 +224,7 @@ struct store *store_open(const struct store_options *options, struct status *st)
     if (!store)
         return NULL;
     store->options = with_defaults(*options);
-    bool grows = !options->head_size && options->bucket && bucket_is_shared(options->bucket);
-    store->largest_head = grows ? share_of_memory(5, 1 << 30) : store->options.head_size;
+    store->largest_head = options->head_size ? options->head_size : share_of_memory(5, 1 << 30);
     init_chores(store);
     bool ok = open_parts(store, st);
     for (int i = 0; ok && has_chores(options) && i < CHORE_COUNT; i++)
