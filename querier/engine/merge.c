@@ -32,13 +32,6 @@ struct merge {
     struct tree_sum *lanes; /* each thread adds up the trees of its own slices */
 };
 
-static bool spare_named_symbols(void *arg, const struct slice *slice, unsigned *needs,
-                                struct status *st) {
-    (void)st;
-    *needs = naming_needs(slice, ((const struct merge *)arg)->detail, *needs);
-    return true;
-}
-
 static bool merge_slice(void *arg, const struct slice *slice, unsigned lane, struct status *st) {
     const struct merge *m = arg;
     struct stack_sums sums;
@@ -69,7 +62,7 @@ struct tree *merge_slices(const struct slice *const *slices, size_t count, const
         m.scan.pool = NULL;
     struct tree *tree = NULL;
     struct slice_work work = {merge_slice, &m, scan->pool, NEED_SUM | NEED_SYMBOLS,
-                              spare_named_symbols};
+                              .naming = &detail};
     if (read_through_slices(slices, count, scan, &work, st))
         tree = join_lanes(m.lanes, lanes, st);
     for (unsigned i = 0; i < lanes; i++)

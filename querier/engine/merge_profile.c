@@ -176,7 +176,8 @@ struct profile *merge_profile(const struct reader *reader, const struct selectio
     struct gathered g = {reader_scan(reader, selection), PTHREAD_MUTEX_INITIALIZER,
                          .db = symdb_new(st)};
     struct profile *profile = NULL;
-    struct slice_work work = {gather_slice, &g, g.scan.pool, NEED_SUM | NEED_SYMBOLS, choose_sums};
+    struct slice_work work = {gather_slice, &g, g.scan.pool, NEED_SUM | NEED_SYMBOLS,
+                              .refine = choose_sums};
     if (g.db && read_each_slice(reader, selection, &work, st))
         profile = to_canonical_profile(&g, st);
     symdb_free(g.db);

@@ -205,12 +205,26 @@ static bool fill_totals(const struct ranker *r, struct ranking *out, struct stat
     return true;
 }
 
+/* Each group is a query of its own, and would make requests of its own. */
+static bool read_side_ahead(const struct ranker *r, const struct reader *reader,
+                            const struct query_side *side, struct cache_pins *pins,
+                            struct status *st) {
+    struct label_names names = r->query->group_by;
+    bool whole_services = names.len == 1 && str_is(names.at[0], LABEL_SERVICE);
+    unsigned needs = (whole_services ? NEED_SUM : NEED_GROUP_SUMS) | NEED_SYMBOLS;
+    return r->groups.len < 2 || read_ahead(reader, &side->selection, needs,
+                                           view_detail(side->view, TREE_BY_NAME), pins, st);
+}
+
 static bool rank(struct ranker *r, struct ranking *out, struct status *st) {
-    if (!find_groups(r, st))
-        return false;
-    if (!pool_for(r->reader->querier->pool, r->groups.len, rank_group, r, st))
-        return false;
-    return fill_rows(r, out, st) && fill_totals(r, out, st);
+    const struct query *query = r->query;
+    struct cache_pins pins = {0};
+    bool ok = find_groups(r, st) && read_side_ahead(r, r->reader, &query->current, &pins, st) &&
+              (!query->has_baseline ||
+               read_side_ahead(r, reader_of_baseline(r->reader), &query->baseline, &pins, st)) &&
+              pool_for(r->reader->querier->pool, r->groups.len, rank_group, r, st);
+    cache_pins_release(&pins);
+    return ok && fill_rows(r, out, st) && fill_totals(r, out, st);
 }
 
 bool ranking_make(const struct reader *reader, const struct query *query, struct arena *arena,

@@ -50,20 +50,47 @@ static bool work_on_slice(void *arg, size_t i, unsigned lane, struct status *st)
            loop->work->run(loop->work->arg, loop->slices[i], lane, st);
 }
 
+static bool refine(void *arg, const struct slice *slice, unsigned *needs, struct status *st) {
+    const struct slice_work *work = arg;
+    if (work->naming)
+        *needs = naming_needs(slice, *work->naming, *needs);
+    return !work->refine || work->refine(work->arg, slice, needs, st);
+}
+
+/* Sets *count to how many of the slices it covered. */
+static bool prefetch(const struct slice *const *slices, size_t *count, const struct scan *scan,
+                     struct slice_work work, struct cache_pins *pins, struct status *st) {
+    struct prefetch request = {slices, *count, scan, work.needs, refine, &work};
+    return !slices[0]->ops->prefetch || slices[0]->ops->prefetch(&request, count, pins, st);
+}
+
 bool read_through_slices(const struct slice *const *slices, size_t count, const struct scan *scan,
                          const struct slice_work *work, struct status *st) {
     bool ok = true;
     for (size_t first = 0, covered; ok && first < count; first += covered) {
-        struct prefetch request = {slices + first, count - first, scan,
-                                   work->needs,    work->refine,  work->arg};
-        struct slice_loop loop = {scan->cancel, request.slices, work};
-        const struct slice_ops *ops = slices[first]->ops;
+        struct slice_loop loop = {scan->cancel, slices + first, work};
         struct cache_pins pins = {0};
-        covered = request.count;
-        ok = (!ops->prefetch || ops->prefetch(&request, &covered, &pins, st)) &&
+        covered = count - first;
+        ok = prefetch(loop.slices, &covered, scan, *work, &pins, st) &&
              pool_for(work->pool, covered, work_on_slice, &loop, st);
         cache_pins_release(&pins);
     }
+    return ok;
+}
+
+bool read_ahead(const struct reader *reader, const struct selection *selection, unsigned needs,
+                enum tree_detail detail, struct cache_pins *pins, struct status *st) {
+    enum { MOST_WINDOWS = 2 };
+    struct scan scan = reader_scan(reader, selection);
+    struct slice_work work = {.needs = needs, .naming = &detail};
+    struct slices slices = {0};
+    bool ok = read_slices(reader, selection, &slices, st);
+    for (size_t i = 0, first = 0; ok && i < MOST_WINDOWS && first < slices.len; i++) {
+        size_t covered = slices.len - first;
+        ok = prefetch(slices.at + first, &covered, &scan, work, pins, st);
+        first += covered;
+    }
+    slices_release(&slices);
     return ok;
 }
 
@@ -164,14 +191,6 @@ static bool points_of_slice(void *arg, const struct slice *slice, unsigned lane,
     return ok;
 }
 
-static bool spare_named_symbols(void *arg, const struct slice *slice, unsigned *needs,
-                                struct status *st) {
-    (void)st;
-    const struct shared_visitor *shared = arg;
-    *needs = naming_needs(slice, view_detail(shared->view, TREE_BY_NAME), *needs);
-    return true;
-}
-
 bool read_points(const struct reader *reader, const struct selection *selection,
                  const struct view *view, struct point_visitor visitor, struct status *st) {
     struct shared_visitor shared = {.scan = reader_scan(reader, selection),
@@ -180,9 +199,10 @@ bool read_points(const struct reader *reader, const struct selection *selection,
                                     .lock = PTHREAD_MUTEX_INITIALIZER};
     struct slice_work work = {points_of_slice, &shared, shared.scan.pool, .needs = NEED_POINTS};
     work.needs |= (visitor.with_ids ? NEED_IDS : 0) | (visitor.by_span ? NEED_SPANS : 0);
+    enum tree_detail detail = shared.view ? view_detail(shared.view, TREE_BY_NAME) : TREE_BY_NAME;
     if (shared.view) {
         work.needs |= NEED_SAMPLES | NEED_SYMBOLS;
-        work.refine = spare_named_symbols;
+        work.naming = &detail;
     }
     return read_each_slice(reader, selection, &work, st);
 }

@@ -47,6 +47,7 @@ struct slice_work {
     struct pool *pool; /* on whose threads; with NULL, the slices are taken in order */
     unsigned needs;    /* this and the next are as in a `struct prefetch` */
     bool (*refine)(void *arg, const struct slice *slice, unsigned *needs, struct status *st);
+    const enum tree_detail *naming; /* if the symbols are needed only to make such names */
 };
 
 /* Does it, and has the source read ahead. */
@@ -56,6 +57,11 @@ bool read_through_slices(const struct slice *const *slices, size_t count, const 
 /* The same for all slices of the selection. */
 bool read_each_slice(const struct reader *reader, const struct selection *selection,
                      const struct slice_work *work, struct status *st);
+
+/* For who will read a selection in many small parts: has the source fetch what it can hold of the
+ * whole, with symbols for names of that detail. Release the pins either way. */
+bool read_ahead(const struct reader *reader, const struct selection *selection, unsigned needs,
+                enum tree_detail detail, struct cache_pins *pins, struct status *st);
 
 /* The visitors of these two are called one at a time, in no set order, and may meet a series more
  * than once. */
