@@ -14,7 +14,7 @@
 struct settings {
     struct workload workload;
     const char *url, *directory;
-    unsigned connections, batch, rate, retries;
+    unsigned connections, batch, rate, retries, tenants;
     bool gzip;
 };
 
@@ -26,6 +26,7 @@ static const struct flag flags[] = {
     {"batch", FLAG_NUMBER, AT(batch), "N", "1", .least = 1}, /* profiles in a request */
     {"rate", FLAG_NUMBER, AT(rate), .value = "N"},           /* profiles a second, at most */
     {"retries", FLAG_NUMBER, AT(retries), .value = "N"},     /* of a request that gets 503 */
+    {"tenants", FLAG_NUMBER, AT(tenants), .value = "N"},     /* requests take turns at them */
     {"gzip", FLAG_SWITCH, AT(gzip), .help = "as agents do"},
     {0},
 };
@@ -34,15 +35,17 @@ struct run {
     const struct settings *settings;
     struct client **clients; /* for each lane */
     int64_t began;
-    atomic_llong samples, total;
+    atomic_llong samples;
+    atomic_llong *totals; /* for each service */
 };
 
-static bool encode(struct run *run, const struct profile *profile, struct buf *out,
+static bool encode(struct run *run, const struct workload_profile *made, struct buf *out,
                    struct status *st) {
+    const struct profile *profile = made->profile;
     int64_t total = 0;
     for (size_t i = 0; i < profile->values.len; i++)
         total += profile->values.at[i];
-    run->total += total;
+    run->totals[made->service_number] += total;
     run->samples += (long long)profile->samples.len;
     struct buf plain = {0};
     bool ok = run->settings->gzip
@@ -85,6 +88,21 @@ static bool push(struct client *client, struct str request, unsigned retries, st
     return ok;
 }
 
+/* A client has one tenant, so with --tenants each request gets a new one. */
+static bool connect_lane(struct run *run, unsigned lane, size_t batch, struct status *st) {
+    const struct settings *s = run->settings;
+    struct client_options options = {.url = s->url};
+    char tenant[32];
+    if (s->tenants) {
+        (void)snprintf(tenant, sizeof tenant, "tenant-%zu", batch % s->tenants);
+        options.tenant = tenant;
+    } else if (run->clients[lane]) {
+        return true;
+    }
+    client_free(run->clients[lane]);
+    return (run->clients[lane] = client_new(&options, st)) != NULL;
+}
+
 static bool send_batch(void *arg, size_t batch, unsigned lane, struct status *st) {
     struct run *run = arg;
     const struct settings *s = run->settings;
@@ -95,33 +113,47 @@ static bool send_batch(void *arg, size_t batch, unsigned lane, struct status *st
     bool ok = true;
     for (size_t n = first; ok && n < end && n < workload_size(&s->workload); n++, pprof.len = 0) {
         struct workload_profile made;
-        ok = workload_make(&s->workload, n, &made, st) && encode(run, made.profile, &pprof, st) &&
+        ok = workload_make(&s->workload, n, &made, st) && encode(run, &made, &pprof, st) &&
              (!s->directory || write_file(s->directory, n, buf_view(&pprof), st));
         if (ok)
             add_series(&request, &made, buf_view(&pprof));
         profile_free(made.profile);
     }
-    if (ok && s->url && !run->clients[lane])
-        ok = (run->clients[lane] = client_new(&(struct client_options){.url = s->url}, st)) != NULL;
     ok = ok && buf_ok(&request, st) &&
-         (!s->url || push(run->clients[lane], buf_view(&request), s->retries, st));
+         (!s->url || (connect_lane(run, lane, batch, st) &&
+                      push(run->clients[lane], buf_view(&request), s->retries, st)));
     buf_release(&request);
     buf_release(&pprof);
     return ok;
+}
+
+static bool report(const struct run *run) {
+    const struct workload *workload = &run->settings->workload;
+    long long total = 0;
+    printf("{\"totals\":[");
+    for (unsigned i = 0; i < workload->services; i++) {
+        printf("%s%lld", i ? "," : "", (long long)run->totals[i]);
+        total += run->totals[i];
+    }
+    return printf("],\"total\":%lld,\"profiles\":%zu,\"samples\":%lld,\"seconds\":%.3f}\n", total,
+                  workload_size(workload), (long long)run->samples,
+                  (double)(clock_steady() - run->began) / CLOCK_SECOND) > 0;
 }
 
 static bool load(const struct settings *s, struct status *st) {
     size_t profiles = workload_size(&s->workload);
     struct run run = {s, mem_array(s->connections, sizeof *run.clients, st),
                       .began = clock_steady()};
-    struct pool *pool = run.clients ? pool_new(s->connections, st) : NULL;
-    bool ok = pool && pool_for(pool, (profiles + s->batch - 1) / s->batch, send_batch, &run, st);
+    run.totals = run.clients ? mem_array(s->workload.services, sizeof *run.totals, st) : NULL;
+    struct pool *pool = run.totals ? pool_new(s->connections, st) : NULL;
+    bool ok = pool && pool_for(pool, (profiles + s->batch - 1) / s->batch, send_batch, &run, st) &&
+              report(&run);
     for (unsigned i = 0; run.clients && i < s->connections; i++)
         client_free(run.clients[i]);
     mem_free(run.clients);
+    mem_free(run.totals);
     pool_free(pool);
-    return ok && printf("{\"profiles\":%zu,\"samples\":%lld,\"total\":%lld}\n", profiles,
-                        (long long)run.samples, (long long)run.total) > 0;
+    return ok;
 }
 
 int main(int argc, char **argv) {

@@ -4,7 +4,6 @@
 
 #include "pkg/base/clock.h"
 
-#define INTERVAL (15 * CLOCK_SECOND)
 #define PERIOD (10 * CLOCK_MILLISECOND)
 
 enum { MOST_DISTINCT = 1000, MOST_DRAWS = 5000 };
@@ -18,6 +17,7 @@ const struct flag workload_flags[] = {
     {"pods", FLAG_NUMBER, AT(pods), "N", "20", .least = 1},
     {"end", FLAG_TIME, AT(end), "TIME", .fallback = "now"},
     {"span", FLAG_DURATION, AT(span), "DURATION", .fallback = "1h"},
+    {"interval", FLAG_DURATION, AT(interval), "DURATION", .fallback = "15s"},
     {"pod-lifetime", FLAG_DURATION, AT(pod_lifetime), .value = "DURATION"},
     {"stacks", FLAG_NUMBER, AT(stacks), "N", "3000000", .least = 1},
     {"prefix", FLAG_TEXT, AT(prefix), "TEXT", .fallback = "bench"},
@@ -27,6 +27,8 @@ const struct flag workload_flags[] = {
 bool workload_open(struct workload *workload, const struct flag_list *paths, struct status *st) {
     if (!paths->len)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "name the profiles to draw stacks from");
+    if (workload->interval <= 0)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "--interval must be above 0");
     if (!(workload->sources = mem_array(paths->len, sizeof *workload->sources, st)))
         return false;
     workload->source_count = paths->len;
@@ -43,7 +45,7 @@ void workload_close(struct workload *workload) {
 }
 
 size_t workload_size(const struct workload *workload) {
-    return (size_t)(workload->span / INTERVAL) * workload->services * workload->pods;
+    return (size_t)(workload->span / workload->interval) * workload->services * workload->pods;
 }
 
 struct draws {
@@ -100,7 +102,7 @@ bool workload_make(const struct workload *w, size_t number, struct workload_prof
                    struct status *st) {
     size_t senders = (size_t)w->services * w->pods, sender = number % senders;
     size_t service = sender % w->services, pod = sender / w->services;
-    int64_t age = (int64_t)(number / senders) * INTERVAL;
+    int64_t age = (int64_t)(number / senders) * w->interval;
     const struct origin *source = &w->sources[service % w->source_count];
     uint64_t seed = hash_next(&(uint64_t){w->seed << 40 ^ number});
     struct draws draws = {0};
@@ -111,9 +113,10 @@ bool workload_make(const struct workload *w, size_t number, struct workload_prof
     vec_release(&draws);
     if (!out->profile)
         return false;
-    out->profile->time = w->end - w->span + age + INTERVAL / (int64_t)senders * (int64_t)sender;
-    out->profile->duration = INTERVAL;
+    out->profile->time = w->end - w->span + age + w->interval / (int64_t)senders * (int64_t)sender;
+    out->profile->duration = w->interval;
     out->profile->period = PERIOD;
+    out->service_number = service;
     (void)snprintf(out->service, sizeof out->service, "%s-%zu", w->prefix, service);
     (void)snprintf(out->pod, sizeof out->pod, "%s-%zu-%lld", out->service, pod,
                    (long long)(w->pod_lifetime ? age / w->pod_lifetime : 0));

@@ -17,6 +17,7 @@ struct workload {
     uint64_t seed;
     unsigned services, pods;
     int64_t end, span;    /* nanoseconds */
+    int64_t interval;     /* between the profiles of one pod */
     int64_t pod_lifetime; /* after which a pod gets a new name; 0 is never */
     uint64_t stacks;
     const char *prefix;     /* of the services' names */
@@ -34,6 +35,7 @@ size_t workload_size(const struct workload *workload); /* in profiles, numbered 
 struct workload_profile {
     struct profile *profile; /* the caller frees it */
     struct label labels[3];
+    size_t service_number;
     char service[64], pod[96];
 };
 
