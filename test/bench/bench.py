@@ -2,13 +2,20 @@
 
 import argparse
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import cluster
 import files
+import join
+import live
+import month
+import scale
 import serving
+from harness import FORNAX
+from pods import Options
 from target import Peer
 
 ALONE: dict[str, Callable[[Path], None]] = {
@@ -24,14 +31,47 @@ BESIDE_PEER = {
     "wide": serving.wide,
     "fleet": serving.fleet,
 }
+ON_S3 = {"live": live.live, "month": month.month, "scale": scale.scale, "join": join.join}
+
+PEER_ON_S3 = """For live, the command of --peer-restart also starts the peer, and is told where its
+data belongs: in AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, PEER_BUCKET and
+PEER_PREFIX, and for its local files in PEER_DIRECTORY."""
 
 
-def main() -> None:
-    known = [*ALONE, *BESIDE_PEER]
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def add_s3_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the suites on S3", PEER_ON_S3)
+    for name, default, effect in (
+        ("--services", 200, "of live and month"),
+        ("--live-seconds", 120, "of counted pushes; 1200 shows whether the blocks level off"),
+        ("--join-seconds", 180, "of pushes before the querier starts"),
+        ("--month-days", 30, "shortens month"),
+        ("--month-pods", 1, "of each service"),
+        ("--patience", 130, "seconds to wait for an answer, or for a querier to be ready"),
+    ):
+        text = f"{effect} ({default})"
+        group.add_argument(name, type=positive, default=default, metavar="N", help=text)
+    group.add_argument(
+        "--month-keep", type=Path, metavar="DIR", help="keeps month's store there for the next run"
+    )
+
+
+def parse_arguments() -> argparse.Namespace:
+    usual = [*ALONE, *BESIDE_PEER]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
-        "suites", nargs="*", metavar="SUITE", help=f"{', '.join(known)}; by default all"
+        "suites",
+        nargs="*",
+        default=usual,
+        metavar="SUITE",
+        help=f"by default {', '.join(usual)}; on S3, and only if named, {', '.join(ON_S3)}",
     )
+    parser.add_argument("--program", type=Path, metavar="PATH", help="another fornax to measure")
     parser.add_argument(
         "--peer", metavar="URL", help="a Pyroscope on this machine, to compare with"
     )
@@ -40,18 +80,43 @@ def main() -> None:
         "--peer-restart", metavar="COMMAND", help="a shell command that restarts it"
     )
     parser.add_argument("--day-hours", type=int, default=24, metavar="N", help="shortens day")
+    add_s3_options(parser)
     args = parser.parse_args()
-    if unknown := set(args.suites) - set(known):
+    if unknown := set(args.suites) - {*usual, *ON_S3}:
         parser.error(f"no suite is called {unknown.pop()}")
+    if args.program and not (args.program.is_file() and os.access(args.program, os.X_OK)):
+        parser.error(f"{args.program} is not a program")
+    if "live" in args.suites and args.peer and not args.peer_restart:
+        parser.error("live needs --peer-restart, to put the peer on its S3 server")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    if args.program and args.program.resolve() != FORNAX:  # which is read once, on import
+        env = {**os.environ, "FORNAX": str(args.program)}
+        os.execve(sys.executable, [sys.executable, *sys.argv], env)
 
     model = Path("/proc/cpuinfo").read_text().partition("model name")[2].split("\n")[0]
     print(f"{len(os.sched_getaffinity(0))} cores{model.strip()}. A ratio above 1 favours fornax.")
     peer = Peer(args.peer, args.peer_grpc, args.peer_restart) if args.peer else None
     session = serving.Session(peer, args.day_hours)
-    for name in args.suites or known:
+    options = Options(
+        peer,
+        args.services,
+        args.live_seconds,
+        args.join_seconds,
+        args.month_days,
+        args.month_pods,
+        args.month_keep,
+        args.patience,
+    )
+    for name in args.suites:
         with tempfile.TemporaryDirectory(prefix="fornax-bench-") as scratch:
             if name in ALONE:
                 ALONE[name](Path(scratch))
+            elif name in ON_S3:
+                ON_S3[name](Path(scratch), options)
             else:
                 BESIDE_PEER[name](Path(scratch), session)
 

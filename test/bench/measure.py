@@ -1,6 +1,7 @@
 """Clocks, process figures, and the table that every suite prints into."""
 
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -32,8 +33,8 @@ def generate(program: str, *args: object) -> Any:
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def heading(title: str) -> None:
-    print(f"\n{title}\n{'':<46}{'fornax':>12}{'beside':>12}{'ratio':>9}", flush=True)
+def heading(title: str, ours: str = "fornax", theirs: str = "beside") -> None:
+    print(f"\n{title}\n{'':<46}{ours:>12}{theirs:>12}{'ratio':>9}", flush=True)
 
 
 def note(text: str) -> None:
@@ -41,11 +42,25 @@ def note(text: str) -> None:
 
 
 def seconds(value: float) -> str:
+    if value == math.inf:
+        return "no answer"
     return f"{value:.2f} s" if value >= 1 else f"{value * 1e3:.3g} ms"
 
 
 def mebibytes(value: float) -> str:
     return f"{value / 2**20:,.1f} MiB"
+
+
+def size(value: float) -> str:
+    return mebibytes(value) if value >= 2**20 else f"{value / 2**10:,.1f} KiB"
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def goal(text: str, is_met: bool) -> str:
+    return f"goal {text}" if is_met else f"goal {text}: MISSED"
 
 
 def row(
@@ -56,8 +71,9 @@ def row(
     remark: str = "",
 ) -> None:
     """The ratio is theirs over ours: above 1, fornax is faster or smaller."""
-    beside = f"{show(theirs):>12}{theirs / ours:>8.2f}x" if theirs is not None else f"{'':>21}"
-    print(f"  {what:<44}{show(ours):>12}{beside}  {remark}".rstrip(), flush=True)
+    beside = show(theirs) if theirs is not None else ""
+    ratio = f"{theirs / ours:.2f}x" if theirs is not None and 0 < ours < math.inf else ""
+    print(f"  {what:<44}{show(ours):>12}{beside:>12}{ratio:>9}  {remark}".rstrip(), flush=True)
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -190,7 +190,7 @@ def day(scratch: Path, session: Session) -> None:
         w.compare("one pod of 20", lambda c: target.flame_graph(pod, w.span.ragged(c)))
         w.compare("Diff of two hours", lambda c: target.diff(w.selector, any_hour(c), any_hour(c)))
         w.compare(
-            "SelectSeries by pod", lambda c: target.series_by_pod(w.selector, w.span.ragged(c))
+            "SelectSeries by pod", lambda c: target.series_by("pod", w.selector, w.span.ragged(c))
         )
         w.compare_memory()
 
@@ -241,5 +241,7 @@ def fleet(scratch: Path, session: Session) -> None:
     flags = ["--services", 200, "--pods", 5, "--pod-lifetime", "5m", "--batch", 8]
     with Loaded("fleet", scratch, session, HOUR // 6, *flags, *corpus_files(*FLEET)) as w:
         w.compare("Series", lambda c: target.series(w.everything, w.span.ragged(c)))
-        w.compare("LabelValues", lambda c: target.pod_names(w.everything, w.span.ragged(c)))
+        w.compare(
+            "LabelValues", lambda c: target.label_values("pod", w.everything, w.span.ragged(c))
+        )
         w.compare_memory()

@@ -7,6 +7,7 @@ import random
 import struct
 import subprocess
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -53,31 +54,49 @@ def diff(selector: str, left: Span, right: Span) -> Call:
     return "Diff", message(flame_graph(selector, left)[1], flame_graph(selector, right)[1])
 
 
-def series_by_pod(selector: str, span: Span) -> Call:
+def series_by(label: str, selector: str, span: Span) -> Call:
     step = max(15.0, (span.end - span.start) / 1000 / 1000)  # about a point a pixel
     grid = varint(6 << 3 | 1) + struct.pack("<d", step)
-    return "SelectSeries", span.of(selector) + field(5, "pod") + grid
+    return "SelectSeries", span.of(selector) + field(5, label) + grid
 
 
 def series(selector: str, span: Span) -> Call:
     return "Series", field(1, selector) + field(3, span.start) + field(4, span.end)
 
 
-def pod_names(selector: str, span: Span) -> Call:
-    return "LabelValues", message("pod", selector, span.start, span.end)
+def services(span: Span) -> Call:
+    """With their profile types, as Pyroscope's own page lists them."""
+    names = field(2, "__profile_type__") + field(2, "service_name")
+    return "Series", names + field(3, span.start) + field(4, span.end)
+
+
+def label_values(label: str, selector: str, span: Span) -> Call:
+    return "LabelValues", message(label, selector, span.start, span.end)
+
+
+def profile_types(span: Span) -> Call:
+    return "ProfileTypes", message(span.start, span.end)
+
+
+def total_of(reply: bytes) -> int:
+    """Of a flame graph."""
+    graph = fields(fields(reply)[1][0])
+    return int(graph[3][0]) if graph[3] else 0
 
 
 class Target:
     """Asked as Grafana asks, but with no compression, over one connection."""
 
-    def __init__(self, url: str):
+    def __init__(self, url: str, tenant: str = "", timeout: float = 600):
         self.url = url
-        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=600)
+        self._headers = {"Content-Type": "application/proto"}
+        self._headers |= {"X-Scope-OrgID": tenant} if tenant else {}
+        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=timeout)
 
     def ask(self, call: Call) -> bytes:
         method, request = call
         path = f"/querier.v1.QuerierService/{method}"
-        self._connection.request("POST", path, request, {"Content-Type": "application/proto"})
+        self._connection.request("POST", path, request, self._headers)
         reply = self._connection.getresponse()
         body = reply.read()
         if reply.status != 200:
@@ -88,8 +107,7 @@ class Target:
         self._connection.close()
 
     def total(self, selector: str, span: Span) -> int:
-        graph = fields(fields(self.ask(flame_graph(selector, span)))[1][0])
-        return int(graph[3][0]) if graph[3] else 0
+        return total_of(self.ask(flame_graph(selector, span)))
 
 
 class Peer(Target):
@@ -143,9 +161,11 @@ class Peer(Target):
             readings.append(cpu_time(pid))
         self.reconnect()
 
-    def restart(self) -> bool:
+    def restart(self, variables: Mapping[str, str] | None = None) -> bool:
+        """`variables` are for its command."""
         if self.restart_command:
-            subprocess.run(self.restart_command, shell=True, check=True)
+            env = {**os.environ, **(variables or {})}
+            subprocess.run(self.restart_command, shell=True, check=True, env=env)
             wait_for(self._is_ready, "the peer to be ready", timeout=180)
         return bool(self.restart_command)
 
