@@ -72,7 +72,7 @@ def row(
 ) -> None:
     """The ratio is theirs over ours: above 1, fornax is faster or smaller."""
     beside = show(theirs) if theirs is not None else ""
-    ratio = f"{theirs / ours:.2f}x" if theirs is not None and 0 < ours < math.inf else ""
+    ratio = f"{theirs / ours:.2f}x" if theirs and ours and ours + theirs < math.inf else ""
     print(f"  {what:<44}{show(ours):>12}{beside:>12}{ratio:>9}  {remark}".rstrip(), flush=True)
 
 

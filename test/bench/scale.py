@@ -9,7 +9,7 @@ from pathlib import Path
 
 import questions
 from cluster_support import at_once
-from measure import count, goal, heading, row, seconds, size
+from measure import count, goal, heading, note, row, seconds, size
 from pods import Options, Pod, Store, s3_server
 from pushes import PREFIX, Fleet, Pushed, paced
 from questions import Answer
@@ -94,12 +94,13 @@ def compare(small: Costs, large: Costs) -> None:
         row("  requests", few.requests, many.requests, count)
     row("a tenant's flame graph, cold", small.answer.time, large.answer.time)
     questions.note_failures(small=small.answer, large=large.answer)
+    if small.answer.failure or large.answer.failure:
+        note("MISSED: without both answers, their bytes and requests cannot be compared")
+        return
     few, many = small.answer.traffic, large.answer.traffic
     bounded("  bytes read", few.read, many.read)
     most = few.requests * max(1, many.read / max(few.read, 1))
-    remark = goal(
-        "no more growth than the bytes", not large.answer.failure and many.requests <= most
-    )
+    remark = goal("no more growth than the bytes", many.requests <= most)
     row("  requests", few.requests, many.requests, count, remark)
 
 
