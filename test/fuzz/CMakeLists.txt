@@ -4,7 +4,8 @@ option(FORNAX_FUZZ "Build the libFuzzer programs; needs clang" OFF)
 get_property(layers GLOBAL PROPERTY FORNAX_LAYERS)
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.c)
 
-add_library(fornax_fuzzing STATIC stored.c ../support/format_text.c ../support/memory_bucket.c)
+add_library(fornax_fuzzing STATIC pieces.c stored.c ../support/format_text.c
+                                  ../support/memory_bucket.c)
 target_compile_options(fornax_fuzzing PUBLIC ${FORNAX_WARNINGS})
 target_link_libraries(fornax_fuzzing PUBLIC ${layers})
 

@@ -1,64 +1,100 @@
-/* The input is a block of one partition, taken apart into pieces with SEPARATOR between them:
+/* The input is a block, taken apart into pieces with NEXT between them. It starts with
  *
- *   the footer up to the partition's extents; what follows them in the footer, before its trailer;
- *   the series; the rows, after their list of pages; the ids; the symbols; then each page
+ *   a byte, which is 1 for format 1; a byte, which is 0 for the true size of the index;
+ *   the tenant; what follows the partitions in the footer, before its trailer
+ *
+ * and each partition follows PART:
+ *
+ *   its entry in the footer, up to its extents; its weight; the series; the rows, after their list
+ *   of pages; the ids; the symbols; the totals; then each page
  *
  * It is compressed, and given the extents and checksums that fit. A block that passes for sound
  * must give the same answers from rollups and from rows, also after it has been rewritten. */
-#include <zstd.h>
-
-#include "store/encoding/format.h"
+#include "store/block/block_format.h"
 #include "store/encoding/keys.h"
+#include "test/fuzz/pieces.h"
 #include "test/fuzz/stored.h"
 
-#define SEPARATOR STR("<next>")
+#define PART STR("<part>")
 
-static struct str next_piece(struct str *rest) {
-    size_t end = str_find(*rest, SEPARATOR);
-    struct str piece = str_slice(*rest, 0, end == STR_NONE ? rest->len : end);
-    *rest = str_slice(*rest, end == STR_NONE ? rest->len : end + SEPARATOR.len, rest->len);
-    return piece;
-}
+enum { MOST_PARTS = 4 };
 
-static void add_extent(struct buf *block, struct str bytes, struct buf *list) {
-    buf_varints(list, block->len, bytes.len);
-    buf_u64le(list, hash_checksum(bytes));
+struct part {
+    struct str entry, weight, series;
+    struct extent sections[SECTION_COUNT], totals;
+};
+
+static struct extent add_bytes(struct buf *block, struct str bytes) {
+    struct extent extent = extent_of((int64_t)block->len, bytes);
     buf_str(block, bytes);
+    return extent;
 }
 
-static void add_section(struct buf *block, struct str bytes, struct buf *footer) {
-    struct buf packed = {0};
-    size_t room = ZSTD_compressBound(bytes.len);
-    bool reserved = buf_reserve(&packed, room);
-    assert(reserved);
-    packed.len = ZSTD_compress(packed.ptr, room, bytes.ptr, bytes.len, 1);
-    add_extent(block, buf_view(&packed), footer);
-    buf_release(&packed);
+static struct extent add_section(struct buf *block, struct str plain) {
+    size_t start = block->len;
+    pieces_compress(plain, block);
+    return extent_of((int64_t)start, str_slice(buf_view(block), start, block->len));
 }
 
-static void assemble(struct str input, struct buf *block, struct buf *footer) {
-    buf_str(footer, next_piece(&input));
-    struct str more_footer = next_piece(&input), sections[SECTION_COUNT];
-    for (int s = 0; s < SECTION_COUNT; s++)
-        sections[s] = next_piece(&input);
-    struct buf pages = {0}, rows = {0};
+/* All but its series. */
+static struct part add_part(struct buf *block, struct str input) {
+    struct part part = {0};
+    part.entry = pieces_take(&input, NEXT);
+    part.weight = pieces_take(&input, NEXT);
+    part.series = pieces_take(&input, NEXT);
+    struct str rows = pieces_take(&input, NEXT);
+    part.sections[SECTION_IDS] = add_section(block, pieces_take(&input, NEXT));
+    part.sections[SECTION_SYMBOLS] = add_section(block, pieces_take(&input, NEXT));
+    part.totals = add_bytes(block, pieces_take(&input, NEXT));
+    struct buf pages = {0}, table = {0};
     size_t page_count = 0;
-    for (; input.len; page_count++)
-        add_extent(block, next_piece(&input), &pages);
-    buf_varint(&rows, page_count);
-    buf_str(&rows, buf_view(&pages));
-    buf_str(&rows, sections[SECTION_ROWS]);
-    sections[SECTION_ROWS] = buf_view(&rows);
+    for (; input.len; page_count++) {
+        struct extent page = add_bytes(block, pieces_take(&input, NEXT));
+        extent_encode(&page, &pages);
+    }
+    buf_varint(&table, page_count);
+    buf_str(&table, buf_view(&pages));
+    buf_str(&table, rows);
+    part.sections[SECTION_ROWS] = add_section(block, buf_view(&table));
+    buf_release(&pages);
+    buf_release(&table);
+    return part;
+}
+
+static void list_part(struct buf *footer, const struct part *part, uint32_t version) {
+    buf_str(footer, part->entry);
     for (int s = 0; s < SECTION_COUNT; s++)
-        add_section(block, sections[s], footer);
-    buf_str(footer, more_footer);
+        extent_encode(&part->sections[s], footer);
+    if (version > 1) {
+        buf_str(footer, part->weight);
+        extent_encode(&part->totals, footer);
+    }
+}
+
+/* Returns the size of the index, as the manifest is to give it. */
+static size_t assemble(struct str input, struct buf *block, struct buf *footer) {
+    uint32_t version = pieces_byte(&input) == 1 ? 1 : 2;
+    size_t claimed = 8 * (size_t)pieces_byte(&input), count = 0;
+    struct str head = pieces_take(&input, PART);
+    struct part parts[MOST_PARTS];
+    while (input.len && count < MOST_PARTS)
+        parts[count++] = add_part(block, pieces_take(&input, PART));
+    size_t index_start = block->len;
+    buf_sized(footer, pieces_take(&head, NEXT));
+    buf_varint(footer, count);
+    for (size_t i = 0; i < count; i++) {
+        parts[i].sections[SECTION_SERIES] = add_section(block, parts[i].series);
+        list_part(footer, &parts[i], version);
+    }
+    if (claimed)
+        index_start = claimed < block->len ? block->len - claimed : 0;
+    buf_str(footer, head);
     buf_text(footer, "FORNAXBL");
-    buf_u32le(footer, STORE_FORMAT_VERSION);
+    buf_u32le(footer, version);
     buf_u32le(footer, (uint32_t)footer->len + 12);
     buf_u64le(footer, hash_checksum(buf_view(footer)));
     buf_str(block, buf_view(footer));
-    buf_release(&pages);
-    buf_release(&rows);
+    return version > 1 ? block->len - index_start : 0;
 }
 
 static void check_deleting(struct stored *stored, const struct block_meta *meta) {
@@ -78,11 +114,13 @@ static void check_deleting(struct stored *stored, const struct block_meta *meta)
     assert(all < 0 || stored_total(stored, meta->tenant, TIME_RANGE_ALL) == all - deleted);
 }
 
-static void check_block(struct str bytes, const struct block_footer *footer) {
-    struct block_meta meta = {.tenant = footer->tenant,
+static void check_block(struct str bytes, const struct block_footer *footer, size_t index_size) {
+    struct block_meta meta = {.id = footer->id,
+                              .tenant = footer->tenant,
                               .times = footer->times,
                               .size = (int64_t)bytes.len,
                               .footer_size = (int64_t)footer->bytes.len,
+                              .index_size = (int64_t)index_size,
                               .rows = footer->rows,
                               .samples = footer->samples};
     struct stored stored;
@@ -99,9 +137,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct buf block = {0};
     struct block_footer footer = {0};
     struct status st;
-    assemble(str_bytes(data, size), &block, &footer.bytes);
+    size_t index_size = assemble(str_bytes(data, size), &block, &footer.bytes);
     if (block_footer_decode(&footer, &st))
-        check_block(buf_view(&block), &footer);
+        check_block(buf_view(&block), &footer, index_size);
     else
         stored_check_refusal(&st);
     block_footer_release(&footer);

@@ -1,7 +1,7 @@
-/* The input is a log's file. Each record is taken to reach to the next, and is given the size and
- * the checksums that fit, except where a checksum starts with a 0 byte: that one is left wrong.
- * It is read as a file, and as the objects of a shared bucket. What can be sealed must give a sound
- * block with the same answers. */
+/* The input is a log's file, of plain groups. Each record is taken to reach to the next, and is
+ * given the size and the checksums that fit, except where a checksum starts with a 0 byte: that one
+ * is left wrong. It is read as a file, and as the objects of a shared bucket. What can be sealed
+ * must give a sound block with the same answers. */
 #include "store/encoding/keys.h"
 #include "store/head/headlog_file.h"
 #include "test/fuzz/stored.h"
