@@ -236,6 +236,28 @@ TEST(queries_see_whole_groups_while_their_copy_is_extended) {
     pool_free(pool);
 }
 
+static bool push_a_share(void *fleet, size_t i, unsigned lane, struct status *st) {
+    (void)lane, (void)st;
+    for (uint32_t n = 0; n < RACE_GROUPS; n++)
+        bulk_push(((struct fleet *)fleet)->writers[0].store,
+                  group_of_race(n * RACERS + (uint32_t)i));
+    return true;
+}
+
+/* Rows are then staged while a group is written, and a group has several runs of a partition. */
+TEST(spans_have_all_rows_of_pushes_that_came_side_by_side) {
+    struct pool *pool = pool_new(RACERS, ST);
+    struct fleet f;
+    uint64_t digest = 0;
+    start(&f, 1, 0);
+    assert_ok(pool_for(pool, RACERS, push_a_share, &f, ST));
+    for (uint32_t n = 0; n < RACE_GROUPS * RACERS; n++)
+        digest += bulk_digest(group_of_race(n));
+    bulk_check(&f.cold.querier, digest);
+    finish(&f);
+    pool_free(pool);
+}
+
 struct interruption {
     struct fleet *fleet;
     uint64_t countdown;
@@ -278,6 +300,7 @@ int main(void) {
         cmocka_unit_test(an_index_may_be_longer_than_what_is_asked_for_first),
         cmocka_unit_test(a_query_starts_over_if_the_log_of_its_pieces_was_sealed_and_deleted),
         cmocka_unit_test(queries_see_whole_groups_while_their_copy_is_extended),
+        cmocka_unit_test(spans_have_all_rows_of_pushes_that_came_side_by_side),
         cmocka_unit_test(a_span_may_take_the_place_of_the_groups_at_any_read_of_a_query),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
