@@ -1,16 +1,25 @@
-"""Reads a data directory as docs/storage-format.md says, sharing no code with the program."""
+"""Reads a store as docs/storage-format.md says, sharing no code with the program.
 
+It reads formats 1 and 2, from a data directory or from the objects of a bucket as files.
+"""
+
+import copy
 import ctypes
 import dataclasses
+import itertools
 import struct
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from harness import Frame
 
 Column = dict[int, int]
 Stack = tuple[Frame, ...]  # root first
+
+PLAIN, SYNCED, END, INDEXED = 1, 2, 3, 4
+SPAN = 32  # groups
 
 _xxhash = ctypes.CDLL("libxxhash.so.0")
 _zstd = ctypes.CDLL("libzstd.so.1")
@@ -63,8 +72,13 @@ class Cursor:
 
     def extent(self, block: bytes) -> bytes:
         offset, size = self.numbers(2)
-        assert checksum(block[offset : offset + size]) == self.take(8)
+        assert self.take(8) == (checksum(block[offset : offset + size]) if size else bytes(8))
         return block[offset : offset + size]
+
+    def piece(self, data: "Cursor") -> bytes:
+        piece = data.take(self.number())
+        assert not piece or checksum(piece) == self.take(8)
+        return piece
 
     def bits(self, count: int, width: int) -> list[int]:
         packed = int.from_bytes(self.take((count * width + 7) // 8), "little")
@@ -111,6 +125,15 @@ class Partition:
         self.locations: list[Stack] = []
         self.stacks: list[Stack] = [()]
         self.series: list[dict[str, str]] = []
+        self.rows: list[Row] = []
+
+    def copy(self) -> "Partition":
+        twin = copy.copy(self)
+        vars(twin).update({name: copy.copy(table) for name, table in vars(self).items()})
+        return twin
+
+    def begins_with(self, earlier: "Partition") -> bool:
+        return all(vars(self)[name][: len(table)] == table for name, table in vars(earlier).items())
 
     def read_symbols(self, source: Cursor) -> None:
         strings, mappings, functions, locations, nodes = source.numbers(5)
@@ -138,7 +161,7 @@ class Partition:
             named[self.stacks[stack]] += value
         return named
 
-    def read_row(self, fields: list[int], profile: bytes, source: Cursor) -> Row:
+    def read_row(self, fields: list[int], profile: bytes, source: Cursor) -> None:
         series, time, _, entries, total, size, span_size = fields
         stacks = self.name(read_column(source.take(size), entries, total))
         row = Row(self.tenant, self.series[series], time, profile, stacks, {})
@@ -147,7 +170,7 @@ class Partition:
             has = spans.take(1)[0]
             ids = spans.take(8 if has & 1 else 0).hex(), spans.take(16 if has & 2 else 0).hex()
             row.spans[ids] = self.name({spans.number(): spans.number() for _ in spans.each()})
-        return row
+        self.rows.append(row)
 
 
 def each_row(source: Cursor) -> Iterator[list[int]]:
@@ -158,82 +181,217 @@ def each_row(source: Cursor) -> Iterator[list[int]]:
         yield [series, time, *source.numbers(5)]
 
 
-class Store:
-    """Every checksum and every rollup is asserted. A log must have no torn tail."""
+def times_of(rows: list[Row]) -> list[int]:
+    return [min(row.time for row in rows), max(row.time for row in rows)]
 
-    def __init__(self, directory: Path):
-        self.rows: list[Row] = []
-        self.rollups = self.retries = 0
-        self.names: set[str] = set()  # of the functions in blocks
-        manifest = (directory / "manifest").read_bytes()
-        assert manifest[:12] == b"FORNAXMF\1\0\0\0" and checksum(manifest[:-8]) == manifest[-8:]
-        source = Cursor(manifest[12:-8])
-        source.numbers(2)
+
+class Listed(NamedTuple):
+    """A block in the manifest."""
+
+    id: bytes
+    tenant: str
+    earliest: int
+    latest: int
+    sealed: int
+    size: int
+    footer_size: int
+    rows: int
+    samples: int
+    weight: int
+    index_size: int = 0
+
+
+class Manifest:
+    def __init__(self, data: bytes):
+        magic, self.version = struct.unpack("<8sI", data[:12])
+        assert magic == b"FORNAXMF" and self.version in (1, 2) and checksum(data[:-8]) == data[-8:]
+        source = Cursor(data[12:-8])
+        self.generation, _ = source.numbers(2)
         self.logs = [(source.take(16), source.number())[0] for _ in source.each()]
-        self.blocks = [(source.take(16), source.text(), source.numbers(8)) for _ in source.each()]
-        for name, _, (_, _, _, size, footer_size, *_) in self.blocks:
-            block = (directory / f"blocks/{name.hex()}.block").read_bytes()
-            assert len(block) == size
-            self._read_block(block, block[-footer_size:])
-        for name in self.logs:
-            self._read_log(name, Cursor((directory / f"logs/{name.hex()}.log").read_bytes()))
+        fields = 8 if self.version == 1 else 9
+        self.blocks = [
+            Listed(source.take(16), source.text(), *source.numbers(fields)) for _ in source.each()
+        ]
+        assert not source.left
 
-    def _read_block(self, block: bytes, footer: bytes) -> None:
-        assert footer[-24:-8] == struct.pack("<8sII", b"FORNAXBL", 1, len(footer))
-        assert checksum(footer[:-8]) == footer[-8:]
+
+class Block:
+    def __init__(self, listed: Listed, data: bytes):
+        self._data = data
+        self.partitions: list[Partition] = []
+        self.samples = self.rollups = self.totals = 0
+        footer = data[-listed.footer_size :]
+        magic, self.version, footer_size = struct.unpack("<8sII", footer[-24:-8])
+        assert (magic, footer_size, len(data)) == (b"FORNAXBL", len(footer), listed.size)
+        assert self.version in (1, 2) and checksum(footer[:-8]) == footer[-8:]
         source = Cursor(footer[:-24])
-        tenant = source.text()
-        for _ in source.each():
-            source.text()
-            source.numbers(5)
-            sections = [Cursor(expand(source.extent(block))) for _ in range(4)]
-            self._read_partition(Partition(tenant), block, *sections)
-            assert not any(section.left for section in sections)
+        assert source.text() == listed.tenant
+        places = [self._read_partition(Partition(listed.tenant), source) for _ in source.each()]
+        services, series_offsets, weights = zip(*places, strict=True)
+        assert list(services) == sorted(services)
+        if self.version == 1:
+            assert listed.index_size == 0
+        else:
+            assert (listed.index_size, listed.weight) == (
+                len(data) - series_offsets[0],
+                max(weights),
+            )
+            assert (source.take(16), source.number()) == (listed.id, listed.sealed)
+            self.replaces = [source.take(16) for _ in source.each()]
+        assert not source.left
+        self.rows = [row for part in self.partitions for row in part.rows]
+        assert (len(self.rows), self.samples) == (listed.rows, listed.samples)
+        assert times_of(self.rows) == [listed.earliest, listed.latest]
 
-    def _read_partition(
-        self,
-        part: Partition,
-        block: bytes,
-        series: Cursor,
-        rows: Cursor,
-        ids: Cursor,
-        symbols: Cursor,
-    ) -> None:
+    def _read_partition(self, part: Partition, footer: Cursor) -> tuple[str, int, int]:
+        """Gives its service, the offset of its series, and its weight."""
+        service, described = footer.text(), footer.numbers(5)
+        series_offset = copy.copy(footer).number()
+        series, rows, ids, symbols = (Cursor(expand(footer.extent(self._data))) for _ in range(4))
+        weight, totals = 0, b""
+        if self.version > 1:
+            weight, totals = footer.number(), footer.extent(self._data)
         part.read_symbols(symbols)
-        self.names |= {name for name, _ in part.functions}
         part.read_series(series)
-        types = [series.numbers(4)[0] for _ in part.series]
-        pages = [Cursor(rows.extent(block)) for _ in rows.each()]
+        assert {labels["service_name"] for labels in part.series} == {service}
+        summaries = [series.numbers(4) for _ in part.series]
+        pages = [*(Cursor(rows.extent(self._data)) for _ in rows.each()), Cursor(totals)]
         scopes: dict[int, list[Row]] = {}
-        page = 0
+        page = samples = 0
         for fields in each_row(rows):
             page += rows.number()
-            self.rows.append(part.read_row(fields, ids.take(16), pages[page]))
-            for scope in (fields[0], len(types) + types[fields[0]]):
-                scopes.setdefault(scope, []).append(self.rows[-1])
+            samples += fields[3]
+            part.read_row(fields, ids.take(16), pages[page])
+            for scope in (fields[0], len(summaries) + summaries[fields[0]][0]):
+                scopes.setdefault(scope, []).append(part.rows[-1])
+        assert described == [*times_of(part.rows), len(part.rows), len(part.stacks), samples]
+
+        for scope, (_, *summary) in enumerate(summaries):
+            assert summary == [len(scopes[scope]), *times_of(scopes[scope])]
+            gaps = [b.time - a.time for a, b in itertools.pairwise(scopes[scope])]
+            assert self.version == 1 or series.number() == -(-max(gaps, default=0) // 10**9)
         for _ in rows.each():
             scope, first, count, entries, total, size, page, offset = rows.numbers(8)
             column = read_column(pages[page].data[offset : offset + size], entries, total)
             summed = scopes[scope][first : first + count]
             assert part.name(column) == sum((row.stacks for row in summed), Counter())
             self.rollups += 1
+            if page == len(pages) - 1:
+                assert scope >= len(summaries) and summed == scopes[scope]
+                self.totals += 1
+        assert not any(section.left for section in (series, rows, ids, symbols))
+        self.partitions.append(part)
+        self.samples += samples
+        return service, series_offset, weight
 
-    def _read_log(self, name: bytes, log: Cursor) -> None:
-        parts: dict[tuple[str, str], Partition] = {}
-        known = [(row.tenant, row.labels, row.time, row.id) for row in self.rows]
-        while log.left:
-            header = log.take(48)
-            assert header[:12] == b"FORNAXLG\1\0\0\0" and checksum(name + header) == log.take(8)
-            source = Cursor(log.take(int.from_bytes(header[20:24], "little")))
-            assert checksum(source.data) == header[40:]
-            while source.left:
-                tenant, service = source.text(), source.text()
-                part = parts.setdefault((tenant, service), Partition(tenant))
-                part.read_symbols(source)
-                part.read_series(source)
-                for fields in each_row(source):
-                    row = part.read_row(fields, source.take(16), source)
-                    if (row.tenant, row.labels, row.time, row.id) in known:
-                        self.retries += 1
-                    else:
-                        self.rows.append(row)
+
+class Log:
+    """It must have no torn tail. A span must repeat the groups before it, symbols and all."""
+
+    def __init__(self, directory: Path, name: bytes):
+        self._name = name
+        self._parts: dict[tuple[str, str], Partition] = {}
+        self._before_span = self._parts
+        self.groups = self.spans = 0
+        self.kinds: set[int] = set()
+        self.index_ends: dict[int, int] = {}  # by group: where in its object the data begins
+        if (file := directory / f"logs/{name.hex()}.log").exists():
+            records = Cursor(file.read_bytes())
+            while records.left:
+                self._read_record(records)
+        for number, path in enumerate(sorted(directory.glob(f"logs/{name.hex()}/*")), 1):
+            assert path.name == f"{number:010}" and END not in self.kinds
+            self._read_record(record := Cursor(path.read_bytes()))
+            assert not record.left
+        assert not {PLAIN, INDEXED} <= self.kinds
+        self.rows = [row for part in self._parts.values() for row in part.rows]
+
+    def _read_record(self, log: Cursor) -> None:
+        header = log.take(48)
+        magic, version, kind, number, size, *times = struct.unpack("<8sIIIIqq", header[:40])
+        assert magic == b"FORNAXLG" and checksum(self._name + header) == log.take(8)
+        assert version in (1, 2) and PLAIN <= kind <= (END if version == 1 else INDEXED)
+        payload = log.take(size)
+        assert checksum(payload) == header[40:]
+        assert number == self.groups + (kind != SYNCED)
+        self.kinds.add(kind)
+        if kind in (SYNCED, END):
+            assert not payload
+            return
+        self.groups = number
+        if kind == PLAIN:
+            rows = self._read_plain(Cursor(payload))
+        else:
+            self.index_ends[number] = log.at
+            rows = self._read_indexed(Cursor(expand(payload)), log)
+        assert times == times_of(rows) if rows else times[0] > times[1]
+
+    def _partition(self, run: Cursor) -> Partition:
+        tenant, service = run.text(), run.text()
+        return self._parts.setdefault((tenant, service), Partition(tenant))
+
+    def _read_plain(self, runs: Cursor) -> list[Row]:
+        rows = []
+        while runs.left:
+            part = self._partition(runs)
+            part.read_symbols(runs)
+            part.read_series(runs)
+            for fields in each_row(runs):
+                part.read_row(fields, runs.take(16), runs)
+                rows.append(part.rows[-1])
+        return rows
+
+    def _read_indexed(self, index: Cursor, rest: Cursor) -> list[Row]:
+        if self.groups % SPAN == 1:
+            self._before_span = {key: part.copy() for key, part in self._parts.items()}
+        first, data = index.number(), Cursor(index.piece(rest))
+        repeated = {}
+        if first != self.groups:
+            assert self.groups % SPAN == 0 and first == self.groups - SPAN + 1
+            repeated, self._parts = self._parts, self._before_span
+            self.spans += 1
+        rows, seen = [], []
+        while index.left:
+            part = self._partition(index)
+            assert part not in seen
+            seen.append(part)
+            stacks = index.number()
+            assert index.number() == len(part.series)
+            part.read_series(index)
+            listed = [(fields, index.take(16)) for fields in each_row(index)]
+            symbols, columns = index.piece(data), Cursor(index.piece(data))
+            if symbols:
+                part.read_symbols(Cursor(expand(symbols)))
+            for fields, profile in listed:
+                part.read_row(fields, profile, columns)
+                rows.append(part.rows[-1])
+            assert len(part.stacks) == stacks and not columns.left
+        assert not data.left
+        assert all(self._parts[key].begins_with(part) for key, part in repeated.items())
+        return rows
+
+
+class Store:
+    """Every checksum, every rollup and every figure that is stored twice is asserted."""
+
+    def __init__(self, directory: Path):
+        manifest = Manifest((directory / "manifest").read_bytes())
+        self.version = manifest.version
+        self.blocks = [
+            Block(listed, (directory / f"blocks/{listed.id.hex()}.block").read_bytes())
+            for listed in manifest.blocks
+        ]
+        self.logs = [Log(directory, name) for name in manifest.logs]
+        self.rollups = sum(block.rollups for block in self.blocks)
+        self.totals = sum(block.totals for block in self.blocks)
+        parts = [part for block in self.blocks for part in block.partitions]
+        self.names = {name for part in parts for name, _ in part.functions}  # in blocks
+        rows = {}
+        self.retries = 0
+        for holder in [*self.blocks, *self.logs]:
+            own = {(r.tenant, tuple(r.labels.items()), r.time, r.id): r for r in holder.rows}
+            again = own.keys() & rows.keys()
+            assert len(own) == len(holder.rows) and (isinstance(holder, Log) or not again)
+            self.retries += len(again)
+            rows |= {key: row for key, row in own.items() if key not in again}
+        self.rows = list(rows.values())

@@ -101,10 +101,10 @@ def test_a_second_process_on_the_directory_is_refused(server, ledger):
 def test_a_newer_a_damaged_or_a_missing_manifest_is_refused_and_nothing_is_touched(stopped):
     manifest = stopped.data / "manifest"
     sound = manifest.read_bytes()
-    newer = sound[:8] + b"\2" + sound[9:-8]
+    newer = sound[:8] + b"\3" + sound[9:-8]
     files = {path: path.read_bytes() for path in stopped.data.glob("*/*")}
     for content, message in [
-        (newer + checksum(newer), "format version 2, and this fornax reads up to version 1"),
+        (newer + checksum(newer), "format version 3, and this fornax reads up to version 2"),
         (newer + sound[-8:], "manifest: it is damaged"),
         (None, "manifest is missing, though blocks/"),
     ]:
