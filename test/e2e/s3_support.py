@@ -30,6 +30,7 @@ import pytest
 
 from harness import free_port, need, wait_for
 from harness.program import environment
+from store_support import store_files
 
 KEY_ID, SECRET = "testkey", "testsecret"
 DOMAIN = "s3.localhost"  # under which buckets have host names
@@ -160,6 +161,25 @@ class Seaweed:
         assert reply.status == 200, reply.body
         return re.findall(f"<Key>{prefix}/(.*?)</Key>", reply.body.decode())
 
+    def get(self, url: str, key: str) -> bytes:
+        reply = self.ask(Request("GET", f"{url.removeprefix('s3:/')}/{key}"))
+        assert reply.status == 200, reply.body
+        return reply.body
+
+    def upload(self, directory: Path) -> str:
+        """A new place, with the store whose objects are the files in `directory`."""
+        url = self.new_bucket()
+        for path in store_files(directory):
+            target = f"{url.removeprefix('s3:/')}/{path.relative_to(directory)}"
+            assert self.ask(Request("PUT", target, body=path.read_bytes())).status == 200
+        return url
+
+    def download(self, url: str, directory: Path) -> Path:
+        for key in self.keys(url):
+            (directory / key).parent.mkdir(parents=True, exist_ok=True)
+            (directory / key).write_bytes(self.get(url, key))
+        return directory
+
 
 @pytest.fixture(scope="module")
 def seaweed(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Seaweed]:
@@ -173,6 +193,14 @@ def seaweed(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Seaweed]:
 
 # Answers in the store's place; None closes the connection. It may pass the request on itself.
 Fault = Callable[[Request], Response | None]
+
+
+@dataclass
+class Exchange:
+    line: str  # "METHOD TARGET"
+    range: str  # the header, if there is one
+    status: int = 0  # until it is answered
+    size: int = 0  # of the answer's body
 
 
 @dataclass
@@ -191,6 +219,7 @@ class Proxy:
     def __init__(self, store: Seaweed, tls: ssl.SSLContext | None = None):
         self.store = store
         self.requests: list[str] = []
+        self._exchanges: list[Exchange] = []
         self.connections = 0
         self._rules: list[_Rule] = []
         self._lock = threading.Lock()
@@ -210,6 +239,11 @@ class Proxy:
         self.restore()
         self._server.shutdown()
         self._server.server_close()
+
+    def seen(self, pattern: str) -> list[Exchange]:
+        """The requests so far in whose "METHOD TARGET" `pattern` is found."""
+        with self._lock:
+            return [one for one in self._exchanges if re.search(pattern, one.line)]
 
     def inject(self, pattern: str, fault: Fault | Response, times: float = 1) -> None:
         """For the next `times` requests in whose "METHOD TARGET" `pattern` is found."""
@@ -251,12 +285,17 @@ class Proxy:
 
     def answer(self, request: Request) -> Response | None:
         line = f"{request.method} {request.target}"
+        exchange = Exchange(line, request.headers.get("range", ""))
         with self._lock:
             self.requests.append(line)
+            self._exchanges.append(exchange)
             rule = next((r for r in self._rules if r.times and re.search(r.pattern, line)), None)
             if rule:
                 rule.times -= 1
-        return rule.fault(request) if rule else self.store.send(request)
+        response = rule.fault(request) if rule else self.store.send(request)
+        if response:
+            exchange.status, exchange.size = response.status, len(response.body)
+        return response
 
 
 class _Server(ThreadingHTTPServer):

@@ -13,9 +13,17 @@ HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
 PODS = 3
 
+# Of the stores in test/data.
+KEPT_FLAGS = ["--multi-tenant", "--retention", "0"]
+KEPT_MIDNIGHT = 1_796_083_200_000
+
 
 def objects(data: Path, folder: str) -> list[Path]:
     return sorted(data.glob(f"{folder}/*"))
+
+
+def store_files(data: Path) -> list[Path]:
+    return sorted(path for path in [data / "manifest", *data.glob("*/**/*")] if path.is_file())
 
 
 def flip_a_bit(path: Path, at: int) -> None:

@@ -216,8 +216,11 @@ def test_each_pod_keeps_its_share_in_its_cache(cluster, stored):
 
 def test_a_small_query_stays_local(cluster, stored):
     pods = cluster.queriers("--fanout-samples", 1_000_000)
+    read_ahead = [pod.metric(READ) for pod in pods]
     assert ask(pods[0], *QUERY) == stored[1]
-    assert [pod.metric(SHARES) + pod.metric(READ) > 0 for pod in pods] == [True, False, False]
+    read = [pod.metric(READ) for pod in pods]
+    assert read[0] > read_ahead[0] and read[1:] == read_ahead[1:]
+    assert not any(pod.metric(SHARES) for pod in pods)
 
 
 def test_the_shares_of_a_dead_and_a_frozen_peer_are_done_again(cluster, stored):
@@ -253,9 +256,9 @@ def test_a_slow_peer_is_waited_for_even_while_it_drains(proxy, cluster, stored):
 
 
 @pytest.mark.parametrize("ending", ["deadline", "hanging up"])
-def test_a_peer_stops_when_the_query_does(proxy, cluster, ending):
+def test_a_peer_stops_when_the_query_does(proxy, cluster, stored, ending):
     first, _, peer = cluster.queriers("--peer-timeout", "1m", "--s3-timeout", "1m", via={2: proxy})
-    with Hold(proxy, "GET .*/blocks/") as hold:
+    with Hold(proxy, "GET .*/blocks/", float("inf")) as hold:
         if ending == "deadline":
             with pytest.raises(RpcError, match="deadline_exceeded"):
                 ask(first, *QUERY, **{"Connect-Timeout-Ms": "1500"})
@@ -267,9 +270,15 @@ def test_a_peer_stops_when_the_query_does(proxy, cluster, ending):
                 hold.wait()
         wait_for(lambda: not first.metric("fornax_requests_running", kind="query"), "it to end")
         time.sleep(0.3)  # for the news to reach the peer
+        under_way = proxy.seen("/blocks/")
     wait_for(lambda: not peer.metric("fornax_requests_running", kind="peer"), "the peer to stop")
-    assert sum("/blocks/" in line for line in proxy.requests) == 1
+    assert proxy.seen("/blocks/") == under_way
     assert first.metric(SHARES) == first.metric(SHARES, outcome="answered")
+
+    assert ask(first, *QUERY) == stored[1]  # which shows that it had more to read
+    assert {(e.line, e.range) for e in proxy.seen("/blocks/")} > {
+        (e.line, e.range) for e in under_way
+    }
 
 
 @pytest.mark.parametrize(
