@@ -83,6 +83,28 @@ install_node_modules() {
     fi
 }
 
+# install_release COMMIT: that release as fornax-COMMIT, for the tests of upgrading. It is built
+# without optimising, which is sooner done.
+install_release() {
+    local program=fornax-$1 unpacked
+    command -v "$program" >/dev/null && return
+    if ! git cat-file -e "$1^{commit}" 2>/dev/null; then
+        note "there is no git history with $1 to build $program from; what needs it is skipped"
+        return
+    fi
+    note "building $program"
+    unpacked=$(mktemp -d)
+    if git archive "$1" | tar -x -C "$unpacked" &&
+        cmake -G Ninja -S "$unpacked" -B "$unpacked/build" --log-level=WARNING \
+            -DCMAKE_BUILD_TYPE=None >/dev/null &&
+        ninja -C "$unpacked/build" -j "$(nproc)" --quiet fornax; then
+        install -D "$unpacked/build/fornax" ".tools/bin/$program"
+    else
+        note "$program could not be built; what needs it is skipped"
+    fi
+    rm -rf "$unpacked"
+}
+
 install_for_build() {
     local llhttp=libllhttp-dev
     grep -qsx 'VERSION_CODENAME=\(bookworm\|jammy\|noble\)' /etc/os-release && llhttp=node-llhttp
@@ -95,13 +117,14 @@ install_for_build() {
 
 install_for_tests() {
     install_packages python3-pytest python3-pytest-xdist python3-yaml curl jq openssl dpkg-dev \
-        file groff-base chromium chromium-driver python3-selenium
+        file groff-base chromium chromium-driver python3-selenium git
     install_node_modules test/browser
     install_tool go go
     install_tool grpcurl grpcurl
     install_tool seaweedfs weed
     install_tool kubernetes-helm helm
     install_promtool
+    install_release b05d00e
 }
 
 install_for_sdks() {

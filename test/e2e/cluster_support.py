@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from harness import Server, free_port, run, wait_for
+from harness import FORNAX, Server, free_port, run, wait_for
 from s3_support import Proxy, Request, Response, Seaweed
 
 SHARES = "fornax_peer_shares_total"
@@ -66,13 +66,14 @@ class Hold:
 
 
 class Cluster:
-    """`serve` is the fixture. `flags` go to every pod, before its own."""
+    """`serve` is the fixture. `flags` go to every pod, before its own. New pods run `program`."""
 
     def __init__(
         self, serve: Callable[..., Server], s3: Seaweed, *flags: object, bucket: str | None = None
     ):
         self._serve, self._s3, self._flags = serve, s3, flags
         self.bucket = bucket or s3.new_bucket()
+        self.program = FORNAX
 
     def pod(self, role: str, *flags: object, via: Proxy | None = None, grpc: str = "") -> Server:
         env = {
@@ -80,7 +81,8 @@ class Cluster:
             "FORNAX_GRPC": grpc or new_address(),
             **(via or self._s3).env,
         }
-        pod = self._serve("--bucket", self.bucket, "--role", role, *self._flags, *flags, env=env)
+        args = ["--bucket", self.bucket, "--role", role, *self._flags, *flags]
+        pod = self._serve(*args, env=env, program=self.program)
         wait_until_ready(pod)
         return pod
 
@@ -95,6 +97,9 @@ class Cluster:
 
     def keys(self, prefix: str) -> set[str]:
         return {key for key in self._s3.keys(self.bucket) if key.startswith(prefix)}
+
+    def get(self, key: str) -> bytes:
+        return self._s3.get(self.bucket, key)
 
     def verify(self) -> None:
         run("admin", "verify", "--bucket", self.bucket, env=self._s3.env)

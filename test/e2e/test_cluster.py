@@ -14,17 +14,16 @@ import signal
 import socket
 import ssl
 import subprocess
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from chart_support import NAMESPACE, Release
+from cluster_load import Load
 from cluster_support import SHARES, Cluster, Hold, at_once, frozen, wait_until_ready
 from harness import (
     CPU,
-    Client,
     Frame,
     RpcError,
     Sample,
@@ -391,80 +390,6 @@ def test_sigterm_turns_a_pod_unready_then_drains_it(proxy, serve, seaweed):  # n
 # Faults under load
 
 
-class Impatient(Client):
-    def request(self, *args, **options):
-        return super().request(*args, **{**options, "timeout": 1.5})
-
-
-class Load:
-    """Pushes until each profile is acknowledged, and holds every answer against what was."""
-
-    def __init__(self, writers, queriers):
-        self.acknowledged = {}  # when, by the profile's one stack
-        self.answers = [0] * len(queriers)
-        self.failures = 0
-        self._writers = [Impatient(pod.url) for pod in writers]
-        self._numbers = itertools.count()
-        self._ending = threading.Event()
-        self._pool = ThreadPoolExecutor(16)
-        self._tasks = [self._pool.submit(self._push) for _ in range(4)]
-        self._tasks += [self._pool.submit(self._query, *each) for each in enumerate(queriers)]
-
-    @contextlib.contextmanager
-    def may_fail(self):
-        try:
-            yield
-        except (OSError, http.client.HTTPException, RpcError) as error:
-            assert not isinstance(error, RpcError) or error.code == "unavailable", error
-            self.failures += 1
-
-    def _push(self):
-        while not self._ending.is_set():
-            number = next(self._numbers)
-            name = f"p{number}"
-            profile = build_pprof({name: 1}, time_ms=now_ms())
-            deadline = time.monotonic() + 60
-            for tries in itertools.count(number):
-                assert time.monotonic() < deadline, "a push fails for ever"
-                with self.may_fail():
-                    self._writers[tries % 2].push(profile, f"s{number % 3}")
-                    self.acknowledged[name] = time.monotonic()
-                    break
-                time.sleep(0.1)
-
-    def _query(self, place, pod):
-        client = Client(pod.url)
-        while not self._ending.wait(0.25):
-            began = time.monotonic()
-            due = {name for name, when in self.acknowledged.copy().items() if when < began - 1}
-            with self.may_fail():
-                stacks = client.stacks()
-                assert not due - stacks.keys(), "profiles are missing"
-                assert set(stacks.values()) <= {1}, "a profile counts twice"
-                self.answers[place] += 1
-
-    def wait_for_progress(self):
-        pushes, answers = len(self.acknowledged), list(self.answers)
-
-        def went_on():
-            for task in self._tasks:
-                assert not task.done(), task.result()
-            return len(self.acknowledged) > pushes + 4 and all(
-                map(int.__gt__, self.answers, answers)
-            )
-
-        wait_for(went_on, "pushes and queries to succeed")
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self._ending.set()
-        for task in self._tasks:
-            task.result()
-        self._pool.shutdown()
-
-
 def start_again(pod):
     """As a node would: a pod exits if S3 is too slow for its first requests."""
     for _ in range(5):
@@ -506,7 +431,7 @@ def test_no_fault_loses_or_doubles_a_profile(proxy, serve, seaweed):  # noqa: F8
     assert load.failures and sum(pod.metric(SHARES, outcome="answered") for pod in queriers)
 
     def is_whole(pod):
-        with load.may_fail():
+        with load.may_fail(pod):
             assert pod.stacks() == dict.fromkeys(load.acknowledged, 1)
             return True
 

@@ -35,10 +35,11 @@ def need_shared(name: str) -> Path:
     return SHARED / name
 
 
-def need(tool: str) -> str:
+def need(tool: str, hint: str = "") -> str:
     """The path of a program, from PATH or from what ./dev put in .tools."""
     search = os.pathsep.join([os.environ.get("PATH", ""), str(ROOT / ".tools/bin")])
-    return shutil.which(tool, path=search) or missing(f"{tool} is not installed")
+    reason = f"{tool} is not installed" + (hint and f": {hint}")
+    return shutil.which(tool, path=search) or missing(reason)
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:

@@ -55,7 +55,7 @@ class Server(Client):
         self.data = directory / "data"
         self.args = [str(arg) for arg in args]
         self.env = {"FORNAX_HTTP": "127.0.0.1:0", "FORNAX_GRPC": "127.0.0.1:0", **(env or {})}
-        self._command = [*prefix, str(program), "serve"]
+        self.program, self._prefix = program, prefix
         self.http = self.grpc = ""
         self._log = directory / "server.log"
         self._process: subprocess.Popen[bytes] | None = None
@@ -79,7 +79,7 @@ class Server(Client):
         assert not self._process, "the server is running already"
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [*self._command, *self.args],
+                [*self._prefix, str(self.program), "serve", *self.args],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
