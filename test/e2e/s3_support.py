@@ -200,7 +200,6 @@ class Exchange:
     line: str  # "METHOD TARGET"
     range: str  # the header, if there is one
     status: int = 0  # until it is answered
-    size: int = 0  # of the answer's body
 
 
 @dataclass
@@ -294,7 +293,7 @@ class Proxy:
                 rule.times -= 1
         response = rule.fault(request) if rule else self.store.send(request)
         if response:
-            exchange.status, exchange.size = response.status, len(response.body)
+            exchange.status = response.status
         return response
 
 
