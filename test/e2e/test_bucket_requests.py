@@ -130,6 +130,7 @@ GRAPHS = {
     "the fleet": (2, "SelectMergeStacktraces", selecting()),
     "series by service": (1, "SelectSeries", selecting(step=3600, groupBy=["service_name"])),
     "series of a function": (2, "SelectSeries", selecting(step=3600, function="f1")),
+    "functions by service": (2, "SelectFunctions", selecting(groupBy=["service_name"])),
     "pprof": (2, "SelectMergeProfile", selecting()),
     "a span": (2, "SelectMergeSpanProfile", selecting(spanSelector=[SPAN])),
     "a view": (2, "SelectMergeStacktraces", selecting(view={"invert": True, "hide": "f1"})),
@@ -257,6 +258,19 @@ def test_sealing_and_merging_take_the_same_requests_however_many_services(serve,
     assert (writing["log writes"], writing["block reads"], writing["block writes"]) == (4, 0, 3)
     assert merging["block writes"] == 2  # the last log's, and the day's
     assert merging["log reads"] <= 2 and merging["block reads"] <= 3 * 4
+
+
+def test_finding_retries_takes_the_same_requests_however_many_services(seaweed, watched):  # noqa: F811
+    def reads(services):
+        bucket = seaweed.new_bucket()
+        writer, writing = watched(bucket, "writer")
+        push_fleet(writer, services, [NOON])
+        push_fleet(writer.restart(), services, [NOON, NOON + 60_000])
+        querying = block_reads(*watched(bucket, "querier"), "SelectMergeStacktraces", selecting())
+        writer.stop()
+        return querying, len(writing.seen(BLOCK_READS))
+
+    assert reads(FEW) == reads(MANY)
 
 
 def test_the_merges_of_many_tenants_are_committed_together(cluster, watched):
