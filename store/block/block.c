@@ -5,8 +5,8 @@
 /* The `kind` of a cache key: a section, or this. */
 enum { CACHED_FOOTER = SECTION_COUNT };
 
-/* Up to this size, fetching all of a block's series with its footer costs less than a request. */
-enum { SMALL_INDEX = 1 << 20 };
+/* Up to these sizes, fetching more than the footer costs less than another request. */
+enum { SMALL_BLOCK = 128 * 1024, SMALL_INDEX = 1 << 20, SMALL_BLOCKS_IN_CACHE = 1024 };
 
 bool block_blame(const struct block *block, struct status *st) {
     return fetch_blame(block->fetcher, &(struct piece){.id = block->meta->id}, st);
@@ -16,21 +16,23 @@ static bool is_remote(const struct block *block) {
     return bucket_is_shared(block->fetcher.bucket);
 }
 
-static struct piece tail_of(const struct block *block) {
+struct extent block_tail(const struct block *block) {
     const struct block_meta *meta = block->meta;
-    bool with_series =
-        is_remote(block) && !block_is_format_1(meta) && meta->index_size <= SMALL_INDEX;
-    int64_t size = with_series ? meta->index_size : meta->footer_size;
-    return (struct piece){.id = meta->id, .unchecked = true, .extent = {meta->size - size, size}};
+    int64_t size = meta->footer_size;
+    if (is_remote(block) && meta->size <= SMALL_BLOCK &&
+        (size_t)meta->size <= cache_capacity(block->fetcher.cache) / SMALL_BLOCKS_IN_CACHE)
+        size = meta->size;
+    else if (is_remote(block) && !block_is_format_1(meta) && meta->index_size <= SMALL_INDEX)
+        size = meta->index_size;
+    return (struct extent){.offset = meta->size - size, .size = size};
 }
 
-/* The section itself, or the tail that has it. */
-static struct piece holder_of(const struct block *block, enum section section) {
-    const struct extent *extent = &block->part.sections[section];
-    struct piece tail = tail_of(block);
-    return extent_is_within(extent, tail.extent.offset, tail.extent.size)
-               ? tail
-               : block_piece(block, extent);
+static struct piece footer_of(const struct block *block) {
+    int64_t size = block->meta->footer_size;
+    struct piece footer =
+        block_piece(block, &(struct extent){.offset = block->meta->size - size, .size = size});
+    footer.unchecked = true;
+    return footer;
 }
 
 static bool lies_within(const struct block *block, const struct piece *piece) {
@@ -50,18 +52,11 @@ static bool fetch(const struct block *block, struct piece *piece, struct status 
 
 static bool read_section(const struct block *block, enum section section, struct buf *out,
                          struct status *st) {
-    struct piece wanted = block_piece(block, &block->part.sections[section]);
-    struct piece holder = holder_of(block, section);
-    bool ok = fetch(block, &holder, st);
-    if (ok)
-        wanted.bytes = holder.bytes + (wanted.extent.offset - holder.extent.offset);
-    if (ok && holder.unchecked && !fetch_check(block->fetcher, &wanted, wanted.bytes, st)) {
-        fetch_forget(block->fetcher, &holder);
-        ok = false;
-    }
-    if (ok && !frame_expand(piece_view(&wanted), out, st))
+    struct piece piece = block_piece(block, &block->part.sections[section]);
+    bool ok = fetch(block, &piece, st);
+    if (ok && !frame_expand(piece_view(&piece), out, st))
         ok = block_blame(block, st);
-    cache_unpin(holder.pin);
+    cache_unpin(piece.pin);
     return ok;
 }
 
@@ -92,16 +87,15 @@ static void destroy_symbols(void *db) {
 static bool load_footer(const struct block *block, struct cache_value *out, struct status *st) {
     struct block_footer *footer = mem_new(struct block_footer, st);
     *out = (struct cache_value){.object = footer, .destroy = destroy_footer};
-    struct piece tail = tail_of(block);
-    if (!footer || !fetch(block, &tail, st))
-        return false;
-    size_t size = (size_t)block->meta->footer_size;
-    buf_add(&footer->bytes, tail.bytes + tail.extent.size - size, size);
-    cache_unpin(tail.pin);
-    if (!buf_ok(&footer->bytes, st))
+    struct piece piece = footer_of(block);
+    bool fetched = footer && fetch(block, &piece, st);
+    if (fetched)
+        buf_str(&footer->bytes, piece_view(&piece));
+    cache_unpin(piece.pin);
+    if (!fetched || !buf_ok(&footer->bytes, st))
         return false;
     if (!block_footer_decode(footer, st)) {
-        fetch_forget(block->fetcher, &tail);
+        fetch_forget(block->fetcher, &piece);
         return block_blame(block, st);
     }
     out->size = footer->bytes.cap + vec_size(&footer->parts) + vec_size(&footer->sources);
@@ -230,12 +224,12 @@ bool block_want_extent(const struct block *block, const struct extent *extent, s
 }
 
 bool block_want_footer(const struct block *block, struct pieces *out, struct status *st) {
-    return want(block, CACHED_FOOTER, tail_of(block), out, st);
+    return want(block, CACHED_FOOTER, footer_of(block), out, st);
 }
 
 bool block_want_section(const struct block *block, enum section section, struct pieces *out,
                         struct status *st) {
-    return want(block, section, holder_of(block, section), out, st);
+    return want(block, section, block_piece(block, &block->part.sections[section]), out, st);
 }
 
 static const void *get(const struct block *block, unsigned kind, struct cache_pin **pin,

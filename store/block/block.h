@@ -27,12 +27,16 @@ const struct symdb *block_symbols(const struct block *block, struct cache_pin **
 /* For who reads a partition only once, so that it does not push out what queries have cached. */
 void block_forget_sections(const struct block *block);
 
+/* The end of the block that is fetched with its footer. On an object store that is all of a small
+ * block, or else the series too, if those are few. */
+struct extent block_tail(const struct block *block);
+
 static inline struct piece block_piece(const struct block *block, const struct extent *extent) {
-    return (struct piece){.id = block->meta->id, .extent = *extent};
+    return piece_within(&block->meta->id, *extent, block_tail(block));
 }
 
 /* For reading ahead: each appends the piece that reading that table would fetch, unless the cache
- * has the table. On an object store, the footer's piece has all series too, if those are few. */
+ * has the table. */
 bool block_want_footer(const struct block *block, struct pieces *out, struct status *st);
 bool block_want_section(const struct block *block, enum section section, struct pieces *out,
                         struct status *st);

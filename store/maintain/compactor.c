@@ -135,9 +135,10 @@ static bool plan_round(const struct compactor *compactor, bool whole, struct rou
         if (!is_known_damaged(compactor, &candidates->at[i].id))
             candidates->at[count++] = candidates->at[i];
     candidates->len = count;
-    struct schedule_rules rules = {compactor->options.block_size, compactor->options.settle_time,
-                                   .all_settled = whole,
-                                   .renews = whole || catalog_is_shared(compactor->catalog)};
+    bool is_shared = catalog_is_shared(compactor->catalog);
+    struct schedule_rules rules = {
+        compactor->options.block_size, compactor->options.settle_time, .all_settled = whole,
+        .writers = is_shared ? out->manifest.logs.len : 1, .renews = whole || is_shared};
     return schedule_make(candidates, &rules, &out->schedule, st);
 }
 

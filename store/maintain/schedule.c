@@ -1,6 +1,6 @@
 #include "store/maintain/schedule.h"
 
-enum { FEWEST_UNSETTLED = 4, MOST_INPUTS = 64, SMALL_BLOCK = 256 * 1024 };
+enum { FEWEST_UNSETTLED = 4, MOST_WRITERS = 16, MOST_INPUTS = 64, SMALL_BLOCK = 256 * 1024 };
 
 static bool share_a_day(const struct block_meta *a, const struct block_meta *b) {
     return str_equal(a->tenant, b->tenant) && day_of(a->times.min) == day_of(b->times.min);
@@ -8,8 +8,9 @@ static bool share_a_day(const struct block_meta *a, const struct block_meta *b) 
 
 static bool is_worth_merging(const struct schedule_rules *rules, bool settled, size_t count,
                              int64_t size, int64_t largest) {
+    size_t writers = rules->writers < MOST_WRITERS ? rules->writers : MOST_WRITERS;
     if (!settled)
-        return count >= FEWEST_UNSETTLED && largest <= size / 2;
+        return count >= FEWEST_UNSETTLED && count >= 2 * writers && largest <= size / 2;
     return count >= 2 &&
            (rules->all_settled || largest <= SMALL_BLOCK || size - largest >= largest / 8);
 }

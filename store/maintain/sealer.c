@@ -82,36 +82,43 @@ static int64_t next_day(const struct rewrite_source *sources, size_t count, int6
     return next;
 }
 
+struct sealing {
+    struct bucket *bucket;
+    const struct new_rows *rows;
+    struct read_through through;
+    struct block_metas *blocks;
+};
+
 /* Of the sources from `first` up to `end`, which are of one tenant. */
-static bool write_block(struct bucket *bucket, const struct new_rows *rows, size_t first,
-                        size_t end, int64_t day, struct block_metas *out, struct status *st) {
+static bool write_block(struct sealing *s, size_t first, size_t end, int64_t day,
+                        struct status *st) {
+    const struct rewrite_source *sources = s->rows->sources.at;
     struct block_writer writer;
-    block_writer_init(&writer, bucket, rows->sources.at[first].partition->tenant, clock_unix());
-    struct slices slices = {.at = rows->slices.at, .len = end};
-    struct read_through through = {&slices, .needs = NEED_SAMPLES | NEED_SYMBOLS};
-    bool ok = vec_push(&writer.footer.sources, rows->log, st);
+    block_writer_init(&writer, s->bucket, sources[first].partition->tenant, clock_unix());
+    bool ok = vec_push(&writer.footer.sources, s->rows->log, st);
     for (size_t i = first; ok && i < end; i++)
-        ok = read_through_reach(&through, i, i + 1, st) &&
-             rewrite_part(&writer, &(struct rewrite){&rows->sources.at[i], 1, .day = day}, st);
-    read_through_release(&through);
+        ok = read_through_reach(&s->through, i, i + 1, st) &&
+             rewrite_part(&writer, &(struct rewrite){&sources[i], 1, .day = day}, st);
     if (ok)
-        ok = block_writer_finish(&writer, out, st);
+        ok = block_writer_finish(&writer, s->blocks, st);
     block_writer_release(&writer);
     return ok;
 }
 
 static bool write_blocks(struct bucket *bucket, const struct new_rows *rows,
                          struct block_metas *out, struct status *st) {
-    for (size_t first = 0, end = 0; first < rows->sources.len; first = end) {
+    struct sealing s = {bucket, rows, {&rows->slices, .needs = NEED_SAMPLES | NEED_SYMBOLS}, out};
+    bool ok = true;
+    for (size_t first = 0, end = 0; ok && first < rows->sources.len; first = end) {
         const struct rewrite_source *sources = &rows->sources.at[first];
         while (end < rows->sources.len &&
                str_equal(sources->partition->tenant, rows->sources.at[end].partition->tenant))
             end++;
-        for (int64_t day = -1; (day = next_day(sources, end - first, day)) >= 0;)
-            if (!write_block(bucket, rows, first, end, day, out, st))
-                return false;
+        for (int64_t day = -1; ok && (day = next_day(sources, end - first, day)) >= 0;)
+            ok = write_block(&s, first, end, day, st);
     }
-    return true;
+    read_through_release(&s.through);
+    return ok;
 }
 
 /* The blocks that have been written, and for which rows. If a commit loses only because another
@@ -119,7 +126,8 @@ static bool write_blocks(struct bucket *bucket, const struct new_rows *rows,
 struct draft {
     struct change change;
     struct hash128 digest;
-    bool written; /* whole; otherwise `change` may hold some of them */
+    bool written;       /* whole; otherwise `change` may hold some of them */
+    int64_t generation; /* of the latest try */
 };
 
 static void discard(struct catalog *catalog, struct draft *draft) {
@@ -154,6 +162,7 @@ static bool try_to_seal(struct catalog *catalog, struct head *head, struct draft
     const struct manifest *manifest = &snapshot->generation->manifest;
     struct head_choice choice = {snapshot, head, .visible = head->visible};
     struct new_rows rows = {.log = head->id};
+    draft->generation = manifest->generation;
     bool ok =
         !manifest_has_log(manifest, &head->id) ||
         (find_new_rows(choice, &rows, st) && commit_rows(catalog, manifest, &rows, draft, st));
@@ -162,18 +171,27 @@ static bool try_to_seal(struct catalog *catalog, struct head *head, struct draft
     return ok;
 }
 
-static bool is_worth_another_try(struct catalog *catalog, const struct status *failure) {
-    struct status ignored;
-    if (failure->code == STATUS_STALE)
-        return catalog_reload(catalog, &ignored);
-    return failure->code == STATUS_ABORTED;
+/* What is gone is lost, unless a newer manifest has replaced it. */
+static bool is_worth_another_try(struct catalog *catalog, const struct draft *draft,
+                                 struct status *failure) {
+    if (failure->code != STATUS_STALE)
+        return failure->code == STATUS_ABORTED;
+    if (!catalog_reload(catalog, failure))
+        return false;
+    struct generation *newest = catalog_acquire(catalog);
+    bool has_changed = newest->manifest.generation != draft->generation;
+    generation_release(newest);
+    if (!has_changed)
+        failure->code = STATUS_DATA_LOSS;
+    return has_changed;
 }
 
 static bool seal(struct catalog *catalog, struct head *head, struct status *st) {
     int64_t began = clock_steady();
     struct draft draft = {.change = {.remove_log = &head->id}};
     bool ok = try_to_seal(catalog, head, &draft, st);
-    for (int tries = 1; !ok && tries < MOST_TRIES && is_worth_another_try(catalog, st); tries++)
+    for (int tries = 1; !ok && tries < MOST_TRIES && is_worth_another_try(catalog, &draft, st);
+         tries++)
         ok = try_to_seal(catalog, head, &draft, st);
     discard(catalog, &draft);
     vec_release(&draft.change.add);

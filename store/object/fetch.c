@@ -17,9 +17,16 @@ static struct key object_of(const struct piece *piece) {
 /* The size is part of the key, so that a piece is never taken for a longer one. It also sets these
  * keys apart from those of decoded things, whose kinds are small. */
 static struct cache_key key_of(const struct piece *piece) {
-    uint64_t place = (uint64_t)piece->group << 32 | (uint64_t)piece->extent.offset;
-    return (struct cache_key){
-        piece->id, place, numtab_pair((uint32_t)piece->extent.size, UINT8_MAX - piece->unchecked)};
+    struct extent run = piece_run(piece);
+    return (struct cache_key){piece->id, (uint64_t)piece->group << 32 | (uint64_t)run.offset,
+                              numtab_pair((uint32_t)run.size, piece->holder.size != 0)};
+}
+
+struct piece piece_within(const struct hash128 *id, struct extent extent, struct extent holder) {
+    struct piece piece = {.id = *id, .extent = extent};
+    if (extent_is_within(&extent, holder.offset, holder.size))
+        piece.holder = holder;
+    return piece;
 }
 
 uint64_t piece_hash(const struct piece *piece) {
@@ -34,9 +41,10 @@ bool fetch_blame(struct fetcher fetcher, const struct piece *piece, struct statu
     return false;
 }
 
-bool fetch_check(struct fetcher fetcher, const struct piece *piece, const char *bytes,
-                 struct status *st) {
-    if (hash_checksum(str_bytes(bytes, (size_t)piece->extent.size)) == piece->extent.checksum)
+static bool check(struct fetcher fetcher, const struct piece *piece, const char *bytes,
+                  struct status *st) {
+    if (piece->unchecked ||
+        hash_checksum(str_bytes(bytes, (size_t)piece->extent.size)) == piece->extent.checksum)
         return true;
     status_set(st, STATUS_DATA_LOSS, "a checksum does not match at byte %lld",
                (long long)piece->extent.offset);
@@ -56,20 +64,20 @@ void pieces_unpin(struct piece *pieces, size_t count) {
 }
 
 static char *make_room(const struct piece *piece, struct status *st) {
-    char *room = mem_array_raw((size_t)piece->extent.size + BITPACK_PADDING, 1, st);
+    char *room = mem_array_raw((size_t)piece_run(piece).size + BITPACK_PADDING, 1, st);
     if (room)
-        memset(room + piece->extent.size, 0, BITPACK_PADDING);
+        memset(room + piece_run(piece).size, 0, BITPACK_PADDING);
     return room;
 }
 
 /* Takes the bytes over. A disk is as quick as decoding, so only a shared bucket's are precious. */
 static bool adopt(struct fetcher fetcher, struct piece *piece, char *bytes, struct status *st) {
-    if (!piece->unchecked && !fetch_check(fetcher, piece, bytes, st)) {
+    if (!piece->holder.size && !check(fetcher, piece, bytes, st)) {
         mem_free(bytes);
         return false;
     }
     struct cache_key key = key_of(piece);
-    struct cache_value value = {bytes, (size_t)piece->extent.size + BITPACK_PADDING, mem_free,
+    struct cache_value value = {bytes, (size_t)piece_run(piece).size + BITPACK_PADDING, mem_free,
                                 .is_stored = bucket_is_shared(fetcher.bucket)};
     piece->bytes = cache_put(fetcher.cache, &key, value, &piece->pin, st);
     return piece->bytes != NULL;
@@ -100,8 +108,8 @@ static int compare_pieces(const void *left, const void *right) {
     int order = compare_objects(a, b);
     if (order)
         return order;
-    return a->extent.offset != b->extent.offset ? COMPARE(a->extent.offset, b->extent.offset)
-                                                : COMPARE(key_of(a).kind, key_of(b).kind);
+    order = COMPARE(piece_run(a).offset, piece_run(b).offset);
+    return order ? order : COMPARE(key_of(a).kind, key_of(b).kind);
 }
 
 static bool is_repeat(const struct plan *plan, size_t i) {
@@ -127,8 +135,8 @@ static bool make_plan(struct plan *plan, struct status *st) {
         if ((!i || compare_objects(plan->missing.at[i - 1], piece)) &&
             !begin_object(plan, piece, st))
             return false;
-        struct bucket_range range = {(uint64_t)piece->extent.offset, (size_t)piece->extent.size,
-                                     make_room(piece, st)};
+        struct extent run = piece_run(piece);
+        struct bucket_range range = {(uint64_t)run.offset, (size_t)run.size, make_room(piece, st)};
         if (!range.into)
             return false;
         plan->ranges.at[plan->ranges.len++] = range;
@@ -173,6 +181,15 @@ static bool read_missing(struct fetcher fetcher, struct plan *plan, struct statu
     return false;
 }
 
+/* A holder has no checksum, so what is taken from it is checked each time. */
+static bool find_in_holder(struct fetcher fetcher, struct piece *piece, struct status *st) {
+    piece->bytes += piece->extent.offset - piece->holder.offset;
+    if (check(fetcher, piece, piece->bytes, st))
+        return true;
+    fetch_forget(fetcher, piece);
+    return false;
+}
+
 bool fetch_pieces(struct fetcher fetcher, struct piece *pieces, size_t count, bool keep,
                   struct status *st) {
     struct plan plan = {0};
@@ -184,6 +201,8 @@ bool fetch_pieces(struct fetcher fetcher, struct piece *pieces, size_t count, bo
     }
     if (ok && plan.missing.len)
         ok = read_missing(fetcher, &plan, st);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = !pieces[i].holder.size || find_in_holder(fetcher, &pieces[i], st);
     for (size_t i = 0; !keep && i < plan.missing.len; i++)
         if (plan.missing.at[i]->was_read)
             fetch_forget(fetcher, plan.missing.at[i]);

@@ -16,8 +16,10 @@ struct fetcher { /* both are borrowed */
 struct piece {
     struct hash128 id; /* of the block or the log */
     uint32_t group;    /* which object of the log; 0 for a block */
-    bool unchecked;    /* it has no checksum, so its user checks the parts that it uses */
+    bool unchecked;    /* it has no checksum, as its bytes hold their own */
     struct extent extent;
+    struct extent
+        holder; /* unless its size is 0, a run around it that is fetched and cached whole */
 
     /* Set by fetching. */
     bool was_read;     /* the cache lacked it */
@@ -33,7 +35,14 @@ static inline struct str piece_view(const struct piece *piece) {
     return str_bytes(piece->bytes, (size_t)piece->extent.size);
 }
 
-uint64_t piece_hash(const struct piece *piece); /* of which bytes it is */
+/* What fetching it reads, and a hash that tells that from other pieces'. */
+static inline struct extent piece_run(const struct piece *piece) {
+    return piece->holder.size ? piece->holder : piece->extent;
+}
+uint64_t piece_hash(const struct piece *piece);
+
+/* A piece that is held by `holder` if it lies within that. */
+struct piece piece_within(const struct hash128 *id, struct extent extent, struct extent holder);
 
 /* Reads all that the cache lacks in one go, in as few requests as may be. Without `keep`, those
  * leave the cache again when they are unpinned. A damaged piece does not stop the others. Unpin
@@ -49,8 +58,4 @@ void fetch_forget(struct fetcher fetcher, const struct piece *piece);
 
 /* Names the piece's object in a failure that arose from its content. Returns false. */
 bool fetch_blame(struct fetcher fetcher, const struct piece *piece, struct status *st);
-
-/* Whether the piece's bytes, which start at `bytes`, match its checksum. */
-bool fetch_check(struct fetcher fetcher, const struct piece *piece, const char *bytes,
-                 struct status *st);
 #endif

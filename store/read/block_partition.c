@@ -100,8 +100,8 @@ static bool visit(const struct partition *partition, const struct column *column
     const struct block_rows *rows = block_rows(block, &pin, st);
     if (!rows)
         return false;
-    struct page_table pages = {block->fetcher, block->meta->id, rows->pages.at, NULL,
-                               rows->pages.len};
+    struct page_table pages = {block->fetcher, block->meta->id, rows->pages.at,
+                               NULL,           rows->pages.len, block_tail(block)};
     bool ok = page_scan(&pages, columns, count, visitor, st);
     cache_unpin(pin);
     return ok;

@@ -42,8 +42,8 @@ static bool pick_series(const struct head_partition *p, const struct selection *
     return out->rows.len == first || picked_add_series(out, &part->series, id, first, st);
 }
 
-static bool pick(const struct partition *partition, const struct selection *selection,
-                 enum pick_detail detail, struct picked *out, struct status *st) {
+static bool pick_all(const struct partition *partition, const struct selection *selection,
+                     enum pick_detail detail, struct picked *out, struct status *st) {
     const struct head_partition *p = (const struct head_partition *)partition;
     struct ids matched = {0};
     pthread_rwlock_rdlock(&p->part->lock);
@@ -52,7 +52,14 @@ static bool pick(const struct partition *partition, const struct selection *sele
         ok = pick_series(p, selection, detail, matched.at[i], out, st);
     pthread_rwlock_unlock(&p->part->lock);
     vec_release(&matched);
-    return ok && retries_drop(p->choice.snapshot, p->choice.earlier, partition, out, st);
+    return ok;
+}
+
+static bool pick(const struct partition *partition, const struct selection *selection,
+                 enum pick_detail detail, struct picked *out, struct status *st) {
+    struct head_choice choice = ((const struct head_partition *)partition)->choice;
+    return pick_all(partition, selection, detail, out, st) &&
+           retries_drop(choice.snapshot, choice.earlier, partition, out, st);
 }
 
 /* A head in memory. */
@@ -115,8 +122,9 @@ static bool symbols_in_memory(const struct slice *slice, struct symdb_ref *out, 
 static bool want_rivals(const struct partition *partition, const struct wanting *wanting,
                         struct pieces *out, struct status *st) {
     const struct head_partition *p = (const struct head_partition *)partition;
-    return wanting->stage == STAGE_SAMPLES || wanting->needs == NEED_SERIES ||
-           retries_want(p->choice.snapshot, partition, p->times, wanting, out, st);
+    struct retry_search search = {p->choice.snapshot, partition, p->times, pick_all};
+    return !(wanting->needs & (NEED_POINTS | NEED_SUM | NEED_GROUP_SUMS)) ||
+           retries_want(&search, wanting, out, st);
 }
 
 /* An indexed copy. */
@@ -134,7 +142,8 @@ static bool visit_pages(const struct partition *partition, const struct column *
         memcpy(groups, p->part->page_groups.at, pages * sizeof *groups);
     }
     pthread_rwlock_unlock(&p->part->lock);
-    struct page_table table = {partition->fetcher, p->choice.head->id, extents, groups, pages};
+    struct page_table table = {partition->fetcher, p->choice.head->id, extents, groups,
+                               .count = pages};
     bool ok = groups && page_scan(&table, columns, count, visitor, st);
     mem_free(extents);
     mem_free(groups);
@@ -159,9 +168,11 @@ static bool want_pieces(const struct partition *partition, const struct wanting 
                         struct pieces *out, struct status *st) {
     enum { READS_SAMPLES = NEED_SAMPLES | NEED_SPANS | NEED_SUM | NEED_GROUP_SUMS };
     const struct head_partition *p = (const struct head_partition *)partition;
-    if (wanting->stage != STAGE_SAMPLES)
-        return want_rivals(partition, wanting, out, st);
-    if (!(wanting->needs & READS_SAMPLES) && !selection_names_spans(wanting->selection))
+    if (!want_rivals(partition, wanting, out, st))
+        return false;
+    bool reads_samples =
+        (wanting->needs & READS_SAMPLES) || selection_names_spans(wanting->selection);
+    if (wanting->stage != STAGE_SAMPLES || !reads_samples)
         return true;
     const struct head *head = p->choice.head;
     struct ids matched = {0};

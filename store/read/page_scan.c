@@ -20,10 +20,10 @@ static bool scan_batch(void *arg, size_t batch, unsigned lane, struct status *st
     size_t count = 0;
     for (uint32_t i = first; i < end; i++) {
         uint32_t page = s->columns[s->order[i]].page;
-        if (i == first || page != s->columns[s->order[i - 1]].page)
-            pages[count++] = (struct piece){.id = table->id,
-                                            .group = table->groups ? table->groups[page] : 0,
-                                            .extent = table->extents[page]};
+        if (i > first && page == s->columns[s->order[i - 1]].page)
+            continue;
+        pages[count] = piece_within(&table->id, table->extents[page], table->holder);
+        pages[count++].group = table->groups ? table->groups[page] : 0;
     }
     bool ok = fetch_pieces(table->fetcher, pages, count, !s->visitor->once, st);
     for (uint32_t i = first, page = 0; ok && i < end; i++) {

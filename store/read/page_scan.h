@@ -10,6 +10,7 @@ struct page_table { /* everything is borrowed */
     const struct extent *extents;
     const uint32_t *groups; /* the object of each page of a log; NULL for a block */
     size_t count;
+    struct extent holder; /* of those pages of a block that lie within it */
 };
 
 /* As partition_visit. */

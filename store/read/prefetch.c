@@ -66,8 +66,8 @@ static bool note_piece(struct window *w, const struct piece *piece, bool *repeat
                        struct status *st) {
     size_t known = w->seen.len;
     uint32_t id;
-    bool ok = w->stage == STAGE_SAMPLES || numtab_intern(&w->seen, piece_hash(piece), &id, st);
-    *repeated = w->stage != STAGE_SAMPLES && w->seen.len == known;
+    bool ok = numtab_intern(&w->seen, piece_hash(piece), &id, st);
+    *repeated = w->seen.len == known;
     return ok;
 }
 
@@ -82,12 +82,12 @@ static bool take_wanted(struct window *w, size_t index, const struct pieces *wan
             return false;
         if (repeated)
             continue;
-        if (piece->extent.size > w->room) {
+        if (piece_run(piece).size > w->room) {
             w->count = index ? index : 1;
             w->held->len = index ? before : w->held->len;
             return true;
         }
-        w->room -= piece->extent.size;
+        w->room -= piece_run(piece).size;
         if (!vec_push(w->held, *piece, st))
             return false;
     }
@@ -164,7 +164,7 @@ bool prefetch_footers(const struct catalog *catalog, struct block_list blocks, s
         if (*covered && hash128_equal(&block.meta->id, &blocks.at[*covered - 1]->id))
             continue;
         ok = block_want_footer(&block, &held, st);
-        room -= held.len > before ? held.at[before].extent.size : 0;
+        room -= held.len > before ? piece_run(&held.at[before]).size : 0;
     }
     if (ok)
         ok = fetch_pieces(fetcher, held.at, held.len, true, st) || is_forgivable(st);
@@ -199,7 +199,7 @@ void read_through_release(struct read_through *through) {
 }
 
 bool read_through_reach(struct read_through *through, size_t first, size_t end, struct status *st) {
-    if (end <= through->end)
+    if (first >= through->first && end <= through->end)
         return true;
     read_through_release(through);
     struct scan scan = {.selection = &select_everything, .cancel = through->cancel};
@@ -208,6 +208,7 @@ bool read_through_reach(struct read_through *through, size_t first, size_t end, 
     size_t covered;
     through->fetcher = partition_of(request.slices[0])->fetcher;
     bool ok = fetch_window(&request, &covered, &through->held, st);
+    through->first = first;
     through->end = first + covered;
     return ok;
 }

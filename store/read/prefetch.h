@@ -27,7 +27,7 @@ struct read_through {
     const struct cancel *cancel;
     unsigned needs;
 
-    size_t end; /* of those that have been fetched */
+    size_t first, end; /* of those that have been fetched */
     struct fetcher fetcher;
     struct pieces held;
 };

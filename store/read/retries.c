@@ -23,6 +23,7 @@ struct search {
     const struct block_rows *rows;
     const struct hash128 *ids;
     struct cache_pin *rows_pin, *ids_pin;
+    bool only_times; /* it reads no ids, and finds a row by its series and time alone */
 };
 
 static bool find_row(struct search *s, uint32_t series, int64_t time, const struct hash128 *id,
@@ -33,7 +34,8 @@ static bool find_row(struct search *s, uint32_t series, int64_t time, const stru
         return false;
     uint32_t at, end;
     block_rows_in_range(s->rows, series, (struct time_range){time, time}, &at, &end);
-    if (at == end)
+    *found |= s->only_times && at < end;
+    if (at == end || s->only_times)
         return true;
     if (!s->ids)
         s->ids = block_ids(s->block, &s->ids_pin, st);
@@ -44,11 +46,10 @@ static bool find_row(struct search *s, uint32_t series, int64_t time, const stru
     return true;
 }
 
-static bool find_in_block(const struct block *block, const struct picked *picked, bool *found,
+static bool find_in_block(struct search search, const struct picked *picked, bool *found,
                           struct status *st) {
-    struct search search = {.block = block};
     struct cache_pin *pin;
-    const struct block_series *stored = block_series(block, &pin, st);
+    const struct block_series *stored = block_series(search.block, &pin, st);
     bool ok = stored != NULL;
     for (size_t s = 0; ok && s < picked->series.len; s++) {
         const struct picked_series *series = &picked->series.at[s];
@@ -74,15 +75,38 @@ static bool list_rivals(const struct generation *generation, const struct partit
     return tenant_partitions(generation, partition->tenant, &service.selection, times, out, st);
 }
 
-bool retries_want(const struct catalog_snapshot *snapshot, const struct partition *partition,
-                  struct time_range times, const struct wanting *wanting, struct pieces *out,
-                  struct status *st) {
+static bool want_ids(const struct block *block, const struct picked *picked, struct pieces *out,
+                     struct status *st) {
+    size_t before = out->len;
+    if (!block_want_section(block, SECTION_IDS, out, st))
+        return false;
+    if (out->len == before)
+        return true;
+    bool *found = mem_array(picked->rows.len, sizeof *found, st);
+    bool ok = found && find_in_block((struct search){block, .only_times = true}, picked, found, st);
+    if (ok && !memchr(found, true, picked->rows.len))
+        out->len = before;
+    mem_free(found);
+    return ok;
+}
+
+bool retries_want(const struct retry_search *search, const struct wanting *wanting,
+                  struct pieces *out, struct status *st) {
     struct selection selection = {.selector = wanting->selection->selector};
     struct wanting rows = {wanting->stage, &selection, NEED_POINTS};
     struct slices others = {0};
-    bool ok = list_rivals(snapshot->generation, partition, times, &others, st);
-    for (size_t i = 0; ok && i < others.len; i++)
-        ok = partition_of(others.at[i])->ops->want(partition_of(others.at[i]), &rows, out, st);
+    struct picked picked = {0};
+    bool ok =
+        list_rivals(search->snapshot->generation, search->partition, search->times, &others, st);
+    bool of_ids = wanting->stage == STAGE_SAMPLES;
+    if (ok && of_ids && others.len)
+        ok = search->pick_all(search->partition, wanting->selection, PICK_ROWS, &picked, st);
+    for (size_t i = 0; ok && i < others.len; i++) {
+        const struct partition *rival = partition_of(others.at[i]);
+        ok = of_ids ? want_ids(block_of_slice(others.at[i]), &picked, out, st)
+                    : rival->ops->want(rival, &rows, out, st);
+    }
+    picked_release(&picked);
     slices_release(&others);
     return ok;
 }
@@ -93,7 +117,8 @@ static bool find_in_blocks(const struct generation *generation, const struct par
     struct slices others = {0};
     bool ok = list_rivals(generation, partition, times, &others, st);
     for (size_t i = 0; ok && i < others.len; i++)
-        ok = find_in_block(block_of_slice(others.at[i]), picked, found, st);
+        ok = find_in_block((struct search){.block = block_of_slice(others.at[i])}, picked, found,
+                           st);
     slices_release(&others);
     return ok;
 }

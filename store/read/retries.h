@@ -11,8 +11,16 @@
 bool retries_drop(const struct catalog_snapshot *snapshot, size_t heads,
                   const struct partition *partition, struct picked *picked, struct status *st);
 
-/* Appends what that search will read of blocks, for rows within `times`. */
-bool retries_want(const struct catalog_snapshot *snapshot, const struct partition *partition,
-                  struct time_range times, const struct wanting *wanting, struct pieces *out,
-                  struct status *st);
+struct retry_search {
+    const struct catalog_snapshot *snapshot;
+    const struct partition *partition;
+    struct time_range times; /* its rows lie within these */
+    /* As the partition's `pick`, with the retries still among the rows. */
+    bool (*pick_all)(const struct partition *partition, const struct selection *selection,
+                     enum pick_detail detail, struct picked *out, struct status *st);
+};
+
+/* Appends what that search will read of blocks. Their ids come at the stage of the samples. */
+bool retries_want(const struct retry_search *search, const struct wanting *wanting,
+                  struct pieces *out, struct status *st);
 #endif

@@ -25,6 +25,7 @@ READ_AHEAD = 48  # blocks
 SPAN = "00000000000000a1"
 ALL_DAYS = {"start": NOON - 100 * DAY_MS, "end": NOON + HOUR_MS}
 PATIENT = ["--s3-timeout", "1m"]  # so that a busy machine repeats no request
+SMALL_CACHE = ["--cache-size", "20MiB"]  # beside which no fleet's block is fetched whole
 BLOCK_READS, BLOCK_WRITES, COMMITS = "GET .*/blocks/", "PUT .*/blocks/", "PUT .*/manifest"
 
 
@@ -142,7 +143,7 @@ def test_a_cold_query_takes_a_few_requests_a_block_however_many_services(name, f
     most, *query = GRAPHS[name]
     counts = []
     for services in FEW, MANY:
-        querier, proxy = watched(fleets[services], "querier")
+        querier, proxy = watched(fleets[services], "querier", *SMALL_CACHE)
         counts.append(block_reads(querier, proxy, *query))
         assert block_reads(querier, proxy, *query) == 0
     assert 0 < counts[0] == counts[1] <= most * DAYS
@@ -199,9 +200,7 @@ def test_a_new_querier_reads_a_log_by_spans_and_needs_no_samples(long_log, seawe
 
     assert client.stacks(start=KEPT_MIDNIGHT, end=KEPT_MIDNIGHT + DAY_MS)
     assert querier.metric("fornax_store_log_read_bytes_total") > 0
-    assert not Counter(groups_read(proxy, key)) - Counter(
-        2 * SPANS_AND_REST
-    )  # each once more, at most
+    assert Counter(groups_read(proxy, key)) <= Counter(2 * SPANS_AND_REST)
 
 
 def test_a_log_is_sealed_by_spans_and_deleted_in_a_batch(long_log, serve, seaweed, watched):  # noqa: F811
@@ -211,10 +210,7 @@ def test_a_log_is_sealed_by_spans_and_deleted_in_a_batch(long_log, serve, seawee
     _, proxy = watched(cluster.bucket, "compactor", *KEPT_FLAGS, *hurry)
     end = f"{key}{log.groups + 1:010}"
     wait_for(lambda: cluster.keys(key) == {end}, "the log to be deleted, but for its end")
-    # Each for its index, and then for each of the two tenants.
-    assert groups_read(proxy, key) and not Counter(groups_read(proxy, key)) - Counter(
-        3 * SPANS_AND_REST
-    )
+    assert groups_read(proxy, key) == sorted(2 * SPANS_AND_REST)  # for its index, and for its data
     assert not proxy.seen(f"DELETE .*/{key}")
     assert 1 <= len(proxy.seen(r"POST .*\?delete")) <= 2  # the store has two logs
 
@@ -252,9 +248,9 @@ def test_sealing_and_merging_take_the_same_requests_however_many_services(serve,
         compactor.stop()
         return work_of(writing), work_of(merging)
 
-    few, many = work(FEW), work(MANY)
-    assert few == many
-    writing, merging = many
+    (few_writing, few_merging), (writing, merging) = work(FEW), work(MANY)
+    assert few_writing == writing
+    assert few_merging == {**merging, "block reads": 4}  # its blocks are small, and fetched whole
     assert (writing["log writes"], writing["block reads"], writing["block writes"]) == (4, 0, 3)
     assert merging["block writes"] == 2  # the last log's, and the day's
     assert merging["log reads"] <= 2 and merging["block reads"] <= 3 * 4
@@ -270,7 +266,8 @@ def test_finding_retries_takes_the_same_requests_however_many_services(seaweed, 
         writer.stop()
         return querying, len(writing.seen(BLOCK_READS))
 
-    assert reads(FEW) == reads(MANY)
+    # The rows and then the ids, after the footer, which a querier has already.
+    assert reads(2 * MANY) == reads(MANY) == (2, 3)
 
 
 def test_the_merges_of_many_tenants_are_committed_together(cluster, watched):
@@ -284,6 +281,7 @@ def test_the_merges_of_many_tenants_are_committed_together(cluster, watched):
     _, proxy = watched(cluster.bucket, "compactor", "--multi-tenant", "--settle-time", "1ms")
     wait_for_blocks(cluster, len(tenants))
     assert len(proxy.seen(BLOCK_WRITES)) == len(tenants)
+    assert len(proxy.seen(BLOCK_READS)) == 2 * len(tenants)  # a small block is fetched whole
     assert len(proxy.seen(COMMITS)) <= 3  # one, unless the merges take over five seconds
 
 

@@ -44,6 +44,7 @@ ALL_DAYS = {"start": NOON - 2 * DAY - 1000, "end": NOON + DAY // 4}
 SERVICES = 16
 SPAN, TRACE = "00000000000000a1", "0123456789abcdef0123456789abcdef"
 READ = "fornax_store_block_read_bytes_total"
+SMALL_CACHE = ["--cache-size", "1MiB"]  # beside which no block is so small as to be fetched whole
 MERGE_SLICES = "fornax.peer.v1.PeerService/MergeSlices"
 
 
@@ -201,7 +202,7 @@ def outcomes(pod):
 
 
 def test_each_pod_keeps_its_share_in_its_cache(cluster, stored):
-    pods = cluster.queriers("--peer-timeout", "1m")
+    pods = cluster.queriers("--peer-timeout", "1m", *SMALL_CACHE)
     for pod in pods:  # whoever takes a query needs every footer, also of blocks it has no share in
         ask(pod, "GetProfileStats", {})
     footers = [pod.metric(READ) for pod in pods]
@@ -214,7 +215,7 @@ def test_each_pod_keeps_its_share_in_its_cache(cluster, stored):
 
 
 def test_a_small_query_stays_local(cluster, stored):
-    pods = cluster.queriers("--fanout-samples", 1_000_000)
+    pods = cluster.queriers("--fanout-samples", 1_000_000, *SMALL_CACHE)
     read_ahead = [pod.metric(READ) for pod in pods]
     assert ask(pods[0], *QUERY) == stored[1]
     read = [pod.metric(READ) for pod in pods]
@@ -234,14 +235,18 @@ def test_the_shares_of_a_dead_and_a_frozen_peer_are_done_again(cluster, stored):
 
 
 def test_the_share_of_a_peer_without_s3_is_done_again(proxy, cluster, stored):
-    pods = cluster.queriers("--peer-timeout", "1m", "--s3-timeout", "500ms", via={2: proxy})
+    pods = cluster.queriers(
+        "--peer-timeout", "1m", "--s3-timeout", "500ms", *SMALL_CACHE, via={2: proxy}
+    )
     proxy.cut_off()
     assert ask(pods[0], *QUERY) == stored[1]
     assert outcomes(pods[0]) == {"answered": 2, "failed": 1, "stalled": 0}
 
 
 def test_a_slow_peer_is_waited_for_even_while_it_drains(proxy, cluster, stored):
-    pods = cluster.queriers("--peer-timeout", "1s", "--s3-timeout", "1m", via={2: proxy})
+    pods = cluster.queriers(
+        "--peer-timeout", "1s", "--s3-timeout", "1m", *SMALL_CACHE, via={2: proxy}
+    )
     with ThreadPoolExecutor() as pool:
         with Hold(proxy, "GET .*/blocks/") as hold:
             answer = pool.submit(ask, pods[0], *QUERY)
@@ -256,7 +261,9 @@ def test_a_slow_peer_is_waited_for_even_while_it_drains(proxy, cluster, stored):
 
 @pytest.mark.parametrize("ending", ["deadline", "hanging up"])
 def test_a_peer_stops_when_the_query_does(proxy, cluster, stored, ending):
-    first, _, peer = cluster.queriers("--peer-timeout", "1m", "--s3-timeout", "1m", via={2: proxy})
+    first, _, peer = cluster.queriers(
+        "--peer-timeout", "1m", "--s3-timeout", "1m", *SMALL_CACHE, via={2: proxy}
+    )
     with Hold(proxy, "GET .*/blocks/", float("inf")) as hold:
         if ending == "deadline":
             with pytest.raises(RpcError, match="deadline_exceeded"):

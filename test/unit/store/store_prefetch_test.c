@@ -83,6 +83,16 @@ TEST(a_query_reads_each_block_once_for_each_stage_and_not_again) {
     end_scene(&s);
 }
 
+TEST(a_block_that_is_small_beside_the_cache_is_read_whole) {
+    struct scene s;
+    set_scene(&s);
+    rig_rejoin(&s.rig, s.objects, 4 * (size_t)CACHE_SIZE);
+    bulk_check(&s.rig.querier, s.digest);
+    assert_ok(store_compact(s.rig.store, true, NULL, ST));
+    assert_int_equal(reads(&s), BLOCKS);
+    end_scene(&s);
+}
+
 TEST(verifying_reads_each_block_once_for_each_stage) {
     struct scene s;
     struct verification verification = {.found = rig_fail_on_damage};
@@ -136,6 +146,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(answers_are_the_same_with_windows_of_any_size),
         cmocka_unit_test(a_query_reads_each_block_once_for_each_stage_and_not_again),
+        cmocka_unit_test(a_block_that_is_small_beside_the_cache_is_read_whole),
         cmocka_unit_test(verifying_reads_each_block_once_for_each_stage),
         cmocka_unit_test(taking_over_a_log_reads_each_of_its_objects_once),
         cmocka_unit_test(a_merge_reads_each_block_once_for_each_stage),

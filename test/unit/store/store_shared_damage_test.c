@@ -168,6 +168,7 @@ TEST(a_piece_that_is_gone_from_a_listed_log_is_data_loss) {
     rig_catch_up(&s.reader);
     do_harm(&s, MISSING);
     assert_true(query_fails(&s));
+    assert_fails(store_seal(s.reader.store, ST), STATUS_DATA_LOSS, s.key.text);
     end_scene(&s);
 }
 

@@ -39,6 +39,14 @@ TEST(a_day_that_still_gets_blocks_merges_four_or_more_of_like_size) {
     expect(usual, false, "Leeee", "4");
 }
 
+TEST(with_many_writers_a_merge_waits_for_two_blocks_of_each) {
+    struct schedule_rules rules = usual;
+    rules.writers = 3;
+    expect(rules, false, "eeeee", "");
+    expect(rules, false, "eeeeee", "6");
+    expect(rules, true, "ee", "2");
+}
+
 TEST(a_large_settled_block_is_rewritten_only_to_take_in_an_eighth_of_its_size) {
     expect(usual, true, "Ls", "");
     expect(usual, true, "sL", "");
@@ -70,6 +78,7 @@ TEST(format_1_is_renewed_alone_once_its_day_has_settled) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_day_that_still_gets_blocks_merges_four_or_more_of_like_size),
+        cmocka_unit_test(with_many_writers_a_merge_waits_for_two_blocks_of_each),
         cmocka_unit_test(a_large_settled_block_is_rewritten_only_to_take_in_an_eighth_of_its_size),
         cmocka_unit_test(on_request_a_day_becomes_as_few_blocks_as_their_size_allows),
         cmocka_unit_test(format_1_is_renewed_alone_once_its_day_has_settled),
