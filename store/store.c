@@ -100,7 +100,8 @@ static bool answers_queries(const struct store_options *options) {
     return options->writes == options->compacts; /* it does both, or nothing else */
 }
 
-/* A querier turns ready just after it has caught up, so that its first query has nothing to add. */
+/* The first reading of the logs may have been long. So a querier catches up once more before it
+ * turns ready, and its first query has nothing to add. */
 static bool warm_up(struct store *store, struct status *st) {
     struct generation *generation = catalog_acquire(store->catalog);
     if (!store->is_warm || store->warmed_generation != generation->manifest.generation)

@@ -183,11 +183,14 @@ static struct open_head *begin_push(struct writer *writer, struct status *st) {
     return open;
 }
 
-/* Every head pays for the symbols of each of its services again, so one with many may be larger. */
+/* Every head pays for the symbols of each of its services again, so one with many may be larger. No
+ * part may, as the largest decides how much memory sealing takes. */
 static bool is_full(const struct writer *writer, struct head *head) {
+    if (head->size < writer->options.head_size)
+        return false;
     return head->size >= writer->options.largest_head ||
-           (head->size >= writer->options.head_size &&
-            head->size / BYTES_PER_PART >= head_part_count(head));
+           head->largest_part >= writer->options.head_size ||
+           head->size / BYTES_PER_PART >= head_part_count(head);
 }
 
 static void end_push(struct writer *writer, struct open_head *open) {

@@ -171,6 +171,8 @@ void head_unlock_part(struct head *head, struct head_part *part) {
                   vec_size(&part->pages) + vec_size(&part->page_groups);
     head->size += size - part->size;
     part->size = size;
+    if (head->largest_part < size)
+        head->largest_part = size;
     pthread_rwlock_unlock(&part->lock);
 }
 

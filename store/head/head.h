@@ -82,6 +82,7 @@ struct head {
     int64_t created; /* Unix time */
     bool own;        /* this process writes it; otherwise it is a copy, read from its log */
     atomic_size_t references, size;
+    atomic_size_t largest_part; /* about; parts that grow at the same moment may hide each other */
     atomic_uint visible;
     atomic_bool spoiled;  /* a copy that failed halfway through a group */
     atomic_bool finished; /* an own head that takes no more rows, and can be sealed */

@@ -70,8 +70,8 @@ static bool set_damaged_aside(struct compactor *compactor, const struct block_me
 struct batch {
     struct change change;
     int64_t began, bytes;
-    bool
-        lost; /* to another process: that is no failure, but makes the rest of the schedule stale */
+    /* Losing to another process is no failure, but makes the rest of the schedule stale. */
+    bool lost;
 };
 
 static bool is_due(const struct batch *batch) {
@@ -142,6 +142,12 @@ static bool plan_round(const struct compactor *compactor, bool whole, struct rou
     return schedule_make(candidates, &rules, &out->schedule, st);
 }
 
+static bool note_outcome(bool ok, const struct status *failure, struct status *st) {
+    if (!ok)
+        *st = *failure;
+    return ok;
+}
+
 /* A merge that fails does not hold the others up. *done counts the bytes of the inputs. */
 static bool run_round(struct compactor *compactor, const struct round *round,
                       const struct progress *progress, int64_t *done, struct status *st) {
@@ -150,28 +156,22 @@ static bool run_round(struct compactor *compactor, const struct round *round,
     int64_t total = *done + schedule->bytes;
     struct batch batch = {.change.epoch = round->manifest.epoch, .began = clock_steady()};
     bool ok = true;
-    for (size_t i = 0; i < schedule->lengths.len && !batch.lost; i++) {
+    for (size_t i = 0; i < schedule->lengths.len; i++) {
+        if (batch.lost || compactor->options.closing->raised)
+            break;
         struct block_metas run = {.at = inputs, .len = schedule->lengths.at[i]};
         progress_report(progress, *done, total);
         struct status failure;
         bool merged = merge_one(compactor, run, &batch, &failure);
-        if (!merged)
-            *st = failure;
-        bool is_last =
-            i + 1 == schedule->lengths.len || batch.lost || compactor->options.closing->raised;
-        /* A failure may be for want of the room that the batch's inputs take. */
-        if ((is_last || !merged || is_due(&batch)) &&
-            !commit_batch(compactor->catalog, &batch, &failure)) {
-            *st = failure;
-            merged = false;
-        }
-        ok &= merged;
-        if (is_last)
-            break;
+        ok &= note_outcome(merged, &failure, st);
+        if (!merged || is_due(&batch)) /* it may have failed for want of the inputs' room */
+            ok &= note_outcome(commit_batch(compactor->catalog, &batch, &failure), &failure, st);
         for (size_t j = 0; j < run.len; j++)
             *done += inputs++->size;
     }
-    *done = total;
+    struct status failure;
+    if (batch.change.remove.len)
+        ok &= note_outcome(commit_batch(compactor->catalog, &batch, &failure), &failure, st);
     return ok;
 }
 

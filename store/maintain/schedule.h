@@ -11,9 +11,10 @@ struct schedule_rules {
     uint64_t block_size; /* no merge makes a larger block */
     int64_t settle_time; /* a day that got no block for this long has settled */
     bool all_settled;    /* and each day becomes as few as may be, whatever that costs */
-    size_t writers; /* an unsettled merge waits for two blocks for each, so that more writers do not
-                       have a row rewritten more often */
-    bool renews;    /* a settled block of format 1 is rewritten, even alone */
+    bool renews;         /* a settled block of format 1 is rewritten, even alone */
+    /* An unsettled merge waits for two blocks of each, so that more writers do not have a row
+     * rewritten more often. */
+    size_t writers;
 };
 
 /* The merges that are due. Their inputs are `blocks`, one run after the other. {0} is empty. */

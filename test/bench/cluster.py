@@ -42,7 +42,7 @@ class Usage:
 
 
 def push(pods: Cluster, end: int) -> None:
-    writer = pods.pod("writer", "--head-size", "2GiB", "--s3-timeout", "1m")
+    writer = pods.pod("writer", "--s3-timeout", "1m")
     before = Usage.of(writer)
     flags = ["--url", writer.url, "--connections", 200, "--end", end, *WORKLOAD]
     pushes = generate("load", *flags, *corpus_files(LOKI))["profiles"]
