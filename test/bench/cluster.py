@@ -101,10 +101,10 @@ def cluster(scratch: Path) -> None:
     end = now_ms() // 1000 * 1000
     with contextlib.ExitStack() as running:
 
-        def serve(*flags: object, env: dict[str, str]) -> Server:
+        def serve(*flags: object, env: dict[str, str], program: Path) -> Server:
             directory = scratch / env["FORNAX_HTTP"]
             directory.mkdir()
-            return running.enter_context(Server(directory, *flags, env=env))
+            return running.enter_context(Server(directory, *flags, env=env, program=program))
 
         (scratch / "s3").mkdir()
         s3 = Seaweed(scratch / "s3")

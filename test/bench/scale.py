@@ -78,6 +78,11 @@ def measure(s3: Seaweed, options: Options, shape: Shape) -> Costs:
     return Costs(cpu, traffic, beside_pushes, afterwards, answer)
 
 
+def block_reads(answer: Answer) -> Traffic:
+    """With those of the querier's start, as it reads ahead all that a small store has."""
+    return together([answer.startup_traffic, answer.traffic]).only("blocks")
+
+
 def compare(small: Costs, large: Costs) -> None:
     def bounded(what: str, few: float, many: float, show: Callable[[float], str] = size) -> None:
         row(what, few, many, show, goal(f"at most {FACTOR}x", many <= FACTOR * few))
@@ -97,8 +102,8 @@ def compare(small: Costs, large: Costs) -> None:
     if small.answer.failure or large.answer.failure:
         note("MISSED: without both answers, their bytes and requests cannot be compared")
         return
-    few, many = small.answer.traffic, large.answer.traffic
-    bounded("  bytes read", few.read, many.read)
+    few, many = block_reads(small.answer), block_reads(large.answer)
+    bounded("  bytes read of blocks", few.read, many.read)
     most = few.requests * max(1, many.read / max(few.read, 1))
     remark = goal("no more growth than the bytes", many.requests <= most)
     row("  requests", few.requests, many.requests, count, remark)
