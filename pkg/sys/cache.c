@@ -1,9 +1,8 @@
-/* A hash table of entries. Those that are not pinned also queue for eviction in their tier, by the
- * time of their last use. One lock guards both.
+/* A hash table of entries. Those that are not pinned also queue for eviction in their tier, in the
+ * order in which they were unpinned. One lock guards both.
  *
  * - An entry is "listed" while it is in the table. It lives while it is listed or pinned, and
  * counts towards the size of the cache and of its tier for that long.
- * - Entries are not unpinned in the order of their use, so a queue is a pairing heap.
  * - A listed entry without an object is being loaded. Only its loader has pinned it; others who
  *   want the key wait for `loaded`, and then look again.
  * - The size exceeds the capacity only while every entry that is left is pinned.
@@ -28,7 +27,7 @@ static atomic_size_t size_of_all_caches; /* for the gauge */
 enum { FIRST_SLOTS = 1024 };
 
 struct tier {
-    struct cache_pin *oldest; /* the root of the heap */
+    struct cache_pin *oldest, *newest;
     size_t size;
 };
 
@@ -38,11 +37,10 @@ struct cache_pin { /* an entry */
     struct cache *cache;
     struct tier *tier;
     size_t pins;
-    int64_t used_at;
-    bool listed;                       /* in the table */
-    struct cache_pin *chain;           /* of the table */
-    struct cache_pin *child, *sibling; /* in the heap */
-    struct cache_pin **link;           /* what points to it there */
+    int64_t used_at;                 /* of a stored one */
+    bool listed;                     /* in the table */
+    struct cache_pin *chain;         /* of the table */
+    struct cache_pin *older, *newer; /* in its queue */
 };
 
 struct cache {
@@ -51,7 +49,7 @@ struct cache {
     struct mem_reclaimer reclaimer;
     size_t capacity, size;
     struct tier decoded, probation, protected;
-    int64_t last_use, clock_offset;
+    int64_t clock_offset;
     struct cache_pin **table;
     size_t slots, listed;
 };
@@ -63,53 +61,18 @@ static struct cache_pin **slot_of(struct cache *cache, const struct cache_key *k
     return link;
 }
 
-static void attach(struct cache_pin **link, struct cache_pin *entry) {
-    *link = entry;
-    if (entry)
-        entry->link = link;
-}
-
-/* Makes one heap of two, of which either may be NULL. */
-static struct cache_pin *meld(struct cache_pin *a, struct cache_pin *b) {
-    if (!a || !b)
-        return a ? a : b;
-    struct cache_pin *older = a->used_at < b->used_at ? a : b, *newer = older == a ? b : a;
-    attach(&newer->sibling, older->child);
-    attach(&older->child, newer);
-    return older;
-}
-
-static struct cache_pin *pop_sibling(struct cache_pin **list) {
-    struct cache_pin *first = *list;
-    if (first) {
-        *list = first->sibling;
-        first->sibling = NULL;
-    }
-    return first;
-}
-
-/* In pairs and then backwards, which keeps the heap shallow. */
-static struct cache_pin *meld_siblings(struct cache_pin *list) {
-    struct cache_pin *pairs = NULL, *root = NULL;
-    while (list) {
-        struct cache_pin *first = pop_sibling(&list), *pair = meld(first, pop_sibling(&list));
-        pair->sibling = pairs;
-        pairs = pair;
-    }
-    while (pairs)
-        root = meld(root, pop_sibling(&pairs));
-    return root;
-}
-
-static void enqueue(struct tier *tier, struct cache_pin *heap) {
-    attach(&tier->oldest, meld(tier->oldest, heap));
+static void enqueue(struct cache_pin *entry) {
+    struct tier *tier = entry->tier;
+    entry->older = tier->newest;
+    entry->newer = NULL;
+    *(entry->older ? &entry->older->newer : &tier->oldest) = entry;
+    tier->newest = entry;
 }
 
 static void dequeue(struct cache_pin *entry) {
-    struct cache_pin *children = entry->child;
-    attach(entry->link, entry->sibling);
-    entry->child = entry->sibling = NULL;
-    enqueue(entry->tier, meld_siblings(children));
+    struct tier *tier = entry->tier;
+    *(entry->older ? &entry->older->newer : &tier->oldest) = entry->newer;
+    *(entry->newer ? &entry->newer->older : &tier->newest) = entry->older;
 }
 
 /* Of an entry that is in no queue. */
@@ -121,12 +84,6 @@ static void move_to(struct tier *tier, struct cache_pin *entry) {
 
 static int64_t now_of(const struct cache *cache) {
     return clock_steady() + cache->clock_offset;
-}
-
-/* No two uses have the same time. */
-static void mark_used(struct cache *cache, struct cache_pin *entry) {
-    int64_t now = now_of(cache);
-    entry->used_at = cache->last_use = now > cache->last_use ? now : cache->last_use + 1;
 }
 
 static void destroy(struct cache_pin *entry) {
@@ -151,8 +108,10 @@ static void unlist(struct cache_pin *entry) {
 static void drop_pin(struct cache_pin *entry) {
     if (--entry->pins)
         return;
+    if (entry->value.is_stored)
+        entry->used_at = now_of(entry->cache);
     if (entry->listed)
-        enqueue(entry->tier, entry);
+        enqueue(entry);
     else
         destroy(entry);
 }
@@ -183,7 +142,7 @@ static void limit_protected(struct cache *cache) {
         struct cache_pin *entry = cache->protected.oldest;
         dequeue(entry);
         move_to(&cache->probation, entry);
-        enqueue(&cache->probation, entry);
+        enqueue(entry);
     }
 }
 
@@ -261,11 +220,8 @@ static struct cache_pin *pin_loaded(struct cache *cache, const struct cache_key 
         pthread_cond_wait(&cache->loaded, &cache->lock);
         pool_wait_end();
     }
-    if (entry) {
-        if (!entry->pins++)
-            dequeue(entry);
-        mark_used(cache, entry);
-    }
+    if (entry && !entry->pins++)
+        dequeue(entry);
     return entry;
 }
 
@@ -299,7 +255,6 @@ static struct cache_pin *pin_or_insert(struct cache *cache, const struct cache_k
             .key = *key, .cache = cache, .tier = &cache->decoded, .pins = 1, .listed = true};
         *slot_of(cache, key) = fresh;
         cache->listed++;
-        mark_used(cache, fresh);
     }
     size_t slots = cache->slots;
     bool is_crowded = cache->listed > slots;

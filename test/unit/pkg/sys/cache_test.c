@@ -500,6 +500,7 @@ static void compare_with_model(uint64_t seed) {
             cache_unpin(pins[slot]);
             pins[slot] = NULL;
             pinned[slot]->pins--;
+            pinned[slot]->used_at = now; /* a use lasts until it is unpinned */
         } else {
             pins[slot] = pin_of(cache, id);
             pinned[slot] = model_use(&model, id, now);
