@@ -32,8 +32,8 @@ struct head_mark {
     size_t series;
 };
 
-/* What the span that is being filled must repeat of a part. */
-struct head_span {
+/* What the recap that is being filled must repeat of a part. */
+struct head_recap {
     struct head_mark mark;
     uint32_t first_row, last_group;
 };
@@ -50,7 +50,7 @@ struct head_part {
     struct str tenant, service;
     uint32_t index;
     struct head_mark written, durable; /* in the log; only whoever commits uses these three */
-    struct head_span span;
+    struct head_recap recap;
 
     pthread_rwlock_t lock; /* over the rest; the bytes of columns and strings never move */
     struct symdb *db;
@@ -64,7 +64,7 @@ struct head_part {
     size_t size;
 
     /* Of an indexed copy. A row's page is one of `pages`, which only grow. */
-    VEC(struct head_piece) pieces; /* those that no span has replaced */
+    VEC(struct head_piece) pieces; /* those that no recap has replaced */
     VEC(struct extent) pages;
     struct ids page_groups;
 };

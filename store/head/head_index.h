@@ -2,24 +2,24 @@
  * samples and the symbols follow it, in pieces. So a copy of such a log holds only the indexes, and
  * a query fetches the pieces that it needs.
  *
- * Every 32nd group is a span: it repeats the 31 before it, so that whoever reads it can pass them
- * over. A copy that has them already takes the span's pieces in place of theirs. */
+ * Every 32nd group is a recap: it repeats the 31 before it, so that whoever reads it can pass them
+ * over. A copy that has them already takes the recap's pieces in place of theirs. */
 #ifndef STORE_HEAD_HEAD_INDEX_H
 #define STORE_HEAD_HEAD_INDEX_H
 #include "store/head/head.h"
 #include "store/object/fetch.h"
 
-enum { SPAN_GROUPS = 32 };
+enum { RECAP_GROUPS = 32 };
 
-/* The number of the first span after that group. */
-static inline uint32_t span_after(uint32_t group) {
-    return (group / SPAN_GROUPS + 1) * SPAN_GROUPS;
+/* The number of the first recap after that group. */
+static inline uint32_t recap_after(uint32_t group) {
+    return (group / RECAP_GROUPS + 1) * RECAP_GROUPS;
 }
 
-/* Encodes the head's next group, whose runs have been admitted; `as_span` needs a span's number. It
- * appends the index to `index` and the pieces to `data`, and widens `times`. After a failure the
+/* Encodes the head's next group, whose runs have been admitted; `as_recap` needs a recap's number.
+ * It appends the index to `index` and the pieces to `data`, and widens `times`. After a failure the
  * log can take no more groups. */
-bool head_index_write(struct head *head, const struct head_runs *runs, bool as_span,
+bool head_index_write(struct head *head, const struct head_runs *runs, bool as_recap,
                       struct buf *index, struct buf *data, struct time_range *times,
                       struct status *st);
 

@@ -24,8 +24,8 @@ bool head_index_open(struct head_index *index, struct str frame, uint32_t group,
     if (!cursor_below(&index->runs, UINT32_MAX, &index->first) ||
         !decode_piece(&index->runs, &end, &index->data))
         return malformed(st);
-    bool is_span = group % SPAN_GROUPS == 0 && index->first == group - (SPAN_GROUPS - 1);
-    return is_span || index->first == group || malformed(st);
+    bool is_recap = group % RECAP_GROUPS == 0 && index->first == group - (RECAP_GROUPS - 1);
+    return is_recap || index->first == group || malformed(st);
 }
 
 void head_index_release(struct head_index *index) {

@@ -2,18 +2,18 @@
 #include "store/encoding/frame.h"
 #include "store/head/head_index.h"
 
-static uint32_t span_start(uint32_t group) {
-    return (group - 1) / SPAN_GROUPS * SPAN_GROUPS + 1;
+static uint32_t recap_start(uint32_t group) {
+    return (group - 1) / RECAP_GROUPS * RECAP_GROUPS + 1;
 }
 
 /* Rows are not admitted in the order in which they were staged. */
 static void note_run(const struct head_run *run, uint32_t group) {
     struct head_part *part = run->part;
-    if (part->span.last_group < span_start(group))
-        part->span = (struct head_span){.mark = part->written, .first_row = run->first};
-    if (part->span.first_row > run->first)
-        part->span.first_row = run->first;
-    part->span.last_group = group;
+    if (part->recap.last_group < recap_start(group))
+        part->recap = (struct head_recap){.mark = part->written, .first_row = run->first};
+    if (part->recap.first_row > run->first)
+        part->recap.first_row = run->first;
+    part->recap.last_group = group;
 }
 
 struct encoder {
@@ -29,7 +29,7 @@ static bool takes_row(const struct encoder *e, const struct head_row *row) {
 
 /* With the part's lock held. */
 static void encode_tables(struct encoder *e, struct head_part *part) {
-    struct head_mark since = e->first < e->group ? part->span.mark : part->written;
+    struct head_mark since = e->first < e->group ? part->recap.mark : part->written;
     part->written = (struct head_mark){symdb_mark(part->db), series_count(&part->series)};
     if (memcmp(&since.symbols, &part->written.symbols, sizeof since.symbols) != 0)
         symdb_encode(part->db, since.symbols, &e->symbols);
@@ -42,11 +42,11 @@ static void encode_tables(struct encoder *e, struct head_part *part) {
 /* With the part's lock held. */
 static void encode_rows(struct encoder *e, const struct head_part *part) {
     size_t count = 0;
-    for (size_t i = part->span.first_row; i < part->rows.len; i++)
+    for (size_t i = part->recap.first_row; i < part->rows.len; i++)
         count += takes_row(e, &part->rows.at[i]);
     buf_varint(&e->runs, count);
     int64_t previous = 0;
-    for (size_t i = part->span.first_row; i < part->rows.len; i++) {
+    for (size_t i = part->recap.first_row; i < part->rows.len; i++) {
         const struct head_row *row = &part->rows.at[i];
         if (!takes_row(e, row))
             continue;
@@ -92,17 +92,17 @@ static bool encode_index(const struct encoder *e, struct buf *out, struct status
     return ok;
 }
 
-bool head_index_write(struct head *head, const struct head_runs *runs, bool as_span,
+bool head_index_write(struct head *head, const struct head_runs *runs, bool as_recap,
                       struct buf *index, struct buf *data, struct time_range *times,
                       struct status *st) {
     uint32_t group = head->visible + 1;
-    struct encoder e = {as_span ? span_start(group) : group, group, .data = data, .times = times};
+    struct encoder e = {as_recap ? recap_start(group) : group, group, .data = data, .times = times};
     for (size_t i = 0; i < runs->len; i++)
         note_run(&runs->at[i], group);
     bool ok = true;
     struct head_part *part;
     for (size_t i = 0; ok && (part = head_part_at(head, i)) != NULL; i++)
-        if (part->span.last_group >= e.first)
+        if (part->recap.last_group >= e.first)
             ok = encode_part(&e, part, st);
     if (ok)
         ok = encode_index(&e, index, st);

@@ -12,7 +12,7 @@
 struct headlog {
     struct bucket *bucket;
     struct head *head;
-    uint64_t size; /* of its file, or of its objects since the last span */
+    uint64_t size; /* of its file, or of its objects since the last recap */
     bool closed;   /* it takes no more groups */
 };
 

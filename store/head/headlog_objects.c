@@ -6,8 +6,8 @@
 
 enum { PUT_TRIES = 2 };
 
-/* Groups that are larger than this together are each worth a request, and get no span. */
-enum { LARGEST_SPAN = 8 << 20 };
+/* Groups that are larger than this together are each worth a request, and get no recap. */
+enum { LARGEST_RECAP = 8 << 20 };
 
 static bool is_end(const struct head *head, struct str bytes) {
     struct record record;
@@ -44,16 +44,16 @@ static bool put_record(const struct headlog *log, struct str record, struct stat
 
 static bool make_record(struct headlog *log, const struct head_runs *runs, struct buf *record,
                         struct status *st) {
-    bool ends_span = (log->head->visible + 1) % SPAN_GROUPS == 0;
+    bool ends_recap = (log->head->visible + 1) % RECAP_GROUPS == 0;
     struct time_range times = TIME_RANGE_EMPTY;
     struct buf data = {0};
     buf_add(record, (char[LOG_HEADER_SIZE]){0}, LOG_HEADER_SIZE);
-    bool ok = head_index_write(log->head, runs, ends_span && log->size <= LARGEST_SPAN, record,
+    bool ok = head_index_write(log->head, runs, ends_recap && log->size <= LARGEST_RECAP, record,
                                &data, &times, st);
     size_t index_size = record->len - LOG_HEADER_SIZE;
     buf_str(record, buf_view(&data));
     buf_release(&data);
-    log->size = ends_span ? 0 : log->size + record->len;
+    log->size = ends_recap ? 0 : log->size + record->len;
     return ok && headlog_finish_record(log, RECORD_INDEXED, record, index_size, times, st);
 }
 

@@ -14,11 +14,11 @@ enum {
 /* How far one copy has come. */
 struct tail {
     struct head *head;
-    uint32_t began;    /* the groups that it had at first */
-    uint32_t window;   /* how many objects it asks for next */
-    size_t limit;      /* how many bytes of each */
-    uint32_t spanless; /* the span that turned out not to help */
-    bool by_spans, blocked, done;
+    uint32_t began;     /* the groups that it had at first */
+    uint32_t window;    /* how many objects it asks for next */
+    size_t limit;       /* how many bytes of each */
+    uint32_t recapless; /* the recap that turned out not to help */
+    bool by_recaps, blocked, done;
     size_t first_request, requests; /* in this round */
 };
 
@@ -42,7 +42,7 @@ enum outcome {
     ENDED,
     ABSENT,
     CUT_SHORT, /* more of it must be fetched */
-    UNUSABLE,  /* it is damaged or, if it was asked for as a span, is none */
+    UNUSABLE,  /* it is damaged or, if it was asked for as a recap, is none */
     SPOILED,
 };
 
@@ -119,19 +119,19 @@ static bool apply(struct log_reader *r, struct tail *tail, size_t i, enum outcom
     return true;
 }
 
-static bool try_spans(struct tail *tail) {
-    uint32_t span = span_after(tail->head->visible);
-    tail->by_spans = span != tail->spanless && span > tail->head->visible + 1;
-    if (tail->by_spans)
+static bool try_recaps(struct tail *tail) {
+    uint32_t recap = recap_after(tail->head->visible);
+    tail->by_recaps = recap != tail->recapless && recap > tail->head->visible + 1;
+    if (tail->by_recaps)
         tail->window = 1;
-    return tail->by_spans;
+    return tail->by_recaps;
 }
 
-/* The next span has the groups that are lost, if it has been written. */
+/* The next recap has the groups that are lost, if it has been written. */
 static void block(struct tail *tail, const struct request *request, const char *cause) {
     head_note_damage(tail->head, request->key.text, cause, TIME_RANGE_ALL);
     tail->blocked = true;
-    tail->done = !try_spans(tail);
+    tail->done = !try_recaps(tail);
 }
 
 static void stop_at(const struct log_reader *r, struct tail *tail, const struct request *request,
@@ -141,9 +141,9 @@ static void stop_at(const struct log_reader *r, struct tail *tail, const struct 
     if (outcome == ENDED || outcome == SPOILED) {
         tail->head->ended = outcome == ENDED;
         tail->done = true;
-    } else if (tail->by_spans) {
-        tail->spanless = request->group;
-        tail->by_spans = false;
+    } else if (tail->by_recaps) {
+        tail->recapless = request->group;
+        tail->by_recaps = false;
         tail->window = TAIL_GROUPS;
         tail->done = tail->blocked;
     } else if (outcome == UNUSABLE) {
@@ -156,12 +156,12 @@ static void stop_at(const struct log_reader *r, struct tail *tail, const struct 
 }
 
 static void widen(const struct log_reader *r, struct tail *tail) {
-    uint32_t window = tail->window * (tail->by_spans ? 4 : 2);
+    uint32_t window = tail->window * (tail->by_recaps ? 4 : 2);
     tail->window = window < WIDEST_WINDOW ? window : WIDEST_WINDOW;
     if (r->reading.depth == LOG_EVERY_BYTE)
-        tail->by_spans = false;
-    else if (!tail->by_spans && window >= WIDEST_WINDOW)
-        (void)try_spans(tail);
+        tail->by_recaps = false;
+    else if (!tail->by_recaps && window >= WIDEST_WINDOW)
+        (void)try_recaps(tail);
 }
 
 static bool take_replies(struct log_reader *r, struct tail *tail, struct status *st) {
@@ -186,7 +186,7 @@ static size_t limit_of(const struct log_reader *r, const struct tail *tail) {
     if (r->reading.depth == LOG_EVERY_BYTE)
         return 0;
     bool whole =
-        r->reading.depth == LOG_WITH_TAIL && !tail->by_spans && tail->window <= TAIL_GROUPS;
+        r->reading.depth == LOG_WITH_TAIL && !tail->by_recaps && tail->window <= TAIL_GROUPS;
     return whole && tail->limit < TAIL_BYTES ? TAIL_BYTES : tail->limit;
 }
 
@@ -196,7 +196,8 @@ static void ask(struct log_reader *r, struct tail *tail) {
     tail->requests = tail->done || r->count + tail->window > MOST_IN_A_ROUND ? 0 : tail->window;
     for (uint32_t i = 0; i < tail->requests; i++, r->count++) {
         struct request *request = &r->requests[r->count];
-        request->group = tail->by_spans ? span_after(visible) + i * SPAN_GROUPS : visible + 1 + i;
+        request->group =
+            tail->by_recaps ? recap_after(visible) + i * RECAP_GROUPS : visible + 1 + i;
         request->key = key_of_log_group(&tail->head->id, request->group);
         r->gettings[r->count] = (struct bucket_getting){
             .key = request->key.text, .limit = limit_of(r, tail), .out = &request->bytes};
@@ -224,7 +225,7 @@ static struct tail begin_tail(struct head *head, enum log_depth depth) {
                         .limit = INDEX_BYTES,
                         .done = head->ended || head->spoiled || head->own};
     if (!tail.began && depth != LOG_EVERY_BYTE)
-        (void)try_spans(&tail);
+        (void)try_recaps(&tail);
     return tail;
 }
 

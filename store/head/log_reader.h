@@ -1,7 +1,7 @@
 /* Bringing copies of logs in an object store up to date.
  *
  * It goes in rounds, each one batch of requests for all the logs. A copy that is far behind asks
- * for spans, and then for the single groups after the last of them. While all that it asked for is
+ * for recaps, and then for the single groups after the last of them. While all that it asked for is
  * there, it asks for more at a time. */
 #ifndef STORE_HEAD_LOG_READER_H
 #define STORE_HEAD_LOG_READER_H

@@ -19,7 +19,7 @@ Column = dict[int, int]
 Stack = tuple[Frame, ...]  # root first
 
 PLAIN, SYNCED, END, INDEXED = 1, 2, 3, 4
-SPAN = 32  # groups
+RECAP = 32  # groups
 
 _xxhash = ctypes.CDLL("libxxhash.so.0")
 _zstd = ctypes.CDLL("libzstd.so.1")
@@ -286,13 +286,13 @@ class Block:
 
 
 class Log:
-    """It must have no torn tail. A span must repeat the groups before it, symbols and all."""
+    """It must have no torn tail. A recap must repeat the groups before it, symbols and all."""
 
     def __init__(self, directory: Path, name: bytes):
         self._name = name
         self._parts: dict[tuple[str, str], Partition] = {}
-        self._before_span = self._parts
-        self.groups = self.spans = 0
+        self._before_recap = self._parts
+        self.groups = self.recaps = 0
         self.kinds: set[int] = set()
         self.index_ends: dict[int, int] = {}  # by group: where in its object the data begins
         if (file := directory / f"logs/{name.hex()}.log").exists():
@@ -342,14 +342,14 @@ class Log:
         return rows
 
     def _read_indexed(self, index: Cursor, rest: Cursor) -> list[Row]:
-        if self.groups % SPAN == 1:
-            self._before_span = {key: part.copy() for key, part in self._parts.items()}
+        if self.groups % RECAP == 1:
+            self._before_recap = {key: part.copy() for key, part in self._parts.items()}
         first, data = index.number(), Cursor(index.piece(rest))
         repeated = {}
         if first != self.groups:
-            assert self.groups % SPAN == 0 and first == self.groups - SPAN + 1
-            repeated, self._parts = self._parts, self._before_span
-            self.spans += 1
+            assert self.groups % RECAP == 0 and first == self.groups - RECAP + 1
+            repeated, self._parts = self._parts, self._before_recap
+            self.recaps += 1
         rows, seen = [], []
         while index.left:
             part = self._partition(index)

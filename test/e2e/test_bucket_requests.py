@@ -175,7 +175,7 @@ def test_an_idle_querier_does_not_fetch_the_manifest_again(fleets, watched):
 # A long log
 
 KEPT = DATA / "store-v2-s3"
-SPANS_AND_REST = [32, 64, 96, 97, 98, 99, 100]  # the objects that have all of its open log
+RECAPS_AND_REST = [32, 64, 96, 97, 98, 99, 100]  # the objects that have all of its open log
 
 
 @pytest.fixture(scope="module")
@@ -188,29 +188,29 @@ def groups_read(proxy, key):
     return sorted(int(read.line[-10:]) for read in found(proxy.seen(f"GET .*/{key}")))
 
 
-def test_a_new_querier_reads_a_log_by_spans_and_needs_no_samples(long_log, seaweed, watched):  # noqa: F811
+def test_a_new_querier_reads_a_log_by_recaps_and_needs_no_samples(long_log, seaweed, watched):  # noqa: F811
     key, log = long_log
     querier, proxy = watched(seaweed.upload(KEPT), "querier", *KEPT_FLAGS)
 
-    assert log.groups == 100 and groups_read(proxy, key) == SPANS_AND_REST
+    assert log.groups == 100 and groups_read(proxy, key) == RECAPS_AND_REST
     client = querier.tenant("two")
     assert client.stacks(start=KEPT_MIDNIGHT - DAY_MS, end=KEPT_MIDNIGHT - 1)
-    assert groups_read(proxy, key) == SPANS_AND_REST
+    assert groups_read(proxy, key) == RECAPS_AND_REST
     assert querier.metric("fornax_store_log_read_bytes_total") == 0
 
     assert client.stacks(start=KEPT_MIDNIGHT, end=KEPT_MIDNIGHT + DAY_MS)
     assert querier.metric("fornax_store_log_read_bytes_total") > 0
-    assert Counter(groups_read(proxy, key)) <= Counter(2 * SPANS_AND_REST)
+    assert Counter(groups_read(proxy, key)) <= Counter(2 * RECAPS_AND_REST)
 
 
-def test_a_log_is_sealed_by_spans_and_deleted_in_a_batch(long_log, serve, seaweed, watched):  # noqa: F811
+def test_a_log_is_sealed_by_recaps_and_deleted_in_a_batch(long_log, serve, seaweed, watched):  # noqa: F811
     key, log = long_log
     cluster = Cluster(serve, seaweed, bucket=seaweed.upload(KEPT))
     hurry = ["--dead-log-age", "1ms", "--grace-period", "1s", "--settle-time", "36500d"]
     _, proxy = watched(cluster.bucket, "compactor", *KEPT_FLAGS, *hurry)
     end = f"{key}{log.groups + 1:010}"
     wait_for(lambda: cluster.keys(key) == {end}, "the log to be deleted, but for its end")
-    assert groups_read(proxy, key) == sorted(2 * SPANS_AND_REST)  # for its index, and for its data
+    assert groups_read(proxy, key) == sorted(2 * RECAPS_AND_REST)  # for its index, and for its data
     assert not proxy.seen(f"DELETE .*/{key}")
     assert 1 <= len(proxy.seen(r"POST .*\?delete")) <= 2  # the store has two logs
 

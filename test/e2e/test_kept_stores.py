@@ -26,7 +26,7 @@ DIGESTS = {
 
 
 @pytest.mark.parametrize(
-    ("name", "version", "blocks", "rows", "rollups", "totals", "retries", "groups_and_spans"),
+    ("name", "version", "blocks", "rows", "rollups", "totals", "retries", "groups_and_recaps"),
     [
         ("store-v1", 1, 4, 191, 68, 0, 2, [(7, 0)]),
         ("store-v1-s3", 1, 5, 76, 36, 0, 3, [(2, 0), (6, 0)]),
@@ -35,7 +35,7 @@ DIGESTS = {
     ],
 )
 def test_it_has_not_been_changed(
-    name, version, blocks, rows, rollups, totals, retries, groups_and_spans
+    name, version, blocks, rows, rollups, totals, retries, groups_and_recaps
 ):
     content = b"".join(path.read_bytes() for path in store_files(DATA / name))
     assert hashlib.sha256(content).hexdigest() == DIGESTS[name]
@@ -43,7 +43,7 @@ def test_it_has_not_been_changed(
     assert [kept.version, *(block.version for block in kept.blocks)] == [version] * (1 + blocks)
     assert (len(kept.rows), kept.retries) == (rows, retries)
     assert (kept.rollups, kept.totals) == (rollups, totals)
-    assert [(log.groups, log.spans) for log in kept.logs] == groups_and_spans
+    assert [(log.groups, log.recaps) for log in kept.logs] == groups_and_recaps
 
 
 def added(counters):

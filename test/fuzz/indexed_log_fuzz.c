@@ -1,12 +1,13 @@
 /* The input is a log of indexed groups, with GROUP between them. Each is
  *
- *   a byte: how many empty groups come before it, so that a span's number is soon reached
+ *   a byte: how many empty groups come before it, so that a recap's number is soon reached
  *   a byte: its number less that of its first group
  *   a byte: 1 or 2 to spoil its first or its last byte
  *   runs, with NEXT after each piece: the index up to the run's pieces; its symbols; its columns
  *
  * It is compressed, and given the sizes and checksums that fit. It is read from the start, by
- * spans, and group by group. What either copy can seal must give a sound block with its answers. */
+ * recaps, and group by group. What either copy can seal must give a sound block with its answers.
+ */
 #include "source/source.h"
 #include "store/encoding/keys.h"
 #include "store/head/head_index.h"
@@ -17,7 +18,7 @@
 #define GROUP STR("<group>")
 #define TENANT STR("one")
 
-enum { MOST_GROUPS = 2 * SPAN_GROUPS + 4 };
+enum { MOST_GROUPS = 2 * RECAP_GROUPS + 4 };
 
 static const struct log_meta meta = {.id = {{1}}};
 
@@ -71,7 +72,7 @@ static void add_group(struct log *log, struct str input) {
 static void assemble(struct str input, struct log *log) {
     while (input.len) {
         struct str group = pieces_take(&input, GROUP);
-        uint32_t before = log->count + pieces_byte(&group) % SPAN_GROUPS;
+        uint32_t before = log->count + pieces_byte(&group) % RECAP_GROUPS;
         if (before >= MOST_GROUPS)
             return;
         while (log->count < before)

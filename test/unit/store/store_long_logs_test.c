@@ -1,4 +1,4 @@
-/* However a copy of a log in a shared bucket was read, by groups or by spans, it gives the answers
+/* However a copy of a log in a shared bucket was read, by groups or by recaps, it gives the answers
  * of its writer. */
 #include "store/head/head_index.h"
 #include "store/head/record.h"
@@ -68,7 +68,7 @@ TEST(followers_laggards_and_newcomers_agree_and_any_of_them_can_seal) {
         start(&f, seed, cache_size);
         const struct rig *sealers[] = {&f.follower, &f.laggard, &f.cold};
         for (size_t i = 0; i < COUNT_OF(sealers); i++) {
-            for (int step = 0; step < 5 * SPAN_GROUPS; step++)
+            for (int step = 0; step < 5 * RECAP_GROUPS; step++)
                 take_a_step(&f, cache_size);
             examine(&f, &f.follower);
             assert_ok(store_seal(sealers[i]->store, ST) && store_tidy(sealers[i]->store, ST));
@@ -79,7 +79,7 @@ TEST(followers_laggards_and_newcomers_agree_and_any_of_them_can_seal) {
     }
 }
 
-TEST(a_copy_catches_up_from_either_side_of_a_span_to_either_side_of_a_later_one) {
+TEST(a_copy_catches_up_from_either_side_of_a_recap_to_either_side_of_a_later_one) {
     static const unsigned stops[] = {1, 17, 30, 31, 32, 33, 63, 64, 65, 97};
     for (size_t from = 0; from + 1 < COUNT_OF(stops); from++) {
         struct fleet f;
@@ -99,8 +99,8 @@ TEST(a_copy_catches_up_from_either_side_of_a_span_to_either_side_of_a_later_one)
     }
 }
 
-TEST(spans_save_most_requests) {
-    enum { GROUPS = 10 * SPAN_GROUPS + 2 };
+TEST(recaps_save_most_requests) {
+    enum { GROUPS = 10 * RECAP_GROUPS + 2 };
     struct fleet f;
     start(&f, 1, 0);
     push_groups(&f, 1);
@@ -115,7 +115,7 @@ TEST(spans_save_most_requests) {
 }
 
 /* Whether the group repeats earlier ones, and the size of its index. */
-static bool is_span(const struct rig *writer, uint32_t group, size_t *index_size) {
+static bool is_recap(const struct rig *writer, uint32_t group, size_t *index_size) {
     struct buf bytes = {0};
     struct record record;
     struct str frame;
@@ -130,10 +130,10 @@ static bool is_span(const struct rig *writer, uint32_t group, size_t *index_size
     return index.first < group;
 }
 
-/* Pushes three spans' worth, of which `large` stands in for group 40. */
+/* Pushes three recaps' worth, of which `large` stands in for group 40. */
 static void read_around(struct fleet *f, struct bulk large) {
     uint64_t digest = 0;
-    for (uint32_t group = 1; group <= 3 * SPAN_GROUPS + 1; group++) {
+    for (uint32_t group = 1; group <= 3 * RECAP_GROUPS + 1; group++) {
         struct bulk small = {.time = group, .first_stack = group, .stacks = 2};
         digest += bulk_push(f->writers[0].store, group == 40 ? large : small);
         rig_catch_up(&f->follower);
@@ -147,14 +147,14 @@ static void read_around(struct fleet *f, struct bulk large) {
     }
 }
 
-TEST(groups_that_are_too_large_get_no_span) {
+TEST(groups_that_are_too_large_get_no_recap) {
     struct fleet f;
     size_t size;
     start(&f, 1, 0);
     read_around(&f, (struct bulk){.stacks = 8000, .pods = 220});
-    assert_true(is_span(&f.writers[0], 32, &size));
-    assert_false(is_span(&f.writers[0], 64, &size));
-    assert_true(is_span(&f.writers[0], 96, &size));
+    assert_true(is_recap(&f.writers[0], 32, &size));
+    assert_false(is_recap(&f.writers[0], 64, &size));
+    assert_true(is_recap(&f.writers[0], 96, &size));
     finish(&f);
 }
 
@@ -163,7 +163,7 @@ TEST(an_index_may_be_longer_than_what_is_asked_for_first) {
     size_t size;
     start(&f, 1, 0);
     read_around(&f, (struct bulk){.pods = 3000});
-    assert_true(is_span(&f.writers[0], 64, &size));
+    assert_true(is_recap(&f.writers[0], 64, &size));
     assert_in_range(size, 64 * 1024, 1 << 20);
     finish(&f);
 }
@@ -179,14 +179,14 @@ static void seal_at_a_read(void *fleet, const char *operation, const char *key) 
 TEST(a_query_starts_over_if_the_log_of_its_pieces_was_sealed_and_deleted) {
     struct fleet f;
     start(&f, 1, RIG_TINY_CACHE);
-    push_groups(&f, SPAN_GROUPS + 3);
+    push_groups(&f, RECAP_GROUPS + 3);
     memory_bucket_set_hook(f.cold.bucket, seal_at_a_read, &f);
     assert_ok(model_query(f.model, &f.cold.querier, true, ST));
     assert_int_equal(rig_generation(&f.cold)->manifest.logs.len, 0);
     finish(&f);
 }
 
-enum { RACE_GROUPS = 3 * SPAN_GROUPS + 1, RACERS = 3 };
+enum { RACE_GROUPS = 3 * RECAP_GROUPS + 1, RACERS = 3 };
 
 struct race {
     struct fleet fleet;
@@ -245,7 +245,7 @@ static bool push_a_share(void *fleet, size_t i, unsigned lane, struct status *st
 }
 
 /* Rows are then staged while a group is written, and a group has several runs of a partition. */
-TEST(spans_have_all_rows_of_pushes_that_came_side_by_side) {
+TEST(recaps_have_all_rows_of_pushes_that_came_side_by_side) {
     struct pool *pool = pool_new(RACERS, ST);
     struct fleet f;
     uint64_t digest = 0;
@@ -263,26 +263,26 @@ struct interruption {
     uint64_t countdown;
 };
 
-static void extend_past_a_span(void *arg, const char *operation, const char *key) {
+static void extend_past_a_recap(void *arg, const char *operation, const char *key) {
     (void)key;
     struct interruption *i = arg;
     if (strcmp(operation, "read") != 0 || !i->countdown || --i->countdown)
         return;
-    for (uint32_t group = SPAN_GROUPS - 1; group <= SPAN_GROUPS + 1; group++)
+    for (uint32_t group = RECAP_GROUPS - 1; group <= RECAP_GROUPS + 1; group++)
         bulk_push(i->fleet->writers[0].store, group_of_race(group));
     rig_catch_up(&i->fleet->follower);
 }
 
-TEST(a_span_may_take_the_place_of_the_groups_at_any_read_of_a_query) {
+TEST(a_recap_may_take_the_place_of_the_groups_at_any_read_of_a_query) {
     struct interruption interruption = {0};
     for (uint64_t n = 1; !interruption.countdown; n += 7) {
         struct fleet f;
         uint64_t digest = 0;
         start(&f, 1, RIG_TINY_CACHE);
-        for (uint32_t group = 1; group < SPAN_GROUPS - 1; group++)
+        for (uint32_t group = 1; group < RECAP_GROUPS - 1; group++)
             digest += bulk_push(f.writers[0].store, group_of_race(group));
         interruption = (struct interruption){&f, n};
-        memory_bucket_set_hook(f.follower.bucket, extend_past_a_span, &interruption);
+        memory_bucket_set_hook(f.follower.bucket, extend_past_a_recap, &interruption);
         bulk_check(&f.follower.querier, digest);
         assert_true(n > 1 || !interruption.countdown);
         finish(&f);
@@ -294,14 +294,14 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(followers_laggards_and_newcomers_agree_and_any_of_them_can_seal),
         cmocka_unit_test(
-            a_copy_catches_up_from_either_side_of_a_span_to_either_side_of_a_later_one),
-        cmocka_unit_test(spans_save_most_requests),
-        cmocka_unit_test(groups_that_are_too_large_get_no_span),
+            a_copy_catches_up_from_either_side_of_a_recap_to_either_side_of_a_later_one),
+        cmocka_unit_test(recaps_save_most_requests),
+        cmocka_unit_test(groups_that_are_too_large_get_no_recap),
         cmocka_unit_test(an_index_may_be_longer_than_what_is_asked_for_first),
         cmocka_unit_test(a_query_starts_over_if_the_log_of_its_pieces_was_sealed_and_deleted),
         cmocka_unit_test(queries_see_whole_groups_while_their_copy_is_extended),
-        cmocka_unit_test(spans_have_all_rows_of_pushes_that_came_side_by_side),
-        cmocka_unit_test(a_span_may_take_the_place_of_the_groups_at_any_read_of_a_query),
+        cmocka_unit_test(recaps_have_all_rows_of_pushes_that_came_side_by_side),
+        cmocka_unit_test(a_recap_may_take_the_place_of_the_groups_at_any_read_of_a_query),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,14 +5,14 @@
 #include "test/support/shared_rig.h"
 #include "test/support/store_bulk.h"
 
-enum { GROUPS = SPAN_GROUPS + 3, REPEATED = 5, UNREPEATED = SPAN_GROUPS + 2 };
+enum { GROUPS = RECAP_GROUPS + 3, REPEATED = 5, UNREPEATED = RECAP_GROUPS + 2 };
 
 struct scene {
     struct memory_objects *objects;
     struct rig writer, reader;
     uint32_t groups;
-    uint64_t digests[2 * SPAN_GROUPS]; /* of the first so many groups */
-    struct key key;                    /* of the damaged object */
+    uint64_t digests[2 * RECAP_GROUPS]; /* of the first so many groups */
+    struct key key;                     /* of the damaged object */
 };
 
 static void push_up_to(struct scene *s, uint32_t groups) {
@@ -78,14 +78,14 @@ TEST(any_flipped_bit_of_a_group_is_found) {
     end_scene(&s);
 }
 
-TEST(any_flipped_bit_of_a_span_is_found) {
+TEST(any_flipped_bit_of_a_recap_is_found) {
     struct scene s;
-    set_scene(&s, GROUPS, SPAN_GROUPS);
+    set_scene(&s, GROUPS, RECAP_GROUPS);
     flip_all_over(&s, 11, true);
     end_scene(&s);
 }
 
-TEST(a_flipped_bit_of_a_group_that_a_span_repeats_is_found_but_harms_no_query) {
+TEST(a_flipped_bit_of_a_group_that_a_recap_repeats_is_found_but_harms_no_query) {
     struct scene s;
     set_scene(&s, GROUPS, REPEATED);
     flip_all_over(&s, 7, false);
@@ -110,13 +110,13 @@ static void check_kept(struct scene *s, uint32_t groups) {
     bulk_check(&s->reader.querier, s->digests[groups]);
 }
 
-TEST(dropping_keeps_the_groups_before_the_damage_or_all_if_a_span_repeats_it) {
+TEST(dropping_keeps_the_groups_before_the_damage_or_all_if_a_recap_repeats_it) {
     static const struct {
         uint32_t damaged, kept;
     } cases[] = {{1, GROUPS},
                  {REPEATED, GROUPS},
-                 {SPAN_GROUPS - 1, GROUPS},
-                 {SPAN_GROUPS, SPAN_GROUPS - 1},
+                 {RECAP_GROUPS - 1, GROUPS},
+                 {RECAP_GROUPS, RECAP_GROUPS - 1},
                  {UNREPEATED, UNREPEATED - 1}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         for (enum harm harm = 0; harm < HARM_COUNT; harm++) {
@@ -148,13 +148,13 @@ TEST(a_damaged_log_is_sealed_whole_or_not_at_all) {
     }
 }
 
-TEST(a_follower_answers_again_once_a_span_repeats_the_damaged_group) {
+TEST(a_follower_answers_again_once_a_recap_repeats_the_damaged_group) {
     for (enum harm harm = 0; harm < MISSING; harm++) {
         struct scene s;
-        set_scene(&s, SPAN_GROUPS - 1, REPEATED);
+        set_scene(&s, RECAP_GROUPS - 1, REPEATED);
         do_harm(&s, harm);
         assert_true(query_fails(&s));
-        push_up_to(&s, SPAN_GROUPS);
+        push_up_to(&s, RECAP_GROUPS);
         rig_catch_up(&s.reader);
         assert_false(query_fails(&s));
         end_scene(&s);
@@ -163,7 +163,7 @@ TEST(a_follower_answers_again_once_a_span_repeats_the_damaged_group) {
 
 TEST(a_piece_that_is_gone_from_a_listed_log_is_data_loss) {
     struct scene s;
-    set_scene(&s, GROUPS, SPAN_GROUPS);
+    set_scene(&s, GROUPS, RECAP_GROUPS);
     rig_rejoin(&s.reader, s.objects, RIG_TINY_CACHE);
     rig_catch_up(&s.reader);
     do_harm(&s, MISSING);
@@ -211,7 +211,7 @@ static bool heal_and_list(void *arg, const struct reader *reader, struct status 
     struct scene *s = arg;
     struct slices slices = {0};
     uint32_t rows = 0;
-    push_up_to(s, SPAN_GROUPS);
+    push_up_to(s, RECAP_GROUPS);
     rig_catch_up(&s->reader);
     bool ok = read_slices(reader, &select_everything, &slices, st);
     for (size_t i = 0; ok && i < slices.len; i++) {
@@ -221,13 +221,13 @@ static bool heal_and_list(void *arg, const struct reader *reader, struct status 
         picked_release(&picked);
     }
     slices_release(&slices);
-    return ok && (rows >= SPAN_GROUPS - 1 ||
+    return ok && (rows >= RECAP_GROUPS - 1 ||
                   status_fail(st, STATUS_INTERNAL, "the answer has only %u rows", rows));
 }
 
-TEST(a_snapshot_from_before_a_span_healed_its_log_gives_no_short_answer) {
+TEST(a_snapshot_from_before_a_recap_healed_its_log_gives_no_short_answer) {
     struct scene s;
-    set_scene(&s, SPAN_GROUPS - 1, REPEATED);
+    set_scene(&s, RECAP_GROUPS - 1, REPEATED);
     do_harm(&s, IN_INDEX);
     if (!read_run(&s.reader.querier, NULL, heal_and_list, &s, ST))
         assert_fails(false, STATUS_DATA_LOSS, s.key.text);
@@ -253,15 +253,15 @@ int main(void) {
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_LOGFMT);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_flipped_bit_of_a_group_is_found),
-        cmocka_unit_test(any_flipped_bit_of_a_span_is_found),
-        cmocka_unit_test(a_flipped_bit_of_a_group_that_a_span_repeats_is_found_but_harms_no_query),
-        cmocka_unit_test(dropping_keeps_the_groups_before_the_damage_or_all_if_a_span_repeats_it),
+        cmocka_unit_test(any_flipped_bit_of_a_recap_is_found),
+        cmocka_unit_test(a_flipped_bit_of_a_group_that_a_recap_repeats_is_found_but_harms_no_query),
+        cmocka_unit_test(dropping_keeps_the_groups_before_the_damage_or_all_if_a_recap_repeats_it),
         cmocka_unit_test(a_damaged_log_is_sealed_whole_or_not_at_all),
-        cmocka_unit_test(a_follower_answers_again_once_a_span_repeats_the_damaged_group),
+        cmocka_unit_test(a_follower_answers_again_once_a_recap_repeats_the_damaged_group),
         cmocka_unit_test(a_piece_that_is_gone_from_a_listed_log_is_data_loss),
         cmocka_unit_test(any_flipped_bit_of_a_blocks_index_is_found),
         cmocka_unit_test(a_flipped_bit_of_a_block_is_found_and_is_not_copied_into_a_merged_one),
-        cmocka_unit_test(a_snapshot_from_before_a_span_healed_its_log_gives_no_short_answer),
+        cmocka_unit_test(a_snapshot_from_before_a_recap_healed_its_log_gives_no_short_answer),
         cmocka_unit_test(dropping_keeps_what_the_writer_adds_to_a_healed_log_meanwhile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
