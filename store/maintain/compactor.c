@@ -170,9 +170,7 @@ static bool run_round(struct compactor *compactor, const struct round *round,
             *done += inputs++->size;
     }
     struct status failure;
-    if (batch.change.remove.len)
-        ok &= note_outcome(commit_batch(compactor->catalog, &batch, &failure), &failure, st);
-    return ok;
+    return note_outcome(commit_batch(compactor->catalog, &batch, &failure), &failure, st) && ok;
 }
 
 bool compactor_merge(struct compactor *compactor, bool whole, const struct progress *progress,

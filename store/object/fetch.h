@@ -15,11 +15,10 @@ struct fetcher { /* both are borrowed */
 
 struct piece {
     struct hash128 id; /* of the block or the log */
-    uint32_t group;    /* which object of the log; 0 for a block */
-    bool unchecked;    /* it has no checksum, as its bytes hold their own */
     struct extent extent;
-    struct extent
-        holder; /* unless its size is 0, a run around it that is fetched and cached whole */
+    struct extent holder; /* unless it is empty, a run around it that is fetched and cached whole */
+    uint32_t group;       /* which object of the log; 0 for a block */
+    bool unchecked;       /* it has no checksum, as its bytes hold their own */
 
     /* Set by fetching. */
     bool was_read;     /* the cache lacked it */
