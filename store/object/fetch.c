@@ -14,12 +14,15 @@ static struct key object_of(const struct piece *piece) {
     return piece->group ? key_of_log_group(&piece->id, piece->group) : key_of_block(&piece->id);
 }
 
-/* The size is part of the key, so that a piece is never taken for a longer one. It also sets these
- * keys apart from those of decoded things, whose kinds are small. */
+/* Kinds that no decoded thing has: those of the store are lower, and the engine's are higher. */
+enum { CACHED_PIECE = 254, CACHED_HOLDER };
+
+/* The size is part of the key, so that a piece is never taken for a longer one. */
 static struct cache_key key_of(const struct piece *piece) {
     struct extent run = piece_run(piece);
-    return (struct cache_key){piece->id, (uint64_t)piece->group << 32 | (uint64_t)run.offset,
-                              numtab_pair((uint32_t)run.size, piece->holder.size != 0)};
+    return (struct cache_key){
+        piece->id, (uint64_t)piece->group << 32 | (uint64_t)run.offset,
+        numtab_pair((uint32_t)run.size, piece->holder.size ? CACHED_HOLDER : CACHED_PIECE)};
 }
 
 struct piece piece_within(const struct hash128 *id, struct extent extent, struct extent holder) {
