@@ -46,9 +46,6 @@ struct bucket_backend {
                       const char **culprit, struct status *st);
     bool (*remove_many)(struct bucket *bucket, const char *const *keys, size_t count,
                         const char **culprit, struct status *st);
-    /* Stands in for `get` in the loop that replaces `get_many`, to spare reading past a limit. */
-    bool (*get_start)(struct bucket *bucket, const char *key, size_t limit, struct buf *out,
-                      struct status *st);
 
     size_t upload_size;
     bool (*upload_write)(struct bucket_upload *upload, struct str bytes, struct status *st);

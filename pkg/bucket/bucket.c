@@ -118,11 +118,9 @@ bool bucket_get_if_changed(struct bucket *bucket, const char *key, struct buf *o
 }
 
 static bool get_one(struct bucket *bucket, struct bucket_getting *getting, struct status *st) {
-    const struct bucket_backend *backend = bucket->backend;
     struct buf *out = getting->out;
     size_t before = out->len, limit = getting->limit ? getting->limit : SIZE_MAX;
-    getting->found = backend->get_start ? backend->get_start(bucket, getting->key, limit, out, st)
-                                        : backend->get(bucket, getting->key, out, NULL, st);
+    getting->found = bucket->backend->get(bucket, getting->key, out, NULL, st);
     if (out->len - before > limit)
         out->len = before + limit;
     return getting->found || st->code == STATUS_NOT_FOUND;

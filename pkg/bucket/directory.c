@@ -88,14 +88,13 @@ static bool open_object(struct directory *dir, const char *key, int flags, int *
     return errno == ENOENT || errno == ENOTDIR ? bucket_fail_absent(st) : disk_fail("open", st);
 }
 
-/* Reads at most `limit` bytes, and closes `fd`. */
-static bool read_start(struct directory *dir, int fd, size_t limit, struct buf *out,
+/* Closes `fd`. */
+static bool read_whole(struct directory *dir, int fd, struct buf *out,
                        struct bucket_version *version, struct status *st) {
     bool ok = false;
     uint64_t size;
     if (!disk_size(fd, &size, st))
         goto done;
-    size = size < limit ? size : limit;
     (void)buf_reserve(out, size);
     if (!buf_ok(out, st))
         goto done;
@@ -110,24 +109,14 @@ done:
     return ok;
 }
 
-static bool get_up_to(struct bucket *bucket, const char *key, size_t limit, struct buf *out,
-                      struct bucket_version *version, struct status *st) {
+static bool get_object(struct bucket *bucket, const char *key, struct buf *out,
+                       struct bucket_version *version, struct status *st) {
     struct directory *dir = (struct directory *)bucket;
     int fd;
     pthread_mutex_lock(&dir->lock);
     bool ok = sync_pending(dir, st) && open_object(dir, key, O_RDONLY, &fd, st);
     pthread_mutex_unlock(&dir->lock);
-    return ok && read_start(dir, fd, limit, out, version, st);
-}
-
-static bool get_object(struct bucket *bucket, const char *key, struct buf *out,
-                       struct bucket_version *version, struct status *st) {
-    return get_up_to(bucket, key, SIZE_MAX, out, version, st);
-}
-
-static bool get_start(struct bucket *bucket, const char *key, size_t limit, struct buf *out,
-                      struct status *st) {
-    return get_up_to(bucket, key, limit, out, NULL, st);
+    return ok && read_whole(dir, fd, out, version, st);
 }
 
 /* Takes no lock, so that queries never wait for a sync. */
@@ -206,7 +195,7 @@ static bool check_version(struct directory *dir, const char *key,
     }
     struct buf content = {0};
     struct bucket_version found;
-    bool ok = read_start(dir, fd, SIZE_MAX, &content, &found, st);
+    bool ok = read_whole(dir, fd, &content, &found, st);
     buf_release(&content);
     if (ok && strcmp(found.text, expected->text) != 0)
         return bucket_fail_condition(expected, st);
@@ -412,7 +401,6 @@ static const struct bucket_backend directory_backend = {
     .append = append_object,
     .remove = remove_object,
     .list = list_objects,
-    .get_start = get_start,
     .upload_size = sizeof(struct directory_upload),
     .upload_write = upload_write,
     .upload_finish = upload_finish,
