@@ -43,14 +43,13 @@ static size_t count_left_out(const struct rewrite_source *source) {
 /* How many, from the first on, might be rewritten as one. */
 static size_t count_candidates(const struct merger *m, const struct slice *const *slices,
                                size_t count) {
-    enum { BYTES_PER_ROW = 240 };
     int64_t least = block_of_slice(slices[0])->part.weight;
     size_t taken = 1;
     for (; taken < count; taken++) {
         const struct block_part *part = &block_of_slice(slices[taken])->part;
         if (least + part->weight > m->budget)
             break;
-        least += (int64_t)part->rows * BYTES_PER_ROW;
+        least += (int64_t)part->rows * REWRITE_BYTES_PER_ROW;
     }
     return taken;
 }

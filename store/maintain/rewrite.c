@@ -153,8 +153,8 @@ static bool sort_symbols(struct rewriter *w, struct symdb *merged, struct status
 
 /* The memory of the tables of the input and of the output, with their indexes, roughly. */
 static size_t weigh_tables(const struct rewriter *w, const struct symdb *db) {
-    enum { BYTES_PER_ROW = 240, BYTES_PER_STACK = 40 };
-    return w->items.len * BYTES_PER_ROW + db->nodes.len * BYTES_PER_STACK +
+    enum { BYTES_PER_STACK = 40 };
+    return w->items.len * REWRITE_BYTES_PER_ROW + db->nodes.len * BYTES_PER_STACK +
            3 * (symdb_size(db) + block_series_size(&w->writer->series));
 }
 

@@ -5,6 +5,8 @@
 #include "store/block/block_writer.h"
 #include "store/read/partition.h"
 
+enum { REWRITE_BYTES_PER_ROW = 240 }; /* of memory, roughly */
+
 struct rewrite_source {
     const struct partition *partition;
     struct picked picked; /* with ids */

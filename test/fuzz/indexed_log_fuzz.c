@@ -110,9 +110,7 @@ static void check_copy(const struct log *log, bool follows) {
     if (store_seal(sealed.store, &st)) {
         open_copy(&unsealed, log, follows);
         catch_up(&unsealed);
-        assert(stored_is_sound(&sealed));
-        assert(stored_total(&sealed, TENANT, TIME_RANGE_ALL) ==
-               stored_total(&unsealed, TENANT, TIME_RANGE_ALL));
+        stored_check_sealed(&sealed, &unsealed, TENANT);
         stored_release(&unsealed);
     } else {
         stored_check_refusal(&st);

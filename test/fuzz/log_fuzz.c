@@ -76,9 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     stored_read_all(&sealed);
     if (store_seal(sealed.store, &st)) {
         open_as_objects(&unsealed, buf_view(&file));
-        assert(stored_is_sound(&sealed));
-        assert(stored_total(&sealed, TENANT, TIME_RANGE_ALL) ==
-               stored_total(&unsealed, TENANT, TIME_RANGE_ALL));
+        stored_check_sealed(&sealed, &unsealed, TENANT);
         stored_release(&unsealed);
     } else {
         stored_check_refusal(&st);

@@ -125,3 +125,9 @@ int64_t stored_total(struct stored *stored, struct str tenant, struct time_range
     assert(t.of_tree == t.of_points && t.of_tree == t.of_profile);
     return t.of_tree;
 }
+
+void stored_check_sealed(struct stored *sealed, struct stored *unsealed, struct str tenant) {
+    assert(stored_is_sound(sealed));
+    assert(stored_total(sealed, tenant, TIME_RANGE_ALL) ==
+           stored_total(unsealed, tenant, TIME_RANGE_ALL));
+}

@@ -29,4 +29,7 @@ bool stored_is_sound(struct stored *stored);
 /* Of a sound store: the sum of the tenant's values at those times, or -1 if that overflows. Every
  * way of reading it must agree. */
 int64_t stored_total(struct stored *stored, struct str tenant, struct time_range times);
+
+/* A sealed log must have become sound blocks, with the tenant's total as it was. */
+void stored_check_sealed(struct stored *sealed, struct stored *unsealed, struct str tenant);
 #endif
