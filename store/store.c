@@ -35,6 +35,7 @@ struct store {
     size_t largest_head;
     atomic_bool is_warm; /* it has read the open logs and the newest indexes */
     int64_t warmed_generation;
+    atomic_bool keeps_up;
     struct cancel closing;
     struct cache *cache;
     struct catalog *catalog;
@@ -87,6 +88,8 @@ static bool seal_chore(void *arg, struct status *st) {
 /* Freeing space comes first: merging needs some. */
 static bool compact_chore(void *arg, struct status *st) {
     struct store *store = arg;
+    if (!store->keeps_up)
+        return true;
     if (!store_tidy(store, st))
         return false;
     return !store->options.compacts || store_compact(store, false, NULL, st);
@@ -235,6 +238,11 @@ struct store *store_open(const struct store_options *options, struct status *st)
     stop_chores(store);
     free_store(store);
     return NULL;
+}
+
+void store_begin_upkeep(struct store *store) {
+    store->keeps_up = true;
+    chore_wake(&store->chores[CHORE_COMPACT]);
 }
 
 void store_close(struct store *store) {

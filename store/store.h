@@ -28,6 +28,10 @@ struct store;
 
 struct store *store_open(const struct store_options *options, struct status *st);
 
+/* Until this is called, the store does not take on the options' retention, and removes nothing. So
+ * a process that fails to start does no harm. */
+void store_begin_upkeep(struct store *store);
+
 /* Seals the head if it can; what it cannot seal is safe in the log. Accepts NULL. */
 void store_close(struct store *store);
 

@@ -123,7 +123,7 @@ static bool enter_manifest(struct writer *writer, const struct headlog *log, str
     if (writer->options.waits && !wait_for_sealing(writer, st))
         return false;
     if (writer->logs && writer->logs->create && !writer->logs->create(log, st)) {
-        trash_add(catalog_trash(writer->catalog), (struct trash_item){log->head->id, true, 0});
+        catalog_abandon_log(writer->catalog, log->head);
         return false;
     }
     return catalog_add_head(writer->catalog, log->head, st);
@@ -131,10 +131,7 @@ static bool enter_manifest(struct writer *writer, const struct headlog *log, str
 
 /* Without the lock. A head whose commit failed may be listed all the same, so it is finished. */
 static struct open_head *open_head(struct writer *writer, struct status *st) {
-    struct hash128 id;
-    hash_random(&id, sizeof id);
-    struct head *head =
-        head_new(id, clock_unix(), true, catalog_options(writer->catalog)->cache, st);
+    struct head *head = catalog_new_head(writer->catalog, st);
     struct open_head *open = head ? mem_new(struct open_head, st) : NULL;
     if (!open) {
         head_release(head);

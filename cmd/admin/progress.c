@@ -18,7 +18,7 @@ static void show(void *arg, int64_t done, int64_t total) {
 }
 
 void progress_line_init(struct progress_line *line, const char *title) {
-    *line = (struct progress_line){.progress = {show, line}, .title = title};
+    *line = (struct progress_line){.progress = {.report = show, .arg = line}, .title = title};
 }
 
 void progress_line_clear(struct progress_line *line) {

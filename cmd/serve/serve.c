@@ -211,6 +211,7 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     bool ok = open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
               add_handlers(&node, st) && start_server(&node, st);
     if (ok) {
+        store_begin_upkeep(node.store);
         announce(&node, memory_limit);
         serve_until_signal(&node);
     }

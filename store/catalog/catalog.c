@@ -308,6 +308,16 @@ static void set_entering(struct catalog *catalog, struct head *head) {
     pthread_mutex_unlock(&catalog->lock);
 }
 
+struct head *catalog_new_head(struct catalog *catalog, struct status *st) {
+    struct hash128 id;
+    hash_random(&id, sizeof id);
+    return head_new(id, clock_unix(), true, catalog->options.cache, st);
+}
+
+void catalog_abandon_log(struct catalog *catalog, const struct head *head) {
+    trash_add(catalog->trash, (struct trash_item){head->id, true, 0});
+}
+
 /* Any thread may be the first to read the manifest that lists it, and must not make a copy. */
 bool catalog_add_head(struct catalog *catalog, struct head *head, struct status *st) {
     struct log_meta log = {head->id, head->created};

@@ -81,8 +81,10 @@ bool catalog_lists_block(struct catalog *catalog, const struct hash128 *id);
  * caller's to use again or to put in the trash. */
 bool catalog_commit(struct catalog *catalog, struct change *change, struct status *st);
 
-/* Commits the log of a new head that this process will write. */
+/* A head for this process to write. Its log is then either committed or abandoned. */
+struct head *catalog_new_head(struct catalog *catalog, struct status *st);
 bool catalog_add_head(struct catalog *catalog, struct head *head, struct status *st);
+void catalog_abandon_log(struct catalog *catalog, const struct head *head);
 
 /* Deletes what is due. */
 bool catalog_empty_trash(struct catalog *catalog, struct status *st);

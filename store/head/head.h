@@ -77,6 +77,13 @@ struct head_damage {
     uint32_t mended_at; /* how many groups the head had when it was whole again, plus 1; or 0 */
 };
 
+/* The number of a log's groups, as it is recorded outside the log. */
+struct head_count {
+    uint32_t groups;
+    struct time_range times; /* of the groups that the head lacks, if there are any */
+    int64_t as_of;           /* on the steady clock: when it was last read or written; or 0 */
+};
+
 struct head {
     struct hash128 id;
     int64_t created; /* Unix time */
@@ -93,6 +100,7 @@ struct head {
     /* For whoever reads its log. */
     bool ended;
     uint32_t pace; /* how many groups the last reading found */
+    struct head_count count;
 
     pthread_mutex_t lock; /* over the next three */
     struct hashindex part_index;
