@@ -5,18 +5,21 @@
  *   sealer      heads into blocks
  *   compactor   merging, retention, deleting and sweeping
  *   follower    copies of the logs that this process did not write
- *   catalog     which blocks and heads are live; commits, and the trash
+ *   catalog     which blocks and heads are live; commits, and the garbage
  *
  * What differs between memory, a directory and an object store is decided here, once, and given to
  * the parts as options. */
 #include "store/store.h"
 
 #include "pkg/sys/metrics.h"
+#include "store/catalog/survey.h"
 #include "store/head/headlog_file.h"
 #include "store/head/headlog_objects.h"
 #include "store/maintain/compactor.h"
+#include "store/maintain/retention.h"
 #include "store/maintain/sealer.h"
 #include "store/maintain/sweep.h"
+#include "store/maintain/undelete.h"
 #include "store/maintain/verify.h"
 #include "store/read/prefetch.h"
 #include "store/read/snapshot.h"
@@ -43,7 +46,8 @@ struct store {
     struct compactor *compactor;
     struct sealer *sealer;
     struct writer *writer;
-    struct catalog_source source;
+    struct catalog_source source, whole_source;
+    struct progress until_closing;
     struct chore chores[CHORE_COUNT];
 };
 
@@ -68,8 +72,8 @@ static struct store_options with_defaults(struct store_options o) {
         o.grace = INT64_MAX / 16;
     if (!o.block_size)
         o.block_size = 512 << 20;
-    if (o.retention_size && o.block_size > o.retention_size / 8) /* it drops whole blocks */
-        o.block_size = o.retention_size / 8;
+    if (!o.trash_time)
+        o.trash_time = CLOCK_DAY;
     return o;
 }
 
@@ -90,9 +94,11 @@ static bool compact_chore(void *arg, struct status *st) {
     struct store *store = arg;
     if (!store->keeps_up)
         return true;
-    if (!store_tidy(store, st))
-        return false;
-    return !store->options.compacts || store_compact(store, false, NULL, st);
+    struct status later;
+    bool ok = store_tidy(store, st);
+    if (store->options.compacts)
+        ok &= store_compact(store, false, &store->until_closing, ok ? st : &later);
+    return ok;
 }
 
 static int64_t chore_period(const struct store_options *options) {
@@ -120,6 +126,17 @@ static bool warm_up(struct store *store, struct status *st) {
     return true;
 }
 
+static bool count_own_logs(struct store *store, struct status *st) {
+    const struct catalog_options *options = catalog_options(store->catalog);
+    struct generation *generation = catalog_acquire(store->catalog);
+    bool ok = true;
+    for (size_t i = 0; ok && options->logs->count && i < generation->manifest.logs.len; i++)
+        if (generation->heads[i]->own)
+            ok = options->logs->count(options->bucket, generation->heads[i], st);
+    generation_release(generation);
+    return ok;
+}
+
 static bool watch_chore(void *arg, struct status *st) {
     struct store *store = arg;
     struct generation *generation = catalog_acquire(store->catalog);
@@ -131,7 +148,7 @@ static bool watch_chore(void *arg, struct status *st) {
     if (!follower_keep_up(store->follower, chore_period(&store->options) * 9 / 10, st))
         return false;
     return (!answers_queries(&store->options) || warm_up(store, st)) &&
-           writer_probe(store->writer, st);
+           writer_probe(store->writer, st) && count_own_logs(store, st);
 }
 
 static void init_chores(struct store *store) {
@@ -176,7 +193,9 @@ static bool open_parts(struct store *store, struct status *st) {
 
     struct catalog_options catalog = {.bucket = o->bucket,
                                       .cache = store->cache,
-                                      .retention = o->retention,
+                                      .first_policy = policy_grant(o->first_policy, &o->retention),
+                                      .wish = changes_anything(o) ? o->retention
+                                                                  : (struct policy_wish){0},
                                       .grace = shared ? o->grace : 0,
                                       .must_exist = o->must_exist};
     if (o->bucket)
@@ -184,20 +203,24 @@ static bool open_parts(struct store *store, struct status *st) {
     store->catalog = catalog_open(&catalog, st);
     if (!store->catalog)
         return false;
+    bool lists_logs = on_disk || changes_anything(o) || o->manual; /* a querier must start soon */
+    if (o->bucket && !(survey_check_manifest(store->catalog, lists_logs, st) &&
+                       retention_check_wish(store->catalog, st)))
+        return false;
     store->follower = follower_new(store->catalog, answers_queries(o), st);
     if (!store->follower)
         return false;
-    catalog_source_init(&store->source, store->catalog, store->follower);
-    if (on_disk && changes_anything(o) && !sweep_alone(store->catalog, st))
-        return false;
+    catalog_source_init(&store->source, store->catalog, store->follower, false);
+    catalog_source_init(&store->whole_source, store->catalog, store->follower, true);
+    struct status failure; /* on a full disk, it is left to a later sweep */
+    if (on_disk && changes_anything(o) && !sweep(store->catalog, INT64_MAX, &failure))
+        log_warn("what a crash left stays until a later sweep", LOG_TEXT("error", failure.message));
 
     struct compactor_options compactor = {.block_size = o->block_size,
-                                          .retention_size = o->retention_size,
+                                          .trash_time = o->trash_time,
                                           .settle_time = o->settle_time,
                                           .sweep_interval = o->grace * SWEEP_INTERVAL_IN_GRACES,
-                                          .sweep_age = o->grace * SWEEP_AGE_IN_GRACES,
-                                          .keeps_reserve = on_disk,
-                                          .closing = &store->closing};
+                                          .sweep_age = o->grace * SWEEP_AGE_IN_GRACES};
     store->compactor = compactor_new(store->catalog, &compactor, st);
     if (!store->compactor)
         return false;
@@ -229,6 +252,7 @@ struct store *store_open(const struct store_options *options, struct status *st)
         return NULL;
     store->options = with_defaults(*options);
     store->largest_head = options->head_size ? options->head_size : share_of_memory(5, 1 << 30);
+    store->until_closing.cancel = &store->closing;
     init_chores(store);
     bool ok = open_parts(store, st);
     for (int i = 0; ok && has_chores(options) && i < CHORE_COUNT; i++)
@@ -240,7 +264,22 @@ struct store *store_open(const struct store_options *options, struct status *st)
     return NULL;
 }
 
+static void tell_of_retention(struct store *store) {
+    const struct store_options *o = &store->options;
+    struct generation *generation = catalog_acquire(store->catalog);
+    struct policy policy = generation->manifest.policy;
+    if (!changes_anything(o) && !policy_equal(policy, policy_grant(policy, &o->retention)))
+        log_warn("a querier follows the store's retention, and not its flags");
+    else if (generation->manifest.format == 1 && !o->retention.has_age)
+        log_warn("this store has no retention yet, and keeps everything; --retention sets one");
+    generation_release(generation);
+}
+
 void store_begin_upkeep(struct store *store) {
+    if (store->options.bucket) {
+        tell_of_retention(store);
+        (void)retention_commit_wish(store->catalog, &(struct status){0}); /* tidying tries again */
+    }
     store->keeps_up = true;
     chore_wake(&store->chores[CHORE_COMPACT]);
 }
@@ -252,13 +291,14 @@ void store_close(struct store *store) {
     struct status st;
     if (has_chores(&store->options) && store->options.writes && !store_seal_own(store, &st))
         log_warn("recent profiles stay in their log", LOG_TEXT("error", st.message));
-    if (store->options.bucket && !catalog_empty_trash(store->catalog, &st))
+    if (store->options.bucket && !catalog_empty_garbage(store->catalog, &st))
         log_warn("replaced objects stay until a later sweep", LOG_TEXT("error", st.message));
     free_store(store);
 }
 
 bool store_ready(struct store *store, struct status *st) {
-    if (!health_check(catalog_health(store->catalog), st) || !writer_check(store->writer, st)) {
+    if (!health_check(catalog_health(store->catalog), st) || !writer_check(store->writer, st) ||
+        !sealer_check(store->sealer, st)) {
         st->code = STATUS_UNAVAILABLE;
         return false;
     }
@@ -269,11 +309,15 @@ bool store_ready(struct store *store, struct status *st) {
 }
 
 int64_t store_horizon(const struct store *store) {
-    return catalog_horizon(store->catalog);
+    return policy_horizon(catalog_policy(store->catalog));
 }
 
 struct source *store_source(struct store *store) {
     return &store->source.source;
+}
+
+struct source *store_whole_source(struct store *store) {
+    return &store->whole_source.source;
 }
 
 bool store_write(struct store *store, struct str tenant, const struct store_profile *profiles,
@@ -305,26 +349,39 @@ bool store_compact(struct store *store, bool whole, const struct progress *progr
     return compactor_merge(store->compactor, whole, progress, st);
 }
 
+/* Deleting comes first, as the checkpoint may need the room. */
+static bool finish_work(struct store *store, struct status *st) {
+    return catalog_empty_garbage(store->catalog, st) &&
+           (!changes_anything(&store->options) || catalog_checkpoint(store->catalog, st));
+}
+
 bool store_tidy(struct store *store, struct status *st) {
-    struct status ignored;
-    if (store->options.compacts &&
-        !compactor_tidy(store->compactor, store_ready(store, &ignored), st)) {
-        /* Deleting may be just what lets the rest succeed next time. */
-        (void)catalog_empty_trash(store->catalog, &ignored);
-        return false;
-    }
-    return catalog_empty_trash(store->catalog, st);
+    struct status later;
+    bool ok = store->options.compacts ? compactor_tidy(store->compactor, store_ready(store, &later),
+                                                       &store->until_closing, st)
+                                      : retention_commit_wish(store->catalog, st);
+    return finish_work(store, ok ? st : &later) && ok;
 }
 
 bool store_delete(struct store *store, const struct selection *selection,
                   const struct progress *progress, uint64_t *rows, struct status *st) {
     return store_seal(store, st) &&
-           compactor_delete(store->compactor, selection, progress, rows, st);
+           compactor_delete(store->compactor, selection, progress, rows, st) &&
+           (finish_work(store, st) ||
+            status_wrap(st, "the rows are deleted, but run this again to make that final"));
+}
+
+bool store_undelete(struct store *store, const struct policy_wish *wish, struct recovery *recovery,
+                    const struct progress *progress, struct status *st) {
+    return undelete_all(store->catalog, store->sealer, wish, recovery, progress, st) &&
+           finish_work(store, st);
 }
 
 bool store_verify(struct store *store, struct verification *verification,
                   const struct progress *progress, struct status *st) {
-    return verify_all(store->catalog, store->follower, store->sealer, verification, progress, st);
+    return verify_all(store->catalog, store->follower, store->sealer, verification, progress, st) &&
+           (!verification->drop_damaged ||
+            (compactor_readmit_owed(store->compactor, progress, st) && finish_work(store, st)));
 }
 
 bool store_inspect(struct store *store, struct inventory *inventory, struct status *st) {

@@ -5,31 +5,33 @@
 #include "pkg/bucket/bucket.h"
 #include "store/head/profile.h"
 #include "store/maintain/inventory.h"
+#include "store/maintain/rebuild.h"
 #include "store/maintain/verification.h"
 
-struct store_options {       /* 0 gives a field its default */
-    struct bucket *bucket;   /* borrowed; NULL keeps everything in memory, and nothing after exit */
-    bool writes;             /* takes pushes, and seals its own head */
-    bool compacts;           /* compacts, applies retention, and seals the logs of dead writers */
-    bool manual;             /* does nothing in the background; for `admin` and for tests */
-    bool must_exist;         /* an empty bucket is an error, and is left empty */
-    int64_t retention;       /* nanoseconds; by default data stays for ever */
-    uint64_t retention_size; /* bytes of blocks; by default there is no limit */
-    size_t cache_size;       /* a quarter of the memory limit, or 1 GiB without one */
-    size_t head_size;        /* seal at this size; by default it follows memory and services */
-    int64_t head_age;        /* or at this age: 5 minutes */
-    int64_t dead_log_age;    /* a compactor takes over a log this old: three times head_age */
-    int64_t settle_time;     /* a day that got no block for this long is merged whole: 15 minutes */
-    int64_t grace;           /* replaced objects stay this long in a shared bucket: 10 minutes */
-    uint64_t block_size;     /* compaction makes no larger block: 512 MiB */
+struct store_options {     /* 0 gives a field its default */
+    struct bucket *bucket; /* borrowed; NULL keeps everything in memory, and nothing after exit */
+    bool writes;           /* takes pushes, and seals its own head */
+    bool compacts;         /* compacts, applies retention, and seals the logs of dead writers */
+    bool manual;           /* does nothing in the background; for `admin` and for tests */
+    bool must_exist;       /* an empty bucket is an error, and is left empty */
+    struct policy_wish retention; /* what it changes of the store's policy */
+    struct policy first_policy;   /* of a new store, before that; by default it keeps all */
+    int64_t trash_time;           /* for which expired blocks can be brought back: a day */
+    size_t cache_size;            /* a quarter of the memory limit, or 1 GiB without one */
+    size_t head_size;             /* seal at this size; by default it follows memory and services */
+    int64_t head_age;             /* or at this age: 5 minutes */
+    int64_t dead_log_age;         /* a compactor takes over a log this old: three times head_age */
+    int64_t settle_time; /* a day that got no block for this long is merged whole: 15 minutes */
+    int64_t grace;       /* replaced objects stay this long in a shared bucket: 10 minutes */
+    uint64_t block_size; /* compaction makes no larger block: 512 MiB */
 };
 
 struct store;
 
 struct store *store_open(const struct store_options *options, struct status *st);
 
-/* Until this is called, the store does not take on the options' retention, and removes nothing. So
- * a process that fails to start does no harm. */
+/* Until this is called, the options' retention is not stored, and the chores remove nothing. So a
+ * process that fails to start does no harm. */
 void store_begin_upkeep(struct store *store);
 
 /* Seals the head if it can; what it cannot seal is safe in the log. Accepts NULL. */
@@ -43,6 +45,9 @@ int64_t store_horizon(const struct store *store);
 
 /* For queries. It lasts as long as the store. */
 struct source *store_source(struct store *store);
+
+/* The same, with the rows that are past the horizon but not yet in the trash. */
+struct source *store_whole_source(struct store *store);
 
 /* Stores all of them or none, and returns once they are durable and visible. A passing fault is
  * STATUS_UNAVAILABLE, and a row whose total overflows is STATUS_INVALID_ARGUMENT. */
@@ -62,14 +67,19 @@ bool store_seal_own(struct store *store, struct status *st);
 bool store_compact(struct store *store, bool whole, const struct progress *progress,
                    struct status *st);
 
-/* Deletes what is no longer listed and past its grace. A store that compacts applies retention
- * first. */
+/* Stores the options' retention, and deletes what was replaced and is past its grace. A store that
+ * compacts applies retention first. */
 bool store_tidy(struct store *store, struct status *st);
 
 /* Removes, in one commit, every row of the selection's tenants, series and times that was
- * acknowledged before the call, with its share of the rollups and the symbols that only it used. */
+ * acknowledged before the call, with its share of the rollups and the symbols that only it used.
+ * Nothing brings them back. */
 bool store_delete(struct store *store, const struct selection *selection,
                   const struct progress *progress, uint64_t *rows, struct status *st);
+
+/* As undelete_all. */
+bool store_undelete(struct store *store, const struct policy_wish *wish, struct recovery *recovery,
+                    const struct progress *progress, struct status *st);
 
 /* Reads every byte, and adds every rollup up again. Damage is reported, and is no failure. */
 bool store_verify(struct store *store, struct verification *verification,

@@ -6,6 +6,9 @@
 
 #define AT(member) FLAG_AT(struct serve_settings, member)
 
+#define FIRST_RETENTION (31 * CLOCK_DAY)
+enum { LEAST_RETENTION_SIZE = 1 << 20 };
+
 static const struct flag listening_flags[] = {
     {"http", FLAG_TEXT, AT(server.http_address), "HOST:PORT", "127.0.0.1:4040",
      .help = "Connect, gRPC, gRPC-Web, the plain routes and the web page; :4040 is every "
@@ -25,10 +28,11 @@ static const struct flag listening_flags[] = {
 };
 
 static const struct flag keeping_flags[] = {
-    {"retention", FLAG_DURATION, AT(store.retention), "DURATION", "31d",
-     .help = "Drop data older than this; 0 keeps it for ever"},
-    {"retention-size", FLAG_SIZE, AT(store.retention_size), "SIZE",
-     .help = "Drop the oldest blocks beyond this size"},
+    {"retention", FLAG_DURATION, AT(retention), "DURATION", .is_optional = true,
+     .help = "Put data older than this in the trash; 0 keeps it for ever. The store remembers it, "
+             "and a new one starts with 31d"},
+    {"retention-size", FLAG_SIZE, AT(retention_size), "SIZE", .is_optional = true,
+     .help = "Delete the oldest blocks beyond this size; 0 is no limit. The store remembers it"},
     {"no-go-fixes", FLAG_SWITCH, AT(no_go_fixes),
      .help = "Leave Go's cut stacks and type parameters as they are"},
     {0},
@@ -122,6 +126,8 @@ static const struct flag tuning_flags[] = {
      .help = "Merge a day whole once it has had no new block for this long; by default 15m"},
     {"grace-period", FLAG_DURATION, AT(store.grace), "DURATION",
      .help = "Keep replaced objects in S3 this long, for queries under way; by default 10m"},
+    {"trash-time", FLAG_DURATION, AT(store.trash_time), "DURATION",
+     .help = "Keep expired and unlisted blocks this long, for 'admin undelete'; by default 24h"},
     {"block-size", FLAG_SIZE, AT(store.block_size), "SIZE",
      .help = "Compaction makes no larger block; by default 512MiB"},
     {0},
@@ -151,7 +157,13 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     s->store.writes = s->role == ROLE_ALL || s->role == ROLE_WRITER;
     s->store.compacts = s->role == ROLE_ALL || s->role == ROLE_COMPACTOR;
     s->storage.s3.read_only = s->role == ROLE_QUERIER;
+    s->store.first_policy.age = FIRST_RETENTION;
+    s->store.retention = (struct policy_wish){s->retention != FLAG_ABSENT,
+                                              s->retention_size != FLAG_ABSENT,
+                                              {s->retention, s->retention_size}};
     const char *mistake = NULL;
+    if (s->retention_size > 0 && s->retention_size < LEAST_RETENTION_SIZE)
+        mistake = "--retention-size must be at least 1MiB; a number without a unit is bytes";
     if (!s->server.tls_cert != !s->server.tls_key)
         mistake = "--tls-cert and --tls-key go together";
     if (paths->len && !s->store.writes)

@@ -14,6 +14,7 @@ extern const char *const serve_role_names[];
 struct serve_settings {
     struct storage_settings storage;
     struct store_options store;
+    int64_t retention, retention_size; /* or FLAG_ABSENT */
     struct server_options server;
     struct ingest_limits ingest;
     struct peers_options peers;

@@ -52,6 +52,7 @@ struct bucket_backend {
     bool (*upload_finish)(struct bucket_upload *upload, struct status *st);
     void (*upload_release)(struct bucket_upload *upload);
 
+    uint64_t (*times_full)(const struct bucket *bucket); /* NULL if it cannot fill up */
     void (*close)(struct bucket *bucket);
 };
 

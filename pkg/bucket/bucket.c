@@ -305,3 +305,7 @@ void bucket_upload_free(struct bucket_upload *upload) {
     pool_wait_end();
     mem_free(upload);
 }
+
+uint64_t bucket_times_full(const struct bucket *bucket) {
+    return bucket->backend->times_full ? bucket->backend->times_full(bucket) : 0;
+}

@@ -42,6 +42,9 @@ const char *bucket_name(const struct bucket *bucket);
 /* Whether other processes may use it too. One that is not shared can append. */
 bool bucket_is_shared(const struct bucket *bucket);
 
+/* A count that grows whenever a write fails for want of room. */
+uint64_t bucket_times_full(const struct bucket *bucket);
+
 /* Appends the whole object to `out`, or on failure nothing. `version` may be NULL. */
 bool bucket_get(struct bucket *bucket, const char *key, struct buf *out,
                 struct bucket_version *version, struct status *st);

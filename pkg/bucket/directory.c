@@ -73,7 +73,7 @@ static bool make_folders(struct directory *dir, struct path path, struct status 
             if (!sync_entry(dir, path.text, st))
                 return false;
         } else if (errno != EEXIST) {
-            return disk_fail("create its folder", st);
+            return disk_fail_to_change(dir->disk, "create its folder", st);
         }
     }
     return true;
@@ -149,7 +149,7 @@ static bool draft_write(struct directory *dir, struct draft *draft, struct str b
         draft->path = path_of(dir, name);
         draft->fd = dir->disk->open(dir->disk, draft->path.text, O_WRONLY | O_CREAT | O_EXCL);
         if (draft->fd < 0)
-            return disk_fail("create", st);
+            return disk_fail_to_change(dir->disk, "create", st);
         draft->exists = true;
     }
     draft->size += bytes.len;
@@ -157,7 +157,8 @@ static bool draft_write(struct directory *dir, struct draft *draft, struct str b
 }
 
 static bool draft_sync(struct directory *dir, struct draft *draft, struct status *st) {
-    return dir->disk->fsync(dir->disk, draft->fd) == 0 || disk_fail("sync", st);
+    return dir->disk->fsync(dir->disk, draft->fd) == 0 ||
+           disk_fail_to_change(dir->disk, "sync", st);
 }
 
 /* With the lock held. */
@@ -167,7 +168,7 @@ static bool draft_install(struct directory *dir, struct draft *draft, const char
     if (!make_folders(dir, path, st))
         return false;
     if (dir->disk->rename(dir->disk, draft->path.text, path.text) != 0)
-        return disk_fail("rename", st);
+        return disk_fail_to_change(dir->disk, "rename", st);
     close(draft->fd);
     draft->exists = false;
     return sync_entry(dir, path.text, st);
@@ -243,7 +244,7 @@ static bool create_object(struct directory *dir, const char *key, int *fd, struc
     if (!make_folders(dir, path, st))
         return false;
     *fd = dir->disk->open(dir->disk, path.text, O_WRONLY | O_CREAT | O_EXCL);
-    return *fd >= 0 ? sync_entry(dir, path.text, st) : disk_fail("create", st);
+    return *fd >= 0 ? sync_entry(dir, path.text, st) : disk_fail_to_change(dir->disk, "create", st);
 }
 
 /* Synced at once: were it left to the next sync, a power cut could keep new bytes with the old
@@ -272,7 +273,7 @@ static bool write_tail(struct disk *disk, int fd, uint64_t offset, struct str by
     if (!disk_write(disk, fd, offset, bytes, st))
         goto undo;
     if (durable && disk->fdatasync(disk, fd) != 0) {
-        disk_fail("sync", st);
+        disk_fail_to_change(disk, "sync", st);
         goto undo;
     }
     return true;
@@ -386,6 +387,10 @@ static void upload_release(struct bucket_upload *upload) {
     draft_release((struct directory *)upload->bucket, draft_of(upload));
 }
 
+static uint64_t times_full(const struct bucket *bucket) {
+    return ((const struct directory *)bucket)->disk->times_full;
+}
+
 static void close_directory(struct bucket *bucket) {
     struct directory *dir = (struct directory *)bucket;
     if (dir->root_fd >= 0)
@@ -405,6 +410,7 @@ static const struct bucket_backend directory_backend = {
     .upload_write = upload_write,
     .upload_finish = upload_finish,
     .upload_release = upload_release,
+    .times_full = times_full,
     .close = close_directory,
 };
 

@@ -69,6 +69,12 @@ bool disk_fail(const char *action, struct status *st) {
     return false;
 }
 
+bool disk_fail_to_change(struct disk *disk, const char *action, struct status *st) {
+    if (errno == ENOSPC || errno == EDQUOT)
+        disk->times_full++;
+    return disk_fail(action, st);
+}
+
 bool disk_read(struct disk *disk, int fd, const struct bucket_range *range, struct status *st) {
     for (size_t done = 0; done < range->len;) {
         ssize_t got = disk->pread(disk, fd, (char *)range->into + done, range->len - done,
@@ -90,7 +96,7 @@ bool disk_write(struct disk *disk, int fd, uint64_t offset, struct str bytes, st
         if (put >= 0)
             done += (size_t)put;
         else if (errno != EINTR)
-            return disk_fail("write", st);
+            return disk_fail_to_change(disk, "write", st);
     }
     return true;
 }

@@ -2,6 +2,7 @@
  * fail; and the steps built from them. */
 #ifndef BUCKET_DISK_H
 #define BUCKET_DISK_H
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -18,6 +19,8 @@ struct disk {
     int (*mkdir)(struct disk *disk, const char *path);
     int (*rename)(struct disk *disk, const char *from, const char *to);
     int (*unlink)(struct disk *disk, const char *path);
+
+    atomic_uint_fast64_t times_full; /* counted by disk_fail_to_change */
 };
 
 extern struct disk disk_system;
@@ -27,6 +30,9 @@ struct bucket *bucket_open_disk(struct disk *disk, const char *path, struct stat
 
 /* STATUS_UNAVAILABLE, "cannot `action`" and the text of errno, which it keeps. Gives false. */
 bool disk_fail(const char *action, struct status *st);
+
+/* The same for an action that takes room. */
+bool disk_fail_to_change(struct disk *disk, const char *action, struct status *st);
 
 /* These go on after short counts and signals. */
 bool disk_read(struct disk *disk, int fd, const struct bucket_range *range, struct status *st);

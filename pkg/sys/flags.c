@@ -157,6 +157,8 @@ static bool set_defaults(const struct parser *p, struct status *st) {
     for (const struct flag_group *group = p->groups; group && group->flags; group++) {
         for (const struct flag *flag = group->flags; flag->name; flag++) {
             struct slot slot = slot_of(p->settings, group, flag);
+            if (flag->is_optional)
+                *(int64_t *)slot.member = FLAG_ABSENT;
             if (flag->fallback && !set_value(p, slot, flag->fallback, st))
                 return false;
             if (group->from_environment && !set_from_environment(p, slot, st))

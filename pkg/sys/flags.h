@@ -31,9 +31,12 @@ struct flag { /* NOLINT(clang-analyzer-optin.performance.Padding): ordered as ro
     const char *fallback; /* the default, as a user would write it; NULL leaves the member 0 */
     const char *help;
     char letter;
+    bool is_optional; /* an int64_t that is FLAG_ABSENT unless it is given */
     int64_t least;
     const char *const *choices; /* ends with NULL; "" cannot be chosen. For text, only hints */
 };
+
+enum { FLAG_ABSENT = -1 };
 
 #define FLAG_AT(type, member) offsetof(type, member), sizeof(((type *)0)->member)
 

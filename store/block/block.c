@@ -1,5 +1,6 @@
 #include "store/block/block.h"
 
+#include "store/block/block_describe.h"
 #include "store/encoding/frame.h"
 
 /* The `kind` of a cache key: a section, or this. */
@@ -83,6 +84,10 @@ static void destroy_symbols(void *db) {
     symdb_free(db);
 }
 
+static size_t size_of_footer(const struct block_footer *footer) {
+    return footer->bytes.cap + vec_size(&footer->parts) + vec_size(&footer->sources);
+}
+
 /* Each of these may set `out` and still fail; load() cleans up. */
 static bool load_footer(const struct block *block, struct cache_value *out, struct status *st) {
     struct block_footer *footer = mem_new(struct block_footer, st);
@@ -98,7 +103,7 @@ static bool load_footer(const struct block *block, struct cache_value *out, stru
         fetch_forget(block->fetcher, &piece);
         return block_blame(block, st);
     }
-    out->size = footer->bytes.cap + vec_size(&footer->parts) + vec_size(&footer->sources);
+    out->size = size_of_footer(footer);
     return true;
 }
 
@@ -236,6 +241,23 @@ static const void *get(const struct block *block, unsigned kind, struct cache_pi
                        struct status *st) {
     struct cache_key key = key_of(block, kind);
     return cache_get(block->fetcher.cache, &key, load, &(struct request){block, kind}, pin, st);
+}
+
+static bool load_spare_footer(void *block, struct cache_value *out, struct status *st) {
+    struct block_footer *footer = mem_new(struct block_footer, st);
+    if (!footer)
+        return false;
+    if (!block_spare_footer(block, footer, st)) {
+        destroy_footer(footer);
+        return false;
+    }
+    *out = (struct cache_value){footer, size_of_footer(footer), destroy_footer, false};
+    return true;
+}
+
+bool block_use_spare_footer(struct block *block, struct cache_pin **pin, struct status *st) {
+    struct cache_key key = key_of(block, CACHED_FOOTER);
+    return cache_get(block->fetcher.cache, &key, load_spare_footer, block, pin, st) != NULL;
 }
 
 static bool is_as_listed(const struct block_footer *footer, const struct block_meta *meta) {

@@ -24,6 +24,9 @@ const struct hash128 *block_ids(const struct block *block, struct cache_pin **pi
 const struct symdb *block_symbols(const struct block *block, struct cache_pin **pin,
                                   struct status *st);
 
+/* For a block whose footer is damaged: puts the spare one in the cache in its place. */
+bool block_use_spare_footer(struct block *block, struct cache_pin **pin, struct status *st);
+
 /* For who reads a partition only once, so that it does not push out what queries have cached. */
 void block_forget_sections(const struct block *block);
 

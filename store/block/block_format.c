@@ -4,8 +4,6 @@
 
 #define MAGIC "FORNAXBL"
 
-enum { TRAILER_SIZE = 24 };
-
 static bool malformed(const char *what, struct status *st) {
     return status_fail(st, STATUS_DATA_LOSS, "its %s", what);
 }
@@ -88,17 +86,21 @@ static bool decode_origin(struct block_footer *footer, struct cursor *in, struct
 
 bool block_footer_decode(struct block_footer *footer, struct status *st) {
     struct str bytes = buf_view(&footer->bytes);
-    if (bytes.len < TRAILER_SIZE)
+    if (bytes.len < BLOCK_TRAILER_SIZE)
         return malformed("footer is cut off", st);
-    const uint8_t *trailer = (const uint8_t *)bytes.ptr + bytes.len - TRAILER_SIZE;
+    const uint8_t *trailer = (const uint8_t *)bytes.ptr + bytes.len - BLOCK_TRAILER_SIZE;
     if (load_u64le(trailer + 16) != hash_checksum(str_slice(bytes, 0, bytes.len - 8)))
         return malformed("footer's checksum does not match", st);
     footer->version = load_u32le(trailer + 8);
     if (!version_is_known(footer->version, st))
         return false;
-    struct cursor in = cursor_over(str_slice(bytes, 0, bytes.len - TRAILER_SIZE));
+    struct cursor in = cursor_over(str_slice(bytes, 0, bytes.len - BLOCK_TRAILER_SIZE));
     return (cursor_sized(&in, &footer->tenant) || malformed("footer is malformed", st)) &&
            decode_parts(footer, &in, st) && (footer->version < 2 || decode_origin(footer, &in, st));
+}
+
+size_t block_footer_size(const char *trailer) {
+    return load_u32le((const uint8_t *)trailer + 12);
 }
 
 void block_footer_release(struct block_footer *footer) {

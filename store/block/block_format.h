@@ -77,6 +77,10 @@ void block_footer_encode(const struct block_footer *footer, struct buf *out);
 bool block_footer_decode(struct block_footer *footer, struct status *st);
 void block_footer_release(struct block_footer *footer);
 
+/* As the bytes that end it claim. */
+enum { BLOCK_TRAILER_SIZE = 24 };
+size_t block_footer_size(const char *trailer);
+
 /* The place of the first partition whose service is not before that one. */
 size_t block_footer_find(const struct block_footer *footer, struct str service);
 

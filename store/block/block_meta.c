@@ -34,3 +34,10 @@ int block_meta_compare(const void *left, const void *right) {
 void block_metas_sort(struct block_metas *blocks) {
     vec_sort(blocks->at, blocks->len, sizeof *blocks->at, block_meta_compare);
 }
+
+int64_t block_metas_size(const struct block_metas *blocks) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < blocks->len; i++)
+        size += (uint64_t)blocks->at[i].size;
+    return (int64_t)size;
+}

@@ -20,12 +20,17 @@ static inline bool block_is_format_1(const struct block_meta *meta) {
     return !meta->index_size;
 }
 
+static inline bool blocks_share_a_day(const struct block_meta *a, const struct block_meta *b) {
+    return str_equal(a->tenant, b->tenant) && day_of(a->times.min) == day_of(b->times.min);
+}
+
 struct block_metas {
     VEC_OF(struct block_meta);
 };
 
 int block_meta_compare(const void *left, const void *right); /* by tenant, then time */
 void block_metas_sort(struct block_metas *blocks);
+int64_t block_metas_size(const struct block_metas *blocks); /* in bytes, together */
 
 /* All but the size of the index, which format 1 lacks. */
 void block_meta_encode(const struct block_meta *meta, struct buf *out);

@@ -1,6 +1,7 @@
 #include "store/block/block_writer.h"
 
 #include "store/encoding/frame.h"
+#include "store/encoding/id.h"
 #include "store/encoding/keys.h"
 
 enum {
@@ -12,9 +13,8 @@ enum {
 #define TOTALS_PAGE UINT32_MAX /* until its number is known */
 
 void block_writer_init(struct block_writer *writer, struct bucket *bucket, struct str tenant,
-                       int64_t created) {
-    struct hash128 id;
-    hash_random(&id, sizeof id);
+                       int64_t created, int64_t generation) {
+    struct hash128 id = id_new(generation);
     *writer = (struct block_writer){
         .bucket = bucket,
         .meta = {.id = id, .tenant = tenant, .times = TIME_RANGE_EMPTY, .created = created},
@@ -271,19 +271,25 @@ bool block_writer_copy_part(struct block_writer *writer, const struct block *fro
     return ok;
 }
 
+static bool write_footer(struct block_writer *writer, struct status *st) {
+    struct buf *bytes = &writer->footer.bytes;
+    bytes->len = 0;
+    block_footer_encode(&writer->footer, bytes);
+    writer->meta.footer_size = (int64_t)bytes->len;
+    return buf_ok(bytes, st) && write_bytes(writer, buf_view(bytes), st);
+}
+
+/* Without a spare footer, one flipped bit could take all of the partitions. */
 bool block_writer_finish(struct block_writer *writer, struct block_metas *out, struct status *st) {
     if (!writer->footer.parts.len)
         return true;
     writer->meta.index_size = (int64_t)writer->spools[SPOOL_SERIES].bytes.len;
     for (int s = 0; s < SPOOL_COUNT; s++)
-        if (!write_spool(writer, s, st))
+        if ((s == SPOOL_SERIES && !write_footer(writer, st)) || !write_spool(writer, s, st))
             return false;
-    struct buf *bytes = &writer->footer.bytes;
-    block_footer_encode(&writer->footer, bytes);
-    if (!buf_ok(bytes, st) || !vec_reserve(out, 1, st) ||
-        !write_bytes(writer, buf_view(bytes), st) || !bucket_upload_finish(writer->upload, st))
+    if (!vec_reserve(out, 1, st) || !write_footer(writer, st) ||
+        !bucket_upload_finish(writer->upload, st))
         return false;
-    writer->meta.footer_size = (int64_t)bytes->len;
     writer->meta.index_size += writer->meta.footer_size;
     out->at[out->len++] = writer->meta;
     return true;

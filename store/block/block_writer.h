@@ -2,7 +2,8 @@
  *
  * What a query reads of many partitions lies together, so that it takes few requests. Pages and
  * ids are written as they come. The rest waits in spools, one for each kind of reading, and a spool
- * is written when it is full. That of the series is written last, before the footer. */
+ * is written when it is full. That of the series is written last, between a spare copy of the
+ * footer and the footer itself. */
 #ifndef STORE_BLOCK_BLOCK_WRITER_H
 #define STORE_BLOCK_BLOCK_WRITER_H
 #include "store/block/block.h"
@@ -41,9 +42,10 @@ struct block_writer {
     uint32_t open_numbers[STREAM_COUNT];
 };
 
-/* Borrows the tenant. Release the writer whatever happens: that abandons an unfinished block. */
+/* Borrows the tenant. `generation` is that of the manifest that its inputs are from. Release the
+ * writer whatever happens: that abandons an unfinished block. */
 void block_writer_init(struct block_writer *writer, struct bucket *bucket, struct str tenant,
-                       int64_t created);
+                       int64_t created, int64_t generation);
 void block_writer_release(struct block_writer *writer);
 
 /* Sets the column's page and offset. */

@@ -1,19 +1,19 @@
 #include "store/catalog/catalog.h"
 
-#include "pkg/sys/metrics.h"
 #include "store/catalog/commit.h"
+#include "store/catalog/gauges.h"
+#include "store/catalog/manifest_object.h"
+#include "store/encoding/id.h"
 #include "store/encoding/keys.h"
-
-METRIC(live_blocks, METRIC_GAUGE, "fornax_store_blocks", "Live blocks.", NULL);
-METRIC(live_bytes, METRIC_GAUGE, "fornax_store_block_bytes", "The size of the live blocks.", NULL);
-METRIC(live_logs, METRIC_GAUGE, "fornax_store_logs", "Logs that are not yet sealed.", NULL);
 
 struct catalog {
     struct catalog_options options;
-    struct trash *trash;
+    struct garbage *garbage;
     struct health health;
+    atomic_bool is_wish_open;
 
     pthread_mutex_t commit_lock; /* held for a whole commit, and taken before the next */
+    bool is_checkpoint_due;
 
     pthread_mutex_t lock; /* over the rest; never held across I/O */
     struct generation *newest;
@@ -25,16 +25,24 @@ const struct catalog_options *catalog_options(const struct catalog *catalog) {
     return &catalog->options;
 }
 
-struct trash *catalog_trash(struct catalog *catalog) {
-    return catalog->trash;
+struct garbage *catalog_garbage(struct catalog *catalog) {
+    return catalog->garbage;
 }
 
 struct health *catalog_health(struct catalog *catalog) {
     return &catalog->health;
 }
 
-int64_t catalog_horizon(const struct catalog *catalog) {
-    return catalog->options.retention > 0 ? clock_unix() - catalog->options.retention : INT64_MIN;
+struct policy catalog_policy(struct catalog *catalog) {
+    bool is_wish_open = catalog->is_wish_open; /* first, as it is closed after its commit */
+    pthread_mutex_lock(&catalog->lock);
+    struct policy policy = catalog->newest->manifest.policy;
+    pthread_mutex_unlock(&catalog->lock);
+    return is_wish_open ? policy_grant(policy, &catalog->options.wish) : policy;
+}
+
+void catalog_close_wish(struct catalog *catalog) {
+    catalog->is_wish_open = false;
 }
 
 struct fetcher catalog_fetcher(const struct catalog *catalog) {
@@ -152,12 +160,6 @@ static void note_replacement(struct cache *cache, const struct generation *old,
             break;
         }
     }
-    double bytes = 0;
-    for (size_t i = 0; i < manifest->blocks.len; i++)
-        bytes += (double)manifest->blocks.at[i].size;
-    metric_set(&live_blocks, (double)manifest->blocks.len, NULL);
-    metric_set(&live_bytes, bytes, NULL);
-    metric_set(&live_logs, (double)manifest->logs.len, NULL);
 }
 
 /* With the lock held. */
@@ -199,6 +201,7 @@ static bool adopt(struct catalog *catalog, struct manifest *manifest, struct sta
         return !wanted;
     }
     note_replacement(catalog->options.cache, old, &generation->manifest);
+    gauges_set(&generation->manifest);
     generation_release(old);
     generation_release(generation);
     return true;
@@ -261,34 +264,36 @@ static bool commit_in_memory(struct catalog *catalog, const struct change *chang
                              struct status *st) {
     struct generation *current = catalog_acquire(catalog);
     struct manifest next = {0};
-    bool ok = manifest_apply(&current->manifest, change, &next, st) && adopt(catalog, &next, st);
+    bool ok = change_apply(change, &current->manifest, &next, st) && adopt(catalog, &next, st);
     manifest_release(&next);
     generation_release(current);
     return ok;
 }
 
+/* Whether a rebuilt manifest could not learn it from the blocks and logs. */
+static bool calls_for_checkpoint(const struct change *change) {
+    return change->deletes || change->policy || change->add_aside.len || change->remove_aside.len ||
+           (change->remove.len && !change->add.len);
+}
+
 static bool commit_in_bucket(struct catalog *catalog, struct change *change, struct status *st) {
     struct commit commit = {catalog->options.bucket, change, read_manifest, catalog};
     struct manifest newest = {0};
-    bool ok = false;
-    switch (commit_run(&commit, &newest, st)) {
-    case COMMIT_DONE:
-        trash_add_blocks(catalog->trash, &change->remove, newest.generation);
-        if (change->remove_log)
-            trash_add(catalog->trash,
-                      (struct trash_item){*change->remove_log, true, newest.generation});
-        change->add.len = 0;
+    enum commit_outcome outcome = commit_run(&commit, &newest, st);
+    bool ok = outcome == COMMIT_DONE;
+    if (ok) {
+        garbage_add_removed(catalog->garbage, change, &newest);
         ok = adopt(catalog, &newest, st);
-        break;
-    case COMMIT_IN_DOUBT: /* the blocks may be listed, so only a sweep may delete them */
-        change->add.len = 0;
-        break;
-    case COMMIT_FAILED:
+    }
+    if (outcome == COMMIT_FAILED) {
         if (change->add_log)
-            trash_add(catalog->trash, (struct trash_item){change->add_log->id, true, 0});
+            garbage_add(catalog->garbage, (struct garbage_item){change->add_log->id, true, 0});
         if (st->code == STATUS_ABORTED)
             (void)adopt(catalog, &newest, st); /* its failure replaces the status */
-        break;
+    } else { /* if it is in doubt, its blocks may be listed, so only a sweep may take them */
+        if (calls_for_checkpoint(change))
+            catalog->is_checkpoint_due = true;
+        change->add.len = change->add_aside.len = 0;
     }
     manifest_release(&newest);
     return ok;
@@ -302,6 +307,26 @@ bool catalog_commit(struct catalog *catalog, struct change *change, struct statu
     return ok;
 }
 
+/* One that the manifest mentions leaves the garbage again unharmed. */
+void catalog_abandon(struct catalog *catalog, struct change *change) {
+    for (size_t i = 0; i < change->add.len; i++)
+        garbage_add(catalog->garbage, (struct garbage_item){.id = change->add.at[i].id});
+    for (size_t i = 0; i < change->add_aside.len; i++)
+        garbage_add(catalog->garbage, (struct garbage_item){.id = change->add_aside.at[i].meta.id});
+    change_release(change);
+}
+
+bool catalog_checkpoint(struct catalog *catalog, struct status *st) {
+    pthread_mutex_lock(&catalog->commit_lock);
+    struct generation *generation = catalog_acquire(catalog);
+    bool ok = !catalog->is_checkpoint_due ||
+              manifest_put_checkpoint(catalog->options.bucket, &generation->manifest, st);
+    catalog->is_checkpoint_due = !ok;
+    generation_release(generation);
+    pthread_mutex_unlock(&catalog->commit_lock);
+    return ok;
+}
+
 static void set_entering(struct catalog *catalog, struct head *head) {
     pthread_mutex_lock(&catalog->lock);
     catalog->entering = head;
@@ -309,27 +334,29 @@ static void set_entering(struct catalog *catalog, struct head *head) {
 }
 
 struct head *catalog_new_head(struct catalog *catalog, struct status *st) {
-    struct hash128 id;
-    hash_random(&id, sizeof id);
+    pthread_mutex_lock(&catalog->lock);
+    struct hash128 id = id_new(catalog->newest->manifest.generation);
+    pthread_mutex_unlock(&catalog->lock);
     return head_new(id, clock_unix(), true, catalog->options.cache, st);
 }
 
 void catalog_abandon_log(struct catalog *catalog, const struct head *head) {
-    trash_add(catalog->trash, (struct trash_item){head->id, true, 0});
+    garbage_add(catalog->garbage, (struct garbage_item){head->id, true, 0});
 }
 
 /* Any thread may be the first to read the manifest that lists it, and must not make a copy. */
 bool catalog_add_head(struct catalog *catalog, struct head *head, struct status *st) {
     struct log_meta log = {head->id, head->created};
     set_entering(catalog, head);
-    bool ok = catalog_commit(catalog, &(struct change){.add_log = &log}, st);
+    bool ok =
+        catalog_commit(catalog, &(struct change){id_generation(&head->id), .add_log = &log}, st);
     set_entering(catalog, NULL);
     return ok;
 }
 
 /* A restore can list an item again. So nothing is taken while the manifest cannot be read, and an
- * item that is listed leaves the trash unharmed. */
-static bool take_deletable(struct catalog *catalog, struct trash_item *out) {
+ * item that is listed leaves the garbage unharmed. */
+static bool take_deletable(struct catalog *catalog, struct garbage_item *out) {
     struct status failure;
     bool found = false;
     pthread_mutex_lock(&catalog->lock);
@@ -337,19 +364,17 @@ static bool take_deletable(struct catalog *catalog, struct trash_item *out) {
     while (oldest->older)
         oldest = oldest->older;
     while (!found && health_check(&catalog->health, &failure) &&
-           trash_take(catalog->trash, oldest->manifest.generation, out))
-        found = !manifest_has(&catalog->newest->manifest, &out->id, out->is_log);
+           garbage_take(catalog->garbage, oldest->manifest.generation, out))
+        found = !manifest_mentions(&catalog->newest->manifest, &out->id);
     pthread_mutex_unlock(&catalog->lock);
     return found;
 }
 
-bool catalog_empty_trash(struct catalog *catalog, struct status *st) {
+bool catalog_empty_garbage(struct catalog *catalog, struct status *st) {
     struct bucket *bucket = catalog->options.bucket;
-    for (struct trash_item item; take_deletable(catalog, &item);) {
-        bool deleted = item.is_log ? headlog_delete(bucket, &item.id, st)
-                                   : bucket_delete(bucket, key_of_block(&item.id).text, st);
-        if (!deleted) {
-            trash_add(catalog->trash, item);
+    for (struct garbage_item item; take_deletable(catalog, &item);) {
+        if (!garbage_delete(bucket, item, st)) {
+            garbage_add(catalog->garbage, item);
             return false;
         }
     }
@@ -389,16 +414,22 @@ struct catalog *catalog_open(const struct catalog_options *options, struct statu
     if (!catalog)
         return NULL;
     *catalog = (struct catalog){.options = *options,
-                                .trash = trash_new(options->grace, st),
+                                .garbage = garbage_new(options->grace, st),
                                 .health = HEALTH_INIT,
+                                .is_wish_open = true,
+                                .is_checkpoint_due = true,
                                 .commit_lock = PTHREAD_MUTEX_INITIALIZER,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .fresh_as_of = INT64_MIN};
     struct manifest manifest = {0};
-    if (!catalog->trash)
+    const struct policy *first = options->must_exist ? NULL : &options->first_policy;
+    if (!catalog->garbage)
         goto fail;
-    if (options->bucket && !manifest_open(options->bucket, options->must_exist, &manifest, st))
+    if (options->bucket && !options->is_blank &&
+        !manifest_open(options->bucket, first, &manifest, st))
         goto fail;
+    if (!options->bucket)
+        manifest.policy = options->first_policy;
     if (!adopt(catalog, &manifest, st))
         goto fail;
     return catalog;
@@ -412,6 +443,6 @@ void catalog_close(struct catalog *catalog) {
     if (!catalog)
         return;
     generation_release(catalog->newest);
-    trash_free(catalog->trash);
+    garbage_free(catalog->garbage);
     mem_free(catalog);
 }

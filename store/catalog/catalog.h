@@ -13,18 +13,19 @@
 #ifndef STORE_CATALOG_CATALOG_H
 #define STORE_CATALOG_CATALOG_H
 #include "store/block/block.h"
+#include "store/catalog/garbage.h"
 #include "store/catalog/health.h"
-#include "store/catalog/manifest.h"
-#include "store/catalog/trash.h"
 #include "store/head/headlog.h"
 
 struct catalog_options {            /* everything is borrowed */
     struct bucket *bucket;          /* NULL keeps the manifest in memory */
     const struct headlog_ops *logs; /* NULL without a bucket */
     struct cache *cache;
-    int64_t retention; /* nanoseconds; 0 keeps all */
-    int64_t grace;     /* for which replaced objects stay, so that other processes can read them */
-    bool must_exist;   /* an empty bucket is an error, and is left empty */
+    struct policy first_policy; /* of a store that it creates */
+    struct policy_wish wish;    /* holds in this process until it is committed */
+    int64_t grace;   /* for which replaced objects stay, so that other processes can read them */
+    bool must_exist; /* an empty bucket is an error, and is left empty */
+    bool is_blank;   /* it reads no manifest, and serves only for reading blocks */
 };
 
 struct catalog;
@@ -34,10 +35,11 @@ struct catalog *catalog_open(const struct catalog_options *options, struct statu
 void catalog_close(struct catalog *catalog); /* once no generation is held; accepts NULL */
 
 const struct catalog_options *catalog_options(const struct catalog *catalog);
-struct trash *catalog_trash(struct catalog *catalog);
+struct garbage *catalog_garbage(struct catalog *catalog);
 
-/* The Unix time before which retention keeps nothing; INT64_MIN if it keeps all. */
-int64_t catalog_horizon(const struct catalog *catalog);
+/* The manifest's, with the options' wish if that is still open. */
+struct policy catalog_policy(struct catalog *catalog);
+void catalog_close_wish(struct catalog *catalog);
 
 /* Whether its bucket is an object store, which other processes use too. */
 bool catalog_is_shared(const struct catalog *catalog);
@@ -77,17 +79,23 @@ bool catalog_lists_log(struct catalog *catalog, const struct head *head);
 bool catalog_lists_block(struct catalog *catalog, const struct hash128 *id);
 
 /* STATUS_ABORTED says that the change is no longer possible; the catalog is then newer. What the
- * change removes goes to the trash. Blocks that stay in change->add are not listed, and are the
- * caller's to use again or to put in the trash. */
+ * change removes goes to the garbage. What stays in its lists of additions is not listed, and is
+ * the caller's to use again or to abandon. */
 bool catalog_commit(struct catalog *catalog, struct change *change, struct status *st);
+
+/* Puts the blocks that the change was to add in the garbage, and releases it. */
+void catalog_abandon(struct catalog *catalog, struct change *change);
 
 /* A head for this process to write. Its log is then either committed or abandoned. */
 struct head *catalog_new_head(struct catalog *catalog, struct status *st);
 bool catalog_add_head(struct catalog *catalog, struct head *head, struct status *st);
 void catalog_abandon_log(struct catalog *catalog, const struct head *head);
 
+/* Writes the checkpoint, at the first call and after each commit that called for one. */
+bool catalog_checkpoint(struct catalog *catalog, struct status *st);
+
 /* Deletes what is due. */
-bool catalog_empty_trash(struct catalog *catalog, struct status *st);
+bool catalog_empty_garbage(struct catalog *catalog, struct status *st);
 
 /* Says that every copy of `followed` has all that was acknowledged at `moment`, on the steady
  * clock. It counts, and is true, only if the newest generation has no other copy. */

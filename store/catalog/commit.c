@@ -14,7 +14,10 @@ static bool took_effect(const struct commit *commit, const struct manifest *mani
     for (size_t i = 0; i < change->add.len; i++)
         if (manifest_has_block(manifest, &change->add.at[i].id))
             return true;
-    return !change->add.len && !bucket_is_shared(commit->bucket) &&
+    for (size_t i = 0; i < change->add_aside.len; i++)
+        if (manifest_find_aside(manifest, &change->add_aside.at[i].meta.id))
+            return true;
+    return !change->add.len && !change->add_aside.len && !bucket_is_shared(commit->bucket) &&
            !change_is_possible(change, manifest);
 }
 
@@ -55,7 +58,7 @@ static enum commit_outcome swap(const struct commit *commit, struct manifest *cu
 
         /* A write that took effect is followed by one more, with no change, since in a directory
          * what can be read is not yet durable if its sync failed. */
-        if (!manifest_apply(current, done ? &nothing : commit->change, next, st))
+        if (!change_apply(done ? &nothing : commit->change, current, next, st))
             return failed(has_written);
         if (bucket_put(commit->bucket, KEY_MANIFEST, buf_view(&next->bytes), &current->version,
                        &next->version, &failure))

@@ -4,7 +4,7 @@
  * manifest is read to learn the outcome, and a change is never applied twice. */
 #ifndef STORE_CATALOG_COMMIT_H
 #define STORE_CATALOG_COMMIT_H
-#include "store/catalog/manifest.h"
+#include "store/catalog/change.h"
 
 enum commit_outcome {
     COMMIT_DONE,

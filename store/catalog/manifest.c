@@ -1,19 +1,12 @@
-/* "FORNAXMF", a u32 format version, then varints: generation, epoch, the number of logs, each log
- * (16 bytes of id, time of creation), the number of blocks, each block as block_meta_encode has it
- * and, from version 2 on, the size of its index. Last comes a u64 checksum of all before it. Every
- * version keeps the first two and the last. */
+/* docs/storage-format.md has the layout. */
 #include "store/catalog/manifest.h"
 
 #include <stdlib.h>
 
 #include "store/encoding/format.h"
-#include "store/encoding/keys.h"
+#include "store/encoding/id.h"
 
 #define MAGIC "FORNAXMF"
-
-static int compare_ids(const void *a, const void *b) { /* a block's meta starts with its id */
-    return memcmp(a, b, sizeof(struct hash128));
-}
 
 static bool damaged(const char *cause, struct status *st) {
     return status_fail(st, STATUS_DATA_LOSS, "it is damaged: %s", cause);
@@ -25,7 +18,7 @@ static int compare_by_tenant(const void *a, const void *b) {
 }
 
 static bool index_blocks(struct manifest *m, struct status *st) {
-    vec_sort(m->blocks.at, m->blocks.len, sizeof *m->blocks.at, compare_ids);
+    vec_sort(m->blocks.at, m->blocks.len, sizeof *m->blocks.at, id_compare);
     if (!vec_resize(&m->by_tenant, m->blocks.len, st))
         return false;
     for (size_t i = 0; i < m->blocks.len; i++) {
@@ -37,8 +30,29 @@ static bool index_blocks(struct manifest *m, struct status *st) {
     return true;
 }
 
-static bool decode_lists(struct manifest *m, uint32_t version, struct cursor *in,
-                         struct status *st) {
+static bool decode_asides(struct manifest *m, struct cursor *in, struct status *st) {
+    uint32_t count;
+    if (!cursor_size(in, &m->policy.age) || !cursor_size(in, &m->policy.size) ||
+        !cursor_size(in, &m->deleted) || !cursor_size(in, &m->clock) || m->clock > INT64_MAX / 2 ||
+        !cursor_count(in, &count))
+        return damaged("its policy is malformed", st);
+    for (struct aside aside; count--;) {
+        if (!aside_decode(in, &aside))
+            return damaged("what it sets aside is malformed", st);
+        if (!vec_push(&m->asides, aside, st))
+            return false;
+    }
+    vec_sort(m->asides.at, m->asides.len, sizeof *m->asides.at, id_compare);
+    for (size_t i = 0; i < m->asides.len; i++) {
+        const struct hash128 *id = &m->asides.at[i].meta.id;
+        if ((i && hash128_equal(&m->asides.at[i - 1].meta.id, id)) || manifest_has_block(m, id) ||
+            manifest_has_log(m, id))
+            return damaged("it lists an object twice", st);
+    }
+    return true;
+}
+
+static bool decode_lists(struct manifest *m, struct cursor *in, struct status *st) {
     uint32_t count;
     if (!cursor_size(in, &m->generation) || !cursor_size(in, &m->epoch) ||
         !cursor_count(in, &count))
@@ -55,12 +69,12 @@ static bool decode_lists(struct manifest *m, uint32_t version, struct cursor *in
         return damaged("its blocks are malformed", st);
     for (struct block_meta block = {0}; count--;) {
         if (!block_meta_decode(in, &block) ||
-            (version >= 2 && !block_meta_decode_index_size(in, &block)))
+            (m->format >= 2 && !block_meta_decode_index_size(in, &block)))
             return damaged("its blocks are malformed", st);
         if (!vec_push(&m->blocks, block, st))
             return false;
     }
-    return index_blocks(m, st);
+    return index_blocks(m, st) && (m->format < 2 || decode_asides(m, in, st));
 }
 
 bool manifest_decode(struct manifest *manifest, struct status *st) {
@@ -71,68 +85,39 @@ bool manifest_decode(struct manifest *manifest, struct status *st) {
     if (hash_checksum(body) != load_u64le((const uint8_t *)bytes.ptr + body.len))
         return damaged("its checksum does not match", st);
     struct cursor in = cursor_over(body);
-    uint32_t version;
     if (!cursor_bytes(&in, sizeof MAGIC - 1, &magic) || !str_is(magic, MAGIC) ||
-        !cursor_u32le(&in, &version))
+        !cursor_u32le(&in, &manifest->format))
         return damaged("it is no manifest", st);
-    return version_is_known(version, st) && decode_lists(manifest, version, &in, st);
+    return version_is_known(manifest->format, st) && decode_lists(manifest, &in, st);
 }
 
-bool manifest_get_if_changed(struct bucket *bucket, struct manifest *manifest, bool *changed,
-                             struct status *st) {
-    if (!bucket_get_if_changed(bucket, KEY_MANIFEST, &manifest->bytes, &manifest->version, changed,
-                               st))
-        return false;
-    return !*changed || manifest_decode(manifest, st) ||
-           status_wrap(st, "%s/" KEY_MANIFEST, bucket_name(bucket));
-}
-
-bool manifest_get(struct bucket *bucket, struct manifest *manifest, struct status *st) {
-    bool changed;
-    return manifest_get_if_changed(bucket, manifest, &changed, st);
-}
-
-static bool refuse_stray(void *arg, const struct bucket_entry *entry, struct status *st) {
-    struct hash128 id;
-    return !key_id(entry->key, &id) ||
-           status_fail(st, STATUS_DATA_LOSS, "%s/" KEY_MANIFEST " is missing, though %s is there",
-                       bucket_name(arg), entry->key);
-}
-
-/* Starting empty beside data whose manifest was lost would sweep that data away. */
-static bool create_manifest(struct bucket *bucket, struct status *st) {
-    if (!bucket_list(bucket, KEY_BLOCKS, refuse_stray, bucket, st) ||
-        !bucket_list(bucket, KEY_LOGS, refuse_stray, bucket, st))
-        return false;
-    struct manifest first = {0};
-    bool ok = manifest_apply(&(struct manifest){0}, &(struct change){0}, &first, st) &&
-              bucket_put(bucket, KEY_MANIFEST, buf_view(&first.bytes), NULL, NULL, st);
-    manifest_release(&first);
-    return ok;
-}
-
-bool manifest_open(struct bucket *bucket, bool must_exist, struct manifest *manifest,
-                   struct status *st) {
-    if (manifest_get(bucket, manifest, st))
-        return true;
-    if (st->code != STATUS_NOT_FOUND)
-        return false;
-    if (must_exist)
-        return status_fail(st, STATUS_NOT_FOUND, "%s has no manifest: it is no fornax store",
-                           bucket_name(bucket));
-    struct status creating; /* it also fails if another process was quicker */
-    bool created = create_manifest(bucket, &creating);
-    if (manifest_get(bucket, manifest, st))
-        return true;
-    if (!created && st->code == STATUS_NOT_FOUND)
-        *st = creating;
-    return false;
+bool manifest_make(const struct manifest *content, struct manifest *made, struct status *st) {
+    struct buf *out = &made->bytes;
+    buf_text(out, MAGIC);
+    buf_u32le(out, STORE_FORMAT_VERSION);
+    buf_varints(out, (uint64_t)content->generation, (uint64_t)content->epoch, content->logs.len);
+    for (size_t i = 0; i < content->logs.len; i++) {
+        buf_add(out, &content->logs.at[i].id, sizeof(struct hash128));
+        buf_varint(out, (uint64_t)content->logs.at[i].created);
+    }
+    buf_varint(out, content->blocks.len);
+    for (size_t i = 0; i < content->blocks.len; i++) {
+        block_meta_encode(&content->blocks.at[i], out);
+        buf_varint(out, (uint64_t)content->blocks.at[i].index_size);
+    }
+    buf_varints(out, (uint64_t)content->policy.age, (uint64_t)content->policy.size,
+                (uint64_t)content->deleted, (uint64_t)content->clock, content->asides.len);
+    for (size_t i = 0; i < content->asides.len; i++)
+        aside_encode(&content->asides.at[i], out);
+    buf_u64le(out, hash_checksum(buf_view(out)));
+    return buf_ok(out, st) && manifest_decode(made, st);
 }
 
 void manifest_release(struct manifest *manifest) {
     vec_release(&manifest->logs);
     vec_release(&manifest->blocks);
     vec_release(&manifest->by_tenant);
+    vec_release(&manifest->asides);
     buf_release(&manifest->bytes);
     *manifest = (struct manifest){0};
 }
@@ -144,15 +129,30 @@ bool manifest_has_log(const struct manifest *manifest, const struct hash128 *id)
     return false;
 }
 
-static const struct block_meta *find_block(const struct manifest *manifest,
-                                           const struct hash128 *id) {
+const struct block_meta *manifest_find_block(const struct manifest *manifest,
+                                             const struct hash128 *id) {
     const struct block_metas *blocks = &manifest->blocks;
-    return blocks->len ? bsearch(id, blocks->at, blocks->len, sizeof *blocks->at, compare_ids)
+    return blocks->len ? bsearch(id, blocks->at, blocks->len, sizeof *blocks->at, id_compare)
                        : NULL;
 }
 
 bool manifest_has_block(const struct manifest *manifest, const struct hash128 *id) {
-    return find_block(manifest, id) != NULL;
+    return manifest_find_block(manifest, id) != NULL;
+}
+
+const struct aside *manifest_find_aside(const struct manifest *manifest, const struct hash128 *id) {
+    const struct asides *asides = &manifest->asides;
+    return asides->len ? bsearch(id, asides->at, asides->len, sizeof *asides->at, id_compare)
+                       : NULL;
+}
+
+bool manifest_mentions(const struct manifest *manifest, const struct hash128 *id) {
+    return manifest_has_block(manifest, id) || manifest_has_log(manifest, id) ||
+           manifest_find_aside(manifest, id);
+}
+
+bool manifest_condemns(const struct manifest *manifest, const struct hash128 *id) {
+    return id_generation(id) < manifest->deleted && !manifest_mentions(manifest, id);
 }
 
 static size_t count_before(const struct manifest *manifest, struct str tenant, bool with_its_own) {
@@ -171,76 +171,4 @@ struct block_list manifest_blocks_of(const struct manifest *manifest, struct str
     size_t first = count_before(manifest, tenant, false),
            end = count_before(manifest, tenant, true);
     return (struct block_list){first < end ? &manifest->by_tenant.at[first] : NULL, end - first};
-}
-
-/* Whether a block that was not searched could have rows of this one. */
-static bool has_new_rival(const struct block_meta *block, const struct manifest *searched,
-                          const struct manifest *manifest) {
-    struct block_list others = manifest_blocks_of(manifest, block->tenant);
-    for (size_t i = 0; i < others.len; i++)
-        if (time_range_meets(block->times, others.at[i]->times) &&
-            !manifest_has_block(searched, &others.at[i]->id))
-            return true;
-    return false;
-}
-
-bool change_is_possible(const struct change *change, const struct manifest *manifest) {
-    if ((change->add.len && change->epoch != manifest->epoch) ||
-        (change->remove_log && !manifest_has_log(manifest, change->remove_log)))
-        return false;
-    for (size_t i = 0; i < change->remove.len; i++)
-        if (!manifest_has_block(manifest, &change->remove.at[i].id))
-            return false;
-    for (size_t i = 0; change->searched && i < change->add.len; i++)
-        if (has_new_rival(&change->add.at[i], change->searched, manifest))
-            return false;
-    return true;
-}
-
-static void encode_log(const struct log_meta *log, struct buf *out) {
-    buf_add(out, &log->id, sizeof log->id);
-    buf_varint(out, (uint64_t)log->created);
-}
-
-static void encode_block(const struct block_meta *block, struct buf *out) {
-    block_meta_encode(block, out);
-    buf_varint(out, (uint64_t)block->index_size);
-}
-
-static bool encode_blocks(const struct manifest *from, const struct change *change, struct buf *out,
-                          struct status *st) {
-    bool *removed = mem_array(from->blocks.len, sizeof *removed, st);
-    if (!removed)
-        return false;
-    for (size_t i = 0; i < change->remove.len; i++) {
-        const struct block_meta *block = find_block(from, &change->remove.at[i].id);
-        if (block)
-            removed[block - from->blocks.at] = true;
-    }
-    buf_varint(out, from->blocks.len + change->add.len - change->remove.len);
-    for (size_t i = 0; i < from->blocks.len; i++)
-        if (!removed[i])
-            encode_block(&from->blocks.at[i], out);
-    for (size_t i = 0; i < change->add.len; i++)
-        encode_block(&change->add.at[i], out);
-    mem_free(removed);
-    return true;
-}
-
-bool manifest_apply(const struct manifest *from, const struct change *change, struct manifest *to,
-                    struct status *st) {
-    struct buf *out = &to->bytes;
-    buf_text(out, MAGIC);
-    buf_u32le(out, STORE_FORMAT_VERSION);
-    buf_varints(out, (uint64_t)from->generation + 1, (uint64_t)from->epoch + change->advance_epoch,
-                from->logs.len + !!change->add_log - !!change->remove_log);
-    for (size_t i = 0; i < from->logs.len; i++)
-        if (!change->remove_log || !hash128_equal(change->remove_log, &from->logs.at[i].id))
-            encode_log(&from->logs.at[i], out);
-    if (change->add_log)
-        encode_log(change->add_log, out);
-    if (!encode_blocks(from, change, out, st))
-        return false;
-    buf_u64le(out, hash_checksum(buf_view(out)));
-    return buf_ok(out, st) && manifest_decode(to, st);
 }

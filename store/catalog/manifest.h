@@ -3,7 +3,8 @@
 #define STORE_CATALOG_MANIFEST_H
 #include "pkg/base/arena.h"
 #include "pkg/bucket/bucket.h"
-#include "store/block/block_meta.h"
+#include "store/catalog/aside.h"
+#include "store/catalog/policy.h"
 
 struct log_meta {
     struct hash128 id;
@@ -12,11 +13,18 @@ struct log_meta {
 
 struct manifest { /* {0} is that of an empty store */
     int64_t generation;
-    int64_t epoch;             /* of sweeping: a block begun in an earlier one cannot be added */
+    int64_t epoch;             /* a generation: what was begun before it cannot be committed */
     VEC(struct log_meta) logs; /* oldest first */
     struct block_metas blocks; /* by id */
     VEC(const struct block_meta *) by_tenant; /* the same, by tenant and then time */
-    struct buf bytes;                         /* as stored; the tenants point into it */
+    struct asides asides;                     /* by id */
+
+    struct policy policy;
+    int64_t deleted; /* the generation of the latest `admin delete`, or 0 */
+    int64_t clock;   /* nanoseconds, which pass no faster than time does, whatever clocks say */
+
+    uint32_t format;
+    struct buf bytes; /* as stored; the tenants point into it */
     struct bucket_version version;
 };
 
@@ -24,17 +32,8 @@ struct manifest { /* {0} is that of an empty store */
  */
 bool manifest_decode(struct manifest *manifest, struct status *st);
 
-/* STATUS_NOT_FOUND if there is none. Release it either way. */
-bool manifest_get(struct bucket *bucket, struct manifest *manifest, struct status *st);
-
-/* The same, unless it is still at manifest->version: then it is left empty. */
-bool manifest_get_if_changed(struct bucket *bucket, struct manifest *manifest, bool *changed,
-                             struct status *st);
-
-/* The same for a process that is starting: an empty bucket gets its first manifest, unless
- * `must_exist`. Blocks or logs without a manifest are STATUS_DATA_LOSS. */
-bool manifest_open(struct bucket *bucket, bool must_exist, struct manifest *manifest,
-                   struct status *st);
+/* Encodes `content`, and reads that into `made`. The lists of `content` may be in any order. */
+bool manifest_make(const struct manifest *content, struct manifest *made, struct status *st);
 
 void manifest_release(struct manifest *manifest);
 
@@ -48,26 +47,13 @@ struct block_list {
 
 struct block_list manifest_blocks_of(const struct manifest *manifest, struct str tenant);
 
-static inline bool manifest_has(const struct manifest *manifest, const struct hash128 *id,
-                                bool is_log) {
-    return is_log ? manifest_has_log(manifest, id) : manifest_has_block(manifest, id);
-}
+const struct block_meta *manifest_find_block(const struct manifest *manifest,
+                                             const struct hash128 *id);
+const struct aside *manifest_find_aside(const struct manifest *manifest, const struct hash128 *id);
 
-/* One commit. Everything is borrowed, and whatever is NULL or empty is left alone. */
-struct change {
-    const struct log_meta *add_log;
-    const struct hash128 *remove_log;
-    struct block_metas add, remove;
-    int64_t epoch; /* in which the added blocks were begun */
-    bool advance_epoch;
-    /* For a seal: the manifest whose blocks were searched for retries. */
-    const struct manifest *searched;
-};
+/* Whether the block or log is live or set aside. */
+bool manifest_mentions(const struct manifest *manifest, const struct hash128 *id);
 
-/* Whether its inputs are still live, and what it assumed still holds. */
-bool change_is_possible(const struct change *change, const struct manifest *manifest);
-
-/* The next generation. Release it either way. */
-bool manifest_apply(const struct manifest *from, const struct change *change, struct manifest *to,
-                    struct status *st);
+/* Whether an object that it does not mention may hold rows that were deleted for good. */
+bool manifest_condemns(const struct manifest *manifest, const struct hash128 *id);
 #endif

@@ -32,6 +32,10 @@ struct key key_of_log_group(const struct hash128 *id, uint32_t group) {
     return make(KEY_LOGS, id, ending);
 }
 
+struct key key_of_log_count(const struct hash128 *id) {
+    return make(KEY_COUNTS, id, "");
+}
+
 static bool read_id(const char *key, struct hash128 *id, struct str *ending) {
     struct str folder, name;
     if (!str_cut(str_from(key), '/', &folder, &name))
@@ -54,5 +58,5 @@ bool key_id(const char *key, struct hash128 *id) {
     struct str ending;
     return read_id(key, id, &ending) &&
            (strcmp(key, key_of_block(id).text) == 0 || strcmp(key, key_of_log_file(id).text) == 0 ||
-            key_log_group(key));
+            strcmp(key, key_of_log_count(id).text) == 0 || key_log_group(key));
 }

@@ -9,6 +9,7 @@
 #define STORE_HEAD_HEAD_H
 #include <stdatomic.h>
 
+#include "pkg/bucket/object.h"
 #include "pkg/sys/cache.h"
 #include "store/encoding/accumulator.h"
 #include "store/encoding/extent.h"
@@ -80,8 +81,8 @@ struct head_damage {
 /* The number of a log's groups, as it is recorded outside the log. */
 struct head_count {
     uint32_t groups;
-    struct time_range times; /* of the groups that the head lacks, if there are any */
-    int64_t as_of;           /* on the steady clock: when it was last read or written; or 0 */
+    int64_t as_of;                 /* on the steady clock: when it was last read or written; or 0 */
+    struct bucket_version version; /* of the object, for its writer */
 };
 
 struct head {

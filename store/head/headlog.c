@@ -17,6 +17,27 @@ bool headlog_is_end(const struct bucket_entry *entry) {
     return entry->size == LOG_HEADER_SIZE;
 }
 
+struct measuring {
+    struct key log;
+    int64_t size;
+};
+
+static bool measure(void *arg, const struct bucket_entry *entry, struct status *st) {
+    (void)st;
+    struct measuring *m = arg;
+    if (str_has_prefix(str_from(entry->key), str_from(m->log.text)))
+        m->size += (int64_t)entry->size;
+    return true;
+}
+
+bool headlog_size(struct bucket *bucket, const struct hash128 *id, int64_t *size,
+                  struct status *st) {
+    struct measuring m = {.log = key_of_log(id)};
+    bool ok = bucket_list(bucket, KEY_LOGS, measure, &m, st);
+    *size = m.size;
+    return ok;
+}
+
 struct key_list {
     VEC_OF(const char *);
     struct arena arena;
@@ -33,7 +54,8 @@ static bool collect_group(void *keys, const struct bucket_entry *entry, struct s
 
 bool headlog_delete(struct bucket *bucket, const struct hash128 *id, struct status *st) {
     struct key_list keys = {0};
-    bool ok = add_key(&keys, key_of_log_file(id).text, st) &&
+    bool ok = add_key(&keys, key_of_log_count(id).text, st) &&
+              add_key(&keys, key_of_log_file(id).text, st) &&
               bucket_list(bucket, key_of_log_folder(id).text, collect_group, &keys, st) &&
               bucket_delete_many(bucket, keys.at, keys.len, st);
     vec_release(&keys);

@@ -12,8 +12,9 @@
 struct headlog {
     struct bucket *bucket;
     struct head *head;
-    uint64_t size; /* of its file, or of its objects since the last recap */
-    bool closed;   /* it takes no more groups */
+    uint64_t size;       /* of its file, or of its objects since the last recap */
+    uint64_t count_size; /* of the file of its count */
+    bool closed;         /* it takes no more groups */
 };
 
 /* How much of a log is read, where that is a choice. */
@@ -37,6 +38,10 @@ struct headlog_ops {
      */
     bool (*append)(struct headlog *log, const struct head_runs *runs, struct status *st);
 
+    /* Records outside an own log how many groups it has, if that is due, so that the loss of its
+     * end is noticed. For one thread, now and then. NULL if appending does it. */
+    bool (*count)(struct bucket *bucket, struct head *head, struct status *st);
+
     /* Brings copies up to date, and passes over heads that are own or spoiled. Damage is no failure
      * here: it is noted in the head, for those who need that part. */
     bool (*follow)(struct fetcher fetcher, struct head *const *heads, size_t count,
@@ -50,9 +55,6 @@ struct headlog_ops {
     /* Makes sure that a damaged log grows no more, without reading what follows the damage. NULL if
      * it cannot have a writer. */
     bool (*close_damaged)(struct bucket *bucket, const struct head *head, struct status *st);
-
-    /* Whether the object is one that deleting its log leaves in place. NULL if there is none. */
-    bool (*outlives_log)(const struct bucket_entry *entry);
 };
 
 /* Fills in the header of the head's next group: the first LOG_HEADER_SIZE bytes of `record`, which
@@ -63,7 +65,10 @@ bool headlog_finish_record(const struct headlog *log, enum record_kind kind, str
 /* Whether an object in a log's folder is an END, as its size tells. */
 bool headlog_is_end(const struct bucket_entry *entry);
 
-/* Deletes it in both forms, since a store may have been moved with it. An END stays in place: it is
- * what stops a writer that wakes up late. */
+bool headlog_size(struct bucket *bucket, const struct hash128 *id, int64_t *size,
+                  struct status *st);
+
+/* Deletes it with its count, and in both forms, since a store may have been moved with it. An END
+ * stays in place: it is what stops a writer that wakes up late. */
 bool headlog_delete(struct bucket *bucket, const struct hash128 *id, struct status *st);
 #endif

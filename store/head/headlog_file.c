@@ -11,19 +11,30 @@ static bool create_file(const struct headlog *log, struct status *st) {
     return bucket_append(log->bucket, key_of_log_file(&log->head->id).text, 0, STR(""), true, st);
 }
 
-/* A failure leaves the log open, since the next group is written over what it left. */
+/* The group is safe without it, so it is not synced, and a failure is none. */
+static void append_mark(struct bucket *bucket, struct key key, uint64_t *size, struct str mark) {
+    struct status ignored;
+    if (bucket_append(bucket, key.text, *size, mark, false, &ignored))
+        *size += mark.len;
+}
+
+/* A failure leaves the log open, since the next group is written over what it left. But if the file
+ * was cut short, only the head still has its groups, and must be sealed. */
 static bool append_record(struct headlog *log, struct str record, struct time_range times,
                           struct status *st) {
     struct key key = key_of_log_file(&log->head->id);
-    if (!bucket_append(log->bucket, key.text, log->size, record, true, st))
+    if (!bucket_append(log->bucket, key.text, log->size, record, true, st)) {
+        log->closed = st->code == STATUS_DATA_LOSS;
+        if (log->closed)
+            st->code = STATUS_ABORTED;
         return false;
+    }
     log->size += record.len;
     char synced[LOG_HEADER_SIZE];
-    struct status ignored; /* the group is safe without it */
     record_write_header(log->head, RECORD_SYNCED, log->head->visible + 1, STR(""), times, synced);
-    if (bucket_append(log->bucket, key.text, log->size, str_bytes(synced, sizeof synced), false,
-                      &ignored))
-        log->size += sizeof synced;
+    append_mark(log->bucket, key, &log->size, str_bytes(synced, sizeof synced));
+    append_mark(log->bucket, key_of_log_count(&log->head->id), &log->count_size,
+                str_bytes(synced, sizeof synced));
     return true;
 }
 
@@ -81,6 +92,29 @@ bool headlog_replay_file(struct str bytes, const char *name, struct head *head, 
     return true;
 }
 
+/* Each record of the count tells the times of its group. */
+static bool check_count(struct bucket *bucket, struct head *head, struct status *st) {
+    struct buf bytes = {0};
+    bool found = bucket_get(bucket, key_of_log_count(&head->id).text, &bytes, NULL, st);
+    struct time_range lost = head_is_damaged(head) ? head->damage.times : TIME_RANGE_EMPTY;
+    uint32_t last = head->visible;
+    for (size_t at = 0; at < bytes.len; at += LOG_HEADER_SIZE) {
+        struct record record;
+        if (!record_read_header(head, str_slice(buf_view(&bytes), at, bytes.len), &record) ||
+            record.group <= last)
+            continue;
+        time_range_add(&lost, record.group > last + 1 ? TIME_RANGE_ALL : record.times);
+        last = record.group;
+    }
+    buf_release(&bytes);
+    if (last > head->visible)
+        head_note_damage(head, key_of_log_file(&head->id).text,
+                         head_is_damaged(head) ? "it cannot be read from there on"
+                                               : "the file was cut short",
+                         lost);
+    return found || st->code == STATUS_NOT_FOUND;
+}
+
 static bool follow_file(struct bucket *bucket, struct head *head, struct status *st) {
     struct key key = key_of_log_file(&head->id);
     struct buf bytes = {0};
@@ -88,15 +122,17 @@ static bool follow_file(struct bucket *bucket, struct head *head, struct status 
     bool ok = bucket_get(bucket, key.text, &bytes, NULL, st) &&
               headlog_replay_file(buf_view(&bytes), key.text, head, &torn, st);
     buf_release(&bytes);
-    if (torn) {
+    if (!ok && st->code == STATUS_NOT_FOUND) {
+        head_note_damage(head, key.text, "the file is missing", TIME_RANGE_ALL);
+        return true;
+    }
+    ok = ok && check_count(bucket, head, st);
+    if (ok && torn && !head_is_damaged(head)) {
         metric_add(&torn_tails, 1, NULL);
         log_warn("dropped the torn tail of a log", LOG_TEXT("file", key.text),
                  LOG_NUMBER("bytes", torn));
     }
-    if (ok || st->code != STATUS_NOT_FOUND)
-        return ok;
-    head_note_damage(head, key.text, "the file is missing", TIME_RANGE_ALL);
-    return true;
+    return ok;
 }
 
 static bool follow_files(struct fetcher fetcher, struct head *const *heads, size_t count,

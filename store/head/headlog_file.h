@@ -1,7 +1,8 @@
 /* A log in a directory: one file, to which records are appended.
  *
  * A SYNCED record follows each group once that is on disk. It is how a group that was acknowledged
- * and then damaged is told from one that a crash tore, which is dropped. */
+ * and then damaged is told from one that a crash tore, which is dropped. The same record is
+ * appended to the log's count, another file, which is how a log that was cut short is noticed. */
 #ifndef STORE_HEAD_HEADLOG_FILE_H
 #define STORE_HEAD_HEADLOG_FILE_H
 #include "store/head/headlog.h"

@@ -74,9 +74,31 @@ static bool put_end(struct bucket *bucket, const struct head *head, uint32_t gro
                       NULL, NULL, st);
 }
 
-static bool follow(struct fetcher fetcher, struct head *const *heads, size_t count,
-                   enum log_depth depth, struct status *st) {
-    return log_reader_run(fetcher, heads, count, (struct log_reading){.depth = depth}, st);
+/* A write that failed may have happened, so its version is asked for before the next. */
+static bool put_count(struct bucket *bucket, struct head *head, struct status *st) {
+    enum { INTERVAL_IN_SECONDS = 2 }; /* each is a request that is paid for */
+    struct head_count *count = &head->count;
+    uint32_t groups = head->visible;
+    if (groups == count->groups ||
+        (count->as_of && clock_steady() - count->as_of < INTERVAL_IN_SECONDS * CLOCK_SECOND))
+        return true;
+    struct key key = key_of_log_count(&head->id);
+    char record[LOG_HEADER_SIZE];
+    record_write_header(head, RECORD_SYNCED, groups, STR(""), TIME_RANGE_EMPTY, record);
+    struct bucket_version known = count->version;
+    if (bucket_put(bucket, key.text, str_bytes(record, sizeof record),
+                   known.text[0] ? &known : NULL, &count->version, st)) {
+        count->groups = groups;
+        count->as_of = clock_steady();
+        return true;
+    }
+    if (st->code != STATUS_FAILED_PRECONDITION)
+        return false;
+    struct buf found = {0};
+    count->version = (struct bucket_version){0};
+    bool ok = bucket_get(bucket, key.text, &found, &count->version, st);
+    buf_release(&found);
+    return ok || st->code == STATUS_NOT_FOUND;
 }
 
 static bool keep_last(void *last, const struct bucket_entry *entry, struct status *st) {
@@ -110,13 +132,16 @@ static bool audit(struct fetcher fetcher, struct head *head, enum log_depth dept
                   struct status *st) {
     if (head_must_start_afresh(head))
         return status_fail(st, STATUS_UNAVAILABLE, "a log must be read again from its start");
-    struct log_reading reading = {.depth = depth};
-    if (!find_last(fetcher.bucket, head, &reading.last_listed, st) ||
-        !log_reader_run(fetcher, &head, 1, reading, st))
+    uint32_t last = 0;
+    if (!find_last(fetcher.bucket, head, &last, st))
+        return false;
+    log_reader_note_object(head, last);
+    head->count.as_of = 0;
+    if (!log_reader_run(fetcher, &head, 1, depth, st))
         return false;
     if (!head->visible && !look_for_file(fetcher.bucket, head, st))
         return false;
-    if (reading.last_listed > head->visible + 1 && !head_is_damaged(head))
+    if (last > head->visible + 1 && !head_is_damaged(head))
         head_note_damage(head, key_of_log_group(&head->id, head->visible + 1).text,
                          "it ends the log, but later groups follow", TIME_RANGE_ALL);
     while (close && !head->ended && !head_is_damaged(head)) {
@@ -125,7 +150,7 @@ static bool audit(struct fetcher fetcher, struct head *head, enum log_depth dept
             break;
         if (st->code != STATUS_FAILED_PRECONDITION) /* which says that the writer came first */
             return false;
-        if (!log_reader_run(fetcher, &head, 1, reading, st))
+        if (!log_reader_run(fetcher, &head, 1, depth, st))
             return false;
     }
     return true;
@@ -154,8 +179,8 @@ const struct headlog_ops headlog_object_ops = {
     .is_shared = true,
     .group_interval = CLOCK_SECOND / 4, /* each group is a request that is paid for */
     .append = append_group,
-    .follow = follow,
+    .count = put_count,
+    .follow = log_reader_run,
     .audit = audit,
     .close_damaged = close_damaged,
-    .outlives_log = headlog_is_end,
 };

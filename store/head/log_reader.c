@@ -11,6 +11,8 @@ enum {
     TAIL_GROUPS = 4,
 };
 
+#define RECOUNT_INTERVAL (5 * CLOCK_SECOND)
+
 /* How far one copy has come. */
 struct tail {
     struct head *head;
@@ -18,7 +20,9 @@ struct tail {
     uint32_t window;    /* how many objects it asks for next */
     size_t limit;       /* how many bytes of each */
     uint32_t recapless; /* the recap that turned out not to help */
+    uint32_t owed;      /* the groups that were known to exist when this round began */
     bool by_recaps, blocked, done;
+    bool recounts;                  /* its next round asks for the count too, after the groups */
     size_t first_request, requests; /* in this round */
 };
 
@@ -30,7 +34,7 @@ struct request {
 
 struct log_reader {
     struct fetcher fetcher;
-    struct log_reading reading;
+    enum log_depth depth;
     struct request *requests;
     struct bucket_getting *gettings;
     size_t count;
@@ -47,7 +51,7 @@ enum outcome {
 };
 
 static void offer_pieces(struct log_reader *r, struct str bytes) {
-    for (size_t i = 0; r->reading.depth == LOG_WITH_TAIL && i < r->pieces.len; i++) {
+    for (size_t i = 0; r->depth == LOG_WITH_TAIL && i < r->pieces.len; i++) {
         const struct extent *extent = &r->pieces.at[i].extent;
         if (extent_is_within(extent, 0, (int64_t)bytes.len))
             fetch_offer(r->fetcher, r->pieces.at[i],
@@ -69,7 +73,7 @@ static bool apply_index(struct log_reader *r, struct head *head, const struct re
     if (!head_index_open(&index, frame, request->group, LOG_HEADER_SIZE + (int64_t)frame.len, st)) {
         ok = st->code == STATUS_DATA_LOSS;
     } else if (index.first <= head->visible + 1 &&
-               (r->reading.depth != LOG_EVERY_BYTE || has_sound_data(&index, bytes))) {
+               (r->depth != LOG_EVERY_BYTE || has_sound_data(&index, bytes))) {
         r->pieces.len = 0;
         *outcome = head_index_replay(&index, head, &r->pieces, st) ? APPLIED : SPOILED;
         if (*outcome == APPLIED)
@@ -134,8 +138,7 @@ static void block(struct tail *tail, const struct request *request, const char *
     tail->done = !try_recaps(tail);
 }
 
-static void stop_at(const struct log_reader *r, struct tail *tail, const struct request *request,
-                    enum outcome outcome) {
+static void stop_at(struct tail *tail, const struct request *request, enum outcome outcome) {
     if (outcome == CUT_SHORT)
         return;
     if (outcome == ENDED || outcome == SPOILED) {
@@ -148,30 +151,53 @@ static void stop_at(const struct log_reader *r, struct tail *tail, const struct 
         tail->done = tail->blocked;
     } else if (outcome == UNUSABLE) {
         block(tail, request, "its checksum does not match");
-    } else if (request->group < r->reading.last_listed) {
+    } else if (request->group <= tail->owed) {
         block(tail, request, "it is missing");
-    } else {
-        tail->done = true;
+    } else { /* what was written during the round is asked for again */
+        tail->done = request->group > tail->head->count.groups;
     }
 }
 
 static void widen(const struct log_reader *r, struct tail *tail) {
     uint32_t window = tail->window * (tail->by_recaps ? 4 : 2);
     tail->window = window < WIDEST_WINDOW ? window : WIDEST_WINDOW;
-    if (r->reading.depth == LOG_EVERY_BYTE)
+    if (r->depth == LOG_EVERY_BYTE)
         tail->by_recaps = false;
     else if (!tail->by_recaps && window >= WIDEST_WINDOW)
         (void)try_recaps(tail);
 }
 
+void log_reader_note_object(struct head *head, uint32_t number) {
+    if (number && number - 1 > head->count.groups)
+        head->count.groups = number - 1;
+}
+
+/* A count that is absent or damaged proves nothing. */
+static void learn_length(const struct log_reader *r, struct tail *tail) {
+    struct head *head = tail->head;
+    size_t end = tail->first_request + tail->requests;
+    for (size_t i = tail->first_request; i < end; i++)
+        if (r->gettings[i].found)
+            log_reader_note_object(head, r->requests[i].group);
+    if (!tail->recounts || !tail->requests)
+        return;
+    struct record record;
+    if (record_read_header(head, buf_view(&r->requests[end].bytes), &record) &&
+        record.group > head->count.groups)
+        head->count.groups = record.group;
+    head->count.as_of = clock_steady();
+    tail->recounts = false;
+}
+
 static bool take_replies(struct log_reader *r, struct tail *tail, struct status *st) {
+    learn_length(r, tail);
     for (size_t i = tail->first_request; i < tail->first_request + tail->requests; i++) {
         enum outcome outcome;
         if (!apply(r, tail, i, &outcome, st))
             return false;
         if (outcome != APPLIED) {
-            stop_at(r, tail, &r->requests[i], outcome);
-            if (tail->done && r->reading.depth != LOG_EVERY_BYTE)
+            stop_at(tail, &r->requests[i], outcome);
+            if (tail->done && r->depth != LOG_EVERY_BYTE)
                 head_mend(tail->head);
             return true;
         }
@@ -183,25 +209,33 @@ static bool take_replies(struct log_reader *r, struct tail *tail, struct status 
 }
 
 static size_t limit_of(const struct log_reader *r, const struct tail *tail) {
-    if (r->reading.depth == LOG_EVERY_BYTE)
+    if (r->depth == LOG_EVERY_BYTE)
         return 0;
-    bool whole =
-        r->reading.depth == LOG_WITH_TAIL && !tail->by_recaps && tail->window <= TAIL_GROUPS;
+    bool whole = r->depth == LOG_WITH_TAIL && !tail->by_recaps && tail->window <= TAIL_GROUPS;
     return whole && tail->limit < TAIL_BYTES ? TAIL_BYTES : tail->limit;
+}
+
+static void add_request(struct log_reader *r, uint32_t group, struct key key, size_t limit) {
+    struct request *request = &r->requests[r->count];
+    *request = (struct request){.group = group, .key = key};
+    r->gettings[r->count++] =
+        (struct bucket_getting){.key = request->key.text, .limit = limit, .out = &request->bytes};
 }
 
 static void ask(struct log_reader *r, struct tail *tail) {
     uint32_t visible = tail->head->visible;
     tail->first_request = r->count;
-    tail->requests = tail->done || r->count + tail->window > MOST_IN_A_ROUND ? 0 : tail->window;
-    for (uint32_t i = 0; i < tail->requests; i++, r->count++) {
-        struct request *request = &r->requests[r->count];
-        request->group =
+    tail->requests = tail->done || r->count + tail->window >= MOST_IN_A_ROUND ? 0 : tail->window;
+    if (!tail->requests)
+        return;
+    tail->owed = tail->head->count.groups;
+    for (uint32_t i = 0; i < tail->requests; i++) {
+        uint32_t group =
             tail->by_recaps ? recap_after(visible) + i * RECAP_GROUPS : visible + 1 + i;
-        request->key = key_of_log_group(&tail->head->id, request->group);
-        r->gettings[r->count] = (struct bucket_getting){
-            .key = request->key.text, .limit = limit_of(r, tail), .out = &request->bytes};
+        add_request(r, group, key_of_log_group(&tail->head->id, group), limit_of(r, tail));
     }
+    if (tail->recounts)
+        add_request(r, 0, key_of_log_count(&tail->head->id), 0);
 }
 
 static bool run_round(struct log_reader *r, struct tail *tails, size_t count, struct status *st) {
@@ -216,6 +250,12 @@ static bool run_round(struct log_reader *r, struct tail *tails, size_t count, st
     return ok;
 }
 
+/* A log that seems to stand still may have lost its next group. */
+static bool is_count_due(const struct head *head) {
+    return !head->count.as_of ||
+           (!head->pace && clock_steady() - head->count.as_of >= RECOUNT_INTERVAL);
+}
+
 /* A writer that wrote some groups since the last reading has most likely done so again. */
 static struct tail begin_tail(struct head *head, enum log_depth depth) {
     uint32_t window = head->pace ? head->pace + 2 : 1;
@@ -224,22 +264,24 @@ static struct tail begin_tail(struct head *head, enum log_depth depth) {
                         .window = window < TAIL_GROUPS ? window : TAIL_GROUPS,
                         .limit = INDEX_BYTES,
                         .done = head->ended || head->spoiled || head->own};
+    tail.recounts = !tail.done && is_count_due(head);
     if (!tail.began && depth != LOG_EVERY_BYTE)
         (void)try_recaps(&tail);
     return tail;
 }
 
 bool log_reader_run(struct fetcher fetcher, struct head *const *heads, size_t count,
-                    struct log_reading reading, struct status *st) {
-    size_t most = count < MOST_IN_A_ROUND / WIDEST_WINDOW ? count * WIDEST_WINDOW : MOST_IN_A_ROUND;
+                    enum log_depth depth, struct status *st) {
+    size_t wanted = count * (WIDEST_WINDOW + 1);
+    size_t most = wanted < MOST_IN_A_ROUND ? wanted : MOST_IN_A_ROUND;
     struct log_reader r = {.fetcher = fetcher,
-                           .reading = reading,
+                           .depth = depth,
                            .requests = mem_array(most, sizeof *r.requests, st),
                            .gettings = mem_array(most, sizeof *r.gettings, st)};
     struct tail *tails = mem_array(count, sizeof *tails, st);
     bool ok = r.requests && r.gettings && tails;
     for (size_t i = 0; ok && i < count; i++)
-        tails[i] = begin_tail(heads[i], reading.depth);
+        tails[i] = begin_tail(heads[i], depth);
     for (bool more = true; ok && more; more = r.count > 0)
         ok = run_round(&r, tails, count, st);
     for (size_t i = 0; ok && i < count; i++)

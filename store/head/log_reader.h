@@ -7,12 +7,10 @@
 #define STORE_HEAD_LOG_READER_H
 #include "store/head/headlog.h"
 
-struct log_reading {
-    enum log_depth depth;
-    uint32_t last_listed; /* an absent group before this one is damage, not the end */
-};
-
 /* As the `follow` of a log. */
 bool log_reader_run(struct fetcher fetcher, struct head *const *heads, size_t count,
-                    struct log_reading reading, struct status *st);
+                    enum log_depth depth, struct status *st);
+
+/* Says that the log has an object of that number. So an absent group before it is damage. */
+void log_reader_note_object(struct head *head, uint32_t number);
 #endif

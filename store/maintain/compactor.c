@@ -1,12 +1,14 @@
 #include "store/maintain/compactor.h"
 
+#include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
+#include "store/maintain/block_check.h"
 #include "store/maintain/delete.h"
 #include "store/maintain/merge.h"
+#include "store/maintain/readmit.h"
 #include "store/maintain/retention.h"
 #include "store/maintain/schedule.h"
 #include "store/maintain/sweep.h"
-#include "store/maintain/verify.h"
 
 METRIC(compactions, METRIC_HISTOGRAM, "fornax_store_compaction_duration_seconds",
        "Time taken to merge blocks.", NULL);
@@ -16,6 +18,7 @@ struct compactor {
     struct compactor_options options;
 
     pthread_mutex_t lock;        /* over the rest; held for a whole piece of work */
+    const struct cancel *cancel; /* of the merging under way */
     VEC(struct hash128) damaged; /* blocks that merging passes over */
     struct retention retention;
     int64_t next_sweep; /* on the steady clock */
@@ -28,8 +31,7 @@ struct compactor *compactor_new(struct catalog *catalog, const struct compactor_
         *compactor = (struct compactor){.catalog = catalog,
                                         .options = *options,
                                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                                        .retention = {.size = options->retention_size,
-                                                      .keeps_reserve = options->keeps_reserve}};
+                                        .retention = {.trash_time = options->trash_time}};
     return compactor;
 }
 
@@ -57,7 +59,7 @@ static bool set_damaged_aside(struct compactor *compactor, const struct block_me
         const struct block_meta *block = &inputs->at[i];
         if (!manifest_has_block(&generation->manifest, &block->id))
             continue;
-        if (!verify_block(compactor->catalog, block, compactor->options.closing, &st) &&
+        if (!block_check(compactor->catalog, block, compactor->cancel, &st) &&
             st.code == STATUS_DATA_LOSS)
             (void)vec_push(&compactor->damaged, block->id, &st);
     }
@@ -81,9 +83,9 @@ static bool is_due(const struct batch *batch) {
 
 static bool merge_one(struct compactor *compactor, struct block_metas inputs, struct batch *batch,
                       struct status *st) {
-    struct block_merge merge = {.catalog = compactor->catalog,
-                                .cancel = compactor->options.closing};
     struct change *change = &batch->change;
+    struct block_merge merge = {compactor->catalog, change->generation,
+                                .cancel = compactor->cancel};
     int64_t began = clock_steady();
     if (vec_reserve(&change->remove, inputs.len, st) &&
         merge_blocks(&merge, inputs.at, inputs.len, &change->add, st)) {
@@ -107,12 +109,10 @@ static bool commit_batch(struct catalog *catalog, struct batch *batch, struct st
     bool ok = !change->remove.len || catalog_commit(catalog, change, st);
     if (!ok && st->code == STATUS_ABORTED)
         ok = batch->lost = true;
-    trash_add_blocks(catalog_trash(catalog), &change->add, 0);
-    vec_release(&change->add);
-    vec_release(&change->remove);
+    catalog_abandon(catalog, change);
     batch->began = clock_steady();
     batch->bytes = 0;
-    return ok && catalog_empty_trash(catalog, st);
+    return ok && catalog_empty_garbage(catalog, st);
 }
 
 /* The merges of one round. It has its own copy of the manifest: holding a generation would keep
@@ -125,7 +125,7 @@ struct round {
 static bool plan_round(const struct compactor *compactor, bool whole, struct round *out,
                        struct status *st) {
     struct generation *generation = catalog_acquire(compactor->catalog);
-    bool copied = manifest_apply(&generation->manifest, &(struct change){0}, &out->manifest, st);
+    bool copied = manifest_make(&generation->manifest, &out->manifest, st);
     generation_release(generation);
     if (!copied)
         return false;
@@ -136,9 +136,13 @@ static bool plan_round(const struct compactor *compactor, bool whole, struct rou
             candidates->at[count++] = candidates->at[i];
     candidates->len = count;
     bool is_shared = catalog_is_shared(compactor->catalog);
-    struct schedule_rules rules = {
-        compactor->options.block_size, compactor->options.settle_time, .all_settled = whole,
-        .writers = is_shared ? out->manifest.logs.len : 1, .renews = whole || is_shared};
+    uint64_t block_size = compactor->options.block_size,
+             limit = (uint64_t)out->manifest.policy.size;
+    if (limit && block_size > limit / 8) /* retention drops whole blocks */
+        block_size = limit / 8;
+    struct schedule_rules rules = {block_size, compactor->options.settle_time, .all_settled = whole,
+                                   .writers = is_shared ? out->manifest.logs.len : 1,
+                                   .renews = whole || is_shared};
     return schedule_make(candidates, &rules, &out->schedule, st);
 }
 
@@ -154,10 +158,10 @@ static bool run_round(struct compactor *compactor, const struct round *round,
     const struct schedule *schedule = &round->schedule;
     struct block_meta *inputs = schedule->blocks.at;
     int64_t total = *done + schedule->bytes;
-    struct batch batch = {.change.epoch = round->manifest.epoch, .began = clock_steady()};
+    struct batch batch = {.change.generation = round->manifest.generation, .began = clock_steady()};
     bool ok = true;
     for (size_t i = 0; i < schedule->lengths.len; i++) {
-        if (batch.lost || compactor->options.closing->raised)
+        if (batch.lost || !cancel_check(compactor->cancel, &(struct status){0}))
             break;
         struct block_metas run = {.at = inputs, .len = schedule->lengths.at[i]};
         progress_report(progress, *done, total);
@@ -179,9 +183,10 @@ bool compactor_merge(struct compactor *compactor, bool whole, const struct progr
     int64_t done = 0;
     bool ok = true, idle = false;
     pthread_mutex_lock(&compactor->lock);
+    compactor->cancel = progress_cancel(progress);
     for (int i = 0; ok && !idle && i < MOST_ROUNDS; i++) {
         struct round round = {0};
-        ok = plan_round(compactor, whole, &round, st) &&
+        ok = cancel_check(compactor->cancel, st) && plan_round(compactor, whole, &round, st) &&
              run_round(compactor, &round, progress, &done, st);
         idle = !round.schedule.lengths.len;
         schedule_release(&round.schedule);
@@ -192,13 +197,48 @@ bool compactor_merge(struct compactor *compactor, bool whole, const struct progr
     return ok;
 }
 
-bool compactor_tidy(struct compactor *compactor, bool has_room, struct status *st) {
+static void keep_damage(void *failure, const char *damage) {
+    status_set(failure, STATUS_DATA_LOSS, "profiles stay set aside: %s", damage);
+}
+
+static bool is_owed(struct policy policy, const struct aside *aside) {
+    return aside->reason == ASIDE_WAITING || retention_regrets(policy, aside);
+}
+
+/* With the lock held. */
+static bool readmit_owed(struct compactor *compactor, const struct progress *progress,
+                         struct status *st) {
+    struct status damage = {0};
+    struct recovery recovery = {.found = keep_damage, .arg = &damage};
+    struct aside_choice choice = {is_owed, catalog_policy(compactor->catalog)};
+    if (!readmit_asides(compactor->catalog, choice, &recovery, progress, st))
+        return false;
+    if (recovery.blocks)
+        log_info("blocks that were set aside are live again",
+                 LOG_NUMBER("blocks", recovery.blocks));
+    return note_outcome(!recovery.damaged, &damage, st);
+}
+
+static bool sweep_if_due(struct compactor *compactor, struct status *st) {
+    if (clock_steady() < compactor->next_sweep)
+        return true;
+    compactor->next_sweep = clock_steady() + compactor->options.sweep_interval;
+    return sweep(compactor->catalog, clock_unix() - compactor->options.sweep_age, st);
+}
+
+bool compactor_tidy(struct compactor *compactor, bool has_room, const struct progress *progress,
+                    struct status *st) {
     pthread_mutex_lock(&compactor->lock);
-    bool ok = retention_apply(&compactor->retention, compactor->catalog, has_room, st);
-    if (ok && clock_steady() >= compactor->next_sweep) {
-        compactor->next_sweep = clock_steady() + compactor->options.sweep_interval;
-        ok = sweep_beside_writers(compactor->catalog, compactor->options.sweep_age, st);
-    }
+    bool ok = retention_apply(&compactor->retention, compactor->catalog, has_room, st) &&
+              sweep_if_due(compactor, st) && readmit_owed(compactor, progress, st);
+    pthread_mutex_unlock(&compactor->lock);
+    return ok;
+}
+
+bool compactor_readmit_owed(struct compactor *compactor, const struct progress *progress,
+                            struct status *st) {
+    pthread_mutex_lock(&compactor->lock);
+    bool ok = readmit_owed(compactor, progress, st);
     pthread_mutex_unlock(&compactor->lock);
     return ok;
 }
@@ -206,8 +246,7 @@ bool compactor_tidy(struct compactor *compactor, bool has_room, struct status *s
 bool compactor_delete(struct compactor *compactor, const struct selection *selection,
                       const struct progress *progress, uint64_t *rows, struct status *st) {
     pthread_mutex_lock(&compactor->lock);
-    bool ok =
-        delete_rows(compactor->catalog, selection, compactor->options.closing, progress, rows, st);
+    bool ok = delete_rows(compactor->catalog, selection, progress, rows, st);
     pthread_mutex_unlock(&compactor->lock);
     return ok;
 }

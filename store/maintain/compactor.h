@@ -3,18 +3,15 @@
  * first. */
 #ifndef STORE_MAINTAIN_COMPACTOR_H
 #define STORE_MAINTAIN_COMPACTOR_H
-#include "pkg/base/cancel.h"
 #include "store/catalog/catalog.h"
 #include "store/maintain/progress.h"
 
 struct compactor_options {
-    uint64_t block_size;     /* merging makes no larger block */
-    uint64_t retention_size; /* bytes of blocks; 0 is no limit */
-    int64_t settle_time;     /* a day that got no block for this long is merged whole */
+    uint64_t block_size; /* merging makes no larger block */
+    int64_t trash_time;
+    int64_t settle_time; /* a day that got no block for this long is merged whole */
     int64_t sweep_interval;
-    int64_t sweep_age;  /* younger objects are not swept */
-    bool keeps_reserve; /* the bucket is a disk that can fill up */
-    const struct cancel *closing;
+    int64_t sweep_age; /* younger objects are not swept */
 };
 
 struct compactor;
@@ -27,8 +24,14 @@ void compactor_free(struct compactor *compactor); /* accepts NULL */
 bool compactor_merge(struct compactor *compactor, bool whole, const struct progress *progress,
                      struct status *st);
 
-/* Applies retention, and sweeps if that is due. `has_room` says that the bucket takes writes. */
-bool compactor_tidy(struct compactor *compactor, bool has_room, struct status *st);
+/* Applies retention, sweeps if that is due, and does the next. `has_room` says that the bucket
+ * takes writes. */
+bool compactor_tidy(struct compactor *compactor, bool has_room, const struct progress *progress,
+                    struct status *st);
+
+/* Readmits the blocks that wait, and those that retention should not have taken. */
+bool compactor_readmit_owed(struct compactor *compactor, const struct progress *progress,
+                            struct status *st);
 
 /* Removes the selected rows from all blocks, in one commit, and counts them. */
 bool compactor_delete(struct compactor *compactor, const struct selection *selection,

@@ -1,6 +1,8 @@
 #include "store/maintain/delete.h"
 
+#include "store/block/block_describe.h"
 #include "store/maintain/merge.h"
+#include "store/maintain/readmit.h"
 #include "store/read/block_partition.h"
 
 enum { MOST_TRIES = 8 };
@@ -43,33 +45,82 @@ static bool prepare(struct block_merge *merge, const struct block_metas *blocks,
     return true;
 }
 
+/* That of a block that had to be described does not last until the commit. */
+static struct str lasting_name(const struct selection *selection, struct str tenant) {
+    const struct str *name = selection->tenants;
+    while (!str_equal(*name, tenant))
+        name++;
+    return *name;
+}
+
+static bool replace_aside(struct block_merge *merge, const struct aside *aside,
+                          const struct block_meta *block, struct change *change,
+                          struct status *st) {
+    bool found;
+    if (!has_selected_rows(merge->catalog, block, merge->without, &found, st))
+        return false;
+    if (!found)
+        return true;
+    struct block_merge own = *merge;
+    struct block_metas rest = {0};
+    bool ok = merge_blocks(&own, block, 1, &rest, st) &&
+              vec_push(&change->remove_aside, *aside, st) &&
+              asides_add_blocks(&change->add_aside, &rest, aside->reason, st);
+    if (aside->reason == ASIDE_WAITING)
+        merge->left_out = own.left_out;
+    if (ok && rest.len)
+        change->add_aside.at[change->add_aside.len - 1].meta.tenant =
+            lasting_name(merge->without, block->tenant);
+    vec_release(&rest);
+    return ok;
+}
+
+/* Nothing may bring the rows back. So what cannot be rewritten without them goes whole, unless it
+ * holds other rows that are still owed to their pushers. */
+static bool prepare_aside(struct block_merge *merge, const struct aside *aside,
+                          struct change *change, struct status *st) {
+    if (aside->form != ASIDE_LOG) {
+        struct block_description description = {0};
+        const struct block_meta *block = aside_describe(merge->catalog, aside, &description, st);
+        bool replaced = block && replace_aside(merge, aside, block, change, st);
+        block_description_release(&description);
+        if (replaced || !is_damage(st) || aside->reason == ASIDE_WAITING)
+            return replaced;
+    }
+    return vec_push(&change->remove_aside, *aside, st);
+}
+
+/* It commits even if no row is selected, since objects that are no longer listed may have some. */
 static bool try_to_delete(struct catalog *catalog, struct block_merge *merge,
                           const struct progress *progress, struct status *st) {
     if (!catalog_reload(catalog, st))
         return false;
     struct generation *generation = catalog_acquire(catalog);
-    struct change change = {.epoch = generation->manifest.epoch};
-    bool ok = prepare(merge, &generation->manifest.blocks, progress, &change, st);
-    if (ok && change.remove.len)
-        ok = catalog_commit(catalog, &change, st);
-    trash_add_blocks(catalog_trash(catalog), &change.add, 0);
-    vec_release(&change.add);
-    vec_release(&change.remove);
+    const struct manifest *manifest = &generation->manifest;
+    struct change change = {manifest->generation, .deletes = true};
+    merge->generation = manifest->generation;
+    bool ok = prepare(merge, &manifest->blocks, progress, &change, st);
+    for (size_t i = 0; ok && i < manifest->asides.len; i++)
+        ok = prepare_aside(merge, &manifest->asides.at[i], &change, st);
+    ok = ok && cancel_check(merge->cancel, st) && catalog_commit(catalog, &change, st);
+    catalog_abandon(catalog, &change);
     generation_release(generation);
     return ok;
 }
 
 bool delete_rows(struct catalog *catalog, const struct selection *selection,
-                 const struct cancel *cancel, const struct progress *progress, uint64_t *rows,
-                 struct status *st) {
+                 const struct progress *progress, uint64_t *rows, struct status *st) {
     for (int tries = 0; tries < MOST_TRIES; tries++) {
-        struct block_merge merge = {.catalog = catalog, .cancel = cancel, .without = selection};
+        struct block_merge merge = {catalog, .cancel = progress_cancel(progress),
+                                    .without = selection};
         if (try_to_delete(catalog, &merge, progress, st)) {
             *rows = merge.left_out;
             return true;
         }
         if (st->code != STATUS_ABORTED && st->code != STATUS_STALE)
-            break;
+            return false;
     }
+    if (st->code == STATUS_STALE)
+        st->code = STATUS_DATA_LOSS;
     return false;
 }

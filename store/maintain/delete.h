@@ -1,12 +1,11 @@
 /* Deleting rewrites the blocks concerned, so there are no tombstones for queries to heed. */
 #ifndef STORE_MAINTAIN_DELETE_H
 #define STORE_MAINTAIN_DELETE_H
-#include "pkg/base/cancel.h"
 #include "store/catalog/catalog.h"
 #include "store/maintain/progress.h"
 
-/* In one commit. It starts over if another process replaces one of the blocks meanwhile. */
+/* In one commit, from what is set aside too. It starts over if another process replaces one of the
+ * blocks meanwhile. */
 bool delete_rows(struct catalog *catalog, const struct selection *selection,
-                 const struct cancel *cancel, const struct progress *progress, uint64_t *rows,
-                 struct status *st);
+                 const struct progress *progress, uint64_t *rows, struct status *st);
 #endif

@@ -1,6 +1,7 @@
 #include "store/maintain/inventory.h"
 
 #include "store/catalog/catalog.h"
+#include "store/catalog/manifest_object.h"
 #include "store/encoding/keys.h"
 
 static bool list_partitions(const struct catalog *catalog, const struct block_meta *meta,
@@ -12,9 +13,9 @@ static bool list_partitions(const struct catalog *catalog, const struct block_me
         return false;
     for (size_t i = 0; i < footer->parts.len; i++) {
         const struct block_part *part = &footer->parts.at[i];
-        inventory->visit(inventory->arg,
-                         &(struct inventory_entry){INVENTORY_PARTITION, "", part->service,
-                                                   part->times, part->rows, part->samples, 0});
+        inventory->visit(inventory->arg, &(struct inventory_entry){
+                                             INVENTORY_PARTITION, "", part->service, part->times,
+                                             part->rows, .samples = part->samples});
     }
     cache_unpin(pin);
     return true;
@@ -28,7 +29,7 @@ static bool list(const struct catalog *catalog, struct manifest *manifest,
         struct key key = key_of_block(&block->id);
         inventory->visit(inventory->arg, &(struct inventory_entry){
                                              INVENTORY_BLOCK, key.text, block->tenant, block->times,
-                                             block->rows, block->samples, block->size});
+                                             block->rows, block->samples, .size = block->size});
         if (inventory->with_partitions && !list_partitions(catalog, block, inventory, st))
             return false;
     }
@@ -38,12 +39,34 @@ static bool list(const struct catalog *catalog, struct manifest *manifest,
         inventory->visit(inventory->arg, &(struct inventory_entry){INVENTORY_LOG, key.text,
                                                                    .times = {.min = log->created}});
     }
+    vec_sort(manifest->asides.at, manifest->asides.len, sizeof *manifest->asides.at,
+             block_meta_compare);
+    for (size_t i = 0; i < manifest->asides.len; i++) {
+        const struct aside *aside = &manifest->asides.at[i];
+        const struct block_meta *meta = &aside->meta;
+        struct key key = (aside->form == ASIDE_LOG ? key_of_log : key_of_block)(&meta->id);
+        inventory->visit(inventory->arg,
+                         &(struct inventory_entry){INVENTORY_ASIDE, key.text, meta->tenant,
+                                                   meta->times, meta->rows, meta->samples,
+                                                   meta->size, aside_reason_names[aside->reason]});
+    }
     return true;
+}
+
+static void count_asides(const struct asides *asides, struct inventory *out) {
+    out->in_trash = out->in_quarantine = out->waiting = 0;
+    out->aside_size = 0;
+    for (size_t i = 0; i < asides->len; i++) {
+        out->in_trash += aside_is_trash(&asides->at[i]);
+        out->in_quarantine += asides->at[i].reason == ASIDE_DAMAGED;
+        out->waiting += asides->at[i].reason == ASIDE_WAITING;
+        out->aside_size += asides->at[i].meta.size;
+    }
 }
 
 bool inventory_take(const struct catalog *catalog, struct inventory *inventory, struct status *st) {
     struct manifest manifest = {0};
-    bool ok = manifest_get(catalog_options(catalog)->bucket, &manifest, st);
+    bool ok = manifest_get(catalog_options(catalog)->bucket, KEY_MANIFEST, &manifest, st);
     if (ok && inventory->visit)
         ok = list(catalog, &manifest, inventory, st);
     inventory->blocks = manifest.blocks.len;
@@ -54,6 +77,8 @@ bool inventory_take(const struct catalog *catalog, struct inventory *inventory, 
         inventory->size += manifest.blocks.at[i].size;
         inventory->samples += manifest.blocks.at[i].samples;
     }
+    count_asides(&manifest.asides, inventory);
+    inventory->policy = manifest.policy;
     manifest_release(&manifest);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include "store/maintain/rewrite.h"
 #include "store/read/block_partition.h"
 #include "store/read/prefetch.h"
+#include "store/read/retries.h"
 
 struct merger {
     struct block_merge *merge;
@@ -33,7 +34,10 @@ static bool pick_source(const struct merger *m, const struct slice *slice,
     out->weight = block_of_slice(slice)->part.weight;
     if (!partition_pick(out->partition, &select_everything, PICK_ROWS_AND_IDS, &out->picked, st))
         return false;
-    return !m->merge->without || leave_out(m->merge->without, &out->picked, st);
+    const struct block_merge *merge = m->merge;
+    return (!merge->without || leave_out(merge->without, &out->picked, st)) &&
+           (!merge->rivals ||
+            retries_drop_among(merge->catalog, merge->rivals, out->partition, &out->picked, st));
 }
 
 static size_t count_left_out(const struct rewrite_source *source) {
@@ -103,26 +107,40 @@ static bool merge_services(struct merger *m, struct slices *slices, struct statu
     return ok;
 }
 
-bool merge_blocks(struct block_merge *merge, const struct block_meta *blocks, size_t count,
-                  struct block_metas *out, struct status *st) {
+static bool write_block(struct block_merge *merge, const struct block_meta *blocks, size_t count,
+                        struct slices *slices, struct block_metas *out, struct status *st) {
     int64_t created = 0;
     for (size_t i = 0; i < count; i++)
         created = blocks[i].created > created ? blocks[i].created : created;
     struct merger m = {merge,
                        .budget = mem_limit() ? (int64_t)(mem_limit() / 4) : INT64_C(1) << 30};
-    block_writer_init(&m.writer, catalog_options(merge->catalog)->bucket, blocks->tenant, created);
+    block_writer_init(&m.writer, catalog_options(merge->catalog)->bucket, blocks->tenant, created,
+                      merge->generation);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = vec_push(&m.writer.footer.sources, blocks[i].id, st);
+    ok = ok && merge_services(&m, slices, st) && block_writer_finish(&m.writer, out, st);
+    block_writer_release(&m.writer);
+    return ok;
+}
+
+bool merge_blocks(struct block_merge *merge, const struct block_meta *blocks, size_t count,
+                  struct block_metas *out, struct status *st) {
     VEC(const struct block_meta *) inputs = {0};
     struct slices slices = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = vec_push(&inputs, &blocks[i], st) &&
-             vec_push(&m.writer.footer.sources, blocks[i].id, st);
+        ok = vec_push(&inputs, &blocks[i], st);
     if (ok)
         ok = block_list_partitions(merge->catalog, (struct block_list){inputs.at, inputs.len},
                                    &select_everything, TIME_RANGE_ALL, &slices, st) &&
-             merge_services(&m, &slices, st) && block_writer_finish(&m.writer, out, st);
-    block_writer_release(&m.writer);
+             write_block(merge, blocks, count, &slices, out, st);
     slices_release(&slices);
     vec_release(&inputs);
     return ok;
+}
+
+bool merge_partitions(struct block_merge *merge, const struct block_meta *block,
+                      struct slices *partitions, struct block_metas *out, struct status *st) {
+    return write_block(merge, block, 1, partitions, out, st);
 }

@@ -1,17 +1,34 @@
-/* Retention drops whole blocks, and their symbols with them. Queries are clamped to the catalog's
- * horizon, so a block that is only partly too old does no harm while it waits. */
+/* Retention drops whole blocks, and their symbols with them. Queries are clamped to the policy's
+ * horizon, so a block that is only partly too old does no harm while it waits.
+ *
+ * A block that is too old goes to the trash, and is deleted once it has waited there. That wait is
+ * measured on the manifest's clock, to which each process adds only time that it has seen pass. The
+ * trash is emptied early, oldest first, as far as the size limit or a full disk demands. */
 #ifndef STORE_MAINTAIN_RETENTION_H
 #define STORE_MAINTAIN_RETENTION_H
-#include "store/catalog/catalog.h"
+#include "store/maintain/reserve.h"
 
-struct retention {
-    uint64_t size;      /* the most bytes of blocks; 0 is no limit */
-    bool keeps_reserve; /* of disk space, for the commit that frees a full disk */
-    bool has_reserve;
+struct retention { /* only the first is the caller's to set */
+    int64_t trash_time;
+
+    struct reserve reserve;
+    uint64_t times_full; /* of the bucket, as far as they have been answered */
+    int64_t clock;       /* the manifest's, when it last moved */
+    int64_t waited;      /* since then */
+    int64_t looked_at;   /* on the steady clock */
 };
 
-/* Drops the blocks that are past the horizon or the size. Without `has_room`, it does not try to
- * write the reserve. */
+/* Also commits the catalog's wish, and deletes the garbage that is due. Without `has_room`, it does
+ * not try to write the reserve. */
 bool retention_apply(struct retention *retention, struct catalog *catalog, bool has_room,
                      struct status *st);
+
+/* Commits the wish, and nothing else. */
+bool retention_commit_wish(struct catalog *catalog, struct status *st);
+
+/* Refuses a wish for a size that would delete nearly all of the store at once. */
+bool retention_check_wish(struct catalog *catalog, struct status *st);
+
+/* Whether a block expired that the policy would keep: the policy or the clock has changed since. */
+bool retention_regrets(struct policy policy, const struct aside *aside);
 #endif

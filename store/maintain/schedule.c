@@ -2,10 +2,6 @@
 
 enum { FEWEST_UNSETTLED = 4, MOST_WRITERS = 16, MOST_INPUTS = 64, SMALL_BLOCK = 256 * 1024 };
 
-static bool share_a_day(const struct block_meta *a, const struct block_meta *b) {
-    return str_equal(a->tenant, b->tenant) && day_of(a->times.min) == day_of(b->times.min);
-}
-
 static bool is_worth_merging(const struct schedule_rules *rules, bool settled, size_t count,
                              int64_t size, int64_t largest) {
     size_t writers = rules->writers < MOST_WRITERS ? rules->writers : MOST_WRITERS;
@@ -53,7 +49,8 @@ bool schedule_make(struct block_metas *candidates, const struct schedule_rules *
                    struct schedule *out, struct status *st) {
     block_metas_sort(candidates);
     for (size_t first = 0, end = 0; first < candidates->len; first = end) {
-        while (end < candidates->len && share_a_day(&candidates->at[first], &candidates->at[end]))
+        while (end < candidates->len &&
+               blocks_share_a_day(&candidates->at[first], &candidates->at[end]))
             end++;
         if (!plan_day(rules, &candidates->at[first], end - first, out, st))
             return false;

@@ -1,8 +1,8 @@
 #include "store/maintain/sealer.h"
 
+#include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
-#include "store/maintain/rewrite.h"
-#include "store/read/head_partition.h"
+#include "store/maintain/new_rows.h"
 #include "store/read/prefetch.h"
 
 METRIC(seals, METRIC_HISTOGRAM, "fornax_store_seal_duration_seconds", "Time taken to seal a head.",
@@ -14,59 +14,23 @@ struct sealer {
     struct catalog *catalog;
     struct follower *follower;
     int64_t takeover_age;
-    pthread_mutex_t lock; /* held for a whole run, and taken before the follower's */
+    struct health health;
+
+    pthread_mutex_t lock; /* over the rest; held for a whole run, and taken before the follower's */
+    unsigned failed_runs; /* in a row */
 };
 
 struct sealer *sealer_new(struct catalog *catalog, struct follower *follower, int64_t takeover_age,
                           struct status *st) {
     struct sealer *sealer = mem_new(struct sealer, st);
     if (sealer)
-        *sealer = (struct sealer){catalog, follower, takeover_age, PTHREAD_MUTEX_INITIALIZER};
+        *sealer = (struct sealer){catalog, follower, takeover_age, HEALTH_INIT,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER};
     return sealer;
 }
 
 void sealer_free(struct sealer *sealer) {
     mem_free(sealer);
-}
-
-/* A head's rows that no block has, as of one snapshot. {0} is empty. */
-struct new_rows {
-    struct hash128 log;
-    struct slices slices;
-    VEC(struct rewrite_source) sources; /* by tenant, then service */
-    struct hash128 digest;              /* of which rows they are */
-};
-
-static void new_rows_release(struct new_rows *rows) {
-    for (size_t i = 0; i < rows->sources.len; i++)
-        picked_release(&rows->sources.at[i].picked);
-    vec_release(&rows->sources);
-    slices_release(&rows->slices);
-}
-
-static bool pick_new_rows(struct new_rows *rows, size_t i, struct status *st) {
-    struct rewrite_source *source = &rows->sources.at[i];
-    struct picked *picked = &source->picked;
-    source->partition = partition_of(rows->slices.at[i]);
-    if (!partition_pick(source->partition, &select_everything, PICK_ROWS_AND_IDS, picked, st))
-        return false;
-    struct hash128 pair[] = {
-        rows->digest,
-        hash_digest(str_bytes(picked->rows.at, picked->rows.len * sizeof(struct row)))};
-    rows->digest = hash_digest(str_bytes(pair, sizeof pair));
-    return true;
-}
-
-static bool find_new_rows(struct head_choice head, struct new_rows *out, struct status *st) {
-    if (!head_partitions(head, &select_everything, TIME_RANGE_ALL, &out->slices, st))
-        return false;
-    partitions_sort(&out->slices);
-    struct read_through through = {&out->slices, .needs = NEED_POINTS};
-    bool ok = vec_resize(&out->sources, out->slices.len, st);
-    for (size_t i = 0; ok && i < out->sources.len; i++)
-        ok = read_through_reach(&through, i, i + 1, st) && pick_new_rows(out, i, st);
-    read_through_release(&through);
-    return ok;
 }
 
 /* The first day after `day` on which they have a row, or -1. */
@@ -84,96 +48,126 @@ static int64_t next_day(const struct rewrite_source *sources, size_t count, int6
 
 struct sealing {
     struct bucket *bucket;
-    const struct new_rows *rows;
+    const struct hash128 *log;
+    int64_t generation;
     struct read_through through;
-    struct block_metas *blocks;
 };
 
 /* Of the sources from `first` up to `end`, which are of one tenant. */
-static bool write_block(struct sealing *s, size_t first, size_t end, int64_t day,
-                        struct status *st) {
-    const struct rewrite_source *sources = s->rows->sources.at;
+static bool write_block(struct sealing *s, const struct rewrite_source *sources, size_t first,
+                        size_t end, int64_t day, struct block_metas *out, struct status *st) {
     struct block_writer writer;
-    block_writer_init(&writer, s->bucket, sources[first].partition->tenant, clock_unix());
-    bool ok = vec_push(&writer.footer.sources, s->rows->log, st);
+    block_writer_init(&writer, s->bucket, sources[first].partition->tenant, clock_unix(),
+                      s->generation);
+    bool ok = vec_push(&writer.footer.sources, *s->log, st);
     for (size_t i = first; ok && i < end; i++)
         ok = read_through_reach(&s->through, i, i + 1, st) &&
              rewrite_part(&writer, &(struct rewrite){&sources[i], 1, .day = day}, st);
     if (ok)
-        ok = block_writer_finish(&writer, s->blocks, st);
+        ok = block_writer_finish(&writer, out, st);
     block_writer_release(&writer);
     return ok;
 }
 
-static bool write_blocks(struct bucket *bucket, const struct new_rows *rows,
+static bool write_blocks(struct sealing *s, const struct rewrite_sources *sources,
                          struct block_metas *out, struct status *st) {
-    struct sealing s = {bucket, rows, {&rows->slices, .needs = NEED_SAMPLES | NEED_SYMBOLS}, out};
     bool ok = true;
-    for (size_t first = 0, end = 0; ok && first < rows->sources.len; first = end) {
-        const struct rewrite_source *sources = &rows->sources.at[first];
-        while (end < rows->sources.len &&
-               str_equal(sources->partition->tenant, rows->sources.at[end].partition->tenant))
+    for (size_t first = 0, end = 0; ok && first < sources->len; first = end) {
+        struct str tenant = sources->at[first].partition->tenant;
+        while (end < sources->len && str_equal(tenant, sources->at[end].partition->tenant))
             end++;
-        for (int64_t day = -1; ok && (day = next_day(sources, end - first, day)) >= 0;)
-            ok = write_block(&s, first, end, day, st);
+        for (int64_t day = -1; ok && (day = next_day(&sources->at[first], end - first, day)) >= 0;)
+            ok = write_block(s, sources->at, first, end, day, out, st);
     }
-    read_through_release(&s.through);
     return ok;
 }
 
-/* The blocks that have been written, and for which rows. If a commit loses only because another
- * block appeared, and that block has none of these rows, they serve again. */
+/* One head on its way into blocks. If a commit loses only because another block appeared, and that
+ * block has none of these rows, the blocks that have been written serve again. */
 struct draft {
-    struct change change;
-    struct hash128 digest;
-    bool written;       /* whole; otherwise `change` may hold some of them */
-    int64_t generation; /* of the latest try */
+    struct sealer *sealer;
+    struct head *head;
+    const struct aside *quarantine; /* what becomes of a damaged log; may be NULL */
+    struct change change;           /* it removes the log, from the live ones or from those aside */
+
+    struct hash128 digest; /* of the rows of the blocks */
+    bool written;          /* whole; otherwise `change` may hold some of them */
+    int64_t generation;    /* of the latest try */
 };
 
-static void discard(struct catalog *catalog, struct draft *draft) {
-    trash_add_blocks(catalog_trash(catalog), &draft->change.add, 0);
-    draft->change.add.len = 0;
+static void discard(struct draft *draft) {
+    struct change added = {.add = draft->change.add, .add_aside = draft->change.add_aside};
+    catalog_abandon(draft->sealer->catalog, &added);
+    draft->change.add = added.add;
+    draft->change.add_aside = added.add_aside;
     draft->written = false;
 }
 
-static bool commit_rows(struct catalog *catalog, const struct manifest *searched,
-                        const struct new_rows *rows, struct draft *draft, struct status *st) {
+static bool write_draft(struct draft *draft, const struct new_rows *rows, struct status *st) {
+    struct change *change = &draft->change;
+    struct sealing s = {catalog_options(draft->sealer->catalog)->bucket,
+                        &draft->head->id,
+                        change->generation,
+                        {&rows->slices, .needs = NEED_SAMPLES | NEED_SYMBOLS}};
+    struct change waiting = {0};
+    bool ok = write_blocks(&s, &rows->sure, &change->add, st) &&
+              write_blocks(&s, &rows->doubted, &waiting.add, st) &&
+              asides_add_blocks(&change->add_aside, &waiting.add, ASIDE_WAITING, st);
+    read_through_release(&s.through);
+    for (size_t i = 0; ok && i < waiting.add.len; i++)
+        log_error("profiles are set aside until a block can be read; see fornax admin verify",
+                  LOG_STR("tenant", waiting.add.at[i].tenant),
+                  LOG_NUMBER("rows", waiting.add.at[i].rows),
+                  LOG_TEXT("error", rows->doubt.message));
+    if (ok)
+        waiting.add.len = 0;
+    catalog_abandon(draft->sealer->catalog, &waiting);
+    return ok && (!draft->quarantine || vec_push(&change->add_aside, *draft->quarantine, st));
+}
+
+static bool commit_rows(struct draft *draft, const struct manifest *searched,
+                        const struct new_rows *rows, struct status *st) {
+    struct change *change = &draft->change;
     bool still_serves = draft->written && hash128_equal(&draft->digest, &rows->digest) &&
-                        draft->change.epoch == searched->epoch;
+                        change->generation >= searched->epoch;
     if (!still_serves) {
-        discard(catalog, draft);
+        discard(draft);
         draft->digest = rows->digest;
-        draft->change.epoch = searched->epoch;
-        if (!write_blocks(catalog_options(catalog)->bucket, rows, &draft->change.add, st))
+        change->generation = searched->generation;
+        if (!write_draft(draft, rows, st))
             return false;
     }
-    draft->change.searched = searched;
-    bool ok = catalog_commit(catalog, &draft->change, st);
-    draft->written = draft->change.add.len > 0;
+    change->searched = searched;
+    bool ok = catalog_commit(draft->sealer->catalog, change, st);
+    draft->written = change->add.len || change->add_aside.len;
     return ok;
 }
 
-/* A head that is no longer listed was sealed by another process, which is as good. */
-static bool try_to_seal(struct catalog *catalog, struct head *head, struct draft *draft,
-                        struct status *st) {
-    struct catalog_snapshot *snapshot = catalog_snapshot(catalog, st);
+static bool is_still_there(const struct draft *draft, const struct manifest *manifest) {
+    return draft->change.remove_log ? manifest_has_log(manifest, &draft->head->id)
+                                    : manifest_find_aside(manifest, &draft->head->id) != NULL;
+}
+
+/* A log that is no longer there was sealed by another process, which is as good. */
+static bool try_to_seal(struct draft *draft, struct status *st) {
+    struct catalog_snapshot *snapshot = catalog_snapshot(draft->sealer->catalog, st);
     if (!snapshot)
         return false;
     const struct manifest *manifest = &snapshot->generation->manifest;
-    struct head_choice choice = {snapshot, head, .visible = head->visible};
-    struct new_rows rows = {.log = head->id};
+    struct head_choice choice = {snapshot, draft->head, .visible = draft->head->visible};
+    struct new_rows rows = {0};
+    bool is_lenient = draft->sealer->failed_runs >= 2;
     draft->generation = manifest->generation;
-    bool ok =
-        !manifest_has_log(manifest, &head->id) ||
-        (find_new_rows(choice, &rows, st) && commit_rows(catalog, manifest, &rows, draft, st));
+    bool ok = !is_still_there(draft, manifest) || (new_rows_find(choice, is_lenient, &rows, st) &&
+                                                   commit_rows(draft, manifest, &rows, st));
     new_rows_release(&rows);
     catalog_snapshot_release(snapshot);
     return ok;
 }
 
 /* What is gone is lost, unless a newer manifest has replaced it. */
-static bool is_worth_another_try(struct catalog *catalog, const struct draft *draft,
-                                 struct status *failure) {
+static bool is_worth_another_try(const struct draft *draft, struct status *failure) {
+    struct catalog *catalog = draft->sealer->catalog;
     if (failure->code != STATUS_STALE)
         return failure->code == STATUS_ABORTED;
     if (!catalog_reload(catalog, failure))
@@ -186,17 +180,22 @@ static bool is_worth_another_try(struct catalog *catalog, const struct draft *dr
     return has_changed;
 }
 
-static bool seal(struct catalog *catalog, struct head *head, struct status *st) {
+/* With the lock held. */
+static bool seal(struct draft *draft, struct status *st) {
     int64_t began = clock_steady();
-    struct draft draft = {.change = {.remove_log = &head->id}};
-    bool ok = try_to_seal(catalog, head, &draft, st);
-    for (int tries = 1; !ok && tries < MOST_TRIES && is_worth_another_try(catalog, &draft, st);
-         tries++)
-        ok = try_to_seal(catalog, head, &draft, st);
-    discard(catalog, &draft);
-    vec_release(&draft.change.add);
+    bool ok = try_to_seal(draft, st);
+    for (int tries = 1; !ok && tries < MOST_TRIES && is_worth_another_try(draft, st); tries++)
+        ok = try_to_seal(draft, st);
+    discard(draft);
     if (ok)
         metric_observe(&seals, (double)(clock_steady() - began) / CLOCK_SECOND, NULL);
+    return ok;
+}
+
+static bool seal_alone(struct draft *draft, struct status *st) {
+    pthread_mutex_lock(&draft->sealer->lock);
+    bool ok = seal(draft, st);
+    pthread_mutex_unlock(&draft->sealer->lock);
     return ok;
 }
 
@@ -206,29 +205,38 @@ static bool is_due(const struct sealer *sealer, const struct head *head, bool al
     return all || clock_unix() - head->created > sealer->takeover_age;
 }
 
+/* A log that is damaged fails alone, and says nothing of the next. */
 bool sealer_run(struct sealer *sealer, bool all, struct status *st) {
     pthread_mutex_lock(&sealer->lock);
     struct generation *generation = catalog_acquire(sealer->catalog);
+    struct status outage = {0};
     bool ok = true;
     for (size_t i = 0; i < generation->manifest.logs.len; i++) {
         struct head *head = generation->heads[i];
+        struct draft draft = {sealer, head, .change.remove_log = &head->id};
         struct status failure;
-        if (!is_due(sealer, head, all))
+        if (!is_due(sealer, head, all) ||
+            (follower_close_log(sealer->follower, head, &failure) && seal(&draft, &failure)))
             continue;
-        if (!follower_close_log(sealer->follower, head, &failure) ||
-            !seal(sealer->catalog, head, &failure)) {
-            *st = failure;
-            ok = false;
-        }
+        *st = failure;
+        ok = false;
+        if (failure.code == STATUS_UNAVAILABLE)
+            status_set(&outage, failure.code, "recent profiles cannot be sealed: %s",
+                       failure.message);
     }
     generation_release(generation);
+    sealer->failed_runs = outage.code ? sealer->failed_runs + 1 : 0;
+    health_note(&sealer->health, outage.code ? &outage : NULL);
     pthread_mutex_unlock(&sealer->lock);
     return ok;
 }
 
+bool sealer_check(struct sealer *sealer, struct status *st) {
+    return health_check(&sealer->health, st);
+}
+
 /* Its writer may live, and would go on acknowledging pushes into a log that nobody lists. What it
- * wrote until it was stopped is read too.
- */
+ * wrote until it was stopped is read too. */
 bool sealer_salvage(struct sealer *sealer, struct head *head, struct status *st) {
     const struct catalog_options *options = catalog_options(sealer->catalog);
     const struct headlog_ops *logs = options->logs;
@@ -236,8 +244,21 @@ bool sealer_salvage(struct sealer *sealer, struct head *head, struct status *st)
         !(logs->close_damaged(options->bucket, head, st) &&
           logs->audit(catalog_fetcher(sealer->catalog), head, LOG_EVERY_BYTE, false, st)))
         return false;
-    pthread_mutex_lock(&sealer->lock);
-    bool ok = seal(sealer->catalog, head, st);
-    pthread_mutex_unlock(&sealer->lock);
+    struct aside log = {{.id = head->id}, .reason = ASIDE_DAMAGED, .form = ASIDE_LOG};
+    struct draft draft = {sealer, head, &log, .change.remove_log = &head->id};
+    return headlog_size(options->bucket, &head->id, &log.meta.size, st) && seal_alone(&draft, st);
+}
+
+bool sealer_readmit(struct sealer *sealer, struct aside log, struct status *st) {
+    const struct headlog_ops *logs = catalog_options(sealer->catalog)->logs;
+    struct fetcher fetcher = catalog_fetcher(sealer->catalog);
+    struct head *head = head_new(log.meta.id, 0, false, fetcher.cache, st);
+    if (!head)
+        return false;
+    struct draft draft = {sealer, head, .change.remove_aside = {.at = &log, .len = 1}};
+    bool ok = (logs->audit ? logs->audit(fetcher, head, LOG_EVERY_BYTE, false, st)
+                           : logs->follow(fetcher, &head, 1, LOG_EVERY_BYTE, st)) &&
+              head_check(head, TIME_RANGE_ALL, st) && seal_alone(&draft, st);
+    head_release(head);
     return ok;
 }

@@ -3,7 +3,8 @@
  *
  * No row may be in two blocks. So a seal leaves out the rows that a block has already, and its
  * commit fails if a block that could have some of them has appeared meanwhile. It then looks again.
- */
+ * Rows that it cannot look for, since a block cannot be read, go into blocks that are set aside. So
+ * a damaged block holds up no other tenant or service. */
 #ifndef STORE_MAINTAIN_SEALER_H
 #define STORE_MAINTAIN_SEALER_H
 #include "store/catalog/follower.h"
@@ -20,6 +21,12 @@ void sealer_free(struct sealer *sealer); /* accepts NULL */
  * seals every other log. One that fails does not hold the others up. */
 bool sealer_run(struct sealer *sealer, bool all, struct status *st);
 
-/* Closes a damaged log, and seals `head`, which is what can be read of it. */
+/* Fails if the bucket kept the latest run from sealing. */
+bool sealer_check(struct sealer *sealer, struct status *st);
+
+/* Closes a damaged log, seals `head`, which is what can be read of it, and quarantines the log. */
 bool sealer_salvage(struct sealer *sealer, struct head *head, struct status *st);
+
+/* Seals a log that is set aside. One that is damaged stays there. */
+bool sealer_readmit(struct sealer *sealer, struct aside log, struct status *st);
 #endif

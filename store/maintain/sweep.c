@@ -1,80 +1,77 @@
 #include "store/maintain/sweep.h"
 
-#include "store/encoding/keys.h"
+#include "pkg/sys/log.h"
+#include "store/catalog/survey.h"
 
-struct search {
-    struct catalog *catalog;
-    int64_t modified_before;
-    const struct manifest *manifest;
-    bool in_logs;
-    VEC(struct trash_item) found;
+struct findings {
+    struct change change;
+    struct survey junk; /* what holds no data, or only such as was deleted for good */
 };
 
-static bool was_found(const struct search *s, const struct hash128 *id) {
-    for (size_t i = s->found.len; i--;)
-        if (hash128_equal(&s->found.at[i].id, id))
-            return true;
-    return false;
-}
-
-static bool consider(void *arg, const struct bucket_entry *entry, struct status *st) {
-    struct search *s = arg;
-    const struct headlog_ops *logs = catalog_options(s->catalog)->logs;
-    struct trash_item item = {.is_log = s->in_logs};
-    if (entry->modified >= s->modified_before || !key_id(entry->key, &item.id))
-        return true;
-    if (s->in_logs && logs->outlives_log && logs->outlives_log(entry))
-        return true;
-    if (manifest_has(s->manifest, &item.id, item.is_log) || was_found(s, &item.id) ||
-        trash_has(catalog_trash(s->catalog), &item.id))
-        return true;
-    return vec_push(&s->found, item, st);
-}
-
-static bool find_unlisted(struct search *s, struct status *st) {
-    struct bucket *bucket = catalog_options(s->catalog)->bucket;
-    struct generation *generation = catalog_acquire(s->catalog);
-    s->manifest = &generation->manifest;
-    bool ok = bucket_list(bucket, KEY_BLOCKS, consider, s, st);
-    s->in_logs = true;
-    if (ok)
-        ok = bucket_list(bucket, KEY_LOGS, consider, s, st);
-    generation_release(generation);
-    return ok;
-}
-
-static void trash_if_still_unlisted(const struct search *s, bool with_logs) {
-    struct generation *generation = catalog_acquire(s->catalog);
-    for (size_t i = 0; i < s->found.len; i++) {
-        struct trash_item item = s->found.at[i];
-        item.generation = generation->manifest.generation;
-        if (item.is_log && !with_logs)
+static bool find_strays(struct catalog *catalog, const struct manifest *manifest,
+                        const struct survey *survey, int64_t young, struct findings *out,
+                        struct status *st) {
+    for (size_t i = 0; i < survey->len; i++) {
+        const struct surveyed *object = &survey->at[i];
+        if (object->times.max >= young || manifest_mentions(manifest, &object->id) ||
+            garbage_has(catalog_garbage(catalog), &object->id))
             continue;
-        if (!manifest_has(&generation->manifest, &item.id, item.is_log))
-            trash_add(catalog_trash(s->catalog), item);
+        struct aside stray = {{.id = object->id, .size = object->size},
+                              .reason = ASIDE_UNLISTED,
+                              .form = object->is_log ? ASIDE_LOG : ASIDE_BARE_BLOCK};
+        bool is_junk = !object->has_data || manifest_condemns(manifest, &object->id);
+        if (is_junk ? !vec_push(&out->junk, *object, st)
+                    : !vec_push(&out->change.add_aside, stray, st))
+            return false;
     }
+    return true;
+}
+
+/* Deleting its file is how an operator empties the quarantine. Rows that wait are not given up so.
+ */
+static bool find_vanished(const struct manifest *manifest, const struct survey *survey,
+                          struct asides *out, struct status *st) {
+    for (size_t i = 0; i < manifest->asides.len; i++) {
+        const struct aside *aside = &manifest->asides.at[i];
+        if (aside->reason != ASIDE_WAITING && !survey_find(survey, &aside->meta.id) &&
+            !vec_push(out, *aside, st))
+            return false;
+    }
+    return true;
+}
+
+/* Every object that was found was begun before the epoch advances, so one that is still unlisted
+ * afterwards can never be listed by its writer. */
+static bool commit_findings(struct catalog *catalog, struct findings *found, struct status *st) {
+    size_t strays = found->change.add_aside.len;
+    found->change.advance_epoch = true;
+    if (!catalog_commit(catalog, &found->change, st))
+        return st->code == STATUS_ABORTED; /* the next sweep finds them again */
+    if (strays)
+        log_warn("objects that the manifest does not list were put in the trash",
+                 LOG_NUMBER("objects", strays));
+    struct generation *newest = catalog_acquire(catalog);
+    for (size_t i = 0; i < found->junk.len; i++)
+        garbage_add(catalog_garbage(catalog),
+                    (struct garbage_item){found->junk.at[i].id, found->junk.at[i].is_log,
+                                          newest->manifest.generation});
+    generation_release(newest);
+    return true;
+}
+
+bool sweep(struct catalog *catalog, int64_t young, struct status *st) {
+    struct generation *generation = catalog_acquire(catalog);
+    const struct manifest *manifest = &generation->manifest;
+    struct survey survey = {0};
+    struct findings found = {.change.generation = manifest->generation};
+    bool ok = survey_take(catalog_options(catalog)->bucket, true, &survey, st) &&
+              find_strays(catalog, manifest, &survey, young, &found, st) &&
+              find_vanished(manifest, &survey, &found.change.remove_aside, st);
+    if (ok && (found.junk.len || change_has_objects(&found.change)))
+        ok = commit_findings(catalog, &found, st);
+    change_release(&found.change);
+    vec_release(&found.junk);
+    vec_release(&survey);
     generation_release(generation);
-}
-
-bool sweep_alone(struct catalog *catalog, struct status *st) {
-    struct search s = {.catalog = catalog, .modified_before = INT64_MAX};
-    bool ok = find_unlisted(&s, st);
-    if (ok)
-        trash_if_still_unlisted(&s, true);
-    vec_release(&s.found);
-    return ok;
-}
-
-/* Every block that was found was begun before the epoch advances, so one that is still unlisted
- * afterwards can never be listed. No epoch guards a log that is created before it is listed, so
- * such logs are left to sweep_alone. */
-bool sweep_beside_writers(struct catalog *catalog, int64_t age, struct status *st) {
-    struct search s = {.catalog = catalog, .modified_before = clock_unix() - age};
-    bool ok = find_unlisted(&s, st);
-    if (ok && s.found.len)
-        ok = catalog_commit(catalog, &(struct change){.advance_epoch = true}, st);
-    if (ok)
-        trash_if_still_unlisted(&s, !catalog_options(catalog)->logs->create);
-    vec_release(&s.found);
     return ok;
 }

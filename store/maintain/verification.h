@@ -7,7 +7,7 @@
 #include "store/maintain/progress.h"
 
 struct verification {
-    bool drop_damaged; /* unlist damaged blocks, and keep only the sound start of a damaged log */
+    bool drop_damaged; /* quarantine what is damaged, and keep what is sound of it */
     void (*found)(void *arg, const char *damage);
     void *arg;
     size_t blocks, logs, damaged; /* the result */

@@ -42,8 +42,8 @@ static bool pick_series(const struct head_partition *p, const struct selection *
     return out->rows.len == first || picked_add_series(out, &part->series, id, first, st);
 }
 
-static bool pick_all(const struct partition *partition, const struct selection *selection,
-                     enum pick_detail detail, struct picked *out, struct status *st) {
+bool head_pick_all(const struct partition *partition, const struct selection *selection,
+                   enum pick_detail detail, struct picked *out, struct status *st) {
     const struct head_partition *p = (const struct head_partition *)partition;
     struct ids matched = {0};
     pthread_rwlock_rdlock(&p->part->lock);
@@ -58,7 +58,7 @@ static bool pick_all(const struct partition *partition, const struct selection *
 static bool pick(const struct partition *partition, const struct selection *selection,
                  enum pick_detail detail, struct picked *out, struct status *st) {
     struct head_choice choice = ((const struct head_partition *)partition)->choice;
-    return pick_all(partition, selection, detail, out, st) &&
+    return head_pick_all(partition, selection, detail, out, st) &&
            retries_drop(choice.snapshot, choice.earlier, partition, out, st);
 }
 
@@ -122,7 +122,7 @@ static bool symbols_in_memory(const struct slice *slice, struct symdb_ref *out, 
 static bool want_rivals(const struct partition *partition, const struct wanting *wanting,
                         struct pieces *out, struct status *st) {
     const struct head_partition *p = (const struct head_partition *)partition;
-    struct retry_search search = {p->choice.snapshot, partition, p->times, pick_all};
+    struct retry_search search = {p->choice.snapshot, partition, p->times, head_pick_all};
     return !(wanting->needs & (NEED_POINTS | NEED_SUM | NEED_GROUP_SUMS)) ||
            retries_want(&search, wanting, out, st);
 }

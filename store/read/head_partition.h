@@ -16,4 +16,8 @@ struct head_choice {
 /* Appends those that may have something of the selection within `range`. */
 bool head_partitions(struct head_choice choice, const struct selection *selection,
                      struct time_range range, struct slices *out, struct status *st);
+
+/* As the `pick` of such a partition, with the retries still among the rows. */
+bool head_pick_all(const struct partition *partition, const struct selection *selection,
+                   enum pick_detail detail, struct picked *out, struct status *st);
 #endif

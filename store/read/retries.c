@@ -111,16 +111,13 @@ bool retries_want(const struct retry_search *search, const struct wanting *wanti
     return ok;
 }
 
-static bool find_in_blocks(const struct generation *generation, const struct partition *partition,
-                           const struct picked *picked, struct time_range times, bool *found,
+static bool find_in_slices(const struct slices *others, const struct picked *picked, bool *found,
                            struct status *st) {
-    struct slices others = {0};
-    bool ok = list_rivals(generation, partition, times, &others, st);
-    for (size_t i = 0; ok && i < others.len; i++)
-        ok = find_in_block((struct search){.block = block_of_slice(others.at[i])}, picked, found,
-                           st);
-    slices_release(&others);
-    return ok;
+    for (size_t i = 0; i < others->len; i++)
+        if (!find_in_block((struct search){.block = block_of_slice(others->at[i])}, picked, found,
+                           st))
+            return false;
+    return true;
 }
 
 static struct time_range picked_times(const struct picked *picked) {
@@ -129,6 +126,32 @@ static struct time_range picked_times(const struct picked *picked) {
         time_range_add(&times,
                        (struct time_range){picked->rows.at[i].time, picked->rows.at[i].time});
     return times;
+}
+
+bool retries_find(const struct catalog *catalog, const struct block_meta *block,
+                  const struct partition *partition, const struct picked *picked, bool *found,
+                  struct status *st) {
+    struct service_selection service;
+    select_service(&service, &partition->tenant, partition->service);
+    struct slices others = {0};
+    bool ok =
+        block_partitions(catalog, block, &service.selection, picked_times(picked), &others, st) &&
+        find_in_slices(&others, picked, found, st);
+    slices_release(&others);
+    return ok;
+}
+
+bool retries_drop_among(const struct catalog *catalog, const struct block_metas *blocks,
+                        const struct partition *partition, struct picked *picked,
+                        struct status *st) {
+    bool *found = mem_array(picked->rows.len, sizeof *found, st);
+    bool ok = found != NULL;
+    for (size_t i = 0; ok && i < blocks->len; i++)
+        ok = retries_find(catalog, &blocks->at[i], partition, picked, found, st);
+    if (ok)
+        picked_drop(picked, found);
+    mem_free(found);
+    return ok;
 }
 
 bool retries_drop(const struct catalog_snapshot *snapshot, size_t heads,
@@ -145,7 +168,10 @@ bool retries_drop(const struct catalog_snapshot *snapshot, size_t heads,
         if (part)
             find_in_head(part, snapshot->visible[i], picked, times, found);
     }
-    bool ok = find_in_blocks(snapshot->generation, partition, picked, times, found, st);
+    struct slices others = {0};
+    bool ok = list_rivals(snapshot->generation, partition, times, &others, st) &&
+              find_in_slices(&others, picked, found, st);
+    slices_release(&others);
     if (ok)
         picked_drop(picked, found);
     mem_free(found);

@@ -11,6 +11,16 @@
 bool retries_drop(const struct catalog_snapshot *snapshot, size_t heads,
                   const struct partition *partition, struct picked *picked, struct status *st);
 
+/* Sets found[i] for each of its rows that this block has. */
+bool retries_find(const struct catalog *catalog, const struct block_meta *block,
+                  const struct partition *partition, const struct picked *picked, bool *found,
+                  struct status *st);
+
+/* Takes out those that one of these blocks has. */
+bool retries_drop_among(const struct catalog *catalog, const struct block_metas *blocks,
+                        const struct partition *partition, struct picked *picked,
+                        struct status *st);
+
 struct retry_search {
     const struct catalog_snapshot *snapshot;
     const struct partition *partition;

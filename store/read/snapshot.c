@@ -1,5 +1,6 @@
 #include "store/read/snapshot.h"
 
+#include "store/encoding/keys.h"
 #include "store/read/block_partition.h"
 #include "store/read/head_partition.h"
 #include "store/read/peer_names.h"
@@ -20,8 +21,9 @@ static struct snapshot *take(struct source *source, bool latest, struct status *
         catalog_snapshot_release(content);
         return NULL;
     }
+    int64_t horizon = s->sees_expired ? INT64_MIN : policy_horizon(catalog_policy(s->catalog));
     *snapshot = (struct store_snapshot){
-        {source, content->generation->manifest.generation}, content, catalog_horizon(s->catalog)};
+        {source, content->generation->manifest.generation}, content, horizon};
     return &snapshot->snapshot;
 }
 
@@ -44,6 +46,27 @@ static bool list_blocks(const struct generation *generation, const struct select
     return true;
 }
 
+/* An answer without the rows that wait would be short, and with them might count some twice. */
+static bool check_waiting(const struct generation *generation, const struct selection *selection,
+                          struct time_range range, struct status *st) {
+    const struct asides *asides = &generation->manifest.asides;
+    struct slices slices = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < asides->len; i++) {
+        const struct block_meta *meta = &asides->at[i].meta;
+        if (asides->at[i].reason != ASIDE_WAITING)
+            continue;
+        ok = block_partitions(generation->catalog, meta, selection, range, &slices, st);
+        if (ok && slices.len)
+            ok = status_fail(st, STATUS_DATA_LOSS,
+                             "the profiles in %s are set aside, since a block of the same times "
+                             "cannot be read; see fornax admin verify",
+                             key_of_block(&meta->id).text);
+    }
+    slices_release(&slices);
+    return ok;
+}
+
 static bool list(const struct snapshot *snapshot, const struct selection *selection,
                  struct slices *out, struct status *st) {
     const struct store_snapshot *s = (const struct store_snapshot *)snapshot;
@@ -54,7 +77,8 @@ static bool list(const struct snapshot *snapshot, const struct selection *select
         range.min = s->horizon;
     if (range.min > range.max)
         return true;
-    if (!list_blocks(generation, selection, range, out, st))
+    if (!list_blocks(generation, selection, range, out, st) ||
+        !check_waiting(generation, selection, range, st))
         return false;
     for (size_t i = 0; i < manifest->logs.len; i++) {
         if (!head_check_as_of(generation->heads[i], s->content->visible[i], range, st))
@@ -73,8 +97,8 @@ static bool decode(struct source *source, const struct str *names, size_t count,
 }
 
 void catalog_source_init(struct catalog_source *source, struct catalog *catalog,
-                         struct follower *follower) {
+                         struct follower *follower, bool sees_expired) {
     static const struct source_ops ops = {
         .snapshot = take, .release = release, .slices = list, .decode = decode};
-    *source = (struct catalog_source){{&ops}, catalog, follower};
+    *source = (struct catalog_source){{&ops}, catalog, follower, sees_expired};
 }

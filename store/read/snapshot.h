@@ -8,9 +8,10 @@ struct catalog_source {
     struct source source;
     struct catalog *catalog;
     struct follower *follower;
+    bool sees_expired; /* rows before the horizon, while their blocks are live */
 };
 
 /* It borrows both, and needs no release. */
 void catalog_source_init(struct catalog_source *source, struct catalog *catalog,
-                         struct follower *follower);
+                         struct follower *follower, bool sees_expired);
 #endif

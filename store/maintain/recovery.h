@@ -1,0 +1,27 @@
+/* What bringing data back achieved, and what it could not. */
+#ifndef STORE_MAINTAIN_RECOVERY_H
+#define STORE_MAINTAIN_RECOVERY_H
+#include "pkg/base/status.h"
+#include "store/catalog/policy.h"
+
+struct recovery {
+    void (*found)(void *arg, const char *damage);
+    void *arg;
+
+    /* The result. */
+    size_t blocks, logs; /* that are live again */
+    size_t damaged;      /* that are not */
+    struct policy policy;
+};
+
+static inline void recovery_report(struct recovery *recovery, const struct status *damage) {
+    recovery->damaged++;
+    recovery->found(recovery->arg, damage->message);
+}
+
+/* Whether it is of one object, and says nothing of the others. */
+static inline bool is_damage(const struct status *failure) {
+    return failure->code == STATUS_DATA_LOSS || failure->code == STATUS_STALE ||
+           failure->code == STATUS_NOT_FOUND;
+}
+#endif
