@@ -68,6 +68,7 @@ static bool configure(struct client *client, const struct client_options *option
                   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->error) ||
                   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body) ||
                   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_SECONDS) ||
+                  curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L) || /* a call may take hours */
                   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)client->timeout_ms);
     if (!failed && options->username)
         failed = curl_easy_setopt(curl, CURLOPT_USERNAME, options->username) ||

@@ -7,12 +7,18 @@
 #include "pkg/base/arena.h"
 #include "pkg/base/buf.h"
 #include "pkg/base/cancel.h"
+#include "pkg/rpc/auth.h"
 
 /* What a caller must be allowed to do. RPC_PUBLIC needs no credentials and no tenant; RPC_WRITE has
  * exactly one tenant; RPC_PEER needs the admin scope; RPC_MONITOR has no tenant, and needs leave to
  * read all of them. Handlers of RPC_READ and RPC_PEER run under a claim (mem_claim.h); one of
- * RPC_READ that lacks memory may be run again (memory_queue.h). */
-enum rpc_access { RPC_PUBLIC, RPC_READ, RPC_WRITE, RPC_PEER, RPC_MONITOR };
+ * RPC_READ that lacks memory may be run again (memory_queue.h).
+ *
+ * RPC_ADMIN is for routes. It needs the admin scope or, on a server without credentials, a caller
+ * on this machine. It has no tenant, so its handler must keep to the call's `grant`. Such calls run
+ * one at a time on a thread of their own, with no deadline, and are cancelled when the client hangs
+ * up or the server begins to drain. */
+enum rpc_access { RPC_PUBLIC, RPC_READ, RPC_WRITE, RPC_PEER, RPC_MONITOR, RPC_ADMIN };
 
 struct rpc_header {
     struct str name, value; /* the name in lower case */
@@ -24,6 +30,8 @@ struct rpc_call {
     const struct cancel *cancel;
     const struct str *tenants; /* sorted and distinct */
     size_t tenant_count;
+    struct auth_grant grant; /* of RPC_ADMIN; without credentials, nameless and for every tenant */
+    const char *client;      /* its address, for the log */
     const struct rpc_header *headers; /* an RPC_PUBLIC method may get none */
     size_t header_count;
     /* A method's `run` may write its response here, in the wire format, in place of filling in the

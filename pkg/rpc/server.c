@@ -25,6 +25,7 @@ struct server {
      * limit. */
     struct http_port *secure_grpc;
     char http_address[ADDRESS_TEXT_SIZE], grpc_address[ADDRESS_TEXT_SIZE];
+    bool is_beyond_loopback;
 
     pthread_t housekeeper;
     bool has_housekeeper, is_stopping;
@@ -106,11 +107,13 @@ static bool prepare_state(struct server_state *state, struct status *st) {
     return health_register(state, st);
 }
 
-static void note_address(const struct server_state *state, const union address *address,
+static void note_address(struct server *server, const union address *address,
                          char text[ADDRESS_TEXT_SIZE]) {
+    const struct server_state *state = &server->state;
     address_format(address, text);
     if (address_is_loopback(address))
         return;
+    server->is_beyond_loopback = true;
     if (!state->auth)
         log_warn("listening beyond loopback without credentials: whoever can reach this address "
                  "can read and write; see --auth-file",
@@ -129,7 +132,7 @@ static bool open_http_port(struct server *server, struct status *st) {
     server->http = http_port_open(state, &address, st);
     if (!server->http)
         return false;
-    note_address(state, &address, server->http_address);
+    note_address(server, &address, server->http_address);
     return true;
 }
 
@@ -144,7 +147,7 @@ static bool open_grpc_port(struct server *server, struct status *st) {
         server->grpc = grpc_port_open(state, &address, st);
     if (!server->grpc && !server->secure_grpc)
         return false;
-    note_address(state, &address, server->grpc_address);
+    note_address(server, &address, server->grpc_address);
     return true;
 }
 
@@ -160,6 +163,7 @@ static bool start(struct server *server, struct status *st) {
         return status_wrap(st, "--http");
     if (options->grpc_address && !open_grpc_port(server, st))
         return status_wrap(st, "--grpc");
+    server->state.is_local = !server->is_beyond_loopback;
     return true;
 }
 

@@ -12,7 +12,8 @@ static bool check_scope(const struct auth_grant *grant, enum rpc_access access, 
     } needs[] = {[RPC_READ] = {AUTH_READ, "read"},
                  [RPC_WRITE] = {AUTH_WRITE, "write"},
                  [RPC_PEER] = {AUTH_ADMIN, "admin"},
-                 [RPC_MONITOR] = {AUTH_READ, "read"}};
+                 [RPC_MONITOR] = {AUTH_READ, "read"},
+                 [RPC_ADMIN] = {AUTH_ADMIN, "admin"}};
     if (!(grant->scopes & needs[access].scope))
         return status_fail(st, STATUS_PERMISSION_DENIED, "the credential %.*s lacks the %s scope",
                            STR_ARG(grant->name), needs[access].name);
@@ -37,6 +38,30 @@ static bool named_tenants(const struct rpc_call *call, const struct auth_grant *
                                     "no tenant: this server needs the header X-Scope-OrgID");
 }
 
+static bool has_header(const struct rpc_call *call, const char *name) {
+    return rpc_call_header(call, name).len;
+}
+
+/* A proxy on this machine brings others to loopback. */
+static bool may_be_proxied(const struct server_state *server, const struct rpc_call *call) {
+    return str_from(server->options.allowed_hosts).len || has_header(call, "forwarded") ||
+           has_header(call, "x-forwarded-for") || has_header(call, "x-real-ip") ||
+           has_header(call, "via");
+}
+
+/* A browser adds a remembered password by itself, and a proxy can put any page at our origin. So no
+ * page is let in, whatever its origin. */
+static bool check_admin(const struct server_state *server, const struct rpc_call *call,
+                        struct status *st) {
+    if (has_header(call, "origin") || has_header(call, "sec-fetch-site"))
+        return status_fail(st, STATUS_PERMISSION_DENIED, "a web page may not send admin commands");
+    if (server->auth || (server->is_local && !may_be_proxied(server, call)))
+        return true;
+    return status_fail(st, STATUS_PERMISSION_DENIED,
+                       "this server %s, so it takes admin commands only if it has an --auth-file",
+                       server->is_local ? "is behind a proxy" : "listens beyond loopback");
+}
+
 bool access_check(const struct server_state *server, enum rpc_access access, bool is_route,
                   struct rpc_call *call, struct status *st) {
     if (access == RPC_PUBLIC)
@@ -51,6 +76,10 @@ bool access_check(const struct server_state *server, enum rpc_access access, boo
     }
     if (access == RPC_MONITOR)
         return true;
+    if (access == RPC_ADMIN) {
+        call->grant = grant;
+        return check_admin(server, call, st);
+    }
 
     struct str list = STR(DEFAULT_TENANT);
     if (server->options.multi_tenant && !named_tenants(call, &grant, &list, st))

@@ -1,4 +1,4 @@
-/* What the two ports of a server share. Only `phase` changes once they have started. */
+/* What the two ports of a server share. Only the atomics change once they have started. */
 #ifndef RPC_DISPATCH_SERVER_STATE_H
 #define RPC_DISPATCH_SERVER_STATE_H
 #include "pkg/base/mem.h"
@@ -26,5 +26,6 @@ struct server_state {
     struct auth *auth; /* NULL lets everyone in */
     struct tls *tls;   /* NULL for plain text */
     _Atomic enum phase phase;
+    atomic_bool is_local; /* every port is open, and on loopback */
 };
 #endif

@@ -24,6 +24,10 @@ static bool is_stream(const struct exchange *x) {
     return x->call.endpoint && x->call.endpoint->kind != ENDPOINT_UNARY;
 }
 
+static bool is_admin(const struct exchange *x) {
+    return x->call.endpoint->access == RPC_ADMIN;
+}
+
 static void on_call_done(struct call *call) {
     struct exchange *x = (struct exchange *)call;
     struct http_loop *loop = x->loop;
@@ -91,8 +95,8 @@ void exchange_hang_up(struct exchange *x) {
     if (x->stage == EXCHANGE_WATCHING)
         x->reply.is_broken = true;
     /* A write goes ahead: its client may have sent it and left. */
-    if (x->stage == EXCHANGE_SUBMITTED &&
-        (x->call.endpoint->access == RPC_READ || x->call.endpoint->access == RPC_PEER))
+    if (x->stage == EXCHANGE_SUBMITTED && (x->call.endpoint->access == RPC_READ ||
+                                           x->call.endpoint->access == RPC_PEER || is_admin(x)))
         cancel_raise(&x->call.cancel);
 }
 
@@ -297,8 +301,12 @@ static bool tick_stream(struct exchange *x) {
 }
 
 bool exchange_tick(struct exchange *x, int64_t now) {
-    if (x->stage == EXCHANGE_SUBMITTED)
+    if (x->stage == EXCHANGE_SUBMITTED) {
+        /* It may have hours to go, so a shutdown does not wait for it. */
+        if (is_admin(x) && x->loop->server->phase >= PHASE_DRAINING)
+            cancel_raise(&x->call.cancel);
         return false;
+    }
     if (x->stage == EXCHANGE_WATCHING || now < x->due)
         return x->stage != EXCHANGE_ANSWERED && is_stream(x) && tick_stream(x);
     if (x->stage == EXCHANGE_ANSWERED) {
