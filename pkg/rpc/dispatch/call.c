@@ -40,7 +40,8 @@ void call_init(struct call *call, struct server_state *server, void (*done)(stru
     call->server = server;
     call->done = done;
     call->began = clock_steady();
-    call->view = (struct rpc_call){.arena = &call->arena, .cancel = &call->cancel};
+    call->view =
+        (struct rpc_call){.arena = &call->arena, .cancel = &call->cancel, .client = call->client};
 }
 
 void call_release(struct call *call) {
@@ -74,11 +75,9 @@ static bool may_use_reserve(const struct call *call) {
 }
 
 static void prepare_job(struct call *call) {
-    static const enum lane_id lanes[] = {[RPC_PUBLIC] = LANE_OTHER,
-                                         [RPC_READ] = LANE_QUERY,
-                                         [RPC_WRITE] = LANE_WRITE,
-                                         [RPC_PEER] = LANE_PEER,
-                                         [RPC_MONITOR] = LANE_OTHER};
+    static const enum lane_id lanes[] = {
+        [RPC_PUBLIC] = LANE_OTHER, [RPC_READ] = LANE_QUERY,    [RPC_WRITE] = LANE_WRITE,
+        [RPC_PEER] = LANE_PEER,    [RPC_MONITOR] = LANE_OTHER, [RPC_ADMIN] = LANE_ADMIN};
     call->job.lane = lanes[call->endpoint->access];
     call->job.tenant = call->view.tenant_count ? call->view.tenants[0] : STR("");
     call->job.cancel = &call->cancel;

@@ -65,14 +65,15 @@ struct scheduler *scheduler_new(struct pool *pool, size_t max_queued, bool many_
                   [LANE_WRITE] = {.name = "write",
                                   .pool = pool_new(cores, st),
                                   .slots = WRITE_SLOTS},
-                  [LANE_OTHER] = {.name = "other", .pool = pool_new(1, st), .slots = OTHER_SLOTS}},
+                  [LANE_OTHER] = {.name = "other", .pool = pool_new(1, st), .slots = OTHER_SLOTS},
+                  [LANE_ADMIN] = {.name = "admin", .pool = pool_new(1, st), .slots = 1}},
     };
     for (struct lane *lane = s->lanes; lane < s->lanes + LANE_COUNT; lane++) {
         lane->scheduler = s;
-        lane->slots_per_tenant = many_tenants ? lane->slots / 4 * 3 : lane->slots;
+        lane->slots_per_tenant = many_tenants ? lane->slots - lane->slots / 4 : lane->slots;
         TAILQ_INIT(&lane->shares);
     }
-    if (s->lanes[LANE_WRITE].pool && s->lanes[LANE_OTHER].pool)
+    if (s->lanes[LANE_WRITE].pool && s->lanes[LANE_OTHER].pool && s->lanes[LANE_ADMIN].pool)
         return s;
     scheduler_free(s);
     return NULL;
@@ -91,6 +92,7 @@ void scheduler_free(struct scheduler *scheduler) {
     scheduler_wait(scheduler);
     pool_free(scheduler->lanes[LANE_WRITE].pool);
     pool_free(scheduler->lanes[LANE_OTHER].pool);
+    pool_free(scheduler->lanes[LANE_ADMIN].pool);
     mem_free(scheduler);
 }
 

@@ -9,7 +9,7 @@
 #include "pkg/base/str.h"
 #include "pkg/sys/pool.h"
 
-enum lane_id { LANE_QUERY, LANE_PEER, LANE_WRITE, LANE_OTHER, LANE_COUNT };
+enum lane_id { LANE_QUERY, LANE_PEER, LANE_WRITE, LANE_OTHER, LANE_ADMIN, LANE_COUNT };
 
 /* Embedded in the caller's struct, and left alone from submission until `finish`. */
 struct job {
