@@ -1,17 +1,25 @@
 #include "cmd/remote.h"
 
 #define AT(member) FLAG_AT(struct remote_settings, member)
+
+// clang-format off
+#define ACCESS_FLAGS \
+    {"token", FLAG_TEXT, AT(client.token), "SECRET", \
+     .help = "A bearer token. Prefer the variable, as others can see a command line"}, \
+    {"username", FLAG_TEXT, AT(client.username), "NAME", .help = "For basic authentication"}, \
+    {"password", FLAG_TEXT, AT(client.password), "SECRET", .help = "Its password"}, \
+    {"header", FLAG_LIST, AT(headers), "NAME:VALUE", .help = "Another request header"}, \
+    {"tls-ca", FLAG_TEXT, AT(client.ca_file), "FILE", \
+     .help = "The certificates to trust, in place of the system's"}
+// clang-format on
+
+const struct flag remote_access_flags[] = {ACCESS_FLAGS, {0}};
+
 const struct flag remote_flags[] = {
     {"url", FLAG_TEXT, AT(client.url), "URL", "http://127.0.0.1:4040",
      .help = "The HTTP address of fornax or Pyroscope"},
     {"tenant", FLAG_TEXT, AT(client.tenant), "ID", .help = "The tenant; a|b reads several"},
-    {"token", FLAG_TEXT, AT(client.token), "SECRET",
-     .help = "A bearer token. Prefer the variable, as others can see a command line"},
-    {"username", FLAG_TEXT, AT(client.username), "NAME", .help = "For basic authentication"},
-    {"password", FLAG_TEXT, AT(client.password), "SECRET", .help = "Its password"},
-    {"header", FLAG_LIST, AT(headers), "NAME:VALUE", .help = "Another request header"},
-    {"tls-ca", FLAG_TEXT, AT(client.ca_file), "FILE",
-     .help = "The certificates to trust, in place of the system's"},
+    ACCESS_FLAGS,
     {"timeout", FLAG_DURATION, AT(client.timeout), "DURATION", "5m",
      .help = "For each request; 0 waits for ever"},
     {0},

@@ -1,4 +1,4 @@
-/* The server that `push`, `query` and `diff` talk to: fornax or Pyroscope. */
+/* The server that `push`, `query`, `diff` and `admin` talk to: fornax or Pyroscope. */
 #ifndef CMD_REMOTE_H
 #define CMD_REMOTE_H
 #include "pkg/rpc/client.h"
@@ -13,6 +13,7 @@ struct remote_settings {
 };
 
 extern const struct flag remote_flags[];
+extern const struct flag remote_access_flags[]; /* of those, the credentials, headers and TLS */
 
 /* As COMMAND_FLAGS. */
 #define REMOTE_FLAGS(member) \

@@ -9,7 +9,7 @@
 
 static void show(void *arg, int64_t done, int64_t total) {
     struct progress_line *line = arg;
-    if (!total || !isatty(STDERR_FILENO))
+    if (line->hidden || !total || !isatty(STDERR_FILENO))
         return;
     (void)fprintf(stderr, ERASE_LINE "%s: %s of %s (%s)", line->title,
                   units_format(STR("bytes"), done).text, units_format(STR("bytes"), total).text,
@@ -17,8 +17,11 @@ static void show(void *arg, int64_t done, int64_t total) {
     line->shown = true;
 }
 
-void progress_line_init(struct progress_line *line, const char *title) {
-    *line = (struct progress_line){.progress = {.report = show, .arg = line}, .title = title};
+const struct progress *progress_line_begin(struct progress_line *line, const char *title) {
+    line->progress.report = show;
+    line->progress.arg = line;
+    line->title = title;
+    return &line->progress;
 }
 
 void progress_line_clear(struct progress_line *line) {

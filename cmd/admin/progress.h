@@ -6,9 +6,10 @@
 struct progress_line {
     struct progress progress; /* what the store is given */
     const char *title;
-    bool shown;
+    bool hidden, shown;
 };
 
-void progress_line_init(struct progress_line *line, const char *title);
+/* Gives the line's `progress`. The line starts as {0}, or with `hidden` and a cancel. */
+const struct progress *progress_line_begin(struct progress_line *line, const char *title);
 void progress_line_clear(struct progress_line *line); /* before anything else is printed */
 #endif

@@ -1,7 +1,5 @@
 #include "cmd/admin/work.h"
 
-#include "cmd/admin/progress.h"
-#include "cmd/command.h"
 #include "pkg/codec/when.h"
 #include "pkg/format/units.h"
 #include "pkg/sys/terminal.h"
@@ -11,18 +9,10 @@ static const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-static void tell_damage(void *line, const char *damage) {
-    progress_line_clear(line);
-    command_note("%s", damage);
-}
-
 bool admin_verify(struct admin *admin, struct status *st) {
-    struct progress_line line;
-    progress_line_init(&line, "verifying");
     struct verification v = {
-        .drop_damaged = admin->settings->drop_damaged, .found = tell_damage, .arg = &line};
-    bool ok = store_verify(admin->store, &v, &line.progress, st);
-    progress_line_clear(&line);
+        .drop_damaged = admin->settings->drop_damaged, .found = admin->note, .arg = admin};
+    bool ok = store_verify(admin->store, &v, progress_line_begin(&admin->line, "verifying"), st);
     if (ok && v.damaged && !v.drop_damaged)
         return status_fail(st, STATUS_DATA_LOSS,
                            "damage in %zu of %zu blocks and logs; restore them from a backup, or "
@@ -65,7 +55,7 @@ static void write_summary(const struct inventory *inventory, struct buf *out) {
                (long long)inventory->generation);
 }
 
-bool admin_inspect(struct admin *admin, struct status *st) {
+static bool list_objects(struct admin *admin, struct status *st) {
     bool services = admin->settings->services;
     struct buf *out = &admin->out;
     buf_printf(out, "%-45s  %-20s  %-20s  %10s  %13s  %10s  TENANT%s\n", "OBJECT", "FROM", "UNTIL",
@@ -77,11 +67,21 @@ bool admin_inspect(struct admin *admin, struct status *st) {
     return true;
 }
 
+/* A running server may merge a block away before its services are read. */
+bool admin_inspect(struct admin *admin, struct status *st) {
+    enum { MOST_TRIES = 8 };
+    for (int tries = 1; !list_objects(admin, st); tries++) {
+        if (st->code != STATUS_STALE || tries == MOST_TRIES ||
+            !cancel_check(admin->line.progress.cancel, st))
+            return false;
+        buf_release(&admin->out);
+    }
+    return true;
+}
+
 bool admin_compact(struct admin *admin, struct status *st) {
-    struct progress_line line;
-    progress_line_init(&line, "compacting");
-    bool ok = store_seal(admin->store, st) && store_compact(admin->store, true, &line.progress, st);
-    progress_line_clear(&line);
+    const struct progress *progress = progress_line_begin(&admin->line, "compacting");
+    bool ok = store_seal(admin->store, st) && store_compact(admin->store, true, progress, st);
     struct inventory inventory = {0};
     if (!ok || !store_inspect(admin->store, &inventory, st))
         return false;
@@ -111,14 +111,12 @@ bool admin_delete(struct admin *admin, struct status *st) {
                                   .end = s->times.max};
     struct querier querier = {.source = store_source(admin->store)};
     struct row_count count = {.selection = &selection};
-    struct progress_line line;
-    progress_line_init(&line, "rewriting");
+    const struct progress *progress = progress_line_begin(&admin->line, "rewriting");
     bool ok = selector_parse(&selector, str_from(admin->selector), st);
     if (ok && s->dry_run)
-        ok = read_run(&querier, NULL, count_rows, &count, st);
+        ok = read_run(&querier, progress->cancel, count_rows, &count, st);
     else if (ok)
-        ok = store_delete(admin->store, &selection, &line.progress, &count.rows, st);
-    progress_line_clear(&line);
+        ok = store_delete(admin->store, &selection, progress, &count.rows, st);
     selector_release(&selector);
     buf_printf(&admin->out, "%s %llu row%s\n", s->dry_run ? "would delete" : "deleted",
                (unsigned long long)count.rows, plural(count.rows));

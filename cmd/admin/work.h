@@ -1,11 +1,16 @@
-/* What the subcommands of `fornax admin` do, given an open store. */
+/* What the subcommands of `fornax admin` do, given an open store: their own, or a server's. So they
+ * print nothing themselves. */
 #ifndef CMD_ADMIN_WORK_H
 #define CMD_ADMIN_WORK_H
+#include "cmd/admin/progress.h"
+#include "cmd/remote.h"
 #include "cmd/storage.h"
-#include "store/store.h"
 
 struct admin_settings {
+    const struct admin_command *command;
+    int64_t now; /* when it was given; relative times count from here, on a server too */
     struct storage_settings storage;
+    struct remote_settings remote;
     size_t memory_limit;
     uint64_t block_size;
     bool drop_damaged, services, dry_run;
@@ -19,7 +24,9 @@ struct admin {
     const char *selector; /* of `delete` */
     struct bucket *bucket;
     struct store *store;
-    struct buf out; /* printed if the work succeeds */
+    struct progress_line line; /* with the cancel; whoever runs the work clears it afterwards */
+    void (*note)(void *admin, const char *text); /* tells the user, even if the work then fails */
+    struct buf out;                              /* printed if the work succeeds */
 };
 
 bool admin_verify(struct admin *admin, struct status *st);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "api/descriptors.h"
+#include "cmd/admin/route.h"
 #include "cmd/memory.h"
 #include "cmd/operand.h"
 #include "cmd/remote.h"
@@ -30,6 +31,7 @@ struct node { /* all of it is owned */
     struct store *store;
     struct ingester ingester;
     struct querier querier;
+    struct admin_host admin;
     struct buf peer_token;
     struct router *router;
     struct server *server;
@@ -134,6 +136,10 @@ static bool add_handlers(struct node *node, struct status *st) {
     static const struct route own = {"GET", REMOTE_BUILD_INFO, RPC_PUBLIC, route_build_info};
     struct router *router = node->router = router_new(st);
     if (!router || !router_add_routes(router, &own, 1, NULL, st))
+        return false;
+    node->admin = (struct admin_host){node->bucket, node->store,
+                                      .read_only = node->settings->role == ROLE_QUERIER};
+    if (!admin_add_route(router, &node->admin, st))
         return false;
     if (node->settings->store.writes && !(ingest_add_push(router, &node->ingester, st) &&
                                           ingest_add_routes(router, &node->ingester, st)))
