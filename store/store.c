@@ -377,8 +377,11 @@ bool store_undelete(struct store *store, const struct policy_wish *wish, struct 
            finish_work(store, st);
 }
 
+/* A server seals its head first, so that what it has acknowledged is checked as it is stored. */
 bool store_verify(struct store *store, struct verification *verification,
                   const struct progress *progress, struct status *st) {
+    if (has_chores(&store->options) && store->options.writes)
+        (void)store_seal_own(store, st); /* damage may be why it fails */
     return verify_all(store->catalog, store->follower, store->sealer, verification, progress, st) &&
            (!verification->drop_damaged ||
             (compactor_readmit_owed(store->compactor, progress, st) && finish_work(store, st)));

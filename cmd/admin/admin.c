@@ -1,8 +1,10 @@
 /* `fornax admin`: looking after stored data. A command is a row here, and a function of work.h. */
 #include "cmd/admin/admin.h"
 
+#include "cmd/admin/inspect.h"
 #include "cmd/admin/local.h"
 #include "cmd/admin/online.h"
+#include "pkg/codec/quantity.h"
 #include "pkg/codec/when.h"
 #include "pkg/rpc/tenant.h"
 
@@ -86,6 +88,14 @@ static bool prepare_delete(struct admin_settings *s, const struct flag_list *arg
     return true;
 }
 
+static bool prepare_undelete(struct admin_settings *s, const struct flag_list *arguments,
+                             struct status *st) {
+    (void)arguments;
+    s->wish.has_age = s->retention != NULL;
+    return !s->retention || quantity_duration(str_from(s->retention), &s->wish.policy.age) ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "--retention takes a duration, such as 90d");
+}
+
 static bool never(const struct admin_settings *s) {
     (void)s;
     return false;
@@ -106,7 +116,7 @@ static bool unless_dry_run(const struct admin_settings *s) {
 
 static const struct flag verify_flags[] = {
     {"drop-damaged", FLAG_SWITCH, AT(drop_damaged),
-     .help = "Give up damaged blocks, and the rest of a log after its damage"},
+     .help = "Quarantine the damaged partitions of blocks, and a log from its damage on"},
     {0},
 };
 
@@ -204,14 +214,63 @@ ADMIN_COMMAND(delete) = {
         },
 };
 
+static const struct flag undelete_flags[] = {
+    {"retention", FLAG_TEXT, AT(retention), "DURATION",
+     .help = "The store's retention from now on; what is older stays in the trash"},
+    {0},
+};
+
+ADMIN_COMMAND(undelete) = {
+    .work = admin_undelete,
+    .prepare = prepare_undelete,
+    .changes = always,
+    .command =
+        {
+            .summary = "Bring back what is in the trash",
+            .description =
+                "The trash has the blocks that expired in the last day, and objects that the "
+                "manifest did not list. A quarantined object comes back too, once a sound copy is "
+                "in its place. Nothing counts twice, and nothing that 'admin delete' removed comes "
+                "back. If the store's retention would take the blocks again and no other is given, "
+                "it is lifted.",
+            .examples = (const struct example[]){{"Undo a retention that was too short",
+                                                  "fornax admin undelete --retention 90d"},
+                                                 {0}},
+            LOCAL_OR_ONLINE(undelete),
+        },
+};
+
+static const struct flag rebuild_flags[] = {
+    {"drop-damaged", FLAG_SWITCH, AT(drop_damaged),
+     .help = "Quarantine the damage that it meets, in place of failing"},
+    {0},
+};
+
+ADMIN_COMMAND(rebuild) = {
+    .work = admin_rebuild,
+    .changes = always,
+    .needs_no_store = true,
+    .command =
+        {
+            .summary = "Make the manifest again from the blocks and logs",
+            .description = "For a manifest that is lost, damaged or older than the data. It counts "
+                           "nothing twice, and deletes nothing. Stop the servers first.",
+            .examples = (const struct example[]){{"Mend a directory",
+                                                  "fornax admin rebuild --data data"},
+                                                 {0}},
+            LOCAL_ONLY(rebuild),
+        },
+};
+
 const struct command command_admin = {
     .name = "admin",
-    .summary = "Check, list, compact and delete stored data",
+    .summary = "Check, list, compact, delete and recover stored data",
     .description =
         "A directory that a server is using is reached through that server, with --url. On S3 "
         "these are also safe beside running pods.",
     .examples =
         (const struct example[]){{"Check the data", "fornax admin verify --data data"}, {0}},
-    .subcommands = (const struct command *const[]){&verify.command, &inspect.command,
-                                                   &compact.command, &delete.command, NULL},
+    .subcommands =
+        (const struct command *const[]){&verify.command, &inspect.command, &compact.command,
+                                        &delete.command, &undelete.command, &rebuild.command, NULL},
 };

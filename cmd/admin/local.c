@@ -34,8 +34,7 @@ static void tell(void *arg, const char *text) {
     command_note("%s", text);
 }
 
-/* Work that changes the store also clears away what an interrupted command left, which may be the
- * very data that was to be deleted. Other work needs no right to write. */
+/* Work that does not change the store needs no right to write. */
 bool local_run(const struct admin_settings *s, const struct flag_list *arguments,
                struct status *st) {
     bool changes = s->command->changes(s);
@@ -51,11 +50,12 @@ bool local_run(const struct admin_settings *s, const struct flag_list *arguments
                                     .manual = true,
                                     .must_exist = true,
                                     .block_size = s->block_size};
-    if (admin.bucket)
-        admin.store = store_open(&options, st);
-    else
+    bool ok = admin.bucket != NULL;
+    if (!ok)
         suggest_url(s, st);
-    bool ok = admin.store && s->command->work(&admin, st);
+    if (ok && !s->command->needs_no_store)
+        ok = (admin.store = store_open(&options, st)) != NULL;
+    ok = ok && s->command->work(&admin, st);
     progress_line_clear(&admin.line);
     ok = ok && command_print(&admin.out, st);
     buf_release(&admin.out);

@@ -90,15 +90,6 @@ static void add_note(void *arg, const char *text) {
         words_write(order->reply, text);
 }
 
-/* As closing the store does for a local command. */
-static void remove_replaced(struct order *order) {
-    struct status st;
-    if (store_tidy(order->admin.store, &st))
-        return;
-    status_prefix(&st, "replaced objects may stay until a later sweep");
-    add_note(order, st.message);
-}
-
 static bool work(struct order *order, struct status *st) {
     const struct admin_settings *s = &order->settings;
     bool changes = s->command->changes(s);
@@ -110,11 +101,9 @@ static bool work(struct order *order, struct status *st) {
         log_warn("admin command failed", command, LOG_TEXT("error", st->message));
         return false;
     }
-    if (changes) {
+    if (changes)
         log_info("admin command done", command,
                  LOG_STR("result", str_trim(buf_view(&order->admin.out))));
-        remove_replaced(order);
-    }
     return true;
 }
 

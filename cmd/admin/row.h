@@ -14,6 +14,7 @@ struct admin_command {
     bool (*work)(struct admin *admin, struct status *st);
     /* It touches and tells of nothing but `tenant`, so a credential for that tenant is enough. */
     bool is_for_one_tenant;
+    bool needs_no_store; /* it works on a bucket that cannot be opened as one */
 };
 
 static inline const struct flag *admin_command_flags(const struct admin_command *row) {

@@ -17,6 +17,8 @@ struct admin_settings {
     const char *tenant;
     const char *from, *until;
     struct time_range times; /* what those two say */
+    const char *retention;
+    struct policy_wish wish; /* what that says */
 };
 
 struct admin {
@@ -30,7 +32,8 @@ struct admin {
 };
 
 bool admin_verify(struct admin *admin, struct status *st);
-bool admin_inspect(struct admin *admin, struct status *st);
 bool admin_compact(struct admin *admin, struct status *st);
 bool admin_delete(struct admin *admin, struct status *st);
+bool admin_undelete(struct admin *admin, struct status *st);
+bool admin_rebuild(struct admin *admin, struct status *st); /* is given only the bucket */
 #endif

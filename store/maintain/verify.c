@@ -78,24 +78,34 @@ static bool verify_log(const struct verifier *v, struct follower *follower, stru
     return ok;
 }
 
+/* It has its own copy of the manifest: holding a generation for hours would keep heads and deleted
+ * blocks alive. */
+static bool verify_blocks(struct verifier *v, struct status *st) {
+    struct generation *generation = catalog_acquire(v->catalog);
+    struct manifest manifest = {0};
+    bool ok = manifest_make(&generation->manifest, &manifest, st);
+    generation_release(generation);
+    v->total = block_metas_size(&manifest.blocks);
+    progress_report(v->progress, 0, v->total);
+    for (size_t i = 0; ok && i < manifest.blocks.len; i++)
+        ok = verify_block(v, &manifest.blocks.at[i], false, st);
+    for (size_t i = 0; ok && i < manifest.asides.len; i++)
+        if (manifest.asides.at[i].reason == ASIDE_WAITING)
+            ok = verify_block(v, &manifest.asides.at[i].meta, true, st);
+    manifest_release(&manifest);
+    return ok;
+}
+
 /* Blocks go first, since sealing a log reads those that overlap it. */
 bool verify_all(struct catalog *catalog, struct follower *follower, struct sealer *sealer,
                 struct verification *verification, const struct progress *progress,
                 struct status *st) {
-    if (!follower_catch_up(follower, clock_steady(), st))
+    struct verifier v = {catalog, verification, .progress = progress};
+    if (!follower_catch_up(follower, clock_steady(), st) || !verify_blocks(&v, st))
         return false;
     struct generation *generation = catalog_acquire(catalog);
-    const struct manifest *manifest = &generation->manifest;
-    struct verifier v = {catalog, verification, progress,
-                         .total = block_metas_size(&manifest->blocks)};
-    progress_report(progress, 0, v.total);
     bool ok = true;
-    for (size_t i = 0; ok && i < manifest->blocks.len; i++)
-        ok = verify_block(&v, &manifest->blocks.at[i], false, st);
-    for (size_t i = 0; ok && i < manifest->asides.len; i++)
-        if (manifest->asides.at[i].reason == ASIDE_WAITING)
-            ok = verify_block(&v, &manifest->asides.at[i].meta, true, st);
-    for (size_t i = 0; ok && i < manifest->logs.len; i++)
+    for (size_t i = 0; ok && i < generation->manifest.logs.len; i++)
         ok = verify_log(&v, follower, sealer, generation->heads[i], st);
     generation_release(generation);
     return ok;

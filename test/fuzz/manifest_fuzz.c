@@ -30,7 +30,7 @@ static void check_next(const struct manifest *manifest, const struct change *cha
     struct manifest next = {0};
     struct status st;
     assert(change_is_possible(change, manifest));
-    if (manifest_apply(manifest, change, &next, &st)) {
+    if (change_apply(change, manifest, &next, &st)) {
         assert(next.generation == manifest->generation + 1);
         assert(next.logs.len == manifest->logs.len - !!change->remove_log);
         assert(next.blocks.len == manifest->blocks.len - change->remove.len);

@@ -35,7 +35,7 @@ static void join_blocks(struct catalog *catalog) {
     struct slices slices = {0};
     struct block_writer writer;
     struct status st;
-    block_writer_init(&writer, stored.bucket, tenant, 0);
+    block_writer_init(&writer, stored.bucket, tenant, 0, generation->manifest.generation);
     bool ok = tenant_partitions(generation, tenant, &selection, TIME_RANGE_ALL, &slices, &st);
     for (size_t i = 0; ok && i < slices.len; i++)
         ok = block_writer_copy_part(&writer, block_of_slice(slices.at[i]), &st);

@@ -12,7 +12,7 @@ void stored_init(struct stored *stored, const struct change *change) {
     *stored = (struct stored){.objects = memory_objects_new()};
     stored->bucket = memory_bucket_open(stored->objects);
     struct manifest manifest = {0};
-    bool made = manifest_apply(&(struct manifest){0}, change, &manifest, &(struct status){0});
+    bool made = change_apply(change, &(struct manifest){0}, &manifest, &(struct status){0});
     assert(made);
     stored_put(stored, KEY_MANIFEST, buf_view(&manifest.bytes));
     manifest_release(&manifest);

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "pkg/sys/metrics.h"
+#include "store/catalog/manifest_object.h"
 #include "store/encoding/format.h"
+#include "store/encoding/keys.h"
 #include "store/head/headlog.h"
 #include "test/support/store_rig.h"
 
@@ -163,7 +165,7 @@ TEST(missing_files_are_data_loss_until_they_are_given_up) {
 static size_t count_blocks_of(struct scene *s, const char *tenant) {
     struct manifest manifest = {0};
     size_t count = 0;
-    assert_ok(manifest_get(s->rig.bucket, &manifest, ST));
+    assert_ok(manifest_get(s->rig.bucket, KEY_MANIFEST, &manifest, ST));
     for (size_t i = 0; i < manifest.blocks.len; i++)
         count += str_is(manifest.blocks.at[i].tenant, tenant);
     manifest_release(&manifest);
@@ -216,11 +218,12 @@ TEST(a_block_must_be_what_the_manifest_lists_and_be_listed_once) {
     struct scene s;
     struct manifest old = {0}, twice = {0}, next = {0};
     set_scene(&s, NULL);
-    assert_ok(rig_open_disk(&s.rig, s.disk, ST) && manifest_get(s.rig.bucket, &old, ST));
+    assert_ok(rig_open_disk(&s.rig, s.disk, ST) &&
+              manifest_get(s.rig.bucket, KEY_MANIFEST, &old, ST));
     struct change again = {.add = {.at = old.blocks.at, .len = 1}};
-    assert_fails(manifest_apply(&old, &again, &twice, ST), STATUS_DATA_LOSS, "lists a block twice");
+    assert_fails(change_apply(&again, &old, &twice, ST), STATUS_DATA_LOSS, "lists a block twice");
     old.blocks.at[0].rows++;
-    assert_ok(manifest_apply(&old, &(struct change){0}, &next, ST) &&
+    assert_ok(change_apply(&(struct change){0}, &old, &next, ST) &&
               bucket_put(s.rig.bucket, "manifest", buf_view(&next.bytes), &old.version, NULL, ST));
     rig_close(&s.rig);
     assert_ok(rig_open_disk(&s.rig, s.disk, ST));

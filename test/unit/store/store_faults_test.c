@@ -2,6 +2,8 @@
  */
 #include <errno.h>
 
+#include "store/catalog/manifest_object.h"
+#include "store/encoding/keys.h"
 #include "test/support/memory_bucket.h"
 #include "test/support/store_rig.h"
 
@@ -13,7 +15,7 @@ static void reopen_and_check(struct fault_disk *disk, struct model *model) {
     assert_ok(rig_open_disk(&rig, disk, ST));
     rig_check(&rig, model);
     assert_ok(model_push(model, rig.store, ST) && store_seal(rig.store, ST) &&
-              store_tidy(rig.store, ST) && manifest_get(rig.bucket, &manifest, ST));
+              store_tidy(rig.store, ST) && manifest_get(rig.bucket, KEY_MANIFEST, &manifest, ST));
     assert_int_equal(rig_count(&rig, "logs/"), 0);
     assert_int_equal(rig_count(&rig, "blocks/"), manifest.blocks.len);
     model_settle(model, &rig.querier);

@@ -177,14 +177,16 @@ TEST(background_work_beside_pushes_and_queries_changes_no_answer) {
 }
 
 static size_t blocks_after_retention(struct store_options options, struct fault_disk *disk,
-                                     struct model *model, int64_t kept_from) {
+                                     struct model *model, int64_t kept_from, int64_t *size) {
     struct rig rig;
     assert_ok(rig_open(&rig, fault_disk_open(disk, ST), options, ST) && store_tidy(rig.store, ST));
     for (size_t i = 0; i < model->count; i++)
         if (model->profiles[i].time < kept_from)
             model->profiles[i].fate = FATE_ABSENT, model->profiles[i].deleted = true;
     model_settle(model, &rig.querier);
-    size_t blocks = rig_count(&rig, "blocks/");
+    const struct block_metas *live = &rig_generation(&rig)->manifest.blocks;
+    size_t blocks = live->len;
+    *size = block_metas_size(live);
     rig_close(&rig);
     return blocks;
 }
@@ -198,20 +200,24 @@ TEST(retention_clamps_queries_and_drops_whole_blocks) {
         assert_ok(model_push(model, rig.store, ST));
     assert_ok(store_seal(rig.store, ST));
     rig_close(&rig);
-    assert_int_equal(blocks_after_retention((struct store_options){RIG_MANUAL}, disk, model, 0), 8);
+    int64_t size;
+    assert_int_equal(
+        blocks_after_retention((struct store_options){RIG_MANUAL}, disk, model, 0, &size), 8);
 
     int64_t horizon = MODEL_START + 30 * CLOCK_HOUR;
     for (size_t i = 0; i < model->count; i++) /* the horizon moves on while the test runs */
         if (model->profiles[i].time >= horizon && model->profiles[i].time < horizon + CLOCK_HOUR)
             model->profiles[i].fate = FATE_UNKNOWN, model->profiles[i].deleted = true;
-    struct store_options by_age = {RIG_MANUAL, .retention = clock_unix() - horizon};
-    assert_int_equal(blocks_after_retention(by_age, disk, model, horizon), 4);
+    struct store_options by_age = {
+        RIG_MANUAL, .retention = {.has_age = true, .policy.age = clock_unix() - horizon}};
+    assert_int_equal(blocks_after_retention(by_age, disk, model, horizon, &size), 4);
 
     for (size_t i = 0; i < model->count; i++)
         model->profiles[i].fate = FATE_UNKNOWN, model->profiles[i].deleted = true;
-    struct store_options by_size = {RIG_MANUAL, .retention_size = 1};
-    assert_int_equal(blocks_after_retention(by_size, disk, model, MODEL_START + 51 * CLOCK_HOUR),
-                     1);
+    struct store_options by_size = {RIG_MANUAL,
+                                    .retention = {.has_size = true, .policy.size = size / 10}};
+    assert_int_equal(
+        blocks_after_retention(by_size, disk, model, MODEL_START + 51 * CLOCK_HOUR, &size), 1);
     fault_disk_free(disk);
     free(model);
 }

@@ -1,4 +1,5 @@
 /* Several processes on one bucket, any of which may fail, die or freeze at any request. */
+#include "store/catalog/manifest_object.h"
 #include "store/encoding/format.h"
 #include "store/encoding/keys.h"
 #include "test/support/memory_bucket.h"
@@ -28,7 +29,7 @@ static void finish(struct cluster *c) {
               store_tidy(c->b.store, ST));
     rig_check(&c->querier, c->model);
     struct manifest manifest = {0};
-    assert_ok(manifest_get(c->b.bucket, &manifest, ST));
+    assert_ok(manifest_get(c->b.bucket, KEY_MANIFEST, &manifest, ST));
     assert_int_equal(rig_count(&c->b, "blocks/"), manifest.blocks.len);
     manifest_release(&manifest);
     rig_close(&c->a);

@@ -1,0 +1,15 @@
+/* Telling what a store holds. */
+#ifndef CMD_ADMIN_INSPECT_H
+#define CMD_ADMIN_INSPECT_H
+#include "cmd/admin/work.h"
+
+bool admin_inspect(struct admin *admin, struct status *st);
+
+/* The lines that end its listing. */
+bool inspect_summarise(struct admin *admin, struct status *st);
+void inspect_write_policy(struct policy policy, struct buf *out);
+
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+#endif
