@@ -2,6 +2,8 @@
 
 #include "store/encoding/keys.h"
 
+enum { USUAL_FOOTER = 32 * 1024 };
+
 static bool read_before(struct bucket *bucket, const struct hash128 *id, int64_t end, size_t size,
                         struct buf *out, struct status *st) {
     if ((int64_t)size > end)
@@ -15,12 +17,19 @@ static bool read_before(struct bucket *bucket, const struct hash128 *id, int64_t
     return bucket_read(bucket, key_of_block(id).text, &range, 1, st);
 }
 
-/* The one that ends at `end`. */
-static bool read_footer(struct bucket *bucket, const struct hash128 *id, int64_t end,
+/* The one that ends at `end`. It takes one request if it has at most `guess` bytes. */
+static bool read_footer(struct bucket *bucket, const struct hash128 *id, int64_t end, int64_t guess,
                         struct block_footer *out, struct status *st) {
-    if (!read_before(bucket, id, end, BLOCK_TRAILER_SIZE, &out->bytes, st) ||
-        !read_before(bucket, id, end, block_footer_size(out->bytes.ptr), &out->bytes, st))
+    struct buf *bytes = &out->bytes;
+    guess = guess < end ? guess : end;
+    if (!read_before(bucket, id, end,
+                     guess > BLOCK_TRAILER_SIZE ? (size_t)guess : BLOCK_TRAILER_SIZE, bytes, st))
         return false;
+    size_t size = block_footer_size(bytes->ptr + bytes->len - BLOCK_TRAILER_SIZE);
+    if (size > bytes->len && !read_before(bucket, id, end, size, bytes, st))
+        return false;
+    memmove(bytes->ptr, bytes->ptr + bytes->len - size, size);
+    bytes->len = size;
     bool ok = block_footer_decode(out, st);
     if (ok && out->version > 1 && !hash128_equal(&out->id, id))
         ok = status_fail(st, STATUS_DATA_LOSS, "it is another block, under this name");
@@ -40,7 +49,7 @@ static int64_t weight_of(const struct block_footer *footer, const struct block_p
 bool block_describe(struct bucket *bucket, const struct hash128 *id, int64_t size,
                     struct block_description *out, struct status *st) {
     const struct block_footer *footer = &out->footer;
-    if (!read_footer(bucket, id, size, &out->footer, st))
+    if (!read_footer(bucket, id, size, USUAL_FOOTER, &out->footer, st))
         return false;
     struct block_meta *meta = &out->meta;
     *meta = (struct block_meta){.id = *id,
@@ -70,9 +79,9 @@ void block_description_release(struct block_description *description) {
 bool block_spare_footer(const struct block *block, struct block_footer *out, struct status *st) {
     const struct block_meta *meta = block->meta;
     int64_t index = meta->size - meta->index_size;
-    if (!read_footer(block->fetcher.bucket, &meta->id, index, out, st))
+    if (!read_footer(block->fetcher.bucket, &meta->id, index, meta->footer_size, out, st))
         return false;
-    for (size_t i = 0; !block_is_format_1(meta) && i < out->parts.len; i++)
+    for (size_t i = 0; i < out->parts.len; i++)
         out->parts.at[i].sections[SECTION_SERIES].offset += index;
     return true;
 }

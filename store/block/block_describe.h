@@ -14,6 +14,7 @@ bool block_describe(struct bucket *bucket, const struct hash128 *id, int64_t siz
                     struct block_description *out, struct status *st);
 void block_description_release(struct block_description *description);
 
-/* Reads the footer's spare copy, which lies before the index. Release it either way. */
+/* Reads the footer's spare copy, which lies before the index, and which format 1 lacks. Release it
+ * either way. */
 bool block_spare_footer(const struct block *block, struct block_footer *out, struct status *st);
 #endif

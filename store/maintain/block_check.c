@@ -1,6 +1,7 @@
 #include "store/maintain/block_check.h"
 
 #include "store/block/block_describe.h"
+#include "store/encoding/keys.h"
 #include "store/maintain/recovery.h"
 #include "store/read/block_partition.h"
 #include "store/read/prefetch.h"
@@ -158,9 +159,11 @@ void block_findings_tell(const struct block_findings *findings,
     found(arg, line.message);
     for (size_t i = 0; i < findings->damaged.len; i++) {
         const struct partition *lost = findings->damaged.at[i];
-        status_set(&line, STATUS_DATA_LOSS,
-                   "  that concerns %u rows of the service \"%.*s\" of the tenant \"%.*s\"",
-                   lost->row_count, STR_ARG(lost->service), STR_ARG(lost->tenant));
+        status_set(
+            &line, STATUS_DATA_LOSS,
+            "%s: the damage takes the service \"%.*s\" of the tenant \"%.*s\", with %u row%s",
+            key_of_block(&lost->slice.id.container).text, STR_ARG(lost->service),
+            STR_ARG(lost->tenant), lost->row_count, lost->row_count == 1 ? "" : "s");
         found(arg, line.message);
     }
 }

@@ -19,6 +19,7 @@ Column = dict[int, int]
 Stack = tuple[Frame, ...]  # root first
 
 PLAIN, SYNCED, END, INDEXED = 1, 2, 3, 4
+REASONS = ("expired", "unlisted", "damaged", "waiting")
 RECAP = 32  # groups
 
 _xxhash = ctypes.CDLL("libxxhash.so.0")
@@ -201,6 +202,27 @@ class Listed(NamedTuple):
     index_size: int = 0
 
 
+class Aside(NamedTuple):
+    reason: str
+    is_log: bool
+    since: int
+    id: bytes
+    listed: Listed | None
+
+
+def read_aside(source: Cursor) -> Aside:
+    reason, form, since = source.numbers(3)
+    name = source.take(16)
+    listed = None if form else Listed(name, source.text(), *source.numbers(9))
+    if form:
+        source.number()
+    return Aside(REASONS[reason], form == 2, since, name, listed)
+
+
+def generation_of(name: bytes) -> int:
+    return int.from_bytes(name[7:12], "little") if checksum(name[:12])[:4] == name[12:] else 0
+
+
 class Manifest:
     def __init__(self, data: bytes):
         magic, self.version = struct.unpack("<8sI", data[:12])
@@ -212,7 +234,29 @@ class Manifest:
         self.blocks = [
             Listed(source.take(16), source.text(), *source.numbers(fields)) for _ in source.each()
         ]
+        self.retention = self.retention_size = self.deleted = self.clock = 0
+        self.asides: list[Aside] = []
+        if self.version > 1:
+            self.retention, self.retention_size, self.deleted, self.clock = source.numbers(4)
+            self.asides = [read_aside(source) for _ in source.each()]
         assert not source.left
+
+
+def footer_fields(footer: bytes, series_from: int) -> list[object]:
+    source = Cursor(footer[:-24])
+    fields: list[object] = [source.text()]
+    for _ in source.each():
+        fields += [source.text(), source.numbers(5), series_from + source.number()]
+        fields += [source.number(), source.take(8)]
+        fields += [(source.numbers(2), source.take(8)) for _ in range(3)]
+        fields += [source.numbers(3), source.take(8)]
+    return [*fields, source.take(source.left)]
+
+
+def check_spare_footer(before_index: bytes, footer: bytes) -> None:
+    spare = before_index[-struct.unpack("<I", before_index[-12:-8])[0] :]
+    assert checksum(spare[:-8]) == spare[-8:]
+    assert footer_fields(spare, len(before_index)) == footer_fields(footer, 0)
 
 
 class Block:
@@ -238,6 +282,7 @@ class Block:
             )
             assert (source.take(16), source.number()) == (listed.id, listed.sealed)
             self.replaces = [source.take(16) for _ in source.each()]
+            check_spare_footer(data[: -listed.index_size], footer)
         assert not source.left
         self.rows = [row for part in self.partitions for row in part.rows]
         assert (len(self.rows), self.samples) == (listed.rows, listed.samples)
@@ -377,6 +422,8 @@ class Store:
     def __init__(self, directory: Path):
         manifest = Manifest((directory / "manifest").read_bytes())
         self.version = manifest.version
+        names = [*manifest.logs, *(item.id for item in [*manifest.blocks, *manifest.asides])]
+        assert all(generation_of(name) < manifest.generation for name in names)
         self.blocks = [
             Block(listed, (directory / f"blocks/{listed.id.hex()}.block").read_bytes())
             for listed in manifest.blocks

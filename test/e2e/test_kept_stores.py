@@ -20,8 +20,8 @@ ALWAYS = {"start": 1, "end": 4 * 10**12}
 DIGESTS = {
     "store-v1": "f71119f316b61c27ad44668fb21df8a2d8787880e4e41e7c9cc792391fb84ffa",
     "store-v1-s3": "f4108639049df9ceab7c5ff32a598cc528fa0ff8deac85a23358798b44d2e396",
-    "store-v2": "f2254334e3a1df16493fa67f97d5fb6ecda5c0b132762da0858b938483c0f169",
-    "store-v2-s3": "14a90d7ab5cd4ca4fe94e957af201992a4e21e70bfe66b0c0b92695ac8867666",
+    "store-v2": "943f960ae891da2e8507e6ce70f3de31d8916b70e1bd1e17860f244776479f58",
+    "store-v2-s3": "d85dbcb25e4d1072502844619447e2b9bdf25f974ab7313fd8d8ae52cc6c92f2",
 }
 
 

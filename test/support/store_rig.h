@@ -47,6 +47,10 @@ static inline void rig_fail_on_damage(void *arg, const char *damage) {
     fail_msg("%s", damage);
 }
 
+static inline void rig_ignore_damage(void *arg, const char *damage) {
+    (void)arg, (void)damage;
+}
+
 /* Checks all that the store holds against the model, and its every byte against itself. */
 static inline void rig_check(struct rig *rig, struct model *model) {
     struct verification verification = {.found = rig_fail_on_damage};
@@ -68,19 +72,41 @@ static inline size_t rig_count(const struct rig *rig, const char *prefix) {
     return count;
 }
 
+/* Those of the manifest's objects set aside that are logs, or that are blocks. */
+static inline size_t rig_count_aside(const struct rig *rig, bool logs) {
+    const struct asides *asides = &rig_generation(rig)->manifest.asides;
+    size_t count = 0;
+    for (size_t i = 0; i < asides->len; i++)
+        count += (asides->at[i].form == ASIDE_LOG) == logs;
+    return count;
+}
+
+static inline bool rig_step(bool ok, const struct status *failure, struct status *st) {
+    if (!ok)
+        *st = *failure;
+    return ok;
+}
+
 /* A little of everything. It goes on past failures, and returns whether there was none. */
 static inline bool rig_work(struct rig *rig, struct model *model, struct status *st) {
+    struct status step;
     bool ok = true;
     for (int round = 0; round < 2; round++) {
-        ok &= model_push(model, rig->store, st);
-        ok &= model_push(model, rig->store, st);
-        ok &= store_seal(rig->store, st);
-        ok &= model_retry(model, rig->store, st);
+        ok &= rig_step(model_push(model, rig->store, &step), &step, st);
+        ok &= rig_step(model_push(model, rig->store, &step), &step, st);
+        ok &= rig_step(store_seal(rig->store, &step), &step, st);
+        ok &= rig_step(model_retry(model, rig->store, &step), &step, st);
     }
-    ok &= store_compact(rig->store, true, NULL, st);
-    ok &= model_delete(model, rig->store, st);
-    ok &= store_tidy(rig->store, st);
-    ok &= model_push(model, rig->store, st);
+    ok &= rig_step(store_compact(rig->store, true, NULL, &step), &step, st);
+    ok &= rig_step(model_delete(model, rig->store, &step), &step, st);
+    ok &= rig_step(store_tidy(rig->store, &step), &step, st);
+    ok &= rig_step(model_push(model, rig->store, &step), &step, st);
     return ok;
+}
+
+/* Nothing that a fault left in the trash may count twice, or undo a deletion. */
+static inline void rig_undelete(struct rig *rig) {
+    struct recovery recovery = {.found = rig_ignore_damage};
+    assert_ok(store_undelete(rig->store, &(struct policy_wish){0}, &recovery, NULL, ST));
 }
 #endif

@@ -132,6 +132,12 @@ TEST(a_torn_tail_is_dropped_and_counted) {
     struct scene s;
     set_scene(&s, "logs/");
     assert_int_equal(truncate(s.path, s.size - LOG_HEADER_SIZE - 10), 0);
+    char count[PATH_MAX];
+    struct hash128 id;
+    assert_true(key_id(s.key, &id));
+    (void)snprintf(count, sizeof count, "%s/%s", fault_disk_path(s.disk),
+                   key_of_log_count(&id).text);
+    assert_int_equal(truncate(count, 2 * LOG_HEADER_SIZE), 0); /* the third was never synced */
     for (size_t i = s.model->profiles[s.model->count - 1].batch; i < s.model->count; i++)
         s.model->profiles[i].fate = FATE_ABSENT;
     struct buf before = {0}, after = {0};

@@ -16,8 +16,10 @@ static void reopen_and_check(struct fault_disk *disk, struct model *model) {
     rig_check(&rig, model);
     assert_ok(model_push(model, rig.store, ST) && store_seal(rig.store, ST) &&
               store_tidy(rig.store, ST) && manifest_get(rig.bucket, KEY_MANIFEST, &manifest, ST));
-    assert_int_equal(rig_count(&rig, "logs/"), 0);
-    assert_int_equal(rig_count(&rig, "blocks/"), manifest.blocks.len);
+    assert_int_equal(rig_count(&rig, "logs/"), rig_count_aside(&rig, true));
+    assert_int_equal(rig_count(&rig, "blocks/"),
+                     manifest.blocks.len + rig_count_aside(&rig, false));
+    rig_undelete(&rig);
     model_settle(model, &rig.querier);
     manifest_release(&manifest);
     rig_close(&rig);

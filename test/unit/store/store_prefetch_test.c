@@ -98,7 +98,7 @@ TEST(verifying_reads_each_block_once_for_each_stage) {
     struct verification verification = {.found = rig_fail_on_damage};
     set_scene(&s);
     assert_ok(store_verify(s.rig.store, &verification, NULL, ST));
-    assert_int_equal(reads(&s), STAGES * BLOCKS);
+    assert_int_equal(reads(&s), (STAGES + 1) * BLOCKS); /* and once for the spare footer */
     end_scene(&s);
 }
 

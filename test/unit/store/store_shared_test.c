@@ -30,7 +30,10 @@ static void finish(struct cluster *c) {
     rig_check(&c->querier, c->model);
     struct manifest manifest = {0};
     assert_ok(manifest_get(c->b.bucket, KEY_MANIFEST, &manifest, ST));
-    assert_int_equal(rig_count(&c->b, "blocks/"), manifest.blocks.len);
+    assert_int_equal(rig_count(&c->b, "blocks/"),
+                     manifest.blocks.len + rig_count_aside(&c->b, false));
+    rig_undelete(&c->b);
+    rig_check(&c->querier, c->model);
     manifest_release(&manifest);
     rig_close(&c->a);
     rig_close(&c->b);
