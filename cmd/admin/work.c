@@ -98,5 +98,7 @@ bool admin_rebuild(struct admin *admin, struct status *st) {
         buf_printf(&admin->out,
                    "left out: %zu replaced by others, and %zu from before a deletion\n",
                    job.replaced, job.deleted);
+    if (job.gone)
+        buf_printf(&admin->out, "not found: %zu that the old manifest lists\n", job.gone);
     return true;
 }

@@ -372,6 +372,9 @@ static bool take_deletable(struct catalog *catalog, struct garbage_item *out) {
 
 bool catalog_empty_garbage(struct catalog *catalog, struct status *st) {
     struct bucket *bucket = catalog->options.bucket;
+    if (catalog_is_shared(catalog) && garbage_has_due(catalog->garbage) &&
+        !catalog_reload(catalog, st))
+        return false;
     for (struct garbage_item item; take_deletable(catalog, &item);) {
         if (!garbage_delete(bucket, item, st)) {
             garbage_add(catalog->garbage, item);

@@ -64,6 +64,16 @@ bool garbage_has(struct garbage *garbage, const struct hash128 *id) {
     return found;
 }
 
+bool garbage_has_due(struct garbage *garbage) {
+    int64_t now = clock_steady();
+    bool found = false;
+    pthread_mutex_lock(&garbage->lock);
+    for (size_t i = 0; !found && i < garbage->entries.len; i++)
+        found = garbage->entries.at[i].due <= now;
+    pthread_mutex_unlock(&garbage->lock);
+    return found;
+}
+
 bool garbage_take(struct garbage *garbage, int64_t oldest_in_use, struct garbage_item *out) {
     int64_t now = clock_steady();
     bool found = false;

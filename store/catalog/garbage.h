@@ -25,6 +25,8 @@ void garbage_add_removed(struct garbage *garbage, const struct change *change,
 
 bool garbage_has(struct garbage *garbage, const struct hash128 *id);
 
+bool garbage_has_due(struct garbage *garbage);
+
 /* Takes out an item that is due, and that no generation from `oldest_in_use` on had. False if there
  * is none. */
 bool garbage_take(struct garbage *garbage, int64_t oldest_in_use, struct garbage_item *out);

@@ -158,7 +158,7 @@ static bool audit(struct fetcher fetcher, struct head *head, enum log_depth dept
 
 /* The END goes after the last object, since one in a gap would not stop the writer. */
 static bool close_damaged(struct bucket *bucket, const struct head *head, struct status *st) {
-    uint32_t group = head->visible + 1;
+    uint32_t group = (head->count.groups > head->visible ? head->count.groups : head->visible) + 1;
     if (!find_last(bucket, head, &group, st))
         return false;
     for (;; group++) {

@@ -104,6 +104,19 @@ static int compare_logs(const void *left, const void *right) {
 }
 
 /* In a shared bucket, a log that has no object yet may have a writer. */
+static bool take_absent(struct rebuilder *r, const struct survey *survey, struct status *st) {
+    for (size_t i = 0; i < r->old.blocks.len; i++)
+        r->job->gone += !survey_find(survey, &r->old.blocks.at[i].id);
+    for (size_t i = 0; i < r->old.logs.len; i++) {
+        if (survey_find(survey, &r->old.logs.at[i].id))
+            continue;
+        r->job->gone++;
+        if (bucket_is_shared(r->bucket) && !vec_push(&r->next.logs, r->old.logs.at[i], st))
+            return false;
+    }
+    return true;
+}
+
 static bool take_objects(struct rebuilder *r, struct status *st) {
     struct survey survey = {0};
     bool ok = survey_take(r->bucket, true, &survey, st);
@@ -112,9 +125,7 @@ static bool take_objects(struct rebuilder *r, struct status *st) {
                          bucket_name(r->bucket));
     for (size_t i = 0; ok && i < survey.len; i++)
         ok = cancel_check(progress_cancel(r->progress), st) && take_object(r, &survey.at[i], st);
-    for (size_t i = 0; ok && bucket_is_shared(r->bucket) && i < r->old.logs.len; i++)
-        if (!survey_find(&survey, &r->old.logs.at[i].id))
-            ok = vec_push(&r->next.logs, r->old.logs.at[i], st);
+    ok = ok && take_absent(r, &survey, st);
     vec_release(&survey);
     vec_sort(r->next.logs.at, r->next.logs.len, sizeof *r->next.logs.at, compare_logs);
     return ok;

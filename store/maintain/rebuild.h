@@ -17,6 +17,7 @@ struct rebuilding {
     bool has_checkpoint; /* or an old manifest */
     size_t replaced;     /* blocks whose rows others have too */
     size_t deleted;      /* objects that were left out, as they are from before a deletion */
+    size_t gone;         /* objects that the old manifest lists, and that are not there */
 };
 
 /* It needs no open store, and deletes nothing. */

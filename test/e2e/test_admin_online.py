@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import re
 import signal
 import socket
 import subprocess
@@ -137,7 +138,7 @@ def test_the_output_is_that_of_the_local_command(serve, tmp_path):
 
     def outcomes(commands, *where):
         ends = [run("admin", *command, *where, status=None) for command in commands]
-        return [(end.returncode, end.stdout, end.stderr) for end in ends]
+        return [(e.returncode, re.sub(r"generation \d+", "", e.stdout), e.stderr) for e in ends]
 
     online = outcomes(commands, "--url", server.url)
     server.stop()

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import FORNAX, Server, run
 from harness.program import environment
+from store_reader import Manifest
 from store_support import HOUR_MS, PODS, Ledger, objects, setting
 
 BUSY = ["--head-age", "20ms", "--settle-time", "1ms"]
@@ -124,8 +125,13 @@ def test_what_was_acknowledged_is_there_exactly_once(tmp_path):
         for number in range(setting("STORE_KILL_ROUNDS", 8)):
             kinds[number % len(kinds)]()
             rounds.ledger.check(server)
-    blocks = len(objects(server.data, "blocks"))
+    asides = Manifest((server.data / "manifest").read_bytes()).asides
+    blocks = len(objects(server.data, "blocks")) - sum(not aside.is_log for aside in asides)
     verdict = run("admin", "verify", "--data", server.data).stdout
     assert verdict.startswith(f"{blocks} block") and verdict.endswith("0 logs checked: all sound\n")
-    assert not objects(server.data, "logs") and not any(server.data.glob("unfinished*"))
+    assert len(objects(server.data, "logs")) == sum(aside.is_log for aside in asides)
+    assert not any(server.data.glob("unfinished*"))
+    run("admin", "undelete", "--data", server.data)  # what the kills left changes no answer
+    with server:
+        rounds.ledger.check(server)
     print(len(rounds.ledger.times), "profiles;", dict(rounds.seen))

@@ -132,7 +132,7 @@ TEST(a_torn_tail_is_dropped_and_counted) {
     struct scene s;
     set_scene(&s, "logs/");
     assert_int_equal(truncate(s.path, s.size - LOG_HEADER_SIZE - 10), 0);
-    char count[PATH_MAX];
+    char count[sizeof s.path];
     struct hash128 id;
     assert_true(key_id(s.key, &id));
     (void)snprintf(count, sizeof count, "%s/%s", fault_disk_path(s.disk),

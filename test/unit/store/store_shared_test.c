@@ -9,6 +9,7 @@ struct cluster {
     struct memory_objects *objects;
     struct model *model;
     struct rig a, b, querier;
+    size_t hidden_from, hidden_until; /* the profiles that only undeleting brings back */
 };
 
 static void start(struct cluster *c, uint64_t seed) {
@@ -32,6 +33,8 @@ static void finish(struct cluster *c) {
     assert_ok(manifest_get(c->b.bucket, KEY_MANIFEST, &manifest, ST));
     assert_int_equal(rig_count(&c->b, "blocks/"),
                      manifest.blocks.len + rig_count_aside(&c->b, false));
+    for (size_t i = c->hidden_from; i < c->hidden_until; i++)
+        c->model->profiles[i].fate = FATE_STORED;
     rig_undelete(&c->b);
     rig_check(&c->querier, c->model);
     manifest_release(&manifest);
@@ -218,12 +221,8 @@ static void give_up_from(struct model *model, size_t first) {
         model->profiles[i].fate = FATE_ABSENT;
 }
 
-static void ignore_damage(void *arg, const char *damage) {
-    (void)arg, (void)damage;
-}
-
 static size_t count_damage(struct store *store, bool drop) {
-    struct verification verification = {.drop_damaged = drop, .found = ignore_damage};
+    struct verification verification = {.drop_damaged = drop, .found = rig_ignore_damage};
     assert_ok(store_verify(store, &verification, NULL, ST));
     return verification.damaged;
 }
@@ -274,7 +273,7 @@ TEST(a_log_that_was_copied_from_a_directory_is_not_taken_for_an_empty_one) {
     assert_fails(store_seal(c.b.store, ST), STATUS_DATA_LOSS, "copied from a directory");
     assert_int_equal(count_damage(c.b.store, true), 1);
     assert_ok(store_tidy(c.b.store, ST));
-    assert_int_equal(rig_count(&c.b, "logs/"), 1); /* its END */
+    assert_int_equal(rig_count(&c.b, "logs/"), 2); /* its END, and the file in quarantine */
     finish(&c);
 }
 
@@ -315,6 +314,8 @@ static void restore_a_backup_beside_a(struct cluster *c) {
         assert_ok(store_seal(c->a.store, ST) && model_push(c->model, c->a.store, ST));
     replace(c->b.bucket, KEY_MANIFEST, buf_view(&backup));
     give_up_from(c->model, saved);
+    c->hidden_from = saved;
+    c->hidden_until = c->model->count;
     buf_release(&backup);
 }
 
