@@ -278,7 +278,9 @@ static void tell_of_retention(struct store *store) {
 void store_begin_upkeep(struct store *store) {
     if (store->options.bucket) {
         tell_of_retention(store);
-        (void)retention_commit_wish(store->catalog, &(struct status){0}); /* tidying tries again */
+        struct status ignored; /* tidying tries again */
+        if (retention_commit_wish(store->catalog, &ignored) && store->options.compacts)
+            (void)compactor_readmit_owed(store->compactor, NULL, &ignored);
     }
     store->keeps_up = true;
     chore_wake(&store->chores[CHORE_COMPACT]);

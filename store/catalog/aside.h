@@ -33,6 +33,12 @@ static inline bool aside_is_trash(const struct aside *aside) {
     return aside->reason == ASIDE_EXPIRED || aside->reason == ASIDE_UNLISTED;
 }
 
+/* Whether it expired, and yet is within the horizon: the policy or the clock has changed since. The
+ * margin keeps processes whose clocks differ a little from undoing each other's work. */
+static inline bool aside_is_regretted(const struct aside *aside, int64_t horizon) {
+    return aside->reason == ASIDE_EXPIRED && aside->meta.times.max - CLOCK_MINUTE >= horizon;
+}
+
 void aside_encode(const struct aside *aside, struct buf *out);
 bool aside_decode(struct cursor *in, struct aside *aside); /* the tenant borrows `in` */
 

@@ -1,25 +1,9 @@
 #include "store/catalog/catalog.h"
 
-#include "store/catalog/commit.h"
+#include "store/catalog/catalog_state.h"
 #include "store/catalog/gauges.h"
 #include "store/catalog/manifest_object.h"
-#include "store/encoding/id.h"
 #include "store/encoding/keys.h"
-
-struct catalog {
-    struct catalog_options options;
-    struct garbage *garbage;
-    struct health health;
-    atomic_bool is_wish_open;
-
-    pthread_mutex_t commit_lock; /* held for a whole commit, and taken before the next */
-    bool is_checkpoint_due;
-
-    pthread_mutex_t lock; /* over the rest; never held across I/O */
-    struct generation *newest;
-    struct head *entering; /* an own head on its way into the manifest */
-    int64_t fresh_as_of;
-};
 
 const struct catalog_options *catalog_options(const struct catalog *catalog) {
     return &catalog->options;
@@ -176,9 +160,7 @@ static bool find_heads(struct catalog *catalog, struct generation *generation, s
     return true;
 }
 
-/* Makes the manifest the newest generation, unless there is a newer one. It may take the manifest
- * over, and leave it empty. */
-static bool adopt(struct catalog *catalog, struct manifest *manifest, struct status *st) {
+bool catalog_adopt(struct catalog *catalog, struct manifest *manifest, struct status *st) {
     struct generation *generation = mem_new(struct generation, st);
     if (!generation)
         return false;
@@ -229,7 +211,7 @@ static bool read_if_changed(struct catalog *catalog, bool always, struct manifes
     return ok;
 }
 
-static bool read_manifest(void *catalog, struct manifest *manifest, struct status *st) {
+bool catalog_read_manifest(void *catalog, struct manifest *manifest, struct status *st) {
     bool changed;
     return read_if_changed(catalog, true, manifest, &changed, st);
 }
@@ -238,7 +220,7 @@ bool catalog_reload(struct catalog *catalog, struct status *st) {
     struct manifest manifest = {0};
     bool changed;
     bool ok = read_if_changed(catalog, false, &manifest, &changed, st) &&
-              (!changed || adopt(catalog, &manifest, st));
+              (!changed || catalog_adopt(catalog, &manifest, st));
     manifest_release(&manifest);
     return ok;
 }
@@ -258,130 +240,6 @@ bool catalog_lists_block(struct catalog *catalog, const struct hash128 *id) {
     bool listed = manifest_has_block(&catalog->newest->manifest, id);
     pthread_mutex_unlock(&catalog->lock);
     return listed;
-}
-
-static bool commit_in_memory(struct catalog *catalog, const struct change *change,
-                             struct status *st) {
-    struct generation *current = catalog_acquire(catalog);
-    struct manifest next = {0};
-    bool ok = change_apply(change, &current->manifest, &next, st) && adopt(catalog, &next, st);
-    manifest_release(&next);
-    generation_release(current);
-    return ok;
-}
-
-/* Whether a rebuilt manifest could not learn it from the blocks and logs. */
-static bool calls_for_checkpoint(const struct change *change) {
-    return change->deletes || change->policy || change->add_aside.len || change->remove_aside.len ||
-           (change->remove.len && !change->add.len);
-}
-
-static bool commit_in_bucket(struct catalog *catalog, struct change *change, struct status *st) {
-    struct commit commit = {catalog->options.bucket, change, read_manifest, catalog};
-    struct manifest newest = {0};
-    enum commit_outcome outcome = commit_run(&commit, &newest, st);
-    bool ok = outcome == COMMIT_DONE;
-    if (ok) {
-        garbage_add_removed(catalog->garbage, change, &newest);
-        ok = adopt(catalog, &newest, st);
-    }
-    if (outcome == COMMIT_FAILED) {
-        if (change->add_log)
-            garbage_add(catalog->garbage, (struct garbage_item){change->add_log->id, true, 0});
-        if (st->code == STATUS_ABORTED)
-            (void)adopt(catalog, &newest, st); /* its failure replaces the status */
-    } else { /* if it is in doubt, its blocks may be listed, so only a sweep may take them */
-        if (calls_for_checkpoint(change))
-            catalog->is_checkpoint_due = true;
-        change->add.len = change->add_aside.len = 0;
-    }
-    manifest_release(&newest);
-    return ok;
-}
-
-bool catalog_commit(struct catalog *catalog, struct change *change, struct status *st) {
-    pthread_mutex_lock(&catalog->commit_lock);
-    bool ok = catalog->options.bucket ? commit_in_bucket(catalog, change, st)
-                                      : commit_in_memory(catalog, change, st);
-    pthread_mutex_unlock(&catalog->commit_lock);
-    return ok;
-}
-
-/* One that the manifest mentions leaves the garbage again unharmed. */
-void catalog_abandon(struct catalog *catalog, struct change *change) {
-    for (size_t i = 0; i < change->add.len; i++)
-        garbage_add(catalog->garbage, (struct garbage_item){.id = change->add.at[i].id});
-    for (size_t i = 0; i < change->add_aside.len; i++)
-        garbage_add(catalog->garbage, (struct garbage_item){.id = change->add_aside.at[i].meta.id});
-    change_release(change);
-}
-
-bool catalog_checkpoint(struct catalog *catalog, struct status *st) {
-    pthread_mutex_lock(&catalog->commit_lock);
-    struct generation *generation = catalog_acquire(catalog);
-    bool ok = !catalog->is_checkpoint_due ||
-              manifest_put_checkpoint(catalog->options.bucket, &generation->manifest, st);
-    catalog->is_checkpoint_due = !ok;
-    generation_release(generation);
-    pthread_mutex_unlock(&catalog->commit_lock);
-    return ok;
-}
-
-static void set_entering(struct catalog *catalog, struct head *head) {
-    pthread_mutex_lock(&catalog->lock);
-    catalog->entering = head;
-    pthread_mutex_unlock(&catalog->lock);
-}
-
-struct head *catalog_new_head(struct catalog *catalog, struct status *st) {
-    pthread_mutex_lock(&catalog->lock);
-    struct hash128 id = id_new(catalog->newest->manifest.generation);
-    pthread_mutex_unlock(&catalog->lock);
-    return head_new(id, clock_unix(), true, catalog->options.cache, st);
-}
-
-void catalog_abandon_log(struct catalog *catalog, const struct head *head) {
-    garbage_add(catalog->garbage, (struct garbage_item){head->id, true, 0});
-}
-
-/* Any thread may be the first to read the manifest that lists it, and must not make a copy. */
-bool catalog_add_head(struct catalog *catalog, struct head *head, struct status *st) {
-    struct log_meta log = {head->id, head->created};
-    set_entering(catalog, head);
-    bool ok =
-        catalog_commit(catalog, &(struct change){id_generation(&head->id), .add_log = &log}, st);
-    set_entering(catalog, NULL);
-    return ok;
-}
-
-/* A restore can list an item again. So nothing is taken while the manifest cannot be read, and an
- * item that is listed leaves the garbage unharmed. */
-static bool take_deletable(struct catalog *catalog, struct garbage_item *out) {
-    struct status failure;
-    bool found = false;
-    pthread_mutex_lock(&catalog->lock);
-    const struct generation *oldest = catalog->newest;
-    while (oldest->older)
-        oldest = oldest->older;
-    while (!found && health_check(&catalog->health, &failure) &&
-           garbage_take(catalog->garbage, oldest->manifest.generation, out))
-        found = !manifest_mentions(&catalog->newest->manifest, &out->id);
-    pthread_mutex_unlock(&catalog->lock);
-    return found;
-}
-
-bool catalog_empty_garbage(struct catalog *catalog, struct status *st) {
-    struct bucket *bucket = catalog->options.bucket;
-    if (catalog_is_shared(catalog) && garbage_has_due(catalog->garbage) &&
-        !catalog_reload(catalog, st))
-        return false;
-    for (struct garbage_item item; take_deletable(catalog, &item);) {
-        if (!garbage_delete(bucket, item, st)) {
-            garbage_add(catalog->garbage, item);
-            return false;
-        }
-    }
-    return true;
 }
 
 static bool was_followed(struct head *head, const struct generation *followed) {
@@ -433,7 +291,7 @@ struct catalog *catalog_open(const struct catalog_options *options, struct statu
         goto fail;
     if (!options->bucket)
         manifest.policy = options->first_policy;
-    if (!adopt(catalog, &manifest, st))
+    if (!catalog_adopt(catalog, &manifest, st))
         goto fail;
     return catalog;
 fail:

@@ -202,7 +202,7 @@ static void keep_damage(void *failure, const char *damage) {
 }
 
 static bool is_owed(struct policy policy, const struct aside *aside) {
-    return aside->reason == ASIDE_WAITING || retention_regrets(policy, aside);
+    return aside->reason == ASIDE_WAITING || aside_is_regretted(aside, policy_horizon(policy));
 }
 
 /* With the lock held. */

@@ -13,12 +13,6 @@ static int compare_ends(const void *left, const void *right) { /* of blocks, or 
     return COMPARE(a->times.max, b->times.max);
 }
 
-/* The margin keeps processes whose clocks differ a little from undoing each other's work. */
-bool retention_regrets(struct policy policy, const struct aside *aside) {
-    return aside->reason == ASIDE_EXPIRED &&
-           aside->meta.times.max - CLOCK_MINUTE >= policy_horizon(policy);
-}
-
 struct plan {
     const struct manifest *manifest;
     struct policy policy;
@@ -74,7 +68,8 @@ static bool plan_trash(struct plan *p, struct status *st) {
     for (size_t i = 0; i < p->trash.len; i++) {
         const struct aside *item = &p->trash.at[i];
         bool is_new = manifest_has_block(p->manifest, &item->meta.id);
-        bool has_waited = !is_new && item->since <= p->due && !retention_regrets(p->policy, item);
+        bool has_waited = !is_new && item->since <= p->due &&
+                          !aside_is_regretted(item, policy_horizon(p->policy));
         bool goes = to_free > 0 || has_waited;
         to_free -= goes ? item->meta.size : 0;
         p->deleted += goes;

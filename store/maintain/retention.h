@@ -28,7 +28,4 @@ bool retention_commit_wish(struct catalog *catalog, struct status *st);
 
 /* Refuses a wish for a size that would delete nearly all of the store at once. */
 bool retention_check_wish(struct catalog *catalog, struct status *st);
-
-/* Whether a block expired that the policy would keep: the policy or the clock has changed since. */
-bool retention_regrets(struct policy policy, const struct aside *aside);
 #endif

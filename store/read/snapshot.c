@@ -21,7 +21,7 @@ static struct snapshot *take(struct source *source, bool latest, struct status *
         catalog_snapshot_release(content);
         return NULL;
     }
-    int64_t horizon = s->sees_expired ? INT64_MIN : policy_horizon(catalog_policy(s->catalog));
+    int64_t horizon = policy_horizon(catalog_policy(s->catalog));
     *snapshot = (struct store_snapshot){
         {source, content->generation->manifest.generation}, content, horizon};
     return &snapshot->snapshot;
@@ -46,22 +46,33 @@ static bool list_blocks(const struct generation *generation, const struct select
     return true;
 }
 
-/* An answer without the rows that wait would be short, and with them might count some twice. */
-static bool check_waiting(const struct generation *generation, const struct selection *selection,
-                          struct time_range range, struct status *st) {
+static bool refuse_aside(const struct aside *aside, struct status *st) {
+    struct key key = key_of_block(&aside->meta.id);
+    if (aside->reason == ASIDE_WAITING)
+        return status_fail(st, STATUS_DATA_LOSS,
+                           "the profiles in %s are set aside, since a block of the same times "
+                           "cannot be read; see fornax admin verify",
+                           key.text);
+    return status_fail(st, STATUS_UNAVAILABLE,
+                       "%s is within the retention again, and a compactor has yet to bring it back "
+                       "from the trash",
+                       key.text);
+}
+
+/* An answer without the rows that are on their way back would be short, and with them might count
+ * some twice. */
+static bool check_asides(const struct store_snapshot *s, const struct selection *selection,
+                         struct time_range range, struct status *st) {
+    const struct generation *generation = s->content->generation;
     const struct asides *asides = &generation->manifest.asides;
     struct slices slices = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < asides->len; i++) {
-        const struct block_meta *meta = &asides->at[i].meta;
-        if (asides->at[i].reason != ASIDE_WAITING)
-            continue;
-        ok = block_partitions(generation->catalog, meta, selection, range, &slices, st);
-        if (ok && slices.len)
-            ok = status_fail(st, STATUS_DATA_LOSS,
-                             "the profiles in %s are set aside, since a block of the same times "
-                             "cannot be read; see fornax admin verify",
-                             key_of_block(&meta->id).text);
+        const struct aside *aside = &asides->at[i];
+        if (aside->reason == ASIDE_WAITING || aside_is_regretted(aside, s->horizon))
+            ok = block_partitions(generation->catalog, &aside->meta, selection, range, &slices,
+                                  st) &&
+                 (!slices.len || refuse_aside(aside, st));
     }
     slices_release(&slices);
     return ok;
@@ -73,12 +84,12 @@ static bool list(const struct snapshot *snapshot, const struct selection *select
     const struct generation *generation = s->content->generation;
     const struct manifest *manifest = &generation->manifest;
     struct time_range range = {selection->start, selection->end};
-    if (range.min < s->horizon)
+    if (range.min < s->horizon && !((const struct catalog_source *)snapshot->source)->sees_expired)
         range.min = s->horizon;
     if (range.min > range.max)
         return true;
     if (!list_blocks(generation, selection, range, out, st) ||
-        !check_waiting(generation, selection, range, st))
+        !check_asides(s, selection, range, st))
         return false;
     for (size_t i = 0; i < manifest->logs.len; i++) {
         if (!head_check_as_of(generation->heads[i], s->content->visible[i], range, st))
