@@ -8,9 +8,10 @@
  *   its entry in the footer, up to its extents; its weight; the series; the rows, after their list
  *   of pages; the ids; the symbols; the totals; then each page
  *
- * It is compressed, and given the extents and checksums that fit. A block that passes for sound
- * must give the same answers from rollups and from rows, also after it has been rewritten. */
-#include "store/block/block_format.h"
+ * It is compressed, and given the extents and checksums that fit. It has no spare footer. What is
+ * salvaged of it must give the same answers from rollups and from rows, also after it has been
+ * rewritten. */
+#include "store/block/block_describe.h"
 #include "store/encoding/keys.h"
 #include "test/fuzz/pieces.h"
 #include "test/fuzz/stored.h"
@@ -110,8 +111,18 @@ static void check_deleting(struct stored *stored, const struct block_meta *meta)
         stored_check_refusal(&st);
         return;
     }
-    assert(rows && stored_is_sound(stored));
+    assert((rows || !deleted) && stored_is_sound(stored));
     assert(all < 0 || stored_total(stored, meta->tenant, TIME_RANGE_ALL) == all - deleted);
+}
+
+static void check_description(const struct stored *stored, const struct block_meta *meta) {
+    struct block_description about = {0};
+    struct status st;
+    if (block_describe(stored->bucket, &meta->id, meta->size, &about, &st))
+        assert(about.meta.footer_size == meta->footer_size && about.meta.index_size <= meta->size);
+    else
+        stored_check_refusal(&st);
+    block_description_release(&about);
 }
 
 static void check_block(struct str bytes, const struct block_footer *footer, size_t index_size) {
@@ -128,7 +139,8 @@ static void check_block(struct str bytes, const struct block_footer *footer, siz
     stored_put(&stored, key_of_block(&meta.id).text, bytes);
     stored_open(&stored);
     stored_read_all(&stored);
-    if (stored_is_sound(&stored))
+    check_description(&stored, &meta);
+    if (stored_salvage(&stored))
         check_deleting(&stored, &meta);
     stored_release(&stored);
 }

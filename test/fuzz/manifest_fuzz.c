@@ -32,6 +32,8 @@ static void check_next(const struct manifest *manifest, const struct change *cha
     assert(change_is_possible(change, manifest));
     if (change_apply(change, manifest, &next, &st)) {
         assert(next.generation == manifest->generation + 1);
+        assert(policy_equal(next.policy, manifest->policy) && next.deleted == manifest->deleted);
+        assert(next.asides.len == manifest->asides.len - change->remove_aside.len);
         assert(next.logs.len == manifest->logs.len - !!change->remove_log);
         assert(next.blocks.len == manifest->blocks.len - change->remove.len);
         for (size_t i = 0; i < manifest->blocks.len; i++)
@@ -53,10 +55,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (manifest_decode(&manifest, &st)) {
         check_blocks(&manifest);
         check_next(&manifest, &(struct change){0});
-        check_next(
-            &manifest,
-            &(struct change){.remove = {.at = manifest.blocks.at, .len = manifest.blocks.len > 0},
-                             .remove_log = manifest.logs.len ? &manifest.logs.at->id : NULL});
+        check_next(&manifest,
+                   &(struct change){
+                       .remove_aside = {.at = manifest.asides.at, .len = manifest.asides.len > 0},
+                       .remove = {.at = manifest.blocks.at, .len = manifest.blocks.len > 0},
+                       .remove_log = manifest.logs.len ? &manifest.logs.at->id : NULL});
     } else {
         stored_check_refusal(&st);
     }

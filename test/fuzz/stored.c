@@ -77,6 +77,15 @@ static void expect_a_name(void *arg, const char *damage) {
     assert(strstr(damage, KEY_BLOCKS) || strstr(damage, KEY_LOGS));
 }
 
+bool stored_salvage(struct stored *stored) {
+    struct verification verification = {.drop_damaged = true, .found = expect_a_name};
+    struct status st;
+    bool ok = store_verify(stored->store, &verification, NULL, &st);
+    if (!ok)
+        stored_check_refusal(&st);
+    return ok;
+}
+
 bool stored_is_sound(struct stored *stored) {
     struct verification verification = {.found = expect_a_name};
     struct status st;

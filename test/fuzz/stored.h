@@ -32,4 +32,7 @@ int64_t stored_total(struct stored *stored, struct str tenant, struct time_range
 
 /* A sealed log must have become sound blocks, with the tenant's total as it was. */
 void stored_check_sealed(struct stored *sealed, struct stored *unsealed, struct str tenant);
+
+/* Drops what is damaged. False if it was refused. */
+bool stored_salvage(struct stored *stored);
 #endif
