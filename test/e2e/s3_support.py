@@ -49,6 +49,7 @@ class Response:
     status: int
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
+    trickle: Iterator[bytes] | None = None  # in place of the body: chunks, each sent as it comes
 
 
 def error(status: int, code: str) -> Response:
@@ -326,6 +327,9 @@ class _Handler(BaseHTTPRequestHandler):
         if response is None:
             self.close_connection = True
             return
+        if response.trickle:
+            self.send_chunks(response.status, response.trickle)
+            return
         headers = {"content-length": str(len(response.body)), **response.headers}
         headers.pop("transfer-encoding", None)
         self.close_connection = int(headers["content-length"]) != len(response.body)
@@ -334,6 +338,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(response.body)
+
+    def send_chunks(self, status: int, chunks: Iterator[bytes]) -> None:
+        self.send_response_only(status)
+        self.send_header("transfer-encoding", "chunked")
+        self.end_headers()
+        for chunk in itertools.chain(chunks, [b""]):
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
 
     do_GET = do_PUT = do_POST = do_DELETE = relay
 

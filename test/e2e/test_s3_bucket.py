@@ -9,6 +9,7 @@ import ssl
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -391,6 +392,52 @@ def test_a_multipart_upload_survives_faults_at_each_step(bucket, proxy):
     assert bucket.ok(f"read big 0 {size}") == "0"
     assert proxy.store.keys(bucket.url) == ["big"]
     assert open_uploads(proxy, bucket) == 0
+
+
+def test_a_slow_completion_is_waited_for(connect, proxy):
+    def silent(request):
+        time.sleep(10)
+        return proxy.store.send(request)
+
+    def spaces(seconds, end):
+        def chunks(request):
+            yield b'<?xml version="1.0" encoding="UTF-8"?>\n'
+            for _ in range(seconds):
+                time.sleep(1)
+                yield b" "
+            yield re.sub(rb"<\?xml.*?\?>", b"", end(request).body)
+
+        return lambda request: Response(200, trickle=chunks(request))
+
+    def hang_up_and_go_on(request):
+        threading.Timer(8, proxy.store.send, [request]).start()
+
+    def fail_but_succeed(request):
+        proxy.store.send(request)
+        return error(200, "InternalError")
+
+    gone, busy = error(404, "NoSuchUpload"), error(409, "OperationAborted")
+    # By key: the timeout, of which 0 is the default, and what each try of the completion meets.
+    cases = {
+        "silent": (0, [silent]),
+        "spaces": (0, [spaces(10, proxy.store.send)]),
+        "spaces-beyond-the-longest-silence": (500, [spaces(13, proxy.store.send)]),
+        "spaces-then-error": (0, [spaces(5, lambda _: error(200, "SlowDown")), proxy.store.send]),
+        "error-but-done": (0, [spaces(5, fail_but_succeed), gone]),
+        "gone-before-it-appears": (0, [hang_up_and_go_on, gone]),
+        "busy-until-it-appears": (0, [hang_up_and_go_on, *[busy] * 9]),
+    }
+    size = 8 * MIB + 1
+    buckets = {key: connect(timeout_ms=timeout) for key, (timeout, _) in cases.items()}
+    for key, (_, faults) in cases.items():
+        for fault in faults:
+            proxy.inject(rf"POST .*/{key}\?uploadId=", fault)
+    with ThreadPoolExecutor(len(cases)) as pool:  # side by side, as each is slow
+        answers = pool.map(lambda key: buckets[key](f"upload {key} {size}").strip(), cases)
+        assert dict(zip(cases, answers, strict=True)) == dict.fromkeys(cases, "ok")
+    for key, (_, faults) in cases.items():
+        assert len(proxy.seen(rf"POST .*/{key}\?uploadId=")) == len(faults), key
+        assert buckets[key].ok(f"read {key} {size - 100} 100") == "0"
 
 
 @pytest.mark.parametrize(

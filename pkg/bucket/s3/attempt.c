@@ -77,9 +77,11 @@ static int on_progress(void *arg, curl_off_t to_get, curl_off_t got, curl_off_t 
     (void)to_get, (void)to_send;
     struct s3_progress *progress = attempt->progress;
     int64_t now = clock_steady();
+    bool is_kept_alive =
+        got + sent > attempt->moved && now - attempt->began < attempt->request->keep_alive_time;
     progress->bytes += got + sent - attempt->moved;
     attempt->moved = got + sent;
-    if (progress->bytes >= LEAST_PROGRESS)
+    if (progress->bytes >= LEAST_PROGRESS || is_kept_alive)
         *progress = (struct s3_progress){.at = now};
     return now > s3_attempt_deadline(attempt);
 }
@@ -189,6 +191,9 @@ static bool set_target(struct s3_attempt *attempt, const struct s3_settings *set
     buf_release(&url);
     if (!ok || !has_body(request))
         return ok;
+    /* libcurl repeats a request, and does not say so, if a connection that it had kept breaks. */
+    if (request->keep_alive_time && !SET(FRESH_CONNECT, 1L))
+        return false;
     return SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len) &&
            SET(POSTFIELDS, request->body.len ? request->body.ptr : "");
 }

@@ -167,6 +167,7 @@ enum s3_outcome s3_attempt_judge(struct s3_attempt *attempt, CURLcode result, st
     (void)snprintf(status, sizeof status, "%ld", code);
     metric_add(&tries, 1, METRIC_LABELS(str_from(attempt->request->method), str_from(status)));
     enum s3_outcome outcome = judge(attempt, result, code, st);
+    attempt->request->is_in_doubt |= outcome == S3_RETRY && !attempt->request->error[0];
     if (outcome != S3_DONE && attempt->request->out)
         attempt->request->out->len = attempt->out_start;
     buf_release(&attempt->error_body);

@@ -17,6 +17,10 @@ struct s3_request {
     const struct bucket_version *expected;
     const struct bucket_version *known; /* if set, a version that is not to be sent again */
     int64_t extra_time;                 /* that the store may need, beyond the timeout */
+    /* For a request that the store works on for long. For so long, a single byte of the reply
+     * counts as progress. Each try has a new connection, so that none goes unnoticed by
+     * `is_in_doubt`. */
+    int64_t keep_alive_time;
 
     /* The reply's body goes to one of these, or nowhere. */
     struct buf *out;                   /* is appended to */
@@ -31,7 +35,8 @@ struct s3_request {
 
     /* Set by the reply. */
     bool is_absent, is_unchanged;
-    bool has_failed;            /* for good, which ended its batch */
+    bool has_failed;  /* for good, which ended its batch */
+    bool is_in_doubt; /* a try ended with no word from S3, which may still be at work on it */
     struct bucket_version etag; /* empty if there was none */
     char error[64];             /* S3's code, such as NoSuchUpload */
 };

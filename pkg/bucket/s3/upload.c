@@ -10,9 +10,14 @@ enum {
     PART_SIZE = 8 << 20,
     MAX_PARTS = 10000, /* S3's limit */
     MAX_UPLOAD_ID = 2048,
+    JOIN_TIMEOUTS = 20, /* a minute, by default */
 };
 
 #define JOIN_TIME_PER_PART (250 * CLOCK_MILLISECOND)
+#define LONGEST_JOIN \
+    (15 * CLOCK_MINUTE) /* while AWS sends white space to say that it is at work \
+                         */
+#define LOOK_INTERVAL (500 * CLOCK_MILLISECOND)
 
 static bool send(struct s3_upload *self, struct s3_request *request, struct status *st) {
     request->key = self->upload.key;
@@ -84,13 +89,26 @@ bool s3_upload_write(struct bucket_upload *upload, struct str bytes, struct stat
     return true;
 }
 
-/* S3 forgets an upload once it is complete, so a second try may be told that there is none. */
-static bool has_appeared(struct s3_upload *self, uint64_t size) {
+/* For how long the store may be silent while it joins the parts. */
+static int64_t join_time(const struct s3_upload *self) {
+    int64_t timeout = ((const struct s3 *)self->upload.bucket)->timeout;
+    return JOIN_TIMEOUTS * (timeout < CLOCK_MINUTE ? timeout : CLOCK_MINUTE) +
+           self->part_count * JOIN_TIME_PER_PART;
+}
+
+/* S3 forgets an upload once it is complete, or even while an earlier try is still completing it.
+ * So only the object tells the outcome. It appears whole, and nobody else writes its key. */
+static bool appears_within(struct s3_upload *self, uint64_t size, int64_t patience) {
     char last;
     struct bucket_range range = {.offset = size - 1, .len = 1, .into = &last};
-    struct s3_request request = {.method = "GET", .ranges = &range, .range_count = 1};
-    struct status ignored;
-    return send(self, &request, &ignored);
+    for (int64_t until = clock_steady() + patience;; clock_sleep(LOOK_INTERVAL)) {
+        struct s3_request request = {.method = "GET", .ranges = &range, .range_count = 1};
+        struct status st;
+        if (send(self, &request, &st))
+            return true;
+        if (st.code != STATUS_NOT_FOUND || clock_steady() >= until)
+            return false;
+    }
 }
 
 static bool complete_multipart(struct s3_upload *self, struct status *st) {
@@ -103,12 +121,12 @@ static bool complete_multipart(struct s3_upload *self, struct status *st) {
     struct buf reply = {0};
     struct s3_request request = {.method = "POST",
                                  .body = buf_view(&self->parts),
-                                 .extra_time = self->part_count * JOIN_TIME_PER_PART,
+                                 .extra_time = join_time(self),
+                                 .keep_alive_time = LONGEST_JOIN,
                                  .out = &reply,
                                  .root = "CompleteMultipartUploadResult"};
-    bool ok = send_within(self, 0, &request, st);
-    if (!ok && strcmp(request.error, "NoSuchUpload") == 0)
-        ok = has_appeared(self, size);
+    bool ok = send_within(self, 0, &request, st) ||
+              appears_within(self, size, request.is_in_doubt ? join_time(self) : 0);
     buf_release(&reply);
     if (ok)
         buf_release(&self->id);
