@@ -2,6 +2,7 @@
 #ifndef BASE_CANCEL_H
 #define BASE_CANCEL_H
 #include <stdatomic.h>
+#include <stddef.h>
 
 #include "pkg/base/clock.h"
 #include "pkg/base/status.h"
@@ -30,4 +31,51 @@ static inline bool cancel_check(const struct cancel *cancel, struct status *st) 
 static inline bool cancel_poll(const struct cancel *cancel, uint64_t step, struct status *st) {
     return (step & 0xffff) != 0xffff || cancel_check(cancel, st);
 }
+
+/* A thread may have a current one, which reaches code that is not given any: reads of a bucket,
+ * waits for other threads, and long loops. pool_for hands it on to its helpers.
+ *
+ * Only work that changes nothing may run under one, since it can fail at nearly any point. What it
+ * does for others too, such as filling a cache, must be left for them to take up again. */
+struct cancel_thread {
+    const struct cancel *current;
+    size_t credit; /* for work, until the next check */
+};
+extern _Thread_local struct cancel_thread cancel_thread;
+
+const struct cancel *cancel_set_current(const struct cancel *cancel); /* gives the one before */
+
+static inline const struct cancel *cancel_current(void) {
+    return cancel_thread.current;
+}
+
+static inline bool cancel_check_current(struct status *st) {
+    return cancel_check(cancel_current(), st);
+}
+
+enum { CANCEL_STEP = 256, CANCEL_CREDIT = 1024 * CANCEL_STEP }; /* as costly as so many bytes */
+bool cancel_renew_credit(struct status *st);
+
+/* Counts one item of work that handles about `bytes`, and checks the current one now and then.
+ * `st` may be NULL in a writer, which then ends with cancel_check_current to tell of it. */
+static inline bool cancel_step(size_t bytes, struct status *st) {
+    if (cancel_thread.credit <= CANCEL_STEP + bytes)
+        return cancel_renew_credit(st);
+    cancel_thread.credit -= CANCEL_STEP + bytes;
+    return true;
+}
+
+/* For a thread that would sleep until `latest`: when it must wake to check the current one. */
+int64_t cancel_next_look(int64_t latest);
+
+/* pthread_cond_wait, which may likewise return early, unless the current one says to stop. */
+bool cancel_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, struct status *st);
+
+/* vec_sort and vec_sort_with that heed the current one, and for that may need memory. A failure
+ * leaves the same items in any order. */
+bool cancel_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *),
+                 struct status *st);
+bool cancel_sort_with(void *items, size_t count, size_t size,
+                      int (*compare)(const void *, const void *, void *arg), void *arg,
+                      struct status *st);
 #endif

@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "pkg/base/cancel.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
 #include "pkg/bucket/backend.h"
@@ -85,7 +86,8 @@ bool bucket_get(struct bucket *bucket, const char *key, struct buf *out,
                 struct bucket_version *version, struct status *st) {
     size_t before = out->len;
     struct call call = call_begin(bucket, "get", key);
-    bool ok = check_key(str_from(key), st) && bucket->backend->get(bucket, key, out, version, st);
+    bool ok = check_key(str_from(key), st) && cancel_check_current(st) &&
+              bucket->backend->get(bucket, key, out, version, st);
     if (!ok)
         out->len = before;
     return call_end(&call, ok, out->len - before, st);
@@ -106,7 +108,7 @@ bool bucket_get_if_changed(struct bucket *bucket, const char *key, struct buf *o
     size_t before = out->len;
     struct bucket_version found = *version;
     struct call call = call_begin(bucket, "get", key);
-    bool ok = check_key(str_from(key), st) &&
+    bool ok = check_key(str_from(key), st) && cancel_check_current(st) &&
               (backend->get_if_changed ? backend->get_if_changed
                                        : get_and_compare)(bucket, key, out, &found, changed, st);
     *changed = ok && *changed;
@@ -131,7 +133,7 @@ static bool get_each(struct bucket *bucket, struct bucket_getting *gettings, siz
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         *culprit = gettings[i].key;
-        ok = get_one(bucket, &gettings[i], st);
+        ok = cancel_check_current(st) && get_one(bucket, &gettings[i], st);
     }
     return ok;
 }
@@ -177,6 +179,8 @@ static bool read_each(struct bucket *bucket, const struct bucket_reading *readin
                       const char **culprit, struct status *st) {
     for (const struct bucket_reading *reading = readings; reading < readings + count; reading++) {
         *culprit = reading->key;
+        if (!cancel_check_current(st))
+            return false;
         if (size_of_reading(reading) &&
             !bucket->backend->read(bucket, reading->key, reading->ranges, reading->count, st))
             return false;
@@ -258,8 +262,8 @@ bool bucket_delete_many(struct bucket *bucket, const char *const *keys, size_t c
 bool bucket_list(struct bucket *bucket, const char *prefix, bucket_visitor *visit, void *arg,
                  struct status *st) {
     struct call call = call_begin(bucket, "list", prefix);
-    bool ok =
-        check_prefix(str_from(prefix), st) && bucket->backend->list(bucket, prefix, visit, arg, st);
+    bool ok = check_prefix(str_from(prefix), st) && cancel_check_current(st) &&
+              bucket->backend->list(bucket, prefix, visit, arg, st);
     return call_end(&call, ok, 0, st);
 }
 

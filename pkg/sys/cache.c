@@ -11,6 +11,7 @@
 
 #include <stdatomic.h>
 
+#include "pkg/base/cancel.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
 #include "pkg/sys/metrics.h"
@@ -212,22 +213,28 @@ static void grow_table(struct cache *cache, size_t slots) {
     mem_free(table);
 }
 
-/* With the lock held. Waits for an entry that is loading. */
-static struct cache_pin *pin_loaded(struct cache *cache, const struct cache_key *key) {
+/* With the lock held. Waits for an entry that is loading. *pin is NULL if there is none. */
+static bool pin_loaded(struct cache *cache, const struct cache_key *key, struct cache_pin **pin,
+                       struct status *st) {
     struct cache_pin *entry;
+    *pin = NULL;
     while ((entry = *slot_of(cache, key)) && !entry->value.object) {
         pool_wait_begin();
-        pthread_cond_wait(&cache->loaded, &cache->lock);
+        bool ok = cancel_wait(&cache->loaded, &cache->lock, st);
         pool_wait_end();
+        if (!ok)
+            return false;
     }
     if (entry && !entry->pins++)
         dequeue(entry);
-    return entry;
+    *pin = entry;
+    return true;
 }
 
 void *cache_find(struct cache *cache, const struct cache_key *key, struct cache_pin **pin) {
+    struct status ignored; /* whatever the caller does about a miss meets it again */
     pthread_mutex_lock(&cache->lock);
-    *pin = pin_loaded(cache, key);
+    (void)pin_loaded(cache, key, pin, &ignored);
     if (*pin && (*pin)->pins == 1 && (*pin)->value.is_stored)
         move_to(&cache->protected, *pin);
     pthread_mutex_unlock(&cache->lock);
@@ -249,8 +256,9 @@ static struct cache_pin *pin_or_insert(struct cache *cache, const struct cache_k
     if (!fresh)
         return NULL;
     pthread_mutex_lock(&cache->lock);
-    struct cache_pin *entry = pin_loaded(cache, key);
-    if (!entry) {
+    struct cache_pin *entry;
+    bool is_new = pin_loaded(cache, key, &entry, st) && !entry;
+    if (is_new) {
         *fresh = (struct cache_pin){
             .key = *key, .cache = cache, .tier = &cache->decoded, .pins = 1, .listed = true};
         *slot_of(cache, key) = fresh;
@@ -259,11 +267,11 @@ static struct cache_pin *pin_or_insert(struct cache *cache, const struct cache_k
     size_t slots = cache->slots;
     bool is_crowded = cache->listed > slots;
     pthread_mutex_unlock(&cache->lock);
-    if (entry)
+    if (!is_new)
         mem_free(fresh);
     else if (is_crowded)
         grow_table(cache, 2 * slots);
-    return entry ? entry : fresh;
+    return is_new ? fresh : entry;
 }
 
 /* Gives a new entry its value; with NULL, unpins and drops it. */

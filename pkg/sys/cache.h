@@ -36,7 +36,7 @@ struct cache *cache_new(size_t capacity, struct status *st);
 void cache_free(struct cache *cache); /* once nothing is pinned; accepts NULL */
 
 /* The object, made by `load` if it is absent. Others who want it meanwhile wait, and try for
- * themselves if that load fails. */
+ * themselves if that load fails. A thread's current cancel ends its wait, here and below. */
 void *cache_get(struct cache *cache, const struct cache_key *key,
                 bool (*load)(void *arg, struct cache_value *out, struct status *st), void *arg,
                 struct cache_pin **pin, struct status *st);

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "pkg/base/cancel.h"
 #include "pkg/base/mem.h"
 #include "pkg/base/mem_claim.h"
 #include "pkg/sys/thread.h"
@@ -23,6 +24,7 @@ struct loop {
     void *arg;
     size_t count;
     struct mem_claim *claim;
+    const struct cancel *cancel;
     atomic_size_t next;
     /* The rest is under the pool's lock. */
     unsigned lanes, lanes_taken, helpers;
@@ -52,7 +54,7 @@ static _Thread_local unsigned wait_depth;
 static void run_lane(struct pool *pool, struct loop *loop, unsigned lane) {
     struct status st;
     for (size_t i; (i = atomic_fetch_add(&loop->next, 1)) < loop->count;) {
-        if (loop->run(loop->arg, i, lane, &st))
+        if (cancel_check_current(&st) && loop->run(loop->arg, i, lane, &st))
             continue;
         atomic_store(&loop->next, loop->count);
         pthread_mutex_lock(&pool->lock);
@@ -81,7 +83,9 @@ static void help_loop(struct pool *pool) {
     loop->helpers++;
     pthread_mutex_unlock(&pool->lock);
     mem_set_claim(loop->claim);
+    cancel_set_current(loop->cancel);
     run_lane(pool, loop, lane);
+    cancel_set_current(NULL);
     mem_set_claim(NULL);
     pthread_mutex_lock(&pool->lock);
     if (--loop->helpers == 0)
@@ -190,7 +194,7 @@ bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
     lanes = lanes < pool_cores(pool) ? lanes : pool_cores(pool);
     if (lanes < 2 || count < 2) {
         for (size_t i = 0; i < count; i++)
-            if (!run(arg, i, 0, st))
+            if (!cancel_check_current(st) || !run(arg, i, 0, st))
                 return false;
         return true;
     }
@@ -199,6 +203,7 @@ bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
         .arg = arg,
         .count = count,
         .claim = mem_claim(),
+        .cancel = cancel_current(),
         .lanes = count < lanes ? (unsigned)count : lanes,
         .lanes_taken = 1,
         .failed_at = SIZE_MAX,

@@ -24,7 +24,8 @@ void pool_submit(struct pool *pool, struct pool_task *task);
 /* Calls run(arg, i, lane, st) for each i below `count`, on this thread and on idle workers, and
  * waits. `lane` is below pool_cores(), and no two running calls share one, so it can index scratch
  * memory. A failure stops new calls, and the one with the lowest i is reported. May be nested.
- * With a NULL pool everything runs here. */
+ * With a NULL pool everything runs here. The caller's memory claim and current cancel apply to
+ * every call, and that cancel ends the loop. */
 bool pool_for(struct pool *pool, size_t count,
               bool (*run)(void *arg, size_t i, unsigned lane, struct status *st), void *arg,
               struct status *st);

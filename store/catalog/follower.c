@@ -1,5 +1,6 @@
 #include "store/catalog/follower.h"
 
+#include "pkg/base/cancel.h"
 #include "pkg/base/mem_claim.h"
 #include "pkg/sys/log.h"
 #include "pkg/sys/pool.h"
@@ -16,10 +17,33 @@ struct follower {
     _Atomic int64_t attentive_until;
     int64_t next_idle_reading; /* only follower_keep_up uses it */
 
-    pthread_mutex_t lock; /* over reading logs, and the next two; taken before the catalog's */
-    struct status failure;
+    /* The turn to read logs is a lock that a query can stop waiting for. It is taken before the
+     * catalog's. */
+    pthread_mutex_t lock; /* over `is_taken` */
+    pthread_cond_t turn_ended;
+    bool is_taken;
+    struct status failure; /* these two belong to whoever has the turn */
     int64_t failed_at;
 };
+
+static bool take_turn(struct follower *follower, struct status *st) {
+    bool ok = true;
+    pool_wait_begin();
+    pthread_mutex_lock(&follower->lock);
+    while (ok && follower->is_taken)
+        ok = cancel_wait(&follower->turn_ended, &follower->lock, st);
+    follower->is_taken = true; /* by this thread or, if it gave up, still by another */
+    pthread_mutex_unlock(&follower->lock);
+    pool_wait_end();
+    return ok;
+}
+
+static void end_turn(struct follower *follower) {
+    pthread_mutex_lock(&follower->lock);
+    follower->is_taken = false;
+    pthread_cond_broadcast(&follower->turn_ended);
+    pthread_mutex_unlock(&follower->lock);
+}
 
 static bool recover(struct follower *follower, struct status *st) {
     struct generation *generation = catalog_acquire(follower->catalog);
@@ -46,7 +70,8 @@ struct follower *follower_new(struct catalog *catalog, bool eager, struct status
                                   .others_write = catalog_is_shared(catalog),
                                   .keeps_copies = eager,
                                   .attentive_until = INT64_MIN,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER};
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .turn_ended = PTHREAD_COND_INITIALIZER};
     if (follower->others_write || recover(follower, st))
         return follower;
     follower_free(follower);
@@ -90,7 +115,8 @@ static bool is_fresh(struct follower *follower, int64_t moment) {
     return !follower->others_write || catalog_fresh_as_of(follower->catalog) >= moment;
 }
 
-/* With the lock held. */
+/* With the turn taken. A query that runs out of time has learnt nothing about the bucket. What it
+ * has read stays in the copies, and the next thread goes on from there. */
 static bool catch_up(struct follower *follower, int64_t moment, int64_t arrived,
                      struct status *st) {
     if (is_fresh(follower, moment))
@@ -102,7 +128,7 @@ static bool catch_up(struct follower *follower, int64_t moment, int64_t arrived,
     struct mem_claim *claim = mem_set_claim(NULL); /* every query needs these copies */
     bool ok = follow_all(follower, st);
     mem_set_claim(claim);
-    if (!ok) {
+    if (!ok && st->code != STATUS_DEADLINE_EXCEEDED && st->code != STATUS_CANCELLED) {
         follower->failed_at = clock_steady();
         follower->failure = *st;
         health_note(catalog_health(follower->catalog), st);
@@ -114,11 +140,10 @@ bool follower_catch_up(struct follower *follower, int64_t moment, struct status 
     if (is_fresh(follower, moment))
         return true;
     int64_t arrived = clock_steady();
-    pool_wait_begin();
-    pthread_mutex_lock(&follower->lock);
-    pool_wait_end();
+    if (!take_turn(follower, st))
+        return false;
     bool ok = catch_up(follower, moment, arrived, st);
-    pthread_mutex_unlock(&follower->lock);
+    end_turn(follower);
     return ok;
 }
 
@@ -164,9 +189,10 @@ static bool judge(struct follower *follower, struct head *head, struct status *s
 bool follower_close_log(struct follower *follower, struct head *head, struct status *st) {
     if (head->own || !follower->logs->audit)
         return head_check(head, TIME_RANGE_ALL, st);
-    pthread_mutex_lock(&follower->lock);
+    if (!take_turn(follower, st))
+        return false;
     bool ok = follower->logs->audit(follower->fetcher, head, LOG_INDEXES, true, st);
-    pthread_mutex_unlock(&follower->lock);
+    end_turn(follower);
     return ok && judge(follower, head, st);
 }
 

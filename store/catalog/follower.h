@@ -1,7 +1,8 @@
 /* Keeps a catalog's copies of logs up to date: those of other processes in a shared bucket, and
  * those of an earlier run in a directory. Any thread.
  *
- * One thread at a time reads logs. Those who arrive meanwhile wait, and share its outcome. */
+ * One thread at a time reads logs. Those who arrive meanwhile wait, and share its outcome. A
+ * thread's current cancel ends its own wait or its own reading, and nobody else's. */
 #ifndef STORE_CATALOG_FOLLOWER_H
 #define STORE_CATALOG_FOLLOWER_H
 #include "store/catalog/catalog.h"

@@ -6,6 +6,7 @@
  * - When s3_send returns, no transfer is left that could write to the caller's memory. */
 #include "pkg/bucket/s3/client.h"
 
+#include "pkg/base/cancel.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/hash.h"
 #include "pkg/base/mem.h"
@@ -218,9 +219,14 @@ static bool collect(struct batch *batch, bool *any, struct status *st) {
     return true;
 }
 
+/* A write is never given up for its caller's sake: that would leave its outcome unknown. */
+static bool may_go_on(const struct batch *batch, struct status *st) {
+    return strcmp(batch->requests->method, "GET") != 0 || cancel_check_current(st);
+}
+
 static bool step(struct batch *batch, struct status *st) {
     CURLM *multi = batch->session->multi;
-    int64_t now = clock_steady(), wake = now + LONGEST_POLL;
+    int64_t now = clock_steady(), wake = cancel_next_look(now + LONGEST_POLL);
     int running;
     bool any_ended = false;
     if (!start_due(batch, now, &wake, st) ||
@@ -237,7 +243,7 @@ bool s3_send(struct s3 *s3, struct s3_request *requests, size_t count, struct st
         return false;
     bool ok = true;
     while (ok && batch.finished < count)
-        ok = step(&batch, st);
+        ok = may_go_on(&batch, st) && step(&batch, st);
     session_give_back(s3, batch.session);
     return ok;
 }

@@ -20,6 +20,7 @@ struct s3 {
 bool s3_client_init(struct status *st); /* before the first request of the process */
 void s3_client_release(struct s3 *s3);  /* closes the connections */
 
-/* Sends several at a time, and stops at the first that fails for good, with a code of bucket.h. */
+/* Sends several at a time, and stops at the first that fails for good, with a code of bucket.h.
+ * All have one method. The thread's current cancel ends GETs, and no others. */
 bool s3_send(struct s3 *s3, struct s3_request *requests, size_t count, struct status *st);
 #endif
