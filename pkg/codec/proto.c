@@ -1,5 +1,6 @@
 #include "pkg/codec/proto.h"
 
+#include "pkg/base/cancel.h"
 #include "pkg/codec/utf8.h"
 #include "pkg/codec/wire.h"
 
@@ -26,6 +27,8 @@ static bool check(const ProtobufCMessageDescriptor *type, struct str bytes, unsi
         const ProtobufCFieldDescriptor *field =
             found.type == WIRE_BYTES ? protobuf_c_message_descriptor_get_field(type, found.number)
                                      : NULL;
+        if (!cancel_step(0, st))
+            return false;
         if (!field)
             continue;
         if (field->type == PROTOBUF_C_TYPE_STRING && !utf8_is_clean(found.bytes))
@@ -45,6 +48,8 @@ struct decoder {
 
 static void *allocate(void *arg, size_t size) {
     struct decoder *decoder = arg;
+    if (!cancel_step(size, &decoder->failure)) /* the one way to stop protobuf-c */
+        return NULL;
     return arena_array(decoder->arena, size, 1, &decoder->failure);
 }
 
@@ -70,8 +75,57 @@ void *proto_decode(const ProtobufCMessageDescriptor *type, struct str bytes, str
     return message;
 }
 
-bool proto_encode(const void *message, struct buf *out, struct status *st) {
-    if (buf_reserve(out, protobuf_c_message_get_packed_size(message)))
+/* protobuf-c cannot be stopped while it packs. So a message that begins or ends with a long list
+ * of others is packed without that list, and its items one by one. The bytes are the same. */
+enum { LONG_LIST = 256, LARGEST_DIVIDED = 256 };
+
+static bool pack(const ProtobufCMessage *message, struct buf *out, struct status *st) {
+    size_t size = protobuf_c_message_get_packed_size(message);
+    if (buf_reserve(out, size))
         out->len += protobuf_c_message_pack(message, (uint8_t *)out->ptr + out->len);
-    return buf_ok(out, st);
+    return buf_ok(out, st) && cancel_step(size, st);
+}
+
+static bool is_list(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
+                    size_t least) {
+    return field->label == PROTOBUF_C_LABEL_REPEATED && field->type == PROTOBUF_C_TYPE_MESSAGE &&
+           *(const size_t *)((const char *)message + field->quantifier_offset) >= least;
+}
+
+/* The last field or the first, if it is a list of at least `least` messages. */
+static const ProtobufCFieldDescriptor *outer_list(const ProtobufCMessage *message, size_t least) {
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    if (!type->n_fields || type->sizeof_message > LARGEST_DIVIDED || message->n_unknown_fields)
+        return NULL;
+    const ProtobufCFieldDescriptor *last = &type->fields[type->n_fields - 1];
+    if (is_list(message, last, least))
+        return last;
+    return is_list(message, type->fields, least) ? type->fields : NULL;
+}
+
+/* It recurses no deeper than messages are built, or than PROTO_MAX_DEPTH lets them be read. */
+static bool encode(const ProtobufCMessage *message, size_t least, struct buf *out,
+                   struct status *st) {
+    const ProtobufCFieldDescriptor *list = outer_list(message, least);
+    if (!list)
+        return pack(message, out, st);
+    _Alignas(max_align_t) char rest[LARGEST_DIVIDED];
+    size_t count;
+    const ProtobufCMessage *const *items;
+    memcpy(rest, message, message->descriptor->sizeof_message);
+    memcpy(&count, rest + list->quantifier_offset, sizeof count);
+    memcpy(&items, rest + list->offset, sizeof items);
+    memset(rest + list->quantifier_offset, 0, sizeof count);
+    bool is_first = list == message->descriptor->fields;
+    bool ok = is_first || pack((const ProtobufCMessage *)rest, out, st);
+    for (size_t i = 0; ok && i < count; i++) {
+        size_t begun = wire_begin(out, list->id);
+        ok = encode(items[i], LONG_LIST, out, st);
+        wire_end(out, begun);
+    }
+    return ok && buf_ok(out, st) && (!is_first || pack((const ProtobufCMessage *)rest, out, st));
+}
+
+bool proto_encode(const void *message, struct buf *out, struct status *st) {
+    return encode(message, 1, out, st); /* its own list may be a short one of long ones */
 }

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "pkg/base/cancel.h"
 #include "pkg/codec/base64.h"
 #include "pkg/codec/json.h"
 #include "pkg/codec/proto.h"
@@ -95,9 +96,12 @@ static void write_list(struct buf *out, const ProtobufCFieldDescriptor *field, c
     enum field_kind kind = field_kind(field);
     buf_byte(out, '[');
     if (kind == FIELD_I64 || kind == FIELD_U64) {
-        write_wide_integers(out, items, count, kind == FIELD_I64);
+        if (cancel_step(count * sizeof(uint64_t), NULL))
+            write_wide_integers(out, items, count, kind == FIELD_I64);
     } else {
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0, written = out->len; i < count && cancel_step(out->len - written, NULL);
+             i++) {
+            written = out->len;
             if (i)
                 buf_byte(out, ',');
             write_value(out, field, (const char *)items + i * field_size(kind));
@@ -156,5 +160,5 @@ static void write_message(struct buf *out, const ProtobufCMessage *message) {
 
 bool proto_json_write(const void *message, struct buf *out, struct status *st) {
     write_message(out, message);
-    return buf_ok(out, st);
+    return cancel_check_current(st) && buf_ok(out, st);
 }

@@ -1,6 +1,7 @@
 /* As proto3 has it, a field at its default is left out, and a 64-bit number is a string. */
 #include "pkg/format/callgraph_write.h"
 
+#include "pkg/base/cancel.h"
 #include "pkg/codec/json.h"
 
 static void write_key(struct buf *out, const char *key) {
@@ -47,12 +48,13 @@ static void write_edge(struct buf *out, const struct callgraph_edge *edge) {
 
 bool callgraph_write(const struct callgraph *graph, struct buf *out, struct status *st) {
     buf_text(out, "{\"callGraph\":{");
-    for (size_t i = 0; i < graph->nodes.len; i++) {
+    for (size_t i = 0; i < graph->nodes.len && cancel_step(graph->nodes.at[i].name.len, NULL);
+         i++) {
         buf_text(out, i ? ",{" : "\"nodes\":[{");
         write_node(out, &graph->nodes.at[i]);
         buf_text(out, i + 1 < graph->nodes.len ? "}" : "}]");
     }
-    for (size_t i = 0; i < graph->edges.len; i++) {
+    for (size_t i = 0; i < graph->edges.len && cancel_step(0, NULL); i++) {
         buf_text(out, i ? ",{" : ",\"edges\":[{");
         write_edge(out, &graph->edges.at[i]);
         buf_text(out, i + 1 < graph->edges.len ? "}" : "}]");
@@ -63,5 +65,5 @@ bool callgraph_write(const struct callgraph *graph, struct buf *out, struct stat
     write_value(out, "edgesDropped", (int64_t)graph->edges_dropped);
     write_value(out, "baselineTotal", graph->baseline_total);
     buf_text(out, "}}\n");
-    return buf_ok(out, st);
+    return cancel_check_current(st) && buf_ok(out, st);
 }

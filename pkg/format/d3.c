@@ -63,7 +63,8 @@ bool d3_write(const struct annotated_tree *annotated, const struct cancel *cance
         if (tree->parent[i] != i - 1)
             buf_byte(out, ',');
         open_node(out, annotated, i);
-        if (!buf_ok(out, st) || !cancel_poll(cancel, i, st))
+        if (!buf_ok(out, st) || !cancel_poll(cancel, i, st) ||
+            !cancel_step(tree->frames[tree->frame[i]].name.len, st))
             return false;
     }
     close_nodes(out, tree, tree->count - 1, 0);

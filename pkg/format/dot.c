@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "pkg/base/cancel.h"
 #include "pkg/format/dot_text.h"
 
 struct colour {
@@ -182,10 +183,10 @@ bool dot_write(const struct callgraph *graph, const struct dot_options *options,
                   "  edge [fontname=\"Helvetica\" fontsize=13 fontcolor=\"#444444\" "
                   "arrowsize=0.7]\n");
     write_legend(&d);
-    for (size_t i = 0; i < graph->nodes.len; i++)
+    for (size_t i = 0; i < graph->nodes.len && cancel_step(graph->nodes.at[i].name.len, NULL); i++)
         write_node(&d, i);
-    for (size_t i = 0; i < graph->edges.len; i++)
+    for (size_t i = 0; i < graph->edges.len && cancel_step(0, NULL); i++)
         write_edge(&d, &graph->edges.at[i]);
     buf_text(out, "}\n");
-    return buf_ok(out, st);
+    return cancel_check_current(st) && buf_ok(out, st);
 }

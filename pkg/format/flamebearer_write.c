@@ -1,5 +1,6 @@
 #include "pkg/format/flamebearer_write.h"
 
+#include "pkg/base/cancel.h"
 #include "pkg/codec/json.h"
 
 static void write_number(struct buf *out, const char *key, int64_t value) {
@@ -9,7 +10,7 @@ static void write_number(struct buf *out, const char *key, int64_t value) {
 
 static void write_numbers(struct buf *out, const int64_t *values, size_t count) {
     buf_byte(out, '[');
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && (i % 64 || cancel_step(0, NULL)); i++) {
         if (i)
             buf_byte(out, ',');
         buf_i64(out, values[i]);
@@ -19,7 +20,7 @@ static void write_numbers(struct buf *out, const int64_t *values, size_t count) 
 
 static void write_graph(struct buf *out, const struct flamegraph *graph) {
     buf_text(out, "{\"names\":[");
-    for (size_t i = 0; i < graph->names.len; i++) {
+    for (size_t i = 0; i < graph->names.len && cancel_step(graph->names.at[i].len, NULL); i++) {
         buf_text(out, i ? "," : "");
         json_write_string(out, graph->names.at[i]);
     }
@@ -101,5 +102,5 @@ bool flamebearer_write(const struct flamegraph *graph, const struct flamebearer_
     if (graph->right_total)
         write_number(out, "rightTicks", graph->right_total);
     buf_text(out, "}\n");
-    return buf_ok(out, st);
+    return cancel_check_current(st) && buf_ok(out, st);
 }

@@ -61,10 +61,9 @@ static bool expand(struct writer *w, uint32_t node, struct status *st) {
     }
     for (size_t i = first; i < w->pending.len; i++)
         w->pending.at[i].texts_len = w->texts.len;
-    if (w->pending.len > first + 1)
-        vec_sort_with(w->pending.at + first, w->pending.len - first, sizeof *w->pending.at,
-                      compare_descending, &w->texts);
-    return true;
+    return w->pending.len <= first + 1 ||
+           cancel_sort_with(w->pending.at + first, w->pending.len - first, sizeof *w->pending.at,
+                            compare_descending, &w->texts, st);
 }
 
 static bool write_lines(const struct tree *tree, const struct cancel *cancel, struct buf *out,
@@ -81,7 +80,8 @@ static bool write_lines(const struct tree *tree, const struct cancel *cancel, st
             buf_str(out, buf_view(&w.path));
             buf_byte(out, '\n');
         }
-        ok = buf_ok(&w.path, st) && buf_ok(out, st) && cancel_poll(cancel, step, st);
+        ok = buf_ok(&w.path, st) && buf_ok(out, st) && cancel_poll(cancel, step, st) &&
+             cancel_step(w.path.len, st);
         if (ok && entry.node)
             ok = expand(&w, entry.node, st);
     }

@@ -12,7 +12,8 @@ static const char *unit_name(struct str unit) {
 }
 
 static void write_frames(const struct tree *tree, struct buf *out) {
-    for (uint32_t i = 0; i < tree->frame_count; i++) {
+    for (uint32_t i = 0; i < tree->frame_count && cancel_step(tree->frames[i].name.len, NULL);
+         i++) {
         const struct frame *frame = &tree->frames[i];
         buf_text(out, i ? ",{\"name\":" : "{\"name\":");
         json_write_string(out, frame->name);
@@ -48,7 +49,7 @@ static bool write_samples(const struct tree *tree, const struct cancel *cancel, 
             buf_byte(out, ']');
             opening = ",[";
         }
-        ok = buf_ok(&stack, st) && cancel_poll(cancel, node, st);
+        ok = buf_ok(&stack, st) && cancel_poll(cancel, node, st) && cancel_step(stack.len, st);
     }
     buf_release(&stack);
     mem_free(text_len);
@@ -84,5 +85,5 @@ bool speedscope_write(const struct tree *tree, struct measure measure, struct st
     buf_text(out, "],\"weights\":[");
     write_weights(tree, out);
     buf_text(out, "]}]}\n");
-    return buf_ok(out, st);
+    return cancel_check_current(st) && buf_ok(out, st);
 }

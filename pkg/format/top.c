@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "pkg/base/cancel.h"
 #include "pkg/sys/terminal.h"
 
 enum { MAX_COLUMNS = 8 };
@@ -95,15 +96,15 @@ bool top_write(const struct function_table *table, struct measure measure, struc
     const struct cells *headings = table->has_baseline ? &diff_headings : &plain_headings;
     int widths[MAX_COLUMNS] = {0};
     widen(widths, headings);
-    for (size_t i = 0; i < table->rows.len; i++) {
+    for (size_t i = 0; i < table->rows.len && cancel_step(0, NULL); i++) {
         struct cells cells = cells_of(table, table->rows.at[i].cost, measure.unit);
         widen(widths, &cells);
     }
     write_summary(out, table, measure);
     write_row(out, widths, headings, STR("FUNCTION"));
-    for (size_t i = 0; i < table->rows.len; i++) {
+    for (size_t i = 0; i < table->rows.len && cancel_step(0, NULL); i++) {
         struct cells cells = cells_of(table, table->rows.at[i].cost, measure.unit);
         write_row(out, widths, &cells, table->rows.at[i].name);
     }
-    return buf_ok(out, st);
+    return cancel_check_current(st) && buf_ok(out, st);
 }

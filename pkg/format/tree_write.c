@@ -18,10 +18,11 @@ bool tree_write(const struct tree *tree, const struct cancel *cancel, struct buf
         for (uint32_t child = node + 1; child < ends[node]; child = ends[child], children++)
             if (!vec_push(&pending, child, st))
                 goto done;
-        buf_sized(out, node ? tree->frames[tree->frame[node]].name : STR(""));
+        struct str name = node ? tree->frames[tree->frame[node]].name : STR("");
+        buf_sized(out, name);
         buf_varint(out, (uint64_t)tree->self[node]);
         buf_varint(out, children);
-        if (!cancel_poll(cancel, step, st))
+        if (!cancel_poll(cancel, step, st) || !cancel_step(name.len, st))
             goto done;
     }
     ok = buf_ok(out, st);

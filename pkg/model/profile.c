@@ -1,5 +1,7 @@
 #include "pkg/model/profile.h"
 
+#include "pkg/base/cancel.h"
+
 struct profile *profile_new(struct status *st) {
     struct profile *profile = mem_new(struct profile, st);
     if (profile && vec_push(&profile->strings, STR(""), st) &&
@@ -50,7 +52,8 @@ bool profile_add_string(struct profile *profile, struct str s, uint32_t *string,
         if (str_equal(profile->strings.at[*string], s))
             return true;
     *string = (uint32_t)profile->strings.len;
-    return arena_str(&profile->text, s, &s, st) && vec_push(&profile->strings, s, st) &&
+    return cancel_step(s.len, st) && arena_str(&profile->text, s, &s, st) &&
+           vec_push(&profile->strings, s, st) &&
            hashindex_add(&profile->string_index, hash, profile->strings.len - 1, st);
 }
 
@@ -98,7 +101,7 @@ bool profile_add_stack(struct profile *profile, const uint32_t *locations, size_
     struct ids *frames = &profile->frames;
     if (depth > UINT32_MAX - frames->len)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "a profile has more than 2^32 frames");
-    if (!vec_reserve(frames, depth, st))
+    if (!cancel_step(depth * sizeof *locations, st) || !vec_reserve(frames, depth, st))
         return false;
     sample->first_frame = (uint32_t)frames->len;
     sample->depth = (uint32_t)depth;

@@ -1,6 +1,8 @@
 #include "pkg/model/tree.h"
 
 struct tree *tree_new(size_t max_nodes, size_t max_frames, struct status *st) {
+    if (!cancel_step(max_nodes, st))
+        return NULL;
     if (max_nodes > INT32_MAX) {
         status_set(st, STATUS_RESOURCE_EXHAUSTED, "a tree has more than 2^31 nodes");
         return NULL;
@@ -44,8 +46,8 @@ static bool keep_text(struct tree *tree, struct str *s, struct status *st) {
 bool tree_append_frame(struct tree *tree, const struct frame *frame, struct status *st) {
     struct frame *copy = &tree->frames[tree->frame_count++];
     *copy = *frame;
-    return keep_text(tree, &copy->name, st) && keep_text(tree, &copy->kind, st) &&
-           keep_text(tree, &copy->file, st);
+    return cancel_step(frame->name.len, st) && keep_text(tree, &copy->name, st) &&
+           keep_text(tree, &copy->kind, st) && keep_text(tree, &copy->file, st);
 }
 
 int tree_compare_frames(const struct frame *a, const struct frame *b) {

@@ -16,7 +16,8 @@ struct tree_builder_frame {
 bool tree_builder_frame(struct tree_builder *builder, const struct frame *frame, uint32_t *id,
                         struct status *st) {
     struct tree_builder_frame key = {.line = frame->line, .flags = (uint32_t)frame->flags};
-    return strtab_intern(&builder->strings, frame->name, &key.name, st) &&
+    return cancel_step(frame->name.len, st) &&
+           strtab_intern(&builder->strings, frame->name, &key.name, st) &&
            strtab_intern(&builder->strings, frame->kind, &key.kind, st) &&
            strtab_intern(&builder->strings, frame->file, &key.file, st) &&
            intern_item(&builder->frames, &builder->frame_index, &key, id, st);
@@ -54,8 +55,7 @@ static bool rank_frames(const struct tree_builder *builder, uint32_t *ranks, str
             sorted[count++] = (struct ranked_frame){
                 {strings[f->name], strings[f->kind], strings[f->file], f->line, f->flags}, i};
     }
-    vec_sort(sorted, count, sizeof *sorted, compare_ranked);
-    bool ok = true;
+    bool ok = cancel_sort(sorted, count, sizeof *sorted, compare_ranked, st);
     for (uint32_t i = 0; ok && i < count; i++) {
         ranks[sorted[i].id] = i;
         ok = tree_append_frame(tree, &sorted[i].frame, st);
@@ -138,8 +138,8 @@ static int compare_descending(const void *a, const void *b) {
 }
 
 /* Most lists are short or nearly in order, so this starts as an insertion sort. It hands over to
- * vec_sort once that has taken too many moves. */
-static void sort_descending(struct waiting *at, size_t count) {
+ * cancel_sort once that has taken too many moves. */
+static bool sort_descending(struct waiting *at, size_t count, struct status *st) {
     size_t moves_left = 8 * count;
     for (size_t i = 1, j; i < count; i++) {
         struct waiting moved = at[i];
@@ -147,8 +147,7 @@ static void sort_descending(struct waiting *at, size_t count) {
             at[j] = at[j - 1];
         at[j] = moved;
     }
-    if (!moves_left)
-        vec_sort(at, count, sizeof *at, compare_descending);
+    return moves_left || !count || cancel_sort(at, count, sizeof *at, compare_descending, st);
 }
 
 /* Makes the last waiting nodes that are alike node `id`, and lets their children wait instead. */
@@ -166,7 +165,8 @@ static bool fold_next(struct folding *f, uint32_t id, uint32_t *places, struct s
     f->waiting.len = len;
     if (!vec_reserve(&f->waiting, f->children.len, st))
         return false;
-    sort_descending(f->children.at, f->children.len);
+    if (!sort_descending(f->children.at, f->children.len, st))
+        return false;
     for (size_t i = 0; i < f->children.len; i++)
         f->waiting.at[f->waiting.len++] = f->children.at[i];
     return true;

@@ -1,3 +1,4 @@
+#include "pkg/base/cancel.h"
 #include "pkg/codec/utf8.h"
 #include "pkg/codec/wire.h"
 #include "pkg/format/pprof/fields.h"
@@ -81,15 +82,18 @@ static void write_string(struct buf *out, struct str s) {
 bool pprof_write(const struct profile *profile, struct buf *out, struct status *st) {
     for (size_t i = 0; i < profile->types.len; i++)
         write_type(out, PPROF_SAMPLE_TYPE, profile->types.at[i]);
-    for (size_t i = 0; i < profile->samples.len; i++)
+    for (size_t i = 0; i < profile->samples.len &&
+                       cancel_step(profile->samples.at[i].depth * sizeof(uint32_t), NULL);
+         i++)
         write_sample(out, profile, i);
     for (size_t i = 1; i < profile->mappings.len; i++) /* our blank one is pprof's ID 0: none */
         write_mapping(out, &profile->mappings.at[i], i);
-    for (size_t i = 0; i < profile->locations.len; i++)
+    for (size_t i = 0; i < profile->locations.len && cancel_step(0, NULL); i++)
         write_location(out, profile, i);
-    for (size_t i = 0; i < profile->functions.len; i++)
+    for (size_t i = 0; i < profile->functions.len && cancel_step(0, NULL); i++)
         write_function(out, &profile->functions.at[i], i + 1);
-    for (size_t i = 0; i < profile->strings.len; i++)
+    for (size_t i = 0; i < profile->strings.len && cancel_step(profile->strings.at[i].len, NULL);
+         i++)
         write_string(out, profile->strings.at[i]);
     wire_put_varint(out, PPROF_TIME, (uint64_t)profile->time);
     wire_put_varint(out, PPROF_DURATION, (uint64_t)profile->duration);
@@ -97,5 +101,5 @@ bool pprof_write(const struct profile *profile, struct buf *out, struct status *
     write_type(out, PPROF_PERIOD_TYPE, profile->period_type);
     wire_put_varint(out, PPROF_PERIOD, (uint64_t)profile->period);
     wire_put_varint(out, PPROF_DEFAULT_TYPE, profile->default_type);
-    return buf_ok(out, st);
+    return cancel_check_current(st) && buf_ok(out, st);
 }

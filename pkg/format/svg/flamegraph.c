@@ -101,7 +101,8 @@ static bool each_bar(struct drawing *d, void (*visit)(struct drawing *d, const s
                                    .depth = depth});
             end += right[0] + right[1];
             baseline_end += left[0] + left[1];
-            if (!buf_ok(d->out, st) || !cancel_poll(d->cancel, step++, st))
+            if (!buf_ok(d->out, st) || !cancel_poll(d->cancel, step++, st) ||
+                !cancel_step(graph->names.at[right[3]].len, st))
                 return false;
         }
     }

@@ -174,6 +174,12 @@ static bool decode_request(struct call *call) {
     return call->request || status_wrap(&call->status, "cannot read the request");
 }
 
+/* A query's handler makes the cancel current for its own reading. Here it is only for making the
+ * reply, so that no handler which changes something ever runs under it. */
+static const struct cancel *begin_reply(const struct call *call) {
+    return cancel_set_current(is_query(call) ? &call->cancel : NULL);
+}
+
 /* Turns a response that a handler wrote in the wire format into what the caller asked for. */
 static bool convert_encoded_response(struct call *call, struct status *st) {
     struct buf *reply = &call->response.body;
@@ -188,6 +194,16 @@ static bool convert_encoded_response(struct call *call, struct status *st) {
     return proto_json_write(response, reply, st);
 }
 
+/* `response` is NULL if the handler has written its own. */
+static bool encode_response(struct call *call, const void *response, struct status *st) {
+    struct buf *reply = &call->response.body;
+    const struct cancel *outer = begin_reply(call);
+    bool ok = response ? (call->json ? proto_json_write : proto_encode)(response, reply, st)
+                       : convert_encoded_response(call, st);
+    cancel_set_current(outer);
+    return ok;
+}
+
 static bool run_typed(struct call *call, struct status *st) {
     const struct endpoint *endpoint = call->endpoint;
     struct buf *reply = call->view.encoded_response = &call->response.body;
@@ -196,9 +212,7 @@ static bool run_typed(struct call *call, struct status *st) {
         return false;
     if (!endpoint->method->run(endpoint->self, &call->view, call->request, response, st))
         return false;
-    if (reply->len)
-        return convert_encoded_response(call, st);
-    return call->json ? proto_json_write(response, reply, st) : proto_encode(response, reply, st);
+    return encode_response(call, reply->len ? NULL : response, st);
 }
 
 static bool run_raw(struct call *call, struct status *st) {
@@ -211,7 +225,7 @@ static bool run_raw(struct call *call, struct status *st) {
     if (!endpoint->method->run_raw(endpoint->self, &call->view, buf_view(&call->body),
                                    &call->response.body, st))
         return false;
-    return convert_encoded_response(call, st);
+    return encode_response(call, NULL, st);
 }
 
 static bool run_route(struct call *call, struct status *st) {
@@ -257,18 +271,21 @@ static bool answer(struct call *call, struct status *st) {
 }
 
 /* Without the memory for it, the reply goes as it is. */
-static void compress_response(struct call *call) {
+static bool compress_response(struct call *call, struct status *st) {
     struct buf *plain = &call->response.body, packed = {0};
     if (!call->accepts_gzip || plain->len < SMALLEST_TO_COMPRESS || gzip_detect(buf_view(plain)))
-        return;
-    struct status ignored;
-    if (!gzip_compress(buf_view(plain), GZIP_LEVEL, &packed, &ignored)) {
+        return true;
+    const struct cancel *outer = begin_reply(call);
+    bool ok = gzip_compress(buf_view(plain), GZIP_LEVEL, &packed, st);
+    cancel_set_current(outer);
+    if (!ok) {
         buf_release(&packed);
-        return;
+        return st->code == STATUS_RESOURCE_EXHAUSTED;
     }
     buf_release(plain);
     *plain = packed;
     call->response_is_gzip = true;
+    return true;
 }
 
 static void run(struct job *job) {
@@ -280,12 +297,12 @@ static void run(struct job *job) {
     mem_use_reserve(may_use_reserve(call));
     bool ok = cancel_check(&call->cancel, st) && answer(call, st);
     buf_release(&call->body);
-    if (ok) {
+    if (ok && compress_response(call, st))
         st->code = STATUS_OK;
-        compress_response(call);
-    } else if (st->code == STATUS_OK) {
+    else if (ok) /* the route's own status and headers were those of a success */
+        call->response = (struct route_response){.body = call->response.body};
+    else if (st->code == STATUS_OK)
         status_set(st, STATUS_INTERNAL, "the handler failed without a reason");
-    }
     mem_use_reserve(false);
     mem_set_claim(NULL);
 }
