@@ -24,7 +24,7 @@ struct selection {
     const struct selector *selector; /* the profile type is one of its matchers */
     int64_t start, end;              /* Unix nanoseconds, both included */
 
-    /* An empty list filters nothing. */
+    /* Each is in the order of selection_sort_ids. An empty list filters nothing. */
     const struct hash128 *profile_ids;
     size_t profile_id_count;
     const struct span_id *span_ids;
@@ -32,4 +32,8 @@ struct selection {
     const struct trace_id *trace_ids;
     size_t trace_id_count;
 };
+
+/* For a list of IDs of `size` bytes each, which is 8 or 16. It may have repeats. */
+bool selection_sort_ids(void *ids, size_t count, size_t size, struct status *st);
+bool selection_has_id(const void *sorted, size_t count, size_t size, const void *id);
 #endif

@@ -1,5 +1,6 @@
 #include "pkg/model/selector.h"
 
+#include "pkg/base/cancel.h"
 #include "pkg/base/regex.h"
 #include "pkg/codec/utf8.h"
 
@@ -28,6 +29,8 @@ bool selector_add(struct selector *selector, struct str name, enum match_op op, 
         !arena_str(&selector->text, value, &matcher.value, st))
         return false;
     if (is_regex(op)) {
+        if (!cancel_check_current(st)) /* compiling one may take milliseconds */
+            return false;
         matcher.regex = regex_new(matcher.value.ptr, matcher.value.len, st);
         if (!matcher.regex)
             return false;
@@ -57,6 +60,13 @@ bool matcher_accepts(const struct matcher *matcher, struct str value) {
         return str_equal(matcher->value, value) == (matcher->op == MATCH_EQUAL);
     return regex_matches_whole(matcher->regex, value.ptr ? value.ptr : "", value.len) ==
            (matcher->op == MATCH_REGEX);
+}
+
+/* A regular expression may take microseconds for each byte, so it is checked for every time. */
+bool matcher_test(const struct matcher *matcher, struct str value, bool *accepts,
+                  struct status *st) {
+    *accepts = matcher_accepts(matcher, value);
+    return is_regex(matcher->op) ? cancel_check_current(st) : cancel_step(0, st);
 }
 
 bool selector_accepts(const struct selector *selector, struct labels labels) {

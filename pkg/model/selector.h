@@ -33,6 +33,9 @@ bool selector_add(struct selector *selector, struct str name, enum match_op op, 
 struct str selector_take_type(struct selector *selector);
 
 bool matcher_accepts(const struct matcher *matcher, struct str value);
+/* The same for a query, which may test many values: it heeds the thread's current cancel. */
+bool matcher_test(const struct matcher *matcher, struct str value, bool *accepts,
+                  struct status *st);
 bool selector_accepts(const struct selector *selector, struct labels labels);
 
 /* Whether a label's name can be written without quotes. */

@@ -62,7 +62,7 @@ static bool visit_items(void *arg, struct labels labels, const struct point *poi
             item.point.span = points[i].span;
         else
             item.point.profile = points[i].profile;
-        if (!add_item(grid, &item, st))
+        if (!cancel_step(0, st) || !add_item(grid, &item, st))
             return false;
     }
     return true;
@@ -99,12 +99,15 @@ static int compare_groups(const void *left, const void *right, void *sets) {
     return order ? order : label_sets_compare(sets, a->group, b->group);
 }
 
-size_t grid_rank(struct grid *grid, struct ranked_group *groups, size_t count) {
+bool grid_rank(struct grid *grid, struct ranked_group *groups, size_t count, size_t *shown,
+               struct status *st) {
     int64_t limit = grid->query->over_time.limit;
-    vec_sort_with(groups, count, sizeof *groups, compare_groups, &grid->groups);
+    if (!cancel_sort_with(groups, count, sizeof *groups, compare_groups, &grid->groups, st))
+        return false;
     while (count && !groups[count - 1].count)
         count--;
-    return limit > 0 && (uint64_t)limit < count ? (size_t)limit : count;
+    *shown = limit > 0 && (uint64_t)limit < count ? (size_t)limit : count;
+    return true;
 }
 
 void grid_release(struct grid *grid) {

@@ -52,6 +52,7 @@ struct ranked_group {
     double weight;
 };
 
-/* Sorts the heaviest first, ties by labels, and gives how many the query's limit keeps. */
-size_t grid_rank(struct grid *grid, struct ranked_group *groups, size_t count);
+/* Sorts the heaviest first, ties by labels, and tells how many the query's limit keeps. */
+bool grid_rank(struct grid *grid, struct ranked_group *groups, size_t count, size_t *shown,
+               struct status *st);
 #endif

@@ -69,7 +69,8 @@ static bool fill_series(struct builder *b, const struct ranked_group *group,
         return false;
     for (size_t i = 0, from = 0; i < out->count; i++) {
         size_t to = slot_end(grid, items, group->count, from);
-        if (!fill_slot(b, items + from, to - from, &out->slots[i], st))
+        if (!cancel_step((to - from) * sizeof *items, st) ||
+            !fill_slot(b, items + from, to - from, &out->slots[i], st))
             return false;
         from = to;
     }
@@ -89,12 +90,14 @@ static bool fill_heatmap(struct builder *b, struct status *st) {
     if (!groups)
         return false;
     choose_bounds(grid, out->bounds);
-    vec_sort(grid->items.at, grid->items.len, sizeof *grid->items.at, compare_items);
+    if (!cancel_sort(grid->items.at, grid->items.len, sizeof *grid->items.at, compare_items, st))
+        return false;
     for (size_t i = grid->items.len; i--;) {
         uint32_t id = grid->items.at[i].group;
         groups[id] = (struct ranked_group){id, i, groups[id].count + 1, groups[id].weight + 1};
     }
-    out->count = grid_rank(grid, groups, grid->groups.keys.len);
+    if (!grid_rank(grid, groups, grid->groups.keys.len, &out->count, st))
+        return false;
     out->series = arena_array(b->arena, out->count, sizeof *out->series, st);
     if (!out->series)
         return false;

@@ -1,6 +1,8 @@
 /* A set's key is each name and value followed by a NUL, so keys sort as their sets do. */
 #include "querier/engine/label_sets.h"
 
+#include "pkg/base/cancel.h"
+
 bool label_names_have(struct label_names names, struct str name) {
     for (size_t i = 0; i < names.len; i++)
         if (str_equal(names.at[i], name))
@@ -19,7 +21,8 @@ void label_sets_put(struct label_sets *sets, struct label label) {
 }
 
 bool label_sets_end(struct label_sets *sets, uint32_t *id, struct status *st) {
-    bool ok = buf_ok(&sets->key, st) && strtab_intern(&sets->keys, buf_view(&sets->key), id, st);
+    bool ok = buf_ok(&sets->key, st) && cancel_step(sets->key.len, st) &&
+              strtab_intern(&sets->keys, buf_view(&sets->key), id, st);
     sets->key.len = 0;
     return ok;
 }
@@ -65,7 +68,7 @@ int label_sets_compare(const struct label_sets *sets, uint32_t a, uint32_t b) {
 bool label_sets_get(const struct label_sets *sets, uint32_t id, struct arena *arena,
                     struct labels *out, struct status *st) {
     struct str key;
-    if (!arena_str(arena, sets->keys.at[id], &key, st))
+    if (!cancel_step(sets->keys.at[id].len, st) || !arena_str(arena, sets->keys.at[id], &key, st))
         return false;
     size_t count = 0;
     struct label label;

@@ -68,8 +68,7 @@ static bool fill_texts(const struct listing *listing, bool are_names, struct are
             return false;
         out->at[out->len++] = copy;
     }
-    vec_sort(out->at, out->len, sizeof *out->at, compare_texts);
-    return true;
+    return cancel_sort(out->at, out->len, sizeof *out->at, compare_texts, st);
 }
 
 bool listing_names(const struct reader *reader, const struct listing_query *query,
@@ -109,7 +108,8 @@ static bool fill_sets(struct label_sets *sets, struct arena *arena, struct label
         return false;
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
-    vec_sort_with(order, count, sizeof *order, compare_sets, sets);
+    if (!cancel_sort_with(order, count, sizeof *order, compare_sets, sets, st))
+        return false;
     for (size_t i = 0; i < count; i++)
         if (!label_sets_get(sets, order[i], arena, &out->at[i], st))
             return false;

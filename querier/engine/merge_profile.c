@@ -85,7 +85,7 @@ static bool copy_stacks(struct versioned *v, struct stack_copy *copy, struct sta
                 break;
             stack_copy_set_rewriter(copy, code_version_rewriter(&version));
         }
-        ok = stack_copy_add(copy, &sum->stack, st);
+        ok = cancel_step(0, st) && stack_copy_add(copy, &sum->stack, st);
     }
     arena_release(&arena);
     return ok;
@@ -108,7 +108,7 @@ static bool add_sums(struct gathered *g, const struct versioned *v, const uint32
 static bool import_slice(struct gathered *g, const struct slice *slice, struct versioned *v,
                          struct status *st) {
     struct symdb_ref symbols = {0};
-    if (!slice->ops->symbols(slice, &symbols, st))
+    if (!cancel_check_current(st) || !slice->ops->symbols(slice, &symbols, st))
         return false;
     struct stack_copy copy;
     struct ids stacks = {0};
@@ -153,7 +153,7 @@ static struct profile *to_canonical_profile(struct gathered *g, struct status *s
     int64_t *sums = NULL;
     struct profile *profile = NULL;
     uint32_t *places = mem_array_raw(count, sizeof *places, st);
-    if (!places)
+    if (!places || !cancel_check_current(st))
         goto done;
     sorted = symdb_sort(g->db, places, st);
     if (!sorted)

@@ -164,7 +164,8 @@ static struct scored_row *rank_rows(const struct ranker *r, size_t *count, struc
         for (uint32_t i = 0; i < table->rows.len; i++)
             *next++ = (struct scored_row){score_of(r->query, table, &table->rows.at[i]), i, g};
     }
-    vec_sort(rows, *count, sizeof *rows, compare_rows);
+    if (!cancel_sort(rows, *count, sizeof *rows, compare_rows, st))
+        return NULL;
     if (r->query->ranking.limit > 0 && (uint64_t)r->query->ranking.limit < *count)
         *count = (size_t)r->query->ranking.limit;
     return rows;
@@ -188,7 +189,8 @@ static bool fill_rows(const struct ranker *r, struct ranking *out, struct status
                                                 .cost = row->cost,
                                                 .divisors = group->table.divisors,
                                                 .change = change_of(r->query, row)};
-        if (!arena_str(r->arena, row->name, &out->rows[i].name, st))
+        if (!cancel_step(row->name.len, st) ||
+            !arena_str(r->arena, row->name, &out->rows[i].name, st))
             return false;
     }
     return true;

@@ -7,9 +7,9 @@
 enum { MOST_RESTARTS = 4 };
 
 /* If the newest snapshot is of the generation that was stale, nothing has replaced what is gone. */
-bool read_run(const struct querier *querier, const struct cancel *cancel,
-              bool (*run)(void *arg, const struct reader *reader, struct status *st), void *arg,
-              struct status *st) {
+static bool run_on_snapshots(const struct querier *querier, const struct cancel *cancel,
+                             bool (*run)(void *arg, const struct reader *reader, struct status *st),
+                             void *arg, struct status *st) {
     struct source *source = querier->source;
     struct status stale = {0};
     int64_t stale_generation = 0;
@@ -31,6 +31,15 @@ bool read_run(const struct querier *querier, const struct cancel *cancel,
     }
     return status_fail(st, STATUS_UNAVAILABLE, "blocks are replaced faster than they are read: %s",
                        stale.message);
+}
+
+bool read_run(const struct querier *querier, const struct cancel *cancel,
+              bool (*run)(void *arg, const struct reader *reader, struct status *st), void *arg,
+              struct status *st) {
+    const struct cancel *outer = cancel_set_current(cancel);
+    bool ok = run_on_snapshots(querier, cancel, run, arg, st);
+    cancel_set_current(outer);
+    return ok;
 }
 
 bool read_slices(const struct reader *reader, const struct selection *selection, struct slices *out,
@@ -131,9 +140,16 @@ static void end_visit(struct visit *visit) {
         pthread_mutex_unlock(&visit->shared->lock);
 }
 
+static size_t labels_size(struct labels labels) {
+    size_t size = 0;
+    for (size_t i = 0; i < labels.len; i++)
+        size += labels.at[i].name.len + labels.at[i].value.len;
+    return size;
+}
+
 static bool visit_series(void *arg, struct labels labels, struct status *st) {
     const struct series_visitor *visitor = &begin_visit(arg)->series;
-    return visitor->visit(visitor->arg, labels, st);
+    return cancel_step(labels_size(labels), st) && visitor->visit(visitor->arg, labels, st);
 }
 
 static bool series_of_slice(void *arg, const struct slice *slice, unsigned lane,
@@ -158,7 +174,8 @@ bool read_series(const struct reader *reader, const struct selection *selection,
 static bool visit_points(void *arg, struct labels labels, const struct point *points, size_t count,
                          struct status *st) {
     const struct point_visitor *visitor = &begin_visit(arg)->points;
-    return visitor->visit(visitor->arg, labels, points, count, st);
+    return cancel_step(labels_size(labels), st) &&
+           visitor->visit(visitor->arg, labels, points, count, st);
 }
 
 static bool note_any(void *any, struct labels labels, struct status *st) {

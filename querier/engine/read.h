@@ -31,7 +31,7 @@ static inline struct scan reader_scan(const struct reader *reader,
 
 /* Calls `run` with a reader. If that fails with STATUS_STALE, it calls it again with a newer one,
  * so `run` must be able to start over. It never fails with that status itself. `cancel` may be
- * NULL. */
+ * NULL, and is the thread's current one meanwhile. */
 bool read_run(const struct querier *querier, const struct cancel *cancel,
               bool (*run)(void *arg, const struct reader *reader, struct status *st), void *arg,
               struct status *st);

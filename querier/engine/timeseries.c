@@ -27,6 +27,8 @@ static struct cell *find_cell(struct series *series, uint32_t group, int64_t tim
                               struct status *st) {
     if (is_cell(series, series->last, group, time) || is_cell(series, ++series->last, group, time))
         return &series->cells.at[series->last];
+    if (!cancel_step(0, st))
+        return NULL;
     uint64_t hash = hash_u64(hash_u64(group) ^ (uint64_t)time);
     struct hashindex_probe probe = hashindex_probe(&series->index, hash);
     for (uint32_t id; hashindex_next(&probe, &id);)
@@ -103,17 +105,16 @@ static int compare_cells(const void *a, const void *b) {
     return COMPARE((*(const struct cell *const *)a)->time, (*(const struct cell *const *)b)->time);
 }
 
-static void sort_by_time(const struct cell **cells, size_t count) {
+static bool sort_by_time(const struct cell **cells, size_t count, struct status *st) {
     for (size_t i = 1; i < count; i++)
-        if (cells[i - 1]->time > cells[i]->time) {
-            vec_sort(cells, count, sizeof *cells, compare_cells);
-            return;
-        }
+        if (cells[i - 1]->time > cells[i]->time)
+            return cancel_sort(cells, count, sizeof *cells, compare_cells, st);
+    return true;
 }
 
 /* Lists the cells in `order`, each group's as one run that ascends by time. */
-static void gather(const struct series *series, struct ranked_group *groups,
-                   const struct cell **order) {
+static bool gather(const struct series *series, struct ranked_group *groups,
+                   const struct cell **order, struct status *st) {
     const struct cell *cells = series->cells.at;
     size_t group_count = series->grid.groups.keys.len, first = 0;
     for (size_t i = 0; i < series->cells.len; i++)
@@ -129,10 +130,12 @@ static void gather(const struct series *series, struct ranked_group *groups,
             order[group->first + group->count++] = &cells[i];
     }
     for (size_t g = 0; g < group_count; g++) {
-        sort_by_time(order + groups[g].first, groups[g].count);
+        if (!sort_by_time(order + groups[g].first, groups[g].count, st))
+            return false;
         for (size_t i = 0; i < groups[g].count; i++)
             groups[g].weight += value_of(series, order[groups[g].first + i]);
     }
+    return true;
 }
 
 static bool fill_point(const struct series *series, const struct cell *cell, struct arena *arena,
@@ -169,8 +172,9 @@ static bool fill_list(struct series *series, struct arena *arena, struct timeser
     const struct cell **order = arena_array(arena, series->cells.len, sizeof *order, st);
     if (!order)
         return false;
-    gather(series, groups, order);
-    out->len = grid_rank(&series->grid, groups, count);
+    if (!gather(series, groups, order, st) ||
+        !grid_rank(&series->grid, groups, count, &out->len, st))
+        return false;
     for (size_t i = 0; i < out->len; i++)
         points += groups[i].count;
     if (points > QUERY_MAX_POINTS)

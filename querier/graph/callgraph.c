@@ -48,9 +48,8 @@ static bool list_frames(struct build *b, size_t wanted, struct status *st) {
         if (chosen[i] || wanted == count)
             b->frames.at[b->frames.len++] = i;
     mem_free(chosen);
-    vec_sort_with(b->frames.at, b->frames.len, sizeof *b->frames.at, compare_frames,
-                  b->sides[0].frames);
-    return ok;
+    return ok && cancel_sort_with(b->frames.at, b->frames.len, sizeof *b->frames.at, compare_frames,
+                                  b->sides[0].frames, st);
 }
 
 static bool add_nodes(struct build *b, struct status *st) {
@@ -141,6 +140,8 @@ static bool add_edges(struct build *b, const struct call_tallies *now,
             uint64_t key = sides[side]->slots[i].key;
             if (!sides[side]->slots[i].tally.sum || call_caller(key) == call_callee(key))
                 continue;
+            if (!cancel_step(0, st))
+                return false;
             struct callgraph_edge edge = {.caller = b->node_of[call_caller(key)],
                                           .callee = b->node_of[call_callee(key)],
                                           .weight = call_tallies_sum(now, key),
@@ -150,8 +151,8 @@ static bool add_edges(struct build *b, const struct call_tallies *now,
                 return false;
         }
     }
-    vec_sort(b->out->edges.at, b->out->edges.len, sizeof *b->out->edges.at, compare_edges);
-    return true;
+    return cancel_sort(b->out->edges.at, b->out->edges.len, sizeof *b->out->edges.at, compare_edges,
+                       st);
 }
 
 static bool is_major(const struct callgraph *graph, const struct callgraph_edge *edge) {

@@ -42,6 +42,8 @@ static bool take_best(struct choice *c, size_t count, struct status *st) {
     for (uint32_t i = 0; i < frames; i++)
         c->scores[i] = c->chosen[i] ? 0 : c->scores[i];
     int64_t least = INT64_MAX;
+    if (!cancel_check_current(st))
+        return false;
     if (count && !select_nth_largest(c->scores, frames, count, &least, st))
         return false;
     size_t stop = c->left - count;

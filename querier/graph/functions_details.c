@@ -70,7 +70,8 @@ static bool list_places(const struct details *d, struct places *places, bool wit
         return false;
     for (uint32_t i = 0; i < d->own.count; i++)
         list->at[i] = place_of(d, i, with_line);
-    vec_sort(list->at, list->len, sizeof *list->at, compare_places);
+    if (!cancel_sort(list->at, list->len, sizeof *list->at, compare_places, st))
+        return false;
     list->len = 0;
     for (uint32_t i = 0; i < d->own.count; i++)
         if (!i || compare_places(&list->at[i], &list->at[list->len - 1]) != 0)
@@ -131,8 +132,7 @@ static bool list_calls(const struct tree *tree, const struct call_sides *calls,
         if ((call.weight || call.baseline_weight) && !vec_push(out, call, st))
             return false;
     }
-    vec_sort(out->at, out->len, sizeof *out->at, compare_calls);
-    return true;
+    return cancel_sort(out->at, out->len, sizeof *out->at, compare_calls, st);
 }
 
 static void finish_places(struct places *places, bool counted) {

@@ -62,12 +62,12 @@ bool functions_top(const struct tree *tree, const struct functions_query *query,
     bool ok = tallies_count(sides, tree, TALLY_FRAMES, cancel, st) &&
               add_rows(tree, sides, query->filter, cancel, out, st);
     tallies_release(sides);
-    if (!ok) {
+    if (!ok ||
+        !cancel_sort_with(out->rows.at, out->rows.len, sizeof *out->rows.at,
+                          tree->baseline ? compare_changes : compare_values, (void *)query, st)) {
         function_table_release(out);
         return false;
     }
-    vec_sort_with(out->rows.at, out->rows.len, sizeof *out->rows.at,
-                  tree->baseline ? compare_changes : compare_values, (void *)query);
     out->matched = out->rows.len;
     if (query->limit > 0 && (uint64_t)query->limit < out->rows.len)
         out->rows.len = (size_t)query->limit;

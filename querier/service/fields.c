@@ -104,7 +104,7 @@ static const void *parse_ids(struct id_kind kind, struct texts texts, struct are
             return NULL;
         }
     }
-    return ids;
+    return ids && selection_sort_ids(ids, texts.len, kind.size, st) ? ids : NULL;
 }
 
 static bool read_ids(struct selection *selection, const struct side_fields *fields,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "pkg/base/cancel.h"
 #include "pkg/codec/json.h"
 #include "pkg/format/units.h"
 
@@ -60,15 +61,16 @@ static void write_edge(const struct callgraph *graph, const struct callgraph_edg
 bool node_graph_write(const struct callgraph *graph, struct str unit, struct divisors divisors,
                       struct buf *out, struct status *st) {
     buf_text(out, "{\"nodes\":[");
-    for (size_t i = 0; i < graph->nodes.len; i++) {
+    for (size_t i = 0; i < graph->nodes.len && cancel_step(graph->nodes.at[i].name.len, NULL);
+         i++) {
         buf_text(out, i ? "," : "");
         write_node(graph, &graph->nodes.at[i], unit, divisors, out);
     }
     buf_text(out, "],\"edges\":[");
-    for (size_t i = 0; i < graph->edges.len; i++) {
+    for (size_t i = 0; i < graph->edges.len && cancel_step(0, NULL); i++) {
         buf_text(out, i ? "," : "");
         write_edge(graph, &graph->edges.at[i], unit, out);
     }
     buf_text(out, "]}\n");
-    return buf_ok(out, st);
+    return cancel_check_current(st) && buf_ok(out, st);
 }

@@ -4,9 +4,12 @@
 #include "api/fornax/peer/v1/peer.pb-c.h"
 #include "querier/engine/merge.h"
 
-static bool count_ids(ProtobufCBinaryData ids, size_t size, size_t *count, struct status *st) {
+/* It sorts them where they lie, in the call's arena. */
+static bool take_ids(ProtobufCBinaryData ids, size_t size, size_t *count, struct status *st) {
     *count = ids.len / size;
-    return ids.len % size == 0 || status_fail(st, STATUS_INVALID_ARGUMENT, "an ID is cut off");
+    if (ids.len % size)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "an ID is cut off");
+    return selection_sort_ids(ids.data, *count, size, st);
 }
 
 static bool read_ids(const Fornax__Peer__V1__MergeSlicesRequest *request, struct selection *out,
@@ -14,9 +17,9 @@ static bool read_ids(const Fornax__Peer__V1__MergeSlicesRequest *request, struct
     out->profile_ids = (const struct hash128 *)request->profile_ids.data;
     out->span_ids = (const struct span_id *)request->span_ids.data;
     out->trace_ids = (const struct trace_id *)request->trace_ids.data;
-    return count_ids(request->profile_ids, sizeof *out->profile_ids, &out->profile_id_count, st) &&
-           count_ids(request->span_ids, sizeof *out->span_ids, &out->span_id_count, st) &&
-           count_ids(request->trace_ids, sizeof *out->trace_ids, &out->trace_id_count, st);
+    return take_ids(request->profile_ids, sizeof *out->profile_ids, &out->profile_id_count, st) &&
+           take_ids(request->span_ids, sizeof *out->span_ids, &out->span_id_count, st) &&
+           take_ids(request->trace_ids, sizeof *out->trace_ids, &out->trace_id_count, st);
 }
 
 static bool decode_slices(struct source *source,
@@ -54,6 +57,7 @@ static bool merge_share(void *self, struct rpc_call *call, const void *in, void 
     struct slices slices = {0};
     struct tree *tree = NULL;
     bool ok = false;
+    const struct cancel *outer = cancel_set_current(call->cancel);
     if (!read_ids(request, &selection, st))
         goto done;
     if (!selector_parse(&selector, str_from(request->label_selector), st))
@@ -64,6 +68,7 @@ static bool merge_share(void *self, struct rpc_call *call, const void *in, void 
                         request->by_line ? TREE_BY_LINE : TREE_BY_NAME, st);
     ok = tree && reply_with(tree, call->arena, &response->tree, st);
 done:
+    cancel_set_current(outer);
     if (!ok && st->code == STATUS_STALE) /* the snapshot is the caller's, and so is starting over */
         st->code = STATUS_NOT_FOUND;
     tree_free(tree);

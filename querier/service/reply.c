@@ -1,5 +1,7 @@
 #include "querier/service/reply.h"
 
+#include "pkg/base/cancel.h"
+
 void *reply_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count,
                      struct status *st) {
     void **pointers = arena_array(arena, count, sizeof *pointers, st);
@@ -7,6 +9,8 @@ void *reply_messages(struct arena *arena, const ProtobufCMessageDescriptor *type
     if (!messages)
         return NULL;
     for (size_t i = 0; i < count; i++) {
+        if (!cancel_step(0, st))
+            return NULL;
         pointers[i] = messages + i * type->sizeof_message;
         type->message_init(pointers[i]);
     }

@@ -1,5 +1,7 @@
 #include "store/encoding/series.h"
 
+#include "pkg/base/cancel.h"
+
 /* The lists run backwards, through links that are an index plus 1. */
 struct term {          /* a name with one of its values */
     uint32_t previous; /* with the same name */
@@ -120,19 +122,51 @@ struct test {
     bool accepts_absent;
     uint32_t last_term; /* plus 1; series mostly share a value with the one before */
     bool accepts_last;
+    pthread_rwlock_t *lock; /* of an index that grows, or NULL */
 };
 
-static bool passes(const struct series_index *index, uint32_t id, struct test *test) {
+/* A regular expression may be slow, and a writer that waits for the lock holds up all who come
+ * after it. The value stays where it is meanwhile, but the index's arrays may move. */
+static bool test_term(const struct series_index *index, const struct test *test, uint32_t term,
+                      bool *accepts, struct status *st) {
+    struct str value = label_of(index, term).value;
+    bool lets_go = test->lock && test->matcher->regex;
+    if (lets_go)
+        pthread_rwlock_unlock(test->lock);
+    bool ok = matcher_test(test->matcher, value, accepts, st);
+    if (lets_go)
+        pthread_rwlock_rdlock(test->lock);
+    return ok;
+}
+
+static bool test_series(const struct series_index *index, uint32_t id, struct test *test,
+                        bool *passes, struct status *st) {
     for (uint32_t i = first_posting(index, id); i < index->ends.at[id]; i++) {
         uint32_t term = index->postings.at[i].term;
         if (name_of(index, term) != test->name)
             continue;
-        if (test->last_term != term + 1)
-            test->accepts_last = matcher_accepts(test->matcher, label_of(index, term).value);
+        if (test->last_term != term + 1 && !test_term(index, test, term, &test->accepts_last, st))
+            return false;
         test->last_term = term + 1;
-        return test->accepts_last;
+        *passes = test->accepts_last;
+        return true;
     }
-    return test->accepts_absent;
+    *passes = test->accepts_absent;
+    return true;
+}
+
+static bool keep_passing(const struct series_index *index, struct test *test, struct ids *series,
+                         struct status *st) {
+    size_t kept = 0;
+    for (size_t i = 0; i < series->len; i++) {
+        bool passes;
+        if (!cancel_step(0, st) || !test_series(index, series->at[i], test, &passes, st))
+            return false;
+        if (passes)
+            series->at[kept++] = series->at[i];
+    }
+    series->len = kept;
+    return true;
 }
 
 /* The terms that a test accepts, and how many series have them. */
@@ -151,7 +185,10 @@ static bool accepted_terms(const struct series_index *index, const struct test *
     }
     for (uint32_t link = index->last_terms.at[test->name]; link;
          link = index->terms.at[link - 1].previous) {
-        if (!matcher_accepts(test->matcher, label_of(index, link - 1).value))
+        bool accepts;
+        if (!test_term(index, test, link - 1, &accepts, st))
+            return false;
+        if (!accepts)
             continue;
         *series += index->terms.at[link - 1].series_count;
         if (!vec_push(terms, link - 1, st))
@@ -196,35 +233,34 @@ static bool find_candidates(const struct series_index *index, const struct test 
     for (uint32_t id = 0; ok && !*chosen && id < narrowest; id++)
         out->at[out->len++] = id;
     for (size_t i = 0; ok && i < terms.len; i++)
-        for (uint32_t link = index->terms.at[terms.at[i]].last_posting; link;
+        for (uint32_t link = index->terms.at[terms.at[i]].last_posting; ok && link;
              link = index->postings.at[link - 1].previous)
-            out->at[out->len++] = index->postings.at[link - 1].series;
+            ok = vec_push(out, index->postings.at[link - 1].series, st); /* there may be more now */
     vec_release(&terms);
     return ok;
 }
 
 bool series_select(const struct series_index *index, const struct selector *selector,
                    struct ids *out, struct status *st) {
+    return series_select_growing(index, NULL, selector, out, st);
+}
+
+bool series_select_growing(const struct series_index *index, pthread_rwlock_t *lock,
+                           const struct selector *selector, struct ids *out, struct status *st) {
     struct test *tests = mem_array(selector->len, sizeof *tests, st);
     if (!tests)
         return false;
     for (size_t i = 0; i < selector->len; i++) {
         tests[i].matcher = &selector->at[i];
+        tests[i].lock = lock;
         tests[i].accepts_absent = matcher_accepts(tests[i].matcher, STR(""));
         if (!strtab_find(&index->strings, selector->at[i].name, &tests[i].name))
             tests[i].name = UINT32_MAX;
     }
     const struct test *chosen = NULL;
     bool ok = find_candidates(index, tests, selector->len, &chosen, out, st);
-    for (size_t i = 0; ok && i < selector->len; i++) {
-        if (&tests[i] == chosen)
-            continue;
-        size_t kept = 0;
-        for (size_t j = 0; j < out->len; j++)
-            if (passes(index, out->at[j], &tests[i]))
-                out->at[kept++] = out->at[j];
-        out->len = kept;
-    }
+    for (size_t i = 0; ok && i < selector->len; i++)
+        ok = &tests[i] == chosen || keep_passing(index, &tests[i], out, st);
     mem_free(tests);
     return ok;
 }

@@ -4,6 +4,8 @@
  */
 #ifndef STORE_ENCODING_SERIES_H
 #define STORE_ENCODING_SERIES_H
+#include <pthread.h>
+
 #include "pkg/base/cursor.h"
 #include "pkg/base/intern.h"
 #include "pkg/model/selector.h"
@@ -33,6 +35,11 @@ bool series_labels(const struct series_index *index, uint32_t id, struct arena *
 /* Sets `out` to the series that match, in no set order. */
 bool series_select(const struct series_index *index, const struct selector *selector,
                    struct ids *out, struct status *st);
+
+/* The same, with the lock that guards the index held for reading. It lets go of that now and then.
+ * A series that is added meanwhile may be among those that it gives, whether it matches or not. */
+bool series_select_growing(const struct series_index *index, pthread_rwlock_t *lock,
+                           const struct selector *selector, struct ids *out, struct status *st);
 
 /* The series from `first` on: a varint count, then for each a varint count of labels, then for each
  * of those the name and the value, with varint lengths. Decoding passes over those that the index

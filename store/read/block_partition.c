@@ -34,7 +34,8 @@ static bool pick_rows(struct picker *p, uint32_t at, uint32_t end, struct picked
         p->ids = block_ids(p->block, &p->ids_pin, st);
     if (with_ids && (!p->ids || !vec_reserve(&out->ids, end - at, st)))
         return false;
-    if (!vec_reserve(&out->rows, end - at, st))
+    if (!cancel_step((size_t)(end - at) * sizeof(struct row), st) ||
+        !vec_reserve(&out->rows, end - at, st))
         return false;
     for (; at < end; at++) {
         uint32_t row = p->rows->scope_rows.at[at];
@@ -203,9 +204,10 @@ bool block_partitions(const struct catalog *catalog, const struct block_meta *me
         const struct block_part *part = &footer->parts.at[i];
         if (service && !str_equal(part->service, *service))
             break;
-        if (time_range_meets(part->times, range) &&
-            selection_takes_service(selection, part->service))
-            ok = add_partition(block, part, range, out, st);
+        bool takes;
+        if (time_range_meets(part->times, range))
+            ok = selection_takes_service(selection, part->service, &takes, st) &&
+                 (!takes || add_partition(block, part, range, out, st));
     }
     cache_unpin(pin);
     return ok;
@@ -219,7 +221,8 @@ bool block_list_partitions(const struct catalog *catalog, struct block_list bloc
         struct cache_pins pins = {0};
         ok = prefetch_footers(catalog, blocks, &covered, &pins, st);
         for (size_t i = 0; ok && i < covered; i++)
-            ok = block_partitions(catalog, blocks.at[i], selection, range, out, st);
+            ok = cancel_check_current(st) &&
+                 block_partitions(catalog, blocks.at[i], selection, range, out, st);
         cache_pins_release(&pins);
     }
     return ok;

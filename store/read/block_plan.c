@@ -1,5 +1,7 @@
 #include "store/read/block_plan.h"
 
+#include "pkg/base/cancel.h"
+
 /* Rollups nest, so taking the longest that fits at each row gives the fewest. */
 static bool plan_scope(const struct block_rows *rows, uint32_t scope, struct time_range times,
                        struct columns *out, struct status *st) {
@@ -52,7 +54,7 @@ static bool plan_each_series(const struct block_series *series, const struct blo
     bool ok = true;
     for (size_t i = 0; ok && i < matched->len; i++) {
         struct labels labels;
-        ok = plan_scope(rows, matched->at[i], times, out, st) &&
+        ok = cancel_step(0, st) && plan_scope(rows, matched->at[i], times, out, st) &&
              series_labels(&series->index, matched->at[i], &arena, &labels, st) &&
              visitor->visit(visitor->arg, labels, st);
     }

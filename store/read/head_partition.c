@@ -30,6 +30,8 @@ static bool pick_series(const struct head_partition *p, const struct selection *
     for (uint32_t link = id < part->last_rows.len ? part->last_rows.at[id] : 0; link;
          link = part->rows.at[link - 1].previous) {
         const struct head_row *row = &part->rows.at[link - 1];
+        if (!cancel_step(0, st))
+            return false;
         if (!takes_row(p->choice, p->partition.range, row))
             continue;
         if (detail == PICK_SERIES)
@@ -47,7 +49,8 @@ bool head_pick_all(const struct partition *partition, const struct selection *se
     const struct head_partition *p = (const struct head_partition *)partition;
     struct ids matched = {0};
     pthread_rwlock_rdlock(&p->part->lock);
-    bool ok = series_select(&p->part->series, selection->selector, &matched, st);
+    bool ok =
+        series_select_growing(&p->part->series, &p->part->lock, selection->selector, &matched, st);
     for (size_t i = 0; ok && i < matched.len; i++)
         ok = pick_series(p, selection, detail, matched.at[i], out, st);
     pthread_rwlock_unlock(&p->part->lock);
@@ -177,7 +180,8 @@ static bool want_pieces(const struct partition *partition, const struct wanting 
     const struct head *head = p->choice.head;
     struct ids matched = {0};
     pthread_rwlock_rdlock(&p->part->lock);
-    bool ok = series_select(&p->part->series, wanting->selection->selector, &matched, st);
+    bool ok = series_select_growing(&p->part->series, &p->part->lock, wanting->selection->selector,
+                                    &matched, st);
     if (ok && matched.len && (wanting->needs & NEED_SYMBOLS))
         ok = head_index_want_symbols(head, p->part, partition->slice.stack_count, out, st);
     if (ok && matched.len)
@@ -237,10 +241,12 @@ static bool add_partition(struct head_choice choice, struct head_part *part,
 bool head_partitions(struct head_choice choice, const struct selection *selection,
                      struct time_range range, struct slices *out, struct status *st) {
     struct head_part *part;
-    for (size_t i = 0; (part = head_part_at(choice.head, i)) != NULL; i++)
-        if (selection_takes_tenant(selection, part->tenant) &&
-            selection_takes_service(selection, part->service) &&
-            !add_partition(choice, part, range, out, st))
+    for (size_t i = 0; (part = head_part_at(choice.head, i)) != NULL; i++) {
+        bool takes = selection_takes_tenant(selection, part->tenant);
+        if (takes && !selection_takes_service(selection, part->service, &takes, st))
             return false;
+        if (takes && !add_partition(choice, part, range, out, st))
+            return false;
+    }
     return true;
 }

@@ -20,30 +20,30 @@ bool selection_takes_tenant(const struct selection *selection, struct str tenant
     return selection == &select_everything;
 }
 
-bool selection_takes_service(const struct selection *selection, struct str service) {
-    for (size_t i = 0; i < selection->selector->len; i++) {
+bool selection_takes_service(const struct selection *selection, struct str service, bool *takes,
+                             struct status *st) {
+    *takes = true;
+    for (size_t i = 0; *takes && i < selection->selector->len; i++) {
         const struct matcher *matcher = &selection->selector->at[i];
-        if (str_equal(matcher->name, STR(LABEL_SERVICE)) && !matcher_accepts(matcher, service))
+        if (str_equal(matcher->name, STR(LABEL_SERVICE)) &&
+            !matcher_test(matcher, service, takes, st))
             return false;
     }
     return true;
 }
 
 bool selection_takes_profile(const struct selection *selection, const struct hash128 *id) {
-    for (size_t i = 0; i < selection->profile_id_count; i++)
-        if (hash128_equal(&selection->profile_ids[i], id))
-            return true;
-    return !selection->profile_id_count;
+    return !selection->profile_id_count ||
+           selection_has_id(selection->profile_ids, selection->profile_id_count, sizeof *id, id);
 }
 
-static bool selection_takes_span(const struct selection *selection, const struct span *span) {
-    bool id = !selection->span_id_count, trace = !selection->trace_id_count;
-    for (size_t i = 0; !id && i < selection->span_id_count; i++)
-        id = memcmp(&selection->span_ids[i], &span->id, sizeof span->id) == 0 && span_has_id(span);
-    for (size_t i = 0; !trace && i < selection->trace_id_count; i++)
-        trace = memcmp(&selection->trace_ids[i], &span->trace, sizeof span->trace) == 0 &&
-                span_has_trace(span);
-    return id && trace;
+static bool selection_takes_span(const struct selection *s, const struct span *span) {
+    if (s->span_id_count && !(span_has_id(span) && selection_has_id(s->span_ids, s->span_id_count,
+                                                                    sizeof span->id, &span->id)))
+        return false;
+    return !s->trace_id_count ||
+           (span_has_trace(span) &&
+            selection_has_id(s->trace_ids, s->trace_id_count, sizeof span->trace, &span->trace));
 }
 
 bool partition_pick(const struct partition *partition, const struct selection *selection,
@@ -112,8 +112,9 @@ bool partition_read_spans(const struct partition *partition, const struct select
     for (size_t i = 0; i < out->len; i++)
         if (selection_takes_span(selection, &out->at[i].span))
             out->at[kept++] = out->at[i];
+    size_t read = out->len;
     out->len = kept;
-    return true;
+    return cancel_step(read * CANCEL_STEP, st);
 }
 
 static int compare_partitions(const void *left, const void *right) {
@@ -132,7 +133,8 @@ void partitions_sort(struct slices *slices) {
 bool picked_add_series(struct picked *picked, const struct series_index *index, uint32_t id,
                        size_t first, struct status *st) {
     struct picked_series series = {.first = first, .count = picked->rows.len - first};
-    return series_labels(index, id, &picked->arena, &series.labels, st) &&
+    return cancel_step(series.count * sizeof(struct row), st) &&
+           series_labels(index, id, &picked->arena, &series.labels, st) &&
            vec_push(&picked->series, series, st);
 }
 

@@ -100,7 +100,8 @@ struct service_selection {
 void select_service(struct service_selection *out, const struct str *tenant, struct str service);
 
 bool selection_takes_tenant(const struct selection *selection, struct str tenant);
-bool selection_takes_service(const struct selection *selection, struct str service);
+bool selection_takes_service(const struct selection *selection, struct str service, bool *takes,
+                             struct status *st);
 bool selection_takes_profile(const struct selection *selection, const struct hash128 *id);
 
 static inline bool selection_names_spans(const struct selection *selection) {

@@ -110,8 +110,8 @@ static bool count_samples(struct counter *c, bool of_spans, struct status *st) {
     for (unsigned lane = 0; lane < lanes; lane++)
         entries_release(&c->entries[lane]);
     mem_free(c->entries);
-    vec_sort(c->span_points.at, c->span_points.len, sizeof *c->span_points.at, compare_span_points);
-    return ok;
+    return ok && cancel_sort(c->span_points.at, c->span_points.len, sizeof *c->span_points.at,
+                             compare_span_points, st);
 }
 
 static bool visit_points(const struct counter *c, struct status *st) {

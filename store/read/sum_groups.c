@@ -92,7 +92,8 @@ static bool sum_runs(struct grouper *g, struct status *st) {
     g->sums = mem_array(g->partition->slice.stack_count, sizeof *g->sums, st);
     if (!g->sums)
         return false;
-    vec_sort(g->runs.at, g->runs.len, sizeof *g->runs.at, compare_runs);
+    if (!cancel_sort(g->runs.at, g->runs.len, sizeof *g->runs.at, compare_runs, st))
+        return false;
     for (size_t r = 0; r < g->runs.len; r++) {
         const struct run *run = &g->runs.at[r];
         for (size_t i = run->first; i < run->end; i++)
