@@ -39,6 +39,7 @@ struct store {
     atomic_bool is_warm; /* it has read the open logs and the newest indexes */
     int64_t warmed_generation;
     atomic_bool keeps_up;
+    _Atomic int64_t strays_examined; /* up to this time on the manifest's clock */
     struct cancel closing;
     struct cache *cache;
     struct catalog *catalog;
@@ -264,6 +265,14 @@ struct store *store_open(const struct store_options *options, struct status *st)
     return NULL;
 }
 
+static bool examine_strays(struct store *store, const struct progress *progress,
+                           struct status *st) {
+    int64_t examined = store->strays_examined;
+    bool ok = undelete_strays(store->catalog, store->sealer, &examined, progress, st);
+    store->strays_examined = examined;
+    return ok;
+}
+
 static void tell_of_retention(struct store *store) {
     const struct store_options *o = &store->options;
     struct generation *generation = catalog_acquire(store->catalog);
@@ -279,8 +288,11 @@ void store_begin_upkeep(struct store *store) {
     if (store->options.bucket) {
         tell_of_retention(store);
         struct status ignored; /* tidying tries again */
-        if (retention_commit_wish(store->catalog, &ignored) && store->options.compacts)
+        if (retention_commit_wish(store->catalog, &ignored) && store->options.compacts) {
             (void)compactor_readmit_owed(store->compactor, NULL, &ignored);
+            if (!catalog_is_shared(store->catalog)) /* on S3 they are many, and can take long */
+                (void)examine_strays(store, NULL, &ignored);
+        }
     }
     store->keeps_up = true;
     chore_wake(&store->chores[CHORE_COMPACT]);
@@ -362,12 +374,14 @@ bool store_tidy(struct store *store, struct status *st) {
     bool ok = store->options.compacts ? compactor_tidy(store->compactor, store_ready(store, &later),
                                                        &store->until_closing, st)
                                       : retention_commit_wish(store->catalog, st);
+    if (store->options.compacts)
+        ok &= examine_strays(store, &store->until_closing, ok ? st : &later);
     return finish_work(store, ok ? st : &later) && ok;
 }
 
 bool store_delete(struct store *store, const struct selection *selection,
                   const struct progress *progress, uint64_t *rows, struct status *st) {
-    return store_seal(store, st) &&
+    return store_seal(store, st) && examine_strays(store, progress, st) &&
            compactor_delete(store->compactor, selection, progress, rows, st) &&
            (finish_work(store, st) ||
             status_wrap(st, "the rows are deleted, but run this again to make that final"));

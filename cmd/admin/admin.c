@@ -126,9 +126,8 @@ ADMIN_COMMAND(verify) = {
     .command =
         {
             .summary = "Read every stored byte, and check it",
-            .description =
-                "Checks every checksum, decodes every column, and adds every rollup up again. "
-                "Each damaged object is named, and the exit status is then 1.",
+            .description = "Checks every checksum, decodes every column, and adds every rollup up "
+                           "again. Each damaged object is named, and the exit status is then 1.",
             .examples = (const struct example[]){{"Check a backup",
                                                   "fornax admin verify --data backup"},
                                                  {0}},
@@ -169,9 +168,8 @@ ADMIN_COMMAND(compact) = {
     .command =
         {
             .summary = "Seal every log, and merge each day into as few blocks as may be",
-            .description =
-                "A server does the same by itself in time. This is for after a backfill, or "
-                "before a backup.",
+            .description = "A server does the same by itself in time. This is for after a "
+                           "backfill, or before a backup.",
             .examples = (const struct example[]){{"Compact a directory",
                                                   "fornax admin compact --data data"},
                                                  {0}},
@@ -195,17 +193,15 @@ ADMIN_COMMAND(delete) = {
     .command =
         {
             .summary = "Delete the profiles of some series and times, for good",
-            .description =
-                "The blocks concerned are rewritten without them, and without the symbols that "
-                "only they used, and are swapped in one commit.",
+            .description = "The blocks concerned are rewritten without them, and without the "
+                           "symbols that only they used, and are swapped in one commit.",
             .examples =
                 (const struct example[]){
                     {"Remove a day of one service",
-                     "fornax admin delete '{service_name=\"shop\"}' --from now-1d "
-                     "--until now"},
+                     "fornax admin delete '{service_name=\"shop\"}' --from now-1d --until now"},
                     {"Remove all of it from a running server",
-                     "fornax admin delete '{service_name=\"shop\"}' --from 0 --until now "
-                     "--url http://127.0.0.1:4040"},
+                     "fornax admin delete '{service_name=\"shop\"}' --from 0 --until now --url "
+                     "http://127.0.0.1:4040"},
                     {0}},
             .arguments = "SELECTOR",
             .least_arguments = 1,
@@ -227,12 +223,11 @@ ADMIN_COMMAND(undelete) = {
     .command =
         {
             .summary = "Bring back what is in the trash",
-            .description =
-                "The trash has the blocks that expired in the last day, and objects that the "
-                "manifest did not list. A quarantined object comes back too, once a sound copy is "
-                "in its place. Nothing counts twice, and nothing that 'admin delete' removed comes "
-                "back. If the store's retention would take the blocks again and no other is given, "
-                "it is lifted.",
+            .description = "The trash has the blocks that expired in the last day, and objects "
+                           "that the manifest did not list. A quarantined object comes back too, "
+                           "once a sound copy is in its place. Nothing counts twice, and nothing "
+                           "that 'admin delete' removed comes back. If the blocks went because the "
+                           "store's retention was shortened, that is undone.",
             .examples = (const struct example[]){{"Undo a retention that was too short",
                                                   "fornax admin undelete --retention 90d"},
                                                  {0}},
@@ -265,9 +260,8 @@ ADMIN_COMMAND(rebuild) = {
 const struct command command_admin = {
     .name = "admin",
     .summary = "Check, list, compact, delete and recover stored data",
-    .description =
-        "A directory that a server is using is reached through that server, with --url. On S3 "
-        "these are also safe beside running pods.",
+    .description = "A directory that a server is using is reached through that server, with --url. "
+                   "On S3 these are also safe beside running pods.",
     .examples =
         (const struct example[]){{"Check the data", "fornax admin verify --data data"}, {0}},
     .subcommands =

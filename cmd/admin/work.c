@@ -79,9 +79,15 @@ bool admin_undelete(struct admin *admin, struct status *st) {
                         progress_line_begin(&admin->line, "bringing back"), st))
         return false;
     if (!wish->has_age && recovery.policy.age != before.policy.age)
-        admin->note(admin, "the store's retention would have taken them again, so it now keeps "
-                           "everything; set another with --retention");
+        admin->note(admin, "the store's retention is again what it was before it was shortened");
     write_recovered("brought back", &recovery, &admin->out);
+    struct inventory after = {0};
+    if (!store_inspect(admin->store, &after, st))
+        return false;
+    if (after.expired)
+        buf_printf(&admin->out,
+                   "still in the trash: %zu too old for that; --retention sets another\n",
+                   after.expired);
     return true;
 }
 

@@ -20,10 +20,11 @@ static bool is_remote(const struct block *block) {
 struct extent block_tail(const struct block *block) {
     const struct block_meta *meta = block->meta;
     int64_t size = meta->footer_size;
-    if (is_remote(block) && meta->size <= SMALL_BLOCK &&
+    bool widens = is_remote(block) && !meta->may_be_cut;
+    if (widens && meta->size <= SMALL_BLOCK &&
         (size_t)meta->size <= cache_capacity(block->fetcher.cache) / SMALL_BLOCKS_IN_CACHE)
         size = meta->size;
-    else if (is_remote(block) && !block_is_format_1(meta) && meta->index_size <= SMALL_INDEX)
+    else if (widens && !block_is_format_1(meta) && meta->index_size <= SMALL_INDEX)
         size = meta->index_size;
     return (struct extent){.offset = meta->size - size, .size = size};
 }

@@ -13,7 +13,8 @@ struct block_meta {
     int64_t size, footer_size;
     int64_t index_size; /* of its series and its footer, which end it; 0 in format 1 */
     int64_t rows, samples;
-    int64_t weight; /* about the memory that rewriting its largest partition takes */
+    int64_t weight;  /* about the memory that rewriting its largest partition takes */
+    bool may_be_cut; /* not stored: its end is not to be fetched with the rest */
 };
 
 static inline bool block_is_format_1(const struct block_meta *meta) {

@@ -11,6 +11,7 @@ enum aside_reason {
     ASIDE_DAMAGED, /* the quarantine; what is sound of it has been copied out */
     /* Acknowledged rows that a damaged block may have too. Queries that need them fail. */
     ASIDE_WAITING,
+    ASIDE_MISSING, /* it was given up, and a copy may yet be put back */
     ASIDE_REASONS
 };
 
@@ -31,6 +32,10 @@ struct asides {
 
 static inline bool aside_is_trash(const struct aside *aside) {
     return aside->reason == ASIDE_EXPIRED || aside->reason == ASIDE_UNLISTED;
+}
+
+static inline bool aside_is_quarantined(const struct aside *aside) {
+    return aside->reason == ASIDE_DAMAGED || aside->reason == ASIDE_MISSING;
 }
 
 /* Whether it expired, and yet is within the horizon: the policy or the clock has changed since. The

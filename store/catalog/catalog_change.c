@@ -15,10 +15,12 @@ static bool commit_in_memory(struct catalog *catalog, const struct change *chang
     return ok;
 }
 
-/* Whether a rebuilt manifest could not learn it from the blocks and logs. */
-static bool calls_for_checkpoint(const struct change *change) {
-    return change->deletes || change->policy || change->add_aside.len || change->remove_aside.len ||
-           (change->remove.len && !change->add.len);
+/* Whether a rebuilt manifest could not learn it from the blocks and logs. Now and then one is
+ * written anyway, as the newer it is, the more losses it shows. */
+static bool calls_for_checkpoint(const struct change *change, int64_t generation) {
+    enum { EVERY = 64 };
+    return generation % EVERY == 0 || change->deletes || change->policy || change->add_aside.len ||
+           change->remove_aside.len || (change->remove.len && !change->add.len);
 }
 
 static bool commit_in_bucket(struct catalog *catalog, struct change *change, struct status *st) {
@@ -26,6 +28,7 @@ static bool commit_in_bucket(struct catalog *catalog, struct change *change, str
     struct manifest newest = {0};
     enum commit_outcome outcome = commit_run(&commit, &newest, st);
     bool ok = outcome == COMMIT_DONE;
+    int64_t generation = newest.generation;
     if (ok) {
         garbage_add_removed(catalog->garbage, change, &newest);
         ok = catalog_adopt(catalog, &newest, st);
@@ -36,7 +39,7 @@ static bool commit_in_bucket(struct catalog *catalog, struct change *change, str
         if (st->code == STATUS_ABORTED)
             (void)catalog_adopt(catalog, &newest, st); /* its failure replaces the status */
     } else { /* if it is in doubt, its blocks may be listed, so only a sweep may take them */
-        if (calls_for_checkpoint(change))
+        if (calls_for_checkpoint(change, generation))
             catalog->is_checkpoint_due = true;
         change->add.len = change->add_aside.len = 0;
     }

@@ -108,7 +108,13 @@ bool change_apply(const struct change *change, const struct manifest *from, stru
                             .epoch = advances ? generation : from->epoch,
                             .policy = change->policy ? *change->policy : from->policy,
                             .deleted = change->deletes ? generation : from->deleted,
-                            .clock = next_clock(change, from)};
+                            .clock = next_clock(change, from),
+                            .shortened_at = from->shortened_at,
+                            .former_age = from->former_age};
+    if (policy_age_is_longer(from->policy.age, next.policy.age)) {
+        next.shortened_at = ++next.clock;
+        next.former_age = from->policy.age;
+    }
     bool ok = apply_to_logs(change, from, &next, st) && apply_to_blocks(change, from, &next, st) &&
               apply_to_asides(change, from, &next, st) && manifest_make(&next, to, st);
     manifest_release(&next);

@@ -34,6 +34,7 @@ static bool decode_asides(struct manifest *m, struct cursor *in, struct status *
     uint32_t count;
     if (!cursor_size(in, &m->policy.age) || !cursor_size(in, &m->policy.size) ||
         !cursor_size(in, &m->deleted) || !cursor_size(in, &m->clock) || m->clock > INT64_MAX / 2 ||
+        !cursor_size(in, &m->shortened_at) || !cursor_size(in, &m->former_age) ||
         !cursor_count(in, &count))
         return damaged("its policy is malformed", st);
     for (struct aside aside; count--;) {
@@ -106,7 +107,9 @@ bool manifest_make(const struct manifest *content, struct manifest *made, struct
         buf_varint(out, (uint64_t)content->blocks.at[i].index_size);
     }
     buf_varints(out, (uint64_t)content->policy.age, (uint64_t)content->policy.size,
-                (uint64_t)content->deleted, (uint64_t)content->clock, content->asides.len);
+                (uint64_t)content->deleted, (uint64_t)content->clock,
+                (uint64_t)content->shortened_at, (uint64_t)content->former_age,
+                content->asides.len);
     for (size_t i = 0; i < content->asides.len; i++)
         aside_encode(&content->asides.at[i], out);
     buf_u64le(out, hash_checksum(buf_view(out)));

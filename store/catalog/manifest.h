@@ -22,6 +22,8 @@ struct manifest { /* {0} is that of an empty store */
     struct policy policy;
     int64_t deleted; /* the generation of the latest `admin delete`, or 0 */
     int64_t clock;   /* nanoseconds, which pass no faster than time does, whatever clocks say */
+    int64_t shortened_at; /* the clock when the policy's age was last shortened, or 0 */
+    int64_t former_age;   /* before that */
 
     uint32_t format;
     struct buf bytes; /* as stored; the tenants point into it */

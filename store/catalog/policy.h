@@ -24,6 +24,10 @@ static inline bool policy_equal(struct policy a, struct policy b) {
     return a.age == b.age && a.size == b.size;
 }
 
+static inline bool policy_age_is_longer(int64_t age, int64_t other) {
+    return other && (!age || age > other);
+}
+
 /* The Unix time before which it keeps nothing; INT64_MIN if it keeps all. */
 static inline int64_t policy_horizon(struct policy policy) {
     return policy.age ? clock_unix() - policy.age : INT64_MIN;

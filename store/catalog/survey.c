@@ -9,6 +9,7 @@
 
 static void join(struct surveyed *into, const struct surveyed *more) {
     into->has_data |= more->has_data;
+    into->has_count |= more->has_count;
     into->size += more->size;
     time_range_add(&into->times, more->times);
 }
@@ -20,7 +21,8 @@ static bool note_entry(void *arg, const struct bucket_entry *entry, struct statu
                              .times = {entry->modified, entry->modified}};
     if (!key_id(entry->key, &found.id) || (key_log_group(entry->key) && headlog_is_end(entry)))
         return true;
-    found.size = str_has_prefix(key, STR(KEY_COUNTS)) ? 0 : (int64_t)entry->size;
+    found.has_count = str_has_prefix(key, STR(KEY_COUNTS));
+    found.size = found.has_count ? 0 : (int64_t)entry->size;
     found.has_data = found.size || !found.is_log;
     if (!survey->len || !hash128_equal(&survey->at[survey->len - 1].id, &found.id))
         return vec_push(survey, found, st);
@@ -29,10 +31,9 @@ static bool note_entry(void *arg, const struct bucket_entry *entry, struct statu
 }
 
 bool survey_take(struct bucket *bucket, bool with_logs, struct survey *out, struct status *st) {
-    if (!bucket_list(bucket, KEY_BLOCKS, note_entry, out, st))
-        return false;
-    if (with_logs && !(bucket_list(bucket, KEY_LOGS, note_entry, out, st) &&
-                       bucket_list(bucket, KEY_COUNTS, note_entry, out, st)))
+    if (!bucket_list(bucket, KEY_BLOCKS, note_entry, out, st) ||
+        (with_logs && !bucket_list(bucket, KEY_LOGS, note_entry, out, st)) ||
+        !bucket_list(bucket, KEY_COUNTS, note_entry, out, st))
         return false;
     vec_sort(out->at, out->len, sizeof *out->at, id_compare);
     size_t count = 0;
@@ -101,7 +102,7 @@ static bool check_objects(const struct inquiry *q, struct status *st) {
     bool is_suspect = is_anything_gone(q);
     for (size_t i = 0; i < q->survey.len; i++) {
         const struct surveyed *object = &q->survey.at[i];
-        if (!object->has_data || manifest_mentions(q->after, &object->id))
+        if (!(object->has_data || object->has_count) || manifest_mentions(q->after, &object->id))
             continue;
         int64_t begun = id_generation(&object->id);
         if (begun + object->is_log > q->after->generation)

@@ -6,7 +6,8 @@
 struct surveyed {
     struct hash128 id;
     bool is_log;
-    bool has_data;           /* a log may have only an empty file or its count */
+    bool has_data; /* a log may have only an empty file or its count */
+    bool has_count;
     int64_t size;            /* of its data */
     struct time_range times; /* at which its objects were written */
 };
@@ -15,7 +16,7 @@ struct survey {              /* {0} is empty; release it with vec_release */
     VEC_OF(struct surveyed); /* by id */
 };
 
-/* An END does not count as a part of its log. */
+/* An END is no part of its log. Without `with_logs`, logs are known only by their counts. */
 bool survey_take(struct bucket *bucket, bool with_logs, struct survey *out, struct status *st);
 
 const struct surveyed *survey_find(const struct survey *survey, const struct hash128 *id);

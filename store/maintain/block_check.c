@@ -103,12 +103,15 @@ static bool list_partitions(const struct catalog *catalog, const struct block_me
     struct block block = catalog_block(catalog, meta);
     if (block_partitions(catalog, meta, &select_everything, TIME_RANGE_ALL, &out->sound, st))
         return check_spare_footer(&block, st) || note(out, st);
+    out->is_missing = st->code == STATUS_STALE;
     if (!note(out, st))
         return false;
+    out->meta = *meta;
+    out->meta.may_be_cut = true;
     struct cache_pin *pin = NULL;
     bool listed =
         !block_is_format_1(meta) && block_use_spare_footer(&block, &pin, st) &&
-        block_partitions(catalog, meta, &select_everything, TIME_RANGE_ALL, &out->sound, st);
+        block_partitions(catalog, &out->meta, &select_everything, TIME_RANGE_ALL, &out->sound, st);
     cache_unpin(pin);
     out->is_lost = !listed;
     return listed || note(out, st);

@@ -4,9 +4,11 @@
 #include "store/catalog/catalog.h"
 #include "store/read/partition.h"
 
-struct block_findings {   /* {0} is empty; it borrows the block's meta */
+struct block_findings {   /* {0} is empty; it borrows the block's meta, and must not be moved */
     struct status damage; /* the first; STATUS_OK if there is none */
-    bool is_lost;         /* it is missing, or has no sound footer */
+    bool is_missing;
+    bool is_lost;           /* it is missing, or has no sound footer */
+    struct block_meta meta; /* of its partitions, if they are known from the spare footer */
     struct slices sound;
     VEC(const struct partition *) damaged;
 };

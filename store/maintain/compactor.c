@@ -201,8 +201,9 @@ static void keep_damage(void *failure, const char *damage) {
     status_set(failure, STATUS_DATA_LOSS, "profiles stay set aside: %s", damage);
 }
 
-static bool is_owed(struct policy policy, const struct aside *aside) {
-    return aside->reason == ASIDE_WAITING || aside_is_regretted(aside, policy_horizon(policy));
+static bool is_owed(const struct aside_choice *choice, const struct aside *aside) {
+    return aside->reason == ASIDE_WAITING ||
+           aside_is_regretted(aside, policy_horizon(choice->policy));
 }
 
 /* With the lock held. */
@@ -210,8 +211,8 @@ static bool readmit_owed(struct compactor *compactor, const struct progress *pro
                          struct status *st) {
     struct status damage = {0};
     struct recovery recovery = {.found = keep_damage, .arg = &damage};
-    struct aside_choice choice = {is_owed, catalog_policy(compactor->catalog)};
-    if (!readmit_asides(compactor->catalog, choice, &recovery, progress, st))
+    struct aside_choice choice = {is_owed, .policy = catalog_policy(compactor->catalog)};
+    if (!readmit_asides(compactor->catalog, &choice, &recovery, progress, st))
         return false;
     if (recovery.blocks)
         log_info("blocks that were set aside are live again",

@@ -54,13 +54,14 @@ static bool list(const struct catalog *catalog, struct manifest *manifest,
 }
 
 static void count_asides(const struct asides *asides, struct inventory *out) {
-    out->in_trash = out->in_quarantine = out->waiting = 0;
+    out->in_trash = out->in_quarantine = out->waiting = out->expired = 0;
     out->aside_size = 0;
     for (size_t i = 0; i < asides->len; i++) {
         out->in_trash += aside_is_trash(&asides->at[i]);
-        out->in_quarantine += asides->at[i].reason == ASIDE_DAMAGED;
+        out->in_quarantine += aside_is_quarantined(&asides->at[i]);
+        out->expired += asides->at[i].reason == ASIDE_EXPIRED;
         out->waiting += asides->at[i].reason == ASIDE_WAITING;
-        out->aside_size += asides->at[i].meta.size;
+        out->aside_size += asides->at[i].reason == ASIDE_MISSING ? 0 : asides->at[i].meta.size;
     }
 }
 

@@ -31,6 +31,7 @@ struct inventory {
     size_t blocks, logs;
     int64_t size, samples, generation;
     size_t in_trash, in_quarantine, waiting;
+    size_t expired; /* of those in the trash */
     int64_t aside_size;
     struct policy policy;
 };

@@ -1,6 +1,7 @@
 #include "store/maintain/readmit.h"
 
 #include "store/block/block_describe.h"
+#include "store/catalog/survey.h"
 #include "store/maintain/block_check.h"
 #include "store/maintain/merge.h"
 #include "store/read/block_partition.h"
@@ -75,6 +76,8 @@ struct attempt {
     const struct progress *progress;
     struct asides chosen; /* each with all of its meta */
     struct arena tenants;
+    struct survey
+        survey; /* taken if a bare block is chosen, as another copy may have another size */
     VEC(struct status) damage; /* told only of the attempt that counts */
     struct change change;
 };
@@ -85,6 +88,12 @@ static bool note_damage(struct attempt *t, struct status *failure) {
 }
 
 static bool choose(struct attempt *t, struct aside aside, struct status *st) {
+    if (aside.form == ASIDE_BARE_BLOCK && !t->survey.len &&
+        !survey_take(catalog_options(t->catalog)->bucket, false, &t->survey, st))
+        return false;
+    const struct surveyed *object = survey_find(&t->survey, &aside.meta.id);
+    if (object && aside.form == ASIDE_BARE_BLOCK)
+        aside.meta.size = object->size;
     struct block_description description = {0};
     const struct block_meta *meta = aside_describe(t->catalog, &aside, &description, st);
     if (meta)
@@ -105,17 +114,21 @@ static bool admit_chosen(struct attempt *t, const struct manifest *live, struct 
         total += t->chosen.at[i].meta.size;
     for (size_t i = 0; i < t->chosen.len; i++) {
         const struct aside *aside = &t->chosen.at[i];
-        bool admitted = (aside->reason != ASIDE_DAMAGED ||
-                         block_check(t->catalog, &aside->meta, a.cancel, st)) &&
-                        readmit_block(&a, &aside->meta, st);
-        if (admitted ? !vec_push(&t->change.remove_aside, *aside, st) : !note_damage(t, st))
+        size_t before = a.added->len;
+        if ((aside_is_quarantined(aside) && !block_check(t->catalog, &aside->meta, a.cancel, st)) ||
+            !readmit_block(&a, &aside->meta, st)) {
+            if (!note_damage(t, st))
+                return false;
+        } else if ((aside->reason != ASIDE_UNLISTED || a.added->len > before) &&
+                   !vec_push(&t->change.remove_aside, *aside, st)) {
             return false;
+        }
         progress_report(t->progress, done += aside->meta.size, total);
     }
     return true;
 }
 
-static bool try_to_readmit(struct catalog *catalog, struct aside_choice choice,
+static bool try_to_readmit(struct catalog *catalog, const struct aside_choice *choice,
                            struct recovery *recovery, const struct progress *progress,
                            struct status *st) {
     struct generation *generation = catalog_acquire(catalog);
@@ -123,8 +136,7 @@ static bool try_to_readmit(struct catalog *catalog, struct aside_choice choice,
     struct attempt t = {catalog, progress, .change = {live->generation, .searched = live}};
     bool ok = true;
     for (size_t i = 0; ok && i < live->asides.len; i++)
-        if (live->asides.at[i].form != ASIDE_LOG &&
-            choice.takes(choice.policy, &live->asides.at[i]))
+        if (live->asides.at[i].form != ASIDE_LOG && choice->takes(choice, &live->asides.at[i]))
             ok = choose(&t, live->asides.at[i], st);
     ok = ok && admit_chosen(&t, live, st);
     size_t added = t.change.add.len;
@@ -136,13 +148,14 @@ static bool try_to_readmit(struct catalog *catalog, struct aside_choice choice,
     catalog_abandon(catalog, &t.change);
     vec_release(&t.chosen);
     vec_release(&t.damage);
+    vec_release(&t.survey);
     arena_release(&t.tenants);
     generation_release(generation);
     return ok;
 }
 
-bool readmit_asides(struct catalog *catalog, struct aside_choice choice, struct recovery *recovery,
-                    const struct progress *progress, struct status *st) {
+bool readmit_asides(struct catalog *catalog, const struct aside_choice *choice,
+                    struct recovery *recovery, const struct progress *progress, struct status *st) {
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         if (try_to_readmit(catalog, choice, recovery, progress, st))
             return true;

@@ -19,14 +19,16 @@ bool readmit_block(const struct admission *admission, const struct block_meta *b
                    struct status *st);
 
 struct aside_choice {
-    bool (*takes)(struct policy policy, const struct aside *aside);
-    struct policy policy;
+    bool (*takes)(const struct aside_choice *choice, const struct aside *aside);
+    struct policy policy; /* these two are for `takes` */
+    int64_t after;
 };
 
 /* Readmits the chosen blocks among those set aside, in one commit. One that cannot be, for damage
- * to itself or to a live block, stays and is reported. */
-bool readmit_asides(struct catalog *catalog, struct aside_choice choice, struct recovery *recovery,
-                    const struct progress *progress, struct status *st);
+ * to itself or to a live block, stays and is reported. An unlisted one with no new row stays too.
+ */
+bool readmit_asides(struct catalog *catalog, const struct aside_choice *choice,
+                    struct recovery *recovery, const struct progress *progress, struct status *st);
 
 /* The block of an aside that is no log. *description holds what had to be read for it. */
 struct block_description;

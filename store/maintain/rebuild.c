@@ -22,6 +22,7 @@ struct rebuilder {
     const struct manifest *base;     /* the newer of them */
     bool replaces;                   /* there is a manifest, at old.version */
 
+    struct survey survey;
     struct block_metas candidates;
     struct arena tenants;
     struct manifest next; /* its generation is at first the latest that anything tells of */
@@ -51,7 +52,9 @@ static bool read_base(struct rebuilder *r, struct status *st) {
     r->next = (struct manifest){.generation = r->base->generation,
                                 .policy = r->base->policy,
                                 .deleted = r->base->deleted,
-                                .clock = r->base->clock};
+                                .clock = r->base->clock,
+                                .shortened_at = r->base->shortened_at,
+                                .former_age = r->base->former_age};
     return true;
 }
 
@@ -86,7 +89,7 @@ static bool take_object(struct rebuilder *r, const struct surveyed *object, stru
     const struct aside *aside = manifest_find_aside(r->base, &object->id);
     if (aside)
         return vec_push(&r->next.asides, *aside, st);
-    if (!object->has_data)
+    if (!object->has_data && !object->has_count) /* with a count, it is a log that is lost */
         return true;
     if (manifest_condemns(r->base, &object->id)) {
         r->job->deleted++;
@@ -118,15 +121,19 @@ static bool take_absent(struct rebuilder *r, const struct survey *survey, struct
 }
 
 static bool take_objects(struct rebuilder *r, struct status *st) {
-    struct survey survey = {0};
-    bool ok = survey_take(r->bucket, true, &survey, st);
-    if (ok && !survey.len && !r->replaces && !r->job->has_checkpoint)
+    struct survey *survey = &r->survey;
+    bool ok = survey_take(r->bucket, true, survey, st);
+    if (ok && !survey->len && !r->replaces && !r->job->has_checkpoint)
         ok = status_fail(st, STATUS_NOT_FOUND, "%s has no blocks or logs: it is no fornax store",
                          bucket_name(r->bucket));
-    for (size_t i = 0; ok && i < survey.len; i++)
-        ok = cancel_check(progress_cancel(r->progress), st) && take_object(r, &survey.at[i], st);
-    ok = ok && take_absent(r, &survey, st);
-    vec_release(&survey);
+    for (size_t i = 0; ok && i < survey->len; i++)
+        ok = cancel_check(progress_cancel(r->progress), st) && take_object(r, &survey->at[i], st);
+    for (size_t i = 0; ok && i < r->base->asides.len; i++) {
+        const struct aside *aside = &r->base->asides.at[i];
+        if (aside->reason == ASIDE_MISSING && !survey_find(survey, &aside->meta.id))
+            ok = vec_push(&r->next.asides, *aside, st);
+    }
+    ok = ok && take_absent(r, survey, st);
     vec_sort(r->next.logs.at, r->next.logs.len, sizeof *r->next.logs.at, compare_logs);
     return ok;
 }
@@ -174,12 +181,16 @@ static bool check_rivals(struct rebuilder *r, struct status *st) {
     }
     vec_release(all);
     *all = sound;
+    return ok;
+}
+
+static bool may_go_on(const struct rebuilder *r, struct status *st) {
     size_t damaged = r->job->recovery.damaged;
-    return ok && (!damaged || r->job->drop_damaged ||
-                  status_fail(st, STATUS_DATA_LOSS,
-                              "damage in %zu of the objects, and nothing was changed; restore them "
-                              "from a backup, or go on without what is damaged with --drop-damaged",
-                              damaged));
+    return !damaged || r->job->drop_damaged ||
+           status_fail(st, STATUS_DATA_LOSS,
+                       "damage in %zu of the objects, and nothing was changed; restore them from a "
+                       "backup, or go on without what is damaged with --drop-damaged",
+                       damaged);
 }
 
 static bool admit_candidates(struct rebuilder *r, struct status *st) {
@@ -190,6 +201,34 @@ static bool admit_candidates(struct rebuilder *r, struct status *st) {
             return false;
     r->job->replaced = r->candidates.len - r->next.blocks.len;
     return true;
+}
+
+static int64_t rows_of_day(struct block_list blocks, const struct block_meta *day) {
+    int64_t rows = 0;
+    for (size_t i = 0; i < blocks.len; i++)
+        rows += blocks_share_a_day(blocks.at[i], day) ? blocks.at[i]->rows : 0;
+    return rows;
+}
+
+/* A block that is gone was most likely merged. But merging keeps every row, and all that takes rows
+ * away writes a checkpoint. So its day must have as many as it had. */
+static bool find_losses(struct rebuilder *r, struct status *st) {
+    struct manifest made = {0};
+    bool ok = manifest_make(&r->next, &made, st);
+    for (size_t i = 0; ok && i < r->base->blocks.len; i++) {
+        const struct block_meta *block = &r->base->blocks.at[i];
+        if (survey_find(&r->survey, &block->id) ||
+            block->times.max < policy_horizon(r->base->policy) ||
+            rows_of_day(manifest_blocks_of(&made, block->tenant), block) >=
+                rows_of_day(manifest_blocks_of(r->base, block->tenant), block))
+            continue;
+        status_set(st, STATUS_DATA_LOSS, "%s/%s is missing, and its day lacks rows",
+                   bucket_name(r->bucket), key_of_block(&block->id).text);
+        recovery_report(&r->job->recovery, st);
+        ok = vec_push(&r->next.asides, ((struct aside){*block, .reason = ASIDE_MISSING}), st);
+    }
+    manifest_release(&made);
+    return ok;
 }
 
 static bool write_manifest(struct rebuilder *r, struct status *st) {
@@ -215,9 +254,11 @@ bool rebuild_manifest(struct bucket *bucket, struct rebuilding *rebuilding,
     struct catalog_options options = {.bucket = bucket, .cache = cache, .is_blank = true};
     struct rebuilder r = {bucket, rebuilding, progress, .catalog = catalog_open(&options, st)};
     bool ok = r.catalog && read_base(&r, st) && take_objects(&r, st) && check_rivals(&r, st) &&
-              admit_candidates(&r, st) && write_manifest(&r, st);
+              may_go_on(&r, st) && admit_candidates(&r, st) && find_losses(&r, st) &&
+              may_go_on(&r, st) && write_manifest(&r, st);
     manifest_release(&r.next);
     vec_release(&r.candidates);
+    vec_release(&r.survey);
     arena_release(&r.tenants);
     manifest_release(&r.old);
     manifest_release(&r.checkpoint);

@@ -12,7 +12,7 @@ struct reserve { /* {0} is ready */
 /* Makes it large enough for the manifest as that is now, if there is room. */
 void reserve_keep(struct reserve *reserve, struct catalog *catalog);
 
-/* As catalog_commit, for a change that frees room on a full disk. */
+/* As catalog_commit, for a change that must be made on a full disk. */
 bool reserve_commit(struct reserve *reserve, struct catalog *catalog, struct change *change,
                     struct status *st);
 #endif

@@ -49,29 +49,27 @@ static bool find_expired(struct plan *p, struct status *st) {
     return true;
 }
 
-static int64_t bytes_to_free(const struct plan *p) {
-    int64_t size = 0;
-    for (size_t i = 0; i < p->trash.len; i++)
-        size += p->trash.at[i].meta.size;
-    int64_t over = p->policy.size ? p->live_size + size - p->policy.size : 0;
-    int64_t step = size / 4 > LEAST_TO_FREE ? size / 4 : LEAST_TO_FREE;
-    return p->is_full && step > over ? step : over;
-}
-
+/* A block that the policy wants back is as good as live: only the size limit takes it. */
 static bool plan_trash(struct plan *p, struct status *st) {
     const struct asides *asides = &p->manifest->asides;
-    for (size_t i = 0; i < asides->len; i++)
-        if (aside_is_trash(&asides->at[i]) && !vec_push(&p->trash, asides->at[i], st))
+    int64_t horizon = policy_horizon(p->policy), size = 0;
+    for (size_t i = 0; i < asides->len; i++) {
+        const struct aside *aside = &asides->at[i];
+        if (aside_is_trash(aside) && !vec_push(&p->trash, *aside, st))
             return false;
+    }
     vec_sort(p->trash.at, p->trash.len, sizeof *p->trash.at, compare_ends);
-    int64_t to_free = bytes_to_free(p);
+    for (size_t i = 0; i < p->trash.len; i++)
+        size += p->trash.at[i].meta.size;
+    int64_t excess = p->policy.size ? p->live_size + size - p->policy.size : 0;
+    int64_t shortage = !p->is_full ? 0 : size / 4 > LEAST_TO_FREE ? size / 4 : LEAST_TO_FREE;
+    int64_t freed = 0;
     for (size_t i = 0; i < p->trash.len; i++) {
         const struct aside *item = &p->trash.at[i];
         bool is_new = manifest_has_block(p->manifest, &item->meta.id);
-        bool has_waited = !is_new && item->since <= p->due &&
-                          !aside_is_regretted(item, policy_horizon(p->policy));
-        bool goes = to_free > 0 || has_waited;
-        to_free -= goes ? item->meta.size : 0;
+        bool is_due = freed < shortage || (!is_new && item->since <= p->due);
+        bool goes = freed < excess || (is_due && !aside_is_regretted(item, horizon));
+        freed += goes ? item->meta.size : 0;
         p->deleted += goes;
         if (is_new != goes &&
             !vec_push(is_new ? &p->change.add_aside : &p->change.remove_aside, *item, st))
@@ -99,8 +97,9 @@ static void tell_policy(struct policy policy) {
 static bool carry_out(struct retention *r, struct catalog *catalog, struct plan *p,
                       struct status *st) {
     size_t trashed = p->change.add_aside.len;
-    if (!(p->is_full && p->deleted ? reserve_commit(&r->reserve, catalog, &p->change, st)
-                                   : catalog_commit(catalog, &p->change, st)))
+    if (!(p->is_full && (p->deleted || p->change.policy)
+              ? reserve_commit(&r->reserve, catalog, &p->change, st)
+              : catalog_commit(catalog, &p->change, st)))
         return false;
     if (p->change.policy)
         tell_policy(p->policy);
@@ -138,6 +137,7 @@ bool retention_apply(struct retention *r, struct catalog *catalog, bool has_room
                      struct status *st) {
     const struct bucket *bucket = catalog_options(catalog)->bucket;
     bool was_full = bucket_times_full(bucket) != r->times_full;
+    r->reserve.is_measured &= !was_full; /* a seal may have used it */
     bool ok = apply_once(r, catalog, was_full, st);
     if (!ok && !was_full && bucket_times_full(bucket) != r->times_full)
         ok = apply_once(r, catalog, true, st);
@@ -168,6 +168,9 @@ bool retention_check_wish(struct catalog *catalog, struct status *st) {
     struct generation *generation = catalog_acquire(catalog);
     int64_t limit = catalog_policy(catalog).size;
     int64_t size = block_metas_size(&generation->manifest.blocks);
+    for (size_t i = 0; i < generation->manifest.asides.len; i++)
+        if (generation->manifest.asides.at[i].reason == ASIDE_EXPIRED)
+            size += generation->manifest.asides.at[i].meta.size;
     bool is_new = limit && limit != generation->manifest.policy.size;
     generation_release(generation);
     return !is_new || limit >= size / LARGEST_CUT_IN_SIZE ||

@@ -2,6 +2,7 @@
 
 #include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
+#include "store/encoding/keys.h"
 #include "store/maintain/new_rows.h"
 #include "store/read/prefetch.h"
 
@@ -18,6 +19,7 @@ struct sealer {
 
     pthread_mutex_t lock; /* over the rest; held for a whole run, and taken before the follower's */
     unsigned failed_runs; /* in a row */
+    bool lacks_room;      /* the latest run failed on a full disk */
 };
 
 struct sealer *sealer_new(struct catalog *catalog, struct follower *follower, int64_t takeover_age,
@@ -50,6 +52,7 @@ struct sealing {
     struct bucket *bucket;
     const struct hash128 *log;
     int64_t generation;
+    int64_t first_day; /* rows before it are left out */
     struct read_through through;
 };
 
@@ -76,7 +79,8 @@ static bool write_blocks(struct sealing *s, const struct rewrite_sources *source
         struct str tenant = sources->at[first].partition->tenant;
         while (end < sources->len && str_equal(tenant, sources->at[end].partition->tenant))
             end++;
-        for (int64_t day = -1; ok && (day = next_day(&sources->at[first], end - first, day)) >= 0;)
+        for (int64_t day = s->first_day - 1;
+             ok && (day = next_day(&sources->at[first], end - first, day)) >= 0;)
             ok = write_block(s, sources->at, first, end, day, out, st);
     }
     return ok;
@@ -90,9 +94,11 @@ struct draft {
     const struct aside *quarantine; /* what becomes of a damaged log; may be NULL */
     struct change change;           /* it removes the log, from the live ones or from those aside */
 
+    int64_t first_day;
     struct hash128 digest; /* of the rows of the blocks */
     bool written;          /* whole; otherwise `change` may hold some of them */
-    int64_t generation;    /* of the latest try */
+    bool has_rows;
+    int64_t generation; /* of the latest try */
 };
 
 static void discard(struct draft *draft) {
@@ -108,6 +114,7 @@ static bool write_draft(struct draft *draft, const struct new_rows *rows, struct
     struct sealing s = {catalog_options(draft->sealer->catalog)->bucket,
                         &draft->head->id,
                         change->generation,
+                        draft->first_day,
                         {&rows->slices, .needs = NEED_SAMPLES | NEED_SYMBOLS}};
     struct change waiting = {0};
     bool ok = write_blocks(&s, &rows->sure, &change->add, st) &&
@@ -137,6 +144,10 @@ static bool commit_rows(struct draft *draft, const struct manifest *searched,
         if (!write_draft(draft, rows, st))
             return false;
     }
+    draft->has_rows = change->add.len || change->add_aside.len;
+    if (!draft->has_rows && !change->remove_log &&
+        change->remove_aside.at->reason == ASIDE_UNLISTED)
+        return true;
     change->searched = searched;
     bool ok = catalog_commit(draft->sealer->catalog, change, st);
     draft->written = change->add.len || change->add_aside.len;
@@ -205,18 +216,43 @@ static bool is_due(const struct sealer *sealer, const struct head *head, bool al
     return all || clock_unix() - head->created > sealer->takeover_age;
 }
 
+static bool has_rows_before(struct head *head, int64_t time) {
+    bool found = false;
+    struct head_part *part;
+    for (size_t i = 0; !found && (part = head_part_at(head, i)) != NULL; i++) {
+        pthread_rwlock_rdlock(&part->lock);
+        found = part->times.min < time;
+        pthread_rwlock_unlock(&part->lock);
+    }
+    return found;
+}
+
+/* A full disk has no room for the trash. So days that have expired are left out, and since that
+ * frees their share of the log, the seal may use the reserve. */
+static bool make_room(struct draft *draft, struct status *st) {
+    struct catalog *catalog = draft->sealer->catalog;
+    int64_t horizon = policy_horizon(catalog_policy(catalog));
+    if (!draft->sealer->lacks_room || horizon < 0 ||
+        !has_rows_before(draft->head, day_of(horizon) * CLOCK_DAY))
+        return true;
+    draft->first_day = day_of(horizon);
+    return bucket_delete(catalog_options(catalog)->bucket, KEY_RESERVE, st);
+}
+
 /* A log that is damaged fails alone, and says nothing of the next. */
 bool sealer_run(struct sealer *sealer, bool all, struct status *st) {
     pthread_mutex_lock(&sealer->lock);
     struct generation *generation = catalog_acquire(sealer->catalog);
+    const struct bucket *bucket = catalog_options(sealer->catalog)->bucket;
+    uint64_t times_full = bucket ? bucket_times_full(bucket) : 0;
     struct status outage = {0};
     bool ok = true;
     for (size_t i = 0; i < generation->manifest.logs.len; i++) {
         struct head *head = generation->heads[i];
         struct draft draft = {sealer, head, .change.remove_log = &head->id};
         struct status failure;
-        if (!is_due(sealer, head, all) ||
-            (follower_close_log(sealer->follower, head, &failure) && seal(&draft, &failure)))
+        if (!is_due(sealer, head, all) || (follower_close_log(sealer->follower, head, &failure) &&
+                                           make_room(&draft, &failure) && seal(&draft, &failure)))
             continue;
         *st = failure;
         ok = false;
@@ -225,6 +261,7 @@ bool sealer_run(struct sealer *sealer, bool all, struct status *st) {
                        failure.message);
     }
     generation_release(generation);
+    sealer->lacks_room = outage.code && bucket_times_full(bucket) != times_full;
     sealer->failed_runs = outage.code ? sealer->failed_runs + 1 : 0;
     health_note(&sealer->health, outage.code ? &outage : NULL);
     pthread_mutex_unlock(&sealer->lock);
@@ -249,7 +286,7 @@ bool sealer_salvage(struct sealer *sealer, struct head *head, struct status *st)
     return headlog_size(options->bucket, &head->id, &log.meta.size, st) && seal_alone(&draft, st);
 }
 
-bool sealer_readmit(struct sealer *sealer, struct aside log, struct status *st) {
+bool sealer_readmit(struct sealer *sealer, struct aside log, bool *added, struct status *st) {
     const struct headlog_ops *logs = catalog_options(sealer->catalog)->logs;
     struct fetcher fetcher = catalog_fetcher(sealer->catalog);
     struct head *head = head_new(log.meta.id, 0, false, fetcher.cache, st);
@@ -259,6 +296,7 @@ bool sealer_readmit(struct sealer *sealer, struct aside log, struct status *st) 
     bool ok = (logs->audit ? logs->audit(fetcher, head, LOG_EVERY_BYTE, false, st)
                            : logs->follow(fetcher, &head, 1, LOG_EVERY_BYTE, st)) &&
               head_check(head, TIME_RANGE_ALL, st) && seal_alone(&draft, st);
+    *added = draft.has_rows;
     head_release(head);
     return ok;
 }

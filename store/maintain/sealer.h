@@ -27,6 +27,7 @@ bool sealer_check(struct sealer *sealer, struct status *st);
 /* Closes a damaged log, seals `head`, which is what can be read of it, and quarantines the log. */
 bool sealer_salvage(struct sealer *sealer, struct head *head, struct status *st);
 
-/* Seals a log that is set aside. One that is damaged stays there. */
-bool sealer_readmit(struct sealer *sealer, struct aside log, struct status *st);
+/* Seals a log that is set aside, and says whether it had new rows. One that is damaged stays there,
+ * and so does an unlisted one with no new row. */
+bool sealer_readmit(struct sealer *sealer, struct aside log, bool *added, struct status *st);
 #endif

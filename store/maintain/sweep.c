@@ -27,14 +27,16 @@ static bool find_strays(struct catalog *catalog, const struct manifest *manifest
     return true;
 }
 
-/* Deleting its file is how an operator empties the quarantine. Rows that wait are not given up so.
- */
+/* Deleting its file is how an operator empties the quarantine. Rows that wait are not given up so,
+ * and a block that was missing is remembered for as long as retention would keep it. */
 static bool find_vanished(const struct manifest *manifest, const struct survey *survey,
                           struct asides *out, struct status *st) {
     for (size_t i = 0; i < manifest->asides.len; i++) {
         const struct aside *aside = &manifest->asides.at[i];
-        if (aside->reason != ASIDE_WAITING && !survey_find(survey, &aside->meta.id) &&
-            !vec_push(out, *aside, st))
+        bool is_awaited = aside->reason == ASIDE_WAITING ||
+                          (aside->reason == ASIDE_MISSING &&
+                           aside->meta.times.max >= policy_horizon(manifest->policy));
+        if (!is_awaited && !survey_find(survey, &aside->meta.id) && !vec_push(out, *aside, st))
             return false;
     }
     return true;

@@ -1,9 +1,23 @@
 #include "store/maintain/undelete.h"
 
+#include "pkg/sys/log.h"
+#include "store/encoding/id.h"
 #include "store/maintain/readmit.h"
+#include "store/maintain/sweep.h"
 
-static bool is_kept(struct policy policy, const struct aside *aside) {
-    return aside->reason != ASIDE_EXPIRED || aside->meta.times.max >= policy_horizon(policy);
+static bool is_kept(const struct aside_choice *choice, const struct aside *aside) {
+    return aside->reason != ASIDE_EXPIRED ||
+           aside->meta.times.max >= policy_horizon(choice->policy);
+}
+
+/* Whether the trash has blocks that went when the age was shortened, and not in the course of time.
+ */
+static bool has_victims(const struct manifest *manifest) {
+    bool found = false;
+    for (size_t i = 0; manifest->shortened_at && !found && i < manifest->asides.len; i++)
+        found = manifest->asides.at[i].reason == ASIDE_EXPIRED &&
+                manifest->asides.at[i].since - manifest->shortened_at < CLOCK_HOUR;
+    return found;
 }
 
 /* It comes first, or a compactor would undo the rest. */
@@ -12,9 +26,9 @@ static bool set_policy(struct catalog *catalog, const struct policy_wish *wish, 
     struct generation *generation = catalog_acquire(catalog);
     const struct manifest *manifest = &generation->manifest;
     *out = policy_grant(catalog_policy(catalog), wish);
-    for (size_t i = 0; !wish->has_age && i < manifest->asides.len; i++)
-        if (!is_kept(*out, &manifest->asides.at[i]))
-            out->age = 0;
+    if (!wish->has_age && policy_age_is_longer(manifest->former_age, out->age) &&
+        has_victims(manifest))
+        out->age = manifest->former_age;
     bool ok = policy_equal(*out, manifest->policy) ||
               catalog_commit(catalog, &(struct change){.policy = out}, st);
     if (ok)
@@ -23,16 +37,18 @@ static bool set_policy(struct catalog *catalog, const struct policy_wish *wish, 
     return ok;
 }
 
-static bool readmit_logs(struct catalog *catalog, struct sealer *sealer, struct recovery *recovery,
+static bool readmit_logs(struct catalog *catalog, struct sealer *sealer,
+                         const struct aside_choice *choice, struct recovery *recovery,
                          const struct cancel *cancel, struct status *st) {
     struct generation *generation = catalog_acquire(catalog);
     const struct asides *asides = &generation->manifest.asides;
     bool ok = true;
     for (size_t i = 0; ok && i < asides->len; i++) {
-        if (asides->at[i].form != ASIDE_LOG)
+        bool added = false;
+        if (asides->at[i].form != ASIDE_LOG || !choice->takes(choice, &asides->at[i]))
             continue;
-        if (cancel_check(cancel, st) && sealer_readmit(sealer, asides->at[i], st))
-            recovery->logs++;
+        if (cancel_check(cancel, st) && sealer_readmit(sealer, asides->at[i], &added, st))
+            recovery->logs += added;
         else if (is_damage(st))
             recovery_report(recovery, st);
         else
@@ -42,10 +58,47 @@ static bool readmit_logs(struct catalog *catalog, struct sealer *sealer, struct 
     return ok;
 }
 
+static bool readmit_chosen(struct catalog *catalog, struct sealer *sealer,
+                           const struct aside_choice *choice, struct recovery *recovery,
+                           const struct progress *progress, struct status *st) {
+    return readmit_asides(catalog, choice, recovery, progress, st) &&
+           readmit_logs(catalog, sealer, choice, recovery, progress_cancel(progress), st);
+}
+
+/* The sweep finds what has just been put back from a backup. */
 bool undelete_all(struct catalog *catalog, struct sealer *sealer, const struct policy_wish *wish,
                   struct recovery *recovery, const struct progress *progress, struct status *st) {
-    return catalog_reload(catalog, st) && set_policy(catalog, wish, &recovery->policy, st) &&
-           readmit_asides(catalog, (struct aside_choice){is_kept, recovery->policy}, recovery,
-                          progress, st) &&
-           readmit_logs(catalog, sealer, recovery, progress_cancel(progress), st);
+    struct aside_choice choice = {.takes = is_kept};
+    if (!catalog_reload(catalog, st) || !sweep(catalog, INT64_MAX, st) ||
+        !set_policy(catalog, wish, &choice.policy, st))
+        return false;
+    recovery->policy = choice.policy;
+    return readmit_chosen(catalog, sealer, &choice, recovery, progress, st);
+}
+
+/* Format 1 left no trace of its deletions, so its objects come back only on request. */
+static bool is_new_stray(const struct aside_choice *choice, const struct aside *aside) {
+    return aside->reason == ASIDE_UNLISTED && aside->since > choice->after &&
+           id_generation(&aside->meta.id);
+}
+
+static void tell_damage(void *arg, const char *damage) {
+    (void)arg;
+    log_warn("an object in the trash cannot be read", LOG_TEXT("error", damage));
+}
+
+bool undelete_strays(struct catalog *catalog, struct sealer *sealer, int64_t *examined,
+                     const struct progress *progress, struct status *st) {
+    struct generation *generation = catalog_acquire(catalog);
+    int64_t clock = generation->manifest.clock;
+    generation_release(generation);
+    struct aside_choice choice = {.takes = is_new_stray, .after = *examined};
+    struct recovery recovery = {.found = tell_damage};
+    if (!readmit_chosen(catalog, sealer, &choice, &recovery, progress, st))
+        return false;
+    if (recovery.blocks || recovery.logs)
+        log_warn("unlisted objects had profiles that the store lacked, which are live again",
+                 LOG_NUMBER("blocks", recovery.blocks), LOG_NUMBER("logs", recovery.logs));
+    *examined = clock;
+    return true;
 }

@@ -15,6 +15,7 @@ static bool salvage(const struct verifier *v, const struct block_meta *block, bo
                     struct block_findings *findings, int64_t generation, struct status *st) {
     struct block_merge merge = {v->catalog, generation, .cancel = progress_cancel(v->progress)};
     struct change change = {.generation = generation};
+    enum aside_reason reason = findings->is_missing ? ASIDE_MISSING : ASIDE_DAMAGED;
     bool ok = merge_partitions(&merge, block, &findings->sound, &change.add, st);
     if (ok && waits) {
         ok =
@@ -24,7 +25,7 @@ static bool salvage(const struct verifier *v, const struct block_meta *block, bo
     } else if (ok) {
         ok = vec_push(&change.remove, *block, st);
     }
-    ok = ok && vec_push(&change.add_aside, ((struct aside){*block, .reason = ASIDE_DAMAGED}), st) &&
+    ok = ok && vec_push(&change.add_aside, ((struct aside){*block, .reason = reason}), st) &&
          catalog_commit(v->catalog, &change, st);
     catalog_abandon(v->catalog, &change);
     return ok;

@@ -19,7 +19,7 @@ Column = dict[int, int]
 Stack = tuple[Frame, ...]  # root first
 
 PLAIN, SYNCED, END, INDEXED = 1, 2, 3, 4
-REASONS = ("expired", "unlisted", "damaged", "waiting")
+REASONS = ("expired", "unlisted", "damaged", "waiting", "missing")
 RECAP = 32  # groups
 
 _xxhash = ctypes.CDLL("libxxhash.so.0")
@@ -238,6 +238,7 @@ class Manifest:
         self.asides: list[Aside] = []
         if self.version > 1:
             self.retention, self.retention_size, self.deleted, self.clock = source.numbers(4)
+            source.numbers(2)
             self.asides = [read_aside(source) for _ in source.each()]
         assert not source.left
 

@@ -9,7 +9,7 @@ struct cluster {
     struct memory_objects *objects;
     struct model *model;
     struct rig a, b, querier;
-    size_t hidden_from, hidden_until; /* the profiles that only undeleting brings back */
+    size_t hidden_from, hidden_until; /* the profiles that only a sweep brings back */
 };
 
 static void start(struct cluster *c, uint64_t seed) {
@@ -26,6 +26,8 @@ static void start(struct cluster *c, uint64_t seed) {
 static void finish(struct cluster *c) {
     rig_check(&c->querier, c->model);
     memory_objects_age(c->objects, CLOCK_HOUR);
+    for (size_t i = c->hidden_from; i < c->hidden_until; i++)
+        c->model->profiles[i].fate = FATE_STORED;
     assert_ok(store_seal(c->b.store, ST) && store_compact(c->b.store, true, NULL, ST) &&
               store_tidy(c->b.store, ST));
     rig_check(&c->querier, c->model);
@@ -33,8 +35,6 @@ static void finish(struct cluster *c) {
     assert_ok(manifest_get(c->b.bucket, KEY_MANIFEST, &manifest, ST));
     assert_int_equal(rig_count(&c->b, "blocks/"),
                      manifest.blocks.len + rig_count_aside(&c->b, false));
-    for (size_t i = c->hidden_from; i < c->hidden_until; i++)
-        c->model->profiles[i].fate = FATE_STORED;
     rig_undelete(&c->b);
     rig_check(&c->querier, c->model);
     manifest_release(&manifest);
