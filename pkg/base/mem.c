@@ -3,7 +3,8 @@
  * - Bytes are counted before malloc is called, and the count is then corrected to the block's
  *   usable size, which is also what mem_free takes off. So a block needs no header of ours.
  * - How much of the limit a thread may fill depends on its work: four fifths under a query's claim,
- *   all of it with the reserve, and otherwise all but the reserve.
+ *   all of it with the reserve, and otherwise all but the reserve. Large work also stops short of
+ *   what is set aside.
  * - An allocation that would pass that ceiling asks the reclaimers and tries again. It is refused
  *   only when none of them frees anything.
  * - The only lock is that of the reclaimers, and an allocation that fits does not take it. */
@@ -22,11 +23,15 @@
 
 enum {
     HUGE_PAGES_FROM = 8 << 20,
-    RESERVE_FRACTION = 32, /* of the limit */
+    RESERVE_FRACTION = 32,  /* of the limit, as are the next three */
+    GAP_FRACTION = 16,      /* that large work leaves to small work */
+    SMALL_FRACTION = 24,    /* that small work holds at most */
+    STANDING_FRACTION = 32, /* that an idle process is taken to hold */
     CHECKS_PER_LIMIT = 64, /* a thread checks the resident size after each 1/64 that it allocates */
 };
 
-static atomic_size_t used, limit;
+static atomic_size_t used, limit, set_aside;
+static _Atomic(const struct mem_claim *) heir_of_set_aside;
 static atomic_uint_fast64_t countdown;
 static _Thread_local struct mem_claim *claim_here;
 static _Thread_local size_t taken_since_check;
@@ -60,9 +65,13 @@ static bool planted_failure(void) {
     return left == 1;
 }
 
-static bool refuse(void) {
-    if (claim_here)
+static bool refuse(size_t bytes) {
+    if (claim_here) {
+        size_t held = claim_here->held > 0 ? (size_t)claim_here->held : 0;
         claim_here->refused = true;
+        if (bytes > mem_room_for_one() || held > mem_room_for_one() - bytes)
+            claim_here->outgrown = true;
+    }
     return false;
 }
 
@@ -87,10 +96,32 @@ static bool within_cap(size_t bytes, struct status *st) {
     return true;
 }
 
-static size_t ceiling_here(size_t whole) {
-    if (claim_here)
-        return whole / 5 * 4;
-    return may_use_reserve ? whole : whole - whole / RESERVE_FRACTION;
+static bool is_query_here(void) {
+    return claim_here && claim_here->use == MEM_FOR_QUERY;
+}
+
+static bool is_large(size_t whole, size_t bytes) {
+    size_t small = whole / SMALL_FRACTION;
+    if (!claim_here)
+        return !may_use_reserve && bytes > small / 2;
+    ptrdiff_t held = claim_here->together ? *claim_here->together : claim_here->held;
+    return claim_here->use != MEM_FOR_ALL && (bytes > small || held > (ptrdiff_t)(small - bytes));
+}
+
+static size_t less(size_t a, size_t b) {
+    return a > b ? a - b : 0;
+}
+
+static size_t ceiling_here(size_t whole, size_t bytes) {
+    size_t unreserved = whole - whole / RESERVE_FRACTION;
+    size_t ceiling = is_query_here() ? whole / 5 * 4 : may_use_reserve ? whole : unreserved;
+    const struct mem_claim *heir = heir_of_set_aside;
+    if (!heir || !is_large(whole, bytes))
+        return ceiling;
+    ptrdiff_t taken = heir->held;
+    size_t lower =
+        less(unreserved - whole / GAP_FRACTION, less(set_aside, taken > 0 ? (size_t)taken : 0));
+    return lower < ceiling ? lower : ceiling;
 }
 
 /* Checks and counts in one step, or threads that race would take the reserve between them. */
@@ -103,14 +134,18 @@ static bool count_within(size_t ceiling, size_t bytes, struct status *st) {
             return status_fail(st, STATUS_RESOURCE_EXHAUSTED,
                                "out of memory: %zu more bytes are needed, with %zu MiB in use of "
                                "the %zu MiB that --memory-limit allows%s",
-                               bytes, now >> 20, ceiling >> 20, claim_here ? " for queries" : "");
+                               bytes, now >> 20, ceiling >> 20,
+                               is_query_here() ? " for queries" : "");
         }
     }
 }
 
 static void add_to_claim(ptrdiff_t change) {
-    if (claim_here)
-        atomic_fetch_add_explicit(&claim_here->held, change, memory_order_relaxed);
+    if (!claim_here)
+        return;
+    atomic_fetch_add_explicit(&claim_here->held, change, memory_order_relaxed);
+    if (claim_here->together)
+        atomic_fetch_add_explicit(claim_here->together, change, memory_order_relaxed);
 }
 
 static void account(ptrdiff_t change) {
@@ -126,8 +161,8 @@ bool mem_charge(size_t bytes, struct status *st) {
         account((ptrdiff_t)bytes);
         return true;
     }
-    if (!within_cap(bytes, st) || !count_within(ceiling_here(whole), bytes, st))
-        return refuse();
+    if (!within_cap(bytes, st) || !count_within(ceiling_here(whole, bytes), bytes, st))
+        return refuse(bytes);
     add_to_claim((ptrdiff_t)bytes);
     keep_resident_within(whole, bytes);
     return true;
@@ -160,7 +195,7 @@ static void *record(void *p, size_t replaced, size_t growth, struct status *st) 
         mem_discharge(growth);
         status_set(st, STATUS_RESOURCE_EXHAUSTED, "out of memory: the system refused %zu bytes",
                    replaced + growth);
-        (void)refuse();
+        (void)refuse(growth);
         return NULL;
     }
     size_t size = malloc_usable_size(p);
@@ -230,6 +265,22 @@ struct mem_claim *mem_set_claim(struct mem_claim *claim) {
 
 struct mem_claim *mem_claim(void) {
     return claim_here;
+}
+
+void mem_set_aside(const struct mem_claim *heir, size_t bytes) {
+    set_aside = bytes;
+    heir_of_set_aside = heir;
+}
+
+size_t mem_room(void) {
+    size_t whole = mem_limit();
+    if (!whole)
+        return SIZE_MAX;
+    return whole - whole / RESERVE_FRACTION - whole / GAP_FRACTION - whole / STANDING_FRACTION;
+}
+
+size_t mem_room_for_one(void) {
+    return mem_room() - mem_limit() / GAP_FRACTION;
 }
 
 void mem_add_reclaimer(struct mem_reclaimer *reclaimer) {

@@ -1,18 +1,41 @@
-/* The memory of work that can be refused: a query. It is stopped at four fifths of the limit, which
- * keeps room for writes. */
+/* The memory of one piece of work, and how near the limit that work may go. */
 #ifndef BASE_MEM_CLAIM_H
 #define BASE_MEM_CLAIM_H
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum mem_use {
+    MEM_FOR_QUERY, /* is stopped at four fifths of the limit, which keeps room for writes */
+    MEM_FOR_WRITE,
+    MEM_FOR_ALL, /* work that others wait for: it may take what is set aside */
+};
 
 struct mem_claim { /* {0} is ready */
     /* What its threads allocated, less what they freed, even if someone else had allocated that. */
     atomic_ptrdiff_t held;
     atomic_ptrdiff_t cap; /* on `held`; 0 is none */
     atomic_bool refused;  /* it has met a limit */
+    atomic_bool outgrown; /* when it did, it wanted so much that it can hardly fit even alone */
+    enum mem_use use;
+    atomic_ptrdiff_t *together; /* if not NULL, the sum of `held` over the claims of one owner */
 };
 
 /* Sets the calling thread's claim, which may be NULL, and returns the previous one. pool_for hands
  * the claim on to its helpers. */
 struct mem_claim *mem_set_claim(struct mem_claim *claim);
 struct mem_claim *mem_claim(void);
+
+/* Keeps large work from the last `bytes` below the limit, less what `heir` holds, and from a
+ * sixteenth of the limit beneath those, so that the heir and small work find room. Work is large
+ * once its owner holds 1/24 of the limit; without a claim, if one block has half of that.
+ *
+ * There is one heir, which must last as long as the process. With NULL nothing is set aside. */
+void mem_set_aside(const struct mem_claim *heir, size_t bytes);
+
+/* How much large work can count on when it runs alone; SIZE_MAX without a limit. */
+size_t mem_room(void);
+
+/* The part of that which one piece of work may fill, so that others go on beside it. */
+size_t mem_room_for_one(void);
 #endif

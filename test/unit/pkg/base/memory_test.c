@@ -154,6 +154,37 @@ TEST(the_reserve_is_left_to_the_threads_that_may_use_it) {
     assert_true(mem_use_reserve(false));
 }
 
+static bool fits(struct mem_claim *claim, size_t bytes) {
+    struct status ignored;
+    mem_set_claim(claim);
+    bool ok = mem_charge(bytes, &ignored);
+    if (ok)
+        mem_discharge(bytes);
+    mem_set_claim(NULL);
+    return ok;
+}
+
+TEST(what_is_set_aside_is_left_to_its_heir_and_to_small_work) {
+    static struct mem_claim heir = {.use = MEM_FOR_ALL};
+    atomic_ptrdiff_t tenant = 0;
+    struct mem_claim write = {.use = MEM_FOR_WRITE, .together = &tenant}, query = {0};
+    size_t taken = (size_t)59 * MIB, large = (size_t)10 * MIB;
+    assert_ok(mem_charge(taken, ST));
+    mem_set_aside(&heir, (size_t)32 * MIB);
+    assert_true(fits(&heir, 3 * large));
+    assert_true(fits(&write, MIB) && fits(&query, MIB) && fits(NULL, MIB));
+    assert_false(fits(&write, large) || fits(&query, large) || fits(NULL, large));
+    tenant = (ptrdiff_t)large;
+    assert_false(fits(&write, MIB));
+    heir.held = (ptrdiff_t)32 * MIB;
+    assert_true(fits(&write, large));
+    assert_false(write.outgrown);
+    assert_false(fits(&write, 9 * large));
+    assert_true(write.outgrown);
+    mem_set_aside(NULL, 0);
+    mem_discharge(taken);
+}
+
 TEST(freed_memory_goes_back_before_a_new_mapping_passes_the_limit) {
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
     skip(); /* a sanitizer has its own allocator */
@@ -265,6 +296,7 @@ int main(void) {
         cmocka_unit_test(a_queue_holds_up_large_queries_until_their_deadline_and_no_small_one),
         cmocka_unit_test(a_claim_counts_what_its_helpers_take),
         cmocka_unit_test(the_reserve_is_left_to_the_threads_that_may_use_it),
+        cmocka_unit_test(what_is_set_aside_is_left_to_its_heir_and_to_small_work),
         cmocka_unit_test(the_json_parsers_copies_of_a_long_string_count_and_can_be_refused),
         cmocka_unit_test(a_regular_expression_counts_for_the_most_that_it_may_use),
         cmocka_unit_test(an_arena_goes_back_to_an_earlier_state),
