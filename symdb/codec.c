@@ -20,7 +20,22 @@ static void encode_location(const struct symdb *db, const struct location *l, st
     }
 }
 
+size_t symdb_encoded_bytes(struct symdb_mark lengths, size_t lines, size_t text) {
+    enum { BYTES_PER_NODE = 6 };
+    return text + symdb_table_bytes(lengths, lines) / 2 + lengths.nodes * BYTES_PER_NODE;
+}
+
+/* A buffer that grows by steps ends up to half as large again. */
+static void reserve_for_all(const struct symdb *db, struct buf *out) {
+    size_t text = 0;
+    for (size_t i = 0; i < db->strings.len; i++)
+        text += db->strings.at[i].len;
+    (void)buf_reserve(out, symdb_encoded_bytes(symdb_mark(db), db->lines.len, text));
+}
+
 void symdb_encode(const struct symdb *db, struct symdb_mark since, struct buf *out) {
+    if (since.nodes == SYMDB_START.nodes)
+        reserve_for_all(db, out);
     buf_varints(out, db->strings.len - since.strings, db->mappings.len - since.mappings,
                 db->functions.len - since.functions, db->locations.len - since.locations,
                 db->nodes.len - since.nodes);

@@ -136,11 +136,7 @@ bool symdb_import_nodes(struct symdb *db, const struct symdb *from, uint32_t *st
     const struct stack_node *nodes = from->nodes.at;
     uint32_t *locations = im.locations.ids;
     size_t count = from->nodes.len;
-    for (size_t i = count; i-- > 1;) {
-        stacks[nodes[i].parent] |= stacks[i];
-        locations[nodes[i].location] |= stacks[i] != 0;
-    }
-    stacks[0] = 0;
+    importer_mark_nodes(&im, from, stacks);
     struct path_hashes hashes = {0};
     bool ok = importer_run(&im, st) && vec_resize(&hashes, count + IMPORT_BATCH, st);
     for (size_t i = 1; ok && i < count; i++)

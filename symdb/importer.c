@@ -14,7 +14,16 @@ void importer_release(struct importer *im) {
     mem_free(im->strings.ids);
 }
 
-static void mark_referred(const struct importer *im) {
+void importer_mark_nodes(const struct importer *im, const struct symdb *from, uint32_t *stacks) {
+    const struct stack_node *nodes = from->nodes.at;
+    for (size_t i = from->nodes.len; i-- > 1;) {
+        stacks[nodes[i].parent] |= stacks[i];
+        im->locations.ids[nodes[i].location] |= stacks[i] != 0;
+    }
+    stacks[0] = 0;
+}
+
+void importer_mark_referred(const struct importer *im) {
     uint32_t *strings = im->strings.ids;
     for (size_t i = 0; i < im->locations.count; i++) {
         const struct location *location = &im->from.locations[i];
@@ -184,7 +193,7 @@ static bool import_locations(const struct importer *im, struct status *st) {
 }
 
 bool importer_run(struct importer *im, struct status *st) {
-    mark_referred(im);
+    importer_mark_referred(im);
     return import_strings(im, st) && import_mappings(im, st) && import_functions(im, st) &&
            import_locations(im, st);
 }

@@ -37,6 +37,13 @@ struct importer {
                        {.count = (source)->locations.len}})
 
 bool importer_start(struct importer *im, struct status *st);
+
+/* Marks the ancestors of the marked nodes in `stacks`, and the locations of them all. */
+void importer_mark_nodes(const struct importer *im, const struct symdb *from, uint32_t *stacks);
+
+/* Marks what the marked locations refer to. Running begins with this. */
+void importer_mark_referred(const struct importer *im);
+
 bool importer_run(struct importer *im, struct status *st);
 void importer_release(struct importer *im);
 #endif

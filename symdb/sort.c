@@ -1,12 +1,14 @@
 /* Canonical order. Each table is sorted after those that it refers to, by their ranks. */
 #include "pkg/model/preorder.h"
-#include "symdb/symdb.h"
+#include "symdb/importer.h"
 
 struct sorter {
     const struct symdb *from;
     struct symdb *to;
-    uint32_t *order;                                      /* of the table being sorted */
-    uint32_t *strings, *mappings, *functions, *locations; /* old id to new */
+    uint32_t *order; /* of the table being sorted */
+    uint32_t *strings, *mappings, *functions,
+        *locations; /* whether it is wanted, then its new id */
+    bool borrows_text;
 };
 
 typedef int compare_ids(const struct sorter *s, uint32_t a, uint32_t b);
@@ -78,37 +80,63 @@ static int compare_through(const void *a, const void *b, void *arg) {
     return c->compare(c->sorter, *(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static void rank(const struct sorter *s, size_t count, compare_ids *compare, uint32_t *ranks) {
+/* Returns how many of the table are wanted. */
+static size_t rank(const struct sorter *s, size_t count, compare_ids *compare, uint32_t *ranks) {
+    size_t wanted = 0;
     for (uint32_t i = 0; i < count; i++)
-        s->order[i] = i;
-    vec_sort_with(s->order, count, sizeof *s->order, compare_through,
+        if (ranks[i])
+            s->order[wanted++] = i;
+    vec_sort_with(s->order, wanted, sizeof *s->order, compare_through,
                   &(struct comparison){s, compare});
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < wanted; i++)
         ranks[s->order[i]] = i;
+    return wanted;
 }
 
-/* The empty string and the blank mapping sort first, and the new database has them already. */
-static bool sort_symbols(const struct sorter *s, struct status *st) {
+/* The empty string sorts first, and the new database has it already. */
+static bool sort_strings(const struct sorter *s, struct status *st) {
+    struct strtab *to = &s->to->strings;
+    s->strings[0] = 1;
+    size_t count = rank(s, s->from->strings.len, compare_strings, s->strings);
+    if (!vec_resize(to, count, st))
+        return false;
+    for (size_t i = 1; i < count; i++) {
+        to->at[i] = s->from->strings.at[s->order[i]];
+        if (!s->borrows_text && !arena_str(&to->bytes, to->at[i], &to->at[i], st))
+            return false;
+    }
+    return true;
+}
+
+/* The same holds for the blank mapping. */
+static bool sort_mappings(const struct sorter *s, struct status *st) {
+    s->mappings[0] = 1;
+    size_t count = rank(s, s->from->mappings.len, compare_mappings, s->mappings);
+    if (!vec_resize(&s->to->mappings, count, st))
+        return false;
+    for (size_t i = 1; i < count; i++)
+        s->to->mappings.at[i] = new_mapping(s, s->order[i]);
+    return true;
+}
+
+static bool sort_functions(const struct sorter *s, struct status *st) {
+    size_t count = rank(s, s->from->functions.len, compare_functions, s->functions);
+    if (!vec_resize(&s->to->functions, count, st))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        s->to->functions.at[i] = new_function(s, s->order[i]);
+    return true;
+}
+
+static bool sort_locations(const struct sorter *s, struct status *st) {
     const struct symdb *from = s->from;
     struct symdb *to = s->to;
-    if (!vec_resize(&to->strings, from->strings.len, st) ||
-        !vec_resize(&to->mappings, from->mappings.len, st) ||
-        !vec_resize(&to->functions, from->functions.len, st) ||
-        !vec_resize(&to->locations, from->locations.len, st) ||
-        !vec_reserve(&to->lines, from->lines.len, st))
+    size_t count = rank(s, from->locations.len, compare_locations, s->locations), lines = 0;
+    for (size_t i = 0; i < count; i++)
+        lines += from->locations.at[s->order[i]].line_count;
+    if (!vec_resize(&to->locations, count, st) || !vec_reserve(&to->lines, lines, st))
         return false;
-    rank(s, from->strings.len, compare_strings, s->strings);
-    for (size_t i = 1; i < from->strings.len; i++)
-        if (!arena_str(&to->strings.bytes, from->strings.at[s->order[i]], &to->strings.at[i], st))
-            return false;
-    rank(s, from->mappings.len, compare_mappings, s->mappings);
-    for (size_t i = 1; i < from->mappings.len; i++)
-        to->mappings.at[i] = new_mapping(s, s->order[i]);
-    rank(s, from->functions.len, compare_functions, s->functions);
-    for (size_t i = 0; i < from->functions.len; i++)
-        to->functions.at[i] = new_function(s, s->order[i]);
-    rank(s, from->locations.len, compare_locations, s->locations);
-    for (size_t i = 0; i < from->locations.len; i++) {
+    for (size_t i = 0; i < count; i++) {
         const struct location *old = &from->locations.at[s->order[i]];
         to->locations.at[i] =
             (struct location){old->address, s->mappings[old->mapping], (uint32_t)to->lines.len,
@@ -130,32 +158,69 @@ static bool sort_nodes(const struct sorter *s, uint32_t *places, struct status *
     uint32_t *ranks = parents + count, kept;
     for (uint32_t i = 1; i < count; i++) {
         parents[i] = s->from->nodes.at[i].parent;
-        ranks[i] = s->locations[s->from->nodes.at[i].location];
+        ranks[i] = places[i] ? s->locations[s->from->nodes.at[i].location] : PREORDER_DROPPED;
     }
-    bool ok = preorder_number(count, parents, ranks, (uint32_t)s->from->locations.len, places,
-                              &kept, st) &&
-              vec_resize(&s->to->nodes, count, st);
+    bool ok =
+        preorder_number(count, parents, ranks, (uint32_t)s->to->locations.len, places, &kept, st) &&
+        vec_resize(&s->to->nodes, kept, st);
     for (uint32_t i = 1; ok && i < count; i++)
-        s->to->nodes.at[places[i]] = (struct stack_node){places[parents[i]], ranks[i]};
+        if (places[i])
+            s->to->nodes.at[places[i]] = (struct stack_node){places[parents[i]], ranks[i]};
     mem_free(parents);
     return ok;
 }
 
+static size_t count_symbols(const struct symdb *db) {
+    return db->strings.len + db->mappings.len + db->functions.len + db->locations.len;
+}
+
+/* Copies the symbols that are marked in `wanted`, and the nodes that are in `places`. */
+static struct symdb *sort_wanted(const struct symdb *db, const struct importer *wanted,
+                                 bool borrows_text, uint32_t *places, struct status *st) {
+    struct sorter s = {.from = db,
+                       .order = mem_array_raw(count_symbols(db), sizeof *s.order, st),
+                       .strings = wanted->strings.ids,
+                       .mappings = wanted->mappings.ids,
+                       .functions = wanted->functions.ids,
+                       .locations = wanted->locations.ids,
+                       .borrows_text = borrows_text};
+    s.to = s.order ? symdb_new(st) : NULL;
+    bool ok = s.to && sort_strings(&s, st) && sort_mappings(&s, st) && sort_functions(&s, st) &&
+              sort_locations(&s, st);
+    mem_free(s.order);
+    if (ok && sort_nodes(&s, places, st))
+        return s.to;
+    symdb_free(s.to);
+    return NULL;
+}
+
+static void mark_all(uint32_t *marks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        marks[i] = 1;
+}
+
 struct symdb *symdb_sort(struct symdb *db, uint32_t *places, struct status *st) {
     hashindex_release(&db->node_index);
-    size_t symbols = db->strings.len + db->mappings.len + db->functions.len + db->locations.len;
-    struct sorter s = {.from = db, .order = mem_array_raw(2 * symbols, sizeof *s.order, st)};
-    if (!s.order)
+    struct importer wanted = IMPORTER_OF(NULL, db);
+    if (!importer_start(&wanted, st))
         return NULL;
-    s.strings = s.order + symbols;
-    s.mappings = s.strings + db->strings.len;
-    s.functions = s.mappings + db->mappings.len;
-    s.locations = s.functions + db->functions.len;
-    s.to = symdb_new(st);
-    if (s.to && !(sort_symbols(&s, st) && sort_nodes(&s, places, st))) {
-        symdb_free(s.to);
-        s.to = NULL;
-    }
-    mem_free(s.order);
-    return s.to;
+    mark_all(wanted.strings.ids, wanted.strings.count);
+    mark_all(wanted.mappings.ids, wanted.mappings.count);
+    mark_all(wanted.functions.ids, wanted.functions.count);
+    mark_all(wanted.locations.ids, wanted.locations.count);
+    mark_all(places, db->nodes.len);
+    struct symdb *sorted = sort_wanted(db, &wanted, false, places, st);
+    importer_release(&wanted);
+    return sorted;
+}
+
+struct symdb *symdb_sort_some(const struct symdb *db, uint32_t *stacks, struct status *st) {
+    struct importer wanted = IMPORTER_OF(NULL, db);
+    if (!importer_start(&wanted, st))
+        return NULL;
+    importer_mark_nodes(&wanted, db, stacks);
+    importer_mark_referred(&wanted);
+    struct symdb *sorted = sort_wanted(db, &wanted, true, stacks, st);
+    importer_release(&wanted);
+    return sorted;
 }

@@ -36,6 +36,26 @@ size_t symdb_size(const struct symdb *db) {
            hashindex_size(&db->node_index);
 }
 
+void symdb_trim(struct symdb *db) {
+    hashindex_release(&db->strings.index);
+    hashindex_release(&db->mapping_index);
+    hashindex_release(&db->function_index);
+    hashindex_release(&db->location_index);
+    hashindex_release(&db->node_index);
+    struct status ignored; /* it only stays larger */
+    struct stack_node *nodes = mem_resize(db->nodes.at, db->nodes.len, sizeof *nodes, &ignored);
+    if (nodes) {
+        db->nodes.at = nodes;
+        db->nodes.cap = db->nodes.len;
+    }
+}
+
+size_t symdb_table_bytes(struct symdb_mark lengths, size_t lines) {
+    return lengths.strings * sizeof(struct str) + lengths.mappings * sizeof(struct mapping) +
+           lengths.functions * sizeof(struct function) + lines * sizeof(struct line) +
+           lengths.locations * sizeof(struct location);
+}
+
 struct symdb_mark symdb_mark(const struct symdb *db) {
     return (struct symdb_mark){db->strings.len, db->mappings.len, db->functions.len,
                                db->locations.len, db->nodes.len};

@@ -42,6 +42,14 @@ bool symdb_import_nodes(struct symdb *db, const struct symdb *from, uint32_t *st
  * share are in the same order in both. Sets places[node] for each node. `db` loses its indexes. */
 struct symdb *symdb_sort(struct symdb *db, uint32_t *places, struct status *st);
 
+/* The same order for only the nodes for which stacks[node] is not 0 on entry, with their ancestors
+ * and their symbols. It sets the new ids there, and takes half the memory of importing and then
+ * sorting. The copy borrows the text of its strings from `db`. */
+struct symdb *symdb_sort_some(const struct symdb *db, uint32_t *stacks, struct status *st);
+
+/* Frees all that only imports need, so it takes no more of them. */
+void symdb_trim(struct symdb *db);
+
 /* The lengths of the tables at some moment. */
 struct symdb_mark {
     size_t strings, mappings, functions, locations, nodes;
@@ -50,6 +58,12 @@ struct symdb_mark {
 #define SYMDB_START ((struct symdb_mark){.strings = 1, .mappings = 1, .nodes = 1})
 
 struct symdb_mark symdb_mark(const struct symdb *db);
+
+/* The bytes of its tables other than the nodes, without their text and their spare room. */
+size_t symdb_table_bytes(struct symdb_mark lengths, size_t lines);
+
+/* How long the encoding of such tables is, if their numbers are not all of the longest kind. */
+size_t symdb_encoded_bytes(struct symdb_mark lengths, size_t lines, size_t text);
 
 /* Writes what was added after `since`. */
 void symdb_encode(const struct symdb *db, struct symdb_mark since, struct buf *out);

@@ -243,6 +243,28 @@ TEST(sorting_gives_the_same_database_whatever_the_order_of_import) {
     }
 }
 
+TEST(sorting_some_stacks_is_the_same_as_importing_them_and_sorting) {
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct profile *p = random_profile(seed);
+        uint32_t all[SAMPLES], imported[SAMPLES * MAX_DEPTH + 1] = {0}, direct[COUNT_OF(imported)];
+        struct symdb *whole = db_of(p, all), *expected = empty_db();
+        for (size_t i = 0; i < seed % SAMPLES; i++)
+            imported[all[i]] = 1;
+        memcpy(direct, imported, sizeof direct);
+        assert_ok(symdb_import_nodes(expected, whole, imported, ST));
+        expected = sorted(expected, imported, whole->nodes.len);
+        symdb_trim(whole);
+        struct symdb *some = symdb_sort_some(whole, direct, ST);
+        assert_ok(some);
+        assert_identical(some, expected);
+        assert_memory_equal(direct, imported, sizeof direct);
+        symdb_free(some);
+        symdb_free(expected);
+        symdb_free(whole);
+        profile_free(p);
+    }
+}
+
 TEST(a_part_of_a_profile_or_of_a_database_brings_only_its_own_symbols) {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct profile *p = random_profile(seed);
@@ -557,6 +579,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_distinct_stack_gets_one_id_that_lasts),
         cmocka_unit_test(sorting_gives_the_same_database_whatever_the_order_of_import),
+        cmocka_unit_test(sorting_some_stacks_is_the_same_as_importing_them_and_sorting),
         cmocka_unit_test(a_part_of_a_profile_or_of_a_database_brings_only_its_own_symbols),
         cmocka_unit_test(deltas_decode_to_the_same_database_as_the_whole),
         cmocka_unit_test(inlined_calls_become_frames_and_bare_addresses_get_names),
