@@ -163,17 +163,66 @@ struct head_part *head_lock_part(struct head *head, struct str tenant, struct st
     return part;
 }
 
+static size_t text_of(const struct strtab *strings) {
+    return strings->bytes.size - strings->bytes.left;
+}
+
+/* Brings up to date what is not counted as it comes. */
+static void measure(struct head_part *part) {
+    struct head_content *c = &part->content;
+    c->index_size = series_size(&part->series) + vec_size(&part->last_rows) +
+                    vec_size(&part->rows) + hashindex_size(&part->row_index);
+    c->size = sizeof *part + c->index_size + symdb_size(part->db) + part->bytes.size +
+              accumulator_size(&part->accumulator) + vec_size(&part->pieces) +
+              vec_size(&part->pages) + vec_size(&part->page_groups);
+    c->symbols = symdb_mark(part->db);
+    c->lines = part->db->lines.len;
+    c->text = text_of(&part->db->strings);
+    c->series = series_count(&part->series);
+    c->distinct_label_text = text_of(&part->series.strings);
+    c->labels = part->series.postings.len;
+    size_t days = c->rows ? (size_t)(day_of(part->times.max) - day_of(part->times.min)) + 1 : 0;
+    c->days = days < c->rows ? days : c->rows;
+}
+
 void head_unlock_part(struct head *head, struct head_part *part) {
-    size_t size = sizeof *part + symdb_size(part->db) + series_size(&part->series) +
-                  vec_size(&part->last_rows) + vec_size(&part->rows) +
-                  hashindex_size(&part->row_index) + part->bytes.size +
-                  accumulator_size(&part->accumulator) + vec_size(&part->pieces) +
-                  vec_size(&part->pages) + vec_size(&part->page_groups);
-    head->size += size - part->size;
-    part->size = size;
-    if (head->largest_part < size)
-        head->largest_part = size;
+    measure(part);
+    struct head_weight weight = head_weigh(&part->content);
+    pthread_mutex_lock(&head->lock);
+    head_weight_replace(&head->weight, part->weight, weight);
+    part->weight = weight;
+    head->size = head->weight.size;
+    if (head->largest_part < weight.size)
+        head->largest_part = weight.size;
+    pthread_mutex_unlock(&head->lock);
     pthread_rwlock_unlock(&part->lock);
+}
+
+struct head_weight head_weight_of(struct head *head) {
+    pthread_mutex_lock(&head->lock);
+    struct head_weight weight = head->weight;
+    pthread_mutex_unlock(&head->lock);
+    return weight;
+}
+
+struct head_weight head_weight_of_tenant(struct head *head, struct str tenant) {
+    struct head_weight sum = {0};
+    pthread_mutex_lock(&head->lock);
+    for (size_t i = 0; i < head->parts.len; i++)
+        if (str_equal(head->parts.at[i]->tenant, tenant))
+            head_weight_replace(&sum, (struct head_weight){0}, head->parts.at[i]->weight);
+    pthread_mutex_unlock(&head->lock);
+    return sum;
+}
+
+void head_trim(struct head *head) {
+    struct head_part *part;
+    for (size_t i = 0; (part = head_part_at(head, i)) != NULL; i++) {
+        pthread_rwlock_wrlock(&part->lock);
+        symdb_trim(part->db);
+        accumulator_release(&part->accumulator);
+        head_unlock_part(head, part);
+    }
 }
 
 static uint64_t hash_row(uint32_t series, int64_t time, const struct hash128 *id) {
@@ -210,7 +259,7 @@ static bool keep_bytes(struct head_part *part, struct row *row, struct status *s
     return bytes != NULL;
 }
 
-bool head_add_row(struct head_part *part, struct head_row row, struct status *st) {
+bool head_add_row(struct head_part *part, struct head_row row, size_t spans, struct status *st) {
     if ((!part->pages.len && !keep_bytes(part, &row.row, st)) || !vec_reserve(&part->rows, 1, st) ||
         !vec_resize(&part->last_rows, series_count(&part->series), st) ||
         !hashindex_add(&part->row_index, hash_row(row.row.series, row.row.time, &row.id),
@@ -219,6 +268,8 @@ bool head_add_row(struct head_part *part, struct head_row row, struct status *st
     row.previous = part->last_rows.at[row.row.series];
     part->rows.at[part->rows.len++] = row;
     part->last_rows.at[row.row.series] = (uint32_t)part->rows.len;
+    head_content_add_row(&part->content, row.row.column.count, spans,
+                         (size_t)row.row.column.size + row.row.span_size);
     time_range_add(&part->times, (struct time_range){row.row.time, row.row.time});
     return true;
 }

@@ -15,8 +15,7 @@
 #include "store/encoding/extent.h"
 #include "store/encoding/row.h"
 #include "store/encoding/series.h"
-#include "store/head/profile.h"
-#include "symdb/symdb.h"
+#include "store/head/head_weight.h"
 
 #define HEAD_STAGED UINT32_MAX
 
@@ -62,7 +61,8 @@ struct head_part {
     struct time_range times; /* staged rows included */
     struct arena bytes;
     struct accumulator accumulator;
-    size_t size;
+    struct head_content content;
+    struct head_weight weight; /* under the head's lock */
 
     /* Of an indexed copy. A row's page is one of `pages`, which only grow. */
     VEC(struct head_piece) pieces; /* those that no recap has replaced */
@@ -89,8 +89,7 @@ struct head {
     struct hash128 id;
     int64_t created; /* Unix time */
     bool own;        /* this process writes it; otherwise it is a copy, read from its log */
-    atomic_size_t references, size;
-    atomic_size_t largest_part; /* about; parts that grow at the same moment may hide each other */
+    atomic_size_t references, size, largest_part;
     atomic_uint visible;
     atomic_bool spoiled;  /* a copy that failed halfway through a group */
     atomic_bool finished; /* an own head that takes no more rows, and can be sealed */
@@ -103,7 +102,8 @@ struct head {
     uint32_t pace; /* how many groups the last reading found */
     struct head_count count;
 
-    pthread_mutex_t lock; /* over the next three */
+    pthread_mutex_t lock; /* over the next four */
+    struct head_weight weight;
     struct hashindex part_index;
     VEC(struct head_part *) parts;
     struct head_damage damage;
@@ -131,6 +131,13 @@ void head_mend(struct head *head);
 
 /* Whether it is a copy that failed for want of memory, so that a new one must take its place. */
 bool head_must_start_afresh(struct head *head);
+
+/* Staged rows count too, also those of a push that failed. */
+struct head_weight head_weight_of(struct head *head);
+struct head_weight head_weight_of_tenant(struct head *head, struct str tenant);
+
+/* Frees what only staging needs, after which nothing more may be staged. */
+void head_trim(struct head *head);
 
 size_t head_part_count(struct head *head);
 struct head_part *head_part_at(struct head *head, size_t index); /* NULL past the last */
@@ -174,9 +181,10 @@ void head_settle(const struct head_run *run, bool written);
 bool head_replay(struct head *head, struct str payload, struct status *st);
 
 /* For the files of the head: a part, made if need be and locked for writing; and the two things to
- * do with it. A row's bytes are copied, unless they are in a page. */
+ * do with it. A row's bytes are copied, unless they are in a page. `spans` is how many of its
+ * samples have one. */
 struct head_part *head_lock_part(struct head *head, struct str tenant, struct str service,
                                  struct status *st);
-bool head_add_row(struct head_part *part, struct head_row row, struct status *st);
+bool head_add_row(struct head_part *part, struct head_row row, size_t spans, struct status *st);
 void head_unlock_part(struct head *head, struct head_part *part);
 #endif

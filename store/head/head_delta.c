@@ -7,6 +7,8 @@
  *                     profile's id, its column, and its spans */
 #include "store/head/head.h"
 
+enum { BYTES_PER_SPAN = 16 }; /* a guess, as only decoding them would tell their number */
+
 /* With the part's lock held. */
 static void encode_run(const struct head_run *run, struct buf *out, struct time_range *times) {
     struct head_part *part = run->part;
@@ -72,6 +74,13 @@ static bool malformed(struct status *st) {
     return status_fail(st, STATUS_DATA_LOSS, "its rows are malformed");
 }
 
+static bool replay_series(struct head_part *part, struct cursor *in, struct status *st) {
+    size_t left = in->left;
+    bool ok = series_decode(&part->series, series_count(&part->series), in, st);
+    part->content.label_text += left - in->left;
+    return ok;
+}
+
 static bool replay_rows(struct head_part *part, struct cursor *in, uint32_t group,
                         struct status *st) {
     uint32_t count;
@@ -85,7 +94,7 @@ static bool replay_rows(struct head_part *part, struct cursor *in, uint32_t grou
             !cursor_bytes(in, (size_t)row.row.column.size + row.row.span_size, &bytes))
             return malformed(st);
         row.row.column.bytes = bytes.ptr;
-        if (!head_add_row(part, row, st))
+        if (!head_add_row(part, row, row.row.span_size / BYTES_PER_SPAN, st))
             return false;
     }
     return true;
@@ -100,8 +109,7 @@ bool head_replay(struct head *head, struct str payload, struct status *st) {
         struct head_part *part = head_lock_part(head, tenant, service, st);
         if (!part)
             return false;
-        bool ok = symdb_decode(part->db, &in, st) &&
-                  series_decode(&part->series, series_count(&part->series), &in, st) &&
+        bool ok = symdb_decode(part->db, &in, st) && replay_series(part, &in, st) &&
                   replay_rows(part, &in, group, st);
         head_unlock_part(head, part);
         if (!ok)

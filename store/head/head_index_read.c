@@ -71,7 +71,7 @@ static bool add_rows(const struct replay *r, struct head_part *part, struct stat
         struct head_row *known = head_find_row(part, row->row.series, row->row.time, &row->id);
         if (known && known->group >= r->index->first)
             known->row = row->row;
-        else if (!head_add_row(part, *row, st))
+        else if (!head_add_row(part, *row, 0, st))
             return false;
     }
     return true;

@@ -82,14 +82,21 @@ static bool encode_part(struct encoder *e, struct head_part *part, struct status
     return buf_ok(e->data, st);
 }
 
-static bool encode_index(const struct encoder *e, struct buf *out, struct status *st) {
-    struct buf plain = {0};
-    buf_varint(&plain, e->first);
-    encode_piece(buf_view(e->data), &plain);
-    buf_str(&plain, buf_view(&e->runs));
-    bool ok = buf_ok(&e->runs, st) && frame_compress(&plain, out, st);
-    buf_release(&plain);
-    return ok;
+/* What comes before the runs is known only now. It is moved in front of them, as a copy of them
+ * would double the memory of a push with many series. */
+static bool encode_index(struct encoder *e, struct buf *out, struct status *st) {
+    struct buf front = {0};
+    buf_varint(&front, e->first);
+    encode_piece(buf_view(e->data), &front);
+    size_t size = e->runs.len;
+    buf_str(&e->runs, buf_view(&front));
+    bool ok = buf_ok(&front, st) && buf_ok(&e->runs, st);
+    if (ok) {
+        memmove(e->runs.ptr + front.len, e->runs.ptr, size);
+        memcpy(e->runs.ptr, front.ptr, front.len);
+    }
+    buf_release(&front);
+    return ok && frame_compress(&e->runs, out, st);
 }
 
 bool head_index_write(struct head *head, const struct head_runs *runs, bool as_recap,
@@ -104,10 +111,10 @@ bool head_index_write(struct head *head, const struct head_runs *runs, bool as_r
     for (size_t i = 0; ok && (part = head_part_at(head, i)) != NULL; i++)
         if (part->recap.last_group >= e.first)
             ok = encode_part(&e, part, st);
+    buf_release(&e.symbols);
+    buf_release(&e.columns);
     if (ok)
         ok = encode_index(&e, index, st);
     buf_release(&e.runs);
-    buf_release(&e.symbols);
-    buf_release(&e.columns);
     return ok;
 }

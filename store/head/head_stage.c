@@ -62,18 +62,17 @@ static bool stage_row(struct stager *s, const struct store_row *input, struct he
     if (!s->entries.stacks.len)
         return true;
     struct row row = {.time = input->time, .duration = input->duration > 0 ? input->duration : 0};
+    size_t known = series_count(&part->series);
     s->bytes.len = 0;
     if (!row_write(&s->entries, &s->spans, &s->bytes, &row, st) ||
         !series_intern(&part->series, input->labels, &row.series, st))
         return false;
+    if (row.series == known)
+        part->content.label_text += head_label_text(input->labels);
     row.column.bytes = s->bytes.ptr;
     struct head_row staged = {row, s->input->id, HEAD_STAGED,
                               .stacks = (uint32_t)part->db->nodes.len};
-    return head_add_row(part, staged, st);
-}
-
-static struct str service_of(const struct store_row *row) {
-    return labels_get(row->labels, STR(LABEL_SERVICE));
+    return head_add_row(part, staged, s->spans.len, st);
 }
 
 /* The rows are of one service. */
@@ -84,7 +83,7 @@ static bool stage_rows(struct stager *s, struct head *head, struct str tenant,
     for (size_t i = 0; i < count; i++)
         if (!check_row(s, &rows[i], st))
             return false;
-    struct head_part *part = head_lock_part(head, tenant, service_of(rows), st);
+    struct head_part *part = head_lock_part(head, tenant, store_row_service(rows), st);
     if (!part)
         return false;
     *run = (struct head_run){.part = part, .first = (uint32_t)part->rows.len};
@@ -102,13 +101,10 @@ bool head_stage(struct head *head, struct str tenant, const struct store_profile
     struct stager s = {.input = profile};
     s.stacks = mem_array_raw(profile->profile->samples.len, sizeof *s.stacks, st);
     bool ok = s.stacks != NULL;
-    for (size_t first = 0, end = 0; ok && first < profile->row_count; first = end) {
-        const struct store_row *rows = profile->rows;
-        while (end < profile->row_count &&
-               str_equal(service_of(&rows[first]), service_of(&rows[end])))
-            end++;
+    for (size_t first = 0, end; ok && first < profile->row_count; first = end) {
+        end = store_profile_service_end(profile, first);
         struct head_run run;
-        ok = stage_rows(&s, head, tenant, &rows[first], end - first, &run, st) &&
+        ok = stage_rows(&s, head, tenant, &profile->rows[first], end - first, &run, st) &&
              (!run.count || vec_push(runs, run, st));
     }
     mem_free(s.stacks);

@@ -24,4 +24,17 @@ struct store_profile {
     const struct store_row *rows;
     size_t row_count;
 };
+
+static inline struct str store_row_service(const struct store_row *row) {
+    return labels_get(row->labels, STR(LABEL_SERVICE));
+}
+
+/* Where the run of rows ends that have the service of row `first`. */
+static inline size_t store_profile_service_end(const struct store_profile *profile, size_t first) {
+    struct str service = store_row_service(&profile->rows[first]);
+    size_t end = first + 1;
+    while (end < profile->row_count && str_equal(store_row_service(&profile->rows[end]), service))
+        end++;
+    return end;
+}
 #endif
