@@ -28,10 +28,15 @@ struct ladder {
     } rungs[RUNGS];
 };
 
+void column_scratch_release(struct column_scratch *scratch) {
+    accumulator_release(&scratch->accumulator);
+    entries_release(&scratch->entries);
+}
+
 bool rollups_init(struct rollups *r, struct block_writer *writer, uint32_t stack_count,
-                  struct status *st) {
+                  struct column_scratch *scratch, struct status *st) {
     size_t scopes = writer->series.summaries.len + writer->series.type_sizes.len;
-    *r = (struct rollups){.writer = writer, .stack_count = stack_count};
+    *r = (struct rollups){.writer = writer, .stack_count = stack_count, .scratch = scratch};
     r->ladders = mem_array(scopes, sizeof *r->ladders, st);
     r->type_rows =
         r->ladders ? mem_array(writer->series.type_sizes.len, sizeof(uint32_t), st) : NULL;
@@ -39,7 +44,7 @@ bool rollups_init(struct rollups *r, struct block_writer *writer, uint32_t stack
         return false;
     for (size_t i = 0; i < writer->series.summaries.len; i++)
         r->type_rows[writer->series.summaries.at[i].type] += writer->series.summaries.at[i].rows;
-    return accumulator_fit(&r->accumulator, stack_count, st);
+    return accumulator_fit(&scratch->accumulator, stack_count, st);
 }
 
 static void release_partial(struct rollups *r, struct partial *partial) {
@@ -70,8 +75,6 @@ void rollups_release(struct rollups *r) {
     mem_free(r->type_rows);
     vec_release(&r->in_window);
     vec_release(&r->in_type);
-    accumulator_release(&r->accumulator);
-    entries_release(&r->entries);
 }
 
 /* Makes the partial own a copy of the bytes, of just the size that they need. */
@@ -88,17 +91,18 @@ static bool keep_bytes(struct rollups *r, struct partial *partial, const char *b
 
 static bool add_up(struct rollups *r, const struct rung *rung, struct partial *sum,
                    struct status *st) {
+    struct accumulator *accumulator = &r->scratch->accumulator;
+    struct entries *entries = &r->scratch->entries;
     for (size_t i = 0; i < rung->parts.len; i++) {
         const struct column *column = &rung->parts.at[i].column;
-        if (!column_read(column, column->bytes, r->stack_count, &r->entries, st))
+        if (!column_read(column, column->bytes, r->stack_count, entries, st))
             return false;
         for (size_t j = 0; j < column->count; j++)
-            accumulator_add(&r->accumulator, r->entries.stacks.at[j], r->entries.values.at[j]);
+            accumulator_add(accumulator, entries->stacks.at[j], entries->values.at[j]);
     }
     struct buf bytes = {0};
-    bool ok = accumulator_drain(&r->accumulator, &r->entries, st) &&
-              column_write(&r->entries, &bytes, &sum->column, st) &&
-              keep_bytes(r, sum, bytes.ptr, st);
+    bool ok = accumulator_drain(accumulator, entries, st) &&
+              column_write(entries, &bytes, &sum->column, st) && keep_bytes(r, sum, bytes.ptr, st);
     buf_release(&bytes);
     return ok;
 }

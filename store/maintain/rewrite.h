@@ -21,6 +21,7 @@ struct rewrite {
     int64_t budget; /* after the first, it takes sources only while their weight fits in this */
 };
 
-/* Writes their rows of that UTC day, if there are any, with only the symbols that those use. */
+/* Writes their rows of that UTC day, if there are any, with only the symbols that those use. A lone
+ * source with very many series or rows may become several partitions. */
 bool rewrite_part(struct block_writer *writer, struct rewrite *job, struct status *st);
 #endif
