@@ -1,5 +1,6 @@
 #include "ingest/account.h"
 
+#include "pkg/base/mem_claim.h"
 #include "pkg/model/labels.h"
 #include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
@@ -44,17 +45,29 @@ void account_accepted(struct str service, const struct ingest_report *one,
     add(&repaired, one->stacks_repaired, &service, &total->stacks_repaired);
 }
 
+static bool has_outgrown_memory(const struct status *st) {
+    return st->code != STATUS_INVALID_ARGUMENT && mem_claim() && mem_claim()->outgrown;
+}
+
 bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct str service,
                    enum ingest_refusal reason, struct status *st) {
     static const char *const reasons[] = {
-        [INGEST_MALFORMED] = "malformed",     [INGEST_BAD_LABELS] = "labels",
-        [INGEST_BAD_TIME] = "time",           [INGEST_OVER_LIMIT] = "limit",
-        [INGEST_UNAVAILABLE] = "unavailable",
+        [INGEST_MALFORMED] = "malformed", [INGEST_BAD_LABELS] = "labels",
+        [INGEST_BAD_TIME] = "time",       [INGEST_OVER_LIMIT] = "limit",
+        [INGEST_TOO_HEAVY] = "limit",     [INGEST_UNAVAILABLE] = "unavailable",
     };
     /* Several budgets, so that one noisy service does not hide all the others. */
     static struct log_limit budgets[4];
 
-    if (st->code == STATUS_OUT_OF_RANGE) {
+    if (reason == INGEST_TOO_HEAVY || has_outgrown_memory(st)) {
+        if (reason != INGEST_TOO_HEAVY)
+            status_set(st, STATUS_RESOURCE_EXHAUSTED,
+                       "the request takes more than the %zu MiB of memory that --memory-limit "
+                       "leaves for one",
+                       mem_room_for_one() >> 20);
+        reason = INGEST_TOO_HEAVY;
+        st->code = STATUS_RESOURCE_EXHAUSTED;
+    } else if (st->code == STATUS_OUT_OF_RANGE) {
         reason = INGEST_OVER_LIMIT;
         status_set(st, STATUS_INVALID_ARGUMENT,
                    "a profile, once decompressed, is larger than the %zu bytes that "
@@ -65,7 +78,8 @@ bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct st
     }
     if (ingester->for_files)
         return false;
-    if (st->code != STATUS_INVALID_ARGUMENT) /* some clients retry on no other code */
+    if (reason == INGEST_UNAVAILABLE &&
+        st->code != STATUS_INVALID_ARGUMENT) /* some clients retry on no other code */
         st->code = STATUS_UNAVAILABLE;
     service = shown(service);
     metric_add(&refused, 1, METRIC_LABELS(service, str_from(reasons[reason])));

@@ -22,13 +22,15 @@ enum ingest_refusal {
     INGEST_BAD_LABELS,
     INGEST_BAD_TIME,    /* outside the window */
     INGEST_OVER_LIMIT,  /* of struct ingest_limits */
+    INGEST_TOO_HEAVY,   /* for the memory limit, however idle the server is */
     INGEST_UNAVAILABLE, /* no fault of the client's: storage or memory */
 };
 
 /* Counts a refused request by service and reason, and logs `st` at a bounded rate. Gives false.
  * A reader's STATUS_OUT_OF_RANGE becomes STATUS_INVALID_ARGUMENT, names --max-profile-size and is
  * INGEST_OVER_LIMIT; a code that does not blame the client is INGEST_UNAVAILABLE, and for a client
- * becomes STATUS_UNAVAILABLE. */
+ * becomes STATUS_UNAVAILABLE. A request that ran out of memory which it had mostly to itself is
+ * INGEST_TOO_HEAVY, and that is STATUS_RESOURCE_EXHAUSTED. */
 bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct str service,
                    enum ingest_refusal reason, struct status *st);
 #endif

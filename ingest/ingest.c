@@ -146,8 +146,8 @@ static bool write_batch(const struct ingester *ingester, struct batch *batch, si
             batch->profiles[filled++] = batch->profiles[i];
     if (!filled || store_write(ingester->store, batch->tenant, batch->profiles, filled, st))
         return true;
-    return ingest_refuse(ingester, batch->tenant, service_of(&batch->items[0]), INGEST_MALFORMED,
-                         st);
+    return ingest_refuse(ingester, batch->tenant, service_of(&batch->items[0]),
+                         st->code == STATUS_OUT_OF_RANGE ? INGEST_TOO_HEAVY : INGEST_MALFORMED, st);
 }
 
 bool ingest_write(const struct ingester *ingester, struct str tenant, struct ingest_item *items,

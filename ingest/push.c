@@ -1,6 +1,7 @@
 #include "ingest/push.h"
 
 #include "api/push/v1/push.pb-c.h"
+#include "ingest/claim.h"
 #include "pkg/codec/gzip.h"
 #include "pkg/format/pprof/pprof.h"
 
@@ -119,6 +120,8 @@ static bool run_push(void *self, struct rpc_call *call, const void *request, voi
                      struct status *st) {
     (void)response;
     struct push push = {.ingester = self, .call = call};
+    struct ingest_claim claim;
+    ingest_claim_begin(&claim, call->tenants[0], call->arena->size);
     bool ok = list_items(&push, request, st) &&
               pool_for(push.ingester->pool, push.count, read_task, &push, st);
     if (ok)
@@ -127,6 +130,7 @@ static bool run_push(void *self, struct rpc_call *call, const void *request, voi
         (void)refuse(&push, st);
     for (size_t i = 0; i < push.count; i++)
         profile_free(push.items[i].profile);
+    ingest_claim_end(&claim);
     return ok;
 }
 

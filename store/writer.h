@@ -1,10 +1,10 @@
-/* Pushes, and their group commit. Any thread.
+/* Pushes, and the heads that take them. Any thread.
  *
- * - One head at a time takes pushes. Its log is in the manifest before its first group is written.
- * - A push stages its rows and joins a queue. Whichever finds nobody committing writes one group
- *   for all that wait, so one sync serves as many pushes as arrive during the sync before it.
- * - A push returns once its group is durable and visible. If the group fails, none of its rows is
- *   ever seen here.
+ * - One head at a time is active. Its log is in the manifest before its first group is written.
+ * - A push stages its rows there, and returns once committer.h has made them durable and visible.
+ * - What is acknowledged can be sealed within the memory limit. A push is weighed before it joins
+ *   the head, and waits while backlog.h has no room for its tenant. A heavy one gets a head of its
+ *   own, which is dropped unseen if it is too heavy.
  * - A head is marked `finished` once it is closed and its last push has returned. From then on it
  *   does not change, and the sealer may take it. */
 #ifndef STORE_WRITER_H
@@ -29,7 +29,11 @@ void writer_free(struct writer *writer); /* once no push is under way; accepts N
 bool writer_write(struct writer *writer, struct str tenant, const struct store_profile *profiles,
                   size_t count, struct status *st);
 
-/* Closes the head, and waits until it is finished. */
+/* Calls `seal` with the memory that is kept for it from pushes and queries while heads wait. */
+bool writer_seal(struct writer *writer, bool (*seal)(void *arg, struct status *st), void *arg,
+                 struct status *st);
+
+/* Closes the head, and waits until it and those before it are finished. */
 void writer_close_head(struct writer *writer);
 
 /* The same if it is about that old. Each head is closed up to a tenth earlier, at random, so that

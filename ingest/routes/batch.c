@@ -22,8 +22,10 @@ bool batch_expand(const struct batch *batch, struct str *bytes, bool gzipped, st
 
 bool batch_refuse(struct batch *batch, struct str service, enum ingest_refusal reason,
                   struct status *st) {
-    batch->too_large = st->code == STATUS_OUT_OF_RANGE;
-    return ingest_refuse(batch->ingester, batch->tenant, service, reason, st);
+    bool over_size = st->code == STATUS_OUT_OF_RANGE;
+    (void)ingest_refuse(batch->ingester, batch->tenant, service, reason, st);
+    batch->too_large = over_size || st->code == STATUS_RESOURCE_EXHAUSTED;
+    return false;
 }
 
 static bool fill_item(struct batch *batch, struct profile *profile, struct labels labels,
@@ -54,6 +56,7 @@ bool batch_store(struct batch *batch, struct labels labels, struct status *st) {
         ok = ingest_write(batch->ingester, batch->tenant, items, profiles->len, NULL, st);
     else
         (void)batch_refuse(batch, labels_get(labels, STR(LABEL_SERVICE)), INGEST_UNAVAILABLE, st);
+    batch->too_large = !ok && st->code == STATUS_RESOURCE_EXHAUSTED;
     arena_release(&arena);
     return ok;
 }

@@ -9,7 +9,7 @@ struct batch {
     struct str tenant;
     struct format_result read;
     struct hash128 content;
-    bool too_large; /* it was refused for --max-profile-size */
+    bool too_large; /* it was refused for --max-profile-size, or as too heavy for --memory-limit */
 };
 
 /* Adds to what tells this request from another. It is given parts and never a whole multipart body,
@@ -22,7 +22,8 @@ bool batch_expand(const struct batch *batch, struct str *bytes, bool gzipped, st
                   struct status *st);
 
 /* Both count a refusal, and leave STATUS_INVALID_ARGUMENT for a permanent fault and
- * STATUS_UNAVAILABLE for any other. Each profile is stored with `labels` and its default name. */
+ * STATUS_UNAVAILABLE for a passing one; see ingest_refuse. Each profile is stored with `labels` and
+ * its default name. */
 bool batch_store(struct batch *batch, struct labels labels, struct status *st);
 bool batch_refuse(struct batch *batch, struct str service, enum ingest_refusal reason,
                   struct status *st);

@@ -1,5 +1,6 @@
 #include "ingest/routes/export.h"
 
+#include "ingest/claim.h"
 #include "ingest/routes/batch.h"
 #include "pkg/base/clock.h"
 #include "pkg/format/otlp/otlp.h"
@@ -35,8 +36,8 @@ static bool read_request(struct batch *batch, struct str body, bool gzipped, boo
     return ok;
 }
 
-static bool export(struct batch *batch, struct str body, bool gzipped, bool json,
-                   struct status *st) {
+static bool read_and_store(struct batch *batch, struct str body, bool gzipped, bool json,
+                           struct status *st) {
     const struct profile_list *profiles = &batch->read.profiles;
     if (!read_request(batch, body, gzipped, json, st))
         return batch_refuse(batch,
@@ -48,13 +49,21 @@ static bool export(struct batch *batch, struct str body, bool gzipped, bool json
     return batch_store(batch, (struct labels){0}, st);
 }
 
+static bool export(struct batch *batch, struct str body, bool gzipped, bool json,
+                   struct status *st) {
+    struct ingest_claim claim;
+    ingest_claim_begin(&claim, batch->tenant, body.len);
+    bool ok = read_and_store(batch, body, gzipped, json, st);
+    format_result_release(&batch->read);
+    ingest_claim_end(&claim);
+    return ok;
+}
+
 bool export_method(void *ingester, struct rpc_call *call, struct str request, struct buf *response,
                    struct status *st) {
     (void)response; /* an empty message is no bytes */
     struct batch batch = {.ingester = ingester, .tenant = call->tenants[0]};
-    bool ok = export(&batch, request, false, false, st);
-    format_result_release(&batch.read);
-    return ok;
+    return export(&batch, request, false, false, st);
 }
 
 static bool check_type(struct str type, struct status *st) {
@@ -80,6 +89,5 @@ bool export_route(void *ingester, struct rpc_call *call, const struct route_requ
     bool ok = export(&batch, request->body, gzipped, header_is(type, "application/json"), st);
     response->status = batch.too_large ? HTTP_TOO_LARGE : 0;
     response->content_type = "application/x-protobuf";
-    format_result_release(&batch.read);
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include "ingest/claim.h"
 #include "ingest/quirks.h"
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/stack_formats.h"
@@ -135,11 +136,16 @@ bool upload_route(void *ingester, struct rpc_call *call, const struct route_requ
     struct upload u = {.batch = {.ingester = ingester, .tenant = call->tenants[0]},
                        .content_type = rpc_call_header(call, "content-type"),
                        .body = request->body};
+    struct ingest_claim claim;
+    ingest_claim_begin(&claim, u.batch.tenant, request->body.len);
     int http_status;
     bool ok = serve(&u, request, response, &http_status, st);
-    if (!ok && st->code == STATUS_INVALID_ARGUMENT)
-        response->status = u.batch.too_large ? HTTP_TOO_LARGE : http_status;
+    if (!ok && u.batch.too_large)
+        response->status = HTTP_TOO_LARGE;
+    else if (!ok && st->code == STATUS_INVALID_ARGUMENT)
+        response->status = http_status;
     app_name_release(&u.name);
     format_result_release(&u.batch.read);
+    ingest_claim_end(&claim);
     return ok;
 }
