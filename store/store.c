@@ -82,12 +82,20 @@ static bool changes_anything(const struct store_options *options) {
     return options->writes || options->compacts;
 }
 
+static bool seal_due(void *sealer, struct status *st) {
+    return sealer_run(sealer, false, st);
+}
+
+static bool seal_all(void *sealer, struct status *st) {
+    return sealer_run(sealer, true, st);
+}
+
 static bool seal_chore(void *arg, struct status *st) {
     struct store *store = arg;
     if (!changes_anything(&store->options))
         return true;
     writer_close_old_head(store->writer, store->options.head_age);
-    return sealer_run(store->sealer, false, st);
+    return writer_seal(store->writer, seal_due, store->sealer, st);
 }
 
 /* Freeing space comes first: merging needs some. */
@@ -348,14 +356,14 @@ struct catalog *store_catalog(struct store *store) {
 
 bool store_seal_own(struct store *store, struct status *st) {
     writer_close_head(store->writer);
-    return sealer_run(store->sealer, false, st);
+    return writer_seal(store->writer, seal_due, store->sealer, st);
 }
 
 bool store_seal(struct store *store, struct status *st) {
     if (!catalog_reload(store->catalog, st))
         return false;
     writer_close_head(store->writer);
-    return sealer_run(store->sealer, true, st);
+    return writer_seal(store->writer, seal_all, store->sealer, st);
 }
 
 bool store_compact(struct store *store, bool whole, const struct progress *progress,

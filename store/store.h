@@ -50,7 +50,8 @@ struct source *store_source(struct store *store);
 struct source *store_whole_source(struct store *store);
 
 /* Stores all of them or none, and returns once they are durable and visible. A passing fault is
- * STATUS_UNAVAILABLE, and a row whose total overflows is STATUS_INVALID_ARGUMENT. */
+ * STATUS_UNAVAILABLE, and a row whose total overflows is STATUS_INVALID_ARGUMENT. Profiles that
+ * could not be sealed within the memory limit are STATUS_OUT_OF_RANGE. */
 bool store_write(struct store *store, struct str tenant, const struct store_profile *profiles,
                  size_t count, struct status *st);
 

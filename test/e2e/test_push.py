@@ -169,12 +169,16 @@ def test_queries_beside_pushes_see_whole_batches(server):
     assert sum(server.stacks().values()) == 2 * writers * batches
 
 
-@pytest.mark.parametrize("compress", [True, False], ids=["reading it", "receiving it"])
-def test_lack_of_memory_is_a_passing_fault(serve, compress):
+@pytest.mark.parametrize(
+    "compress, refusal",
+    [(True, (429, "resource_exhausted")), (False, (503, "unavailable"))],
+    ids=["reading it", "receiving it"],
+)
+def test_lack_of_memory_names_the_limit(serve, compress, refusal):
     server = serve("--memory-limit", "64MiB")
     with pytest.raises(RpcError, match="--memory-limit") as error:
         server.push(build_pprof({"f" * (25 << 20): 1}, compress=compress))
-    assert (error.value.status, error.value.code) == (503, "unavailable")
+    assert (error.value.status, error.value.code) == refusal
     server.push({"f": 1})
 
 
