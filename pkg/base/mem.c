@@ -100,10 +100,11 @@ static bool is_query_here(void) {
     return claim_here && claim_here->use == MEM_FOR_QUERY;
 }
 
-static bool is_large(size_t whole, size_t bytes) {
+/* `bytes` are to be added, for a block of that size. */
+static bool is_large(size_t whole, size_t bytes, size_t block) {
     size_t small = whole / SMALL_FRACTION;
     if (!claim_here)
-        return !may_use_reserve && bytes > small / 2;
+        return !may_use_reserve && block > small / 2;
     ptrdiff_t held = claim_here->together ? *claim_here->together : claim_here->held;
     return claim_here->use != MEM_FOR_ALL && (bytes > small || held > (ptrdiff_t)(small - bytes));
 }
@@ -112,11 +113,11 @@ static size_t less(size_t a, size_t b) {
     return a > b ? a - b : 0;
 }
 
-static size_t ceiling_here(size_t whole, size_t bytes) {
+static size_t ceiling_here(size_t whole, size_t bytes, size_t block) {
     size_t unreserved = whole - whole / RESERVE_FRACTION;
     size_t ceiling = is_query_here() ? whole / 5 * 4 : may_use_reserve ? whole : unreserved;
     const struct mem_claim *heir = heir_of_set_aside;
-    if (!heir || !is_large(whole, bytes))
+    if (!heir || !is_large(whole, bytes, block))
         return ceiling;
     ptrdiff_t taken = heir->held;
     size_t lower =
@@ -153,7 +154,7 @@ static void account(ptrdiff_t change) {
     add_to_claim(change);
 }
 
-bool mem_charge(size_t bytes, struct status *st) {
+static bool charge(size_t bytes, size_t block, struct status *st) {
     if (planted_failure())
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory");
     size_t whole = mem_limit();
@@ -161,11 +162,15 @@ bool mem_charge(size_t bytes, struct status *st) {
         account((ptrdiff_t)bytes);
         return true;
     }
-    if (!within_cap(bytes, st) || !count_within(ceiling_here(whole, bytes), bytes, st))
+    if (!within_cap(bytes, st) || !count_within(ceiling_here(whole, bytes, block), bytes, st))
         return refuse(bytes);
     add_to_claim((ptrdiff_t)bytes);
     keep_resident_within(whole, bytes);
     return true;
+}
+
+bool mem_charge(size_t bytes, struct status *st) {
+    return charge(bytes, bytes, st);
 }
 
 void mem_discharge(size_t bytes) {
@@ -221,7 +226,7 @@ void *mem_resize(void *old, size_t count, size_t size, struct status *st) {
     if (!multiply(count, size, &bytes, st))
         return NULL;
     size_t growth = bytes > had ? bytes - had : 0;
-    if (growth && !mem_charge(growth, st))
+    if (growth && !charge(growth, bytes, st))
         return NULL;
     return record(realloc(old, bytes), had, growth, st);
 }

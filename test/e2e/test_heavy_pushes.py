@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import hashlib
 import re
+import select
 import shutil
 import threading
 from collections import Counter
@@ -15,9 +16,9 @@ from harness import now_ms, run, wait_for
 from harness.wire import field, message, varint
 from s3_support import Proxy, error, seaweed  # noqa: F401
 from store_support import DAY_MS
+from transport import PUSH, Wire, assert_refused, post
 
 LIMIT = "--memory-limit", "64MiB"
-PUSH = "/push.v1.PusherService/Push"
 PROTO = {"Content-Type": "application/proto"}
 NAMES = ["", "cpu", "nanoseconds", "key", "span_id"]
 KEY, SPAN_ID = 3, 4
@@ -301,6 +302,22 @@ def test_others_go_on_beside_the_heaviest_head_that_is_never_sealed(serve, place
         for _ in range(5):
             server.tenant("quiet").push(SMALL)
         assert total(server.tenant("quiet")) == 5 * len(SMALL)
+
+
+def test_large_requests_leave_memory_for_a_small_push(serve):
+    server = serve("--memory-limit", "128MiB", "--multi-tenant", "--read-timeout", "1h")
+    server.tenant("quiet").push(SMALL)
+    wait_for(lambda: server.metric("fornax_store_head_bytes"), "the background work to begin")
+    size = 1_800_000
+    with contextlib.ExitStack() as stack:
+        for tenant in range(50):
+            headers = f"X-Scope-OrgID: t{tenant}", f"Content-Length: {size}"
+            wire = stack.enter_context(
+                Wire(server.http, post(PUSH, *headers, body=bytes(size - 1)))
+            )
+            select.select([wire.socket], [], [], 0.02)
+        assert_refused(wire.reply(), 503, "--memory-limit")
+        assert send(server.tenant("quiet"), stacks(800)).status == 200
 
 
 def test_a_flood_of_huge_pushes_fails_no_small_one_and_stops_no_sealing(serve, place):
