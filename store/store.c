@@ -16,6 +16,7 @@
 #include "store/head/headlog_file.h"
 #include "store/head/headlog_objects.h"
 #include "store/maintain/compactor.h"
+#include "store/maintain/delete.h"
 #include "store/maintain/retention.h"
 #include "store/maintain/sealer.h"
 #include "store/maintain/sweep.h"
@@ -393,6 +394,11 @@ bool store_delete(struct store *store, const struct selection *selection,
            compactor_delete(store->compactor, selection, progress, rows, st) &&
            (finish_work(store, st) ||
             status_wrap(st, "the rows are deleted, but run this again to make that final"));
+}
+
+bool store_count_expired(struct store *store, const struct selection *selection, uint64_t *rows,
+                         struct status *st) {
+    return delete_count_expired(store->catalog, selection, rows, st);
 }
 
 bool store_undelete(struct store *store, const struct policy_wish *wish, struct recovery *recovery,

@@ -78,6 +78,10 @@ bool store_tidy(struct store *store, struct status *st);
 bool store_delete(struct store *store, const struct selection *selection,
                   const struct progress *progress, uint64_t *rows, struct status *st);
 
+/* As delete_count_expired. */
+bool store_count_expired(struct store *store, const struct selection *selection, uint64_t *rows,
+                         struct status *st);
+
 /* As undelete_all. */
 bool store_undelete(struct store *store, const struct policy_wish *wish, struct recovery *recovery,
                     const struct progress *progress, struct status *st);

@@ -1,4 +1,5 @@
 /* Interning another owner's stacks. */
+#include "pkg/base/cancel.h"
 #include "symdb/importer.h"
 
 struct path_hashes {
@@ -144,7 +145,8 @@ bool symdb_import_nodes(struct symdb *db, const struct symdb *from, uint32_t *st
     for (size_t i = 1; ok && i < count; i++) {
         hashindex_prefetch(&db->node_index, hashes.at[i + IMPORT_BATCH]);
         struct stack_node node = {stacks[nodes[i].parent], locations[nodes[i].location]};
-        ok = !stacks[i] || intern_node(db, node, hashes.at[i], &stacks[i], st);
+        ok = (!stacks[i] || intern_node(db, node, hashes.at[i], &stacks[i], st)) &&
+             cancel_poll(cancel_current(), i, st);
     }
     vec_release(&hashes);
     importer_release(&im);

@@ -1,5 +1,7 @@
 #include "symdb/importer.h"
 
+#include "pkg/base/cancel.h"
+
 bool importer_start(struct importer *im, struct status *st) {
     size_t count = im->strings.count + im->mappings.count + im->functions.count;
     if (!(im->strings.ids = mem_array(count + im->locations.count, sizeof(uint32_t), st)))
@@ -80,7 +82,8 @@ static bool import_strings(const struct importer *im, struct status *st) {
             __builtin_prefetch(table->at[ids[i]].ptr + table->at[ids[i]].len);
         }
         for (size_t i = 0; i < b.count; i++)
-            if (!strtab_intern_hashed(table, im->from.strings[b.entries[i]], b.hashes[i],
+            if (!cancel_step(0, st) ||
+                !strtab_intern_hashed(table, im->from.strings[b.entries[i]], b.hashes[i],
                                       &im->strings.ids[b.entries[i]], st))
                 return false;
     }
@@ -118,7 +121,8 @@ static bool import_functions(const struct importer *im, struct status *st) {
         }
         fetch_items(&db->function_index, &b, db->functions.at, sizeof *db->functions.at, ids);
         for (size_t i = 0; i < b.count; i++)
-            if (!intern_item_hashed(&db->functions, &db->function_index, &copies[i], b.hashes[i],
+            if (!cancel_step(0, st) ||
+                !intern_item_hashed(&db->functions, &db->function_index, &copies[i], b.hashes[i],
                                     &im->functions.ids[b.entries[i]], st))
                 return false;
     }
@@ -185,7 +189,8 @@ static bool import_locations(const struct importer *im, struct status *st) {
             if (ours[ids[i]].line_count)
                 __builtin_prefetch(&db->lines.at[ours[ids[i]].first_line]);
         for (size_t i = 0; i < b.count; i++)
-            if (!intern_location(im, &im->from.locations[b.entries[i]], b.hashes[i],
+            if (!cancel_step(0, st) ||
+                !intern_location(im, &im->from.locations[b.entries[i]], b.hashes[i],
                                  &im->locations.ids[b.entries[i]], st))
                 return false;
     }

@@ -1,4 +1,5 @@
 /* Canonical order. Each table is sorted after those that it refers to, by their ranks. */
+#include "pkg/base/cancel.h"
 #include "pkg/model/preorder.h"
 #include "symdb/importer.h"
 
@@ -80,24 +81,29 @@ static int compare_through(const void *a, const void *b, void *arg) {
     return c->compare(c->sorter, *(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-/* Returns how many of the table are wanted. */
-static size_t rank(const struct sorter *s, size_t count, compare_ids *compare, uint32_t *ranks) {
+/* Lowers *count, the size of the table, to how many of it are wanted. */
+static bool rank(const struct sorter *s, size_t *count, compare_ids *compare, uint32_t *ranks,
+                 struct status *st) {
     size_t wanted = 0;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < *count; i++)
         if (ranks[i])
             s->order[wanted++] = i;
-    vec_sort_with(s->order, wanted, sizeof *s->order, compare_through,
-                  &(struct comparison){s, compare});
+    *count = wanted;
+    if (!cancel_sort_with(s->order, wanted, sizeof *s->order, compare_through,
+                          &(struct comparison){s, compare}, st))
+        return false;
     for (uint32_t i = 0; i < wanted; i++)
         ranks[s->order[i]] = i;
-    return wanted;
+    return true;
 }
 
 /* The empty string sorts first, and the new database has it already. */
 static bool sort_strings(const struct sorter *s, struct status *st) {
     struct strtab *to = &s->to->strings;
     s->strings[0] = 1;
-    size_t count = rank(s, s->from->strings.len, compare_strings, s->strings);
+    size_t count = s->from->strings.len;
+    if (!rank(s, &count, compare_strings, s->strings, st))
+        return false;
     if (!vec_resize(to, count, st))
         return false;
     for (size_t i = 1; i < count; i++) {
@@ -111,7 +117,9 @@ static bool sort_strings(const struct sorter *s, struct status *st) {
 /* The same holds for the blank mapping. */
 static bool sort_mappings(const struct sorter *s, struct status *st) {
     s->mappings[0] = 1;
-    size_t count = rank(s, s->from->mappings.len, compare_mappings, s->mappings);
+    size_t count = s->from->mappings.len;
+    if (!rank(s, &count, compare_mappings, s->mappings, st))
+        return false;
     if (!vec_resize(&s->to->mappings, count, st))
         return false;
     for (size_t i = 1; i < count; i++)
@@ -120,7 +128,9 @@ static bool sort_mappings(const struct sorter *s, struct status *st) {
 }
 
 static bool sort_functions(const struct sorter *s, struct status *st) {
-    size_t count = rank(s, s->from->functions.len, compare_functions, s->functions);
+    size_t count = s->from->functions.len;
+    if (!rank(s, &count, compare_functions, s->functions, st))
+        return false;
     if (!vec_resize(&s->to->functions, count, st))
         return false;
     for (size_t i = 0; i < count; i++)
@@ -131,7 +141,9 @@ static bool sort_functions(const struct sorter *s, struct status *st) {
 static bool sort_locations(const struct sorter *s, struct status *st) {
     const struct symdb *from = s->from;
     struct symdb *to = s->to;
-    size_t count = rank(s, from->locations.len, compare_locations, s->locations), lines = 0;
+    size_t count = from->locations.len, lines = 0;
+    if (!rank(s, &count, compare_locations, s->locations, st))
+        return false;
     for (size_t i = 0; i < count; i++)
         lines += from->locations.at[s->order[i]].line_count;
     if (!vec_resize(&to->locations, count, st) || !vec_reserve(&to->lines, lines, st))

@@ -9,9 +9,9 @@ bool admin_verify(struct admin *admin, struct status *st) {
     bool ok = store_verify(admin->store, &v, progress_line_begin(&admin->line, "verifying"), st);
     if (ok && v.damaged && !v.drop_damaged)
         return status_fail(st, STATUS_DATA_LOSS,
-                           "damage in %zu of %zu blocks and logs; restore them from a backup, or "
+                           "damage in %zu of the objects; restore them from a backup, or "
                            "give up what is damaged of them with --drop-damaged",
-                           v.damaged, v.blocks + v.logs);
+                           v.damaged);
     buf_printf(&admin->out, "%zu block%s and %zu log%s checked: ", v.blocks, plural(v.blocks),
                v.logs, plural(v.logs));
     if (v.damaged)
@@ -50,14 +50,19 @@ bool admin_delete(struct admin *admin, struct status *st) {
     struct querier querier = {.source = store_whole_source(admin->store)};
     struct row_count count = {.selection = &selection};
     const struct progress *progress = progress_line_begin(&admin->line, "rewriting");
-    bool ok = selector_parse(&selector, str_from(admin->selector), st);
+    uint64_t expired = 0;
+    bool ok = selector_parse(&selector, str_from(admin->selector), st) &&
+              store_count_expired(admin->store, &selection, &expired, st);
     if (ok && s->dry_run)
         ok = read_run(&querier, progress->cancel, count_rows, &count, st);
     else if (ok)
         ok = store_delete(admin->store, &selection, progress, &count.rows, st);
     selector_release(&selector);
-    buf_printf(&admin->out, "%s %llu row%s\n", s->dry_run ? "would delete" : "deleted",
+    buf_printf(&admin->out, "%s %llu row%s", s->dry_run ? "would delete" : "deleted",
                (unsigned long long)count.rows, plural(count.rows));
+    if (expired)
+        buf_printf(&admin->out, ", and %llu in the trash", (unsigned long long)expired);
+    buf_byte(&admin->out, '\n');
     return ok;
 }
 

@@ -27,6 +27,7 @@ enum {
     GAP_FRACTION = 16,      /* that large work leaves to small work */
     SMALL_FRACTION = 24,    /* that small work holds at most */
     STANDING_FRACTION = 32, /* that an idle process is taken to hold */
+    TINY_FRACTION = 64,     /* a query that holds less is not stopped by others' writes */
     CHECKS_PER_LIMIT = 64, /* a thread checks the resident size after each 1/64 that it allocates */
 };
 
@@ -117,6 +118,9 @@ static size_t ceiling_here(size_t whole, size_t bytes, size_t block) {
     size_t unreserved = whole - whole / RESERVE_FRACTION;
     size_t ceiling = is_query_here() ? whole / 5 * 4 : may_use_reserve ? whole : unreserved;
     const struct mem_claim *heir = heir_of_set_aside;
+    if (heir && is_query_here() &&
+        claim_here->held + (ptrdiff_t)bytes < (ptrdiff_t)(whole / TINY_FRACTION))
+        return unreserved - whole / GAP_FRACTION / 2;
     if (!heir || !is_large(whole, bytes, block))
         return ceiling;
     ptrdiff_t taken = heir->held;

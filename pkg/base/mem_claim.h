@@ -28,7 +28,8 @@ struct mem_claim *mem_claim(void);
 
 /* Keeps large work from the last `bytes` below the limit, less what `heir` holds, and from a
  * sixteenth of the limit beneath those, so that the heir and small work find room. Work is large
- * once its owner holds 1/24 of the limit; without a claim, if one block has half of that.
+ * once its owner holds 1/24 of the limit; without a claim, if one block has half of that. A query
+ * that holds under 1/64 may use half of that sixteenth.
  *
  * There is one heir, which must last as long as the process. With NULL nothing is set aside. */
 void mem_set_aside(const struct mem_claim *heir, size_t bytes);

@@ -7,16 +7,16 @@
 
 enum { MOST_TRIES = 8 };
 
-static bool has_selected_rows(const struct catalog *catalog, const struct block_meta *block,
-                              const struct selection *selection, bool *found, struct status *st) {
+static bool count_selected(const struct catalog *catalog, const struct block_meta *block,
+                           const struct selection *selection, uint64_t *rows, struct status *st) {
     struct slices slices = {0};
     struct time_range range = {selection->start, selection->end};
     bool ok = block_partitions(catalog, block, selection, range, &slices, st);
-    *found = false;
-    for (size_t i = 0; ok && !*found && i < slices.len; i++) {
+    *rows = 0;
+    for (size_t i = 0; ok && i < slices.len; i++) {
         struct picked picked = {0};
-        ok = partition_pick(partition_of(slices.at[i]), selection, PICK_SERIES, &picked, st);
-        *found = picked.series.len > 0;
+        ok = partition_pick(partition_of(slices.at[i]), selection, PICK_ROWS, &picked, st);
+        *rows += picked.rows.len;
         picked_release(&picked);
     }
     slices_release(&slices);
@@ -28,8 +28,8 @@ static bool prepare(struct block_merge *merge, const struct block_metas *blocks,
                     const struct progress *progress, struct change *change, struct status *st) {
     int64_t done = 0, total = 0;
     for (size_t i = 0; i < blocks->len; i++) {
-        bool found;
-        if (!has_selected_rows(merge->catalog, &blocks->at[i], merge->without, &found, st))
+        uint64_t found;
+        if (!count_selected(merge->catalog, &blocks->at[i], merge->without, &found, st))
             return false;
         if (found && !vec_push(&change->remove, blocks->at[i], st))
             return false;
@@ -56,8 +56,8 @@ static struct str lasting_name(const struct selection *selection, struct str ten
 static bool replace_aside(struct block_merge *merge, const struct aside *aside,
                           const struct block_meta *block, struct change *change,
                           struct status *st) {
-    bool found;
-    if (!has_selected_rows(merge->catalog, block, merge->without, &found, st))
+    uint64_t found;
+    if (!count_selected(merge->catalog, block, merge->without, &found, st))
         return false;
     if (!found)
         return true;
@@ -123,4 +123,21 @@ bool delete_rows(struct catalog *catalog, const struct selection *selection,
     if (st->code == STATUS_STALE)
         st->code = STATUS_DATA_LOSS;
     return false;
+}
+
+bool delete_count_expired(struct catalog *catalog, const struct selection *selection,
+                          uint64_t *rows, struct status *st) {
+    struct generation *generation = catalog_acquire(catalog);
+    const struct asides *asides = &generation->manifest.asides;
+    bool ok = true;
+    *rows = 0;
+    for (size_t i = 0; ok && i < asides->len; i++) {
+        const struct aside *aside = &asides->at[i];
+        uint64_t found = 0;
+        if (aside->reason == ASIDE_EXPIRED)
+            ok = count_selected(catalog, &aside->meta, selection, &found, st) || is_damage(st);
+        *rows += found;
+    }
+    generation_release(generation);
+    return ok;
 }

@@ -8,4 +8,8 @@
  * blocks meanwhile. */
 bool delete_rows(struct catalog *catalog, const struct selection *selection,
                  const struct progress *progress, uint64_t *rows, struct status *st);
+
+/* The selected rows of the expired blocks in the trash, which deleting takes too. */
+bool delete_count_expired(struct catalog *catalog, const struct selection *selection,
+                          uint64_t *rows, struct status *st);
 #endif

@@ -3,8 +3,7 @@
 #include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
 #include "store/encoding/keys.h"
-#include "store/maintain/new_rows.h"
-#include "store/read/prefetch.h"
+#include "store/maintain/seal_blocks.h"
 
 METRIC(seals, METRIC_HISTOGRAM, "fornax_store_seal_duration_seconds", "Time taken to seal a head.",
        NULL);
@@ -33,57 +32,6 @@ struct sealer *sealer_new(struct catalog *catalog, struct follower *follower, in
 
 void sealer_free(struct sealer *sealer) {
     mem_free(sealer);
-}
-
-/* The first day after `day` on which they have a row, or -1. */
-static int64_t next_day(const struct rewrite_source *sources, size_t count, int64_t day) {
-    int64_t next = -1;
-    for (size_t s = 0; s < count; s++) {
-        for (size_t i = 0; i < sources[s].picked.rows.len; i++) {
-            int64_t found = day_of(sources[s].picked.rows.at[i].time);
-            if (found > day && (next < 0 || found < next))
-                next = found;
-        }
-    }
-    return next;
-}
-
-struct sealing {
-    struct bucket *bucket;
-    const struct hash128 *log;
-    int64_t generation;
-    int64_t first_day; /* rows before it are left out */
-    struct read_through through;
-};
-
-/* Of the sources from `first` up to `end`, which are of one tenant. */
-static bool write_block(struct sealing *s, const struct rewrite_source *sources, size_t first,
-                        size_t end, int64_t day, struct block_metas *out, struct status *st) {
-    struct block_writer writer;
-    block_writer_init(&writer, s->bucket, sources[first].partition->tenant, clock_unix(),
-                      s->generation);
-    bool ok = vec_push(&writer.footer.sources, *s->log, st);
-    for (size_t i = first; ok && i < end; i++)
-        ok = read_through_reach(&s->through, i, i + 1, st) &&
-             rewrite_part(&writer, &(struct rewrite){&sources[i], 1, .day = day}, st);
-    if (ok)
-        ok = block_writer_finish(&writer, out, st);
-    block_writer_release(&writer);
-    return ok;
-}
-
-static bool write_blocks(struct sealing *s, const struct rewrite_sources *sources,
-                         struct block_metas *out, struct status *st) {
-    bool ok = true;
-    for (size_t first = 0, end = 0; ok && first < sources->len; first = end) {
-        struct str tenant = sources->at[first].partition->tenant;
-        while (end < sources->len && str_equal(tenant, sources->at[end].partition->tenant))
-            end++;
-        for (int64_t day = s->first_day - 1;
-             ok && (day = next_day(&sources->at[first], end - first, day)) >= 0;)
-            ok = write_block(s, sources->at, first, end, day, out, st);
-    }
-    return ok;
 }
 
 /* One head on its way into blocks. If a commit loses only because another block appeared, and that
@@ -117,8 +65,8 @@ static bool write_draft(struct draft *draft, const struct new_rows *rows, struct
                         draft->first_day,
                         {&rows->slices, .needs = NEED_SAMPLES | NEED_SYMBOLS}};
     struct change waiting = {0};
-    bool ok = write_blocks(&s, &rows->sure, &change->add, st) &&
-              write_blocks(&s, &rows->doubted, &waiting.add, st) &&
+    bool ok = seal_blocks(&s, &rows->sure, &change->add, st) &&
+              seal_blocks(&s, &rows->doubted, &waiting.add, st) &&
               asides_add_blocks(&change->add_aside, &waiting.add, ASIDE_WAITING, st);
     read_through_release(&s.through);
     for (size_t i = 0; ok && i < waiting.add.len; i++)
@@ -239,20 +187,35 @@ static bool make_room(struct draft *draft, struct status *st) {
     return bucket_delete(catalog_options(catalog)->bucket, KEY_RESERVE, st);
 }
 
+struct heads {
+    VEC_OF(struct head *);
+};
+
+/* Holding the generation would keep each head in memory until the last is sealed. */
+static bool retain_due(const struct sealer *sealer, bool all, struct heads *out,
+                       struct status *st) {
+    struct generation *generation = catalog_acquire(sealer->catalog);
+    bool ok = vec_reserve(out, generation->manifest.logs.len, st);
+    for (size_t i = 0; ok && i < generation->manifest.logs.len; i++)
+        if (is_due(sealer, generation->heads[i], all))
+            out->at[out->len++] = head_retain(generation->heads[i]);
+    generation_release(generation);
+    return ok;
+}
+
 /* A log that is damaged fails alone, and says nothing of the next. */
 bool sealer_run(struct sealer *sealer, bool all, struct status *st) {
     pthread_mutex_lock(&sealer->lock);
-    struct generation *generation = catalog_acquire(sealer->catalog);
     const struct bucket *bucket = catalog_options(sealer->catalog)->bucket;
     uint64_t times_full = bucket ? bucket_times_full(bucket) : 0;
     struct status outage = {0};
-    bool ok = true;
-    for (size_t i = 0; i < generation->manifest.logs.len; i++) {
-        struct head *head = generation->heads[i];
-        struct draft draft = {sealer, head, .change.remove_log = &head->id};
+    struct heads due = {0};
+    bool ok = retain_due(sealer, all, &due, st);
+    for (size_t i = 0; i < due.len; head_release(due.at[i++])) {
+        struct draft draft = {sealer, due.at[i], .change.remove_log = &due.at[i]->id};
         struct status failure;
-        if (!is_due(sealer, head, all) || (follower_close_log(sealer->follower, head, &failure) &&
-                                           make_room(&draft, &failure) && seal(&draft, &failure)))
+        if (follower_close_log(sealer->follower, draft.head, &failure) &&
+            make_room(&draft, &failure) && seal(&draft, &failure))
             continue;
         *st = failure;
         ok = false;
@@ -260,7 +223,7 @@ bool sealer_run(struct sealer *sealer, bool all, struct status *st) {
             status_set(&outage, failure.code, "recent profiles cannot be sealed: %s",
                        failure.message);
     }
-    generation_release(generation);
+    vec_release(&due);
     sealer->lacks_room = outage.code && bucket_times_full(bucket) != times_full;
     sealer->failed_runs = outage.code ? sealer->failed_runs + 1 : 0;
     health_note(&sealer->health, outage.code ? &outage : NULL);

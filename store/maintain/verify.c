@@ -1,5 +1,7 @@
 #include "store/maintain/verify.h"
 
+#include "store/catalog/manifest_object.h"
+#include "store/encoding/keys.h"
 #include "store/maintain/block_check.h"
 #include "store/maintain/merge.h"
 
@@ -97,12 +99,29 @@ static bool verify_blocks(struct verifier *v, struct status *st) {
     return ok;
 }
 
+/* A new one loses nothing. */
+static bool verify_checkpoint(const struct verifier *v, struct status *st) {
+    struct bucket *bucket = catalog_options(v->catalog)->bucket;
+    struct manifest checkpoint = {0};
+    bool is_sound = manifest_get(bucket, KEY_CHECKPOINT, &checkpoint, st);
+    manifest_release(&checkpoint);
+    if (is_sound || st->code != STATUS_DATA_LOSS)
+        return is_sound || st->code == STATUS_NOT_FOUND;
+    v->result->damaged++;
+    v->result->found(v->result->arg, st->message);
+    struct generation *newest = catalog_acquire(v->catalog);
+    bool ok = !v->result->drop_damaged || manifest_put_checkpoint(bucket, &newest->manifest, st);
+    generation_release(newest);
+    return ok;
+}
+
 /* Blocks go first, since sealing a log reads those that overlap it. */
 bool verify_all(struct catalog *catalog, struct follower *follower, struct sealer *sealer,
                 struct verification *verification, const struct progress *progress,
                 struct status *st) {
     struct verifier v = {catalog, verification, .progress = progress};
-    if (!follower_catch_up(follower, clock_steady(), st) || !verify_blocks(&v, st))
+    if (!follower_catch_up(follower, clock_steady(), st) || !verify_checkpoint(&v, st) ||
+        !verify_blocks(&v, st))
         return false;
     struct generation *generation = catalog_acquire(catalog);
     bool ok = true;
