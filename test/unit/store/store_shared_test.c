@@ -22,12 +22,16 @@ static void start(struct cluster *c, uint64_t seed) {
                        (struct store_options){.manual = true}, ST));
 }
 
+static void expect_hidden_back(struct cluster *c) {
+    for (size_t i = c->hidden_from; i < c->hidden_until; i++)
+        c->model->profiles[i].fate = FATE_STORED;
+}
+
 /* Checks, lets `b` seal, compact and sweep all that there is, and checks again. */
 static void finish(struct cluster *c) {
     rig_check(&c->querier, c->model);
     memory_objects_age(c->objects, CLOCK_HOUR);
-    for (size_t i = c->hidden_from; i < c->hidden_until; i++)
-        c->model->profiles[i].fate = FATE_STORED;
+    expect_hidden_back(c);
     assert_ok(store_seal(c->b.store, ST) && store_compact(c->b.store, true, NULL, ST) &&
               store_tidy(c->b.store, ST));
     rig_check(&c->querier, c->model);
@@ -342,6 +346,7 @@ TEST(a_process_follows_a_restored_store_that_has_overtaken_it) {
         assert_ok(catalog_commit(store_catalog(c.b.store), &(struct change){0}, ST));
     assert_ok(catalog_reload(store_catalog(c.a.store), ST) && model_push(c.model, c.a.store, ST) &&
               store_tidy(c.a.store, ST));
+    expect_hidden_back(&c);
     finish(&c);
 }
 
