@@ -1,7 +1,7 @@
 /* Telling what a store holds. */
 #ifndef CMD_ADMIN_INSPECT_H
 #define CMD_ADMIN_INSPECT_H
-#include "cmd/admin/work.h"
+#include "cmd/admin/job.h"
 
 bool admin_inspect(struct admin *admin, struct status *st);
 

@@ -244,11 +244,12 @@ static const void *get(const struct block *block, unsigned kind, struct cache_pi
     return cache_get(block->fetcher.cache, &key, load, &(struct request){block, kind}, pin, st);
 }
 
-static bool load_spare_footer(void *block, struct cache_value *out, struct status *st) {
+static bool load_spare_footer(void *arg, struct cache_value *out, struct status *st) {
+    const struct block *block = arg;
     struct block_footer *footer = mem_new(struct block_footer, st);
     if (!footer)
         return false;
-    if (!block_spare_footer(block, footer, st)) {
+    if (!block_spare_footer(block->fetcher.bucket, block->meta, footer, st)) {
         destroy_footer(footer);
         return false;
     }

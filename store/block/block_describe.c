@@ -76,10 +76,10 @@ void block_description_release(struct block_description *description) {
 }
 
 /* It was written before the series were, so its offsets of those count from their start. */
-bool block_spare_footer(const struct block *block, struct block_footer *out, struct status *st) {
-    const struct block_meta *meta = block->meta;
+bool block_spare_footer(struct bucket *bucket, const struct block_meta *meta,
+                        struct block_footer *out, struct status *st) {
     int64_t index = meta->size - meta->index_size;
-    if (!read_footer(block->fetcher.bucket, &meta->id, index, meta->footer_size, out, st))
+    if (!read_footer(bucket, &meta->id, index, meta->footer_size, out, st))
         return false;
     for (size_t i = 0; i < out->parts.len; i++)
         out->parts.at[i].sections[SECTION_SERIES].offset += index;

@@ -1,7 +1,9 @@
 /* Learning from a block itself what the manifest would say of it. */
 #ifndef STORE_BLOCK_BLOCK_DESCRIBE_H
 #define STORE_BLOCK_BLOCK_DESCRIBE_H
-#include "store/block/block.h"
+#include "store/block/block_format.h"
+#include "store/block/block_meta.h"
+#include "store/object/fetch.h"
 
 struct block_description {  /* {0} is empty */
     struct block_meta meta; /* its tenant points into the footer */
@@ -16,5 +18,6 @@ void block_description_release(struct block_description *description);
 
 /* Reads the footer's spare copy, which lies before the index, and which format 1 lacks. Release it
  * either way. */
-bool block_spare_footer(const struct block *block, struct block_footer *out, struct status *st);
+bool block_spare_footer(struct bucket *bucket, const struct block_meta *meta,
+                        struct block_footer *out, struct status *st);
 #endif

@@ -1,4 +1,5 @@
 /* Commits, and deleting what they removed. */
+#include "store/catalog/catalog.h"
 #include "store/catalog/catalog_state.h"
 #include "store/catalog/commit.h"
 #include "store/catalog/manifest_object.h"

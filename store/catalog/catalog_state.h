@@ -2,7 +2,9 @@
  * changes it. */
 #ifndef STORE_CATALOG_CATALOG_STATE_H
 #define STORE_CATALOG_CATALOG_STATE_H
-#include "store/catalog/catalog.h"
+#include "store/catalog/catalog_options.h"
+#include "store/catalog/garbage.h"
+#include "store/catalog/health.h"
 
 struct catalog {
     struct catalog_options options;

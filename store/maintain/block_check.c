@@ -86,7 +86,8 @@ static bool check_part(const struct slice *slice, const struct cancel *cancel, s
 
 static bool check_spare_footer(const struct block *block, struct status *st) {
     struct block_footer footer = {0};
-    bool ok = block_is_format_1(block->meta) || block_spare_footer(block, &footer, st);
+    bool ok = block_is_format_1(block->meta) ||
+              block_spare_footer(block->fetcher.bucket, block->meta, &footer, st);
     block_footer_release(&footer);
     return ok;
 }
