@@ -109,11 +109,13 @@ bool change_apply(const struct change *change, const struct manifest *from, stru
                             .policy = change->policy ? *change->policy : from->policy,
                             .deleted = change->deletes ? generation : from->deleted,
                             .clock = next_clock(change, from),
-                            .shortened_at = from->shortened_at,
+                            .shortened_to = from->shortened_to,
                             .former_age = from->former_age};
     if (policy_age_is_longer(from->policy.age, next.policy.age)) {
-        next.shortened_at = ++next.clock;
-        next.former_age = from->policy.age;
+        int64_t horizon = policy_horizon(next.policy);
+        next.shortened_to = horizon > 0 ? horizon : 0;
+        if (!manifest_has_victims(from) || policy_age_is_longer(from->policy.age, from->former_age))
+            next.former_age = from->policy.age;
     }
     bool ok = apply_to_logs(change, from, &next, st) && apply_to_blocks(change, from, &next, st) &&
               apply_to_asides(change, from, &next, st) && manifest_make(&next, to, st);

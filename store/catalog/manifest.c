@@ -34,7 +34,7 @@ static bool decode_asides(struct manifest *m, struct cursor *in, struct status *
     uint32_t count;
     if (!cursor_size(in, &m->policy.age) || !cursor_size(in, &m->policy.size) ||
         !cursor_size(in, &m->deleted) || !cursor_size(in, &m->clock) || m->clock > INT64_MAX / 2 ||
-        !cursor_size(in, &m->shortened_at) || !cursor_size(in, &m->former_age) ||
+        !cursor_size(in, &m->shortened_to) || !cursor_size(in, &m->former_age) ||
         !cursor_count(in, &count))
         return damaged("its policy is malformed", st);
     for (struct aside aside; count--;) {
@@ -108,7 +108,7 @@ bool manifest_make(const struct manifest *content, struct manifest *made, struct
     }
     buf_varints(out, (uint64_t)content->policy.age, (uint64_t)content->policy.size,
                 (uint64_t)content->deleted, (uint64_t)content->clock,
-                (uint64_t)content->shortened_at, (uint64_t)content->former_age,
+                (uint64_t)content->shortened_to, (uint64_t)content->former_age,
                 content->asides.len);
     for (size_t i = 0; i < content->asides.len; i++)
         aside_encode(&content->asides.at[i], out);
@@ -156,6 +156,14 @@ bool manifest_mentions(const struct manifest *manifest, const struct hash128 *id
 
 bool manifest_condemns(const struct manifest *manifest, const struct hash128 *id) {
     return id_generation(id) < manifest->deleted && !manifest_mentions(manifest, id);
+}
+
+bool manifest_has_victims(const struct manifest *manifest) {
+    for (size_t i = 0; i < manifest->asides.len; i++)
+        if (manifest->asides.at[i].reason == ASIDE_EXPIRED &&
+            manifest->asides.at[i].meta.times.max < manifest->shortened_to)
+            return true;
+    return false;
 }
 
 static size_t count_before(const struct manifest *manifest, struct str tenant, bool with_its_own) {

@@ -22,7 +22,7 @@ struct manifest { /* {0} is that of an empty store */
     struct policy policy;
     int64_t deleted; /* the generation of the latest `admin delete`, or 0 */
     int64_t clock;   /* nanoseconds, which pass no faster than time does, whatever clocks say */
-    int64_t shortened_at; /* the clock when the policy's age was last shortened, or 0 */
+    int64_t shortened_to; /* the horizon when the policy's age was last shortened, or 0 */
     int64_t former_age;   /* before that */
 
     uint32_t format;
@@ -58,4 +58,8 @@ bool manifest_mentions(const struct manifest *manifest, const struct hash128 *id
 
 /* Whether an object that it does not mention may hold rows that were deleted for good. */
 bool manifest_condemns(const struct manifest *manifest, const struct hash128 *id);
+
+/* Whether the trash has blocks that went because the age was shortened, and not in the course of
+ * time. */
+bool manifest_has_victims(const struct manifest *manifest);
 #endif

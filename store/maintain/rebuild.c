@@ -53,7 +53,7 @@ static bool read_base(struct rebuilder *r, struct status *st) {
                                 .policy = r->base->policy,
                                 .deleted = r->base->deleted,
                                 .clock = r->base->clock,
-                                .shortened_at = r->base->shortened_at,
+                                .shortened_to = r->base->shortened_to,
                                 .former_age = r->base->former_age};
     return true;
 }

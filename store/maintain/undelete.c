@@ -10,16 +10,6 @@ static bool is_kept(const struct aside_choice *choice, const struct aside *aside
            aside->meta.times.max >= policy_horizon(choice->policy);
 }
 
-/* Whether the trash has blocks that went when the age was shortened, and not in the course of time.
- */
-static bool has_victims(const struct manifest *manifest) {
-    bool found = false;
-    for (size_t i = 0; manifest->shortened_at && !found && i < manifest->asides.len; i++)
-        found = manifest->asides.at[i].reason == ASIDE_EXPIRED &&
-                manifest->asides.at[i].since - manifest->shortened_at < CLOCK_HOUR;
-    return found;
-}
-
 /* It comes first, or a compactor would undo the rest. */
 static bool set_policy(struct catalog *catalog, const struct policy_wish *wish, struct policy *out,
                        struct status *st) {
@@ -27,7 +17,7 @@ static bool set_policy(struct catalog *catalog, const struct policy_wish *wish, 
     const struct manifest *manifest = &generation->manifest;
     *out = policy_grant(catalog_policy(catalog), wish);
     if (!wish->has_age && policy_age_is_longer(manifest->former_age, out->age) &&
-        has_victims(manifest))
+        manifest_has_victims(manifest))
         out->age = manifest->former_age;
     bool ok = policy_equal(*out, manifest->policy) ||
               catalog_commit(catalog, &(struct change){.policy = out}, st);

@@ -156,6 +156,29 @@ TEST(time_that_two_compactors_saw_pass_counts_once_and_not_for_what_came_later) 
     manifest_release(&manifest);
 }
 
+static void set_age(struct manifest *manifest, int64_t age) {
+    apply(manifest, (struct change){.policy = &(struct policy){.age = age}});
+}
+
+static void expire(struct manifest *manifest, int64_t time) {
+    struct aside block = {{.id = id_new(1), .times = {time, time}}, .reason = ASIDE_EXPIRED};
+    apply(manifest, (struct change){.add_aside = {.at = &block, .len = 1}});
+}
+
+TEST(a_shortening_is_remembered_across_a_second_one_and_is_not_blamed_for_routine) {
+    struct manifest manifest = {0};
+    set_age(&manifest, 90 * CLOCK_DAY);
+    expire(&manifest, clock_unix() - 89 * CLOCK_DAY); /* as it would a day later */
+    assert_false(manifest_has_victims(&manifest));
+
+    set_age(&manifest, 3 * CLOCK_MINUTE);
+    expire(&manifest, clock_unix() - CLOCK_DAY);
+    set_age(&manifest, CLOCK_MINUTE);
+    assert_true(manifest_has_victims(&manifest));
+    assert_int_equal(manifest.former_age, 90 * CLOCK_DAY);
+    manifest_release(&manifest);
+}
+
 TEST(an_id_tells_its_generation_and_a_random_one_does_not) {
     uint64_t seed = 1;
     for (int i = 0; i < 10000; i++) {
@@ -175,6 +198,8 @@ int main(void) {
         cmocka_unit_test(any_request_may_fail_before_or_after_it_takes_effect),
         cmocka_unit_test(allocations_may_fail),
         cmocka_unit_test(time_that_two_compactors_saw_pass_counts_once_and_not_for_what_came_later),
+        cmocka_unit_test(
+            a_shortening_is_remembered_across_a_second_one_and_is_not_blamed_for_routine),
         cmocka_unit_test(an_id_tells_its_generation_and_a_random_one_does_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
