@@ -1,6 +1,7 @@
 /* The work of looking after a store, whether a chore or an operator asks for it. */
 #include "store/maintain/delete.h"
 #include "store/maintain/retention.h"
+#include "store/maintain/sweep.h"
 #include "store/maintain/undelete.h"
 #include "store/maintain/verify.h"
 #include "store/store.h"
@@ -70,9 +71,11 @@ bool store_tidy(struct store *store, struct status *st) {
     return finish_work(store, ok ? st : &later) && ok;
 }
 
+/* Deleting condemns all that is unlisted, so what that holds is first made live. */
 bool store_delete(struct store *store, const struct selection *selection,
                   const struct progress *progress, uint64_t *rows, struct status *st) {
-    return store_seal(store, st) && store_examine_strays(store, progress, st) &&
+    return store_seal(store, st) && sweep(store->catalog, INT64_MAX, st) &&
+           store_examine_strays(store, progress, st) &&
            compactor_delete(store->compactor, selection, progress, rows, st) &&
            (finish_work(store, st) ||
             status_wrap(st, "the rows are deleted, but run this again to make that final"));

@@ -5,6 +5,7 @@
 #include "store/maintain/block_check.h"
 #include "store/maintain/merge.h"
 #include "store/read/block_partition.h"
+#include "store/read/prefetch.h"
 #include "store/read/retries.h"
 
 enum { MOST_TRIES = 8 };
@@ -30,8 +31,28 @@ static bool list_rivals(const struct admission *a, const struct block_meta *bloc
     return true;
 }
 
+/* Their rows and ids are then fetched together, and not partition by partition. It is only a help.
+ */
+static void read_ahead(const struct admission *a, const struct block_meta *block,
+                       struct time_range times) {
+    struct slices slices = {0};
+    struct cache_pins pins = {0};
+    struct status st;
+    if (block_partitions(a->catalog, block, &select_everything, times, &slices, &st) &&
+        slices.len) {
+        struct scan scan = {.selection = &select_everything, .cancel = a->cancel};
+        struct prefetch request = {slices.at, slices.len, &scan, .needs = NEED_POINTS | NEED_IDS};
+        (void)partitions_prefetch(&request, &(size_t){0}, &pins, &st);
+    }
+    cache_pins_release(&pins);
+    slices_release(&slices);
+}
+
 static bool count_new_rows(const struct admission *a, const struct block_meta *block,
                            const struct block_metas *rivals, int64_t *count, struct status *st) {
+    read_ahead(a, block, block->times);
+    for (size_t i = 0; i < rivals->len; i++)
+        read_ahead(a, &rivals->at[i], block->times);
     struct slices slices = {0};
     bool ok = block_partitions(a->catalog, block, &select_everything, TIME_RANGE_ALL, &slices, st);
     *count = 0;

@@ -50,7 +50,7 @@ static bool suffer(struct bucket *bucket, struct model *model, struct status *st
     struct recovery recovery = {.found = rig_fail_on_damage};
     store = store_open(&options, st);
     ok = store && store_undelete(store, &(struct policy_wish){0}, &recovery, NULL, st);
-    assert_true(!ok || (recovery.blocks && !recovery.policy.age));
+    assert_true(!ok || !recovery.policy.age);
     store_close(store);
     return ok;
 }
