@@ -84,7 +84,9 @@ bool admin_undelete(struct admin *admin, struct status *st) {
                         progress_line_begin(&admin->line, "bringing back"), st))
         return false;
     if (!wish->has_age && recovery.policy.age != before.policy.age)
-        admin->note(admin, "the store's retention is again what it was before it was shortened");
+        admin->note(admin,
+                    "the store's retention is again what it was before it was shortened; correct "
+                    "the --retention of your servers too, or their next start shortens it again");
     write_recovered("brought back", &recovery, &admin->out);
     struct inventory after = {0};
     if (!store_inspect(admin->store, &after, st))

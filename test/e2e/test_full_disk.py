@@ -140,3 +140,18 @@ def test_a_full_disk_takes_nothing_that_retention_keeps(small_disk, serve, ledge
     (small_disk / "filler").unlink()
     wait_for_all(ledger, server)
     server.stop()
+
+
+@pytest.mark.parametrize("small_disk", ["4m"], indirect=True)
+def test_lowering_retention_frees_a_disk_that_a_log_filled(small_disk, serve, ledger):
+    place = Directory(serve, small_disk / "data")
+    server = place.serve()
+    ledger.push(server)
+    server.push(bulk(2 * MIB), "bulk", time_ms=ledger.midnight - 20 * DAY_MS)
+    wait_for(lambda: (small_disk / "data/reserve").exists(), "the reserve")
+    server.kill()
+    fill(small_disk)
+    server = place.serve("--retention", "10d", *BRISK)
+    wait_for_a_push(server, lambda: ledger.push(server))
+    ledger.check(server)
+    server.stop()

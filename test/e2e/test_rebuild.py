@@ -237,6 +237,28 @@ def test_a_manifest_one_commit_back_is_noticed(place, ledger, commit):
     check_each_row_is_stored_once(place, ledger)
 
 
+@only_s3
+def test_a_querier_notices_a_manifest_from_before_the_newest_log(place, ledger):
+    place.fill(ledger, [0])
+    older = place.backup("manifest")
+    writer = place.serve()
+    ledger.push(writer)
+    wait_for(lambda: place.keys("counts/"), "the log's count")
+    writer.kill()
+    place.restore(older)
+    assert "admin rebuild" in place.refusal("--role", "querier")
+
+
+def test_a_damaged_checkpoint_is_found_and_replaced(place, ledger):
+    place.fill(ledger, [0])
+    place.serve_tidied().stop()
+    place.flip_a_bit("checkpoint", 20)
+    assert "checkpoint" in place.admin("verify", status=1).stderr
+    place.admin("verify", "--drop-damaged")
+    place.admin("verify")
+    place.check(ledger)
+
+
 def test_a_backup_copied_over_newer_files_is_noticed(place, ledger):
     place.fill(ledger, [0, 1])
     leave_a_log(place, ledger)

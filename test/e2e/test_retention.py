@@ -249,6 +249,8 @@ def test_an_absurd_size_is_refused(place, ledger):
     assert "at least 1MiB" in place.refusal("--retention-size", "50", status=2)
     assert "nine tenths" in place.refusal("--retention-size", "1MiB", status=None)
     assert (place.backup("manifest"), place.keys("blocks/")) == before
+    trash(place, "--retention", "3m", blocks=2).stop()
+    assert "nine tenths" in place.refusal("--retention-size", "1MiB", status=None)
 
 
 def test_the_size_limit_takes_the_trash_first_and_then_the_oldest_blocks(place, ledger):
@@ -267,7 +269,14 @@ def test_the_size_limit_takes_the_trash_first_and_then_the_oldest_blocks(place, 
 def test_delete_is_final_for_what_is_in_the_trash_too(place, ledger):
     place.fill(ledger, [0, 0, 0, 20, 20, 20] * 3)
     trash(place, "--retention", "10d", blocks=1).stop()
-    place.admin("delete", '{pod="2"}', "--from", "0", "--until", "now")
-    ledger.forget([n for n in ledger.stored if n % 3 == 2])
+    doomed = [n for n in ledger.stored if n % 3 == 2]
+    old = sum(ledger.times[n] < ledger.midnight for n in doomed)
+    delete = ("delete", '{pod="2"}', "--from", "0", "--until", "now")
+    for flags in (["--dry-run"], []):
+        told = place.admin(*delete, *flags).stdout
+        assert f" {len(doomed) - old} row" in told and (f"and {old} in the trash" in told) == (
+            old > 0
+        )
+    ledger.forget(doomed)
     place.admin("undelete")
     place.check(ledger)
