@@ -152,7 +152,8 @@ void store_begin_upkeep(struct store *store) {
         if (retention_commit_wish(store->catalog, &ignored) && store->options.compacts) {
             (void)compactor_readmit_owed(store->compactor, NULL, &ignored);
             if (!catalog_is_shared(store->catalog)) /* on S3 they are many, and can take long */
-                (void)store_examine_strays(store, NULL, &ignored);
+                (void)undelete_strays(store->catalog, store->sealer, &store->strays, NULL,
+                                      &ignored);
         }
     }
     store->keeps_up = true;

@@ -60,9 +60,9 @@ bool store_tidy(struct store *store, struct status *st);
 bool store_delete(struct store *store, const struct selection *selection,
                   const struct progress *progress, uint64_t *rows, struct status *st);
 
-/* As delete_count_expired. */
-bool store_count_expired(struct store *store, const struct selection *selection, uint64_t *rows,
-                         struct status *st);
+/* What store_delete would take from the trash and the quarantine. */
+bool store_count_aside(struct store *store, const struct selection *selection,
+                       struct aside_toll *out, struct status *st);
 
 /* As undelete_all. */
 bool store_undelete(struct store *store, const struct policy_wish *wish, struct recovery *recovery,

@@ -4,6 +4,7 @@
 #define STORE_STORE_STATE_H
 #include "store/maintain/compactor.h"
 #include "store/maintain/sealer.h"
+#include "store/maintain/undelete.h"
 #include "store/read/snapshot.h"
 #include "store/store_options.h"
 #include "store/writer.h"
@@ -18,7 +19,7 @@ struct store {
     atomic_bool is_warm; /* it has read the open logs and the newest indexes */
     int64_t warmed_generation;
     atomic_bool keeps_up;
-    _Atomic int64_t strays_examined; /* up to this time on the manifest's clock */
+    struct stray_watch strays;
     struct cancel closing;
     struct cache *cache;
     struct catalog *catalog;
@@ -47,5 +48,4 @@ void store_init_chores(struct store *store);
 void store_stop_chores(struct store *store);
 
 bool store_seal_due(struct store *store, struct status *st);
-bool store_examine_strays(struct store *store, const struct progress *progress, struct status *st);
 #endif

@@ -31,13 +31,6 @@ bool store_seal_due(struct store *store, struct status *st) {
     return writer_seal(store->writer, seal_due, store->sealer, st);
 }
 
-bool store_examine_strays(struct store *store, const struct progress *progress, struct status *st) {
-    int64_t examined = store->strays_examined;
-    bool ok = undelete_strays(store->catalog, store->sealer, &examined, progress, st);
-    store->strays_examined = examined;
-    return ok;
-}
-
 bool store_seal_own(struct store *store, struct status *st) {
     writer_close_head(store->writer);
     return store_seal_due(store, st);
@@ -67,7 +60,8 @@ bool store_tidy(struct store *store, struct status *st) {
                                                        &store->until_closing, st)
                                       : retention_commit_wish(store->catalog, st);
     if (store->options.compacts)
-        ok &= store_examine_strays(store, &store->until_closing, ok ? st : &later);
+        ok &= undelete_strays(store->catalog, store->sealer, &store->strays, &store->until_closing,
+                              ok ? st : &later);
     return finish_work(store, ok ? st : &later) && ok;
 }
 
@@ -75,15 +69,15 @@ bool store_tidy(struct store *store, struct status *st) {
 bool store_delete(struct store *store, const struct selection *selection,
                   const struct progress *progress, uint64_t *rows, struct status *st) {
     return store_seal(store, st) && sweep(store->catalog, INT64_MAX, st) &&
-           store_examine_strays(store, progress, st) &&
+           undelete_strays(store->catalog, store->sealer, &store->strays, progress, st) &&
            compactor_delete(store->compactor, selection, progress, rows, st) &&
            (finish_work(store, st) ||
             status_wrap(st, "the rows are deleted, but run this again to make that final"));
 }
 
-bool store_count_expired(struct store *store, const struct selection *selection, uint64_t *rows,
-                         struct status *st) {
-    return delete_count_expired(store->catalog, selection, rows, st);
+bool store_count_aside(struct store *store, const struct selection *selection,
+                       struct aside_toll *out, struct status *st) {
+    return delete_count_aside(store->catalog, selection, out, st);
 }
 
 bool store_undelete(struct store *store, const struct policy_wish *wish, struct recovery *recovery,

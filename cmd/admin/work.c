@@ -50,9 +50,9 @@ bool admin_delete(struct admin *admin, struct status *st) {
     struct querier querier = {.source = store_whole_source(admin->store)};
     struct row_count count = {.selection = &selection};
     const struct progress *progress = progress_line_begin(&admin->line, "rewriting");
-    uint64_t expired = 0;
+    struct aside_toll toll = {0};
     bool ok = selector_parse(&selector, str_from(admin->selector), st) &&
-              store_count_expired(admin->store, &selection, &expired, st);
+              store_count_aside(admin->store, &selection, &toll, st);
     if (ok && s->dry_run)
         ok = read_run(&querier, progress->cancel, count_rows, &count, st);
     else if (ok)
@@ -60,8 +60,11 @@ bool admin_delete(struct admin *admin, struct status *st) {
     selector_release(&selector);
     buf_printf(&admin->out, "%s %llu row%s", s->dry_run ? "would delete" : "deleted",
                (unsigned long long)count.rows, plural(count.rows));
-    if (expired)
-        buf_printf(&admin->out, ", and %llu in the trash", (unsigned long long)expired);
+    if (toll.expired_rows)
+        buf_printf(&admin->out, ", and %llu in the trash", (unsigned long long)toll.expired_rows);
+    if (toll.damaged)
+        buf_printf(&admin->out, ", and %zu quarantined object%s that may have some", toll.damaged,
+                   plural(toll.damaged));
     buf_byte(&admin->out, '\n');
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "store/maintain/delete.h"
 
 #include "store/block/block_describe.h"
+#include "store/encoding/id.h"
 #include "store/maintain/merge.h"
 #include "store/maintain/readmit.h"
 #include "store/read/block_partition.h"
@@ -62,6 +63,8 @@ static bool replace_aside(struct block_merge *merge, const struct aside *aside,
     if (!found)
         return true;
     struct block_merge own = *merge;
+    if (aside->reason == ASIDE_UNLISTED && !id_generation(&block->id))
+        own.generation = 0; /* so that it still comes back only on request */
     struct block_metas rest = {0};
     bool ok = merge_blocks(&own, block, 1, &rest, st) &&
               vec_push(&change->remove_aside, *aside, st) &&
@@ -125,18 +128,19 @@ bool delete_rows(struct catalog *catalog, const struct selection *selection,
     return false;
 }
 
-bool delete_count_expired(struct catalog *catalog, const struct selection *selection,
-                          uint64_t *rows, struct status *st) {
+bool delete_count_aside(struct catalog *catalog, const struct selection *selection,
+                        struct aside_toll *out, struct status *st) {
     struct generation *generation = catalog_acquire(catalog);
     const struct asides *asides = &generation->manifest.asides;
     bool ok = true;
-    *rows = 0;
+    *out = (struct aside_toll){0};
     for (size_t i = 0; ok && i < asides->len; i++) {
         const struct aside *aside = &asides->at[i];
         uint64_t found = 0;
         if (aside->reason == ASIDE_EXPIRED)
             ok = count_selected(catalog, &aside->meta, selection, &found, st) || is_damage(st);
-        *rows += found;
+        out->expired_rows += found;
+        out->damaged += aside->reason == ASIDE_DAMAGED && aside->form != ASIDE_BLOCK;
     }
     generation_release(generation);
     return ok;

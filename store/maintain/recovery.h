@@ -14,6 +14,12 @@ struct recovery {
     struct policy policy;
 };
 
+/* What a deletion takes that could otherwise have been brought back. */
+struct aside_toll {
+    uint64_t expired_rows;
+    size_t damaged; /* objects in quarantine whose content is not known, which go whole */
+};
+
 static inline void recovery_report(struct recovery *recovery, const struct status *damage) {
     recovery->damaged++;
     recovery->found(recovery->arg, damage->message);

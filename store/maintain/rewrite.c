@@ -31,6 +31,7 @@ struct rewriter {
 
     VEC(struct item) items; /* in the block's order */
     struct ids *stacks;     /* for each source, its stack ids to the block's */
+    size_t label_text;      /* of its series, each of which spells out what they share */
     struct symdb *db;
     struct symdb_ref lender; /* of the text of its strings, if there is a lone source */
 
@@ -55,6 +56,7 @@ static bool intern_series(struct rewriter *w, struct strtab *types, struct label
         return false;
     if (*id < series->summaries.len)
         return true;
+    w->label_text += head_label_text(labels);
     struct series_summary summary = {.times = TIME_RANGE_EMPTY};
     return strtab_intern(types, labels_get(labels, STR(LABEL_PROFILE_TYPE)), &summary.type, st) &&
            vec_push(&series->summaries, summary, st);
@@ -201,7 +203,7 @@ static size_t weigh_tables(const struct rewriter *w, const struct symdb *db) {
     for (size_t i = 0; w->lender.db && i < db->strings.len; i++)
         borrowed += db->strings.at[i].len;
     return w->items.len * REWRITE_BYTES_PER_ROW + db->nodes.len * BYTES_PER_STACK +
-           3 * (symdb_size(db) + borrowed + block_series_size(&w->writer->series));
+           3 * (symdb_size(db) + borrowed + w->label_text + block_series_size(&w->writer->series));
 }
 
 /* Sources that share their symbols add little, so what counts is what they have come to so far. */

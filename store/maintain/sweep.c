@@ -48,7 +48,7 @@ static bool commit_findings(struct catalog *catalog, struct findings *found, str
     size_t strays = found->change.add_aside.len;
     found->change.advance_epoch = true;
     if (!catalog_commit(catalog, &found->change, st))
-        return st->code == STATUS_ABORTED; /* the next sweep finds them again */
+        return false;
     if (strays)
         log_warn("objects that the manifest does not list were put in the trash",
                  LOG_NUMBER("objects", strays));
@@ -61,7 +61,7 @@ static bool commit_findings(struct catalog *catalog, struct findings *found, str
     return true;
 }
 
-bool sweep(struct catalog *catalog, int64_t young, struct status *st) {
+static bool try_to_sweep(struct catalog *catalog, int64_t young, struct status *st) {
     struct generation *generation = catalog_acquire(catalog);
     const struct manifest *manifest = &generation->manifest;
     struct survey survey = {0};
@@ -76,4 +76,12 @@ bool sweep(struct catalog *catalog, int64_t young, struct status *st) {
     vec_release(&survey);
     generation_release(generation);
     return ok;
+}
+
+bool sweep(struct catalog *catalog, int64_t young, struct status *st) {
+    enum { MOST_TRIES = 16 };
+    for (int tries = 1; !try_to_sweep(catalog, young, st); tries++)
+        if (st->code != STATUS_ABORTED || tries == MOST_TRIES)
+            return false;
+    return true;
 }

@@ -74,21 +74,24 @@ static bool is_new_stray(const struct aside_choice *choice, const struct aside *
 
 static void tell_damage(void *arg, const char *damage) {
     (void)arg;
-    log_warn("an object in the trash cannot be read", LOG_TEXT("error", damage));
+    log_warn("an unlisted object cannot be compared with the store", LOG_TEXT("error", damage));
 }
 
-bool undelete_strays(struct catalog *catalog, struct sealer *sealer, int64_t *examined,
+bool undelete_strays(struct catalog *catalog, struct sealer *sealer, struct stray_watch *watch,
                      const struct progress *progress, struct status *st) {
     struct generation *generation = catalog_acquire(catalog);
     int64_t clock = generation->manifest.clock;
     generation_release(generation);
-    struct aside_choice choice = {.takes = is_new_stray, .after = *examined};
+    bool retries = watch->retry_at && clock_steady() >= watch->retry_at;
+    struct aside_choice choice = {.takes = is_new_stray, .after = retries ? 0 : watch->examined};
     struct recovery recovery = {.found = tell_damage};
     if (!readmit_chosen(catalog, sealer, &choice, &recovery, progress, st))
         return false;
     if (recovery.blocks || recovery.logs)
         log_warn("unlisted objects had profiles that the store lacked, which are live again",
                  LOG_NUMBER("blocks", recovery.blocks), LOG_NUMBER("logs", recovery.logs));
-    *examined = clock;
+    watch->examined = clock;
+    if (recovery.damaged || retries)
+        watch->retry_at = recovery.damaged ? clock_steady() + 10 * CLOCK_MINUTE : 0;
     return true;
 }

@@ -10,8 +10,13 @@
 bool undelete_all(struct catalog *catalog, struct sealer *sealer, const struct policy_wish *wish,
                   struct recovery *recovery, const struct progress *progress, struct status *st);
 
+struct stray_watch {          /* {0} is ready; any thread */
+    _Atomic int64_t examined; /* what was set aside up to this time on the manifest's clock */
+    _Atomic int64_t retry_at; /* on the steady clock, if damage was in the way; or 0 */
+};
+
 /* Makes those rows of unlisted objects live that the store lacks, as they were acknowledged once.
- * It looks at what was set aside after *examined on the manifest's clock, and advances that. */
-bool undelete_strays(struct catalog *catalog, struct sealer *sealer, int64_t *examined,
+ * It looks at each object once, or now and then while damage is in the way. */
+bool undelete_strays(struct catalog *catalog, struct sealer *sealer, struct stray_watch *watch,
                      const struct progress *progress, struct status *st);
 #endif

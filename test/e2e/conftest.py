@@ -7,9 +7,12 @@ from typing import Any
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "places", "store_support")
 
-from harness import Client, Server, need_shared  # noqa: E402
+from harness import Client, Server, need_shared, wait_for  # noqa: E402
+from places import Bucket, Directory, Place  # noqa: E402
+from s3_support import Seaweed  # noqa: E402
+from store_support import Ledger  # noqa: E402
 
 Serve = Callable[..., Server]
 
@@ -52,6 +55,30 @@ def module_serve(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Serve]:
 def server(serve: Serve) -> Server:
     """An empty server with the default settings."""
     return serve()
+
+
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Seaweed]:
+    """It takes 15 seconds to start, so the files that a worker runs share one."""
+    server = Seaweed(tmp_path_factory.mktemp("seaweed"))
+    try:
+        wait_for(server.is_ready, "SeaweedFS", timeout=120)
+        yield server
+    finally:
+        server.stop()
+
+
+@pytest.fixture(params=["directory", "s3"])
+def place(request: pytest.FixtureRequest, serve: Serve, tmp_path: Path) -> Place:
+    """Runs the test over a store in a directory, and over one on S3."""
+    if request.param == "s3":
+        return Bucket(serve, request.getfixturevalue("seaweed"))
+    return Directory(serve, tmp_path / "data")
+
+
+@pytest.fixture
+def ledger() -> Ledger:
+    return Ledger()
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,4 @@
-"""A store in a directory or on S3. A test that takes `place` runs once over each.
-
-from places import place, seaweed  # noqa: F401
-"""
+"""A store in a directory or on S3. A test that takes `place` runs once over each."""
 
 import base64
 import random
@@ -13,7 +10,7 @@ import pytest
 
 from cluster_support import at_once
 from harness import Client, RpcError, Server, need, run, wait_for
-from s3_support import Request, Seaweed, seaweed  # noqa: F401
+from s3_support import Request, Seaweed
 from store_reader import Manifest
 from store_support import Ledger, store_files
 
@@ -154,18 +151,6 @@ class Bucket(Place):
 
     def remove(self, key: str) -> None:
         self._ask("DELETE", key)
-
-
-@pytest.fixture(params=["directory", "s3"])
-def place(request: pytest.FixtureRequest, serve: Callable[..., Server], tmp_path: Path) -> Place:
-    if request.param == "s3":
-        return Bucket(serve, request.getfixturevalue("seaweed"))
-    return Directory(serve, tmp_path / "data")
-
-
-@pytest.fixture
-def ledger() -> Ledger:
-    return Ledger()
 
 
 def released() -> Path:

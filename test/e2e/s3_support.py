@@ -1,7 +1,5 @@
 """A real S3 server on loopback, SeaweedFS, and a proxy that makes it misbehave.
 
-from s3_support import seaweed  # noqa: F401
-
 url = seaweed.new_bucket()
 with Proxy(seaweed) as proxy:
     serve("--bucket", url, env=proxy.env)
@@ -26,9 +24,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import pytest
-
-from harness import free_port, need, wait_for
+from harness import free_port, need
 from harness.program import environment
 from store_support import store_files
 
@@ -180,16 +176,6 @@ class Seaweed:
             (directory / key).parent.mkdir(parents=True, exist_ok=True)
             (directory / key).write_bytes(self.get(url, key))
         return directory
-
-
-@pytest.fixture(scope="module")
-def seaweed(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Seaweed]:
-    server = Seaweed(tmp_path_factory.mktemp("seaweed"))
-    try:
-        wait_for(server.is_ready, "SeaweedFS", timeout=120)
-        yield server
-    finally:
-        server.stop()
 
 
 # Answers in the store's place; None closes the connection. It may pass the request on itself.

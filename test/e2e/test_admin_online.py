@@ -16,11 +16,9 @@ import pytest
 from cluster_support import Cluster, Hold, at_once
 from harness import FORNAX, SAMPLE, free_port, run, wait_for
 from harness.program import environment
-from s3_support import Proxy, seaweed  # noqa: F401
+from s3_support import Proxy
 from store_support import Ledger, flip_a_bit, objects
 from transport import make_certificate
-
-# ruff: noqa: F811
 
 DOOMED = '{service_name="doomed"}'
 DELETE = ("delete", DOOMED, "--from", "now-1h", "--until", "now+1h")

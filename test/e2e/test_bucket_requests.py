@@ -12,7 +12,7 @@ import pytest
 from cluster_support import Cluster, at_once
 from harness import CPU, DATA, Sample, build_pprof, now_ms, wait_for
 from query_data import push_all
-from s3_support import Proxy, seaweed  # noqa: F401
+from s3_support import Proxy
 from store_reader import Manifest, Store
 from store_support import DAY_MS, HOUR_MS, KEPT_FLAGS, KEPT_MIDNIGHT
 
@@ -30,7 +30,7 @@ BLOCK_READS, BLOCK_WRITES, COMMITS = "GET .*/blocks/", "PUT .*/blocks/", "PUT .*
 
 
 @pytest.fixture
-def watched(serve, seaweed):  # noqa: F811
+def watched(serve, seaweed):
     """watched(bucket, role, *flags) gives a pod that is ready, and a proxy of its own."""
     with contextlib.ExitStack() as running:
 
@@ -44,7 +44,7 @@ def watched(serve, seaweed):  # noqa: F811
 
 
 @pytest.fixture
-def cluster(serve, seaweed):  # noqa: F811
+def cluster(serve, seaweed):
     return Cluster(serve, seaweed)
 
 
@@ -74,7 +74,7 @@ def found(exchanges):
 
 
 @pytest.fixture(scope="module")
-def fleets(module_serve, seaweed):  # noqa: F811
+def fleets(module_serve, seaweed):
     """By the number of services, a bucket with a block for each day."""
     buckets = {}
     for services in FEW, MANY:
@@ -115,7 +115,7 @@ def test_listings_need_only_what_was_read_ahead(fleets, watched):
     assert len(proxy.seen(BLOCK_READS)) == DAYS
 
 
-def test_a_listing_takes_one_request_for_each_older_block(serve, seaweed, watched):  # noqa: F811
+def test_a_listing_takes_one_request_for_each_older_block(serve, seaweed, watched):
     cluster, older = Cluster(serve, seaweed, "--retention", "0"), 5
     writer = cluster.pod("writer")
     push_fleet(writer, 5, [NOON - day * DAY_MS for day in range(READ_AHEAD + older)])
@@ -188,7 +188,7 @@ def groups_read(proxy, key):
     return sorted(int(read.line[-10:]) for read in found(proxy.seen(f"GET .*/{key}")))
 
 
-def test_a_new_querier_reads_a_log_by_recaps_and_needs_no_samples(long_log, seaweed, watched):  # noqa: F811
+def test_a_new_querier_reads_a_log_by_recaps_and_needs_no_samples(long_log, seaweed, watched):
     key, log = long_log
     querier, proxy = watched(seaweed.upload(KEPT), "querier", *KEPT_FLAGS)
 
@@ -203,7 +203,7 @@ def test_a_new_querier_reads_a_log_by_recaps_and_needs_no_samples(long_log, seaw
     assert Counter(groups_read(proxy, key)) <= Counter(2 * RECAPS_AND_REST)
 
 
-def test_a_log_is_sealed_by_recaps_and_deleted_in_a_batch(long_log, serve, seaweed, watched):  # noqa: F811
+def test_a_log_is_sealed_by_recaps_and_deleted_in_a_batch(long_log, serve, seaweed, watched):
     key, log = long_log
     cluster = Cluster(serve, seaweed, bucket=seaweed.upload(KEPT))
     hurry = ["--dead-log-age", "1ms", "--grace-period", "1s", "--settle-time", "36500d"]
@@ -236,7 +236,7 @@ def wait_for_blocks(cluster, count):
     wait_for(is_so, f"{count} blocks, and no log")
 
 
-def test_sealing_and_merging_take_the_same_requests_however_many_services(serve, seaweed, watched):  # noqa: F811
+def test_sealing_and_merging_take_the_same_requests_however_many_services(serve, seaweed, watched):
     def work(services):
         cluster = Cluster(serve, seaweed)
         writer, writing = watched(cluster.bucket, "writer")
@@ -256,7 +256,7 @@ def test_sealing_and_merging_take_the_same_requests_however_many_services(serve,
     assert merging["log reads"] <= 2 and merging["block reads"] <= 3 * 4
 
 
-def test_finding_retries_takes_the_same_requests_however_many_services(seaweed, watched):  # noqa: F811
+def test_finding_retries_takes_the_same_requests_however_many_services(seaweed, watched):
     def reads(services):
         bucket = seaweed.new_bucket()
         writer, writing = watched(bucket, "writer")

@@ -34,7 +34,7 @@ from harness import (
     run,
     wait_for,
 )
-from s3_support import KEY_ID, SECRET, Proxy, seaweed  # noqa: F401
+from s3_support import KEY_ID, SECRET, Proxy
 
 pytestmark = pytest.mark.cluster
 
@@ -141,7 +141,7 @@ def assert_same_answers(single, queriers):
         assert pod.metric(SHARES) == pod.metric(SHARES, outcome="answered"), pod.log
 
 
-def test_every_querier_answers_as_a_single_process_does(serve, seaweed):  # noqa: F811
+def test_every_querier_answers_as_a_single_process_does(serve, seaweed):
     single = serve("--multi-tenant")
     cluster = Cluster(serve, seaweed, "--multi-tenant", "--settle-time", "1s")
     queriers = cluster.queriers("--peer-timeout", "1m")
@@ -176,7 +176,7 @@ QUERY = SHARED_QUERIES[1]
 
 
 @pytest.fixture(scope="module")
-def stored(module_serve, seaweed):  # noqa: F811
+def stored(module_serve, seaweed):
     """A bucket that has only blocks, and the answer to QUERY."""
     cluster = Cluster(module_serve, seaweed, "--multi-tenant")
     pod = cluster.pod("all")
@@ -187,12 +187,12 @@ def stored(module_serve, seaweed):  # noqa: F811
 
 
 @pytest.fixture
-def cluster(serve, seaweed, stored):  # noqa: F811
+def cluster(serve, seaweed, stored):
     return Cluster(serve, seaweed, "--multi-tenant", bucket=stored[0])
 
 
 @pytest.fixture
-def proxy(seaweed):  # noqa: F811
+def proxy(seaweed):
     with Proxy(seaweed) as started:
         yield started
 
@@ -300,7 +300,7 @@ def test_a_malformed_share_is_refused(cluster, field, message):
 # One fault at a time
 
 
-def test_a_push_is_seen_within_a_second_though_its_writer_died(serve, seaweed):  # noqa: F811
+def test_a_push_is_seen_within_a_second_though_its_writer_died(serve, seaweed):
     cluster = Cluster(serve, seaweed)
     queriers, survivor = cluster.queriers(), cluster.pod("writer")
     expected = {}
@@ -319,7 +319,7 @@ def test_a_push_is_seen_within_a_second_though_its_writer_died(serve, seaweed): 
 
 
 @pytest.mark.parametrize("pushing", [True, False])
-def test_a_writer_wakes_after_its_log_was_sealed(proxy, serve, seaweed, pushing):  # noqa: F811
+def test_a_writer_wakes_after_its_log_was_sealed(proxy, serve, seaweed, pushing):
     cluster = Cluster(serve, seaweed)
     writer, querier = cluster.pod("writer", "--s3-timeout", "1m", via=proxy), cluster.pod("querier")
     writer.push({"before": 1})
@@ -345,7 +345,7 @@ def test_a_writer_wakes_after_its_log_was_sealed(proxy, serve, seaweed, pushing)
 
 
 @pytest.mark.parametrize("step", ["GET .*/blocks/", "PUT .*/manifest"])
-def test_a_compactor_wakes_after_its_inputs_were_replaced(proxy, serve, seaweed, step):  # noqa: F811
+def test_a_compactor_wakes_after_its_inputs_were_replaced(proxy, serve, seaweed, step):
     cluster = Cluster(serve, seaweed, "--settle-time", "1ms", "--grace-period", "500ms")
     writer = cluster.pod("writer")
 
@@ -370,7 +370,7 @@ def test_a_compactor_wakes_after_its_inputs_were_replaced(proxy, serve, seaweed,
     cluster.verify()
 
 
-def test_sigterm_turns_a_pod_unready_then_drains_it(proxy, serve, seaweed):  # noqa: F811
+def test_sigterm_turns_a_pod_unready_then_drains_it(proxy, serve, seaweed):
     cluster = Cluster(serve, seaweed)
     writer = cluster.pod("writer", "--shutdown-delay", "2s", "--s3-timeout", "1m", via=proxy)
     host, port = writer.http.split(":")
@@ -407,7 +407,7 @@ def start_again(pod):
     return pod.start()
 
 
-def test_no_fault_loses_or_doubles_a_profile(proxy, serve, seaweed):  # noqa: F811
+def test_no_fault_loses_or_doubles_a_profile(proxy, serve, seaweed):
     hurry = ["--head-age", "1s", "--dead-log-age", "1500ms", "--settle-time", "500ms"]
     hurry += ["--grace-period", "300ms", "--s3-timeout", "800ms", "--peer-timeout", "400ms"]
     cluster = Cluster(serve, seaweed, *hurry)
@@ -479,7 +479,7 @@ def make_secrets(directory, server_name):
 
 
 @pytest.mark.parametrize("secured", [False, True], ids=["plain", "secured"])
-def test_the_charts_pods_make_a_cluster(serve, seaweed, stored, tmp_path, secured):  # noqa: F811
+def test_the_charts_pods_make_a_cluster(serve, seaweed, stored, tmp_path, secured):
     s3 = {"bucket": seaweed.new_bucket(), "endpoint": seaweed.env["AWS_ENDPOINT_URL"]}
     s3 |= {"accessKeyId": KEY_ID, "secretAccessKey": SECRET, "region": "us-east-1"}
     flags = {"multi-tenant": True, "fanout-samples": 1, "peer-timeout": "1m"}

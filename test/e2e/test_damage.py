@@ -6,12 +6,10 @@ import pytest
 
 from cluster_support import at_once
 from harness import wait_for
-from places import BRISK, is_lost, ledger, only_s3, place, seaweed  # noqa: F401
+from places import BRISK, is_lost, only_s3
 from s3_support import Proxy, error
 from store_reader import Cursor, expand
 from store_support import DAY_MS, HOUR_MS
-
-# ruff: noqa: F811
 
 SERVICES = [f"service{n:03}" for n in range(200)]
 VICTIM = SERVICES[77]

@@ -18,7 +18,7 @@ import pytest
 from cluster_support import Cluster, Hold
 from harness import CPU, RpcError, Sample, build_pprof, now_ms, read_pprof, wait_for
 from query_data import push_all
-from s3_support import Proxy, error, seaweed  # noqa: F401
+from s3_support import Proxy, error
 from store_support import DAY_MS, HOUR_MS
 
 MOST_IDS = 100_000
@@ -159,7 +159,7 @@ def test_an_answer_that_is_compressed_in_pieces_is_one_gzip_member(wordy):
 
 
 @pytest.fixture(scope="module")
-def bucket(module_serve, seaweed):  # noqa: F811
+def bucket(module_serve, seaweed):
     """With a block for each day, each too large to be fetched with its footer."""
     cluster = Cluster(module_serve, seaweed)
     writer = cluster.pod("writer")
@@ -172,7 +172,7 @@ def bucket(module_serve, seaweed):  # noqa: F811
 
 
 @pytest.fixture
-def cold(serve, seaweed, bucket):  # noqa: F811
+def cold(serve, seaweed, bucket):
     """A new querier, and its proxy."""
     with Proxy(seaweed) as proxy:
         querier = Cluster(serve, seaweed, *PATIENT, bucket=bucket).pod("querier", via=proxy)

@@ -8,10 +8,8 @@ import pytest
 
 from cluster_support import at_once
 from harness import need, wait_for
-from places import BRISK, Directory, bulk, failure, ledger, wait_for_all  # noqa: F401
+from places import BRISK, Directory, bulk, failure, wait_for_all
 from store_support import DAY_MS
-
-# ruff: noqa: F811
 
 KIB, MIB = 1 << 10, 1 << 20
 

@@ -14,7 +14,7 @@ import pytest
 
 from harness import now_ms, run, wait_for
 from harness.wire import field, message, varint
-from s3_support import Proxy, error, seaweed  # noqa: F401
+from s3_support import Proxy, error
 from store_support import DAY_MS
 from transport import PUSH, Wire, assert_refused, post
 
@@ -95,9 +95,9 @@ def times(count: int, step_ms: int = 1) -> bytes:
     return request(*[pprof([sample], [], ["f"], now - i * step_ms) for i in range(count)])
 
 
-def shared_label(count: int) -> bytes:
+def shared_label(count: int, seed: int = 0) -> bytes:
     """Each series spells it out in the log."""
-    texts = [*(f"v{i}" for i in range(count)), "x" * 2000]
+    texts = [*(f"v{seed}-{i}" for i in range(count)), "x" * 2000]
     shared = field(3, message(1, len(NAMES) + count))
     labels = [field(3, message(KEY, len(NAMES) + i)) + shared for i in range(count)]
     return request(pprof([field(1, b"\x01") + label for label in labels], texts))
@@ -207,7 +207,13 @@ def test_the_heaviest_push_that_is_taken_can_be_sealed_after_a_kill(
 
 @pytest.mark.parametrize(
     "shape, count",
-    [(stacks, 7000), (long_names, 400), (label_values, 9000), (long_label_values, 2000)],
+    [
+        (stacks, 7000),
+        (long_names, 400),
+        (label_values, 9000),
+        (long_label_values, 2000),
+        (shared_label, 3000),
+    ],
 )
 def test_heavy_pushes_are_sealed_merged_and_deleted_within_the_limit(serve, place, shape, count):
     server = serve(*place.flags, *LIMIT, env=place.env)

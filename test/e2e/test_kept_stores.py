@@ -12,7 +12,6 @@ import pytest
 
 from cluster_support import Cluster
 from harness import CPU, DATA, read_pprof, run, wait_for
-from s3_support import seaweed  # noqa: F401
 from store_reader import Manifest, Store
 from store_support import HOUR_MS, KEPT_FLAGS, KEPT_MIDNIGHT, store_files
 
@@ -140,7 +139,7 @@ def test_a_directory_opens_whole_and_can_be_worked_on(name, serve, tmp_path):
     ("name", "by"),
     [("store-v1-s3", "admin"), ("store-v1-s3", "compactor"), ("store-v2-s3", "compactor")],
 )
-def test_a_bucket_opens_whole_and_can_be_worked_on(name, by, serve, seaweed, tmp_path):  # noqa: F811
+def test_a_bucket_opens_whole_and_can_be_worked_on(name, by, serve, seaweed, tmp_path):
     kept, bucket = Store(DATA / name), seaweed.upload(DATA / name)
     verified = run("admin", "verify", "--bucket", bucket, env=seaweed.env).stdout
     assert verified == "5 blocks and 2 logs checked: all sound\n"

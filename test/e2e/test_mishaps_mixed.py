@@ -40,7 +40,6 @@ from mixed_support import (
     meet,
     partitions,
 )
-from s3_support import seaweed  # noqa: F401
 from store_support import DAY_MS, HOUR_MS, setting
 
 TENANTS = ["ann", "bob", "cat"]
@@ -704,7 +703,7 @@ def test_in_a_directory(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", seeds(1))
-def test_on_s3(seaweed, tmp_path, seed):  # noqa: F811
+def test_on_s3(seaweed, tmp_path, seed):
     """Pushes wait for their groups here, so several stores share the steps."""
     steps = [step for step in STEPS if "reserve" not in step]
     play(seed, [Bucket(seaweed) for _ in range(5)], steps, tmp_path)

@@ -1,13 +1,13 @@
 """A manifest that is lost, damaged or older than its objects, and `fornax admin rebuild`."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import wait_for
-from places import BRISK, ledger, only_s3, place, push_days, released, seaweed  # noqa: F401
-
-# ruff: noqa: F811
+from harness.program import environment
+from places import BRISK, only_s3, push_days, released
 
 ALWAYS = ("--from", "0", "--until", "now")
 SWEEPING = (*BRISK, "--grace-period", "100ms")
@@ -313,6 +313,19 @@ def test_unlisted_objects_of_format_1_wait_in_the_trash(place, ledger):
     assert "brought back 1 block and 1 log" in place.admin("undelete", on=server).stdout
     server.stop()
     check_each_row_is_stored_once(place, ledger)
+
+
+def test_deleting_does_not_make_unlisted_objects_of_format_1_live(place, ledger):
+    """They may hold what the first release deleted."""
+    place.fill(ledger, [0] * 6, program=released())
+    before = place.backup("blocks/")
+    run_released = [released(), "admin", "delete", '{pod="2"}', *ALWAYS, *place.flags]
+    subprocess.run(run_released, env=environment(place.env), check=True, capture_output=True)
+    place.restore(before)
+    place.admin("delete", '{pod="1"}', *ALWAYS)
+    ledger.forget([n for n in ledger.stored if n % 3])
+    place.serve_tidied().stop()
+    place.check(ledger)
 
 
 def test_deleting_for_one_tenant_leaves_the_unlisted_objects_of_others(place, ledger):

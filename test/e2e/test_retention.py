@@ -9,22 +9,17 @@ import pytest
 
 from cluster_support import at_once
 from harness import need, wait_for
-from places import (  # noqa: F401
+from places import (
     BRISK,
     bulk,
     failure,
-    ledger,
     only_s3,
-    place,
     push_days,
     released,
-    seaweed,
     wait_for_all,
 )
 from s3_support import Proxy
 from store_support import DAY_MS
-
-# ruff: noqa: F811
 
 SECOND = 10**9
 MIB = 1 << 20

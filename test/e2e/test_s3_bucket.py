@@ -24,7 +24,6 @@ from s3_support import (
     Request,
     Response,
     error,
-    seaweed,  # noqa: F401
 )
 
 PROGRAMS = FORNAX.parent / "test"
@@ -61,7 +60,7 @@ class Driver:
 
 
 @pytest.fixture
-def proxy(seaweed):  # noqa: F811
+def proxy(seaweed):
     with Proxy(seaweed) as running:
         yield running
 

@@ -6,9 +6,7 @@ import pytest
 
 from cluster_support import frozen
 from harness import wait_for
-from places import BRISK, is_lost, ledger, only_directory, only_s3, place, seaweed  # noqa: F401
-
-# ruff: noqa: F811
+from places import BRISK, is_lost, only_directory, only_s3
 
 GROUPS = 6
 HEADER = 56  # bytes of a record, and all of a count or an end

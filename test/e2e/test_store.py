@@ -13,14 +13,9 @@ import pytest
 from harness import FORNAX, RpcError, run, wait_for
 from harness.program import environment
 from store_reader import Store, checksum
-from store_support import HOUR_MS, PODS, Ledger, flip_a_bit, objects, setting
+from store_support import HOUR_MS, PODS, flip_a_bit, objects, setting
 
 SERVE = ["serve", "--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"]
-
-
-@pytest.fixture
-def ledger():
-    return Ledger()
 
 
 @pytest.fixture

@@ -11,7 +11,6 @@ import pytest
 from cluster_load import Load
 from cluster_support import SHARES, Cluster, at_once, wait_until_ready
 from harness import FORNAX, RpcError, need, wait_for
-from s3_support import seaweed  # noqa: F401
 from store_reader import Manifest
 
 pytestmark = pytest.mark.cluster
@@ -26,7 +25,7 @@ def released():
 
 
 @pytest.fixture
-def cluster(released, serve, seaweed):  # noqa: F811
+def cluster(released, serve, seaweed):
     cluster = Cluster(serve, seaweed, *HURRY)
     cluster.program = released
     return cluster
