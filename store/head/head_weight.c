@@ -125,7 +125,7 @@ struct head_weight head_weigh(const struct head_content *c) {
 /* All of the profile's symbols, as if no stack shared a frame with another. */
 static struct head_content bound_symbols(const struct profile *p) {
     struct head_content c = {
-        .symbols = {p->strings.len, p->mappings.len, p->functions.len, p->locations.len},
+        .symbols = {p->strings.len, p->mappings.len, p->functions.len, p->locations.len, 0},
         .lines = p->lines.len};
     for (size_t i = 0; i < p->samples.len; i++)
         c.symbols.nodes += p->samples.at[i].depth;

@@ -54,7 +54,7 @@ class Place:
     def refusal(self, *flags: object, status: int = 1) -> str:
         """What a server says that does not start."""
         args = [*self.flags, *([] if "--http" in flags else LOOPBACK), *flags]
-        return run("serve", *args, env=self.env, status=status, timeout=30).stderr
+        return str(run("serve", *args, env=self.env, status=status, timeout=30).stderr)
 
     def admin(self, *args: object, status: int | None = 0, on: Server | None = None) -> Any:
         where = ["--url", on.url] if on else self.flags
@@ -96,8 +96,7 @@ class Place:
 
     def end_grace(self) -> None:
         """Removes what the manifest does not mention, as S3 keeps that for a while."""
-        manifest = self.manifest()
-        names = [*manifest.logs, *(item.id for item in [*manifest.blocks, *manifest.asides])]
+        names = self.manifest().mentioned
         for key in self.keys():
             if "/" in key and not any(name.hex() in key for name in names):
                 self.remove(key)

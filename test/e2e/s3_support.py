@@ -11,6 +11,7 @@ import hmac
 import http.client
 import itertools
 import json
+import os
 import re
 import socket
 import ssl
@@ -24,7 +25,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from harness import free_port, need
+from harness import need
 from harness.program import environment
 from store_support import store_files
 
@@ -110,10 +111,14 @@ class Seaweed:
             )
 
     def _new_port(self) -> int:
-        while (port := free_port()) in self._ports:
-            pass
-        self._ports.add(port)
-        return port
+        """It binds some only after seconds, so they lie below those that the system hands out."""
+        for port in range(10_000 + os.getpid() % 1000 * 20, 32_000):
+            with contextlib.suppress(OSError), socket.socket() as listener:
+                listener.bind(("127.0.0.1", port))
+                if port not in self._ports:
+                    self._ports.add(port)
+                    return port
+        raise AssertionError("no port is free")
 
     def is_ready(self) -> bool:
         assert self._process.poll() is None, self._log.read_text()[-2000:]

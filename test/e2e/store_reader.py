@@ -240,6 +240,7 @@ class Manifest:
             self.retention, self.retention_size, self.deleted, self.clock = source.numbers(4)
             source.numbers(2)
             self.asides = [read_aside(source) for _ in source.each()]
+        self.mentioned = [*self.logs, *(b.id for b in self.blocks), *(a.id for a in self.asides)]
         assert not source.left
 
 
@@ -423,8 +424,7 @@ class Store:
     def __init__(self, directory: Path):
         manifest = Manifest((directory / "manifest").read_bytes())
         self.version = manifest.version
-        names = [*manifest.logs, *(item.id for item in [*manifest.blocks, *manifest.asides])]
-        assert all(generation_of(name) < manifest.generation for name in names)
+        assert all(generation_of(name) < manifest.generation for name in manifest.mentioned)
         self.blocks = [
             Block(listed, (directory / f"blocks/{listed.id.hex()}.block").read_bytes())
             for listed in manifest.blocks
@@ -434,9 +434,10 @@ class Store:
         self.totals = sum(block.totals for block in self.blocks)
         parts = [part for block in self.blocks for part in block.partitions]
         self.names = {name for part in parts for name, _ in part.functions}  # in blocks
-        rows = {}
+        rows: dict[object, Row] = {}
+        holders: list[Block | Log] = [*self.blocks, *self.logs]
         self.retries = 0
-        for holder in [*self.blocks, *self.logs]:
+        for holder in holders:
             own = {(r.tenant, tuple(r.labels.items()), r.time, r.id): r for r in holder.rows}
             again = own.keys() & rows.keys()
             assert len(own) == len(holder.rows) and (isinstance(holder, Log) or not again)
