@@ -118,6 +118,7 @@ def test_all_pods_follow_the_policy(place, ledger):
     place.serve("--role", "writer", "--retention", "10d").stop()
     wait_for(lambda: len(place.aside("expired")) == 2, "the compactor")
     wait_for(lambda: ledger.read(querier) == recent, "the querier")
+    wait_for(lambda: querier.metric("fornax_store_blocks") == 2, "the querier to see the trash")
     wait_for(lambda: failure(lambda: ledger.send(writer, min(old))), "the writer")
     compactor.restart()
     assert place.manifest().retention == 10 * 86400 * SECOND
