@@ -5,6 +5,7 @@
 
 #include "pkg/base/machine.h"
 #include "pkg/base/mem.h"
+#include "pkg/base/size.h"
 
 enum {
     MIB = 1 << 20,
@@ -12,20 +13,16 @@ enum {
     LARGEST_REUSED = 32 * MIB,
 };
 
-static size_t least_of(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 size_t memory_limit_apply(size_t bytes) {
     if (!bytes)
         bytes = machine_memory();
     /* An eighth is left for memory that is freed, but that malloc cannot give back. */
-    mem_set_limit(bytes - bytes / 8 - least_of(UNCOUNTED, bytes / 2));
+    mem_set_limit(bytes - bytes / 8 - size_min(UNCOUNTED, bytes / 2));
 
     /* A query's arrays should come from memory that the last one left, as a page fault costs more
      * than adding up the page; but what each arena keeps must stay small beside the limit. */
-    size_t arenas = least_of(machine_cores(), 8);
-    size_t kept = least_of(bytes / 16 / arenas, 2 * LARGEST_REUSED);
+    size_t arenas = size_min(machine_cores(), 8);
+    size_t kept = size_min(bytes / 16 / arenas, 2 * LARGEST_REUSED);
     (void)mallopt(M_ARENA_MAX, (int)arenas);
     (void)mallopt(M_MMAP_THRESHOLD, (int)(kept / 2));
     (void)mallopt(M_TRIM_THRESHOLD, (int)kept);

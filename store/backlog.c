@@ -1,6 +1,7 @@
 #include "store/backlog.h"
 
 #include "pkg/base/mem_claim.h"
+#include "pkg/base/size.h"
 
 enum {
     UNSEALED_HEADS = 3,
@@ -13,14 +14,6 @@ struct tally {
     size_t closed_size, closed_count;
     size_t due_work; /* of those that can be sealed now */
 };
-
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static size_t most(size_t a, size_t b) {
-    return a > b ? a : b;
-}
 
 static size_t work_of(const struct backlog *backlog, struct head_weight weight) {
     return head_weight_work(weight, catalog_is_shared(backlog->catalog));
@@ -44,13 +37,13 @@ static struct tally take_tally(const struct backlog *backlog, const struct head 
             tenant ? head_weight_of_tenant(head, *tenant) : head_weight_of(head);
         size_t work = tenant ? head_weight_work(weight, false) : work_of(backlog, weight);
         tally.size += weight.size;
-        tally.work = most(tally.work, work);
+        tally.work = size_max(tally.work, work);
         if (head != open && weight.size) {
             tally.closed_size += weight.size;
             tally.closed_count++;
         }
         if (head->finished || !head->own)
-            tally.due_work = most(tally.due_work, work);
+            tally.due_work = size_max(tally.due_work, work);
     }
     generation_release(generation);
     return tally;
@@ -82,9 +75,9 @@ static bool leaves_room(const struct backlog *backlog, struct backlog_front fron
             head_weight_add(&head, head_weight_of(front.open));
     }
     size_t size = all.size + front.coming.size + front.entering + entry->weight.size;
-    size_t spare = least(entry->weight.size, (mem_room() - mem_room_for_one()) / 2);
+    size_t spare = size_min(entry->weight.size, (mem_room() - mem_room_for_one()) / 2);
     size_t left = spare + (held.size + held.work) / HELD_PER_FREE;
-    return size + most(all.work, work_of(backlog, head)) + left <= mem_room();
+    return size + size_max(all.work, work_of(backlog, head)) + left <= mem_room();
 }
 
 /* A tenant has no more than all have, so most pushes need no look at the parts. */

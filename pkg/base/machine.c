@@ -7,13 +7,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "pkg/base/size.h"
 #include "pkg/base/str.h"
 
 #define CGROUPS "/sys/fs/cgroup"
-
-static size_t least_of(size_t a, size_t b) {
-    return a < b ? a : b;
-}
 
 /* Reads a file of /proc or /sys, which the kernel gives in one read. Empty if there is none. It
  * must not allocate, as the allocator calls machine_resident. */
@@ -67,7 +64,7 @@ static size_t hierarchy_limit(const char *mount, struct str group, group_limit *
         group = str_slice(group, 0, end);
         if (snprintf(directory, sizeof directory, CGROUPS "/%s%.*s", mount, (int)group.len,
                      group.ptr) < (int)sizeof directory)
-            limit = least_of(limit, read_limit(directory));
+            limit = size_min(limit, read_limit(directory));
     }
     return limit;
 }
@@ -89,7 +86,7 @@ static size_t cgroup_limit(const char *controller, group_limit *read_limit) {
         struct str id, controllers, group; /* version 2 lists no controllers */
         if (str_cut(line, ':', &id, &group) && str_cut(group, ':', &controllers, &group) &&
             (!controllers.len || lists(controllers, controller)))
-            limit = least_of(limit,
+            limit = size_min(limit,
                              hierarchy_limit(controllers.len ? controller : "", group, read_limit));
     }
     return limit;
@@ -98,15 +95,15 @@ static size_t cgroup_limit(const char *controller, group_limit *read_limit) {
 unsigned machine_cores(void) {
     cpu_set_t set;
     int cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
-    return (unsigned)least_of((size_t)cores, cgroup_limit("cpu", group_cores));
+    return (unsigned)size_min((size_t)cores, cgroup_limit("cpu", group_cores));
 }
 
 size_t machine_memory(void) {
     size_t limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
     struct rlimit data;
     if (getrlimit(RLIMIT_DATA, &data) == 0)
-        limit = least_of(limit, data.rlim_cur);
-    return least_of(limit, cgroup_limit("memory", group_memory));
+        limit = size_min(limit, data.rlim_cur);
+    return size_min(limit, cgroup_limit("memory", group_memory));
 }
 
 struct resident machine_resident(void) {

@@ -23,7 +23,7 @@
 
 enum {
     HUGE_PAGES_FROM = 8 << 20,
-    RESERVE_FRACTION = 32,  /* of the limit, as are the next three */
+    RESERVE_FRACTION = 32,  /* of the limit, as are the next four */
     GAP_FRACTION = 16,      /* that large work leaves to small work */
     SMALL_FRACTION = 24,    /* that small work holds at most */
     STANDING_FRACTION = 32, /* that an idle process is taken to hold */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "pkg/base/clock.h"
+#include "pkg/base/size.h"
 #include "pkg/codec/quantity.h"
 #include "pkg/codec/when.h"
 
@@ -27,10 +28,6 @@ static struct slot slot_of(char *settings, const struct flag_group *group,
     return (struct slot){flag, settings + group->offset + flag->offset};
 }
 
-static size_t least_of(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 /* How many letters must be added, dropped, changed or swapped with a neighbour. */
 static size_t edit_distance(struct str a, struct str b) {
     size_t rows[3][LONGEST_NAME + 1];
@@ -41,10 +38,10 @@ static size_t edit_distance(struct str a, struct str b) {
                 row[j] = i + j;
                 continue;
             }
-            row[j] = least_of(least_of(row[j - 1], above[j]) + 1,
+            row[j] = size_min(size_min(row[j - 1], above[j]) + 1,
                               above[j - 1] + (a.ptr[i - 1] != b.ptr[j - 1]));
             if (i > 1 && j > 1 && a.ptr[i - 1] == b.ptr[j - 2] && a.ptr[i - 2] == b.ptr[j - 1])
-                row[j] = least_of(row[j], second_above[j - 2] + 1);
+                row[j] = size_min(row[j], second_above[j - 2] + 1);
         }
     }
     return rows[a.len % 3][b.len];
@@ -55,7 +52,7 @@ void flag_guess_offer(struct flag_guess *guess, const char *candidate) {
     if (word.len > LONGEST_NAME || other.len > LONGEST_NAME)
         return;
     size_t distance = edit_distance(word, other);
-    bool near = distance <= least_of(word.len / 3, 3) ||
+    bool near = distance <= size_min(word.len / 3, 3) ||
                 (word.len > 2 && str_has_prefix(other, word)) ||
                 (other.len > 2 && str_has_prefix(word, other));
     if (near && (!guess->best || distance < guess->distance))

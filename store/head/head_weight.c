@@ -1,5 +1,7 @@
 #include "store/head/head_weight.h"
 
+#include "pkg/base/size.h"
+
 /* Bytes for one of each. A vector may have room for half as many again as it holds, and a hash
  * index has up to 26 bytes for an entry. */
 enum {
@@ -42,20 +44,12 @@ enum {
     UPLOAD_PART = 8 << 20,
 };
 
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static size_t most(size_t a, size_t b) {
-    return a > b ? a : b;
-}
-
 void head_content_add_row(struct head_content *content, size_t entries, size_t spans,
                           size_t bytes) {
     content->rows++;
     content->sample_bytes += bytes + entries;
     content->heaviest_row =
-        most(content->heaviest_row, entries * DECODED_ENTRY + spans * DECODED_SPAN + 2 * bytes);
+        size_max(content->heaviest_row, entries * DECODED_ENTRY + spans * DECODED_SPAN + 2 * bytes);
 }
 
 size_t head_label_text(struct labels labels) {
@@ -98,12 +92,12 @@ static void weigh_rewriting(const struct head_content *c, size_t encoded, struct
     size_t copying = c->symbols.nodes * SORTED_NODE + count_symbols(c->symbols) * SORTED_SYMBOL +
                      c->sample_bytes * 5 / 2 + c->heaviest_row;
     out->rewriting =
-        least(rows, head_heaviest_partition()) + tables + most(copying, nodes + 2 * encoded);
+        size_min(rows, head_heaviest_partition()) + tables + size_max(copying, nodes + 2 * encoded);
     if (is_split) /* each has the symbols that it uses, and the last ones may still be spooled */
-        out->rewriting += least(encoded * (rows / head_heaviest_partition()), FULL_SPOOLS / 2);
+        out->rewriting += size_min(encoded * (rows / head_heaviest_partition()), FULL_SPOOLS / 2);
     size_t early = is_split ? out->stored : 2 * c->sample_bytes + c->rows * sizeof(struct hash128);
-    out->uploading = most(out->rewriting + upload_buffer(early),
-                          tables + nodes + out->stored + upload_buffer(out->stored));
+    out->uploading = size_max(out->rewriting + upload_buffer(early),
+                              tables + nodes + out->stored + upload_buffer(out->stored));
 }
 
 struct head_weight head_weigh(const struct head_content *c) {
@@ -178,7 +172,7 @@ void head_weight_subtract(struct head_weight *sum, struct head_weight added) {
 void head_weight_replace(struct head_weight *sum, struct head_weight was, struct head_weight is) {
     sum->size += is.size - was.size;
     sum->listing += is.listing - was.listing;
-    sum->rewriting = most(sum->rewriting, is.rewriting);
+    sum->rewriting = size_max(sum->rewriting, is.rewriting);
     sum->uploading = is.uploading;
     sum->stored += is.stored - was.stored;
     sum->log += is.log - was.log;
@@ -191,9 +185,10 @@ void head_weight_replace(struct head_weight *sum, struct head_weight was, struct
 size_t head_weight_work(struct head_weight weight, bool shared) {
     size_t sealing = weight.rewriting;
     if (weight.parts > 1)
-        sealing += least(weight.stored, FULL_SPOOLS) + (shared ? upload_buffer(weight.stored) : 0);
+        sealing +=
+            size_min(weight.stored, FULL_SPOOLS) + (shared ? upload_buffer(weight.stored) : 0);
     else if (shared)
         sealing = weight.uploading;
-    return most(weight.listing + sealing + least(weight.stored, OPEN_PAGES),
-                weight.log + (shared ? weight.copying : 0));
+    return size_max(weight.listing + sealing + size_min(weight.stored, OPEN_PAGES),
+                    weight.log + (shared ? weight.copying : 0));
 }

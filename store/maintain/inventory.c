@@ -73,11 +73,10 @@ bool inventory_take(const struct catalog *catalog, struct inventory *inventory, 
     inventory->blocks = manifest.blocks.len;
     inventory->logs = manifest.logs.len;
     inventory->generation = manifest.generation;
-    inventory->size = inventory->samples = 0;
-    for (size_t i = 0; i < manifest.blocks.len; i++) {
-        inventory->size += manifest.blocks.at[i].size;
+    inventory->size = block_metas_size(&manifest.blocks);
+    inventory->samples = 0;
+    for (size_t i = 0; i < manifest.blocks.len; i++)
         inventory->samples += manifest.blocks.at[i].samples;
-    }
     count_asides(&manifest.asides, inventory);
     inventory->policy = manifest.policy;
     manifest_release(&manifest);

@@ -109,4 +109,19 @@ static inline void rig_undelete(struct rig *rig) {
     struct recovery recovery = {.found = rig_ignore_damage};
     assert_ok(store_undelete(rig->store, &(struct policy_wish){0}, &recovery, NULL, ST));
 }
+
+/* Has `trial` fail every `step`th allocation in turn, and checks that none leaks. Gives the first
+ * number that it did not reach. */
+static inline uint64_t rig_fail_allocations(bool (*trial)(uint64_t n), uint64_t step) {
+    uint64_t n = 1;
+    for (size_t before = mem_used(); trial(n); n += step) {
+        if (mem_used() == before)
+            continue;
+        before = mem_used(); /* a metric may have got a new series, but only a leak comes again */
+        trial(n);
+        assert_int_equal(mem_used(), before);
+    }
+    return n;
+}
+
 #endif

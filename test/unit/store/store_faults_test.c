@@ -185,14 +185,7 @@ static bool recover_without_allocation(uint64_t n) {
 }
 
 TEST(each_allocation_may_fail_in_a_directory) {
-    uint64_t n = 1;
-    for (size_t before = mem_used(); recover_without_allocation(n); n++) {
-        if (mem_used() == before)
-            continue;
-        before = mem_used(); /* a metric may have got a new series, but only a leak comes again */
-        recover_without_allocation(n);
-        assert_int_equal(mem_used(), before);
-    }
+    uint64_t n = rig_fail_allocations(recover_without_allocation, 1);
     assert_in_range(n, 100, 5000);
 }
 

@@ -123,14 +123,7 @@ static bool suffer_without_allocation(uint64_t n) {
 }
 
 TEST(allocations_may_fail) {
-    uint64_t n = 1, step = 7;
-    for (size_t before = mem_used(); suffer_without_allocation(n); n += step) {
-        if (mem_used() == before)
-            continue;
-        before = mem_used(); /* a metric may have got a new series, but only a leak comes again */
-        suffer_without_allocation(n);
-        assert_int_equal(mem_used(), before);
-    }
+    uint64_t n = rig_fail_allocations(suffer_without_allocation, 7);
     assert_in_range(n, 1000, 100000);
 }
 
