@@ -36,6 +36,7 @@ LAYERS = [
     ["querier/graph"],
     ["querier/cluster"],
     ["querier/engine"],
+    ["querier/analysis"],
     ["querier/service"],
     ["ui"],
     ["cmd"],
@@ -47,6 +48,7 @@ HEIGHT = {layer: height for height, row in enumerate(LAYERS) for layer in row}
 SEAMS: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
     ("querier/", ("store/", "ingest/", "source/pyroscope/"), ()),
     ("querier/engine/", ("api/", "pkg/rpc/", "pkg/codec/proto"), ()),
+    ("querier/analysis/", ("api/", "pkg/rpc/", "pkg/codec/proto"), ()),
     ("querier/graph/", ("api/", "pkg/rpc/", "source/"), ()),
     ("ingest/", ("store/",), ("store/store.h",)),
     ("cmd/", ("store/",), ("store/store.h",)),

@@ -29,3 +29,20 @@ void symdb_ref_release(struct symdb_ref *ref) {
         ref->release(ref->holder);
     *ref = (struct symdb_ref){0};
 }
+
+uint32_t time_cuts_step(struct time_cuts cuts, int64_t time) {
+    size_t low = 0, high = cuts.len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (cuts.at[middle] <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (uint32_t)low;
+}
+
+struct time_range time_cuts_range(struct time_cuts cuts, uint32_t step) {
+    return (struct time_range){step ? cuts.at[step - 1] : INT64_MIN,
+                               step < cuts.len ? cuts.at[step] - 1 : INT64_MAX};
+}

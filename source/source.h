@@ -19,6 +19,15 @@
 #include "source/run.h"
 #include "symdb/resolve.h"
 
+/* Ascending times that cut all time into one more steps than they are. Each begins a step. */
+struct time_cuts {
+    const int64_t *at;
+    size_t len;
+};
+
+uint32_t time_cuts_step(struct time_cuts cuts, int64_t time);
+struct time_range time_cuts_range(struct time_cuts cuts, uint32_t step);
+
 /* What is asked of a slice, and what it may use to answer. */
 struct scan {
     /* The one for which it was listed, or one of fewer series. A slice keeps the range of time and
@@ -26,6 +35,7 @@ struct scan {
     const struct selection *selection;
     struct pool *pool;           /* may be NULL */
     const struct cancel *cancel; /* may be NULL */
+    struct time_cuts cuts;       /* for sums by cell */
 };
 
 /* What a visitor is given lasts only for the call. A slice calls its visitor on the caller's
@@ -83,6 +93,20 @@ struct grouping {
     void *arg;
 };
 
+/* Some values of one group in one step of the scan's cuts. Stacks may repeat among the parts. */
+struct cell_part {
+    uint32_t group, step;
+    const uint64_t *stacks, *values;
+    size_t count;
+};
+
+/* Unlike other visitors, `add` is called on several threads at once. */
+struct cell_visitor {
+    bool (*group_of)(void *arg, struct labels labels, uint32_t *group, struct status *st);
+    void (*add)(void *arg, const struct cell_part *part);
+    void *arg;
+};
+
 /* Symbols that stay as they are until the reference is released. That may hold up writers. */
 struct symdb_ref {
     const struct symdb *db;
@@ -108,8 +132,8 @@ enum slice_need {
     NEED_SPANS = 1 << 2,   /* points by span */
     NEED_SAMPLES = 1 << 3, /* points of only some stacks */
     NEED_SUM = 1 << 4,
-    NEED_GROUP_SUMS = 1 << 5,
-    NEED_SYMBOLS = 1 << 6, /* if any samples are read */
+    NEED_GROUP_SUMS = 1 << 5, /* or sums by cell */
+    NEED_SYMBOLS = 1 << 6,    /* if any samples are read */
 };
 
 /* Slices of one list, in the order in which they will be read. A slice's own `prefetch` is given
@@ -145,6 +169,11 @@ struct slice_ops {
      * May be NULL, if the slice has only one series. */
     bool (*sum_groups)(const struct slice *slice, const struct scan *scan,
                        const struct grouping *grouping, uint64_t *entries, struct status *st);
+    /* The same for each group and step, in parts that the visitor adds up, unchecked. Every
+     * instance has the weight 0 or 1, and the selection names no spans or traces. May be NULL, if
+     * the source does not keep profiles apart. */
+    bool (*sum_cells)(const struct slice *slice, const struct scan *scan,
+                      const struct cell_visitor *visitor, uint64_t *entries, struct status *st);
     /* They have at least the slice's stacks, and later ones may follow. */
     bool (*symbols)(const struct slice *slice, struct symdb_ref *out, struct status *st);
 

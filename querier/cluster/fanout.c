@@ -14,6 +14,7 @@ static const char *const methods[] = {
     [FANOUT_TREE] = "/fornax.peer.v1.PeerService/MergeSlices",
     [FANOUT_LOCATIONS] = "/fornax.peer.v1.PeerService/MergeLocations",
     [FANOUT_VISIT] = "/fornax.peer.v1.PeerService/VisitSlices",
+    [FANOUT_CELLS] = "/fornax.peer.v1.PeerService/SumCells",
 };
 #define CHECK_METHOD "/grpc.health.v1.Health/Check"
 

@@ -25,7 +25,7 @@ bool fanout_pays(const struct peers *peers, const struct slices *slices,
                  enum fanout_reading reading);
 
 /* The methods of api/fornax/peer. */
-enum fanout_method { FANOUT_TREE, FANOUT_LOCATIONS, FANOUT_VISIT };
+enum fanout_method { FANOUT_TREE, FANOUT_LOCATIONS, FANOUT_VISIT, FANOUT_CELLS };
 
 /* Its two functions are called on the caller's thread, and add to the same result. */
 struct fanout_task {
@@ -34,7 +34,7 @@ struct fanout_task {
     const struct cancel *cancel;
     enum fanout_method method;
     bool by_line;        /* for FANOUT_TREE */
-    struct str question; /* for FANOUT_VISIT */
+    struct str question; /* for FANOUT_VISIT and FANOUT_CELLS */
 
     bool (*add_slices)(void *arg, const struct slice *const *slices, size_t count,
                        struct status *st);

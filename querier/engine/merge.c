@@ -31,6 +31,17 @@ bool merge_sum_groups(const struct slice *slice, const struct scan *scan,
     return true;
 }
 
+bool merge_sum_cells(const struct slice *slice, const struct scan *scan,
+                     const struct cell_visitor *visitor, struct status *st) {
+    uint64_t entries = 0;
+    if (!slice->ops->sum_cells)
+        return status_fail(st, STATUS_UNIMPLEMENTED, "this source does not keep profiles apart");
+    if (!slice->ops->sum_cells(slice, scan, visitor, &entries, st))
+        return false;
+    metric_add(&entries_merged, (double)entries, NULL);
+    return true;
+}
+
 struct merge {
     struct scan scan;
     enum tree_detail detail;

@@ -18,7 +18,9 @@ struct tree *merge_sparse_tree(const struct reader *reader, const struct selecti
 struct tree *merge_slices(const struct slice *const *slices, size_t count, const struct scan *scan,
                           enum tree_detail detail, struct status *st);
 
-/* The slice's own `sum` and `sum_groups`, counted in the metrics. */
+/* The slice's own `sum`, `sum_groups` and `sum_cells`, counted in the metrics. */
+bool merge_sum_cells(const struct slice *slice, const struct scan *scan,
+                     const struct cell_visitor *visitor, struct status *st);
 bool merge_sum_groups(const struct slice *slice, const struct scan *scan,
                       const struct grouping *grouping, struct status *st);
 bool merge_sum(const struct slice *slice, const struct scan *scan, struct stack_sums *out,

@@ -113,3 +113,14 @@ bool *naming_kept_stacks(const struct slice *slice, const struct view *view,
     names_close(&names);
     return stacks;
 }
+
+bool naming_lend(const struct slice *slice, const struct scan *scan,
+                 bool (*use)(void *arg, const struct stack_names *names, struct status *st),
+                 void *arg, struct status *st) {
+    struct names names = {.slice = slice, .detail = TREE_BY_NAME, .cancel = scan->cancel};
+    if (!names_open(&names, st))
+        return false;
+    bool ok = use(arg, names.stacks, st);
+    names_close(&names);
+    return ok;
+}

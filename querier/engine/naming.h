@@ -17,6 +17,11 @@ struct tree *naming_tree(const struct slice *slice, struct stack_sums *sums,
 bool *naming_kept_stacks(const struct slice *slice, const struct view *view,
                          const struct cancel *cancel, struct status *st);
 
+/* Lends the names of all of the slice's stacks to `use`. */
+bool naming_lend(const struct slice *slice, const struct scan *scan,
+                 bool (*use)(void *arg, const struct stack_names *names, struct status *st),
+                 void *arg, struct status *st);
+
 /* `needs` without the symbols, if the slice's names are at hand. */
 unsigned naming_needs(const struct slice *slice, enum tree_detail detail, unsigned needs);
 #endif

@@ -26,7 +26,7 @@ static inline const struct reader *reader_of_baseline(const struct reader *reade
 
 static inline struct scan reader_scan(const struct reader *reader,
                                       const struct selection *selection) {
-    return (struct scan){selection, reader->querier->pool, reader->cancel};
+    return (struct scan){selection, reader->querier->pool, .cancel = reader->cancel};
 }
 
 /* Calls `run` with a reader. If that fails with STATUS_STALE, it calls it again with a newer one,

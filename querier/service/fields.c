@@ -140,6 +140,27 @@ static bool leave_out_sampled(struct selector *selector, struct status *st) {
     return vec_push(selector, matcher, st);
 }
 
+static bool read_type(struct context *context, const char *text, struct profile_type *type,
+                      struct str *id, struct status *st) {
+    return (profile_type_parse(str_from(text), type, st) &&
+            profile_type_id(type, context->arena, id, st)) ||
+           status_wrap(st, "profile_typeID");
+}
+
+bool fields_read_search(struct context *context, const struct side_fields *fields,
+                        struct selection *out, struct status *st) {
+    struct selector *selector = begin_selection(context, fields->start, fields->end, out, st);
+    struct profile_type type;
+    struct str id = {0};
+    if (!selector || (*fields->type && !read_type(context, fields->type, &type, &id, st)))
+        return false;
+    if ((*fields->selector && !selector_parse(selector, str_from(fields->selector), st)) ||
+        (id.len && !selector_add(selector, STR(LABEL_PROFILE_TYPE), MATCH_EQUAL, id, st)) ||
+        !leave_out_sampled(selector, st))
+        return status_wrap(st, "label_selector");
+    return true;
+}
+
 bool fields_read_side(struct context *context, const struct side_fields *fields,
                       struct query_side *out, struct status *st) {
     *out = (struct query_side){.start = fields->start,
@@ -150,9 +171,8 @@ bool fields_read_side(struct context *context, const struct side_fields *fields,
     if (!selector)
         return false;
     struct str type_id;
-    if (!profile_type_parse(str_from(fields->type), &out->type, st) ||
-        !profile_type_id(&out->type, context->arena, &type_id, st))
-        return status_wrap(st, "profile_typeID");
+    if (!read_type(context, fields->type, &out->type, &type_id, st))
+        return false;
     out->is_level = !fields->sum_snapshots && profile_type_is_level(&out->type);
     if (!selector_parse(selector, str_from(fields->selector), st) ||
         !selector_add(selector, STR(LABEL_PROFILE_TYPE), MATCH_EQUAL, type_id, st) ||

@@ -32,6 +32,10 @@ struct side_fields {
 bool fields_read_side(struct context *context, const struct side_fields *fields,
                       struct query_side *out, struct status *st);
 
+/* For findings: only the type, the selector and the range. The first two may be empty. */
+bool fields_read_search(struct context *context, const struct side_fields *fields,
+                        struct selection *out, struct status *st);
+
 /* Sets the current side, and the pprof header that goes with it. */
 bool fields_read_current(struct context *context, const struct side_fields *fields,
                          struct query *query, struct status *st);

@@ -55,4 +55,9 @@ bool method_select_function_details(struct context *context,
                                     const Querier__V1__SelectFunctionDetailsRequest *request,
                                     Querier__V1__SelectFunctionDetailsResponse *response,
                                     struct status *st);
+
+/* findings.c */
+bool method_select_findings(struct context *context,
+                            const Querier__V1__SelectFindingsRequest *request,
+                            Querier__V1__SelectFindingsResponse *response, struct status *st);
 #endif

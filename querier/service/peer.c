@@ -2,6 +2,7 @@
 #include "querier/service/peer.h"
 
 #include "api/fornax/peer/v1/peer.pb-c.h"
+#include "querier/analysis/cells.h"
 #include "querier/engine/merge.h"
 #include "querier/engine/merge_profile.h"
 
@@ -63,6 +64,11 @@ static bool write_record(struct share share, struct buf *out, struct status *st)
     return read_for_peer(share.slices, share.scan, question, out, st);
 }
 
+static bool write_cells(struct share share, struct buf *out, struct status *st) {
+    struct str question = str_bytes(share.request->question.data, share.request->question.len);
+    return cells_share(share.slices, share.scan, question, out, st);
+}
+
 static bool reply_with(share_writer *write, struct share share, struct arena *arena,
                        ProtobufCBinaryData *out, struct status *st) {
     struct buf bytes = {0};
@@ -78,7 +84,7 @@ static bool do_share(share_writer *write, const struct querier *querier, struct 
     struct selector selector = {0};
     struct selection selection = {
         .tenants = call->tenants, .tenant_count = call->tenant_count, .selector = &selector};
-    struct scan scan = {&selection, querier->pool, call->cancel};
+    struct scan scan = {&selection, querier->pool, .cancel = call->cancel};
     struct slices slices = {0};
     struct weights weights = {0};
     bool ok = false;
@@ -122,11 +128,17 @@ static bool share_visit(void *querier, struct rpc_call *call, const void *reques
     return do_share(write_record, querier, call, request, response, st);
 }
 
+static bool share_cells(void *querier, struct rpc_call *call, const void *request, void *response,
+                        struct status *st) {
+    return do_share(write_cells, querier, call, request, response, st);
+}
+
 bool peer_service_register(struct router *router, struct querier *querier, struct status *st) {
     static const struct rpc_method methods[] = {
         {.name = "MergeSlices", .access = RPC_PEER, .run = share_tree},
         {.name = "MergeLocations", .access = RPC_PEER, .run = share_locations},
         {.name = "VisitSlices", .access = RPC_PEER, .run = share_visit},
+        {.name = "SumCells", .access = RPC_PEER, .run = share_cells},
     };
     static const struct rpc_service service = {"fornax.peer.v1.PeerService",
                                                &fornax__peer__v1__peer_service__descriptor, methods,

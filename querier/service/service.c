@@ -60,6 +60,7 @@ METHOD(select_series)
 METHOD(select_heatmap)
 METHOD(select_functions)
 METHOD(select_function_details)
+METHOD(select_findings)
 
 static const struct rpc_method methods[] = {
     {.name = "ProfileTypes", .access = RPC_READ, .run = run_profile_types},
@@ -77,6 +78,7 @@ static const struct rpc_method methods[] = {
     {.name = "SelectHeatmap", .access = RPC_READ, .run = run_select_heatmap},
     {.name = "SelectFunctions", .access = RPC_READ, .run = run_select_functions},
     {.name = "SelectFunctionDetails", .access = RPC_READ, .run = run_select_function_details},
+    {.name = "SelectFindings", .access = RPC_READ, .run = run_select_findings},
 };
 
 const struct rpc_service service_querier = {.name = "querier.v1.QuerierService",

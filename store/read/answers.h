@@ -12,11 +12,14 @@ bool partition_sum(const struct slice *slice, const struct scan *scan, struct st
                    struct status *st);
 bool partition_sum_groups(const struct slice *slice, const struct scan *scan,
                           const struct grouping *grouping, uint64_t *entries, struct status *st);
+bool partition_sum_cells(const struct slice *slice, const struct scan *scan,
+                         const struct cell_visitor *visitor, uint64_t *entries, struct status *st);
 bool partition_usage(const struct slice *slice, const struct scan *scan, struct slice_usage *out,
                      struct status *st);
 
 /* Those members of a struct slice_ops. */
 #define PARTITION_ANSWERS \
     .series = partition_series, .points = partition_points, .sum = partition_sum, \
-    .sum_groups = partition_sum_groups, .usage = partition_usage, .prefetch = partitions_prefetch
+    .sum_groups = partition_sum_groups, .sum_cells = partition_sum_cells, \
+    .usage = partition_usage, .prefetch = partitions_prefetch
 #endif

@@ -2,6 +2,14 @@
 
 #include "pkg/base/cancel.h"
 
+static const struct row *row_of_scope(const struct block_rows *rows, uint32_t at) {
+    return &rows->rows.at[rows->scope_rows.at[at]];
+}
+
+static bool is_one_step(struct time_cuts cuts, const struct row *first, const struct row *last) {
+    return !cuts.len || time_cuts_step(cuts, first->time) == time_cuts_step(cuts, last->time);
+}
+
 /* Rollups nest, so taking the longest that fits at each row gives the fewest. */
 static bool plan_scope(const struct block_rows *rows, uint32_t scope, struct time_range times,
                        struct columns *out, struct status *st) {
@@ -9,16 +17,18 @@ static bool plan_scope(const struct block_rows *rows, uint32_t scope, struct tim
     uint32_t next = rows->rollup_starts.at[scope], last = rows->rollup_starts.at[scope + 1];
     block_rows_in_range(rows, scope, times, &at, &end);
     while (at < end) {
-        const struct column *column = &rows->rows.at[rows->scope_rows.at[at]].column;
+        const struct row *row = row_of_scope(rows, at);
+        const struct column *column = &row->column;
         uint32_t covered = 1;
         for (; covered == 1 && next < last && base + rows->rollups.at[next].first <= at; next++) {
             const struct rollup *rollup = &rows->rollups.at[next];
-            if (base + rollup->first == at && rollup->row_count <= end - at) {
+            if (base + rollup->first == at && rollup->row_count <= end - at &&
+                is_one_step(out->cuts, row, row_of_scope(rows, at + rollup->row_count - 1))) {
                 column = &rollup->column;
                 covered = rollup->row_count;
             }
         }
-        if (!vec_push(out, *column, st))
+        if (!columns_add(out, *column, row->time, st))
             return false;
         at += covered;
     }

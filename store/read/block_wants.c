@@ -96,7 +96,7 @@ static bool want_samples(const struct block *block, const struct partition *part
                          const struct wanting *wanting, struct pieces *out, struct status *st) {
     if (wanting->needs & NEED_EVERYTHING)
         return want_everything(block, out, st);
-    struct columns columns = {0};
+    struct columns columns = {.cuts = wanting->cuts};
     bool ok = list_columns(partition, wanting, &columns, st);
     if (ok && columns.len && (wanting->needs & NEED_SYMBOLS))
         ok = block_want_section(block, SECTION_SYMBOLS, out, st);

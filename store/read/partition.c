@@ -55,13 +55,20 @@ bool partition_plan_rows(const struct partition *partition, const struct row *ro
                          bool of_spans, struct columns *out, struct status *st) {
     if (!vec_reserve(out, count, st))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!of_spans)
-            out->at[out->len++] = rows[i].column;
-        else if (rows[i].span_size)
-            out->at[out->len++] = partition->ops->spans_of(&rows[i]);
+    for (const struct row *row = rows; row < rows + count; row++) {
+        if (of_spans && !row->span_size)
+            continue;
+        struct column column = of_spans ? partition->ops->spans_of(row) : row->column;
+        if (!columns_add(out, column, row->time, st))
+            return false;
     }
     return true;
+}
+
+bool columns_add(struct columns *columns, struct column column, int64_t time, struct status *st) {
+    return vec_push(columns, column, st) &&
+           (!columns->cuts.len ||
+            vec_push(&columns->steps, time_cuts_step(columns->cuts, time), st));
 }
 
 bool columns_weigh(struct columns *columns, int64_t weight, struct status *st) {
@@ -74,6 +81,7 @@ bool columns_weigh(struct columns *columns, int64_t weight, struct status *st) {
 
 void columns_release(struct columns *columns) {
     vec_release(&columns->weights);
+    vec_release(&columns->steps);
     vec_release(columns);
 }
 

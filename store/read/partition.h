@@ -31,6 +31,10 @@ enum pick_detail {
 struct columns {
     VEC_OF(struct column);
     VEC(int64_t) weights; /* of each, in a plan for a selection that has weights */
+
+    /* If a plan is given cuts, none of its columns crosses one, and `steps` has that of each. */
+    struct time_cuts cuts;
+    struct ids steps;
 };
 
 static inline int64_t columns_weight(const struct columns *columns, size_t i) {
@@ -39,6 +43,8 @@ static inline int64_t columns_weight(const struct columns *columns, size_t i) {
 
 /* Gives that weight to those that have none yet. */
 bool columns_weigh(struct columns *columns, int64_t weight, struct status *st);
+/* Appends a column whose first row has that time. */
+bool columns_add(struct columns *columns, struct column column, int64_t time, struct status *st);
 void columns_release(struct columns *columns);
 
 struct column_visitor {
@@ -71,6 +77,7 @@ struct wanting {
     enum read_stage stage;
     const struct selection *selection;
     unsigned needs;
+    struct time_cuts cuts;
 };
 
 struct partition_ops {

@@ -52,7 +52,8 @@ static bool plan_one(void *arg, size_t i, unsigned lane, struct status *st) {
     const struct prefetch *request = w->request;
     const struct slice *slice = request->slices[w->first + i];
     const struct partition *partition = partition_of(slice);
-    struct wanting wanting = {w->stage, request->scan->selection, request->needs};
+    struct wanting wanting = {w->stage, request->scan->selection, request->needs,
+                              request->scan->cuts};
     w->wanted[i].len = 0;
     bool refines = w->stage == STAGE_SAMPLES && request->refine;
     if ((!refines || request->refine(request->arg, slice, &wanting.needs, st)) &&

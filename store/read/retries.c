@@ -93,7 +93,7 @@ static bool want_ids(const struct block *block, const struct picked *picked, str
 bool retries_want(const struct retry_search *search, const struct wanting *wanting,
                   struct pieces *out, struct status *st) {
     struct selection selection = {.selector = wanting->selection->selector};
-    struct wanting rows = {wanting->stage, &selection, NEED_POINTS};
+    struct wanting rows = {wanting->stage, &selection, .needs = NEED_POINTS};
     struct slices others = {0};
     struct picked picked = {0};
     bool ok =

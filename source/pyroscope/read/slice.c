@@ -134,8 +134,8 @@ bool portion_name_read(struct str bytes, struct portion_name *out, struct status
 
 #define PORTION_ANSWERS \
     .series = series, .points = portion_points, .sum = portion_sum, \
-    .sum_groups = portion_sum_groups, .symbols = portion_symbols, .prefetch = portions_prefetch, \
-    .usage = usage
+    .sum_groups = portion_sum_groups, .sum_cells = portion_sum_cells, .symbols = portion_symbols, \
+    .prefetch = portions_prefetch, .usage = usage
 
 static const struct slice_ops for_peers_too = {PORTION_ANSWERS, .encode = encode},
                               for_here = {PORTION_ANSWERS};

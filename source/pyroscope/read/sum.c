@@ -4,6 +4,7 @@
 #include "source/pyroscope/read/sum.h"
 
 #include "source/pyroscope/read/names.h"
+#include "source/pyroscope/read/points.h"
 #include "source/pyroscope/read/samples.h"
 
 enum {
@@ -238,5 +239,57 @@ bool portion_sum_groups(const struct slice *slice, const struct scan *scan,
     mem_free(g.sums);
     vec_release(&g.touched);
     picks_release(&picks);
+    return ok;
+}
+
+struct celler {
+    struct picks picks;
+    struct pick_points points;
+    struct ids groups; /* of each pick */
+    struct time_cuts cuts;
+    const struct cell_visitor *visitor;
+    _Atomic uint64_t entries;
+};
+
+static bool find_groups(struct celler *c, struct status *st) {
+    if (!vec_resize(&c->groups, c->picks.len, st))
+        return false;
+    for (size_t i = 0; i < c->picks.len; i++) {
+        const struct pick *pick = &c->picks.at[i];
+        if (i && pick->series == pick[-1].series && pick->piece == pick[-1].piece)
+            c->groups.at[i] = c->groups.at[i - 1];
+        else if (!c->visitor->group_of(c->visitor->arg, picks_labels(&c->picks, pick),
+                                       &c->groups.at[i], st))
+            return false;
+    }
+    return true;
+}
+
+static bool add_to_cell(void *arg, const struct row_samples *samples, unsigned lane,
+                        struct status *st) {
+    (void)lane, (void)st;
+    struct celler *c = arg;
+    size_t place = samples->row - c->picks.at[samples->pick].first;
+    int64_t time = c->points.at[c->points.starts[samples->pick] + place].time;
+    struct cell_part part = {c->groups.at[samples->pick], time_cuts_step(c->cuts, time),
+                             (const uint64_t *)samples->stacks, (const uint64_t *)samples->values,
+                             samples->count};
+    c->visitor->add(c->visitor->arg, &part);
+    c->entries += samples->count;
+    return true;
+}
+
+bool portion_sum_cells(const struct slice *slice, const struct scan *scan,
+                       const struct cell_visitor *visitor, uint64_t *entries, struct status *st) {
+    struct celler c = {.cuts = scan->cuts, .visitor = visitor};
+    struct sample_visitor of_samples = {add_to_cell, &c, scan->pool, .filter = scan->selection};
+    bool ok = portion_pick(portion_of(slice), scan->selection, true, &c.picks, st);
+    if (ok && c.picks.len)
+        ok = picks_points(&c.picks, false, &c.points, st) && find_groups(&c, st) &&
+             samples_scan(&c.picks, &of_samples, st);
+    *entries += c.entries;
+    vec_release(&c.groups);
+    pick_points_release(&c.points);
+    picks_release(&c.picks);
     return ok;
 }

@@ -7,6 +7,8 @@ bool portion_sum(const struct slice *slice, const struct scan *scan, struct stac
                  struct status *st);
 bool portion_sum_groups(const struct slice *slice, const struct scan *scan,
                         const struct grouping *grouping, uint64_t *entries, struct status *st);
+bool portion_sum_cells(const struct slice *slice, const struct scan *scan,
+                       const struct cell_visitor *visitor, uint64_t *entries, struct status *st);
 
 /* Whether the cache has the sum of all samples of these rows. */
 bool picks_sum_is_kept(const struct picks *picks);

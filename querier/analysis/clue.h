@@ -1,0 +1,31 @@
+/* A finding as the statistics leave it. It borrows from the roster and the layout. */
+#ifndef ANALYSIS_CLUE_H
+#define ANALYSIS_CLUE_H
+#include "querier/analysis/cohorts.h"
+#include "querier/analysis/finding.h"
+
+/* Which instances show it, and which are their baseline. */
+enum clue_sides {
+    CLUE_ALL,      /* all, at two times */
+    CLUE_COHORT,   /* two values of the cohort's label */
+    CLUE_SIBLINGS, /* the instance, and the others */
+    CLUE_INSTANCE, /* the instance, at two times */
+};
+
+struct clue {
+    struct finding finding; /* without its labels, callers and sides */
+    enum clue_sides sides;
+    struct labels instance;
+    bool is_alone;               /* no other instance has it */
+    const struct cohort *cohort; /* whose label explains it; may be NULL */
+    struct time_range now, then;
+
+    /* For a total in a rate, which was watched only along its heavy paths. On the old side and on
+     * the new: the whole's rate, and that of the function's reference. */
+    double wholes[2], references[2];
+};
+
+struct clues {
+    VEC_OF(struct clue);
+};
+#endif

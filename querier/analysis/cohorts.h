@@ -1,0 +1,31 @@
+/* The ways in which labels divide a service's instances into older and newer ones, as a version
+ * does. Each may explain a change better than time. */
+#ifndef ANALYSIS_COHORTS_H
+#define ANALYSIS_COHORTS_H
+#include "querier/analysis/roster.h"
+
+enum { MOST_COHORTS = 12 };
+
+/* It borrows from the roster. Without a name, it is the instances that replaced the first ones. */
+struct cohort {
+    struct label label;  /* the first value of the newer side */
+    struct str previous; /* the last value of the older side */
+};
+
+struct cohorts {
+    struct cohort at[MOST_COHORTS];
+    size_t len;
+};
+
+/* Also sets each member's `cohorts`. */
+bool cohorts_find(struct roster *roster, struct cohorts *out, struct status *st);
+
+static inline bool member_is_newer(const struct member *member, size_t cohort) {
+    return member->cohorts >> cohort & 1;
+}
+
+/* Whether it is one that users gave, and that can tell a service's instances apart. */
+static inline bool label_is_of_instance(struct str name) {
+    return !str_has_prefix(name, STR("__")) && !str_is(name, LABEL_SERVICE);
+}
+#endif

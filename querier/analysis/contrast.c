@@ -1,0 +1,133 @@
+#include "querier/analysis/contrast.h"
+
+#include <math.h>
+
+#define LASTING (5 * CLOCK_MINUTE)
+
+void contrast_amounts(const struct roster *roster, struct contrast contrast,
+                      const struct curve *curve, struct amount out[2]) {
+    struct amount sums[3] = {0};
+    for (size_t i = 0; i < roster->cells.len; i++) {
+        struct amount *sum = &sums[contrast_side(roster, contrast, &roster->cells.at[i])];
+        sum->value += curve->values[i];
+        sum->reference += curve->references[i];
+    }
+    out[OLD] = sums[OLD];
+    out[NEW] = sums[NEW];
+}
+
+double amounts_change(const struct amount sides[2]) {
+    double old = sides[OLD].value / sides[OLD].reference;
+    double new = sides[NEW].value / sides[NEW].reference, least = 0.01 * fmax(old, new);
+    return least > 0 ? log(fmax(new, least) / fmax(old, least)) : 0;
+}
+
+double amounts_deviance(const struct amount sides[2]) {
+    if (!(sides[OLD].reference > 0 && sides[NEW].reference > 0))
+        return 0;
+    double ratio =
+        (sides[OLD].value + sides[NEW].value) / (sides[OLD].reference + sides[NEW].reference);
+    double sum = 0;
+    for (int side = OLD; side <= NEW; side++)
+        if (sides[side].value > 0)
+            sum += sides[side].value * log(sides[side].value / (sides[side].reference * ratio));
+    return fmax(2 * sum, 0);
+}
+
+bool court_open(struct court *court, const struct sheet *sheet, struct status *st) {
+    court->sheet = sheet;
+    if (!court->witnesses && !(court->witnesses = curves_new(sheet, WITNESSES + 1, st)))
+        return false;
+    court->spare = &court->witnesses[WITNESSES];
+    if (!court->scratch &&
+        !(court->scratch = mem_array(sheet->roster->members.len, 4 * sizeof(double), st)))
+        return false;
+    court->witness_count = 0;
+    for (size_t i = 0; i < sheet->features->len && court->witness_count < WITNESSES; i++) {
+        const struct feature *feature = &sheet->features->at[i];
+        if (!feature->with_callees && feature->anchor_count)
+            sheet_curve(sheet, feature, &court->witnesses[court->witness_count++]);
+    }
+    return true;
+}
+
+void court_close(struct court *court) {
+    curves_free(court->witnesses);
+    mem_free(court->scratch);
+    *court = (struct court){0};
+}
+
+double court_needs(const struct court *court, const struct feature *feature, double tries) {
+    double rank = (double)(feature - court->sheet->features->at) + 1;
+    return 12 + 2 * log(rank * tries);
+}
+
+/* A witness's amounts, were it not for the change that is being judged. */
+static void testify(const struct court *court, const struct verdict *verdict, const double *parts,
+                    const struct curve *witness, struct amount sides[2]) {
+    const struct features *features = court->sheet->features;
+    const struct feature *feature = witness->feature;
+    double excess = amounts_excess(verdict->sides);
+    double own = excess * parts[features->columns.at[feature->first_column]];
+    contrast_amounts(court->sheet->roster, verdict->contrast, witness, sides);
+    sides[NEW].value -= own;
+    sides[NEW].reference += own * feature->own_factor;
+    for (size_t i = 0; i < feature->anchor_count; i++) {
+        const struct anchor *anchor = &features->anchors.at[feature->first_anchor + i];
+        sides[NEW].reference -= excess * parts[anchor->path] * anchor->factor;
+    }
+}
+
+/* The variance that must be added to the witnesses' own for three in four to look unchanged. */
+static double variance_of_others(const struct court *court, const struct verdict *verdict) {
+    enum { FEWEST = 5 };
+    double parts[LAYOUT_MOST_COLUMNS], variances[WITNESSES];
+    features_spread(court->sheet->features, verdict->feature, parts);
+    double change = amounts_change(verdict->sides);
+    size_t count = 0;
+    for (const struct curve *w = court->witnesses; w < court->witnesses + court->witness_count;
+         w++) {
+        struct amount sides[2];
+        testify(court, verdict, parts, w, sides);
+        if (w->feature == verdict->feature ||
+            !(sides[OLD].reference > 0 && sides[NEW].reference > 0))
+            continue;
+        double own = w->scatter * (1 / sides[OLD].reference + 1 / sides[NEW].reference);
+        double moved = amounts_change(sides);
+        if (own * 9 < change * change)
+            variances[count++] = moved * moved / 1.5 - own;
+    }
+    return count < FEWEST ? 0 : fmax(fit_quantile(variances, count, 0.75), 0);
+}
+
+void court_temper(const struct court *court, struct verdict *verdict, double more) {
+    if (verdict->strength < verdict->needed / 2) {
+        verdict->strength = 0;
+        return;
+    }
+    double change = amounts_change(verdict->sides);
+    double least = verdict->feature->with_callees ? 0.03 : 0.01;
+    double variance = more + least * least + variance_of_others(court, verdict);
+    verdict->strength = 1 / (1 / verdict->strength + variance / (change * change));
+}
+
+bool court_is_long(const struct court *court, const struct readings *readings, size_t first,
+                   size_t end) {
+    enum { FEWEST_STEPS = 4 };
+    if (end < first + FEWEST_STEPS)
+        return false;
+    double steps = readings->at[end - 1].step - readings->at[first].step + 1;
+    return steps * (double)court->sheet->roster->width >= LASTING;
+}
+
+bool readings_hold(const struct readings *readings, double other, double scatter) {
+    double level = fit_mean(readings, 0, readings->len).value, change = level - other;
+    for (size_t third = 0; third < 3; third++) {
+        struct reading part =
+            fit_mean(readings, readings->len * third / 3, readings->len * (third + 1) / 3);
+        double fall = change > 0 ? level - part.value : part.value - level;
+        if (fall > fabs(change) / 2 && fall * fall * part.weight > 4 * scatter)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,228 @@
+#include "querier/analysis/examine.h"
+
+#include <math.h>
+
+#include "pkg/model/profile_type.h"
+#include "querier/analysis/cells.h"
+#include "querier/analysis/changes.h"
+#include "querier/analysis/evidence.h"
+#include "querier/analysis/growth.h"
+#include "querier/analysis/leaks.h"
+#include "querier/engine/merge.h"
+
+struct examiner {
+    const struct reader *reader;
+    struct selection selection;
+    struct examination *out;
+    bool has_waiting;
+
+    struct roster roster;
+    struct cohorts cohorts;
+    struct layout layout;
+    struct features features;
+    struct clues clues;
+
+    struct roster pools; /* these three, only if it is read in parts */
+    struct ids pool_of;
+    struct sheet pooled;
+};
+
+static void sum_up(struct examiner *e) {
+    const struct roster *roster = &e->roster;
+    double total = 0;
+    for (const struct cell *c = roster->cells.at; c < roster->cells.at + roster->cells.len; c++) {
+        total += e->out->is_level && c->profiles ? c->total * c->seconds / c->profiles : c->total;
+        e->out->profiles += c->profiles;
+    }
+    e->out->instances = (uint32_t)roster->members.len;
+    e->out->cost = total > 0 ? total / roster_seconds(roster) : 0;
+}
+
+static const char *what_is_lacking(const struct examiner *e) {
+    enum { FEWEST_STEPS = 9 };
+    const struct roster *roster = &e->roster;
+    bool has_data[ROSTER_MOST_STEPS] = {0};
+    size_t steps = 0;
+    for (const struct cell *c = roster->cells.at; c < roster->cells.at + roster->cells.len; c++) {
+        steps += c->profiles && !has_data[c->step];
+        has_data[c->step] |= c->profiles > 0;
+    }
+    if (!e->out->cost)
+        return "its profiles are empty";
+    if ((double)roster->times.max - (double)roster->times.min < GROWTH_SHORTEST_LIFE)
+        return "it has under 10 minutes of data";
+    return steps < FEWEST_STEPS ? "it has profiles at fewer than 9 times" : NULL;
+}
+
+static bool choose_columns(struct examiner *e, struct status *st) {
+    struct tree *tree = merge_tree(e->reader, &e->selection, TREE_BY_NAME, st);
+    if (tree && tree->has_inferred) {
+        struct tree *marked = tree;
+        tree = tree_fold(marked, FRAME_IS_INFERRED, st);
+        tree_free(marked);
+    }
+    bool ok = tree && layout_choose(tree, e->has_waiting, &e->layout, st) &&
+              features_find(tree, &e->layout, &e->features, st);
+    tree_free(tree);
+    return ok;
+}
+
+static bool parts_fit(const struct roster *roster, size_t parts) {
+    for (size_t part = 0; part < parts; part++) {
+        size_t cells = 0;
+        for (size_t i = part; i < roster->members.len; i += parts)
+            cells += roster->members.at[i].cell_count;
+        if (cells > CELLS_MOST)
+            return false;
+    }
+    return true;
+}
+
+static bool look_at(struct examiner *e, struct sheet *sheet, size_t part, size_t parts,
+                    struct status *st) {
+    double *smallest = &e->out->smallest_share;
+    if (e->out->is_level)
+        return leaks_find(sheet, &e->roster, &e->cohorts, &e->clues, smallest, st);
+    if (parts > 1)
+        sheet_pool(&e->pooled, sheet, e->pool_of.at + part, parts);
+    unsigned wanted = CHANGES_OUTLIERS | (parts > 1 ? 0 : CHANGES_STEPS);
+    return changes_find(sheet, &e->cohorts, wanted, &e->clues, smallest, st);
+}
+
+static bool examine_part(struct examiner *e, size_t part, size_t parts, struct status *st) {
+    struct roster roster;
+    struct sheet sheet = {0};
+    uint64_t *sums = NULL;
+    bool ok = roster_part(&e->roster, part, parts, &roster, st) &&
+              (sums = cells_read(e->reader, &e->selection, &roster, &e->layout, st)) &&
+              sheet_open(&sheet, &roster, &e->features, st);
+    if (ok)
+        sheet_fill(&sheet, sums);
+    mem_free(sums);
+    ok = ok && look_at(e, &sheet, part, parts, st);
+    sheet_release(&sheet);
+    roster_release(&roster);
+    return ok;
+}
+
+/* A step of the pools may be no more than the outliers that are in them. */
+static bool is_of_outliers(const struct clues *clues, const struct finding *step) {
+    double cost = 0;
+    for (const struct clue *c = clues->at; c < clues->at + clues->len; c++)
+        if (c->finding.kind == FINDING_OUTLIER && str_equal(c->finding.function, step->function))
+            cost += c->finding.cost;
+    return step->kind == FINDING_REGRESSION && cost > step->cost / 2;
+}
+
+static bool find_clues(struct examiner *e, struct status *st) {
+    size_t parts = e->roster.cells.len / CELLS_MOST + 1;
+    while (!parts_fit(&e->roster, parts))
+        parts += parts / 8 + 1;
+    bool is_pooled = parts > 1 && !e->out->is_level;
+    if (is_pooled && !(roster_pool(&e->roster, &e->pools, &e->pool_of, st) &&
+                       sheet_open(&e->pooled, &e->pools, &e->features, st)))
+        return false;
+    for (size_t part = 0; part < parts && part < e->roster.members.len; part++)
+        if (!examine_part(e, part, parts, st))
+            return false;
+    size_t kept = e->clues.len;
+    if (is_pooled && !changes_find(&e->pooled, &e->cohorts, CHANGES_STEPS, &e->clues,
+                                   &e->out->smallest_share, st))
+        return false;
+    for (size_t i = kept; i < e->clues.len; i++)
+        if (!is_of_outliers(&e->clues, &e->clues.at[i].finding))
+            e->clues.at[kept++] = e->clues.at[i];
+    e->clues.len = kept;
+    return true;
+}
+
+bool finding_copy(struct finding *finding, struct arena *arena, struct status *st) {
+    struct label *labels = arena_array(arena, finding->labels.len, sizeof *labels, st);
+    bool ok = labels != NULL;
+    for (size_t i = 0; ok && i < finding->labels.len; i++)
+        ok = arena_str(arena, finding->labels.at[i].name, &labels[i].name, st) &&
+             arena_str(arena, finding->labels.at[i].value, &labels[i].value, st);
+    finding->labels.at = labels;
+    struct str *texts[4 + FINDING_MOST_CALLERS] = {&finding->function, &finding->moved_from,
+                                                   &finding->selection.selector,
+                                                   &finding->baseline.selector};
+    for (size_t i = 0; i < finding->caller_count; i++)
+        texts[4 + i] = &finding->callers[i].name;
+    for (size_t i = 0; ok && i < 4 + finding->caller_count; i++)
+        ok = arena_str(arena, *texts[i], texts[i], st);
+    return ok;
+}
+
+static int compare_clues(const void *left, const void *right) {
+    const struct finding *a = left, *b = right;
+    int order = COMPARE(fabs(b->cost), fabs(a->cost));
+    return order ? order : COMPARE(a->since, b->since);
+}
+
+static bool file_clues(struct examiner *e, struct dossier *dossier, struct status *st) {
+    enum { MOST_FINDINGS = 20 };
+    vec_sort(e->clues.at, e->clues.len, sizeof *e->clues.at, compare_clues);
+    for (size_t i = 0; i < e->clues.len && i < MOST_FINDINGS; i++) {
+        struct finding finding;
+        bool holds;
+        if (!evidence_gather(e->reader, &e->selection, &e->roster, &e->clues.at[i], &dossier->arena,
+                             &finding, &holds, st))
+            return false;
+        if (holds && !(finding_copy(&finding, &dossier->arena, st) &&
+                       vec_push(&dossier->findings, finding, st)))
+            return false;
+    }
+    return true;
+}
+
+static bool run(struct examiner *e, struct dossier *dossier, struct status *st) {
+    struct examination *out = e->out;
+    if (!roster_take(e->reader, &e->selection, out->is_level, &e->roster, st))
+        return false;
+    sum_up(e);
+    if ((out->cannot_tell = what_is_lacking(e)))
+        return true;
+    if (!cohorts_find(&e->roster, &e->cohorts, st) || !choose_columns(e, st) ||
+        !find_clues(e, st) || !file_clues(e, dossier, st))
+        return false;
+    if (!out->is_level) /* it was a share of what is not waiting */
+        out->smallest_share *= e->features.totals[0] / (out->cost * roster_seconds(&e->roster));
+    if (!out->smallest_share && !dossier->findings.len)
+        out->cannot_tell = out->is_level ? "no instance lived for 10 minutes"
+                                         : "it has too few samples, or they scatter too much";
+    return true;
+}
+
+bool examine(const struct reader *reader, const struct selection *selection,
+             struct dossier *dossier, struct status *st) {
+    struct examination *out = &dossier->examination;
+    struct profile_type type;
+    if (!profile_type_parse(out->type, &type, st))
+        return false;
+    out->is_level = profile_type_is_level(&type);
+    struct matcher matchers[] = {{STR(LABEL_SERVICE), out->service, MATCH_EQUAL, NULL},
+                                 {STR(LABEL_PROFILE_TYPE), out->type, MATCH_EQUAL, NULL}};
+    struct selector selector = {0};
+    struct examiner e = {reader,
+                         {&out->tenant, 1, &selector, selection->start, .end = selection->end},
+                         out,
+                         .has_waiting =
+                             str_is(type.name, "block") || str_is(type.sample_type, "wall") ||
+                             (str_is(type.name, "wall") && !str_is(type.sample_type, "cpu"))};
+    bool ok = selector_borrow(&selector, selection->selector, matchers, COUNT_OF(matchers), st) &&
+              run(&e, dossier, st);
+    sheet_release(&e.pooled);
+    vec_release(&e.pool_of);
+    roster_release(&e.pools);
+    vec_release(&e.clues);
+    features_release(&e.features);
+    layout_release(&e.layout);
+    roster_release(&e.roster);
+    vec_release(&selector);
+    return ok;
+}
+
+void dossier_release(struct dossier *dossier) {
+    vec_release(&dossier->findings);
+    arena_release(&dossier->arena);
+}

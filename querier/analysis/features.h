@@ -1,0 +1,55 @@
+/* What is watched of a service: the self of each heavy function, and its total along its heavy
+ * paths.
+ *
+ * Each is held against a reference that load moves in the same way, and that a change of the
+ * function leaves alone: the rest of the nearest large caller of each of its uses. */
+#ifndef ANALYSIS_FEATURES_H
+#define ANALYSIS_FEATURES_H
+#include "querier/analysis/layout.h"
+
+struct anchor { /* so many times a path's whole subtree */
+    uint32_t path;
+    double factor;
+};
+
+struct feature {
+    struct str name; /* borrowed from the layout */
+    bool with_callees;
+    bool is_broad;    /* it is so much of the program that its growth is more traffic */
+    bool is_plumbing; /* of Go's runtime, and so a poor name for a cause */
+    double value;     /* in the whole selection */
+    double nearness;  /* its depth over that of its stacks: 1 for a self */
+
+    size_t first_column, column_count; /* its own, or the subtrees that it is the sum of */
+
+    /* Its reference is the sum of its anchors, less so many times itself. In the whole selection
+     * the two are equal. A feature with no anchors has no reference. */
+    size_t first_anchor, anchor_count;
+    double own_factor;
+};
+
+struct pair { /* the value of the stacks that have one place */
+    struct place place;
+    double value;
+};
+
+struct features {           /* {0} may be released */
+    VEC_OF(struct feature); /* the largest first */
+    struct ids columns;
+    VEC(struct anchor) anchors;
+
+    const struct layout *layout;
+    uint32_t parents[LAYOUT_MOST_PATHS];
+    double totals[LAYOUT_MOST_COLUMNS]; /* for a path, of its subtree */
+    VEC(struct pair) pairs;             /* by self, then path */
+};
+
+/* From the tree that the layout was chosen from. It borrows the layout. */
+bool features_find(const struct tree *tree, const struct layout *layout, struct features *out,
+                   struct status *st);
+void features_release(struct features *features);
+
+/* For each column, the part of the feature that lies in it, from 0 to 1. */
+void features_spread(const struct features *features, const struct feature *feature,
+                     double parts[LAYOUT_MOST_COLUMNS]);
+#endif

@@ -1,0 +1,291 @@
+#include "querier/analysis/steps.h"
+
+#include <math.h>
+
+#define SMALLEST_STEP 0.05
+#define SMALLEST_SHARE 0.001 /* of the whole */
+#define DOUBT 0.0
+
+enum { TRIES_IN_TIME = 12, TRIES_OF_A_COHORT = 2, WORTH_A_LOOK = 9 };
+
+struct by_step {
+    struct amount at[2][ROSTER_MOST_STEPS];
+};
+
+static void add_by_step(const struct roster *roster, struct contrast contrast,
+                        const struct curve *curve, struct by_step *out) {
+    memset(out, 0, sizeof *out);
+    for (const struct member *m = roster->members.at; m < roster->members.at + roster->members.len;
+         m++) {
+        bool is_newer = contrast.kind == CONTRAST_COHORT && member_is_newer(m, contrast.which);
+        struct amount *sums = out->at[is_newer] + m->first_step;
+        const float *values = curve->values + m->first_cell;
+        const float *references = curve->references + m->first_cell;
+        for (size_t i = 0; i < m->cell_count; i++) {
+            sums[i].value += values[i];
+            sums[i].reference += references[i];
+        }
+    }
+    for (size_t step = contrast.step; contrast.kind == CONTRAST_TIME && step < roster->step_count;
+         step++) {
+        out->at[NEW][step] = out->at[OLD][step];
+        out->at[OLD][step] = (struct amount){0};
+    }
+}
+
+static void read_side(const struct amount *steps, size_t count, int side, struct readings *out) {
+    out->len = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (steps[i].reference > 0)
+            out->at[out->len++] =
+                (struct reading){steps[i].value / steps[i].reference, steps[i].reference, side, i};
+}
+
+static void interleave(const struct readings sides[2], struct readings *out) {
+    out->len = 0;
+    for (size_t old = 0, new = 0; old < sides[OLD].len || new < sides[NEW].len;) {
+        bool takes_old =
+            new == sides[NEW].len ||
+            (old < sides[OLD].len && sides[OLD].at[old].step <= sides[NEW].at[new].step);
+        out->at[out->len++] = takes_old ? sides[OLD].at[old++] : sides[NEW].at[new ++];
+    }
+}
+
+/* Instances differ for good, as their machines do. That matters as far as the sides have different
+ * ones. It is the variance that this adds to the change. */
+static double variance_of_members(const struct court *court, const struct curve *curve,
+                                  const struct verdict *verdict) {
+    const struct roster *roster = court->sheet->roster;
+    struct amount(*members)[2] = (void *)court->scratch;
+    memset(members, 0, roster->members.len * sizeof *members);
+    for (size_t i = 0; i < roster->cells.len; i++) {
+        const struct cell *cell = &roster->cells.at[i];
+        struct amount *sum = &members[cell->member][contrast_side(roster, verdict->contrast, cell)];
+        sum->value += curve->values[i];
+        sum->reference += curve->references[i];
+    }
+    double squares = 0, weight = 0, turnover = 0;
+    for (size_t i = 0; i < roster->members.len; i++) {
+        double shares[2];
+        for (int side = OLD; side <= NEW; side++) {
+            const struct amount *all = &verdict->sides[side], *own = &members[i][side];
+            shares[side] = own->reference / all->reference;
+            double due = shares[side] * all->value, off = own->value - due;
+            squares += due > 0 ? off * off / due - curve->scatter * (1 - shares[side]) : 0;
+            weight += due * (1 - shares[side]);
+        }
+        turnover += (shares[NEW] - shares[OLD]) * (shares[NEW] - shares[OLD]);
+    }
+    return turnover * fmax(weight > 0 ? squares / weight : 0, 0.02 * 0.02);
+}
+
+static double squares_about(const struct readings *readings, const double *shapes) {
+    double both = 0, own = 0, squares = 0;
+    for (size_t i = 0; i < readings->len; i++) {
+        const struct reading *r = &readings->at[i];
+        double shape = shapes ? shapes[i] : 1;
+        both += r->weight * r->value * shape;
+        own += r->weight * shape * shape;
+        squares += r->weight * r->value * r->value;
+    }
+    return own > 0 ? squares - both * both / own : squares;
+}
+
+/* A cost that is partly fixed falls against its reference as the load rises. Whether that fits
+ * about as well as a step does. */
+static bool follows_from_load(const struct court *court, const struct curve *curve,
+                              const struct verdict *verdict, const struct readings sides[2],
+                              const struct readings *all, double scatter) {
+    const struct roster *roster = court->sheet->roster;
+    double rests[2][ROSTER_MOST_STEPS] = {0}, seconds[2][ROSTER_MOST_STEPS] = {0};
+    double rest[2] = {0}, time[2] = {0};
+    for (size_t i = 0; i < roster->cells.len; i++) {
+        const struct cell *cell = &roster->cells.at[i];
+        int side = contrast_side(roster, verdict->contrast, cell);
+        double others = fmax(court->sheet->values[i] - curve->values[i], 0);
+        rests[side][cell->step] += others;
+        seconds[side][cell->step] += cell->seconds;
+        rest[side] += others;
+        time[side] += cell->seconds;
+    }
+    double moved = log(rest[NEW] / time[NEW] / (rest[OLD] / time[OLD]));
+    double change = amounts_change(verdict->sides), power = fmin(-change / moved, 1);
+    if (!(power > 0) || fabs(change) > 1.5 * fabs(moved))
+        return false;
+    if (fabs(moved) > 0.5 && fabs(change) <= 1.1 * fabs(moved) && power > 0.25)
+        return true; /* costs are not proportional to a load that changes so much */
+    double step = squares_about(&sides[OLD], NULL) + squares_about(&sides[NEW], NULL);
+    double shapes[FIT_MOST_READINGS];
+    for (size_t i = 0; i < all->len; i++) {
+        int side = all->at[i].x > 0;
+        double load = 0, length = 0;
+        for (uint32_t j = all->at[i].step - (all->at[i].step > 0);
+             j <= all->at[i].step + 1 && j < roster->step_count; j++) {
+            load += rests[side][j];
+            length += seconds[side][j];
+        }
+        shapes[i] = pow(load > 0 && length > 0 ? load / length : rest[side] / time[side], -power);
+    }
+    return squares_about(all, shapes) - step < (fabs(moved) > 0.4 ? 6 : 2) * scatter;
+}
+
+/* Whether it is the reference that has changed, against the whole, and the feature only seems to.
+ */
+static bool follows_from_reference(const struct court *court, const struct curve *curve,
+                                   const struct verdict *verdict, float *scratch) {
+    const struct roster *roster = court->sheet->roster;
+    struct curve of_reference = {.values = curve->references, .references = scratch};
+    for (size_t i = 0; i < roster->cells.len; i++)
+        scratch[i] = fmaxf(court->sheet->values[i] - curve->values[i], 0);
+    struct amount amounts[2];
+    contrast_amounts(roster, verdict->contrast, &of_reference, amounts);
+    if (!(amounts_change(amounts) / amounts_change(verdict->sides) < -0.5))
+        return false;
+    struct by_step sums;
+    struct readings sides[2], all;
+    add_by_step(roster, verdict->contrast, &of_reference, &sums);
+    for (int side = OLD; side <= NEW; side++)
+        read_side(sums.at[side], roster->step_count, side, &sides[side]);
+    interleave(sides, &all);
+    struct fit fit = all.len > 4 ? fit_effect(&all, 0) : (struct fit){0};
+    return fit.effect * fit.effect * fit.precision > 12 * fit.scatter &&
+           fit.effect / amounts_change(verdict->sides) < 0;
+}
+
+static bool is_material(const struct court *court, const struct verdict *verdict) {
+    const struct roster *roster = court->sheet->roster;
+    double whole = 0;
+    for (size_t i = 0; i < roster->cells.len; i++)
+        if (contrast_side(roster, verdict->contrast, &roster->cells.at[i]) == NEW)
+            whole += court->sheet->values[i];
+    return fabs(amounts_change(verdict->sides)) >= SMALLEST_STEP &&
+           fabs(amounts_excess(verdict->sides)) >= SMALLEST_SHARE * whole;
+}
+
+/* The cells know the scatter better than the steps do, unless the steps show more of it. */
+static double freedom_of(const struct court *court, const struct curve *curve, size_t readings,
+                         double scatter) {
+    size_t cells = court->sheet->roster->cells.len;
+    return (double)readings - 2 + (scatter < 1.3 * curve->scatter ? (double)cells : 0);
+}
+
+static double strength_of(const struct court *court, const struct curve *curve,
+                          const struct readings sides[2], const struct readings *all,
+                          double *scatter) {
+    struct fit fit = fit_effect(all, DOUBT);
+    struct amount amounts[2];
+    for (int side = OLD; side <= NEW; side++) {
+        struct reading mean = fit_mean(&sides[side], 0, sides[side].len);
+        amounts[side] = (struct amount){mean.value * mean.weight, mean.weight};
+    }
+    double plain = squares_about(&sides[OLD], NULL) + squares_about(&sides[NEW], NULL);
+    plain /= (double)all->len - 2;
+    *scatter = fmax(plain, curve->scatter);
+    if (!(fit.effect * amounts_change(amounts) > 0))
+        return 0;
+    double of_fit = fit.effect * fit.effect * fit.precision / fmax(fit.scatter, 1e-3 * *scatter);
+    return fit_strength(fmin(of_fit, amounts_deviance(amounts) / *scatter),
+                        freedom_of(court, curve, all->len, plain));
+}
+
+struct verdict steps_judge(const struct court *court, const struct curve *curve,
+                           struct contrast contrast) {
+    const struct roster *roster = court->sheet->roster;
+    struct verdict verdict = {curve->feature, .contrast = contrast};
+    struct by_step sums;
+    add_by_step(roster, contrast, curve, &sums);
+    for (int side = OLD; side <= NEW; side++) {
+        for (size_t i = 0; i < roster->step_count; i++) {
+            verdict.sides[side].value += sums.at[side][i].value;
+            verdict.sides[side].reference += sums.at[side][i].reference;
+        }
+    }
+    verdict.deviance = amounts_deviance(verdict.sides);
+    verdict.needed = court_needs(
+        court, curve->feature, contrast.kind == CONTRAST_TIME ? TRIES_IN_TIME : TRIES_OF_A_COHORT);
+    if (verdict.deviance < WORTH_A_LOOK * curve->scatter || !is_material(court, &verdict))
+        return verdict;
+    struct readings sides[2], all;
+    for (int side = OLD; side <= NEW; side++) {
+        read_side(sums.at[side], roster->step_count, side, &sides[side]);
+        if (!court_is_long(court, &sides[side], 0, sides[side].len))
+            return verdict;
+        fit_clip(&sides[side], curve->scatter);
+    }
+    interleave(sides, &all);
+    double scatter;
+    verdict.strength = strength_of(court, curve, sides, &all, &scatter);
+    court_temper(court, &verdict, variance_of_members(court, curve, &verdict));
+    if (!verdict.strength)
+        return verdict;
+    for (int side = OLD; side <= NEW; side++)
+        if (!readings_hold(&sides[side], fit_mean(&sides[!side], 0, sides[!side].len).value,
+                           curve->scatter))
+            verdict.strength = 0;
+    if (verdict.strength && (follows_from_load(court, curve, &verdict, sides, &all, scatter) ||
+                             follows_from_reference(court, curve, &verdict, court->spare->values)))
+        verdict.strength = 0;
+    return verdict;
+}
+
+static void read_all(const struct court *court, const struct curve *curve, struct readings *out) {
+    const struct roster *roster = court->sheet->roster;
+    struct by_step sums;
+    add_by_step(roster, (struct contrast){CONTRAST_TIME, roster->step_count, 0}, curve, &sums);
+    read_side(sums.at[OLD], roster->step_count, OLD, out);
+}
+
+/* The readings that leave both sides long enough; false if there are none. */
+static bool find_splits(const struct court *court, const struct readings *all, size_t *first,
+                        size_t *last) {
+    for (*first = 1; *first < all->len && !court_is_long(court, all, 0, *first);)
+        ++*first;
+    for (*last = all->len; *last >= *first && !court_is_long(court, all, *last, all->len);)
+        --*last;
+    return *first <= *last;
+}
+
+static bool is_worth_a_look(const struct readings *all, size_t first, size_t last, double scatter) {
+    struct reading mean = fit_mean(all, 0, all->len);
+    double off = 0, weight = 0;
+    for (size_t i = 0; i < last; i++) {
+        off += (all->at[i].value - mean.value) * all->at[i].weight;
+        weight += all->at[i].weight;
+        if (i + 1 >= first &&
+            off * off * mean.weight > WORTH_A_LOOK * scatter * weight * (mean.weight - weight))
+            return true;
+    }
+    return false;
+}
+
+struct verdict steps_in_time(const struct court *court, const struct curve *curve) {
+    struct readings all;
+    size_t first, last;
+    read_all(court, curve, &all);
+    if (!find_splits(court, &all, &first, &last) ||
+        !is_worth_a_look(&all, first, last, curve->scatter))
+        return (struct verdict){.feature = curve->feature};
+    fit_clip(&all, curve->scatter);
+    uint32_t step = all.at[fit_split(&all, first, last)].step;
+    return steps_judge(court, curve, (struct contrast){CONTRAST_TIME, step, 0});
+}
+
+double steps_smallest(const struct court *court, const struct curve *curve) {
+    struct readings all;
+    size_t first, last;
+    read_all(court, curve, &all);
+    if (!find_splits(court, &all, &first, &last))
+        return 0;
+    fit_clip(&all, curve->scatter);
+    size_t split = fit_split(&all, first, last);
+    double change = fit_mean(&all, split, all.len).value - fit_mean(&all, 0, split).value;
+    bool has_step = steps_in_time(court, curve).strength > 0;
+    for (size_t i = 0; i < all.len; i++) {
+        all.at[i].value -= has_step && i >= split ? change : 0;
+        all.at[i].x = i >= all.len / 2;
+    }
+    struct fit fit = fit_effect(&all, DOUBT);
+    double weight = fit_mean(&all, 0, all.len).weight;
+    double variance = fmax(fit.scatter / fit.precision, 4 * curve->scatter / weight) + 0.01 * 0.01;
+    return fmax(sqrt(court_needs(court, curve->feature, TRIES_IN_TIME) * variance), SMALLEST_STEP);
+}
