@@ -19,6 +19,7 @@ struct clue {
     bool is_alone;               /* no other instance has it */
     const struct cohort *cohort; /* whose label explains it; may be NULL */
     struct time_range now, then;
+    bool may_follow_load; /* a leak that also falls at times */
 
     /* For a total in a rate, which was watched only along its heavy paths. On the old side and on
      * the new: the whole's rate, and that of the function's reference. */

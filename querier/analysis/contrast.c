@@ -4,13 +4,16 @@
 
 #define LASTING (5 * CLOCK_MINUTE)
 
+/* Standard deviations of a function's cost, as shares of it. */
+#define USUAL_MACHINE 0.03
+#define LEAST_OF_A_TOTAL 0.03 /* the mix of requests drifts */
+
 void contrast_amounts(const struct roster *roster, struct contrast contrast,
                       const struct curve *curve, struct amount out[2]) {
     struct amount sums[3] = {0};
     for (size_t i = 0; i < roster->cells.len; i++) {
-        struct amount *sum = &sums[contrast_side(roster, contrast, &roster->cells.at[i])];
-        sum->value += curve->values[i];
-        sum->reference += curve->references[i];
+        struct amount cell = {curve->values[i], curve->references[i]};
+        amount_add(&sums[contrast_side(roster, contrast, &roster->cells.at[i])], cell);
     }
     out[OLD] = sums[OLD];
     out[NEW] = sums[NEW];
@@ -78,36 +81,77 @@ static void testify(const struct court *court, const struct verdict *verdict, co
     }
 }
 
-/* The variance that must be added to the witnesses' own for three in four to look unchanged. */
-static double variance_of_others(const struct court *court, const struct verdict *verdict) {
-    enum { FEWEST = 5 };
-    double parts[LAYOUT_MOST_COLUMNS], variances[WITNESSES];
+/* Instances differ for good, as their machines do. This is the variance that would add to a change,
+ * if those on the two sides were drawn at random; nothing, if they are the same ones. */
+static double variance_of_members(const struct court *court, const struct curve *curve,
+                                  struct contrast contrast, double least) {
+    const struct roster *roster = court->sheet->roster;
+    if (contrast.kind == CONTRAST_MEMBER)
+        return 0;
+    struct amount(*members)[2] = (void *)court->scratch, sides[2] = {0};
+    memset(members, 0, roster->members.len * sizeof *members);
+    for (size_t i = 0; i < roster->cells.len; i++) {
+        int side = contrast_side(roster, contrast, &roster->cells.at[i]);
+        struct amount cell = {curve->values[i], curve->references[i]};
+        amount_add(&members[roster->cells.at[i].member][side], cell);
+        amount_add(&sides[side], cell);
+    }
+    double squares = 0, weight = 0, turnover = 0;
+    for (size_t i = 0; i < roster->members.len; i++) {
+        double shares[2];
+        for (int side = OLD; side <= NEW; side++) {
+            shares[side] = members[i][side].reference / sides[side].reference;
+            double due = shares[side] * sides[side].value, off = members[i][side].value - due;
+            squares += due > 0 ? off * off / due - curve->scatter * (1 - shares[side]) : 0;
+            weight += due * (1 - shares[side]);
+        }
+        turnover += (shares[NEW] - shares[OLD]) * (shares[NEW] - shares[OLD]);
+    }
+    return turnover * fmax(weight > 0 ? squares / weight : 0, least * least);
+}
+
+/* What must be added to the witnesses' own variances for three in four of them to look unchanged.
+ * That covers instances that differ in the usual way, and so only the rest of that is added. */
+static double variance_of_setting(const struct court *court, const struct curve *curve,
+                                  const struct verdict *verdict) {
+    enum { FEWEST = 6 };
+    double parts[LAYOUT_MOST_COLUMNS], excesses[WITNESSES], of_members[WITNESSES];
     features_spread(court->sheet->features, verdict->feature, parts);
     double change = amounts_change(verdict->sides);
     size_t count = 0;
-    for (const struct curve *w = court->witnesses; w < court->witnesses + court->witness_count;
-         w++) {
+    for (size_t i = 0; i < court->witness_count; i++) {
+        const struct curve *witness = &court->witnesses[i];
         struct amount sides[2];
-        testify(court, verdict, parts, w, sides);
-        if (w->feature == verdict->feature ||
+        testify(court, verdict, parts, witness, sides);
+        if (witness->feature == verdict->feature ||
             !(sides[OLD].reference > 0 && sides[NEW].reference > 0))
             continue;
-        double own = w->scatter * (1 / sides[OLD].reference + 1 / sides[NEW].reference);
+        double own = witness->scatter * (1 / sides[OLD].reference + 1 / sides[NEW].reference);
         double moved = amounts_change(sides);
-        if (own * 9 < change * change)
-            variances[count++] = moved * moved / 1.5 - own;
+        if (own * 9 >= change * change)
+            continue;
+        of_members[count] = variance_of_members(court, witness, verdict->contrast, 0);
+        excesses[count++] = moved * moved / 1.4 - own;
     }
-    return count < FEWEST ? 0 : fmax(fit_quantile(variances, count, 0.75), 0);
+    if (count < FEWEST)
+        return variance_of_members(court, curve, verdict->contrast, USUAL_MACHINE);
+    double own = variance_of_members(court, curve, verdict->contrast, 0);
+    return fmax(fit_quantile(excesses, count, 0.75), 0) +
+           fmax(own - 3 * fit_median(of_members, count), 0);
 }
 
-void court_temper(const struct court *court, struct verdict *verdict, double more) {
+void court_temper(const struct court *court, const struct curve *curve, struct verdict *verdict,
+                  double more) {
     if (verdict->strength < verdict->needed / 2) {
         verdict->strength = 0;
         return;
     }
     double change = amounts_change(verdict->sides);
-    double least = verdict->feature->with_callees ? 0.03 : 0.01;
-    double variance = more + least * least + variance_of_others(court, verdict);
+    double least = verdict->feature->with_callees ? LEAST_OF_A_TOTAL : LEAST_OF_A_SELF;
+    double variance = more + least * least + variance_of_setting(court, curve, verdict);
+    DEBUG("  temper %s k%d/%u/%u z2 %.1f need %.1f change %.3f sd %.3f", verdict->feature->name.ptr,
+          verdict->contrast.kind, verdict->contrast.step, verdict->contrast.which,
+          verdict->strength, verdict->needed, change, sqrt(variance));
     verdict->strength = 1 / (1 / verdict->strength + variance / (change * change));
 }
 

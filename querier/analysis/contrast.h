@@ -36,6 +36,11 @@ struct amount {
     double value, reference;
 };
 
+static inline void amount_add(struct amount *sum, struct amount more) {
+    sum->value += more.value;
+    sum->reference += more.reference;
+}
+
 void contrast_amounts(const struct roster *roster, struct contrast contrast,
                       const struct curve *curve, struct amount out[2]);
 
@@ -63,6 +68,7 @@ struct verdict {
 
 /* What contrasts are judged by. */
 enum { WITNESSES = 32 };
+#define LEAST_OF_A_SELF 0.01 /* the uncertainty of any change in one, as a share of it */
 
 struct court {
     const struct sheet *sheet;
@@ -83,7 +89,8 @@ double court_needs(const struct court *court, const struct feature *feature, dou
 /* Lowers a strength by the variance of a change's logarithm that its own series cannot show:
  * `more`, a least that every program has, and that of the other functions across the same contrast,
  * such as other machines bring. */
-void court_temper(const struct court *court, struct verdict *verdict, double more);
+void court_temper(const struct court *court, const struct curve *curve, struct verdict *verdict,
+                  double more);
 
 /* Whether so many steps from the first to the last are long enough for a change to have lasted. */
 bool court_is_long(const struct court *court, const struct readings *readings, size_t first,

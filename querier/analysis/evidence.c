@@ -125,12 +125,18 @@ static bool count_uses(const struct tree *tree, const struct finding *finding, u
     return true;
 }
 
+static struct selection narrowed(struct selection selection, const struct selector *selector,
+                                 const struct finding_side *times) {
+    selection.selector = selector;
+    selection.start = times->start * CLOCK_MILLISECOND;
+    selection.end = times->end * CLOCK_MILLISECOND;
+    return selection;
+}
+
 static bool read_side(const struct reader *reader, struct selection selection,
                       const struct finding *finding, const struct finding_side *times,
                       struct exhibit *side, struct status *st) {
-    selection.selector = &side->selector;
-    selection.start = times->start * CLOCK_MILLISECOND;
-    selection.end = times->end * CLOCK_MILLISECOND;
+    selection = narrowed(selection, &side->selector, times);
     struct tree *tree = merge_sparse_tree(reader, &selection, TREE_BY_NAME, st);
     if (!tree)
         return false;
@@ -154,6 +160,53 @@ static bool make_exact(const struct clue *clue, const struct exhibit sides[2],
     out->after = rates[NEW];
     out->before = fmax(out->after - excess, 0);
     return exact / excess > 0.5;
+}
+
+struct effort {
+    wide value, time;
+};
+
+static bool add_effort(void *arg, struct labels labels, const struct point *points, size_t count,
+                       struct status *st) {
+    (void)st;
+    struct effort *effort = arg;
+    bool is_own = !labels_get(labels, STR(LABEL_SAMPLE_LABELS)).len;
+    for (size_t i = 0; i < count; i++) {
+        effort->value += points[i].value;
+        effort->time += is_own ? points[i].duration : 0;
+    }
+    return true;
+}
+
+/* The CPU time in a second of the same instance at that side's times; 0 if it sent none. */
+static bool read_load(const struct reader *reader, struct selection selection,
+                      const struct selector *of_level, const struct finding_side *times,
+                      double *out, struct status *st) {
+    static const char cpu[] = "process_cpu:cpu:nanoseconds:cpu:nanoseconds";
+    struct selector selector = {0};
+    struct effort effort = {0};
+    bool ok = true;
+    for (const struct matcher *m = of_level->at; ok && m < of_level->at + of_level->len; m++)
+        ok = str_has_prefix(m->name, STR("__")) || vec_push(&selector, *m, st);
+    struct matcher type = {STR(LABEL_PROFILE_TYPE), str_from(cpu), MATCH_EQUAL, NULL};
+    selection = narrowed(selection, &selector, times);
+    struct point_visitor visitor = {.visit = add_effort, .arg = &effort, .with_zeros = true};
+    ok = ok && vec_push(&selector, type, st) && read_points(reader, &selection, NULL, visitor, st);
+    *out = effort.time ? (double)effort.value / (double)effort.time : 0;
+    vec_release(&selector);
+    return ok;
+}
+
+/* Goroutines and buffers for each connection grow through a morning, and so does the CPU time. */
+static bool check_load(const struct reader *reader, const struct selection *selection,
+                       const struct selector *instance, const struct finding *leak, bool *holds,
+                       struct status *st) {
+    double then, now;
+    if (!read_load(reader, *selection, instance, &leak->baseline, &then, st) ||
+        !read_load(reader, *selection, instance, &leak->selection, &now, st))
+        return false;
+    *holds = !then || (now - then) * leak->before < 0.5 * (leak->after - leak->before) * then;
+    return true;
 }
 
 static double part_of(const struct exhibit *side, struct str caller) {
@@ -229,6 +282,8 @@ bool evidence_gather(const struct reader *reader, const struct selection *select
              read_side(reader, *selection, out, shown[side], &sides[side], st);
     set_labels(clue, names, count, out);
     *holds = ok && make_exact(clue, sides, out);
+    if (ok && clue->may_follow_load)
+        ok = check_load(reader, selection, &sides[NEW].selector, out, holds, st);
     ok = ok && find_callers(sides, arena, out, st);
     for (int side = OLD; side <= NEW; side++) {
         vec_release(&sides[side].selector);

@@ -110,8 +110,11 @@ static void judge_from(const struct life *life, size_t first, struct growth *bes
         return;
     struct fit fit = fit_from(own, first);
     double of_load = others > 0 ? fmax(slope_of(rest, first, own->len), 0) * level / others : 0;
-    if (is_ratchet(own, first) && !is_ratchet(rest, first))
+    bool never_falls = is_ratchet(own, first);
+    if (never_falls && !is_ratchet(rest, first))
         of_load = 0;
+    if (!never_falls && others < level && plain * hours < level / 2)
+        return; /* the rest is too little to tell the load */
     double net = fmin(fit.effect, plain) - of_load;
     double variance = fmax(fit.scatter / fit.precision, 1e-6 * fit.effect * fit.effect);
     double strength = net > 0 ? fit_strength(net * net / variance, (double)count) : 0;
@@ -119,6 +122,7 @@ static void judge_from(const struct life *life, size_t first, struct growth *bes
         best->strength = strength;
         best->slope = fit.effect;
         best->error = sqrt(variance);
+        best->never_falls = never_falls;
     }
 }
 

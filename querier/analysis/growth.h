@@ -15,6 +15,7 @@ struct growth {
     double slope, error; /* in an hour */
     double first_level;
     int64_t since;
+    bool never_falls; /* or hardly, as it would if it followed the load */
 };
 
 struct growths {

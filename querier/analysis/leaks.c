@@ -136,6 +136,7 @@ static struct clue make_clue(const struct search *s, const struct feature *featu
     int64_t part = (shown->times.max - shown->since) / 5;
     clue.then = (struct time_range){shown->since, shown->since + part};
     clue.now = (struct time_range){shown->times.max - part, shown->times.max};
+    clue.may_follow_load = !shown->never_falls;
     clue.finding.before = shown->first_level;
     clue.finding.after = shown->level;
     clue.finding.margin = 1.96 * shown->error * (double)(5 * part) / CLOCK_HOUR;

@@ -166,6 +166,6 @@ struct verdict outliers_find(const struct court *court, const struct curve *curv
     double gain = fmin(mean.value * mean.value * mean.weight, verdict.deviance);
     verdict.strength =
         fit_strength(gain / long_run_scatter(&readings, scatter), (double)readings.len);
-    court_temper(court, &verdict, siblings);
+    court_temper(court, curve, &verdict, siblings);
     return verdict;
 }

@@ -51,34 +51,6 @@ static void interleave(const struct readings sides[2], struct readings *out) {
     }
 }
 
-/* Instances differ for good, as their machines do. That matters as far as the sides have different
- * ones. It is the variance that this adds to the change. */
-static double variance_of_members(const struct court *court, const struct curve *curve,
-                                  const struct verdict *verdict) {
-    const struct roster *roster = court->sheet->roster;
-    struct amount(*members)[2] = (void *)court->scratch;
-    memset(members, 0, roster->members.len * sizeof *members);
-    for (size_t i = 0; i < roster->cells.len; i++) {
-        const struct cell *cell = &roster->cells.at[i];
-        struct amount *sum = &members[cell->member][contrast_side(roster, verdict->contrast, cell)];
-        sum->value += curve->values[i];
-        sum->reference += curve->references[i];
-    }
-    double squares = 0, weight = 0, turnover = 0;
-    for (size_t i = 0; i < roster->members.len; i++) {
-        double shares[2];
-        for (int side = OLD; side <= NEW; side++) {
-            const struct amount *all = &verdict->sides[side], *own = &members[i][side];
-            shares[side] = own->reference / all->reference;
-            double due = shares[side] * all->value, off = own->value - due;
-            squares += due > 0 ? off * off / due - curve->scatter * (1 - shares[side]) : 0;
-            weight += due * (1 - shares[side]);
-        }
-        turnover += (shares[NEW] - shares[OLD]) * (shares[NEW] - shares[OLD]);
-    }
-    return turnover * fmax(weight > 0 ? squares / weight : 0, 0.02 * 0.02);
-}
-
 static double squares_about(const struct readings *readings, const double *shapes) {
     double both = 0, own = 0, squares = 0;
     for (size_t i = 0; i < readings->len; i++) {
@@ -215,13 +187,16 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
     interleave(sides, &all);
     double scatter;
     verdict.strength = strength_of(court, curve, sides, &all, &scatter);
-    court_temper(court, &verdict, variance_of_members(court, curve, &verdict));
+    court_temper(court, curve, &verdict, 0);
     if (!verdict.strength)
         return verdict;
     for (int side = OLD; side <= NEW; side++)
         if (!readings_hold(&sides[side], fit_mean(&sides[!side], 0, sides[!side].len).value,
                            curve->scatter))
             verdict.strength = 0;
+    DEBUG("  held %.1f load %d ref %d", verdict.strength,
+          follows_from_load(court, curve, &verdict, sides, &all, scatter),
+          follows_from_reference(court, curve, &verdict, court->spare->values));
     if (verdict.strength && (follows_from_load(court, curve, &verdict, sides, &all, scatter) ||
                              follows_from_reference(court, curve, &verdict, court->spare->values)))
         verdict.strength = 0;
@@ -286,6 +261,7 @@ double steps_smallest(const struct court *court, const struct curve *curve) {
     }
     struct fit fit = fit_effect(&all, DOUBT);
     double weight = fit_mean(&all, 0, all.len).weight;
-    double variance = fmax(fit.scatter / fit.precision, 4 * curve->scatter / weight) + 0.01 * 0.01;
+    double variance = fmax(fit.scatter / fit.precision, 4 * curve->scatter / weight) +
+                      LEAST_OF_A_SELF * LEAST_OF_A_SELF;
     return fmax(sqrt(court_needs(court, curve->feature, TRIES_IN_TIME) * variance), SMALLEST_STEP);
 }
