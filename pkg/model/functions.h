@@ -88,6 +88,20 @@ struct function_table { /* {0} is empty */
     int64_t removed, baseline_removed; /* by the view, and so not in the totals */
 };
 
+/* The table's; or where the row has rates, those that they come to for one of its two values. */
+static inline struct divisors function_row_divisors(const struct function_table *table,
+                                                    const struct function_row *row, bool of_total) {
+    struct divisors divisors = table->divisors;
+    double rate = of_total ? row->rates.total : row->rates.self;
+    double baseline = of_total ? row->rates.baseline_total : row->rates.baseline_self;
+    if (rate > 0)
+        divisors.current = (double)(of_total ? row->cost.total : row->cost.self) / rate;
+    if (baseline > 0)
+        divisors.baseline =
+            (double)(of_total ? row->cost.baseline_total : row->cost.baseline_self) / baseline;
+    return divisors;
+}
+
 static inline void function_table_release(struct function_table *table) {
     vec_release(&table->rows);
     *table = (struct function_table){0};

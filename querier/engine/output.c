@@ -1,6 +1,7 @@
 #include "querier/engine/output.h"
 
 #include "pkg/codec/gzip.h"
+#include "pkg/format/api_json/functions.h"
 #include "pkg/format/callgraph_write.h"
 #include "pkg/format/d3.h"
 #include "pkg/format/dot.h"
@@ -13,12 +14,26 @@
 
 enum { DEFAULT_ROWS = 30, PPROF_GZIP_LEVEL = 4 };
 
-static bool write_top(const struct answer *answer, const struct output_options *options,
-                      struct buf *out, struct status *st) {
+/* Go's compiler reads two locations from the leaf. The others are for its later versions. */
+enum { PGO_LOCATIONS = 5 };
+
+static struct function_table table_of(const struct answer *answer) {
     struct function_table table = answer->table;
     table.removed = answer->coverage.removed;
     table.baseline_removed = answer->baseline_coverage.removed;
+    return table;
+}
+
+static bool write_top(const struct answer *answer, const struct output_options *options,
+                      struct buf *out, struct status *st) {
+    struct function_table table = table_of(answer);
     return top_write(&table, options->measure, out, st);
+}
+
+static bool write_json(const struct answer *answer, const struct output_options *options,
+                       struct buf *out, struct status *st) {
+    struct function_table table = table_of(answer);
+    return api_json_write_table(&table, options->order == FUNCTIONS_BY_TOTAL, out, st);
 }
 
 static bool write_folded(const struct answer *answer, const struct output_options *options,
@@ -59,6 +74,32 @@ static bool write_pprof(const struct answer *answer, const struct output_options
               gzip_compress(buf_view(&plain), PPROF_GZIP_LEVEL, out, st);
     buf_release(&plain);
     return ok;
+}
+
+static bool has_start_lines(const struct profile *profile) {
+    for (size_t i = 0; i < profile->functions.len; i++)
+        if (profile->functions.at[i].start_line)
+            return true;
+    return false;
+}
+
+/* The compiler would refuse these much later, or worse, build without a word and without PGO. */
+static bool write_pgo(const struct answer *answer, const struct output_options *options,
+                      struct buf *out, struct status *st) {
+    struct measure measure = options->measure;
+    if (!(str_is(measure.type, "cpu") && str_is(measure.unit, "nanoseconds")) &&
+        !(str_is(measure.type, "samples") && str_is(measure.unit, "count")))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "PGO needs the CPU profile of a Go program, and this is %.*s in %.*s",
+                           STR_ARG(measure.type), STR_ARG(measure.unit));
+    if (!answer->total)
+        return status_fail(st, STATUS_FAILED_PRECONDITION,
+                           "PGO needs samples, and none were selected");
+    if (!has_start_lines(answer->pprof.profile))
+        return status_fail(st, STATUS_FAILED_PRECONDITION,
+                           "PGO needs the line on which each function starts, and this profile has "
+                           "none; take a pprof from Go 1.20 or later");
+    return write_pprof(answer, options, out, st);
 }
 
 static bool write_flamebearer(const struct answer *answer, const struct output_options *options,
@@ -123,7 +164,9 @@ static bool write_speedscope(const struct answer *answer, const struct output_op
     ROW("speedscope", write_speedscope, ANSWER_TREE, 0, JSON, ".speedscope.json") \
     ROW("svg", write_svg, ANSWER_FLAMEGRAPH, SHOWS_CHANGES, SVG, ".svg") \
     ROW("callgraph-svg", write_callgraph_svg, ANSWER_CALLGRAPH, SHOWS_CHANGES, SVG, \
-        ".callgraph.svg")
+        ".callgraph.svg") \
+    ROW("json", write_json, ANSWER_FUNCTIONS, SHOWS_CHANGES | OUTPUT_AS_API, JSON, ".top.json") \
+    ROW("pgo", write_pgo, ANSWER_PPROF, OUTPUT_BINARY | OUTPUT_FOR_PGO, "application/gzip", ".pgo")
 
 #define NAME_OF(name, ...) name,
 #define OUTPUT_OF(name, write, kind, features, type, ...) \
@@ -146,8 +189,23 @@ const struct output *output_for_file(struct str name) {
     return found;
 }
 
+bool output_check(const struct output *output, const struct view_options *view, int64_t max_nodes,
+                  struct status *st) {
+    if (!(output->features & OUTPUT_FOR_PGO))
+        return true;
+    if (view_has_stack_steps(view))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "pgo takes no view, as that loses which calls were inlined");
+    return max_nodes <= 0 ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "pgo takes no limit on its nodes");
+}
+
 void output_adjust(const struct output *output, struct query *query) {
     query->ranking.limit = query->max_nodes ? query->max_nodes : DEFAULT_ROWS;
     if (!(output->features & OUTPUT_DIVIDES))
         query->divisor = DIVISOR_NONE;
+    if (output->features & OUTPUT_FOR_PGO) {
+        query->go_pgo.wanted = query->go_pgo.aggregate_callees = true;
+        query->go_pgo.keep_locations = PGO_LOCATIONS;
+    }
 }

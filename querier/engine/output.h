@@ -11,12 +11,15 @@ struct output_options {
     int width;                   /* in pixels; 0 is the default */
     bool is_inverted;            /* the view puts the leaf first */
     const struct cancel *cancel; /* may be NULL */
+    enum functions_order order;  /* that a table was ranked in */
 };
 
 enum output_feature {
     OUTPUT_COMPARES = 1, /* it can show a baseline; the caller refuses one otherwise */
     OUTPUT_DIVIDES = 2,  /* it shows changes, and so needs divisors */
     OUTPUT_BINARY = 4,
+    OUTPUT_AS_API = 8,   /* a table as the API's JSON */
+    OUTPUT_FOR_PGO = 16, /* for Go's compiler, which needs frames just as they were recorded */
 };
 
 struct output {
@@ -35,7 +38,11 @@ extern const struct output outputs[];
 /* The one with the longest ending that fits; NULL if none does. */
 const struct output *output_for_file(struct str name);
 
-/* Makes the query ask for what the format shows: `max_nodes` rows, and only divisors that it uses.
- */
+/* Refuses a view or a limit that would spoil the format. */
+bool output_check(const struct output *output, const struct view_options *view, int64_t max_nodes,
+                  struct status *st);
+
+/* Makes the query ask for what the format shows: `max_nodes` rows, only divisors that it uses, and
+ * the short stacks of PGO. */
 void output_adjust(const struct output *output, struct query *query);
 #endif

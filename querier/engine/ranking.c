@@ -194,20 +194,6 @@ static struct scored_row *rank_rows(const struct ranker *r, size_t *count, struc
     return rows;
 }
 
-static struct divisors divisors_of(const struct query *query, const struct function_table *table,
-                                   const struct function_row *row) {
-    bool by_self = query->ranking.order == FUNCTIONS_BY_SELF;
-    struct divisors divisors = table->divisors;
-    double rate = by_self ? row->rates.self : row->rates.total;
-    double baseline = by_self ? row->rates.baseline_self : row->rates.baseline_total;
-    if (rate > 0)
-        divisors.current = (double)(by_self ? row->cost.self : row->cost.total) / rate;
-    if (baseline > 0)
-        divisors.baseline =
-            (double)(by_self ? row->cost.baseline_self : row->cost.baseline_total) / baseline;
-    return divisors;
-}
-
 static bool fill_rows(const struct ranker *r, struct ranking *out, struct status *st) {
     const struct scored_row *scored = rank_rows(r, &out->count, st);
     if (!scored)
@@ -219,16 +205,17 @@ static bool fill_rows(const struct ranker *r, struct ranking *out, struct status
     out->rows = arena_array(r->arena, out->count, sizeof *out->rows, st);
     if (!out->rows)
         return false;
+    bool by_total = r->query->ranking.order == FUNCTIONS_BY_TOTAL;
     for (size_t i = 0; i < out->count; i++) {
         const struct group *group = &r->groups.at[scored[i].group];
         const struct function_row *row = &group->table.rows.at[scored[i].place];
-        out->rows[i] =
-            (struct ranked_function){.labels = group->labels,
-                                     .cost = row->cost,
-                                     .divisors = divisors_of(r->query, &group->table, row),
-                                     .has_rates = group->table.rates != RATES_NONE,
-                                     .rates = row->rates,
-                                     .change = change_of(r->query, row)};
+        out->rows[i] = (struct ranked_function){
+            .labels = group->labels,
+            .cost = row->cost,
+            .divisors = function_row_divisors(&group->table, row, by_total),
+            .has_rates = group->table.rates != RATES_NONE,
+            .rates = row->rates,
+            .change = change_of(r->query, row)};
         if (!cancel_step(row->name.len, st) ||
             !arena_str(r->arena, row->name, &out->rows[i].name, st))
             return false;

@@ -77,7 +77,8 @@ bool route_export(struct context *context, const struct route_request *request,
     const struct output *output;
     struct output_options options = {.cancel = context->reader->cancel};
     if (!read_query(context, from, &query, st) ||
-        !read_options(from, &query, &output, &options, st))
+        !read_options(from, &query, &output, &options, st) ||
+        !output_check(output, &query.current.view->options, query.max_nodes, st))
         return false;
     output_adjust(output, &query);
     /* So that the file can be compared with a selection. */

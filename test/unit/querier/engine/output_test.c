@@ -36,6 +36,8 @@ TEST(every_format_survives_a_lack_of_memory) {
     for (size_t i = 0; output_names[i]; i++) {
         if (strcmp(output_names[i], "callgraph-svg") == 0) /* each attempt would run Graphviz */
             continue;
+        if (outputs[i].features & OUTPUT_FOR_PGO) /* it refuses these profiles */
+            continue;
         struct attempt attempt = {&outputs[i],
                                   {.source = &toy.source},
                                   {side, side, .divisor = DIVISOR_SHARE, .max_nodes = 2}};
