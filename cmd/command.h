@@ -9,6 +9,10 @@
 #define COMMAND_FLAGS(title, flags, member) \
     { (title), (flags), offsetof(struct settings, member), false }
 
+/* The code with which `run` fails if it did its work, and found what a gate forbids. No server can
+ * send it. The exit status is then 3. */
+#define COMMAND_GATE_FAILED ((enum status_code)(STATUS_STALE + 1))
+
 struct example {
     const char *purpose, *line;
 };
@@ -24,6 +28,7 @@ struct command {
 
     const char *arguments; /* as usage shows them: "FILE..." */
     size_t least_arguments, most_arguments;
+    bool has_sides;                  /* `--` divides its arguments; see flags_parse_sides */
     const struct flag_group *groups; /* ends with {0} */
     size_t settings_size;
 

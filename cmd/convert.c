@@ -22,8 +22,13 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     struct settings *settings = arg;
     if (!paths->len && !input_is_redirected())
         return status_fail(st, STATUS_INVALID_ARGUMENT, "an argument is missing: FILE...");
-    return operand_check_paths(paths, st) && files_check(&settings->files, st) &&
-           report_check(&settings->report, false, false, st);
+    if (!operand_check_paths(paths, st) || !files_check(&settings->files, st) ||
+        !report_check(&settings->report, false, false, st))
+        return false;
+    /* The compiler knows a generic function by its name with the type parameters. */
+    if (settings->report.output->features & OUTPUT_FOR_PGO)
+        settings->files.no_go_fixes = true;
+    return true;
 }
 
 static bool convert(const struct settings *settings, const char *const *paths, size_t count,
@@ -63,6 +68,7 @@ const struct command command_convert = {
             {"The call graph of many heap profiles together",
              "fornax convert heap/*.pb.gz --type alloc_space --to dot"},
             {"Who calls one function", "fornax convert cpu.pb.gz --function runtime.mallocgc"},
+            {"A profile for go build -pgo", "fornax convert cpu/*.pb.gz -o default.pgo"},
             {0},
         },
     .arguments = "FILE...",

@@ -3,7 +3,7 @@
 
 #include "cmd/manual.h"
 
-enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_USAGE = 2 };
+enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_USAGE = 2, EXIT_GATE_FAILED = 3 };
 
 static const struct command command_fornax = {
     .name = "fornax",
@@ -12,7 +12,7 @@ static const struct command command_fornax = {
                    "nflxprofile, V8 .cpuprofile, speedscope and flamebearer, and tells them apart "
                    "by their content.\n"
                    "--help describes a command, and --version prints the version. The exit status "
-                   "is 0 when done, 1 on failure, and 2 for bad usage.",
+                   "is 0 when done, 1 on failure, 2 for bad usage, and 3 when a gate fails.",
     .subcommands = (const struct command *const[]){&command_convert, &command_diff, &command_serve,
                                                    &command_push, &command_query, &command_admin,
                                                    &command_token, &command_generate, NULL},
@@ -76,7 +76,8 @@ static bool check_arguments(const struct command *command, const struct flag_lis
 static bool read_arguments(const struct invocation *call, void *settings,
                            struct flag_list *arguments, struct status *st) {
     const struct command *command = call->command;
-    if (!flags_parse(command->groups, settings, call->words, call->count, arguments, st) ||
+    flags_parser *parse = command->has_sides ? flags_parse_sides : flags_parse;
+    if (!parse(command->groups, settings, call->words, call->count, arguments, st) ||
         !check_arguments(command, arguments, st))
         return false;
     return !command->check || command->check(settings, arguments, st);
@@ -106,6 +107,8 @@ static enum exit_status run(const struct invocation *call, struct status *st) {
     enum exit_status outcome = EXIT_BAD_USAGE;
     if (read_arguments(call, settings, &arguments, st))
         outcome = carry_out(command, settings, &arguments, st) ? EXIT_DONE : EXIT_FAILED;
+    if (outcome == EXIT_FAILED && st->code == COMMAND_GATE_FAILED)
+        outcome = EXIT_GATE_FAILED;
     flags_release(command->groups, settings);
     vec_release(&arguments);
     mem_free(settings);

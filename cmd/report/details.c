@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "pkg/format/api_json/functions.h"
 #include "pkg/format/units.h"
 #include "pkg/sys/terminal.h"
 
@@ -101,17 +102,28 @@ static bool any_inferred(const struct function_details *details) {
     return any_inferred_call(&details->callers) || any_inferred_call(&details->callees);
 }
 
-bool details_write(const struct query *query, const struct answer *answer, struct buf *out,
-                   struct status *st) {
+bool details_check(const struct query *query, const struct answer *answer, struct status *st) {
+    const struct function_details *details = &answer->details;
+    return details->cost.total || details->cost.baseline_total || any_inferred(details) ||
+           status_fail(st, STATUS_NOT_FOUND,
+                       "no selected sample has a function \"%.*s\"; look for it with --filter",
+                       STR_ARG(query->function));
+}
+
+bool details_write_json(const struct query *query, const struct answer *answer, struct buf *out,
+                        struct status *st) {
+    struct details_context context = {answer->total, answer->baseline_total,
+                                      answer->coverage.removed, answer->baseline_coverage.removed,
+                                      query->has_baseline ? divisors_scale(answer->divisors) : 0};
+    return api_json_write_details(&answer->details, context, out, st);
+}
+
+void details_write(const struct query *query, const struct answer *answer, struct buf *out) {
     const struct function_details *details = &answer->details;
     struct page page = {out, query->current.type.unit, query->has_baseline, any_inferred(details),
                         divisors_scale(answer->divisors)};
     struct cost cost = details->cost;
     int64_t total = answer->total;
-    if (!cost.total && !cost.baseline_total && !page.has_inferred)
-        return status_fail(st, STATUS_NOT_FOUND,
-                           "no selected sample has a function \"%.*s\"; look for it with --filter",
-                           STR_ARG(query->function));
     terminal_write(out, query->function);
     buf_printf(out, ": self %s (%s), total %s (%s) of %s ", units_format(page.unit, cost.self).text,
                units_percent(cost.self, total).text, units_format(page.unit, cost.total).text,
@@ -128,5 +140,4 @@ bool details_write(const struct query *query, const struct answer *answer, struc
     write_lines(&page, details);
     write_calls(&page, "CALLER", &details->callers, cost.total);
     write_calls(&page, "CALLEE", &details->callees, cost.total);
-    return true;
 }

@@ -8,19 +8,21 @@
 #include "cmd/report/server_answer.h"
 #include "cmd/report/server_source.h"
 #include "pkg/base/machine.h"
+#include "pkg/codec/proto.h"
 
 bool report_init(struct report *report, const struct report_settings *settings, struct status *st) {
     *report = (struct report){.settings = settings, .pool = pool_new(machine_cores(), st)};
     return report->pool != NULL;
 }
 
-static bool check_units(const struct report *report, struct status *st) {
+static bool check_units(const struct report *report, const struct report_side *left,
+                        struct status *st) {
     struct str unit = report->current->type.unit;
-    if (!report->baseline || str_equal(unit, report->baseline->type.unit))
+    if (!left || str_equal(unit, left->type.unit))
         return true;
     return status_fail(st, STATUS_INVALID_ARGUMENT,
                        "the sides cannot be compared: the left is in %.*s, and the right in %.*s",
-                       STR_ARG(report->baseline->type.unit), STR_ARG(unit));
+                       STR_ARG(left->type.unit), STR_ARG(unit));
 }
 
 static struct query_side side_of(const struct report *report, const struct report_side *side) {
@@ -34,13 +36,19 @@ static enum answer_kind kind_of(const struct report_settings *s) {
     return s->function ? ANSWER_DETAILS : s->output->kind;
 }
 
+/* A server would otherwise send its stacks inverted, also for what is counted upright. */
+static bool make_view(struct report *report, bool is_upright, struct status *st) {
+    struct view_options view = report->settings->view;
+    if (is_upright)
+        view.invert = false;
+    view_free(report->view);
+    report->view = view_new(&view, st);
+    return report->view != NULL;
+}
+
 static bool fill_query(struct report *report, struct query *query, struct status *st) {
     const struct report_settings *s = report->settings;
-    struct view_options view = s->view;
-    if (answer_counts_functions(kind_of(s))) /* or a server would send its stacks inverted */
-        view.invert = false;
-    report->view = view_new(&view, st);
-    if (!report->view)
+    if (!make_view(report, answer_counts_functions(kind_of(s)), st))
         return false;
     if (s->filter) {
         report->filter = regex_new(s->filter, strlen(s->filter), st);
@@ -75,15 +83,30 @@ static bool measure_series_seconds(const struct report_side *from, struct server
     return true;
 }
 
+static const struct server_side *any_server(const struct report *report) {
+    return report->current_server ? report->current_server : report->baseline_server;
+}
+
+static bool compares_levels(const struct report *report) {
+    const struct server_side *any = any_server(report);
+    return any && any->remote->is_fornax && server_side_wants_level(any);
+}
+
 /* Here a side is one sum, so its seconds must stand for its series-seconds. */
 static bool adjust_divisor(const struct report *report, struct query *query, struct status *st) {
     if (!query->has_baseline)
         query->divisor = DIVISOR_NONE;
+    if (report->current_runs != report->baseline_runs && !any_server(report) &&
+        !report->settings->names_divisor) { /* their means are compared */
+        query->divisor = DIVISOR_SECOND;
+        query->current.seconds = (double)report->current_runs;
+        query->baseline.seconds = (double)report->baseline_runs;
+        return true;
+    }
     if (query->divisor != DIVISOR_SECOND && query->divisor != DIVISOR_SERIES_SECOND)
         return true;
-    struct server_side *any =
-        report->current_server ? report->current_server : report->baseline_server;
-    bool of_levels = any && any->remote->is_fornax && server_side_wants_level(any);
+    const struct server_side *any = any_server(report);
+    bool of_levels = compares_levels(report);
     if (query->divisor == DIVISOR_SECOND && of_levels)
         query->current.seconds = query->baseline.seconds = 1;
     if (query->divisor == DIVISOR_SERIES_SECOND &&
@@ -170,6 +193,37 @@ static bool answer_here(const struct report *report, struct query query, enum an
     return ok;
 }
 
+static bool measure_divisor(const struct report *report, const struct report_run *run,
+                            struct query_side side, double *out, struct status *st) {
+    enum divisor divisor = report->settings->divisor;
+    bool of_levels = compares_levels(report), ok = true;
+    if (divisor == DIVISOR_SERIES_SECOND)
+        ok = measure_series_seconds(run->side, run->server, of_levels, &side, st);
+    else if (divisor != DIVISOR_SECOND || of_levels)
+        side.seconds = 1;
+    *out = side.seconds;
+    return ok;
+}
+
+struct tree *report_read_run(struct report *report, const struct report_run *run, double *divisor,
+                             struct status *st) {
+    if (!check_units(report, run->side, st) || !make_view(report, true, st))
+        return NULL;
+    struct query query = {.current = side_of(report, run->side)};
+    struct open_side open = {0};
+    struct answer answer = {0};
+    struct tree *tree = NULL;
+    if (measure_divisor(report, run, query.current, divisor, st) &&
+        open_side(report, run->side, run->server, ANSWER_TREE, &query.current, &open, st) &&
+        answer_make(&open.reader, &query, ANSWER_TREE, &answer, st)) {
+        tree = answer.tree;
+        answer.tree = NULL;
+    }
+    answer_release(&answer);
+    snapshot_release(open.snapshot);
+    return tree;
+}
+
 /* A server's stacks come without a word of what its view removed. */
 static bool ask_removed(const struct report *report, struct server_side *server,
                         struct coverage *coverage, struct status *st) {
@@ -209,16 +263,32 @@ static bool make_answer(struct report *report, const struct query *query, struct
     return ok;
 }
 
+static bool write_response(const void *response, struct buf *out, struct status *st) {
+    bool ok = proto_json_write(response, out, st);
+    buf_byte(out, '\n');
+    return ok;
+}
+
 static bool write_answer(const struct report *report, const struct query *query,
                          const struct answer *answer, struct buf *out, struct status *st) {
     const struct report_settings *s = report->settings;
-    if (s->function)
-        return details_write(query, answer, out, st);
+    bool as_api = s->output->features & OUTPUT_AS_API;
+    if (s->function && !details_check(query, answer, st))
+        return false;
+    if (as_api && report->current_server && report->current_server->response)
+        return write_response(report->current_server->response, out, st);
+    if (s->function && as_api)
+        return details_write_json(query, answer, out, st);
+    if (s->function) {
+        details_write(query, answer, out);
+        return true;
+    }
     struct output_options options = {
         .measure = {query->current.type.sample_type, query->current.type.unit},
         .title = str_from(s->title ? s->title : report->subject),
         .width = s->width,
-        .is_inverted = s->view.invert};
+        .is_inverted = s->view.invert,
+        .order = query->ranking.order};
     return s->output->write(answer, &options, out, st);
 }
 
@@ -241,7 +311,7 @@ static bool write_text(struct report *report, struct buf *out, struct status *st
     if (s->series)
         return write_series(report, out, st);
     struct query query;
-    if (!check_units(report, st) || !fill_query(report, &query, st))
+    if (!check_units(report, report->baseline, st) || !fill_query(report, &query, st))
         return false;
     struct answer answer = {0};
     bool ok =
@@ -252,12 +322,16 @@ static bool write_text(struct report *report, struct buf *out, struct status *st
     return ok;
 }
 
+bool report_deliver(const struct report_settings *settings, const struct buf *text,
+                    struct status *st) {
+    if (!settings->path)
+        return command_print(text, st);
+    return buf_ok(text, st) && destination_write(settings->path, buf_view(text), st);
+}
+
 bool report_write(struct report *report, struct status *st) {
-    const char *path = report->settings->path;
     struct buf out = {0};
-    bool ok = write_text(report, &out, st) && buf_ok(&out, st);
-    if (ok)
-        ok = path ? destination_write(path, buf_view(&out), st) : command_print(&out, st);
+    bool ok = write_text(report, &out, st) && report_deliver(report->settings, &out, st);
     buf_release(&out);
     if (report->baseline_is_empty)
         command_note("no samples were selected on the left");

@@ -18,7 +18,8 @@ struct server_side {
     char *type_id, *selector; /* as requests have them */
     int64_t start, end;
     bool sum_snapshots;
-    struct arena arena; /* holds those, and every response */
+    const void *response; /* the message that server_answer last made a table or details of */
+    struct arena arena;   /* holds those, and every response */
 };
 
 /* Sets the fields that the requests for data share. */

@@ -100,8 +100,9 @@ static bool add_function(const struct server_query *q, const Querier__V1__Functi
     return ok && vec_push(&out->rows, plain, st);
 }
 
-static bool fetch_table(const struct server_query *q, int64_t limit, struct answer *answer,
-                        struct status *st) {
+/* Gives the response. */
+static const void *fetch_table(const struct server_query *q, int64_t limit, struct answer *answer,
+                               struct status *st) {
     struct function_table *out = &answer->table;
     const struct report_settings *settings = q->settings;
     Querier__V1__SelectFunctionsRequest request = QUERIER__V1__SELECT_FUNCTIONS_REQUEST__INIT;
@@ -120,23 +121,24 @@ static bool fetch_table(const struct server_query *q, int64_t limit, struct answ
         server_side_call(q->current, QUERIER_METHOD("SelectFunctions"), &request,
                          &querier__v1__select_functions_response__descriptor, st);
     if (!response)
-        return false;
+        return NULL;
     out->matched = response->functions_total;
     out->total = (int64_t)response->total;
     out->baseline_total = (int64_t)response->baseline_total;
     out->has_baseline = q->baseline;
     for (size_t i = 0; i < response->n_functions; i++)
         if (!add_function(q, response->functions[i], out, st))
-            return false;
+            return NULL;
     answer->total = out->total;
     answer->baseline_total = out->baseline_total;
     answer->divisors = out->divisors;
     TAKE_COVERAGE(answer, response);
-    return true;
+    return response;
 }
 
 static bool fetch_functions(const struct server_query *q, struct answer *out, struct status *st) {
-    return fetch_table(q, q->query->ranking.limit, out, st);
+    q->current->response = fetch_table(q, q->query->ranking.limit, out, st);
+    return q->current->response != NULL;
 }
 
 static bool fetch_first_row(const struct view_options *view, struct server_side *server,
@@ -329,6 +331,7 @@ static bool fetch_details(const struct server_query *q, struct answer *answer, s
     answer->baseline_total = (int64_t)response->baseline_selection_total;
     TAKE_COVERAGE(answer, response);
     take_scaling(response->scaling, answer);
+    q->current->response = response;
     out->cost = COST_OF(response);
     for (size_t i = 0; i < response->n_lines; i++) {
         const Querier__V1__FunctionPlace *line = response->lines[i];

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "pkg/codec/quantity.h"
 #include "pkg/format/svg/svg.h"
 
 #define AT(member) FLAG_AT(struct report_settings, member)
@@ -19,8 +20,9 @@ const struct flag output_flags[] = {
     {"bytes", FLAG_SWITCH, AT(allocation), .help = "The same as --type alloc_space"},
     {"ticks", FLAG_SWITCH, AT(ticks), .help = "The same as --type ticks"},
     {"max-nodes", FLAG_NUMBER, AT(max_nodes), "N", .least = -1,
-     .help = "How many rows or nodes to keep, or -1 for all. By default 30 for top, 100 for call "
-             "graphs, 8192 for flame graphs, and all for the rest"},
+     .help =
+         "How many rows or nodes to keep, or -1 for all. By default 30 for tables, 100 for call "
+         "graphs, 8192 for flame graphs, and all for the rest"},
     {"title", FLAG_TEXT, AT(title), "TEXT", .help = "The heading of a drawing"},
     {"width", FLAG_NUMBER, AT(width), "PIXELS", .least = SVG_MIN_WIDTH,
      .help = "The width of a flame graph"},
@@ -65,6 +67,13 @@ const struct flag comparison_flags[] = {
     {0},
 };
 
+const struct flag gate_flags[] = {
+    {"fail-above", FLAG_TEXT, AT(fail_above), "PERCENT",
+     .help = "Exit with 3 if a function grew by more than this share of the whole, such as 5%, "
+             "beyond noise, and name it in place of the table"},
+    {0},
+};
+
 const struct flag listing_flags[] = {
     {"list", FLAG_SWITCH, AT(list), .help = "List the series, with their profile types and labels"},
     {"series", FLAG_SWITCH, AT(series), .help = "Print values over time, separated by tabs"},
@@ -83,6 +92,20 @@ static bool check_type(struct report_settings *s, struct status *st) {
         return misuse("give only one of --type, --alloc, --bytes and --ticks", st);
     if (s->allocation || s->ticks)
         s->type = s->ticks ? "ticks" : "alloc_space";
+    return true;
+}
+
+/* The sign is needed, as 0.05 could mean two things. */
+static bool check_threshold(struct report_settings *s, struct status *st) {
+    enum { PARTS = 1000000 };
+    struct str text = str_from(s->fail_above);
+    int64_t parts = 0;
+    if (s->fail_above && !(str_has_suffix(text, STR("%")) &&
+                           quantity_scaled(str_slice(text, 0, text.len - 1), PARTS, &parts)))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "--fail-above: \"%.64s\" is not a percentage, such as 5%% or 0.5%%",
+                           s->fail_above);
+    s->threshold = (double)parts / PARTS / 100;
     return true;
 }
 
@@ -118,7 +141,7 @@ static bool choose_output(struct report_settings *s, struct status *st) {
 
 static bool check_combination(const struct report_settings *s, bool has_baseline,
                               struct status *st) {
-    bool listing = s->list || s->series, top = s->output == outputs && !listing;
+    bool listing = s->list || s->series, top = s->output->kind == ANSWER_FUNCTIONS && !listing;
     const struct {
         bool made;
         const char *message;
@@ -131,6 +154,8 @@ static bool check_combination(const struct report_settings *s, bool has_baseline
         {s->filter && (!top || s->function), "only the top table takes --filter; use --focus"},
         {s->group_by.len && !s->series && (!top || s->function),
          "only the top table and --series take --group-by"},
+        {s->fail_above && (s->function || s->filter),
+         "--fail-above judges every function; narrow it with --focus, --ignore or --hide"},
         {s->width > SVG_MAX_WIDTH, "--width is too large"},
         {s->step && !s->series, "--step needs --series"},
         {s->output->features & OUTPUT_BINARY && !s->path && isatty(STDOUT_FILENO),
@@ -150,5 +175,7 @@ bool report_check(struct report_settings *settings, bool has_baseline, bool from
     if (!settings->divisor)
         settings->divisor = from_server && has_baseline ? DIVISOR_SERIES_SECOND : DIVISOR_NONE;
     return choose_output(settings, st) && check_type(settings, st) &&
-           check_expressions(settings, st) && check_combination(settings, has_baseline, st);
+           check_threshold(settings, st) && check_expressions(settings, st) &&
+           output_check(settings->output, &settings->view, settings->max_nodes, st) &&
+           check_combination(settings, has_baseline, st);
 }

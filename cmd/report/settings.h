@@ -18,6 +18,8 @@ struct report_settings {
     const char *filter, *function;
     /* comparison_flags */
     enum divisor divisor;
+    /* gate_flags */
+    const char *fail_above;
     /* listing_flags */
     bool series, list;
     struct flag_list group_by;
@@ -26,10 +28,11 @@ struct report_settings {
     /* From report_check. */
     const struct output *output;
     bool names_divisor;
+    double threshold; /* `fail_above`, as a fraction */
 };
 
 extern const struct flag output_flags[], view_flags[], table_flags[], comparison_flags[],
-    listing_flags[];
+    gate_flags[], listing_flags[];
 
 /* For a command's `check`; it completes the settings. */
 bool report_check(struct report_settings *settings, bool has_baseline, bool from_server,

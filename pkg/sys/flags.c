@@ -204,19 +204,34 @@ static bool parse_flag(const struct parser *p, char *const *words, size_t count,
     return set_value(p, slot, text, st) || status_wrap(st, "--%s", slot.flag->name);
 }
 
-bool flags_parse(const struct flag_group *groups, void *settings, char *const *words, size_t count,
-                 struct flag_list *arguments, struct status *st) {
+static bool parse(const struct flag_group *groups, void *settings, char *const *words, size_t count,
+                  bool has_sides, struct flag_list *arguments, struct status *st) {
     struct parser p = {groups, settings, clock_unix()};
     bool ok = set_defaults(&p, st), ended = false;
     for (size_t at = 0; ok && at < count; at++) {
-        if (ended || words[at][0] != '-' || !words[at][1])
+        bool is_dashes = strcmp(words[at], "--") == 0;
+        if (ended || words[at][0] != '-' || !words[at][1]) {
             ok = vec_push(arguments, words[at], st);
-        else if (strcmp(words[at], "--") == 0)
+        } else if (is_dashes && has_sides && arguments->len && at + 1 < count) {
+            ok = vec_push(arguments, words[at], st);
+            ended = at + 2 == count; /* so a sole word after it is an argument, as ever */
+        } else if (is_dashes) {
             ended = true;
-        else
+        } else {
             ok = parse_flag(&p, words, count, &at, st);
+        }
     }
     return ok;
+}
+
+bool flags_parse(const struct flag_group *groups, void *settings, char *const *words, size_t count,
+                 struct flag_list *arguments, struct status *st) {
+    return parse(groups, settings, words, count, false, arguments, st);
+}
+
+bool flags_parse_sides(const struct flag_group *groups, void *settings, char *const *words,
+                       size_t count, struct flag_list *arguments, struct status *st) {
+    return parse(groups, settings, words, count, true, arguments, st);
 }
 
 void flags_release(const struct flag_group *groups, void *settings) {

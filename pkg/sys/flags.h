@@ -53,8 +53,13 @@ struct flag_group {
 /* Fills zeroed `settings` from the defaults, then the environment, then `words`, and appends what
  * is no flag to `arguments`. Text is borrowed. A mistake is STATUS_INVALID_ARGUMENT. Call
  * flags_release either way. */
-bool flags_parse(const struct flag_group *groups, void *settings, char *const *words, size_t count,
-                 struct flag_list *arguments, struct status *st);
+typedef bool flags_parser(const struct flag_group *groups, void *settings, char *const *words,
+                          size_t count, struct flag_list *arguments, struct status *st);
+flags_parser flags_parse;
+
+/* The same, but a `--` between two arguments is an argument too, and flags may follow it. */
+flags_parser flags_parse_sides;
+
 void flags_release(const struct flag_group *groups, void *settings);
 
 /* "-o, --output FILE", and the help with its choices and its default. */

@@ -10,6 +10,7 @@ from pathlib import Path
 import cluster
 import files
 import follow
+import gate
 import join
 import large
 import levels
@@ -30,6 +31,7 @@ ALONE: dict[str, Callable[[Path], None]] = {
     "groups": large.groups,
     "cluster": cluster.cluster,
 }
+BY_NAME = {"gate": gate.gate}
 BESIDE_PEER = {
     "hour": serving.hour,
     "day": serving.day,
@@ -82,7 +84,8 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         default=usual,
         metavar="SUITE",
-        help=f"by default {', '.join(usual)}; on S3, and only if named, {', '.join(ON_S3)}",
+        help=f"by default {', '.join(usual)}; only if named, {', '.join(BY_NAME)}; "
+        f"on S3, and only if named, {', '.join(ON_S3)}",
     )
     parser.add_argument("--program", type=Path, metavar="PATH", help="another fornax to measure")
     parser.add_argument(
@@ -106,7 +109,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--day-hours", type=int, default=24, metavar="N", help="shortens day")
     add_s3_options(parser)
     args = parser.parse_args()
-    if unknown := set(args.suites) - {*usual, *ON_S3}:
+    if unknown := set(args.suites) - {*usual, *BY_NAME, *ON_S3}:
         parser.error(f"no suite is called {unknown.pop()}")
     if args.program and not (args.program.is_file() and os.access(args.program, os.X_OK)):
         parser.error(f"{args.program} is not a program")
@@ -145,6 +148,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="fornax-bench-") as scratch:
             if name in ALONE:
                 ALONE[name](Path(scratch))
+            elif name in BY_NAME:
+                BY_NAME[name](Path(scratch))
             elif name in ON_S3:
                 ON_S3[name](Path(scratch), options)
             else:

@@ -5,7 +5,9 @@ import re
 import subprocess
 import xml.etree.ElementTree as ET
 
-from harness import CPU, SAMPLE, need, now_ms
+import pytest
+
+from harness import CPU, SAMPLE, build_pprof, need, now_ms, read_pprof, run
 from harness.wire import field, message
 
 LOOP_BODY = "\t\tsum += sum*i/7 + sum%13 - i*i\n" * 10
@@ -24,9 +26,9 @@ func hot(n int) (sum int) {{
 """
 
 
-def program_profile():
+def program_profile(callee="example.hot"):
     """example.Run, from line 3, calls example.hot, from line 7, at line 4."""
-    strings = ["", "cpu", "nanoseconds", "example.go", "example.Run", "example.hot"]
+    strings = ["", "cpu", "nanoseconds", "example.go", "example.Run", callee]
     parts = [field(1, message(1, 2)), field(11, message(1, 2)), field(3, field(1, 1) + field(7, 1))]
     parts += [field(2, message(bytes([leaf, 1]), 10**9)) for leaf in (2, 3)]
     for location, line in enumerate([message(1, 4), message(2, 9), message(2, 10)], 1):
@@ -93,6 +95,64 @@ def test_go_build_inlines_by_a_go_pgo_profile(server, tmp_path):
     (tmp_path / "cpu.pgo").write_bytes(merged_pprof(server, field(6, field(2, message(5, 1)))))
     assert "inlining call to hot" not in go("build", "-gcflags=-m", cwd=tmp_path)
     assert "inlining call to hot" in go("build", "-pgo=cpu.pgo", "-gcflags=-m", cwd=tmp_path)
+
+
+@pytest.mark.outside
+def test_go_build_inlines_by_default_pgo(server, tmp_path):
+    (tmp_path / "go.mod").write_text("module example\n\ngo 1.21\n")
+    (tmp_path / "example.go").write_text(PROGRAM)
+    server.push(program_profile())
+    for command in ["convert", "-"], ["query", "{}", "--url", server.url]:
+        run(*command, "-o", tmp_path / "default.pgo", stdin=program_profile())
+        assert "inlining call to hot" in go(
+            "build", "-pgo=default.pgo", "-gcflags=-m", cwd=tmp_path
+        )
+
+
+@pytest.mark.outside
+def test_the_compiler_reads_the_same_calls_from_pgo_as_from_the_file(tmp_path):
+    def calls(path):
+        """Each call's share; the weights are samples in one file, and nanoseconds in the other."""
+        lines = go("tool", "preprofile", "-i", path).splitlines()[1:]
+        places, weights = zip(*(line.split() for line in lines[2::3]), strict=True)
+        total = sum(map(int, weights))
+        shares = [int(weight) / total for weight in weights]
+        return set(zip(lines[::3], lines[1::3], places, shares, strict=True))
+
+    expected = calls(SAMPLE)
+    assert len(expected) > 20
+    run("convert", SAMPLE, "-o", tmp_path / "default.pgo")
+    assert calls(tmp_path / "default.pgo") == expected
+
+
+def test_pgo_is_short_and_keeps_type_parameters(serve):
+    generic = "example.hot[go.shape.int]"
+    made = run("convert", "-", "--to", "pgo", stdin=program_profile(generic), binary=True).stdout
+    assert [frames[-1].name for frames, _ in read_pprof(made).samples] == [generic]
+    server = serve(SAMPLE)
+    fetched = run("query", "{}", "--url", server.url, "--to", "pgo", binary=True).stdout
+    exported = server.get("/fornax/export", {"query": CPU + "{}", "format": "pgo"}).body
+    assert read_pprof(fetched).stacks() == read_pprof(exported).stacks()
+    assert len(read_pprof(fetched).samples) < len(read_pprof(SAMPLE.read_bytes()).samples)
+    refused = server.get("/fornax/export", {"query": CPU + "{}", "format": "pgo", "hide": "x"})
+    assert refused.status == 400 and "takes no view" in refused.text
+
+
+@pytest.mark.parametrize(
+    ("profile", "flags", "status", "words"),
+    [
+        ("a;b 1\n", [], 1, "the line on which each function starts"),
+        (build_pprof({"a;b": 1}, types=[("inuse_space", "bytes")]), [], 1, "inuse_space in bytes"),
+        (build_pprof({}), [], 1, "needs samples"),
+        (program_profile(), ["--focus", "hot"], 2, "takes no view"),
+        (program_profile(), ["--max-nodes", "5"], 2, "takes no limit"),
+    ],
+    ids=["folded", "heap", "empty", "view", "limit"],
+)
+def test_pgo_refuses_what_cannot_serve(profile, flags, status, words, tmp_path):
+    done = run("convert", "-", *flags, "-o", tmp_path / "default.pgo", stdin=profile, status=status)
+    assert words in done.stderr
+    assert not (tmp_path / "default.pgo").exists()
 
 
 def test_dot_draws_any_name_as_text(server):
