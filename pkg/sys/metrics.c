@@ -100,6 +100,34 @@ void metric_observe(struct metric *metric, double seconds, const struct str *lab
     pthread_mutex_unlock(&metric->lock);
 }
 
+/* With the metric's lock held. A table cannot lose a key, so it is made again. */
+static void remove_series(struct metric *metric, uint32_t removed) {
+    struct strtab rest = {0};
+    struct status ignored;
+    uint32_t id;
+    for (size_t i = 0; i < metric->series.len; i++) {
+        if (i != removed && !strtab_intern(&rest, metric->series.at[i], &id, &ignored)) {
+            strtab_release(&rest);
+            return;
+        }
+    }
+    size_t size = width(metric);
+    double *values = &metric->values.at[removed * size];
+    memmove(values, values + size, (rest.len - removed) * size * sizeof *values);
+    metric->values.len = rest.len * size;
+    strtab_release(&metric->series);
+    metric->series = rest;
+}
+
+void metric_remove(struct metric *metric, const struct str *labels) {
+    char key[METRIC_MAX_LABELS * (LONGEST_VALUE + 1)];
+    uint32_t id;
+    pthread_mutex_lock(&metric->lock);
+    if (strtab_find(&metric->series, make_key(metric, labels, key), &id))
+        remove_series(metric, id);
+    pthread_mutex_unlock(&metric->lock);
+}
+
 static void write_label(struct buf *out, bool first, const char *name, const char *value) {
     buf_printf(out, "%c%s=\"", first ? '{' : ',', name);
     while (*value) {

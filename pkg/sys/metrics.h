@@ -46,6 +46,9 @@ void metric_add(struct metric *metric, double amount, const struct str *labels);
 void metric_set(struct metric *metric, double value, const struct str *labels);
 void metric_observe(struct metric *metric, double seconds, const struct str *labels);
 
+/* Forgets a series, for something that is gone. */
+void metric_remove(struct metric *metric, const struct str *labels);
+
 void metrics_register(struct metric *metric);
 
 /* Appends all metrics, and those of the process, in the text exposition format. */
