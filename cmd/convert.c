@@ -59,10 +59,13 @@ const struct command command_convert = {
     .summary = "Merge profile files into a table, a graph or another format",
     .description = "The format of each file is told from its content. A file given twice counts "
                    "twice. - is standard input, which is also read if it is a pipe and no file is "
-                   "named. What was skipped, estimated or repaired is told on standard error.",
+                   "named. A URL is fetched. What was skipped, estimated or repaired is told on "
+                   "standard error.",
     .examples =
         (const struct example[]){
             {"The hottest functions", "fornax convert cpu.pb.gz"},
+            {"Ten seconds of a running Go program",
+             "fornax convert 'http://127.0.0.1:6060/debug/pprof/profile?seconds=10'"},
             {"A flame graph of perf's samples on one CPU",
              "perf script | fornax convert --select '{cpu=\"0\"}' -o cpu0.svg"},
             {"The call graph of many heap profiles together",

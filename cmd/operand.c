@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "cmd/web.h"
+#include "ingest/scrape/kind.h"
 #include "pkg/codec/utf8.h"
 #include "pkg/sys/file.h"
 
@@ -14,12 +16,17 @@ static bool is_standard_input(const char *path) {
 }
 
 const char *operand_name(const char *path) {
+    if (web_is_url(path))
+        return web_name(path);
     return is_standard_input(path) ? "standard input" : path;
 }
 
 struct str operand_service(const char *path) {
     if (is_standard_input(path))
         return STR("stdin");
+    struct fetch_url url;
+    if (web_url_of(path, &url))
+        return url.host;
     const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path;
     base += strspn(base, ".");
     return str_bytes(base, strcspn(base, "."));
@@ -77,8 +84,33 @@ static bool spell_types(struct format_result *file, struct status *st) {
     return true;
 }
 
+/* Without samples, only its URL tells a block profile from a mutex profile. */
+static bool name_by_url(const char *path, struct format_result *file, struct status *st) {
+    struct fetch_url url;
+    enum scrape_kind kind;
+    if (!web_url_of(path, &url) || !kind_of_path(url.path, &kind) || kind != KIND_BLOCK ||
+        file->profiles.len != 1)
+        return true;
+    struct profile *profile = file->profiles.at[0];
+    return profile_add_string(profile, str_from(kind_names[kind].stored), &profile->name, st);
+}
+
+static bool read_through(const char *path, const struct format_options *options, struct buf *bytes,
+                         struct format_result *out, struct status *st) {
+    bool ok = web_is_url(path) ? web_fetch(path, bytes, st) : read_bytes(path, bytes, st);
+    ok = ok && format_read(buf_view(bytes), options, out, st) && name_by_url(path, out, st) &&
+         spell_types(out, st);
+    return ok || status_wrap(st, "%s", operand_name(path));
+}
+
 bool operand_read(const char *path, const struct format_options *options, struct format_result *out,
                   struct status *st) {
+    if (web_is_url(path)) {
+        struct buf bytes = {0};
+        bool ok = read_through(path, options, &bytes, out, st);
+        buf_release(&bytes);
+        return ok;
+    }
     int fd = open_input(path, st);
     bool ok = fd >= 0 && format_read_fd(fd, options, out, st) && spell_types(out, st);
     if (fd >= 0)
@@ -88,10 +120,7 @@ bool operand_read(const char *path, const struct format_options *options, struct
 
 bool operand_read_whole(const char *path, struct buf *bytes, struct format_result *out,
                         struct status *st) {
-    return (read_bytes(path, bytes, st) &&
-            format_read(buf_view(bytes), &(struct format_options){0}, out, st) &&
-            spell_types(out, st)) ||
-           status_wrap(st, "%s", operand_name(path));
+    return read_through(path, &(struct format_options){0}, bytes, out, st);
 }
 
 const char *operand_secret(const char *path, struct buf *text, struct status *st) {

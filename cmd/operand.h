@@ -1,13 +1,13 @@
-/* Profile files named on the command line. "-" is standard input. */
+/* Profile files named on the command line. "-" is standard input, and a URL is fetched. */
 #ifndef CMD_OPERAND_H
 #define CMD_OPERAND_H
 #include "ingest/ingest.h"
 #include "pkg/sys/flags.h"
 
-/* How messages name it. */
+/* How messages name it, which is without the secrets of a URL. */
 const char *operand_name(const char *path);
 
-/* The base name up to its first dot. */
+/* The base name up to its first dot, or the host of a URL. */
 struct str operand_service(const char *path);
 
 /* Whether it has a service of its own, which wins over that one. */

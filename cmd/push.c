@@ -9,7 +9,12 @@
 #include "cmd/command.h"
 #include "cmd/operand.h"
 #include "cmd/remote.h"
+#include "cmd/web.h"
 #include "ingest/evidence.h"
+#include "ingest/scrape/kind.h"
+#include "ingest/scrape/target.h"
+#include "ingest/totals/pushed.h"
+#include "ingest/totals/totals.h"
 #include "pkg/base/clock.h"
 #include "pkg/codec/gzip.h"
 #include "pkg/codec/percent.h"
@@ -18,19 +23,27 @@
 #include "pkg/model/timeline.h"
 
 struct settings {
-    const char *service;
+    const char *service, *name;
     struct flag_list labels;
-    bool keep_time;
+    bool keep_time, as_is;
     struct remote_settings remote;
 };
 
 #define AT(member) FLAG_AT(struct settings, member)
 static const struct flag flags[] = {
     {"service", FLAG_TEXT, AT(service), "NAME",
-     .help = "The service_name; by default each file's base name, up to its first dot"},
+     .help = "The service_name; by default each file's base name, up to its first dot, or a URL's "
+             "host"},
+    {"name", FLAG_TEXT, AT(name), "KIND",
+     .help =
+         "Which kind of profile it is: cpu, heap, goroutine, mutex, block, or any other __name__; "
+         "by default its content tells"},
     {"label", FLAG_LIST, AT(labels), "NAME=VALUE", .help = "Another label"},
     {"keep-time", FLAG_SWITCH, AT(keep_time),
      .help = "Keep the time at which a file was recorded, in place of making it end now"},
+    {"no-subtract", FLAG_SWITCH, AT(as_is),
+     .help =
+         "Store allocations and contention as they are, not as their increase since the last push"},
     {0},
 };
 
@@ -43,6 +56,8 @@ struct upload {
     const struct settings *settings;
     const char *path;
     struct client *client;
+    const char *instance; /* of a URL */
+    const char *delta;    /* the value of PUSHED_DELTA, or NULL */
     struct buf bytes;
     struct format_result file;
     struct arena arena;
@@ -60,6 +75,8 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
         if (!label_of(s->labels.at[i]).name.len || !label_of(s->labels.at[i]).value.len)
             return status_fail(st, STATUS_INVALID_ARGUMENT, "--label: \"%.64s\" is not NAME=VALUE",
                                s->labels.at[i]);
+    if (s->name && !*s->name)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "--name is empty");
     return operand_check_paths(paths, st) && remote_check(&s->remote, st);
 }
 
@@ -70,11 +87,17 @@ static bool add_label(struct labeling *labels, struct label label, struct status
            vec_push(labels, label, st);
 }
 
+static struct str stored_name(const char *name) {
+    enum scrape_kind kind;
+    return str_from(kind_find(str_from(name), &kind) ? kind_names[kind].stored : name);
+}
+
 /* The user's, then the profile's own, then the service by the file's name. */
 static bool gather_labels(const struct upload *upload, const struct profile *profile,
                           struct labeling *out, struct status *st) {
     const struct settings *s = upload->settings;
-    bool ok = add_label(out, (struct label){STR(LABEL_SERVICE), str_from(s->service)}, st);
+    bool ok = add_label(out, (struct label){STR(LABEL_SERVICE), str_from(s->service)}, st) &&
+              add_label(out, (struct label){STR(LABEL_NAME), stored_name(s->name)}, st);
     for (size_t i = s->labels.len; ok && i--;)
         ok = add_label(out, label_of(s->labels.at[i]), st);
     for (size_t i = 0; ok && profile && i < profile->own_labels.len; i++) {
@@ -84,6 +107,7 @@ static bool gather_labels(const struct upload *upload, const struct profile *pro
             st);
     }
     return ok &&
+           add_label(out, (struct label){STR(LABEL_INSTANCE), str_from(upload->instance)}, st) &&
            add_label(out, (struct label){STR(LABEL_SERVICE), operand_service(upload->path)}, st);
 }
 
@@ -92,7 +116,9 @@ static bool set_labels(struct upload *upload, const struct profile *profile,
     struct arena *arena = &upload->arena;
     struct labeling labels = {0};
     struct label name = {STR(LABEL_NAME), ingest_default_name(upload->file.format, profile)};
+    struct label delta = {STR(PUSHED_DELTA), str_from(upload->delta)};
     bool ok = gather_labels(upload, profile, &labels, st) && add_label(&labels, name, st) &&
+              add_label(&labels, delta, st) &&
               (series->labels = arena_array(arena, labels.len, sizeof *series->labels, st));
     for (size_t i = 0; ok && i < labels.len; i++) {
         Types__V1__LabelPair *pair = proto_new(&types__v1__label_pair__descriptor, arena, st);
@@ -240,9 +266,31 @@ static bool check_drops(const struct upload *upload, struct status *st) {
     return true;
 }
 
+/* A URL is one process, whose totals must not be taken for those of the service's others. */
+static bool set_instance(struct upload *upload, struct status *st) {
+    struct fetch_url url;
+    if (!web_url_of(upload->path, &url))
+        return true;
+    upload->instance =
+        arena_printf(&upload->arena, st, "%.*s:%u", (int)url.host.len, url.host.ptr, url.port);
+    return upload->instance;
+}
+
+/* Before the profile is moved: its own time tells an earlier profile from a restart. */
+static bool set_delta(struct upload *upload, bool to_fornax, struct status *st) {
+    const struct profile_list *profiles = &upload->file.profiles;
+    if (upload->settings->as_is)
+        upload->delta = "false";
+    if (upload->delta || !to_fornax || profiles->len != 1 || !totals_are_in(profiles->at[0]))
+        return true;
+    int64_t recorded = profiles->at[0]->foreign_clock ? 0 : profiles->at[0]->time;
+    upload->delta = arena_printf(&upload->arena, st, PUSHED_RECORDED "%" PRId64, recorded);
+    return upload->delta;
+}
+
 static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct status *st) {
     struct profile_list *profiles = &upload->file.profiles;
-    bool timed = false, as_it_is = to_fornax;
+    bool timed = false, as_it_is = to_fornax && !upload->settings->name;
     for (size_t i = 0; i < profiles->len; i++) {
         const struct profile *profile = profiles->at[i];
         timed = timed || profile->offsets.len;
@@ -253,6 +301,8 @@ static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct
                                "--keep-time cannot be applied, as it does not say when it was "
                                "recorded");
     }
+    if (!set_instance(upload, st) || !set_delta(upload, to_fornax, st))
+        return false;
     if (!upload->settings->keep_time)
         timeline_end_at(profiles, end);
     operand_tell_notes(upload->path, &upload->file.notes);
@@ -264,18 +314,24 @@ static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct
     return timed && as_it_is ? send_as_it_is(upload, st) : send_as_pprof(upload, st);
 }
 
+static int64_t whole_milliseconds_now(void) {
+    return clock_unix() / CLOCK_MILLISECOND * CLOCK_MILLISECOND;
+}
+
 static bool run(const void *arg, const struct flag_list *paths, struct status *st) {
     const struct settings *s = arg;
     struct remote remote = {0};
     bool ok = remote_open(&remote, &s->remote, st);
     /* Queries count in milliseconds. Two files never end together, or one could pass for a retry.
      */
-    int64_t end = clock_unix() / CLOCK_MILLISECOND * CLOCK_MILLISECOND;
+    int64_t end = whole_milliseconds_now();
     for (size_t i = 0; ok && i < paths->len; i++) {
         struct upload upload = {.settings = s, .path = paths->at[i], .client = remote.client};
-        ok = operand_read_whole(upload.path, &upload.bytes, &upload.file, st) &&
-             (send_file(&upload, remote.is_fornax, end - (int64_t)i, st) ||
-              status_wrap(st, "%s", operand_name(upload.path)));
+        ok = operand_read_whole(upload.path, &upload.bytes, &upload.file, st);
+        if (web_is_url(upload.path)) /* which may have recorded for a while */
+            end = whole_milliseconds_now();
+        ok = ok && (send_file(&upload, remote.is_fornax, end - (int64_t)i, st) ||
+                    status_wrap(st, "%s", operand_name(upload.path)));
         if (!ok && i)
             command_note("the first %zu of %zu files were pushed", i, paths->len);
         buf_release(&upload.bytes);
@@ -289,12 +345,17 @@ static bool run(const void *arg, const struct flag_list *paths, struct status *s
 const struct command command_push = {
     .name = "push",
     .summary = "Send profile files to a server, fornax or Pyroscope",
-    .description = "It takes every format that convert does. Each file is stored whole or not at "
+    .description = "It takes every format that convert does, and URLs too. Each file is stored "
+                   "whole or not at "
                    "all, and the first failure stops the rest. With --keep-time, fornax counts a "
-                   "file once however often it is pushed, so the command can be run again.",
+                   "file once however often it is pushed, so the command can be run again.\n"
+                   "Of a profile that counts from the start of its process, such as Go's "
+                   "allocations, fornax stores the increase since the last push.",
     .examples =
         (const struct example[]){
             {"A profile of one release", "fornax push cpu.pb.gz --service api --label version=1.5"},
+            {"The heap of a running Go program",
+             "fornax push http://127.0.0.1:6060/debug/pprof/heap --service api"},
             {"Load history", "fornax push archive/*.pb.gz --service api --keep-time"},
             {0},
         },

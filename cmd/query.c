@@ -381,15 +381,16 @@ const struct command command_query = {
 const struct command command_diff = {
     .name = "diff",
     .summary = "Compare two profiles, or two selections on a server",
-    .description = "LEFT is the baseline. Each side is a file, or a selector in braces, which is "
-                   "sent to the server. One file is enough if it holds both sides (folded text "
-                   "with two columns, or a double flamebearer), and one selector with "
-                   "--baseline-from. A side may be several runs, with -- between the sides.\n"
-                   "--fail-above makes it a gate for CI. The scatter of several runs then measures "
-                   "the noise. Functions are compared with the code that did not change, unless "
-                   "--divisor says to trust the values, or only the shares.\n"
-                   "The sides are joined whole before anything is cut. pprof, d3 and speedscope "
-                   "cannot show two sides.",
+    .description =
+        "LEFT is the baseline. Each side is a file, a URL, or a selector in braces, which is "
+        "sent to the server. One file is enough if it holds both sides (folded text "
+        "with two columns, or a double flamebearer), and one selector with "
+        "--baseline-from. A side may be several runs, with -- between the sides.\n"
+        "--fail-above makes it a gate for CI. The scatter of several runs then measures "
+        "the noise. Functions are compared with the code that did not change, unless "
+        "--divisor says to trust the values, or only the shares.\n"
+        "The sides are joined whole before anything is cut. pprof, d3 and speedscope "
+        "cannot show two sides.",
     .examples =
         (const struct example[]){
             {"What changed most", "fornax diff old.pb.gz new.pb.gz"},

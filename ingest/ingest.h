@@ -16,6 +16,9 @@ struct ingest_item {
     struct str only_type; /* if not empty, only sample types of this name, as spelled, are stored */
     uint32_t
         message; /* for ingest_write_sound: the number of what the client sent as one profile */
+    /* For pushed_write: it counts from the start of its process, up to `recorded` (0 is now). */
+    bool is_cumulative;
+    int64_t recorded;
 };
 
 /* Checks and normalises every item, then stores all of them or none. A permanent fault is

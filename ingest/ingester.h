@@ -16,7 +16,8 @@ struct ingest_limits {
 /* What lasts as long as the process. Everything is borrowed. */
 struct ingester {
     struct store *store;
-    struct pool *pool; /* may be NULL */
+    struct pool *pool;     /* may be NULL */
+    struct pushed *pushed; /* NULL stores cumulative profiles as they are */
     struct ingest_limits limits;
     bool go_fixes; /* repair cut stacks, and remove type parameters */
     /* Set for the command line's files, which have no client that could correct them. Any time is

@@ -15,6 +15,33 @@ static struct str name_for_type(struct str type) {
     return str_is(type, "space") || str_is(type, "objects") ? STR("memory") : STR("");
 }
 
+static struct str leaf_name(const struct profile *profile, struct sample sample) {
+    if (!sample.depth)
+        return STR("");
+    struct location leaf = profile->locations.at[profile->frames.at[sample.first_frame]];
+    if (!leaf.line_count)
+        return STR("");
+    uint64_t function = profile->lines.at[leaf.first_line].function;
+    return profile_str(profile, profile->functions.at[function].name);
+}
+
+/* Go's block and mutex profiles have the same sample types. The stacks of the one end where a
+ * goroutine waits, and those of the other where a lock is let go. */
+static bool is_block_profile(const struct profile *profile) {
+    static const char *const waits[] = {
+        "runtime.chanrecv",     "runtime.chansend",       "runtime.select",
+        "sync.(*Cond).Wait",    "sync.(*WaitGroup).Wait", "sync.(*Mutex).Lock",
+        "sync.(*RWMutex).Lock", "sync.(*RWMutex).RLock",  "internal/sync.(*Mutex).Lock",
+    };
+    for (size_t i = 0; i < profile->samples.len; i++) {
+        struct str leaf = leaf_name(profile, profile->samples.at[i]);
+        for (size_t j = 0; j < COUNT_OF(waits); j++)
+            if (str_has_prefix(leaf, str_from(waits[j])))
+                return true;
+    }
+    return false;
+}
+
 struct str ingest_pprof_name(const struct profile *profile, const struct labels *display_names) {
     const struct label usual[] = {
         {STR("samples"), STR("cpu")},
@@ -32,6 +59,9 @@ struct str ingest_pprof_name(const struct profile *profile, const struct labels 
         struct str display_name = labels_get(shown, type);
         last = display_name.len ? display_name : type;
         struct str name = name_for_type(last);
+        if (!display_names && display_name.len && str_is(name, "mutex") &&
+            is_block_profile(profile))
+            return STR("block");
         if (name.len)
             return name;
     }

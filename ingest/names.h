@@ -9,7 +9,8 @@
 struct str ingest_default_name(const struct format *format, const struct profile *profile);
 
 /* The same for a pprof. `display_names` maps sample types to the names that are looked at in their
- * place; NULL gives the usual ones. Borrows from both arguments. */
+ * place; NULL gives the usual ones, and tells Go's block profile from its mutex profile by the
+ * stacks. Borrows from both arguments. */
 struct str ingest_pprof_name(const struct profile *profile, const struct labels *display_names);
 
 /* Makes the profile's name and types fit into a profile type, as ingest_write does: `_` stands for

@@ -2,6 +2,7 @@
 
 #include "api/push/v1/push.pb-c.h"
 #include "ingest/claim.h"
+#include "ingest/totals/pushed.h"
 #include "pkg/codec/gzip.h"
 #include "pkg/format/pprof/pprof.h"
 
@@ -93,7 +94,10 @@ static bool read_item(struct push *push, size_t i, struct buf *expanded, struct 
     if (bytes.len && !charge_batch(push, &push->sources[i], bytes.len, st))
         return false;
     item->profile = profile_new(st);
-    return item->profile && pprof_read_shared(bytes, limit, &push->overdraft, item->profile, st);
+    if (!item->profile || !pprof_read_shared(bytes, limit, &push->overdraft, item->profile, st))
+        return false;
+    pushed_classify(item);
+    return true;
 }
 
 static bool read_task(void *arg, size_t i, unsigned lane, struct status *st) {
@@ -126,7 +130,7 @@ static bool run_push(void *self, struct rpc_call *call, const void *request, voi
     bool ok = list_items(&push, request, st) &&
               pool_for(push.ingester->pool, push.count, read_task, &push, st);
     if (ok)
-        ok = ingest_write(push.ingester, call->tenants[0], push.items, push.count, NULL, st);
+        ok = pushed_write(push.ingester, call->tenants[0], push.items, push.count, NULL, st);
     else
         (void)refuse(&push, st);
     for (size_t i = 0; i < push.count; i++)

@@ -1,6 +1,7 @@
 #include "cmd/admin/work.h"
 
 #include "cmd/admin/inspect.h"
+#include "ingest/totals/pushed.h"
 #include "querier/engine/stats.h"
 
 bool admin_verify(struct admin *admin, struct status *st) {
@@ -56,7 +57,8 @@ bool admin_delete(struct admin *admin, struct status *st) {
     if (ok && s->dry_run)
         ok = read_run(&querier, progress->cancel, count_rows, &count, st);
     else if (ok)
-        ok = store_delete(admin->store, &selection, progress, &count.rows, st);
+        ok = store_delete(admin->store, &selection, progress, &count.rows, st) &&
+             pushed_forget(admin->bucket, &selection, st);
     selector_release(&selector);
     buf_printf(&admin->out, "%s %llu row%s", s->dry_run ? "would delete" : "deleted",
                (unsigned long long)count.rows, plural(count.rows));

@@ -170,6 +170,10 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
         mistake = "--tls-cert and --tls-key go together";
     if (paths->len && !s->store.writes)
         mistake = "only the roles all and writer can load files";
+    if (s->scrape.targets.len && !s->store.writes)
+        mistake = "only the roles all and writer can scrape";
+    if (s->scrape.targets.len && !serve_names_store(s) && (paths->len || s->pyroscope.bucket))
+        mistake = "beside files or --pyroscope-bucket, --scrape needs --data or --bucket";
     if (s->pyroscope.bucket && !serve_answers_queries(s))
         mistake = "only the roles all and querier can read --pyroscope-bucket";
     if (s->pyroscope.bucket && !serve_names_store(s) &&
@@ -180,7 +184,8 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     if (mistake)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
     return storage_check(&s->storage, st) && pyroscope_check(&s->pyroscope, &s->storage, st) &&
-           check_peers(s, st) && operand_check_paths(paths, st);
+           check_peers(s, st) && scrape_check(&s->scrape, s->server.multi_tenant, st) &&
+           operand_check_paths(paths, st);
 }
 
 static bool run(const void *settings, const struct flag_list *paths, struct status *st) {
@@ -199,6 +204,7 @@ const struct command command_serve = {
     .examples =
         (const struct example[]){
             {"Look at some profiles", "fornax serve cpu.pb.gz heap.pb.gz"},
+            {"Keep profiling a Go program", "fornax serve --scrape api=http://127.0.0.1:6060"},
             {"Stand in for Pyroscope",
              "fornax serve --data /var/lib/fornax --http :4040 --auth-file credentials"},
             {"Answer from the bucket of a running Pyroscope",
@@ -216,6 +222,7 @@ const struct command command_serve = {
             {"Listening", listening_flags, 0, true},
             {"Data", storage_flags, offsetof(struct serve_settings, storage), true},
             {NULL, keeping_flags, 0, true},
+            {"Scraping", scrape_flags, offsetof(struct serve_settings, scrape), true},
             {"Beside Pyroscope", pyroscope_flags, offsetof(struct serve_settings, pyroscope), true},
             {"A cluster", cluster_flags, 0, true},
             {"The process", process_flags, 0, true},

@@ -12,6 +12,7 @@
 #include "cmd/remote.h"
 #include "ingest/push.h"
 #include "ingest/routes/routes.h"
+#include "ingest/totals/pushed.h"
 #include "pkg/base/machine.h"
 #include "pkg/model/timeline.h"
 #include "pkg/rpc/tenant.h"
@@ -31,6 +32,7 @@ struct node { /* all of it is owned */
     struct store *store;
     struct pyroscope_side pyroscope;
     struct ingester ingester;
+    struct scrape_side scrape;
     struct querier querier;
     struct admin_host admin;
     struct buf peer_token;
@@ -72,10 +74,11 @@ static bool open_store(struct node *node, bool has_files, struct status *st) {
     node->ingester = (struct ingester){
         .store = node->store,
         .pool = node->pool,
+        .pushed = pushed_new(node->bucket, st),
         .limits = s->ingest,
         .go_fixes = !s->no_go_fixes,
     };
-    return true;
+    return node->ingester.pushed;
 }
 
 struct file_loader {
@@ -209,6 +212,12 @@ static bool start_server(struct node *node, struct status *st) {
     return node->server;
 }
 
+static bool start_scraping(struct node *node, struct status *st) {
+    const struct serve_settings *s = node->settings;
+    return scrape_side_open(&node->scrape, &s->scrape, s->server.multi_tenant, &node->ingester,
+                            node->bucket, st);
+}
+
 static void announce(const struct node *node, size_t memory_limit) {
     const char *role = serve_role_names[node->settings->role];
     char url[128];
@@ -226,6 +235,7 @@ static void announce(const struct node *node, size_t memory_limit) {
 static void serve_until_signal(const struct node *node) {
     wait_for_signal();
     log_info("stopping");
+    scraper_stop(node->scrape.scraper);
     if (!server_drain(node->server, node->settings->shutdown_delay,
                       node->settings->shutdown_timeout))
         log_warn("cancelling the calls that outlasted --shutdown-timeout");
@@ -240,13 +250,15 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
 
     struct node node = {.settings = settings};
     bool ok = open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
-              add_handlers(&node, st) && start_server(&node, st);
+              add_handlers(&node, st) && start_server(&node, st) && start_scraping(&node, st);
     if (ok) {
         store_begin_upkeep(node.store);
         announce(&node, memory_limit);
         serve_until_signal(&node);
     }
     server_stop(node.server);
+    scrape_side_close(&node.scrape);
+    pushed_free(node.ingester.pushed);
     router_free(node.router);
     peers_free(node.querier.peers);
     buf_release(&node.peer_token);

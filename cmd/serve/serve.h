@@ -2,6 +2,7 @@
 #ifndef SERVE_SERVE_H
 #define SERVE_SERVE_H
 #include "cmd/serve/pyroscope.h"
+#include "cmd/serve/scrape.h"
 #include "ingest/ingest.h"
 #include "pkg/rpc/server.h"
 #include "pkg/sys/log.h"
@@ -14,6 +15,7 @@ extern const char *const serve_role_names[];
 struct serve_settings {
     struct storage_settings storage;
     struct pyroscope_settings pyroscope;
+    struct scrape_settings scrape;
     struct store_options store;
     int64_t retention, retention_size; /* or FLAG_ABSENT */
     struct server_options server;

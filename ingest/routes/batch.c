@@ -1,5 +1,7 @@
 #include "ingest/routes/batch.h"
 
+#include "ingest/totals/pushed.h"
+#include "ingest/totals/totals.h"
 #include "pkg/format/common/input.h"
 
 void batch_digest(struct batch *batch, struct str bytes) {
@@ -37,10 +39,13 @@ static bool fill_item(struct batch *batch, struct profile *profile, struct label
     all[labels.len] =
         (struct label){STR(LABEL_NAME), ingest_default_name(batch->read.format, profile)};
     batch_digest(batch, STR("")); /* equal profiles in one request all count */
-    *item = (struct ingest_item){.profile = profile,
-                                 .labels = {all, labels.len + 1},
-                                 .content = batch->content,
-                                 .format = batch->read.format};
+    *item =
+        (struct ingest_item){.profile = profile,
+                             .labels = {all, labels.len + 1},
+                             .content = batch->content,
+                             .format = batch->read.format,
+                             .is_cumulative = batch->may_be_cumulative && totals_are_in(profile),
+                             .recorded = batch->recorded};
     return true;
 }
 
@@ -57,7 +62,7 @@ bool batch_store(struct batch *batch, struct labels labels, struct status *st) {
         ok = ingest_write_sound(batch->ingester, batch->tenant, items, profiles->len,
                                 &batch->rejects, st);
     else if (ok)
-        ok = ingest_write(batch->ingester, batch->tenant, items, profiles->len, &batch->report, st);
+        ok = pushed_write(batch->ingester, batch->tenant, items, profiles->len, &batch->report, st);
     else
         (void)batch_refuse(batch, labels_get(labels, STR(LABEL_SERVICE)), INGEST_UNAVAILABLE, st);
     batch->too_large = !ok && st->code == STATUS_RESOURCE_EXHAUSTED;

@@ -12,6 +12,9 @@ struct batch {
     struct hash128 content;
     struct ingest_report report;
 
+    bool may_be_cumulative; /* nothing says that its sender has subtracted */
+    int64_t recorded;       /* for that: the time that the body states, or 0 */
+
     /* If set, the number of the message of each profile, and then bad messages are left out. */
     const struct ids *messages;
     struct ingest_rejects rejects;

@@ -76,6 +76,14 @@ static bool read_rate(struct upload *u, struct str text, struct status *st) {
     return true;
 }
 
+static bool read_switch(const struct route_request *request, const char *name, bool *out,
+                        struct status *st) {
+    struct str text = route_parameter(request, name);
+    *out = str_is(text, "true");
+    return !text.len || *out || str_is(text, "false") ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "parameter %s must be true or false", name);
+}
+
 static bool read_parameters(struct upload *u, const struct route_request *request,
                             const struct body_kind *kind, struct status *st) {
     int64_t now = clock_unix();
@@ -87,10 +95,10 @@ static bool read_parameters(struct upload *u, const struct route_request *reques
     u->spy = route_parameter(request, "spyName");
     if (!u->spy.len && !u->is_auto)
         u->spy = STR("unknown");
-    struct str retime = route_parameter(request, "retime");
-    u->retime = str_is(retime, "true");
-    if (retime.len && !u->retime && !str_is(retime, "false"))
-        return status_fail(st, STATUS_INVALID_ARGUMENT, "parameter retime must be true or false");
+    u->has_cumulative = route_parameter(request, "cumulative").len;
+    if (!read_switch(request, "retime", &u->retime, st) ||
+        !read_switch(request, "cumulative", &u->batch.may_be_cumulative, st))
+        return false;
     return read_time(request, "from", now, &u->from, &u->has_from, st) &&
            read_time(request, "until", now, &u->until, &u->has_until, st);
 }

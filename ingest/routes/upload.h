@@ -16,8 +16,9 @@ struct upload {
     int64_t from, until; /* now, unless given */
     bool has_from, has_until, has_rate;
     bool is_auto, retime;
-    uint64_t rate;  /* samples a second, rounded up; only for the digest */
-    int64_t period; /* nanoseconds a sample; 0 leaves them as counts */
+    bool has_cumulative; /* the request has set the batch's `may_be_cumulative` itself */
+    uint64_t rate;       /* samples a second, rounded up; only for the digest */
+    int64_t period;      /* nanoseconds a sample; 0 leaves them as counts */
 };
 
 /* Whether a profile tells when it was taken. A time in 1970 is some other clock's. */

@@ -65,6 +65,9 @@ bool upload_read_any(struct upload *upload, struct status *st) {
         buf_text(&read->notes, "the values are too large to be samples of time, so they are stored "
                                "as they are\n");
     }
+    upload->batch.may_be_cumulative |= !upload->has_cumulative;
+    if (read->profiles.len && upload_is_dated(read->profiles.at[0]))
+        upload->batch.recorded = read->profiles.at[0]->time;
     place_in_time(upload);
     for (size_t i = 0; i < read->profiles.len; i++)
         if (!ingest_spell_types(read->format, read->profiles.at[i], st))

@@ -1,4 +1,5 @@
 /* A pprof, as the body or as a part of it. */
+#include "ingest/golang/golang.h"
 #include "ingest/quirks.h"
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/upload.h"
@@ -63,6 +64,9 @@ static bool read_profile(struct upload *u, struct str bytes, struct str config_j
         goto done;
     if (!upload_is_dated(profile))
         profile->time = u->from;
+    u->batch.recorded = profile->time;
+    if (!u->has_cumulative) /* the Go SDK subtracts, and sends a config with what it subtracts */
+        u->batch.may_be_cumulative = !config_json.len && golang_detect(profile, u->spy);
     struct labels display_names = {config.names, config.count};
     struct str name = ingest_pprof_name(profile, config_json.len ? &display_names : NULL);
     ok = profile_add_string(profile, name, &profile->name, st);

@@ -31,6 +31,13 @@ pyroscope:
   # Beside a store: each a [SERVICE=]TIME, as for --cut-over.
   cutOver: []
 
+# Go programs whose /debug/pprof the writers fetch. Only one writer at a time scrapes a pod.
+scrape:
+  # Each a NAME=URL, as for --scrape: api=dns://api-pods.shop.svc.cluster.local.:6060 is every pod
+  # of a headless service. For a password write $(NAME), with NAME from a Secret in extraEnv.
+  targets: []
+  interval: "" # by default 15s
+
 auth:
   # A Secret with `credentials`, the lines that `fornax token` prints. A cluster also needs
   # `peer-token`, the secret of a line with the admin scope.

@@ -14,6 +14,12 @@
   {{- $_ := set $flags "pyroscope-bucket" $values.pyroscope.bucket }}
   {{- $_ := set $flags "cut-over" $values.pyroscope.cutOver }}
 {{- end }}
+{{- if and $values.scrape.targets (has $component (list "single" "writer")) }}
+  {{- $_ := set $flags "scrape" $values.scrape.targets }}
+  {{- with $values.scrape.interval }}
+    {{- $_ := set $flags "scrape-interval" . }}
+  {{- end }}
+{{- end }}
 {{- if $values.auth.existingSecret }}
   {{- $_ := set $flags "auth-file" "/etc/fornax/auth/credentials" }}
 {{- end }}

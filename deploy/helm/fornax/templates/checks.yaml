@@ -15,6 +15,14 @@
     {{- fail "pyroscope.cutOver needs pyroscope.bucket and a store: s3.bucket, or mode: single" }}
   {{- end }}
 {{- end }}
+{{- with .Values.scrape.targets }}
+  {{- if not (kindIs "slice" .) }}
+    {{- fail "scrape.targets takes a list of NAME=URL" }}
+  {{- end }}
+  {{- if not (include "fornax.hasStore" $) }}
+    {{- fail "scrape.targets needs a store: s3.bucket, or mode: single" }}
+  {{- end }}
+{{- end }}
 {{- with .Values.s3 }}
   {{- if and .bucket (not (hasPrefix "s3://" .bucket)) }}
     {{- fail "s3.bucket takes s3://NAME/PREFIX" }}

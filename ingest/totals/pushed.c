@@ -1,0 +1,199 @@
+/* The profiles are stored first, and their totals after them, so a request that is refused leaves
+ * the totals alone. If the second step fails the request does, and its retry is known by its IDs.
+ */
+#include "ingest/totals/pushed.h"
+
+#include "ingest/golang/golang.h"
+#include "ingest/totals/sender.h"
+#include "pkg/base/clock.h"
+
+#define KEEP (32 * CLOCK_DAY) /* enough for a monthly push */
+
+/* One set of labels of a request. */
+struct party {
+    struct sender sender;
+    const struct ingest_item *changed_by; /* NULL while there is nothing to save */
+};
+
+struct request {
+    struct pushed *pushed;
+    struct strtab names; /* a hash128 for each party */
+    VEC(struct party) parties;
+    struct ids party_of; /* for each item, if it is cumulative */
+    LIST_ENTRY(request) link;
+};
+
+struct pushed {
+    struct shelf *shelf;
+    pthread_mutex_t lock;
+    pthread_cond_t has_ended;
+    LIST_HEAD(, request) running; /* no two of them share a sender */
+};
+
+struct pushed *pushed_new(struct bucket *bucket, struct status *st) {
+    struct pushed *pushed = mem_new(struct pushed, st);
+    if (!pushed)
+        return NULL;
+    *pushed = (struct pushed){
+        .shelf = shelf_new(&(struct shelf_options){bucket, "totals/", .keep = KEEP}, st),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .has_ended = PTHREAD_COND_INITIALIZER};
+    if (pushed->shelf)
+        return pushed;
+    mem_free(pushed);
+    return NULL;
+}
+
+void pushed_free(struct pushed *pushed) {
+    if (pushed)
+        shelf_free(pushed->shelf);
+    mem_free(pushed);
+}
+
+/* Alloy says that it has subtracted. Of the SDKs only Go's could be mistaken, and it has a session.
+ */
+void pushed_classify(struct ingest_item *item) {
+    struct str delta = labels_get(item->labels, STR(PUSHED_DELTA));
+    if (str_is(delta, "false") || !totals_are_in(item->profile))
+        return;
+    item->recorded = item->profile->time;
+    if (str_has_prefix(delta, STR(PUSHED_RECORDED)))
+        (void)str_to_i64(str_slice(delta, strlen(PUSHED_RECORDED), delta.len), &item->recorded);
+    bool is_from_sdk =
+        labels_get(item->labels, STR(LABEL_SESSION)).len ||
+        str_has_prefix(labels_get(item->labels, STR(LABEL_NAME)), STR("godeltaprof_"));
+    struct str spy = labels_get(item->labels, STR("pyroscope_spy"));
+    item->is_cumulative = delta.len || (!is_from_sdk && golang_detect(item->profile, spy));
+}
+
+static bool list_parties(struct request *request, struct str tenant,
+                         const struct ingest_item *items, size_t count, struct status *st) {
+    if (!vec_resize(&request->party_of, count, st))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct hash128 name;
+        uint32_t *id = &request->party_of.at[i];
+        if (!items[i].is_cumulative)
+            continue;
+        if (!sender_name(tenant, items[i].labels, &name, st) ||
+            !strtab_intern(&request->names, str_bytes(&name, sizeof name), id, st) ||
+            !vec_resize(&request->parties, request->names.len, st))
+            return false;
+        request->parties.at[*id].sender.place = shelf_place(request->pushed->shelf, name);
+    }
+    return true;
+}
+
+/* With the lock held. */
+static bool must_wait(const struct request *request) {
+    const struct request *other;
+    uint32_t id;
+    LIST_FOREACH(other, &request->pushed->running, link) {
+        for (size_t i = 0; i < request->names.len; i++)
+            if (strtab_find(&other->names, request->names.at[i], &id))
+                return true;
+    }
+    return false;
+}
+
+static void begin_turn(struct request *request) {
+    struct pushed *pushed = request->pushed;
+    pool_wait_begin();
+    pthread_mutex_lock(&pushed->lock);
+    while (must_wait(request))
+        pthread_cond_wait(&pushed->has_ended, &pushed->lock);
+    LIST_INSERT_HEAD(&pushed->running, request, link);
+    pthread_mutex_unlock(&pushed->lock);
+    pool_wait_end();
+}
+
+static void end_turn(struct request *request) {
+    struct pushed *pushed = request->pushed;
+    pthread_mutex_lock(&pushed->lock);
+    LIST_REMOVE(request, link);
+    pthread_cond_broadcast(&pushed->has_ended);
+    pthread_mutex_unlock(&pushed->lock);
+}
+
+/* What was counted before is left out, and not stored as zero: the item may be a retry, and must
+ * then not take the place of its first try. */
+static bool subtract(struct party *party, const struct ingest_item *item, struct status *st) {
+    struct history *history = &party->sender.history;
+    struct reading now = {.time = item->recorded > 0 ? item->recorded : clock_unix()};
+    bool ok = totals_of(item->profile, &now.totals, st);
+    if (ok && history_has_later(history, &now)) {
+        totals_remove(item->profile);
+    } else if (ok) {
+        const struct reading *earlier = history_find_earlier(history, &now);
+        ok = !earlier || totals_subtract(item->profile, &earlier->totals, st);
+        history_add(history, &now, earlier);
+        party->changed_by = item;
+    }
+    vec_release(&now.totals);
+    return ok;
+}
+
+static bool subtract_all(struct request *request, const struct ingest_item *items, size_t count,
+                         struct status *st) {
+    struct party *parties = request->parties.at;
+    for (size_t i = 0; i < request->parties.len; i++)
+        if (!sender_load(request->pushed->shelf, &parties[i].sender, st))
+            return false;
+    for (size_t i = 0; i < count; i++)
+        if (items[i].is_cumulative && !subtract(&parties[request->party_of.at[i]], &items[i], st))
+            return false;
+    return true;
+}
+
+static bool save_all(struct request *request, struct str tenant, const struct ingest_item *items,
+                     size_t count, struct status *st) {
+    struct party *parties = request->parties.at;
+    for (size_t i = 0; i < count; i++)
+        if (items[i].is_cumulative)
+            sender_note_time(&parties[request->party_of.at[i]].sender, items[i].profile->time);
+    for (struct party *party = parties; party < parties + request->parties.len; party++)
+        if (party->changed_by && !sender_save(request->pushed->shelf, &party->sender, tenant,
+                                              party->changed_by->labels, st))
+            return false;
+    return true;
+}
+
+static bool refuse(const struct ingester *ingester, struct str tenant,
+                   const struct ingest_item *item, struct status *st) {
+    return ingest_refuse(ingester, tenant, labels_get(item->labels, STR(LABEL_SERVICE)),
+                         INGEST_MALFORMED, st);
+}
+
+bool pushed_write(const struct ingester *ingester, struct str tenant, struct ingest_item *items,
+                  size_t count, struct ingest_report *report, struct status *st) {
+    const struct ingest_item *first = items;
+    while (first < items + count && !first->is_cumulative)
+        first++;
+    if (first == items + count || !ingester->pushed)
+        return ingest_write(ingester, tenant, items, count, report, st);
+
+    struct request request = {.pushed = ingester->pushed};
+    bool ok =
+        list_parties(&request, tenant, items, count, st) || refuse(ingester, tenant, first, st);
+    if (ok) {
+        begin_turn(&request);
+        ok = (subtract_all(&request, items, count, st) || refuse(ingester, tenant, first, st)) &&
+             ingest_write(ingester, tenant, items, count, report, st) &&
+             (save_all(&request, tenant, items, count, st) || refuse(ingester, tenant, first, st));
+        end_turn(&request);
+    }
+    for (size_t i = 0; i < request.parties.len; i++)
+        history_release(&request.parties.at[i].sender.history);
+    vec_release(&request.parties);
+    vec_release(&request.party_of);
+    strtab_release(&request.names);
+    shelf_tidy(ingester->pushed->shelf);
+    return ok;
+}
+
+bool pushed_forget(struct bucket *bucket, const struct selection *selection, struct status *st) {
+    struct pushed *pushed = pushed_new(bucket, st);
+    bool ok = pushed && senders_forget(pushed->shelf, selection, st);
+    pushed_free(pushed);
+    return ok;
+}

@@ -1,0 +1,28 @@
+/* Cumulative profiles that are pushed. The first of a process is stored as it is, and each later
+ * one as its increase. Processes are told apart by their totals alone. Any thread. */
+#ifndef TOTALS_PUSHED_H
+#define TOTALS_PUSHED_H
+#include "ingest/ingest.h"
+#include "pkg/bucket/bucket.h"
+
+/* Pyroscope's label for whether the server is to subtract, which it is unless that is "false". No
+ * server stores it. `fornax push` follows PUSHED_RECORDED with the time that a file had before it
+ * was moved, in Unix nanoseconds. */
+#define PUSHED_DELTA "__delta__"
+#define PUSHED_RECORDED "recorded:"
+
+/* Keeps the totals in `bucket`, which is borrowed, or for NULL in memory. */
+struct pushed *pushed_new(struct bucket *bucket, struct status *st);
+void pushed_free(struct pushed *pushed); /* accepts NULL */
+
+/* Sets `is_cumulative` and `recorded` by the labels and the profile of an item of the Push method.
+ */
+void pushed_classify(struct ingest_item *item);
+
+/* As ingest_write, after it has subtracted from the items that are cumulative. */
+bool pushed_write(const struct ingester *ingester, struct str tenant, struct ingest_item *items,
+                  size_t count, struct ingest_report *report, struct status *st);
+
+/* After the selection was deleted: labels that have no profile left start afresh. */
+bool pushed_forget(struct bucket *bucket, const struct selection *selection, struct status *st);
+#endif

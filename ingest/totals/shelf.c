@@ -1,0 +1,166 @@
+#include "ingest/totals/shelf.h"
+
+#include <stdio.h>
+
+#include "pkg/base/clock.h"
+#include "pkg/base/cursor.h"
+#include "pkg/base/intern.h"
+#include "pkg/sys/log.h"
+
+enum { CHECKSUM_SIZE = 8 };
+
+struct shelf {
+    struct shelf_options options;
+    _Atomic int64_t next_sweep; /* on the steady clock */
+
+    /* Without a bucket. */
+    pthread_mutex_t lock;
+    struct strtab keys;
+    VEC(struct buf) objects;
+};
+
+struct shelf *shelf_new(const struct shelf_options *options, struct status *st) {
+    struct shelf *shelf = mem_new(struct shelf, st);
+    if (shelf)
+        *shelf = (struct shelf){.options = *options,
+                                .next_sweep = clock_steady() + options->first_sweep,
+                                .lock = PTHREAD_MUTEX_INITIALIZER};
+    return shelf;
+}
+
+void shelf_free(struct shelf *shelf) {
+    if (!shelf)
+        return;
+    for (size_t i = 0; i < shelf->objects.len; i++)
+        buf_release(&shelf->objects.at[i]);
+    vec_release(&shelf->objects);
+    strtab_release(&shelf->keys);
+    mem_free(shelf);
+}
+
+struct shelf_place shelf_place(const struct shelf *shelf, struct hash128 name) {
+    struct shelf_place place = {0};
+    char hex[2 * sizeof name.bytes + 1];
+    str_hex(name.bytes, sizeof name.bytes, hex);
+    (void)snprintf(place.key, sizeof place.key, "%s%s", shelf->options.folder, hex);
+    return place;
+}
+
+static bool get_from_memory(struct shelf *shelf, const char *key, struct buf *content,
+                            struct status *st) {
+    uint32_t id;
+    pthread_mutex_lock(&shelf->lock);
+    if (strtab_find(&shelf->keys, str_from(key), &id))
+        buf_str(content, buf_view(&shelf->objects.at[id]));
+    pthread_mutex_unlock(&shelf->lock);
+    return buf_ok(content, st);
+}
+
+static bool put_in_memory(struct shelf *shelf, const char *key, struct buf *content,
+                          struct status *st) {
+    uint32_t id;
+    pthread_mutex_lock(&shelf->lock);
+    bool ok = vec_resize(&shelf->objects, shelf->keys.len + 1, st) &&
+              strtab_intern(&shelf->keys, str_from(key), &id, st);
+    if (ok) {
+        struct buf old = shelf->objects.at[id];
+        shelf->objects.at[id] = *content;
+        *content = old;
+    }
+    pthread_mutex_unlock(&shelf->lock);
+    return ok;
+}
+
+bool shelf_get(struct shelf *shelf, struct shelf_place *place, struct buf *content,
+               struct status *st) {
+    if (!shelf->options.bucket)
+        return get_from_memory(shelf, place->key, content, st);
+    place->exists = bucket_get(shelf->options.bucket, place->key, content, &place->version, st);
+    if (!place->exists)
+        return st->code == STATUS_NOT_FOUND;
+    if (content->len > CHECKSUM_SIZE) {
+        content->len -= CHECKSUM_SIZE;
+        const uint8_t *checksum = (const uint8_t *)content->ptr + content->len;
+        if (load_u64le(checksum) == hash_checksum(buf_view(content)))
+            return true;
+    }
+    return status_fail(st, STATUS_DATA_LOSS, "%s is damaged", place->key);
+}
+
+bool shelf_peek(struct shelf *shelf, const struct shelf_place *place, size_t len,
+                struct buf *content, struct status *st) {
+    struct bucket_getting getting = {.key = place->key, .limit = len, .out = content};
+    return bucket_get_many(shelf->options.bucket, &getting, 1, st);
+}
+
+bool shelf_put(struct shelf *shelf, struct shelf_place *place, struct buf *content,
+               struct status *st) {
+    if (!shelf->options.bucket)
+        return buf_ok(content, st) && put_in_memory(shelf, place->key, content, st);
+    struct bucket_version written;
+    buf_u64le(content, hash_checksum(buf_view(content)));
+    if (!buf_ok(content, st) || !bucket_put(shelf->options.bucket, place->key, buf_view(content),
+                                            place->exists ? &place->version : NULL, &written, st))
+        return false;
+    place->exists = true;
+    place->version = written;
+    return true;
+}
+
+struct sweep {
+    int64_t before;
+    struct arena text;
+    VEC(const char *) keys;
+};
+
+static bool note_expired(void *arg, const struct bucket_entry *entry, struct status *st) {
+    struct sweep *sweep = arg;
+    if (entry->modified >= sweep->before)
+        return true;
+    const char *key = arena_text(&sweep->text, str_from(entry->key), st);
+    return key && vec_push(&sweep->keys, key, st);
+}
+
+struct removal {
+    struct shelf *shelf;
+    bool (*is_chosen)(const void *arg, struct str content);
+    const void *arg;
+};
+
+static bool remove_if_chosen(void *arg, const struct bucket_entry *entry, struct status *st) {
+    const struct removal *removal = arg;
+    struct shelf_place place = {0};
+    struct buf content = {0};
+    (void)snprintf(place.key, sizeof place.key, "%s", entry->key);
+    bool is_read = shelf_get(removal->shelf, &place, &content, st);
+    bool is_chosen =
+        is_read && place.exists && removal->is_chosen(removal->arg, buf_view(&content));
+    buf_release(&content);
+    if (!is_read)
+        return st->code == STATUS_DATA_LOSS;
+    return !is_chosen || bucket_delete(removal->shelf->options.bucket, place.key, st);
+}
+
+bool shelf_remove_if(struct shelf *shelf, bool (*is_chosen)(const void *arg, struct str content),
+                     const void *arg, struct status *st) {
+    struct removal removal = {shelf, is_chosen, arg};
+    const struct shelf_options *options = &shelf->options;
+    return !options->bucket ||
+           bucket_list(options->bucket, options->folder, remove_if_chosen, &removal, st);
+}
+
+void shelf_tidy(struct shelf *shelf) {
+    const struct shelf_options *options = &shelf->options;
+    int64_t now = clock_steady(), due = atomic_load(&shelf->next_sweep);
+    if (!options->bucket || now < due ||
+        !atomic_compare_exchange_strong(&shelf->next_sweep, &due, now + CLOCK_HOUR))
+        return;
+    struct sweep sweep = {.before = clock_unix() - options->keep};
+    struct status st;
+    if (!bucket_list(options->bucket, options->folder, note_expired, &sweep, &st) ||
+        (sweep.keys.len &&
+         !bucket_delete_many(options->bucket, sweep.keys.at, sweep.keys.len, &st)))
+        log_warn("cannot remove expired totals", LOG_TEXT("error", st.message));
+    vec_release(&sweep.keys);
+    arena_release(&sweep.text);
+}

@@ -1,0 +1,3 @@
+module fornax/scraped
+
+go 1.19
