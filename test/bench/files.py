@@ -107,7 +107,7 @@ def repair(scratch: Path) -> None:
             row(what, fixed, plain, remark=f"repair adds {fixed / plain - 1:.0%}; {cut:,.0f} cut")
 
         def push_file(service: str, server: Server, turn: int) -> int:
-            labels = {"pod": str(turn)}
+            labels = {"pod": str(turn), "__delta__": "false"}  # as Alloy sends it
             server.push(profile.read_bytes(), service.format(turn), labels, name="memory")
             return 1
 
