@@ -10,11 +10,14 @@
 #include "querier/analysis/leaks.h"
 #include "querier/engine/merge.h"
 
+#define DRASTIC_RATIO 3
+#define DRASTIC_SHARE 0.2
+
 struct examiner {
     const struct reader *reader;
     struct selection selection;
     struct examination *out;
-    bool has_waiting;
+    bool has_waiting, is_contention;
 
     struct roster roster;
     struct cohorts cohorts;
@@ -47,8 +50,6 @@ static const char *what_is_lacking(const struct examiner *e) {
         steps += c->profiles && !has_data[c->step];
         has_data[c->step] |= c->profiles > 0;
     }
-    if (!e->out->cost)
-        return "its profiles are empty";
     if ((double)roster->times.max - (double)roster->times.min < GROWTH_SHORTEST_LIFE)
         return "it has under 10 minutes of data";
     return steps < FEWEST_STEPS ? "it has profiles at fewer than 9 times" : NULL;
@@ -159,12 +160,23 @@ static int compare_clues(const void *left, const void *right) {
     return order ? order : COMPARE(a->since, b->since);
 }
 
+/* Waiting for locks grows with the load, and with that of other programs, in no fixed proportion.
+ */
+static bool is_drastic(const struct finding *finding, const struct examination *of) {
+    double low = fmin(finding->before, finding->after),
+           high = fmax(finding->before, finding->after);
+    return finding->kind != FINDING_MOVED && high >= DRASTIC_RATIO * low &&
+           fabs(finding->cost) >= DRASTIC_SHARE * of->cost;
+}
+
 static bool file_clues(struct examiner *e, struct dossier *dossier, struct status *st) {
     enum { MOST_FINDINGS = 20 };
     vec_sort(e->clues.at, e->clues.len, sizeof *e->clues.at, compare_clues);
     for (size_t i = 0; i < e->clues.len && i < MOST_FINDINGS; i++) {
         struct finding finding;
         bool holds;
+        if (e->is_contention && !is_drastic(&e->clues.at[i].finding, e->out))
+            continue;
         if (!evidence_gather(e->reader, &e->selection, &e->roster, &e->clues.at[i], &dossier->arena,
                              &finding, &holds, st))
             return false;
@@ -180,13 +192,15 @@ static bool run(struct examiner *e, struct dossier *dossier, struct status *st) 
     if (!roster_take(e->reader, &e->selection, out->is_level, &e->roster, st))
         return false;
     sum_up(e);
-    if ((out->cannot_tell = what_is_lacking(e)))
+    if (!out->cost || (out->cannot_tell = what_is_lacking(e)))
         return true;
     if (!cohorts_find(&e->roster, &e->cohorts, st) || !choose_columns(e, st) ||
         !find_clues(e, st) || !file_clues(e, dossier, st))
         return false;
     if (!out->is_level) /* it was a share of what is not waiting */
         out->smallest_share *= e->features.totals[0] / (out->cost * roster_seconds(&e->roster));
+    if (e->is_contention)
+        out->smallest_share = fmax(out->smallest_share, DRASTIC_SHARE);
     if (!out->smallest_share && !dossier->findings.len)
         out->cannot_tell = out->is_level ? "no instance lived for 10 minutes"
                                          : "it has too few samples, or they scatter too much";
@@ -209,6 +223,7 @@ bool examine(const struct reader *reader, const struct selection *selection,
                          .has_waiting =
                              str_is(type.name, "block") || str_is(type.sample_type, "wall") ||
                              (str_is(type.name, "wall") && !str_is(type.sample_type, "cpu"))};
+    e.is_contention = str_is(type.name, "block") || str_is(type.name, "mutex");
     bool ok = selector_borrow(&selector, selection->selector, matchers, COUNT_OF(matchers), st) &&
               run(&e, dossier, st);
     sheet_release(&e.pooled);
