@@ -9,7 +9,8 @@ static const struct command command_fornax = {
     .name = "fornax",
     .summary = "Exact flame graphs and call graphs, from profile files or behind Pyroscope's API",
     .description = "fornax reads pprof, JFR, OTLP, perf script, folded stacks, GHC .prof, "
-                   "nflxprofile, V8 .cpuprofile, speedscope and flamebearer, and tells them apart "
+                   "nflxprofile, V8 .cpuprofile, speedscope, flamebearer, gperftools, jemalloc, "
+                   "and Go's text profiles and goroutine dumps, and tells them apart "
                    "by their content.\n"
                    "--help describes a command, and --version prints the version. The exit status "
                    "is 0 when done, 1 on failure, 2 for bad usage, and 3 when a gate fails.",

@@ -71,7 +71,7 @@ struct str ingest_pprof_name(const struct profile *profile, const struct labels 
 struct str ingest_default_name(const struct format *format, const struct profile *profile) {
     if (profile->name)
         return profile_str(profile, profile->name);
-    return format == &format_pprof ? ingest_pprof_name(profile, NULL) : str_from(format->name);
+    return format->has_pprof_types ? ingest_pprof_name(profile, NULL) : str_from(format->name);
 }
 
 /* Which characters give way to `_`. */
@@ -102,7 +102,7 @@ static bool spell(struct profile *profile, uint32_t *string, enum spelling spell
 }
 
 bool ingest_spell_types(const struct format *format, struct profile *profile, struct status *st) {
-    bool words_only = format && format != &format_pprof && !profile->name;
+    bool words_only = format && !format->has_pprof_types && !profile->name;
     enum spelling of_type = words_only ? WORDS_ONLY : NO_COLONS_OR_DASHES;
     for (size_t i = 0; i < profile->types.len; i++) {
         struct value_type *type = &profile->types.at[i];

@@ -117,7 +117,7 @@ install_for_build() {
 
 install_for_tests() {
     install_packages python3-pytest python3-pytest-xdist python3-yaml curl jq openssl dpkg-dev \
-        file groff-base chromium chromium-driver python3-selenium git
+        file groff-base chromium chromium-driver python3-selenium git libjemalloc-dev
     install_node_modules test/browser
     install_tool go go
     install_tool grpcurl grpcurl

@@ -8,9 +8,10 @@
 
 /* From the surest test to the loosest. */
 static const struct format *const formats[] = {
-    &format_nflxprofile, &format_jfr,  &format_tree,       &format_pprof,
-    &format_otlp,        &format_ghc,  &format_speedscope, &format_flamebearer,
-    &format_cpuprofile,  &format_perf, &format_folded,
+    &format_gperftools, &format_nflxprofile, &format_jfr,        &format_tree,
+    &format_pprof,      &format_otlp,        &format_gotext,     &format_tcmalloc,
+    &format_jemalloc,   &format_ghc,         &format_speedscope, &format_flamebearer,
+    &format_cpuprofile, &format_goroutines,  &format_perf,       &format_folded,
 };
 
 enum {

@@ -45,6 +45,7 @@ struct format_result {
  * `detect` must then decide from the first lines. */
 struct format {
     const char *name;
+    bool has_pprof_types; /* its profile types are named and spelled as those of a pprof are */
     bool (*detect)(struct str bytes);
     bool (*read)(struct str bytes, const struct format_options *options, struct format_result *out,
                  struct status *st);
@@ -53,7 +54,8 @@ struct format {
 };
 
 extern const struct format format_cpuprofile, format_flamebearer, format_folded, format_ghc,
-    format_jfr, format_nflxprofile, format_otlp, format_perf, format_pprof, format_speedscope,
+    format_goroutines, format_gotext, format_gperftools, format_jemalloc, format_jfr,
+    format_nflxprofile, format_otlp, format_perf, format_pprof, format_speedscope, format_tcmalloc,
     format_tree;
 
 /* Every format in the order of detection, then NULL. */

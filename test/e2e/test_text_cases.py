@@ -11,13 +11,10 @@ from uploads import ingest, stored
 
 CASES = DATA / "cases"
 FOREIGN = {
-    "goroutines.txt": "dump of Go's goroutines",
-    "jemalloc.heap": "jeprof --collapsed",
     "massif.out": "Massif",
     "pprof-raw.txt": "pprof -raw",
     "cachegrind.out": "Cachegrind",
     "xperf.csv": "xperf",
-    "tcmalloc.heap": "gperftools heap profile; convert it with `pprof -proto",
 }
 
 
@@ -111,6 +108,13 @@ def test_different_functions_stay_apart():
         "Main.run;Shop$$EnhancerBySpringCGLIB.pay": 5,
         "Main.run;Shop$$EnhancerBySpringCGLIB.refund": 2,
     }
+
+
+def test_dumps_that_look_like_perf_text_give_their_real_stacks():
+    assert convert(CASES / "goroutines.txt") == {"main.main;main.serve": 1, "main.worker": 3}
+    assert convert(CASES / "jemalloc.heap") == {"shop!0x101f;shop!0x100f": 1574400}
+    expected = {"shop!0x101f;shop!0x100f": 2048, "shop!0x101f;shop!0x102f": 1024}
+    assert convert(CASES / "tcmalloc.heap") == expected
 
 
 @pytest.mark.parametrize(("name", "what"), FOREIGN.items())

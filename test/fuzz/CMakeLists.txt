@@ -36,8 +36,8 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # fuzz_format goes through detection. These skip it, so that no input is wasted.
-foreach(name IN ITEMS cpuprofile flamebearer folded ghc jfr nflxprofile otlp perf pprof speedscope
-                      tree)
+foreach(name IN ITEMS cpuprofile flamebearer folded ghc goroutines gotext gperftools jemalloc jfr
+                      nflxprofile otlp perf pprof speedscope tcmalloc tree)
   fuzzer(format_${name} format_fuzz.c)
   target_compile_definitions(fuzz_format_${name} PRIVATE FUZZ_FORMAT=&format_${name})
 endforeach()

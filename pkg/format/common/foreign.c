@@ -25,7 +25,6 @@ static const struct {
     SIGNATURE("hdrb", "a GHC event log; run the program with +RTS -P or -pj"),
     SIGNATURE("JOB \"", "a GHC heap profile; run the program with +RTS -P or -pj"),
     SIGNATURE("JAVA PROFILE 1.0", "a Java heap dump, not a profile"),
-    SIGNATURE("\0\0\0\0\0\0\0\0\3\0", "a gperftools profile; convert it with `pprof -proto`"),
     SIGNATURE("version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"),
     SIGNATURE("<?xml", A_PICTURE),
     SIGNATURE("<svg", A_PICTURE),
@@ -83,8 +82,8 @@ bool foreign_refuse(struct str bytes, struct status *st) {
         return status_fail(st, STATUS_INVALID_ARGUMENT, "the input is empty");
     if (text_is_binary(bytes))
         return status_fail(st, STATUS_INVALID_ARGUMENT,
-                           "unknown format: binary, but not pprof, JFR, OTLP, nflxprofile or a "
-                           "Pyroscope tree");
+                           "unknown format: binary, but not pprof, JFR, OTLP, nflxprofile, "
+                           "gperftools or a Pyroscope tree");
     if (!document_detect(text))
         return refuse_text(bytes, st);
     /* Bad syntax is reported first, as the keys that tell the format may be cut off. */

@@ -10,9 +10,8 @@ enum { SNIFFED_LINES = 40, SNIFFED_WIDTH = 256 };
 
 #define D "[0-9]"
 #define CLOCK D D ":" D D ":" D D
-#define GO_TEXT "a Go profile in text form; fetch it without ?debug="
+#define GO_TEXT "a Go profile that is damaged, or has other text above it"
 #define PPROF_TEXT "a report of pprof; give the profile itself, or write one with `pprof -proto`"
-#define GPERFTOOLS "a gperftools heap profile; convert it with `pprof -proto PROGRAM FILE`"
 #define FOLD_WITH(script) "; fold it with FlameGraph's " script
 #define COUNTERS "a file of the kernel's counters, not a profile"
 
@@ -21,13 +20,13 @@ static const struct {
     const char *patterns[2];
     const char *what;
 } kinds[] = {
-    {{"heap profile: *@ heap/*"}, GO_TEXT},
-    {{"heap profile: *"}, GPERFTOOLS},
+    {{"heap profile: *"}, "a heap profile whose first line is damaged, or has other text above it"},
+    {{"heap_v2/" D "*"}, "a jemalloc profile that is cut off, or has other text above it"},
     {{"[a-z]* profile: total " D "*"}, GO_TEXT},
     {{"--- [a-z]*:", "cycles/second=*"}, GO_TEXT},
-    {{"goroutine " D "* \\[*\\]:"},
-     "a dump of Go's goroutines; fetch /debug/pprof/goroutine without ?debug="},
-    {{"heap_v2/" D "*"}, "a jemalloc heap profile; fold it with `jeprof --collapsed PROGRAM FILE`"},
+    {{"*goroutine " D "* \\[*\\]:*"},
+     "a dump of Go's goroutines in which no frame has lines of its own; if it is quoted in JSON, "
+     "take it out with `jq -r`"},
     {{"time_unit: *", "snapshot=*"},
      "the output of Valgrind's Massif; record with heaptrack, and fold with `heaptrack_print -F`"},
     {{"# callgrind format"}, "a Callgrind profile, which has no whole stacks; record with perf"},

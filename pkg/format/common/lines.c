@@ -49,6 +49,19 @@ bool lines_ok(const struct lines *lines, struct status *st) {
     return !lines->failure.code;
 }
 
+bool lines_next_filled(struct lines *lines, struct str *line) {
+    while (lines_next(lines, line))
+        if (line->len && line->ptr[0] != '#')
+            return true;
+    return false;
+}
+
+bool lines_refuse_second(const struct lines *lines, const char *what, struct status *st) {
+    return status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "line %zu starts a second %s; give each profile as a file of its own",
+                       lines->number, what);
+}
+
 void skipped_note(const struct skipped *skipped, const char *why, struct buf *notes) {
     if (skipped->count == 1)
         buf_printf(notes, "skipped line %zu, %s\n", skipped->first, why);

@@ -25,6 +25,13 @@ struct lines lines_from(struct input *input, struct str head);
 bool lines_next(struct lines *lines, struct str *line);
 bool lines_ok(const struct lines *lines, struct status *st);
 
+/* The same, passing over empty lines and those that start with '#'. */
+bool lines_next_filled(struct lines *lines, struct str *line);
+
+/* Sets the failure for files that were joined, seen by a second `what` at this line; gives false.
+ */
+bool lines_refuse_second(const struct lines *lines, const char *what, struct status *st);
+
 /* The lines that a reader could make nothing of. {0} is none. */
 struct skipped {
     size_t count, first;

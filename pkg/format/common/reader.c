@@ -14,6 +14,13 @@ struct profile *reader_begin(struct format_result *out, struct str type, struct 
     return profile;
 }
 
+bool reader_period(struct profile *profile, struct str type, struct str unit, int64_t period,
+                   struct status *st) {
+    profile->period = period;
+    return profile_add_string(profile, type, &profile->period_type.type, st) &&
+           profile_add_string(profile, unit, &profile->period_type.unit, st);
+}
+
 bool reader_label(struct profile *profile, const char *name, struct str value, struct status *st) {
     struct profile_label label;
     if (!value.len)

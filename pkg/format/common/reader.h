@@ -7,6 +7,9 @@
 struct profile *reader_begin(struct format_result *out, struct str type, struct str unit,
                              struct status *st);
 
+bool reader_period(struct profile *profile, struct str type, struct str unit, int64_t period,
+                   struct status *st);
+
 /* A label of the whole profile. An empty value adds none. */
 bool reader_label(struct profile *profile, const char *name, struct str value, struct status *st);
 

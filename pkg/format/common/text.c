@@ -72,6 +72,44 @@ bool text_to_utf8(struct str *bytes, struct buf *store, struct status *st) {
     return true;
 }
 
+bool text_take(struct str *s, struct str literal) {
+    struct str from = text_trim_start(*s);
+    if (!str_has_prefix(from, literal))
+        return false;
+    *s = str_slice(from, literal.len, from.len);
+    return true;
+}
+
+bool text_take_count(struct str *s, uint64_t *out) {
+    struct str rest = text_trim_start(*s);
+    if (!str_to_u64(str_take_run(&rest, "0123456789", true), out) || *out > INT64_MAX)
+        return false;
+    *s = rest;
+    return true;
+}
+
+bool text_take_address(struct str *s, uint64_t *out) {
+    struct str rest = *s;
+    struct str word = text_take_first(&rest);
+    if (!text_take(&word, STR("0x")) || !text_to_hex(word, out))
+        return false;
+    *s = rest;
+    return true;
+}
+
+bool text_to_hex(struct str s, uint64_t *out) {
+    if (!s.len || s.len > 2 * sizeof *out)
+        return false;
+    *out = 0;
+    for (size_t i = 0; i < s.len; i++) {
+        int digit = str_hex_digit(s.ptr[i]);
+        if (digit < 0)
+            return false;
+        *out = *out << 4 | (uint64_t)digit;
+    }
+    return true;
+}
+
 size_t text_last_group(struct str s, char open, char close) {
     if (!s.len || s.ptr[s.len - 1] != close)
         return STR_NONE;

@@ -60,6 +60,14 @@ static inline struct str text_take_last(struct str *s) {
     return str_slice(from, start, from.len);
 }
 
+/* These three take something off `s`, with the blanks before it, or leave `s` as it is. A count is
+ * decimal and less than 2^63, and an address is a word such as 0x4011d6. */
+bool text_take(struct str *s, struct str literal);
+bool text_take_count(struct str *s, uint64_t *out);
+bool text_take_address(struct str *s, uint64_t *out);
+
+bool text_to_hex(struct str s, uint64_t *out); /* 1 to 16 digits, and nothing else */
+
 /* Where the balanced group that ends `s` opens, or STR_NONE. */
 size_t text_last_group(struct str s, char open, char close);
 

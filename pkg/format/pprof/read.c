@@ -245,4 +245,9 @@ static bool read_file(struct str bytes, const struct format_options *options,
     return profile && decode(bytes, NULL, profile, st);
 }
 
-const struct format format_pprof = {.name = "pprof", .detect = detect, .read = read_file};
+const struct format format_pprof = {
+    .name = "pprof",
+    .has_pprof_types = true,
+    .detect = detect,
+    .read = read_file,
+};

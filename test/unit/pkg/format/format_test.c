@@ -23,6 +23,12 @@ static const struct fixture {
     {FIXTURE("shop.speedscope.json"), false},
     {FIXTURE("single.flamebearer.json"), false},
     {FIXTURE("double.flamebearer.json"), false},
+    {"test/data/dumps/goroutine.txt", false},
+    {"test/data/dumps/mutex.txt", false},
+    {"test/data/dumps/panic.log", false},
+    {"test/data/cases/jemalloc.heap", false},
+    {"test/data/cases/tcmalloc.heap", false},
+    {"test/data/dumps/cpu-a.gperftools", true},
     {FIXTURE("shop.nflxprofile"), true},
     {FIXTURE("shop.tree"), true},
 };
