@@ -1,6 +1,7 @@
 """Fixtures and options of the end-to-end tests. The helpers are in harness/."""
 
 import contextlib
+import gc
 import signal
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -27,8 +28,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure() -> None:
-    """A shell's background job ignores SIGINT, and so would the programs that tests interrupt."""
+    # A shell's background job ignores SIGINT, and so would the programs that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Tests build large data with no cycles, which Python would search after every 700 objects.
+    gc.set_threshold(100_000)
 
 
 def _place_of(item: pytest.Item) -> object:

@@ -1,6 +1,7 @@
 """Pushes near the memory limit: what is acknowledged can be sealed, and fails nobody else."""
 
 import contextlib
+import functools
 import gzip
 import hashlib
 import re
@@ -26,8 +27,20 @@ FUNCTIONS = 100  # so that a location is one byte
 SMALL = {f"main;handler{i % 20};work{i}": 1 for i in range(200)}
 
 
+# A search for the heaviest push makes nearly the same one many times, so its parts are remembered.
+@functools.cache
 def noise(seed: object, size: int) -> bytes:
     return hashlib.shake_128(str(seed).encode()).digest(size)
+
+
+@functools.cache
+def location_of(number: int) -> bytes:
+    return field(4, field(1, number) + field(4, field(1, number)))
+
+
+@functools.cache
+def pair(number: int, first: int, second: int) -> bytes:
+    return field(number, message(first, second))
 
 
 def pprof(samples: list[bytes], texts=(), functions=(), time_ms=0) -> bytes:
@@ -35,11 +48,11 @@ def pprof(samples: list[bytes], texts=(), functions=(), time_ms=0) -> bytes:
     texts = [*texts, *(functions or [f"f{i}" for i in range(FUNCTIONS)])]
     count = len(functions) or FUNCTIONS
     first = len(NAMES) + len(texts) - count
-    parts = [field(1, message(1, 2)), field(11, message(1, 2)), field(12, 1)]
+    parts = [pair(1, 1, 2), pair(11, 1, 2), field(12, 1)]
     parts += [field(9, (time_ms or now_ms()) * 10**6)]
     parts += [field(2, sample + b"\x10\x01") for sample in samples]
-    parts += [field(4, field(1, i + 1) + field(4, field(1, i + 1))) for i in range(count)]
-    parts += [field(5, message(i + 1, first + i)) for i in range(count)]
+    parts += map(location_of, range(1, count + 1))
+    parts += [pair(5, i + 1, first + i) for i in range(count)]
     return b"".join(parts + [field(6, text) for text in [*NAMES, *texts]])
 
 
@@ -69,8 +82,9 @@ def long_names(count: int, seed: int = 0) -> bytes:
 
 
 def labelled(key: int, values: list[str]) -> bytes:
-    labels = [field(3, message(key, len(NAMES) + i)) for i in range(len(values))]
-    return request(pprof([field(1, b"\x01\x02") + label for label in labels], values))
+    stack = field(1, b"\x01\x02")
+    labels = [pair(3, key, len(NAMES) + i) for i in range(len(values))]
+    return request(pprof([stack + label for label in labels], values))
 
 
 def label_values(count: int, seed: int = 0) -> bytes:
@@ -99,7 +113,7 @@ def shared_label(count: int, seed: int = 0) -> bytes:
     """Each series spells it out in the log."""
     texts = [*(f"v{seed}-{i}" for i in range(count)), "x" * 2000]
     shared = field(3, message(1, len(NAMES) + count))
-    labels = [field(3, message(KEY, len(NAMES) + i)) + shared for i in range(count)]
+    labels = [pair(3, KEY, len(NAMES) + i) + shared for i in range(count)]
     return request(pprof([field(1, b"\x01") + label for label in labels], texts))
 
 

@@ -1,6 +1,7 @@
 """Writes and reads pprof, with no code in common with the program."""
 
 import dataclasses
+import functools
 import gzip
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -46,9 +47,14 @@ def build_pprof(
     def string(text: str) -> int:
         return strings.setdefault(text, len(strings))
 
-    def location(frame: str | Frame) -> int:
+    @functools.cache
+    def location(frame: str | Frame) -> bytes:
         frame = Frame(frame) if isinstance(frame, str) else frame
-        return locations.setdefault(frame, len(locations) + 1)
+        return varint(locations.setdefault(frame, len(locations) + 1))
+
+    @functools.cache
+    def label(pair: tuple[str, str]) -> bytes:
+        return field(3, message(*map(string, pair)))
 
     if isinstance(samples, Mapping):
         samples = [Sample(stack, values) for stack, values in samples.items()]
@@ -56,9 +62,9 @@ def build_pprof(
     for sample in samples:
         stack = sample.stack.split(";") if isinstance(sample.stack, str) else sample.stack
         values = [sample.values] if isinstance(sample.values, int) else sample.values
-        ids = b"".join(varint(location(frame)) for frame in reversed(stack))
-        labels = [field(3, message(*map(string, pair))) for pair in sample.labels.items()]
-        parts.append(field(2, message(ids, b"".join(map(varint, values))) + b"".join(labels)))
+        ids = field(1, b"".join(map(location, reversed(stack))))
+        labels = b"".join(map(label, sample.labels.items()))
+        parts.append(field(2, ids + field(2, b"".join(map(varint, values))) + labels))
     parts.append(field(3, field(1, 1) + field(5, string("app")) + field(7, 1)))
     for frame, number in locations.items():
         function = functions.setdefault((frame.name, frame.file), len(functions) + 1)

@@ -1,14 +1,12 @@
 """The protobuf wire format, enough for tests to write and read messages by field number."""
 
+import functools
 from collections import defaultdict
 from typing import Any
 
-_SHORT = [bytes([value]) for value in range(0x80)]
 
-
+@functools.lru_cache(maxsize=1 << 17)
 def varint(value: int) -> bytes:
-    if 0 <= value < 0x80:
-        return _SHORT[value]
     value &= (1 << 64) - 1
     out = bytearray()
     while value >= 0x80:
