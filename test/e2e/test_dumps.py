@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import DATA, folded_stacks, need, read_pprof, run
+from harness import DATA, folded_stacks, go_pprof, need, read_pprof, run
 from uploads import ingest, stored
 
 DUMPS = DATA / "dumps"
@@ -83,7 +83,7 @@ def test_totals_are_jeprofs(name, kinds):
     ["profiler-a.tcmalloc", "sampled.tcmalloc", "growth.tcmalloc", "heap.txt", "cpu-a.gperftools"],
 )
 def test_totals_are_go_tool_pprofs(name):
-    command = [need("go"), "tool", "pprof", "-proto", "-symbolize=none", DUMPS / name]
+    command = [go_pprof(), "-proto", "-symbolize=none", DUMPS / name]
     theirs = read_pprof(subprocess.run(command, capture_output=True, check=True).stdout)
     for kind, _ in theirs.types:
         ours = f"inuse_{kind}" if kind in ("objects", "space") else kind

@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from harness import CPU, DATA, folded_stacks, need, now_ms, run
+from harness import CPU, DATA, folded_stacks, go_pprof, need, now_ms, run
 from harness.wire import field, fields, message
 from otlp_writer import Request
 from transport import PUSH
@@ -76,7 +76,7 @@ def exported(data, tmp_path):
 
 
 def traces_of_go_tool_pprof(file):
-    text = subprocess.check_output([need("go"), "tool", "pprof", "-traces", file], text=True)
+    text = subprocess.check_output([go_pprof(), "-traces", file], text=True)
     return Counter(
         ";".join(line[10:].strip().removesuffix(" (inline)") for line in trace.splitlines()[::-1])
         for trace in re.split(r"-+\+-+\n", text)[1:-1]

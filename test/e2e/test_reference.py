@@ -12,7 +12,7 @@ from types import ModuleType
 
 import pytest
 
-from harness import SAMPLE, need, need_shared, read_pprof, run
+from harness import SAMPLE, go_pprof, need_shared, read_pprof, run
 
 pytestmark = pytest.mark.outside
 
@@ -83,14 +83,7 @@ def assert_as_good_as_pprof(path: Path, sample_type: str, stacks: dict[tuple[str
     ours = {
         node["name"] for node in answer(path, sample_type, "callgraph", 80)["callGraph"]["nodes"]
     }
-    command = [
-        need("go"),
-        "tool",
-        "pprof",
-        "-dot",
-        "-symbolize=none",
-        f"-sample_index={sample_type}",
-    ]
+    command = [go_pprof(), "-dot", "-symbolize=none", f"-sample_index={sample_type}"]
     drawn = subprocess.run([*command, path], capture_output=True, check=True).stdout.decode()
     theirs = {name.replace('\\"', '"') for name in PPROF_NODE.findall(drawn)}
 

@@ -3,7 +3,7 @@
 from .client import Client, Reply, RpcError, now_ms
 from .graphs import Stacks, flamegraph_stacks, folded_stacks
 from .pprof import CPU, Frame, Pprof, Sample, build_pprof, read_pprof
-from .program import DATA, FORNAX, ROOT, SAMPLE, SHARED, missing, need, need_shared, run
+from .program import DATA, FORNAX, ROOT, SAMPLE, SHARED, go_pprof, missing, need, need_shared, run
 from .server import Server, free_port, wait_for
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "flamegraph_stacks",
     "folded_stacks",
     "free_port",
+    "go_pprof",
     "missing",
     "need",
     "need_shared",

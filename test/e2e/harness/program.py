@@ -1,5 +1,6 @@
 """Where things are, and running the program once."""
 
+import functools
 import os
 import re
 import shutil
@@ -40,6 +41,12 @@ def need(tool: str, hint: str = "") -> str:
     search = os.pathsep.join([os.environ.get("PATH", ""), str(ROOT / ".tools/bin")])
     reason = f"{tool} is not installed" + (hint and f": {hint}")
     return shutil.which(tool, path=search) or missing(reason)
+
+
+@functools.cache
+def go_pprof() -> str:
+    """The program behind `go tool pprof`, which takes ten times as long to find as to run."""
+    return subprocess.check_output([need("go"), "tool", "-n", "pprof"], text=True).strip()
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
