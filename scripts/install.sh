@@ -140,7 +140,7 @@ install_for_bench() {
 }
 
 install_for_fuzzing() {
-    install_packages clang libclang-rt-dev
+    install_packages clang libclang-rt-dev lld
 }
 
 install_for_lint() {
