@@ -13,7 +13,7 @@ pytest.register_assert_rewrite(
     "harness", "mixed_run", "places", "pyroscope_support", "store_support"
 )
 
-from harness import Client, Server, need_shared, wait_for  # noqa: E402
+from harness import ROOT, Client, Server, need_shared, wait_for  # noqa: E402
 from places import Bucket, Directory, Place  # noqa: E402
 from s3_support import Seaweed  # noqa: E402
 from store_support import Ledger  # noqa: E402
@@ -24,6 +24,8 @@ Serve = Callable[..., Server]
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--sdks", action="store_true", help="also build and run the real SDKs")
     parser.addoption("--brief", action="store_true", help="leave out what adds little to a rerun")
+    parser.addoption("--rest", action="store_true", help="only what --brief leaves out")
+    parser.addoption("--keep", action="append", metavar="FILE", help="all of FILE, with --rest")
     parser.addoption("--peer", metavar="URL", help="also compare with the Pyroscope at URL")
 
 
@@ -50,7 +52,26 @@ def _briefly(items: list[pytest.Item]) -> list[pytest.Item]:
     ]
 
 
+def _is_weaker_under_sanitizers(item: pytest.Item) -> bool:
+    return hasattr(getattr(item, "module", None), "SANITIZED")
+
+
+def _the_rest(items: list[pytest.Item], kept_files: set[Path]) -> list[pytest.Item]:
+    """What a brief run under ASan, without those files and the SDKs, has not done in full."""
+    done = set(_briefly(items))
+    return [
+        item
+        for item in items
+        if item not in done
+        or item.path in kept_files
+        or item.get_closest_marker("sdks")
+        or _is_weaker_under_sanitizers(item)
+    ]
+
+
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.getoption("rest"):
+        items[:] = _the_rest(items, {ROOT / path for path in config.getoption("keep") or []})
     if config.getoption("brief"):
         items[:] = _briefly(items)
     for item in items:
