@@ -22,9 +22,10 @@ bool dump_parse_header(struct str line, struct dump_header *out) {
     const struct str word = STR("goroutine ");
     if (!str_has_suffix(line, STR("]:")))
         return false;
+    line = text_trim_start(line);
     /* A log's own words may come first, as in "the goroutine failed: goroutine 7 [running]:". */
     for (size_t from = 0, at; (at = str_find(str_slice(line, from, line.len), word)) != STR_NONE;) {
-        out->has_prefix = text_trim_start(str_slice(line, 0, from + at)).len > 0;
+        out->has_prefix = from + at > 0;
         from += at + word.len;
         struct str rest = str_slice(line, from, line.len), after = rest;
         uint64_t id;
