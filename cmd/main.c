@@ -14,9 +14,10 @@ static const struct command command_fornax = {
                    "by their content.\n"
                    "--help describes a command, and --version prints the version. The exit status "
                    "is 0 when done, 1 on failure, 2 for bad usage, and 3 when a gate fails.",
-    .subcommands = (const struct command *const[]){&command_convert, &command_diff, &command_serve,
-                                                   &command_push, &command_query, &command_admin,
-                                                   &command_token, &command_generate, NULL},
+    .subcommands =
+        (const struct command *const[]){&command_convert, &command_diff, &command_serve,
+                                        &command_push, &command_query, &command_findings,
+                                        &command_admin, &command_token, &command_generate, NULL},
     .examples =
         (const struct example[]){
             {"The hottest functions of a profile", "fornax convert cpu.pb.gz"},

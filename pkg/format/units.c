@@ -108,6 +108,10 @@ struct units_text units_format_change(struct str unit, double change) {
     return out;
 }
 
+bool units_is_count(struct str unit) {
+    return !find_unit(unit);
+}
+
 struct str units_brief(struct str unit, int64_t largest) {
     return find_unit(unit) || largest < BRIEF_FROM ? unit : STR(BRIEF_COUNT);
 }

@@ -19,6 +19,9 @@ struct units_text units_format(struct str unit, int64_t value);
 /* The same for a difference, which may be a fraction: "+1.25 s", "-3", "0". */
 struct units_text units_format_change(struct str unit, double change);
 
+/* Whether it is neither a time nor a size. */
+bool units_is_count(struct str unit);
+
 /* For drawings, where room is short: `unit`, or if its values are plain numbers up to a `largest`
  * of many digits, one that shortens them ("1.25 M"). */
 struct str units_brief(struct str unit, int64_t largest);
