@@ -25,9 +25,15 @@ Or for its flame graph, with curl:
     $url/querier.v1.QuerierService/SelectMergeStacktraces
 
 The services named demo-* are demo data: an hour of history, made up by resampling that profile.
-One function of demo-shop got slower 20 minutes ago. See which, and through which caller:
+Three things are wrong with them, and "fornax findings" says what, without being told where to look:
+
+END
+"$fornax" findings '{data="demo"}' --url "$url"
+cat <<END
+
+The call graph in which red leads to the function that got slower:
 
   $regression
 
-The web page is at $url/. Ctrl-C stops the server.
+The web page opens on those findings, at $url/. Ctrl-C stops the server.
 END

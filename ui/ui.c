@@ -65,8 +65,19 @@ static bool route_file(void *self, struct rpc_call *call, const struct route_req
     return status_fail(st, STATUS_NOT_FOUND, "the page has no file \"%.*s\"", STR_ARG(name));
 }
 
-bool ui_register(struct router *router, struct status *st) {
+static bool route_start(void *self, struct rpc_call *call, const struct route_request *request,
+                        struct route_response *response, struct status *st) {
+    (void)call, (void)request;
+    const size_t *file_count = self;
+    *response = (struct route_response){.content_type = "application/json",
+                                        .headers = {{STR("cache-control"), STR("no-cache")}}};
+    buf_printf(&response->body, "{\"files\":%zu}\n", *file_count);
+    return buf_ok(&response->body, st);
+}
+
+bool ui_register(struct router *router, const size_t *file_count, struct status *st) {
     static const struct route routes[] = {{"GET", "/", RPC_PUBLIC, route_file},
+                                          {"GET", PREFIX "start.json", RPC_PUBLIC, route_start},
                                           {"GET", PREFIX "*", RPC_PUBLIC, route_file}};
-    return router_add_routes(router, routes, COUNT_OF(routes), NULL, st);
+    return router_add_routes(router, routes, COUNT_OF(routes), (void *)file_count, st);
 }

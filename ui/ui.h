@@ -3,5 +3,7 @@
 #define UI_UI_H
 #include "pkg/rpc/rpc.h"
 
-bool ui_register(struct router *router, struct status *st);
+/* Borrows `file_count`: how many files the server was started with, which the page then opens on.
+ */
+bool ui_register(struct router *router, const size_t *file_count, struct status *st);
 #endif

@@ -27,6 +27,7 @@ const char *const serve_role_names[] = {"all", "querier", "writer", "compactor",
 
 struct node { /* all of it is owned */
     const struct serve_settings *settings;
+    size_t file_count;
     struct pool *pool;
     struct bucket *bucket;
     struct store *store;
@@ -144,7 +145,8 @@ static bool add_querier(struct node *node, struct status *st) {
         if (!node->querier.peers)
             return false;
     }
-    if (!service_register(node->router, &node->querier, st) || !ui_register(node->router, st))
+    if (!service_register(node->router, &node->querier, st) ||
+        !ui_register(node->router, &node->file_count, st))
         return false;
     return !(s->storage.bucket || s->pyroscope.bucket) ||
            peer_service_register(node->router, &node->querier, st);
@@ -248,7 +250,7 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails as a full disk does */
 
-    struct node node = {.settings = settings};
+    struct node node = {.settings = settings, .file_count = paths->len};
     bool ok = open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
               add_handlers(&node, st) && start_server(&node, st) && start_scraping(&node, st);
     if (ok) {

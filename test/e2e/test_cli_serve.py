@@ -173,6 +173,7 @@ def test_the_demos_commands_can_be_pasted(tool, answer):
     path = need(tool)
     with demo() as shown:
         assert "main.bestBundle" in shown
+        assert "Regression in demo-shop: main.editDistance\n" in shown and "\n3 findings" in shown
         rest = re.search(rf"^  {tool} (.*?)\n\n", shown, re.MULTILINE | re.DOTALL)[1]
         output = subprocess.check_output(["bash", "-c", f'"$0" {rest}', path], env=environment())
         assert int(json.loads(output)[answer]["total"]) > 0

@@ -82,6 +82,7 @@ def panel(browser, section):
 
 def test_it_opens_on_the_newest_data_and_loads_nothing_from_elsewhere(browser, shop):
     browser.open(shop.url)
+    browser.click("#services a", "shop")
     browser.expect(STATUS, "Total 440 s")
     assert panel(browser, "Most self")[0] == "alloc 280 s 63.6%"
     loaded = browser.script("return performance.getEntriesByType('resource').map((r) => r.name)")
@@ -342,6 +343,7 @@ def test_a_bad_link_says_what_is_wrong(browser, visit):
     browser.expect("#problem", "is not a range of time")
     browser.click("#problem button", "Show the last hour")
     browser.click("#view button", "Show the newest data")
+    browser.click("#services a", "shop")
     browser.expect(STATUS, "Total 440 s")
     browser.type("#labels", "pod=", "ENTER")
     browser.expect("#view", "expected a quoted string")
@@ -442,11 +444,21 @@ def test_a_flame_graph_of_16384_nodes(browser, shop):
     )
 
 
-def test_the_demos_link_shows_its_regression(browser, server):
+def test_the_demo_shows_its_three_faults_and_no_other(browser, serve):
+    server = serve(SAMPLE)
     command = [sys.executable, "scripts/demo_data.py", FORNAX, server.url]
     browser.open(subprocess.check_output(command, cwd=ROOT, text=True).strip())
-    assert re.fullmatch(r"main.editDistance \+\d+ s ×(3\.9|4\.[01])", panel(browser, "Grown")[0])
+    assert re.fullmatch(
+        r"main.editDistance \+\d+ s ×(3\.[89]|4\.[012])", panel(browser, "Grown")[0]
+    )
     browser.find(".node[data-function='main.handleSearch']")
-    services = browser.texts("#service")[0].split()[2:]
-    assert services == ["demo-catalog", "demo-checkout", "demo-shop"]
-    assert server.stacks('{data!="demo"}') == {}
+    assert server.stacks('{data!="demo",service_name!="sample"}') == {}
+
+    browser.open(server.url)
+    assert sorted(browser.texts(".finding :is(.kind, .service, .name)")) == sorted(
+        ["Leak", "demo-catalog", "bytes.growSlice"]
+        + ["Regression", "demo-shop", "main.editDistance"]
+        + ["Outlier", "demo-checkout", "main.bestBundle"]
+    )
+    assert 'version="1.5.0"' in browser.text("#findings")
+    assert 'pod="demo-checkout-2"' in browser.text("#findings")

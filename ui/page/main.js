@@ -2,7 +2,7 @@
 import { button, byId, fill, set } from "./base/dom.js";
 import { hideTooltip } from "./base/overlay.js";
 import { noticeElement, toNotice } from "./base/pane.js";
-import { state, update, watch } from "./base/state.js";
+import { namesNothing, state, update, watch } from "./base/state.js";
 import { toggleTheme } from "./base/theme.js";
 import { askForAccess } from "./controls/access.js";
 import { baselineControls, toggleComparison } from "./controls/baseline.js";
@@ -10,9 +10,10 @@ import { exportMenu } from "./controls/export.js";
 import { listenToKeys, showHelp } from "./controls/keys.js";
 import { selectionControls } from "./controls/selection.js";
 import { toolbarControls } from "./controls/toolbar.js";
-import { catalogOf, defaultSelection, defaultWindow } from "./data/catalog.js";
+import { catalogOf, defaultSelection, defaultWindow, isOfFiles } from "./data/catalog.js";
 import { currentQuery, currentWindow } from "./data/query.js";
 import { acceptFiles, chooseFiles } from "./data/upload.js";
+import { fleetView } from "./fleet/fleet.js";
 import { callGraphView } from "./views/callgraph.js";
 import { coverageView } from "./views/coverage.js";
 import { detailsView } from "./views/details.js";
@@ -35,6 +36,7 @@ const timeline = timelineView(),
   details = detailsView(),
   overview = overviewView(),
   coverage = coverageView();
+const updateFleet = fleetView(byId("fleet"));
 const updateSelection = selectionControls(byId("selection"));
 const updateBaseline = baselineControls(byId("baseline"));
 const updateToolbar = toolbarControls(byId("toolbar"));
@@ -73,8 +75,13 @@ function showViews() {
 /** @param {import("./base/pane.js").Notice | undefined} notice */
 function showProblem(notice) {
   fill(byId("problem"), notice && noticeElement(notice)).hidden = !notice;
-  byId("baseline").hidden = !state.compare || Boolean(notice);
-  document.body.dataset.shows = notice ? "problem" : "profiles";
+  byId("baseline").hidden = !state.compare || Boolean(notice || state.fleet);
+  document.body.dataset.shows = notice ? "problem" : state.fleet ? "fleet" : "profiles";
+}
+
+function showFleet() {
+  showProblem(undefined);
+  updateFleet(catalog);
 }
 
 /** What the URL leaves open is settled first, which calls this again. */
@@ -91,8 +98,12 @@ async function render() {
     if (rendering !== state) return;
     if (!(found instanceof Map)) return update(found, { replace: true });
     catalog = found;
-    if (!state.service || !state.type) return update(defaultSelection(catalog), { replace: true });
-    showViews();
+    const opensOnFleet = namesNothing() && !(await isOfFiles(catalog));
+    if (rendering !== state) return;
+    if (opensOnFleet) return update({ fleet: "true" }, { replace: true });
+    if (state.fleet) showFleet();
+    else if (state.service && state.type) showViews();
+    else return update(defaultSelection(catalog), { replace: true });
   } catch (error) {
     if (rendering !== state) return;
     showProblem(toNotice(error));

@@ -12,8 +12,10 @@ export const NO_VIEW = {
   asRecorded: "",
 };
 
-const DEFAULTS = {
+/** What an empty URL stands for. */
+export const BLANK = {
   tenant: "",
+  fleet: "",
   service: "",
   type: "",
   labels: "",
@@ -38,9 +40,9 @@ const DEFAULTS = {
   ...NO_VIEW,
 };
 
-/** @typedef {typeof DEFAULTS} State */
+/** @typedef {typeof BLANK} State */
 
-const KEYS = /** @type {(keyof State)[]} */ (Object.keys(DEFAULTS));
+const KEYS = /** @type {(keyof State)[]} */ (Object.keys(BLANK));
 
 /** @type {Readonly<State>} */
 export let state = read();
@@ -52,9 +54,25 @@ let listener = () => {};
 
 function read() {
   const parameters = new URLSearchParams(location.search);
-  const found = { ...DEFAULTS };
-  for (const key of KEYS) found[key] = parameters.get(key) || DEFAULTS[key];
+  const found = { ...BLANK };
+  for (const key of KEYS) found[key] = parameters.get(key) || BLANK[key];
   return found;
+}
+
+/** @param {State} wanted */
+function givenKeys(wanted) {
+  return KEYS.filter((key) => wanted[key] && wanted[key] !== BLANK[key]);
+}
+
+/** Whether the URL says no more than whose profiles to show, and of which window. */
+export function namesNothing() {
+  return givenKeys(state).every((key) => ["tenant", "from", "until"].includes(key));
+}
+
+/** @param {State} wanted */
+export function linkTo(wanted) {
+  const parameters = new URLSearchParams(givenKeys(wanted).map((key) => [key, wanted[key]]));
+  return `?${parameters}`.replaceAll("%3A", ":");
 }
 
 /**
@@ -62,10 +80,7 @@ function read() {
  * @param {Partial<State>} changes
  */
 export function update(changes, { replace = false } = {}) {
-  const next = { ...state, ...changes };
-  const given = KEYS.filter((key) => next[key] && next[key] !== DEFAULTS[key]);
-  const parameters = new URLSearchParams(given.map((key) => [key, next[key]]));
-  const search = `?${parameters}`.replaceAll("%3A", ":");
+  const search = linkTo({ ...state, ...changes });
   if (search !== (location.search || "?"))
     history[replace ? "replaceState" : "pushState"](null, "", search);
   state = read();

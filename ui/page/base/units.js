@@ -53,6 +53,11 @@ export function formatValue(unit, value) {
   return `${size === 1 && Number.isInteger(scaled) ? scaled : threeDigits(scaled)} ${symbol}`;
 }
 
+/** Whether it is neither a time nor a size. @param {string} unit */
+export function isCount(unit) {
+  return !UNITS.has(unit);
+}
+
 /** "+1.25 s", "−3", "0". @param {string} unit @param {number} change */
 export function formatChange(unit, change) {
   if (!change) return "0";

@@ -3,6 +3,7 @@ import { button, byId, el, showDialog } from "../base/dom.js";
 import { refresh, state, update } from "../base/state.js";
 import { toggleTheme } from "../base/theme.js";
 import { chooseFiles } from "../data/upload.js";
+import { showFleet } from "../fleet/links.js";
 import { toggleComparison } from "./baseline.js";
 import { TABS, toggle } from "./toolbar.js";
 
@@ -15,32 +16,42 @@ function stepOut() {
 }
 
 function focusView() {
-  const target = byId("view").querySelector("[tabindex='0'], tbody button");
+  const target = state.fleet
+    ? document.querySelector("#fleet :is(.content:not([hidden]) .finding, #services a)")
+    : byId("view").querySelector("[tabindex='0'], tbody button");
   if (target instanceof HTMLElement) target.focus();
+}
+
+/** For a key that means nothing on the fleet's page. @param {() => unknown} action */
+function inService(action) {
+  return () => state.fleet || action();
 }
 
 /** @type {Shortcut[]} */
 const SHORTCUTS = [
   ...Object.entries(TABS).map(
-    ([tab, label], i) => /** @type {Shortcut} */ ([`${i + 1}`, label, () => update({ tab })]),
+    ([tab, label], i) =>
+      /** @type {Shortcut} */ ([`${i + 1}`, label, inService(() => update({ tab }))]),
   ),
-  ["/", "Search", () => byId("search").focus()],
+  ["/", "Search", () => byId(state.fleet ? "fleet-search" : "search").focus()],
   ["g", "Go into the view", focusView],
   ["Escape", "Clear zoom, search, function", stepOut],
+  ["f", "Fleet", showFleet],
   ["s", "Service", () => byId("service").focus()],
   ["l", "Labels", () => byId("labels").focus()],
   ["t", "Time range", () => byId("range").click()],
   ["r", "Refresh", () => refresh()],
-  ["c", "Compare", toggleComparison],
-  ["i", "Leaf first", () => toggle("invert")],
-  ["p", "Panel", () => toggle("panel", "off")],
+  ["c", "Compare", inService(toggleComparison)],
+  ["i", "Leaf first", inService(() => toggle("invert"))],
+  ["p", "Panel", inService(() => toggle("panel", "off"))],
   ["o", "Open files", chooseFiles],
-  ["e", "Export", () => byId("export").click()],
+  ["e", "Export", inService(() => byId("export").click())],
   ["d", "Light or dark", toggleTheme],
   ["?", "This list", showHelp],
 ];
 
 const GESTURES = [
+  ["Fleet", "Arrows move among findings and services, and Enter opens one"],
   ["Timeline", "Drag to select a range, Shift-drag for the baseline, click to clear"],
   ["Flame graph", "Click or Enter zooms. Arrows move. n goes to the next match"],
   [
@@ -70,7 +81,7 @@ export function listenToKeys() {
     if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     if (document.querySelector("dialog, :popover-open")) return;
     if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
-      if (key === "Enter" && target.id === "search") {
+      if (key === "Enter" && target.type === "search") {
         event.preventDefault();
         focusView();
       }

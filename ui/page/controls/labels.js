@@ -4,7 +4,7 @@ import { literal } from "../base/names.js";
 import { Notice, Pane } from "../base/pane.js";
 import { state, update } from "../base/state.js";
 import { call } from "../data/api.js";
-import { bareLabels, currentWindow, labelName, selectorOf } from "../data/query.js";
+import { currentWindow, labelName, matchersOf, selectorOf } from "../data/query.js";
 
 const MOST_VALUES = 200;
 
@@ -16,9 +16,8 @@ const MOST_VALUES = 200;
  */
 export function withLabel(labels, name, value) {
   const written = labelName(name);
-  const matchers = bareLabels(labels).match(/(?:"(?:\\.|[^"\\])*"|[^,])+/g) ?? [];
-  const ofName = new RegExp(`^\\s*${literal(written)}\\s*[=!]`);
-  const kept = matchers.filter((matcher) => !ofName.test(matcher)).map((text) => text.trim());
+  const ofName = new RegExp(`^${literal(written)}\\s*[=!]`);
+  const kept = matchersOf(labels).filter((matcher) => !ofName.test(matcher));
   return [...kept, `${written}=${JSON.stringify(value)}`].join(", ");
 }
 

@@ -1,7 +1,8 @@
 // The first row: which profiles are shown.
-import { button, fill, select, setChoices } from "../base/dom.js";
+import { button, fill, select, set, setChoices } from "../base/dom.js";
 import { refresh, state, update } from "../base/state.js";
-import { ALL_SERVICES, defaultType, typesOf } from "../data/catalog.js";
+import { ALL_SERVICES, defaultType, typeChoices, typesOf } from "../data/catalog.js";
+import { showFleet } from "../fleet/links.js";
 import { labelPicker } from "./labels.js";
 import { rangePicker } from "./range.js";
 
@@ -23,25 +24,21 @@ export function serviceChoices(catalog) {
   return [[ALL_SERVICES, "All services"], ...[...catalog.keys()].map((name) => [name, name])];
 }
 
-/** "memory · inuse_space", or the whole ID where that is ambiguous. @param {string[]} types */
-function typeChoices(types) {
-  const labels = types.map((type) => type.split(":").slice(0, 2).join(" · "));
-  return types.map((type, i) => [
-    type,
-    labels.indexOf(labels[i]) === labels.lastIndexOf(labels[i]) ? labels[i] : type,
-  ]);
-}
-
 /** @param {HTMLElement} root */
 export function selectionControls(root) {
   /** @type {Catalog} */
   let known = new Map();
+  const fleet = button("Fleet", showFleet, {
+    id: "to-fleet",
+    title: "All services, and their findings (f)",
+  });
   const service = select(
     "Service",
     (name) => {
       const types = typesOf(known, name);
       const type = types.includes(state.type) ? state.type : defaultType(types);
-      update({ service: name, type, labels: "", baselineLabels: "", zoom: "" });
+      const leaving = state.fleet ? { fleet: "", search: "" } : { labels: "" };
+      update({ service: name, type, baselineLabels: "", zoom: "", ...leaving });
     },
     { id: "service" },
   );
@@ -55,6 +52,7 @@ export function selectionControls(root) {
   );
   fill(
     root,
+    fleet,
     service,
     type,
     labels.root,
@@ -65,9 +63,11 @@ export function selectionControls(root) {
   /** @param {Catalog} catalog */
   return (catalog) => {
     known = catalog;
-    setChoices(service, serviceChoices(catalog), state.service || ALL_SERVICES);
+    set(fleet, { "aria-pressed": String(Boolean(state.fleet)) });
+    if (state.fleet) setChoices(service, [["", "Service…"], ...serviceChoices(catalog)], "");
+    else setChoices(service, serviceChoices(catalog), state.service || ALL_SERVICES);
     setChoices(type, typeChoices(typesOf(catalog, state.service)), state.type);
-    type.hidden = !state.type;
+    type.hidden = !state.type || Boolean(state.fleet);
     labels.update();
     range.update();
   };

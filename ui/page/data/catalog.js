@@ -2,7 +2,7 @@
 import { Notice } from "../base/pane.js";
 import { now, refresh, state } from "../base/state.js";
 import { HOUR, MINUTE, SECOND } from "../base/time.js";
-import { call, number } from "./api.js";
+import { call, number, request } from "./api.js";
 import { chooseFiles } from "./upload.js";
 
 /** @typedef {Map<string, string[]>} Catalog the profile types of each service */
@@ -59,6 +59,20 @@ export function typesOf(catalog, service) {
   return [...new Set(types)].sort();
 }
 
+/** "memory · inuse_space". @param {string} type */
+export function typeLabel(type) {
+  return type.split(":").slice(0, 2).join(" · ");
+}
+
+/** Each with its label, or its whole ID where that is ambiguous. @param {string[]} types */
+export function typeChoices(types) {
+  const labels = types.map(typeLabel);
+  return types.map((type, i) => [
+    type,
+    labels.indexOf(labels[i]) === labels.lastIndexOf(labels[i]) ? labels[i] : type,
+  ]);
+}
+
 /** CPU time, or else any time or size, before a count. @param {string[]} types */
 export function defaultType(types) {
   const preferred = [
@@ -70,6 +84,19 @@ export function defaultType(types) {
     "",
   ];
   return preferred.flatMap((part) => types.filter((type) => type.includes(part)))[0] ?? "";
+}
+
+/**
+ * Whether it holds only what someone brought to look at: the files that the server was started
+ * with, or a few minutes of one service.
+ * @param {Catalog} catalog
+ */
+export async function isOfFiles(catalog) {
+  const { files } = await (await request("ui/start.json", {})).json();
+  if (catalog.size <= files) return true;
+  if (catalog.size > 1 || state.tenant.includes("|")) return false;
+  const stats = await call("GetProfileStats", {});
+  return number(stats.newestProfileTime) - number(stats.oldestProfileTime) < 5 * MINUTE;
 }
 
 /** The service and type to start with, where the URL lacks them. @param {Catalog} catalog */

@@ -54,6 +54,45 @@
  * @property {Scaling} [scaling]
  */
 
+/** @typedef {{labelSelector: string, start?: Integer, end?: Integer}} FindingSide */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} kind
+ * @property {string} [serviceName]
+ * @property {string} profileTypeID
+ * @property {string} [function]
+ * @property {Integer} [since]
+ * @property {Label[]} [labels]
+ * @property {string} [tenant]
+ * @property {string} [movedFrom]
+ * @property {boolean} [withCallees]
+ * @property {number} [before]
+ * @property {number} [after]
+ * @property {number} [afterLow]
+ * @property {number} [afterHigh]
+ * @property {number} [cost]
+ * @property {number} [share]
+ * @property {number} [instances]
+ * @property {{name?: string, share?: number}[]} [callers]
+ * @property {FindingSide} selection
+ * @property {FindingSide} baseline
+ * @property {boolean} [isLevel]
+ */
+
+/**
+ * @typedef {object} Examination
+ * @property {string} [serviceName]
+ * @property {string} profileTypeID
+ * @property {string} [tenant]
+ * @property {number} [cost]
+ * @property {boolean} [isLevel]
+ * @property {Integer} [profiles]
+ * @property {number} [instances]
+ * @property {string} [cannotTell]
+ * @property {number} [smallestShare]
+ */
+
 /**
  * @typedef {object} Responses
  * @property {{dataIngested?: boolean, oldestProfileTime?: Integer, newestProfileTime?: Integer}} GetProfileStats
@@ -66,6 +105,7 @@
  * @property {{callGraph?: CallGraph, scaling?: Scaling}} SelectCallGraph
  * @property {FunctionTable} SelectFunctions
  * @property {Cost & DetailLists} SelectFunctionDetails
+ * @property {{findings?: Finding[], examined?: Examination[]}} SelectFindings
  */
 
 export {};

@@ -15,6 +15,12 @@ export function bareLabels(labels) {
     .trim();
 }
 
+/** Each as it is written. @param {string} labels */
+export function matchersOf(labels) {
+  const matchers = bareLabels(labels).match(/(?:"(?:\\.|[^"\\])*"|[^,])+/g) ?? [];
+  return matchers.map((text) => text.trim());
+}
+
 /** As a matcher has it. @param {string} name */
 export function labelName(name) {
   return /^[a-zA-Z_]\w*$/.test(name) ? name : JSON.stringify(name);

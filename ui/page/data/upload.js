@@ -2,7 +2,7 @@
 import { el } from "../base/dom.js";
 import { toast, toastFailure } from "../base/overlay.js";
 import { toNotice } from "../base/pane.js";
-import { refresh } from "../base/state.js";
+import { refresh, state } from "../base/state.js";
 import { request } from "./api.js";
 
 /** @typedef {{format: string, service: string, profileTypes: string[], start: number, end: number, notes: string[]}} Stored */
@@ -45,6 +45,7 @@ async function show(files) {
     stays: stored.some(({ notes }) => notes.length),
   });
   refresh({
+    ...(state.fleet && { fleet: "", search: "" }),
     service: current.service,
     type: current.profileTypes[0] ?? "",
     labels: current.labels,
