@@ -102,7 +102,8 @@ static struct verdict find_partner(const struct search *s, const struct verdict 
         double off = fabs(log(-amounts_excess(other.sides) / excess));
         double distance =
             off + (is_too ? 0 : 0.2) + (f->with_callees == step->feature->with_callees ? 0 : 0.1);
-        if ((is_absent || is_too) && off < 0.25 + 1.5 / sqrt(strength) && distance < closest) {
+        if ((is_absent || is_too) && off < (f->with_callees ? 0.4 : 0.25) + 1.5 / sqrt(strength) &&
+            distance < closest) {
             closest = distance;
             best = other;
         }

@@ -14,27 +14,35 @@ static size_t members_with(const struct roster *roster, struct label label) {
     return count;
 }
 
-/* The fewest labels that tell the instance from the others: the rarest, and others only if that
- * does not. A hidden one counts only where no other can. */
+static bool names_an_instance(struct str name) {
+    return strcasestr(name.ptr, "pod") || strcasestr(name.ptr, "instance") ||
+           strcasestr(name.ptr, "host");
+}
+
+/* The labels that tell the instance from the others: those that it alone has, or else all that not
+ * everyone has, the rarest first. The hidden session counts only where no other label can. */
 static size_t tell_apart(const struct roster *roster, struct labels instance, struct label *out) {
-    size_t count = 0, fewest = SIZE_MAX;
+    size_t count = 0, fewest = roster->members.len;
     for (size_t i = 0; i < instance.len; i++) {
         struct label label = instance.at[i];
         size_t sharing = members_with(roster, label);
-        if (!label_is_of_instance(label.name) || (sharing == roster->members.len && sharing > 1))
+        bool tells =
+            sharing < roster->members.len || (sharing == 1 && names_an_instance(label.name));
+        if (!label_is_of_instance(label.name) || !tells || (count && fewest == 1 && sharing > 1))
             continue;
+        count = sharing == 1 && fewest > 1 ? 0 : count;
         out[count++] = label;
-        if (sharing < fewest) {
+        if (sharing < fewest || (sharing == fewest && names_an_instance(label.name) &&
+                                 !names_an_instance(out[0].name))) {
             fewest = sharing;
             out[count - 1] = out[0];
             out[0] = label;
         }
     }
     struct label session = {STR(LABEL_SESSION), labels_get(instance, STR(LABEL_SESSION))};
-    if (fewest > 1 && session.value.len && members_with(roster, session) < fewest) {
-        out[count] = out[0];
+    if (session.value.len && members_with(roster, session) < fewest) {
+        out[count++] = out[0];
         out[0] = session;
-        count++;
     }
     return count;
 }
@@ -71,8 +79,8 @@ static bool narrow(const struct roster *roster, const struct clue *clue, struct 
            add_matcher(&sides[OLD], names.at[0], MATCH_NOT_EQUAL, st);
 }
 
-/* The type is not written, nor what every query adds; nor is any other matcher on a label that a
- * later one asks for outright. */
+/* The type is not written, nor what every query adds; nor is any other matcher on a label that
+ * one asks for outright. */
 static bool write_selector(const struct selector *selector, struct arena *arena, struct str *out,
                            struct status *st) {
     struct selector shown = {0};
@@ -81,8 +89,8 @@ static bool write_selector(const struct selector *selector, struct arena *arena,
     for (const struct matcher *m = selector->at; ok && m < selector->at + selector->len; m++) {
         bool is_implied = str_is(m->name, LABEL_PROFILE_TYPE) ||
                           (str_is(m->name, LABEL_SAMPLED) && m->op == MATCH_NOT_EQUAL);
-        for (const struct matcher *later = m + 1; later < selector->at + selector->len; later++)
-            is_implied |= later->op == MATCH_EQUAL && str_equal(later->name, m->name);
+        const struct str *named = selector_named(selector, m->name);
+        is_implied |= named && named != &m->value;
         ok = is_implied || vec_push(&shown, *m, st);
     }
     selector_write(&shown, &text);
@@ -205,6 +213,7 @@ static bool check_load(const struct reader *reader, const struct selection *sele
     if (!read_load(reader, *selection, instance, &leak->baseline, &then, st) ||
         !read_load(reader, *selection, instance, &leak->selection, &now, st))
         return false;
+    DEBUG("load %g %g %g %g", then, now, leak->before, leak->after);
     *holds = !then || (now - then) * leak->before < 0.5 * (leak->after - leak->before) * then;
     return true;
 }

@@ -128,16 +128,18 @@ static void judge_from(const struct life *life, size_t first, struct growth *bes
 
 static struct growth judge(const struct life *life, uint32_t member) {
     const struct readings *own = &life->own;
-    struct reading end = fit_mean(own, own->len - own->len / 8, own->len);
+    struct reading end = fit_mean(own, own->len - own->len / GROWTH_END_PARTS, own->len);
     struct growth growth = {member, life->times, .level = end.value};
-    if (!still_grows(own))
+    if (!still_grows(own)) {
+        growth.has_filled = is_ratchet(own, 0);
         return growth;
+    }
     for (size_t quarter = 0; quarter < 3; quarter++)
         judge_from(life, own->len * quarter / 4, &growth);
     if (!growth.strength)
         return growth;
     /* It began where its line leaves the first level. */
-    struct reading start = fit_mean(own, 0, own->len / 8);
+    struct reading start = fit_mean(own, 0, own->len / GROWTH_END_PARTS);
     double span = own->at[own->len - 1].x - own->at[0].x;
     double ago = (end.value - start.value) / growth.slope + own->at[own->len - 1].x - end.x;
     bool is_later = ago > 0 && ago < 0.75 * span;

@@ -5,10 +5,13 @@
 
 #define GROWTH_SHORTEST_LIFE (9 * CLOCK_MINUTE)
 
+enum { GROWTH_END_PARTS = 8 }; /* a level at an end of a life is that of one such part of it */
+
 struct growth {
     uint32_t member;
     struct time_range times; /* of the life */
     double level;            /* at its end */
+    bool has_filled;         /* it grew steadily, but no longer does */
 
     /* All are 0 unless it still grows at the end, and by more than the load explains. */
     double strength;     /* the square of the slope over its standard error */

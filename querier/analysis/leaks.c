@@ -133,13 +133,14 @@ static struct clue make_clue(const struct search *s, const struct feature *featu
     /* An instance that was replaced, and leaks again, is still only one. */
     clue.is_alone = clue.finding.instances == 1 && lengths <= length_of(times) + slack;
     clue.instance = s->sheet->roster->members.at[shown->member].labels;
-    int64_t part = (shown->times.max - shown->since) / 5;
-    clue.then = (struct time_range){shown->since, shown->since + part};
+    int64_t part = (shown->times.max - shown->times.min) / GROWTH_END_PARTS;
+    clue.then = (struct time_range){shown->times.min, shown->times.min + part};
     clue.now = (struct time_range){shown->times.max - part, shown->times.max};
     clue.may_follow_load = !shown->never_falls;
     clue.finding.before = shown->first_level;
     clue.finding.after = shown->level;
-    clue.finding.margin = 1.96 * shown->error * (double)(5 * part) / CLOCK_HOUR;
+    clue.finding.margin =
+        1.96 * shown->error * (double)(shown->times.max - shown->since) / CLOCK_HOUR;
     return clue;
 }
 
@@ -179,6 +180,23 @@ static void find_smallest_share(const struct search *s, double *out) {
         *out = sqrt(NEEDED + 2 * log((double)s->instances) + 2) * fit_median(errors, count);
 }
 
+/* In a caller's total, among other noise, a cache that fills can look as if it still grew. */
+static bool subtract_caches(struct search *s, struct status *st) {
+    const struct features *features = s->sheet->features;
+    for (const struct feature *f = features->at; f < features->at + features->len; f++) {
+        if (f->with_callees || f->is_plumbing)
+            continue;
+        if (!measure(s, f, st))
+            return false;
+        size_t filled = 0;
+        for (size_t i = 0; i < s->growths.len; i++)
+            filled += s->growths.at[i].has_filled;
+        if (filled * 2 > s->growths.len && !convict(s, f))
+            sheet_subtract(s->sheet, f, s->curve->values);
+    }
+    return true;
+}
+
 static bool search(struct search *s, const struct cohorts *cohorts, struct clues *out,
                    struct status *st) {
     const struct features *features = s->sheet->features;
@@ -213,7 +231,7 @@ bool leaks_find(struct sheet *sheet, const struct roster *whole, const struct co
     bool ok = s.curve && (s.candidates = mem_array(sheet->features->len, sizeof *s.candidates, st));
     if (ok) {
         find_smallest_share(&s, smallest_share);
-        ok = search(&s, cohorts, out, st);
+        ok = subtract_caches(&s, st) && search(&s, cohorts, out, st);
     }
     curves_free(s.curve);
     vec_release(&s.growths);

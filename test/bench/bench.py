@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cluster
 import files
+import findings
 import follow
 import gate
 import join
@@ -18,6 +19,7 @@ import live
 import month
 import scale
 import serving
+import shops
 from harness import FORNAX
 from pods import Options
 from target import Peer
@@ -31,7 +33,13 @@ ALONE: dict[str, Callable[[Path], None]] = {
     "groups": large.groups,
     "cluster": cluster.cluster,
 }
-BY_NAME = {"gate": gate.gate}
+BY_NAME = {
+    "gate": gate.gate,
+    "findings": findings.speed,
+    "stories": findings.rates,
+    "planted": findings.planted,
+    "shops": shops.shops,
+}
 BESIDE_PEER = {
     "hour": serving.hour,
     "day": serving.day,

@@ -1,4 +1,4 @@
-"""Findings on real programs, in Go and in Node.js, which push through their SDKs for half an hour."""
+"""Findings on real programs in Go and Node.js, which push through their SDKs for half an hour."""
 
 import shutil
 import subprocess

@@ -49,6 +49,7 @@ SUMS = [
     ("SelectFunctions", selecting(labelSelector='{endpoint="/pay"}', baseline=EARLY)),
     ("SelectFunctions", selecting(profileTypeID=GOROUTINES, groupBy=["queue"])),
     ("SelectFunctionDetails", selecting(function="peek", sandwich=True)),
+    ("SelectFindings", selecting(profileTypeID="")),
     ("SelectSeries", selecting(step=15)),
     ("SelectSeries", selecting(step=60, groupBy=["service_name", "region"], aggregation=1)),
     ("SelectSeries", selecting(step=600, groupBy=["pod"], exemplarType=2)),

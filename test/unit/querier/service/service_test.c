@@ -38,6 +38,7 @@ static const struct example {
     {"SelectCallGraph", "{" SELECTION "," BASELINE "}"},
     {"SelectFunctions",
      "{" SELECTION "," BASELINE ",\"groupBy\":[\"pod\"],\"divisor\":4,\"nameFilter\":\"r\"}"},
+    {"SelectFindings", "{" SELECTION "}"},
     {"SelectFunctionDetails", "{" SELECTION ",\"function\":\"work\",\"sandwich\":true}"},
     {"SelectFunctionDetails",
      "{" SELECTION "," BASELINE ",\"function\":\"main\",\"sandwich\":true}"},
