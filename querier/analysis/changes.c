@@ -64,6 +64,7 @@ static void judge(const struct search *s, const struct feature *feature, struct 
     /* Subtracting is approximate, so a small remainder belongs to the cause that was subtracted. */
     if (!is_found || fabs(excess) < 0.35 * fabs(out->first_excess))
         out->merit = 0;
+    out->merit /= 1 + feature->own_factor; /* a small reference has noise of its own */
     out->merit *= feature->is_plumbing ? 0.85 : feature->with_callees ? 1 : 1.15;
 }
 
@@ -99,11 +100,13 @@ static struct verdict find_partner(const struct search *s, const struct verdict 
         if (strength < 9 || !(-amounts_excess(other.sides) / excess > 0))
             continue;
         bool is_too = fabs(amounts_change(other.sides)) > NEARLY_ABSENT;
+        if (!is_too &&
+            !(is_absent && steps_judge(&s->court, s->curve, step->contrast).strength > 6))
+            continue;
         double off = fabs(log(-amounts_excess(other.sides) / excess));
         double distance =
             off + (is_too ? 0 : 0.2) + (f->with_callees == step->feature->with_callees ? 0 : 0.1);
-        if ((is_absent || is_too) && off < (f->with_callees ? 0.4 : 0.25) + 1.5 / sqrt(strength) &&
-            distance < closest) {
+        if (off < (f->with_callees ? 0.4 : 0.25) + 1.5 / sqrt(strength) && distance < closest) {
             closest = distance;
             best = other;
         }

@@ -6,7 +6,9 @@
 
 /* Standard deviations of a function's cost, as shares of it. */
 #define USUAL_MACHINE 0.03
-#define LEAST_OF_A_TOTAL 0.03 /* the mix of requests drifts */
+#define USUAL_SELF 0.01
+#define USUAL_TOTAL 0.02
+#define USUAL_MIX 0.03 /* of requests, which drifts */
 
 void contrast_amounts(const struct roster *roster, struct contrast contrast,
                       const struct curve *curve, struct amount out[2]) {
@@ -60,9 +62,8 @@ void court_close(struct court *court) {
     *court = (struct court){0};
 }
 
-double court_needs(const struct court *court, const struct feature *feature, double tries) {
-    double rank = (double)(feature - court->sheet->features->at) + 1;
-    return 12 + 2 * log(rank * tries);
+double court_needs(const struct feature *feature, double tries) {
+    return 11 + 2 * log(feature->rank * tries);
 }
 
 /* A witness's amounts, were it not for the change that is being judged. */
@@ -121,6 +122,8 @@ static double variance_of_setting(const struct court *court, const struct curve 
     size_t count = 0;
     for (size_t i = 0; i < court->witness_count; i++) {
         const struct curve *witness = &court->witnesses[i];
+        if (witness->feature->exposure > verdict->feature->exposure + 0.3)
+            continue; /* it moves with the mix of requests, and this feature does not */
         struct amount sides[2];
         testify(court, verdict, parts, witness, sides);
         if (witness->feature == verdict->feature ||
@@ -140,15 +143,20 @@ static double variance_of_setting(const struct court *court, const struct curve 
            fmax(own - 3 * fit_median(of_members, count), 0);
 }
 
+double court_least_variance(const struct feature *feature) {
+    double own = feature->with_callees ? USUAL_TOTAL : USUAL_SELF;
+    double of_mix = USUAL_MIX * feature->exposure;
+    return own * own + of_mix * of_mix;
+}
+
 void court_temper(const struct court *court, const struct curve *curve, struct verdict *verdict,
-                  double more) {
+                  double change, double more) {
     if (verdict->strength < verdict->needed / 2) {
         verdict->strength = 0;
         return;
     }
-    double change = amounts_change(verdict->sides);
-    double least = verdict->feature->with_callees ? LEAST_OF_A_TOTAL : LEAST_OF_A_SELF;
-    double variance = more + least * least + variance_of_setting(court, curve, verdict);
+    double variance =
+        more + court_least_variance(verdict->feature) + variance_of_setting(court, curve, verdict);
     DEBUG("  temper %s k%d/%u/%u z2 %.1f need %.1f change %.3f sd %.3f", verdict->feature->name.ptr,
           verdict->contrast.kind, verdict->contrast.step, verdict->contrast.which,
           verdict->strength, verdict->needed, change, sqrt(variance));

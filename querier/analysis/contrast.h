@@ -68,7 +68,6 @@ struct verdict {
 
 /* What contrasts are judged by. */
 enum { WITNESSES = 32 };
-#define LEAST_OF_A_SELF 0.01 /* the uncertainty of any change in one, as a share of it */
 
 struct court {
     const struct sheet *sheet;
@@ -84,13 +83,14 @@ void court_close(struct court *court);
 
 /* The strength that a feature's contrast needs, if it was the best of so many. The larger features
  * get more of the chance of a false alarm. */
-double court_needs(const struct court *court, const struct feature *feature, double tries);
+double court_needs(const struct feature *feature, double tries);
 
 /* Lowers a strength by the variance of a change's logarithm that its own series cannot show:
  * `more`, a least that every program has, and that of the other functions across the same contrast,
  * such as other machines bring. */
 void court_temper(const struct court *court, const struct curve *curve, struct verdict *verdict,
-                  double more);
+                  double change, double more);
+double court_least_variance(const struct feature *feature);
 
 /* Whether so many steps from the first to the last are long enough for a change to have lasted. */
 bool court_is_long(const struct court *court, const struct readings *readings, size_t first,

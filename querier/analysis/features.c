@@ -2,13 +2,18 @@
 
 #include <math.h>
 
+#include "querier/analysis/samples.h"
+
 #define LIGHTEST 0.0005   /* of the whole, for a feature */
 #define LARGE_CALLER 0.02 /* of the whole */
 #define BROAD 0.4         /* of all selves, where each counts with the root of its value */
 
+#define MANY_SAMPLES 10000.0
+
 struct finder {
     struct features *out;
     const struct layout *layout;
+    uint64_t grain; /* the values' greatest common divisor */
     double breadths[LAYOUT_MOST_PATHS], depths[LAYOUT_MOST_PATHS]; /* the second times values */
 };
 
@@ -44,6 +49,7 @@ static bool add_pairs(struct finder *f, const struct tree *tree, const struct pl
              (id < out->pairs.len || vec_push(&out->pairs, ((struct pair){place, 0}), st));
         if (ok)
             out->pairs.at[id].value += (double)tree->self[i];
+        f->grain = common_divisor((uint64_t)tree->self[i], f->grain);
         f->depths[place.path] += (double)tree->self[i] * depths[i];
     }
     numtab_release(&known);
@@ -204,6 +210,10 @@ static void find_uses(const struct features *features, const struct feature *fea
         own[pairs[i].place.path] = pairs[i].value;
 }
 
+static bool is_trunk(const struct finder *f, uint32_t path) {
+    return f->breadths[path] > BROAD * f->breadths[0];
+}
+
 /* A small rest adds its own noise. But that is less than what the next caller up adds if that is
  * most of the program, where the mix of requests drifts. */
 static bool is_anchor(const struct finder *f, uint32_t path, double within) {
@@ -211,11 +221,11 @@ static bool is_anchor(const struct finder *f, uint32_t path, double within) {
     double rest = features->totals[path] - within;
     if (!path)
         return rest > 0.05 * within;
-    if (f->breadths[path] > BROAD * f->breadths[0])
+    if (is_trunk(f, path))
         return rest >= 0.5 * within;
-    bool is_last = f->breadths[features->parents[path]] > BROAD * f->breadths[0];
+    double least = rest > MANY_SAMPLES * (double)f->grain ? 0.25 : 1.5;
     return features->totals[path] >= LARGE_CALLER * features->totals[0] &&
-           rest >= (is_last ? 1.5 : 6) * within;
+           rest >= (is_trunk(f, features->parents[path]) ? least : 6) * within;
 }
 
 static bool add_anchors(struct finder *f, struct feature *feature, struct status *st) {
@@ -230,6 +240,7 @@ static bool add_anchors(struct finder *f, struct feature *feature, struct status
             if (!vec_push(&out->anchors, anchor, st))
                 return false;
             feature->anchor_count++;
+            feature->exposure += is_trunk(f, path) ? carried[path] / feature->value : 0;
             feature->own_factor += anchor.factor * within[path] / feature->value;
             carried[path] = 0;
         }
@@ -268,9 +279,12 @@ bool features_find(const struct tree *tree, const struct layout *layout, struct 
     vec_sort(out->at, out->len, sizeof *out->at, compare_features);
     while (out->len && !(out->at[out->len - 1].value > LIGHTEST * out->totals[0]))
         out->len--;
-    for (size_t i = 0; i < out->len; i++)
-        if (!out->at[i].is_broad && !add_anchors(&f, &out->at[i], st))
+    uint32_t ranks[2] = {0};
+    for (struct feature *feature = out->at; feature < out->at + out->len; feature++) {
+        feature->rank = ++ranks[feature->with_callees];
+        if (!feature->is_broad && !add_anchors(&f, feature, st))
             return false;
+    }
     return true;
 }
 

@@ -17,7 +17,9 @@ struct feature {
     bool with_callees;
     bool is_broad;    /* it is so much of the program that its growth is more traffic */
     bool is_plumbing; /* of Go's runtime, and so a poor name for a cause */
+    uint32_t rank;    /* by value, from 1, among the selves or among the totals */
     double value;     /* in the whole selection */
+    double exposure;  /* to the mix of requests: the part of it that has no near caller */
     double nearness;  /* its depth over that of its stacks: 1 for a self */
 
     size_t first_column, column_count; /* its own, or the subtrees that it is the sum of */

@@ -68,6 +68,8 @@ struct fit fit_effect(const struct readings *readings, double doubt) {
         likelihoods[k] = likelihood_of(&w, count, gain, precision);
         best = likelihoods[k] > likelihoods[best] ? k : best;
     }
+    if (likelihoods[0] > likelihoods[best] + doubt && doubt < 0)
+        return fits[0];
     size_t chosen = best;
     for (size_t k = 0; k < COUNT_OF(walks); k++)
         if (likelihoods[k] > likelihoods[best] - doubt &&
@@ -76,7 +78,7 @@ struct fit fit_effect(const struct readings *readings, double doubt) {
     return fits[chosen];
 }
 
-size_t fit_split(const struct readings *readings, size_t first, size_t last) {
+size_t fit_split(const struct readings *readings, size_t first, size_t last, double doubt) {
     size_t best = first;
     double most = -INFINITY;
     for (size_t k = 0; k < COUNT_OF(walks); k += 2) {
@@ -94,7 +96,8 @@ size_t fit_split(const struct readings *readings, size_t first, size_t last) {
                 place = i;
             }
         }
-        double likelihood = likelihood_of(&w, readings->len, best_gain, best_precision);
+        double likelihood =
+            likelihood_of(&w, readings->len, best_gain, best_precision) + (k ? fmin(doubt, 0) : 0);
         if (likelihood > most) {
             most = likelihood;
             best = place;

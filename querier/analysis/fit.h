@@ -30,11 +30,12 @@ struct fit {
 };
 
 /* For four readings or more. Of the walks whose log-likelihood is within `doubt` of the best, it
- * takes the one that leaves the effect least certain. */
+ * takes the one that leaves the effect least certain. A negative one is how much better than no
+ * walk the best must be. */
 struct fit fit_effect(const struct readings *readings, double doubt);
 
 /* The reading, from `first` to `last`, with which a step in the values most likely begins. */
-size_t fit_split(const struct readings *readings, size_t first, size_t last);
+size_t fit_split(const struct readings *readings, size_t first, size_t last, double doubt);
 
 /* The square of a normal deviate that is as rare as Student's t with so many degrees of freedom. */
 double fit_strength(double t_squared, double freedom);

@@ -2,6 +2,8 @@
  * and until the bytes end each node's parent, name and column. */
 #include "querier/analysis/layout.h"
 
+#include "querier/analysis/samples.h"
+
 #define NONE UINT32_MAX
 #define INTERRUPTION (UINT32_MAX - 1)
 #define LIGHTEST_PATH (1.0 / 4096) /* of the whole */
@@ -143,12 +145,6 @@ void layout_release(struct layout *layout) {
     numtab_release(&layout->calls);
     vec_release(&layout->paths);
     vec_release(&layout->selves);
-}
-
-/* On a busy machine, up to a quarter of Go's samples end in this frame. Their time is that of the
- * function that it interrupted. */
-static bool is_interruption(struct str name) {
-    return str_is(name, "runtime.asyncPreempt");
 }
 
 static void find_places(const struct layout *layout, const struct tree *tree, const uint32_t *names,

@@ -51,7 +51,7 @@ static const struct growth *convict(struct search *s, const struct feature *feat
         sum += g->strength - 2;
         best = !best || g->strength > best->strength ? g : best;
     }
-    double rank = (double)(feature - s->sheet->features->at) + 1, needed = NEEDED + log(rank);
+    double needed = NEEDED + log(2 * feature->rank);
     bool are_most = suspects > 1 && suspects * 2 >= all->len && sum >= needed + 10;
     if (!best || !(are_most || best->strength >= needed + 2 * log((double)s->instances)))
         return NULL;

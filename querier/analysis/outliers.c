@@ -7,7 +7,7 @@
 #define SMALLEST_RATIO 1.2
 #define SMALLEST_SHARE 0.01 /* of the instance */
 
-enum { WORTH_A_LOOK = 12, LATER_ONSET = 8, TRIES_OF_AN_ONSET = 6 };
+enum { WORTH_A_LOOK = 12, LATER_ONSET = 8, TRIES_FROM_BIRTH = 6, TRIES_OF_AN_ONSET = 24 };
 
 struct suspect {
     uint32_t member, step;
@@ -159,13 +159,13 @@ struct verdict outliers_find(const struct court *court, const struct curve *curv
         return verdict;
     bool is_from_birth = suspect.step == roster->members.at[suspect.member].first_step;
     verdict.needed =
-        court_needs(court, curve->feature,
-                    (double)roster->members.len * (is_from_birth ? 1 : TRIES_OF_AN_ONSET));
+        court_needs(curve->feature, (double)roster->members.len *
+                                        (is_from_birth ? TRIES_FROM_BIRTH : TRIES_OF_AN_ONSET));
     verdict.deviance = amounts_deviance(verdict.sides);
     struct reading mean = fit_mean(&readings, 0, readings.len);
     double gain = fmin(mean.value * mean.value * mean.weight, verdict.deviance);
     verdict.strength =
         fit_strength(gain / long_run_scatter(&readings, scatter), (double)readings.len);
-    court_temper(court, curve, &verdict, siblings);
+    court_temper(court, curve, &verdict, amounts_change(verdict.sides), siblings);
     return verdict;
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "querier/analysis/samples.h"
+
 enum { LANES = 8 };
 
 static float *column_of(const struct sheet *sheet, uint32_t column) {
@@ -22,15 +24,6 @@ void sheet_release(struct sheet *sheet) {
     sheet->values = NULL;
 }
 
-static uint64_t common_divisor(uint64_t a, uint64_t b) {
-    while (a) {
-        uint64_t rest = b % a;
-        b = a;
-        a = rest;
-    }
-    return b;
-}
-
 void sheet_fill(struct sheet *sheet, uint64_t *sums) {
     const struct layout *layout = sheet->features->layout;
     const uint32_t *parents = sheet->features->parents;
@@ -40,7 +33,7 @@ void sheet_fill(struct sheet *sheet, uint64_t *sums) {
             row[parents[path]] += row[path];
         for (uint32_t column = 0; column < layout->column_count; column++)
             column_of(sheet, column)[cell] = (float)(int64_t)row[column];
-        sheet->grain = common_divisor(sheet->grain, row[0]);
+        sheet->grain = common_divisor(row[0], sheet->grain);
     }
 }
 

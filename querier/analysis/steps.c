@@ -3,10 +3,14 @@
 #include <math.h>
 
 #define SMALLEST_STEP 0.05
-#define SMALLEST_SHARE 0.001 /* of the whole */
-#define DOUBT 0.0
+#define SMALLEST_SHARE 0.0003 /* of the whole */
 
 enum { TRIES_IN_TIME = 12, TRIES_OF_A_COHORT = 2, WORTH_A_LOOK = 9 };
+
+/* Against a near caller, a self seldom wanders. */
+static double doubt_of(const struct feature *feature) {
+    return feature->with_callees || feature->exposure > 0.3 ? 0 : -2;
+}
 
 struct by_step {
     struct amount at[2][ROSTER_MOST_STEPS];
@@ -98,7 +102,7 @@ static bool follows_from_load(const struct court *court, const struct curve *cur
         }
         shapes[i] = pow(load > 0 && length > 0 ? load / length : rest[side] / time[side], -power);
     }
-    return squares_about(all, shapes) - step < (fabs(moved) > 0.4 ? 6 : 2) * scatter;
+    return squares_about(all, shapes) - step < (fabs(moved) > 0.4 ? 3 : 0) * scatter;
 }
 
 /* Whether it is the reference that has changed, against the whole, and the feature only seems to.
@@ -143,8 +147,8 @@ static double freedom_of(const struct court *court, const struct curve *curve, s
 
 static double strength_of(const struct court *court, const struct curve *curve,
                           const struct readings sides[2], const struct readings *all,
-                          double *scatter) {
-    struct fit fit = fit_effect(all, DOUBT);
+                          double *scatter, double *change) {
+    struct fit fit = fit_effect(all, doubt_of(curve->feature));
     struct amount amounts[2];
     for (int side = OLD; side <= NEW; side++) {
         struct reading mean = fit_mean(&sides[side], 0, sides[side].len);
@@ -153,9 +157,12 @@ static double strength_of(const struct court *court, const struct curve *curve,
     double plain = squares_about(&sides[OLD], NULL) + squares_about(&sides[NEW], NULL);
     plain /= (double)all->len - 2;
     *scatter = fmax(plain, curve->scatter);
-    if (!(fit.effect * amounts_change(amounts) > 0))
+    double difference = amounts_excess(amounts) / amounts[NEW].reference;
+    if (!(fit.effect * difference > 0))
         return 0;
-    double of_fit = fit.effect * fit.effect * fit.precision / fmax(fit.scatter, 1e-3 * *scatter);
+    *change = amounts_change(amounts);
+    double effect = fmin(fabs(fit.effect), fabs(difference));
+    double of_fit = effect * effect * fit.precision / fmax(fit.scatter, 1e-3 * *scatter);
     return fit_strength(fmin(of_fit, amounts_deviance(amounts) / *scatter),
                         freedom_of(court, curve, all->len, plain));
 }
@@ -174,7 +181,11 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
     }
     verdict.deviance = amounts_deviance(verdict.sides);
     verdict.needed = court_needs(
-        court, curve->feature, contrast.kind == CONTRAST_TIME ? TRIES_IN_TIME : TRIES_OF_A_COHORT);
+        curve->feature, contrast.kind == CONTRAST_TIME ? TRIES_IN_TIME : TRIES_OF_A_COHORT);
+    DEBUG("  look %s k%d/%u dev %.1f change %.3f share %.4f anchors %zu own %.2f",
+          curve->feature->name.ptr, contrast.kind, contrast.step, verdict.deviance / curve->scatter,
+          amounts_change(verdict.sides), curve->feature->value / court->sheet->features->totals[0],
+          curve->feature->anchor_count, curve->feature->own_factor);
     if (verdict.deviance < WORTH_A_LOOK * curve->scatter || !is_material(court, &verdict))
         return verdict;
     struct readings sides[2], all;
@@ -185,9 +196,9 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
         fit_clip(&sides[side], curve->scatter);
     }
     interleave(sides, &all);
-    double scatter;
-    verdict.strength = strength_of(court, curve, sides, &all, &scatter);
-    court_temper(court, curve, &verdict, 0);
+    double scatter, change = 0;
+    verdict.strength = strength_of(court, curve, sides, &all, &scatter, &change);
+    court_temper(court, curve, &verdict, change, 0);
     if (!verdict.strength)
         return verdict;
     for (int side = OLD; side <= NEW; side++)
@@ -241,7 +252,7 @@ struct verdict steps_in_time(const struct court *court, const struct curve *curv
         !is_worth_a_look(&all, first, last, curve->scatter))
         return (struct verdict){.feature = curve->feature};
     fit_clip(&all, curve->scatter);
-    uint32_t step = all.at[fit_split(&all, first, last)].step;
+    uint32_t step = all.at[fit_split(&all, first, last, doubt_of(curve->feature))].step;
     return steps_judge(court, curve, (struct contrast){CONTRAST_TIME, step, 0});
 }
 
@@ -252,16 +263,16 @@ double steps_smallest(const struct court *court, const struct curve *curve) {
     if (!find_splits(court, &all, &first, &last))
         return 0;
     fit_clip(&all, curve->scatter);
-    size_t split = fit_split(&all, first, last);
+    size_t split = fit_split(&all, first, last, doubt_of(curve->feature));
     double change = fit_mean(&all, split, all.len).value - fit_mean(&all, 0, split).value;
     bool has_step = steps_in_time(court, curve).strength > 0;
     for (size_t i = 0; i < all.len; i++) {
         all.at[i].value -= has_step && i >= split ? change : 0;
         all.at[i].x = i >= all.len / 2;
     }
-    struct fit fit = fit_effect(&all, DOUBT);
+    struct fit fit = fit_effect(&all, doubt_of(curve->feature));
     double weight = fit_mean(&all, 0, all.len).weight;
     double variance = fmax(fit.scatter / fit.precision, 4 * curve->scatter / weight) +
-                      LEAST_OF_A_SELF * LEAST_OF_A_SELF;
-    return fmax(sqrt(court_needs(court, curve->feature, TRIES_IN_TIME) * variance), SMALLEST_STEP);
+                      court_least_variance(curve->feature);
+    return fmax(sqrt(court_needs(curve->feature, TRIES_IN_TIME) * variance), SMALLEST_STEP);
 }

@@ -1,6 +1,7 @@
 /* The parts of a peer's request. Weights that decode are not negative, at any time, and encode to
  * themselves. A question that decodes does so again once it is encoded. */
 #include "pkg/model/weights.h"
+#include "querier/analysis/cells.h"
 #include "querier/cluster/question.h"
 #include "test/fuzz/fuzz.h"
 
@@ -33,6 +34,19 @@ static void read_question(struct str bytes) {
     buf_release(&encoded);
 }
 
+/* With no slices, the share is empty. */
+static void read_cells_question(struct str bytes) {
+    struct status st = {0};
+    struct weights weights = {.at = &(struct weight){.each = 1}, .len = 1};
+    struct scan scan = {.selection = &(struct selection){.weights = &weights}};
+    struct buf share = {0};
+    if (cells_share(&(struct slices){0}, &scan, bytes, &share, &st))
+        assert(!share.len);
+    else
+        fuzz_check_refusal(&st);
+    buf_release(&share);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct status st = {0};
     struct weights weights = {0};
@@ -45,5 +59,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     vec_release(&weights);
     read_question(str_bytes(data, size));
+    read_cells_question(str_bytes(data, size));
     return 0;
 }

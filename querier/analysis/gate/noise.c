@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "querier/analysis/samples.h"
+
 /* Samples come in bursts, and a function's cost varies with caches, neighbours and the collector.
  * One run a side cannot measure that, so it is assumed: as a part of the variance of counting, and
  * as a standard deviation in proportion to the cost. */
@@ -28,15 +30,6 @@ static int compare_values(const void *a, const void *b) {
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    while (b) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 static bool measure_spread(const struct tree *tree, struct spread *out, struct status *st) {
     int64_t *values = mem_array(tree->count, sizeof *values, st);
     if (!values)
@@ -44,7 +37,7 @@ static bool measure_spread(const struct tree *tree, struct spread *out, struct s
     for (uint32_t i = 0; i < tree->count; i++) {
         if (tree->self[i]) {
             values[out->stacks++] = tree->self[i];
-            out->divisor = common_divisor(tree->self[i], out->divisor);
+            out->divisor = (int64_t)common_divisor((uint64_t)tree->self[i], (uint64_t)out->divisor);
         }
     }
     bool ok = cancel_sort(values, out->stacks, sizeof *values, compare_values, st);

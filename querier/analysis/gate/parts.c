@@ -1,5 +1,7 @@
 #include "querier/analysis/gate/parts.h"
 
+#include "querier/analysis/samples.h"
+
 struct node {
     uint32_t function;
     uint32_t owner; /* the nearest function at or above it that both sides have */
@@ -25,13 +27,6 @@ static bool name_frames(struct parts *parts, struct strtab *names, const struct 
             return false;
     }
     return true;
-}
-
-/* On a busy machine, Go's signals to preempt and to sample arrive together. Up to a quarter of a
- * run's samples then show this frame, and their time is that of the function that it interrupted.
- */
-static bool is_interruption(struct str name) {
-    return str_is(name, "runtime.asyncPreempt");
 }
 
 static bool name_nodes(struct parts *parts, struct strtab *names, enum gate_side side,
