@@ -7,6 +7,7 @@
 #include "pkg/base/mem.h"
 #include "pkg/codec/proto.h"
 #include "pkg/rpc/connect.h"
+#include "pkg/sys/file.h"
 
 enum { CONNECT_TIMEOUT_SECONDS = 10 };
 
@@ -210,4 +211,58 @@ void *client_call(struct client *client, const char *method, const void *message
     buf_release(&sent);
     buf_release(&received);
     return response;
+}
+
+struct downloading {
+    struct buf unused; /* first, as that is what `request` hands to the callback */
+    const struct client_download *asked;
+    uint64_t size, size_when_heard;
+    int64_t heard;
+    struct status failure;
+};
+
+static size_t on_file_bytes(char *bytes, size_t one, size_t len, void *arg) {
+    struct downloading *d = arg;
+    d->size += one * len;
+    if (d->size > d->asked->max_size)
+        status_set(&d->failure, STATUS_OUT_OF_RANGE,
+                   "the file is over the limit of %" PRIu64 " bytes", d->asked->max_size);
+    else
+        (void)file_write(d->asked->fd, str_bytes(bytes, one * len), &d->failure);
+    return d->failure.code ? 0 : len;
+}
+
+static int on_progress(void *arg, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t e) {
+    (void)a, (void)b, (void)c, (void)e;
+    struct downloading *d = arg;
+    if (d->size - d->size_when_heard >= 1024) {
+        d->size_when_heard = d->size;
+        d->heard = clock_steady();
+    }
+    if (clock_steady() - d->heard > d->asked->patience)
+        status_set(&d->failure, STATUS_DEADLINE_EXCEEDED, "silent for %g s",
+                   (double)d->asked->patience / CLOCK_SECOND);
+    return d->failure.code || !cancel_check(d->asked->cancel, &d->failure);
+}
+
+bool client_download(struct client *client, const char *target,
+                     const struct client_download *download, struct status *st) {
+    struct downloading d = {.asked = download, .heard = clock_steady()};
+    CURL *curl = client->curl;
+    if (curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_file_bytes) ||
+        curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress) ||
+        curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &d) ||
+        curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L))
+        return out_of_memory(st);
+    bool ok = request(client, target, &(struct buf){0}, NULL, &d.unused, st);
+    (void)curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 1L);
+    long http_status = 0;
+    (void)curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &http_status);
+    struct str host = buf_view(&client->shown);
+    if (d.failure.code)
+        return status_fail(st, d.failure.code, "%.*s: %s", STR_ARG(host), d.failure.message);
+    if (!ok && http_status >= 300)
+        status_set(st, http_status == 404 ? STATUS_NOT_FOUND : STATUS_UNAVAILABLE,
+                   "%.*s answered with HTTP status %ld", STR_ARG(host), http_status);
+    return ok;
 }

@@ -6,6 +6,7 @@
 
 #include "pkg/base/arena.h"
 #include "pkg/base/buf.h"
+#include "pkg/base/cancel.h"
 
 struct client_options { /* all but `url` may be NULL or 0; client_new copies them */
     const char *url;    /* http or https; it may have a path, which goes before every other */
@@ -40,4 +41,15 @@ bool client_call_raw(struct client *client, const char *method, struct str reque
  * escaped as percent.h does. It appends to `response`. */
 bool client_send(struct client *client, const char *target, const char *content_type,
                  struct str body, struct buf *response, struct status *st);
+
+struct client_download {
+    int fd;
+    uint64_t max_size;           /* more is STATUS_OUT_OF_RANGE */
+    int64_t patience;            /* under 1 KiB in so long is STATUS_DEADLINE_EXCEEDED */
+    const struct cancel *cancel; /* may be NULL; it is heeded within a second */
+};
+
+/* A GET into a file, as the client's last call. 404 is STATUS_NOT_FOUND. */
+bool client_download(struct client *client, const char *target,
+                     const struct client_download *download, struct status *st);
 #endif

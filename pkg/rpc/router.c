@@ -114,3 +114,13 @@ void router_set_error_writer(struct router *router, const char *path, route_erro
         if (router->endpoints.at[i].route && str_is(router->endpoints.at[i].path, path))
             router->endpoints.at[i].write_error = writer;
 }
+
+void router_set_spool(struct router *router, const char *path, uint64_t limit, const char *flag) {
+    for (size_t i = 0; i < router->endpoints.len; i++) {
+        struct endpoint *endpoint = &router->endpoints.at[i];
+        if (endpoint->route && str_is(endpoint->path, path)) {
+            endpoint->spool_limit = limit;
+            endpoint->spool_flag = flag;
+        }
+    }
+}

@@ -67,6 +67,8 @@ struct route_request {
     const struct rpc_header *parameters; /* of the query string, decoded, in order, case kept */
     size_t parameter_count;
     struct str body; /* as sent: Content-Encoding is not undone */
+    int file;        /* in its place under router_set_spool, unless the size is 0 */
+    uint64_t file_size;
 };
 
 struct str route_parameter(const struct route_request *request, const char *name); /* the first */
@@ -103,4 +105,7 @@ bool router_add_routes(struct router *router, const struct route *routes, size_t
 typedef const char *route_error_writer(const struct rpc_call *call, const struct status *error,
                                        struct buf *out);
 void router_set_error_writer(struct router *router, const char *path, route_error_writer *writer);
+
+/* The route at `path` gets its body in a temporary file, which may be as large as `flag` says. */
+void router_set_spool(struct router *router, const char *path, uint64_t limit, const char *flag);
 #endif

@@ -38,7 +38,10 @@ static void close_once(int *fd) {
 /* The input is a file in memory, so that writing it can neither block nor raise SIGPIPE. */
 static bool open_streams(struct child *child, struct status *st) {
     struct str input = child->options->input;
-    if ((child->streams[0] = memfd_create("input", MFD_CLOEXEC)) < 0)
+    child->streams[0] = child->options->file_count
+                            ? fcntl(child->options->files[0], F_DUPFD_CLOEXEC, 0)
+                            : memfd_create("input", MFD_CLOEXEC);
+    if (child->streams[0] < 0)
         return fail_with(child, errno, st);
     for (size_t done = 0; done < input.len;) {
         ssize_t count = pwrite(child->streams[0], input.ptr + done, input.len - done, (off_t)done);
@@ -70,7 +73,10 @@ static int describe_start(const struct child *child, posix_spawn_file_actions_t 
         error = posix_spawnattr_setsigdefault(attributes, &all);
     for (int fd = 0; !error && fd <= STDERR_FILENO; fd++)
         error = posix_spawn_file_actions_adddup2(files, child->streams[fd], fd);
-    return error ? error : posix_spawn_file_actions_addclosefrom_np(files, STDERR_FILENO + 1);
+    int unused = STDERR_FILENO + 1;
+    if (!error && child->options->file_count > 1)
+        error = posix_spawn_file_actions_adddup2(files, child->options->files[1], unused++);
+    return error ? error : posix_spawn_file_actions_addclosefrom_np(files, unused);
 }
 
 static bool start(struct child *child, struct status *st) {
@@ -79,10 +85,12 @@ static bool start(struct child *child, struct status *st) {
     (void)posix_spawn_file_actions_init(&files); /* both only fill in their struct */
     (void)posix_spawnattr_init(&attributes);
     pid_t pid = 0;
+    char *const *environment = (char *const *)child->options->environment;
     int error = describe_start(child, &files, &attributes);
     if (!error)
         error = posix_spawnp(&pid, child->name, &files, &attributes,
-                             (char *const *)child->options->arguments, environ);
+                             (char *const *)child->options->arguments,
+                             environment ? environment : environ);
     (void)posix_spawnattr_destroy(&attributes);
     (void)posix_spawn_file_actions_destroy(&files);
     for (size_t i = 0; i < COUNT_OF(child->streams); i++)

@@ -10,6 +10,11 @@ struct child_options {
     size_t max_output;
     int64_t timeout;             /* in nanoseconds */
     const struct cancel *cancel; /* may be NULL */
+
+    const char *const *environment; /* ends with NULL; NULL gives it ours */
+    /* Open files to lend it. The first is in place of `input`, and the second is descriptor 3. */
+    const int *files;
+    size_t file_count; /* at most 2 */
 };
 
 /* Adds the program's standard output to `out`. However it ends, the process is gone on return.

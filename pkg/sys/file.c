@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,4 +43,40 @@ bool file_is_stream(const char *path) {
     struct stat about;
     return stat(path, &about) == 0 &&
            (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode) || S_ISCHR(about.st_mode));
+}
+
+int file_open_temporary(struct status *st) {
+    const char *named = getenv("TMPDIR"); /* NOLINT(concurrency-mt-unsafe) */
+    const char *folder = named && *named ? named : "/tmp";
+    char path[4096];
+    (void)snprintf(path, sizeof path, "%s/fornax-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        status_set(st, STATUS_UNAVAILABLE, "cannot make a temporary file in %s: %s", folder,
+                   strerror(errno));
+    else
+        (void)unlink(path);
+    return fd;
+}
+
+bool file_write(int fd, struct str bytes, struct status *st) {
+    while (bytes.len) {
+        ssize_t done = TEMP_FAILURE_RETRY(write(fd, bytes.ptr, bytes.len));
+        if (done < 0)
+            return status_fail(st, STATUS_UNAVAILABLE, "cannot write a file: %s", strerror(errno));
+        bytes = str_slice(bytes, (size_t)done, bytes.len);
+    }
+    return true;
+}
+
+bool file_read_at(int fd, uint64_t offset, void *into, size_t len, struct status *st) {
+    for (size_t done = 0; done < len;) {
+        ssize_t got =
+            TEMP_FAILURE_RETRY(pread(fd, (char *)into + done, len - done, (off_t)(offset + done)));
+        if (got <= 0)
+            return status_fail(st, STATUS_UNAVAILABLE, "cannot read a file: %s",
+                               got ? strerror(errno) : "it has become shorter");
+        done += (size_t)got;
+    }
+    return true;
 }

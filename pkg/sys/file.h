@@ -13,4 +13,12 @@ bool file_read(const char *path, struct buf *out, struct status *st);
 
 /* Whether it is a pipe or the like, which has nothing to give to a second read. */
 bool file_is_stream(const char *path);
+
+/* An empty file without a name, in $TMPDIR or /tmp, which is gone once it is closed; or -1. */
+int file_open_temporary(struct status *st);
+
+bool file_write(int fd, struct str bytes, struct status *st);
+
+/* Exactly `len` bytes from `offset` on. */
+bool file_read_at(int fd, uint64_t offset, void *into, size_t len, struct status *st);
 #endif

@@ -116,7 +116,13 @@ static bool too_large(struct call *call, const char *when) {
 }
 
 bool call_check_size(struct call *call, uint64_t size) {
-    return size <= size_limit(call) || too_large(call, "");
+    const struct endpoint *endpoint = call->endpoint;
+    if (!endpoint->spool_limit)
+        return size <= size_limit(call) || too_large(call, "");
+    return size <= endpoint->spool_limit ||
+           status_fail(&call->status, STATUS_RESOURCE_EXHAUSTED,
+                       "the request is larger than the %llu bytes that %s allows",
+                       (unsigned long long)endpoint->spool_limit, endpoint->spool_flag);
 }
 
 /* For a failure to hold or to queue the request: see call_reserve_body. Gives false. */
@@ -142,7 +148,17 @@ bool call_reserve_body(struct call *call, size_t size) {
     return true;
 }
 
+bool call_add_body(struct call *call, struct str bytes) {
+    if (call->endpoint->spool_limit)
+        return spool_add(&call->spool, bytes, call->endpoint->spool_limit, &call->status);
+    if (!call_reserve_body(call, bytes.len))
+        return false;
+    buf_str(&call->body, bytes);
+    return true;
+}
+
 void call_release_body(struct call *call) {
+    spool_release(&call->spool);
     buf_release(&call->body);
     (void)scheduler_hold(call->server->scheduler, &call->job, call->reply_size, &call->status);
 }
@@ -232,8 +248,11 @@ static bool run_raw(struct call *call, struct status *st) {
 
 static bool run_route(struct call *call, struct status *st) {
     const struct endpoint *endpoint = call->endpoint;
-    struct route_request request = {
-        .method = call->method, .path = call->path, .body = buf_view(&call->body)};
+    struct route_request request = {.method = call->method,
+                                    .path = call->path,
+                                    .body = buf_view(&call->body),
+                                    .file = call->spool.fd,
+                                    .file_size = call->spool.size};
     if (!url_read_query(call->query, &call->arena, &request.parameters, &request.parameter_count,
                         st))
         return false;

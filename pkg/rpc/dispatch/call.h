@@ -6,6 +6,7 @@
 #include "pkg/rpc/address.h"
 #include "pkg/rpc/dispatch/scheduler.h"
 #include "pkg/rpc/dispatch/server_state.h"
+#include "pkg/rpc/dispatch/spool.h"
 #include "pkg/rpc/router.h"
 
 struct call {
@@ -28,6 +29,7 @@ struct call {
     bool json, accepts_gzip;
     enum compression compression; /* of `body` */
     struct buf body;
+    struct spool spool; /* in its place, if the endpoint says so */
 
     /* For the port. A method's reply is in `response.body` too. */
     struct status status;
@@ -53,6 +55,9 @@ bool call_check_size(struct call *call, uint64_t size);
  * gets none is STATUS_UNAVAILABLE, on which clients send it again. */
 bool call_reserve_body(struct call *call, size_t size);
 void call_release_body(struct call *call);
+
+/* Appends to a body that is not in frames, and whose size has been checked. */
+bool call_add_body(struct call *call, struct str bytes);
 
 /* Until `done`, the port may touch nothing but `cancel`. */
 void call_submit(struct call *call);

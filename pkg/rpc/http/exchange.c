@@ -237,10 +237,8 @@ void exchange_add_body(struct exchange *x, struct str bytes) {
     if (protocol_is_framed(x->reply.protocol)) {
         if (!read_frames(x, bytes))
             conclude(x, 0);
-    } else if (check_size(x, x->call.body.len + bytes.len)) {
-        if (call_reserve_body(&x->call, bytes.len))
-            buf_str(&x->call.body, bytes);
-        else
+    } else if (check_size(x, x->call.body.len + x->call.spool.size + bytes.len)) {
+        if (!call_add_body(&x->call, bytes))
             conclude(x, 0);
     }
 }
