@@ -112,12 +112,15 @@ install_for_build() {
         protobuf-compiler protobuf-c-compiler libprotobuf-c-dev libprotobuf-dev nanopb \
         libnanopb-dev python3-protobuf python3-pkg-resources libgrpc-dev libuv1-dev libnghttp2-dev \
         "$llhttp" libcurl4-openssl-dev libssl-dev libexpat1-dev libre2-dev libyajl-dev \
-        libdeflate-dev zlib1g-dev libzstd-dev libxxhash-dev libiberty-dev libisal-dev libcmocka-dev
+        libdeflate-dev zlib1g-dev libzstd-dev libxxhash-dev libiberty-dev libisal-dev libcmocka-dev \
+        libdw-dev libelf-dev
 }
 
 install_for_tests() {
     install_packages python3-pytest python3-pytest-xdist python3-yaml curl jq openssl dpkg-dev \
-        file groff-base chromium chromium-driver python3-selenium git libjemalloc-dev
+        file groff-base chromium chromium-driver python3-selenium git libjemalloc-dev \
+        debuginfod elfutils dwz
+    command -v rustc >/dev/null || install_packages rustc
     install_node_modules test/browser
     install_tool go go
     install_tool grpcurl grpcurl

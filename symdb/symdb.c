@@ -12,9 +12,7 @@ struct symdb *symdb_new(struct status *st) {
     return NULL;
 }
 
-void symdb_free(struct symdb *db) {
-    if (!db)
-        return;
+void symdb_release(struct symdb *db) {
     strtab_release(&db->strings);
     vec_release(&db->mappings);
     vec_release(&db->functions);
@@ -25,6 +23,11 @@ void symdb_free(struct symdb *db) {
     hashindex_release(&db->function_index);
     hashindex_release(&db->location_index);
     hashindex_release(&db->node_index);
+}
+
+void symdb_free(struct symdb *db) {
+    if (db)
+        symdb_release(db);
     mem_free(db);
 }
 

@@ -27,6 +27,7 @@ struct symdb {
 /* With the empty string, the blank mapping and the root. */
 struct symdb *symdb_new(struct status *st);
 void symdb_free(struct symdb *db);         /* accepts NULL */
+void symdb_release(struct symdb *db);      /* of one that lies within something else */
 size_t symdb_size(const struct symdb *db); /* bytes taken from the heap */
 
 /* Sets stacks[i] for each sample i of the profile for which it is not 0 on entry; 0 stays 0. Only

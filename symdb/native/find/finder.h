@@ -1,0 +1,35 @@
+/* Tables of names for the files of --symbols and of debuginfod servers. They are made in the
+ * background when they are first asked for, and kept in a temporary file until the process ends: a
+ * querier may not write to its bucket. What failed is tried again, ever less often, when it is
+ * asked for. Any thread. */
+#ifndef NATIVE_FIND_FINDER_H
+#define NATIVE_FIND_FINDER_H
+#include "symdb/native/find/debuginfod.h"
+#include "symdb/native/find/folders.h"
+#include "symdb/native/shelf.h"
+
+struct finder_options {
+    struct folders *folders; /* these two are borrowed, and may be NULL */
+    struct debuginfod *servers;
+    int64_t patience; /* for how long after it was first asked for a table is worth waiting for */
+    void (*tell)(struct str subject, const char *trouble);
+};
+
+struct finder *finder_new(const struct finder_options *options, struct status *st);
+void finder_free(struct finder *finder); /* ends its work; accepts NULL */
+
+/* These do not wait. They fill in `out` if the table is there, and set *is_coming if it is worth
+ * waiting for. */
+bool finder_local(struct finder *finder, const struct found_file *file, struct table_place *out,
+                  bool *is_coming, struct status *st);
+bool finder_remote(struct finder *finder, const struct build_id *id, struct table_place *out,
+                   bool *is_coming, struct status *st);
+
+/* Tells the trouble, unless it has for that subject. */
+bool finder_tell_once(struct finder *finder, struct str subject, const char *trouble,
+                      struct status *st);
+
+/* How many tries have ended. The second returns when that has grown, and soon in any case. */
+uint64_t finder_progress(struct finder *finder);
+void finder_wait(struct finder *finder, uint64_t progress, int64_t until);
+#endif
