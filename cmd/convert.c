@@ -7,10 +7,12 @@
 #include "cmd/operand.h"
 #include "cmd/report/files.h"
 #include "cmd/report/report.h"
+#include "cmd/symbol_sources.h"
 
 struct settings {
     struct report_settings report;
     struct files_settings files;
+    struct symbol_sources symbols;
 };
 
 static bool input_is_redirected(void) {
@@ -23,6 +25,7 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     if (!paths->len && !input_is_redirected())
         return status_fail(st, STATUS_INVALID_ARGUMENT, "an argument is missing: FILE...");
     if (!operand_check_paths(paths, st) || !files_check(&settings->files, st) ||
+        !symbol_sources_check(&settings->symbols, st) ||
         !report_check(&settings->report, false, false, st))
         return false;
     /* The compiler knows a generic function by its name with the type parameters. */
@@ -35,7 +38,7 @@ static bool convert(const struct settings *settings, const char *const *paths, s
                     struct report *report, struct status *st) {
     report->subject = count == 1 ? basename(operand_name(paths[0]))
                                  : arena_printf(&report->arena, st, "%zu profiles", count);
-    if (!report->subject)
+    if (!report->subject || !symbol_sources_open(&settings->symbols, &report->library, st))
         return false;
     struct type_wish type = {.word = str_from(settings->report.type)};
     report->current = files_open(&settings->files, paths, count, type, report->pool, st);
@@ -82,6 +85,7 @@ const struct command command_convert = {
             COMMAND_FLAGS("The top table", table_flags, report),
             COMMAND_FLAGS("Views, applied in this order", view_flags, report),
             COMMAND_FLAGS("Files", files_flags, files),
+            COMMAND_FLAGS("Native code", symbol_source_flags, symbols),
             {0},
         },
     .settings_size = sizeof(struct settings),

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "cmd/manual.h"
+#include "symdb/native/indexer.h"
 
 enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_USAGE = 2, EXIT_GATE_FAILED = 3 };
 
@@ -14,10 +15,10 @@ static const struct command command_fornax = {
                    "by their content.\n"
                    "--help describes a command, and --version prints the version. The exit status "
                    "is 0 when done, 1 on failure, 2 for bad usage, and 3 when a gate fails.",
-    .subcommands =
-        (const struct command *const[]){&command_convert, &command_diff, &command_serve,
-                                        &command_push, &command_query, &command_findings,
-                                        &command_admin, &command_token, &command_generate, NULL},
+    .subcommands = (const struct command *const[]){&command_convert, &command_diff, &command_serve,
+                                                   &command_push, &command_query, &command_findings,
+                                                   &command_symbols, &command_admin, &command_token,
+                                                   &command_generate, NULL},
     .examples =
         (const struct example[]){
             {"The hottest functions of a profile", "fornax convert cpu.pb.gz"},
@@ -141,6 +142,7 @@ static enum exit_status dispatch(struct invocation *call, struct status *st) {
 }
 
 int main(int argc, char **argv) {
+    indexer_serve(argc, argv);
     struct status st = {0};
     struct invocation call = {&command_fornax, "fornax", argv + 1, argc ? (size_t)argc - 1 : 0};
     enum exit_status outcome = dispatch(&call, &st);

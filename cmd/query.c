@@ -8,6 +8,7 @@
 #include "cmd/report/gating.h"
 #include "cmd/report/report.h"
 #include "cmd/report/server.h"
+#include "cmd/symbol_sources.h"
 #include "pkg/base/clock.h"
 #include "pkg/codec/when.h"
 
@@ -25,6 +26,7 @@ struct side {
 struct settings {
     struct report_settings report;
     struct files_settings files;
+    struct symbol_sources symbols;
     struct remote_settings remote;
     struct side current, baseline;
 };
@@ -188,7 +190,7 @@ static bool check_diff(void *arg, const struct flag_list *arguments, struct stat
     if (mistake)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
     return operand_check_paths(arguments, st) && files_check(&s->files, st) &&
-           check_sides(s, true, st) && check_runs(s, st);
+           symbol_sources_check(&s->symbols, st) && check_sides(s, true, st) && check_runs(s, st);
 }
 
 /* A side, and its places in the report. */
@@ -261,7 +263,8 @@ static const char *name_of(const struct side *side, struct arena *arena, struct 
 
 static bool open_report(const struct settings *s, const struct remote *remote,
                         struct report *report, struct status *st) {
-    if (!report_init(report, &s->report, st))
+    if (!report_init(report, &s->report, st) ||
+        !symbol_sources_open(&s->symbols, &report->library, st))
         return false;
     report->subject = name_of(&s->current, &report->arena, st);
     if (report->subject && s->baseline.text && s->baseline.text != s->current.text) {
@@ -415,6 +418,7 @@ const struct command command_diff = {
             COMMAND_FLAGS("The top table", table_flags, report),
             COMMAND_FLAGS("Views, applied in this order", view_flags, report),
             COMMAND_FLAGS("Files", files_flags, files),
+            COMMAND_FLAGS("Native code", symbol_source_flags, symbols),
             {.title = "Selectors", .flags = range_flags},
             REMOTE_FLAGS(remote),
             {0},

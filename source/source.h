@@ -36,6 +36,10 @@ struct scan {
     struct pool *pool;           /* may be NULL */
     const struct cancel *cancel; /* may be NULL */
     struct time_cuts cuts;       /* for sums by cell */
+
+    /* For the engine, which names native code from the library, if there is one. */
+    struct library *library;
+    int64_t began; /* the query, on clock_steady(); that bounds its wait for the library */
 };
 
 /* What a visitor is given lasts only for the call. A slice calls its visitor on the caller's

@@ -210,8 +210,10 @@ ADMIN_COMMAND(delete) = {
     .command =
         {
             .summary = "Delete the profiles of some series and times, for good",
-            .description = "The blocks concerned are rewritten without them, and without the "
-                           "symbols that only they used, and are swapped in one commit.",
+            .description =
+                "The blocks concerned are rewritten without them, and without the "
+                "symbols that only they used, and are swapped in one commit. All of a "
+                "tenant, which is '{}' --from 0 --until now, includes its uploads of symbols.",
             .examples =
                 (const struct example[]){
                     {"Remove a day of one service",

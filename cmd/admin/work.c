@@ -3,16 +3,28 @@
 #include "cmd/admin/inspect.h"
 #include "ingest/totals/pushed.h"
 #include "querier/engine/stats.h"
+#include "symdb/native/upload/upkeep.h"
+
+static struct upkeep_check check_of_uploads(struct admin *admin) {
+    return (struct upkeep_check){admin->settings->drop_damaged, admin->line.progress.cancel,
+                                 admin->note, .arg = admin};
+}
 
 bool admin_verify(struct admin *admin, struct status *st) {
     struct verification v = {
         .drop_damaged = admin->settings->drop_damaged, .found = admin->note, .arg = admin};
     bool ok = store_verify(admin->store, &v, progress_line_begin(&admin->line, "verifying"), st);
-    if (ok && v.damaged && !v.drop_damaged)
+    struct upkeep_check uploads = check_of_uploads(admin);
+    ok = ok && upkeep_verify(admin->bucket, &uploads, st);
+    if (ok && (v.damaged || uploads.damaged) && !v.drop_damaged)
         return status_fail(st, STATUS_DATA_LOSS,
                            "damage in %zu of the objects; restore them from a backup, or "
                            "give up what is damaged of them with --drop-damaged",
-                           v.damaged);
+                           v.damaged + uploads.damaged);
+    if (uploads.tables || uploads.damaged)
+        buf_printf(&admin->out, "%zu upload%s of symbols checked: %s\n", uploads.tables,
+                   plural(uploads.tables),
+                   uploads.damaged ? "the damage was dropped" : "all sound");
     buf_printf(&admin->out, "%zu block%s and %zu log%s checked: ", v.blocks, plural(v.blocks),
                v.logs, plural(v.logs));
     if (v.damaged)
@@ -59,6 +71,9 @@ bool admin_delete(struct admin *admin, struct status *st) {
     else if (ok)
         ok = store_delete(admin->store, &selection, progress, &count.rows, st) &&
              pushed_forget(admin->bucket, &selection, st);
+    size_t uploads = 0;
+    if (ok && !selector.len && s->times.min <= 0 && s->times.max >= s->now)
+        ok = upkeep_delete_tenant(admin->bucket, tenant, s->dry_run, &uploads, st);
     selector_release(&selector);
     buf_printf(&admin->out, "%s %llu row%s", s->dry_run ? "would delete" : "deleted",
                (unsigned long long)count.rows, plural(count.rows));
@@ -67,6 +82,8 @@ bool admin_delete(struct admin *admin, struct status *st) {
     if (toll.damaged)
         buf_printf(&admin->out, ", and %zu quarantined object%s that may have some", toll.damaged,
                    plural(toll.damaged));
+    if (uploads)
+        buf_printf(&admin->out, ", and %zu upload%s of symbols", uploads, plural(uploads));
     buf_byte(&admin->out, '\n');
     return ok;
 }
@@ -107,6 +124,9 @@ bool admin_rebuild(struct admin *admin, struct status *st) {
     struct rebuilding job = {.drop_damaged = admin->settings->drop_damaged,
                              .recovery = {.found = admin->note, .arg = admin}};
     if (!rebuild_manifest(admin->bucket, &job, progress_line_begin(&admin->line, "comparing"), st))
+        return false;
+    struct upkeep_check uploads = check_of_uploads(admin);
+    if (!upkeep_rebuild(admin->bucket, &uploads, st))
         return false;
     if (!job.has_checkpoint)
         admin->note(admin, "there was no checkpoint, so the store's retention is not known; and if "

@@ -16,6 +16,19 @@ static void write_profiles(const struct coverage *c, struct buf *out) {
                    units_format(STR("milliseconds"), llround(c->seconds * 1000)).text);
 }
 
+static void write_unnamed(const struct coverage_note *note, struct buf *out) {
+    const struct unnamed *unnamed = &note->coverage.unnamed;
+    int64_t whole = when_add(note->kept, note->coverage.removed);
+    int64_t rest = whole > unnamed->value ? whole - unnamed->value : 0;
+    buf_printf(out, "%s%s has frames without names, in ", out->len ? "; " : "",
+               units_part_of(note->unit, unnamed->value, rest).text);
+    for (uint32_t i = 0; i < unnamed->file_count; i++)
+        buf_printf(out, "%s%s", i ? ", " : "", unnamed->files[i]);
+    buf_printf(out, "%s (see %s)",
+               unnamed->file_count == UNNAMED_MAX_FILES ? " and perhaps more" : "",
+               note->server ? "'fornax symbols'" : "--symbols");
+}
+
 void coverage_note(const struct coverage_note *note) {
     struct buf line = {0};
     if (note->coverage.profiles)
@@ -26,6 +39,8 @@ void coverage_note(const struct coverage_note *note) {
     if (note->tells_removed && note->coverage.removed)
         buf_printf(&line, "%s%s filtered out", line.len ? "; " : "",
                    units_part_of(note->unit, note->coverage.removed, note->kept).text);
+    if (note->coverage.unnamed.value)
+        write_unnamed(note, &line);
     if (line.len)
         command_note("%s%s%s", note->side ? note->side : "", note->side ? ": " : "",
                      buf_terminated(&line));

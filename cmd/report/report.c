@@ -9,6 +9,7 @@
 #include "cmd/report/server_source.h"
 #include "pkg/base/machine.h"
 #include "pkg/codec/proto.h"
+#include "symdb/native/library.h"
 
 bool report_init(struct report *report, const struct report_settings *settings, struct status *st) {
     *report = (struct report){.settings = settings, .pool = pool_new(machine_cores(), st)};
@@ -59,6 +60,7 @@ static bool fill_query(struct report *report, struct query *query, struct status
         .current = side_of(report, report->current),
         .has_baseline = report->baseline != NULL,
         .divisor = s->divisor,
+        .wants_unnamed = true,
         .max_nodes = s->max_nodes,
         .ranking = {.order = (enum functions_order)s->order, .filter = report->filter},
         .function = str_from(s->function)};
@@ -147,14 +149,16 @@ static bool open_side(const struct report *report, const struct report_side *sid
          * needs none of that takes the whole stacks, to view them as recorded and as repaired. */
         const struct view_options *view = &report->view->options;
         query->view_is_applied = server->remote->is_fornax && view_has_stack_steps(view) &&
-                                 kind != ANSWER_ANNOTATED_TREE &&
+                                 !report->library && kind != ANSWER_ANNOTATED_TREE &&
                                  (view->runtime || !answer_counts_functions(kind));
         server_source_init(&out->on_server, server, query->view_is_applied ? view : NULL);
         source = &out->on_server.source;
     }
-    out->querier = (struct querier){.source = source, .pool = report->pool};
+    out->querier =
+        (struct querier){.source = source, .pool = report->pool, .library = report->library};
     out->snapshot = source->ops->snapshot(source, true, st);
-    out->reader = (struct reader){.querier = &out->querier, .snapshot = out->snapshot};
+    out->reader = (struct reader){
+        .querier = &out->querier, .snapshot = out->snapshot, .began = clock_steady()};
     return out->snapshot != NULL;
 }
 
@@ -254,8 +258,9 @@ static bool make_answer(struct report *report, const struct query *query, struct
     const struct report_settings *s = report->settings;
     enum answer_kind kind = kind_of(s);
     struct server_query remote = {query, s, report->current_server, report->baseline_server};
-    bool ok = server_can_answer(&remote, kind) ? server_answer(&remote, kind, out, st)
-                                               : answer_here(report, *query, kind, out, st);
+    bool ok = !report->library && server_can_answer(&remote, kind)
+                  ? server_answer(&remote, kind, out, st)
+                  : answer_here(report, *query, kind, out, st);
     ok = ok && ask_removed(report, report->current_server, &out->coverage, st) &&
          ask_removed(report, report->baseline_server, &out->baseline_coverage, st);
     report->current_is_empty = ok && !out->total;
@@ -347,6 +352,7 @@ void report_release(struct report *report) {
         report->baseline->free(report->baseline);
     if (report->current)
         report->current->free(report->current);
+    library_close(report->library);
     pool_free(report->pool);
     arena_release(&report->arena);
     *report = (struct report){0};

@@ -16,6 +16,7 @@ struct report {
     struct server_side *current_server, *baseline_server;
     const char *subject;                /* what it is of, for the default title */
     size_t current_runs, baseline_runs; /* how many files each side is the sum of */
+    struct library *library;            /* of names for native code; owned, and may be NULL */
 
     /* Made on the way. */
     struct view *view;

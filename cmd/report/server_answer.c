@@ -2,6 +2,7 @@
 
 #include "cmd/report/listings.h"
 #include "pkg/codec/when.h"
+#include "querier/graph/unnamed.h"
 
 /* Sets the selection, the view and the node limit of a request. */
 #define FILL_REQUEST(request, server, view_, q) \
@@ -35,13 +36,17 @@ static Querier__V1__Baseline *baseline_of(const struct server_query *q,
 static struct coverage coverage_of(const Querier__V1__Coverage *from) {
     if (!from)
         return (struct coverage){0};
+    struct unnamed unnamed = {.value = (int64_t)(from->unnamed & INT64_MAX)};
+    for (size_t i = 0; i < from->n_unnamed_files; i++)
+        unnamed_add_file(&unnamed, str_from(from->unnamed_files[i]));
     return (struct coverage){from->profiles,
                              from->series,
                              when_scale(from->first_time, CLOCK_MILLISECOND),
                              when_scale(from->last_time, CLOCK_MILLISECOND),
                              from->seconds,
                              (int64_t)(from->removed & INT64_MAX),
-                             from->is_level};
+                             from->is_level,
+                             unnamed};
 }
 
 #define TAKE_COVERAGE(answer, response) \

@@ -39,6 +39,13 @@ static const struct flag keeping_flags[] = {
     {0},
 };
 
+static const struct flag naming_flags[] = {
+    {"symbols-wait", FLAG_DURATION, AT(symbols_wait), "DURATION", "10s",
+     .help =
+         "How long a query waits for such files to be fetched and read, before it shows addresses"},
+    {0},
+};
+
 static const struct flag cluster_flags[] = {
     {"role", FLAG_CHOICE, AT(role), "ROLE", "all", "Which part of a cluster this is",
      .choices = serve_role_names},
@@ -185,7 +192,7 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
         return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
     return storage_check(&s->storage, st) && pyroscope_check(&s->pyroscope, &s->storage, st) &&
            check_peers(s, st) && scrape_check(&s->scrape, s->server.multi_tenant, st) &&
-           operand_check_paths(paths, st);
+           symbol_sources_check(&s->symbols, st) && operand_check_paths(paths, st);
 }
 
 static bool run(const void *settings, const struct flag_list *paths, struct status *st) {
@@ -224,6 +231,8 @@ const struct command command_serve = {
             {NULL, keeping_flags, 0, true},
             {"Scraping", scrape_flags, offsetof(struct serve_settings, scrape), true},
             {"Beside Pyroscope", pyroscope_flags, offsetof(struct serve_settings, pyroscope), true},
+            {"Native code", symbol_source_flags, offsetof(struct serve_settings, symbols), true},
+            {NULL, naming_flags, 0, true},
             {"A cluster", cluster_flags, 0, true},
             {"The process", process_flags, 0, true},
             {"Limits on profiles, where 0 is none", profile_limit_flags, 0, true},

@@ -10,6 +10,7 @@
 #include "cmd/memory.h"
 #include "cmd/operand.h"
 #include "cmd/remote.h"
+#include "ingest/debuginfo.h"
 #include "ingest/push.h"
 #include "ingest/routes/routes.h"
 #include "ingest/totals/pushed.h"
@@ -35,6 +36,7 @@ struct node { /* all of it is owned */
     struct ingester ingester;
     struct scrape_side scrape;
     struct querier querier;
+    struct debuginfo_host debuginfo;
     struct admin_host admin;
     struct buf peer_token;
     struct router *router;
@@ -152,6 +154,18 @@ static bool add_querier(struct node *node, struct status *st) {
            peer_service_register(node->router, &node->querier, st);
 }
 
+static bool add_symbols(struct node *node, struct status *st) {
+    const struct serve_settings *s = node->settings;
+    const struct symbol_sources *sources =
+        serve_answers_queries(s) ? &s->symbols : &(struct symbol_sources){0};
+    node->querier.library = symbol_sources_serve(sources, node->bucket, s->symbols_wait, st);
+    if (!node->querier.library)
+        return false;
+    node->debuginfo = (struct debuginfo_host){node->bucket, library_uploads(node->querier.library),
+                                              s->store.writes, s->symbols.max_size};
+    return debuginfo_register(node->router, &node->debuginfo, st);
+}
+
 static bool add_handlers(struct node *node, struct status *st) {
     static const struct route own = {"GET", REMOTE_BUILD_INFO, RPC_PUBLIC, route_build_info};
     struct router *router = node->router = router_new(st);
@@ -159,7 +173,7 @@ static bool add_handlers(struct node *node, struct status *st) {
         return false;
     node->admin = (struct admin_host){node->bucket, node->store,
                                       .read_only = node->settings->role == ROLE_QUERIER};
-    if (!admin_add_route(router, &node->admin, st))
+    if (!admin_add_route(router, &node->admin, st) || !add_symbols(node, st))
         return false;
     if (node->settings->store.writes && !(ingest_add_push(router, &node->ingester, st) &&
                                           ingest_add_routes(router, &node->ingester, st)))
@@ -264,6 +278,7 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     router_free(node.router);
     peers_free(node.querier.peers);
     buf_release(&node.peer_token);
+    library_close(node.querier.library);
     store_close(node.store);
     bucket_close(node.bucket);
     pyroscope_side_close(&node.pyroscope);

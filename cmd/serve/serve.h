@@ -3,6 +3,7 @@
 #define SERVE_SERVE_H
 #include "cmd/serve/pyroscope.h"
 #include "cmd/serve/scrape.h"
+#include "cmd/symbol_sources.h"
 #include "ingest/ingest.h"
 #include "pkg/rpc/server.h"
 #include "pkg/sys/log.h"
@@ -16,6 +17,8 @@ struct serve_settings {
     struct storage_settings storage;
     struct pyroscope_settings pyroscope;
     struct scrape_settings scrape;
+    struct symbol_sources symbols;
+    int64_t symbols_wait;
     struct store_options store;
     int64_t retention, retention_size; /* or FLAG_ABSENT */
     struct server_options server;

@@ -2,8 +2,8 @@
  *
  * Whatever is read lies in the arena, whose budget is the limit on it. Bad input is
  * STATUS_INVALID_ARGUMENT: that includes a string that is not UTF-8 or holds a NUL, and nesting
- * beyond PROTO_MAX_DEPTH. Maps and the well-known types get no JSON form of their own. Decoding and
- * writing heed the thread's current cancel. */
+ * beyond PROTO_MAX_DEPTH. Maps and the well-known types get no JSON form of their own, except that
+ * a Timestamp is written as text. Decoding and writing heed the thread's current cancel. */
 #ifndef CODEC_PROTO_H
 #define CODEC_PROTO_H
 #include <protobuf-c/protobuf-c.h>

@@ -5,6 +5,7 @@
 #include "pkg/codec/json.h"
 #include "pkg/codec/proto.h"
 #include "pkg/codec/proto_field.h"
+#include "pkg/codec/when.h"
 
 static void write_message(struct buf *out, const ProtobufCMessage *message);
 
@@ -51,6 +52,20 @@ static void write_enum(struct buf *out, const ProtobufCEnumDescriptor *type, int
         buf_i64(out, number);
 }
 
+/* To the millisecond. */
+static void write_timestamp(struct buf *out, const ProtobufCMessage *message) {
+    const ProtobufCFieldDescriptor *fields = message->descriptor->fields;
+    int64_t seconds = *(const int64_t *)((const char *)message + fields[0].offset);
+    int32_t nanos = *(const int32_t *)((const char *)message + fields[1].offset);
+    struct when_text text = when_format_ms(when_add(when_scale(seconds, CLOCK_SECOND), nanos));
+    json_write_string(out, str_from(text.text));
+}
+
+static bool is_timestamp(const ProtobufCMessage *message) {
+    return message && message->descriptor->n_fields == 2 &&
+           strcmp(message->descriptor->name, "google.protobuf.Timestamp") == 0;
+}
+
 static void write_value(struct buf *out, const ProtobufCFieldDescriptor *field, const char *at) {
     enum field_kind kind = field_kind(field);
     union field_value value = {0};
@@ -85,7 +100,7 @@ static void write_value(struct buf *out, const ProtobufCFieldDescriptor *field, 
         buf_byte(out, '"');
         break;
     case FIELD_MESSAGE:
-        write_message(out, value.message);
+        (is_timestamp(value.message) ? write_timestamp : write_message)(out, value.message);
         break;
     }
 }

@@ -1,5 +1,7 @@
 #include "pkg/model/tree.h"
 
+#include "pkg/model/address.h"
+
 struct tree *tree_new(size_t max_nodes, size_t max_frames, struct status *st) {
     if (!cancel_step(max_nodes, st))
         return NULL;
@@ -33,6 +35,7 @@ static void lend(struct tree *lender, struct tree *tree) {
     tree->frame_count = lender->frame_count;
     tree->has_inferred = lender->has_inferred;
     tree->has_details = lender->has_details;
+    tree->has_addresses = lender->has_addresses;
     tree->order = TREE_SPARSE;
 }
 
@@ -92,6 +95,7 @@ bool tree_append_frame(struct tree *tree, const struct frame *frame, struct stat
     tree->has_inferred |= (frame->flags & FRAME_IS_INFERRED) != 0;
     tree->has_details |= frame->kind.len || frame->file.len || frame->line ||
                          frame->flags & ~(uint64_t)FRAME_IS_INFERRED;
+    tree->has_addresses |= address_file_in(frame->name).len != 0;
     return cancel_step(frame->name.len, st) && keep_text(tree, &copy->name, st) &&
            keep_text(tree, &copy->kind, st) && keep_text(tree, &copy->file, st);
 }

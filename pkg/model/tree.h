@@ -56,6 +56,7 @@ struct tree {
     uint32_t frame_count;
     struct frame *frames;
     bool has_inferred, has_details; /* whether any frame has that mark, or more than a name */
+    bool has_addresses;             /* or is named by an address in a file */
     struct arena text;
 
     struct tree *lender; /* whose frames it has, and perhaps its nodes; or NULL */

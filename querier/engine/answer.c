@@ -28,8 +28,9 @@ static bool read_side(void *arg, size_t i, unsigned lane, struct status *st) {
     struct making *m = arg;
     struct side *side = &m->sides[i];
     if (i == BASELINE && m->scales_baseline)
-        m->trees[i] = side_view(side, comparison_scaled_baseline(m->sides, m->form, st), m->form,
-                                &side->coverage.removed, st);
+        m->trees[i] =
+            side_view(side, side_cover(side, comparison_scaled_baseline(m->sides, m->form, st), st),
+                      m->form, &side->coverage.removed, st);
     else
         m->trees[i] = side_tree(side, m->form, st);
     return m->trees[i] != NULL;
@@ -145,7 +146,8 @@ static struct tree *whole_tree(struct making *m, const struct reducer *reducer, 
                                struct status *st) {
     struct side *current = &m->sides[CURRENT];
     if (reducer->applies_view)
-        return merge_tree(current->reader, &current->selection, m->form.detail, st);
+        return side_cover(current,
+                          merge_tree(current->reader, &current->selection, m->form.detail, st), st);
     if (m->query->has_baseline)
         return paired_tree(m, st);
     return m->query->go_pgo.wanted ? pprof_answer_tree(m->query, current, m->form, &out->pprof, st)

@@ -56,7 +56,7 @@ static bool merge_slice(void *arg, const struct slice *slice, unsigned lane, str
     struct tree *tree = NULL;
     bool ok = add_up(slice, &m->scan, &sums, st);
     if (ok && (sums.values || sums.few.len))
-        ok = (tree = naming_tree(slice, &sums, m->detail, m->scan.cancel, st)) &&
+        ok = (tree = naming_tree(slice, &sums, m->detail, &m->scan, st)) &&
              ((m->may_be_sparse && tree->count > tree->frame_count) || tree_tidy(&tree, st));
     mem_free(sums.values);
     vec_release(&sums.few);

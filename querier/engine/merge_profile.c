@@ -5,6 +5,7 @@
 #include "querier/cluster/fanout.h"
 #include "querier/engine/code_version.h"
 #include "querier/engine/merge.h"
+#include "querier/engine/naming.h"
 #include "symdb/stack_copy.h"
 #include "symdb/stack_sum.h"
 
@@ -134,7 +135,7 @@ static bool gather_slice(void *arg, const struct slice *slice, unsigned lane, st
     struct symdb_ref symbols = {0};
     bool ok = stack_sum_make_room(g->sum, lane, st) && sum_by_version(slice, &g->scan, &v, st);
     if (ok && (v.values || v.sums.len))
-        ok = slice->ops->symbols(slice, &symbols, st) &&
+        ok = naming_symbols(slice, &g->scan, &symbols, st) &&
              add_stacks(g->sum, lane, symbols.db, slice_stack_count(slice, symbols.db->nodes.len),
                         &v, st);
     symdb_ref_release(&symbols);

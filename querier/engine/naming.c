@@ -1,35 +1,165 @@
 #include "querier/engine/naming.h"
 
+#include "symdb/native/symbolize.h"
 #include "symdb/resolve.h"
+
+enum { KIND_SYMBOLS = SLICE_CACHE_KIND + TREE_BY_LINE + 1 }; /* after those of the details */
+
+/* What is kept of a slice: its names, or for pprof its symbols with those of its native code. */
+struct kept {
+    struct stack_names *stacks;
+    struct symdb *symbols;
+    size_t stack_count;
+    struct used_files files; /* empty unless it has native code that a library could name */
+    struct library *library;
+};
 
 /* The names of one slice, from its cache or, if it has none, made for the occasion. */
 struct names {
     const struct slice *slice;
     enum tree_detail detail;
-    const struct cancel *cancel;
+    const struct scan *scan;
 
     struct stack_names *stacks;
-    struct cache_pin *pin; /* NULL if `stacks` is ours */
+    struct kept *kept;
+    struct cache_pin *pin; /* NULL if `kept` is ours */
+    bool was_made;         /* and not found */
 };
 
-static struct stack_names *make_names(const struct names *names, struct status *st) {
-    struct symdb_ref symbols = {.is_used_once = true};
-    if (!names->slice->ops->symbols(names->slice, &symbols, st))
+static int64_t wait_until(const struct scan *scan) {
+    return scan->library ? library_wait_until(scan->library, scan->began, scan->cancel) : 0;
+}
+
+static void free_symbolized(void *symbolized) {
+    symbolized_free(symbolized);
+}
+
+/* The slice's own symbols may hold up writers, so they are let go before any table is fetched. */
+static bool open_symbols(const struct slice *slice, struct library *library, int64_t until,
+                         struct symdb_ref *out, struct symbolized **native, struct status *st) {
+    *native = NULL;
+    if (!slice->ops->symbols(slice, out, st) ||
+        (library && !symbolize_begin(out->db, library, native, st)))
+        return false;
+    if (!*native)
+        return true;
+    symdb_ref_release(out);
+    *out = (struct symdb_ref){&(*native)->db, free_symbolized, .holder = *native};
+    return symbolize_finish(*native, slice->tenant, until, st);
+}
+
+static void free_kept(void *arg) {
+    struct kept *kept = arg;
+    stack_names_free(kept->stacks);
+    symdb_free(kept->symbols);
+    used_files_release(&kept->files);
+    mem_free(kept);
+}
+
+/* It takes the files of `native`, which may be NULL. */
+static struct kept *new_kept(const struct scan *scan, const struct symdb *db,
+                             struct symbolized *native, struct status *st) {
+    struct kept *kept = mem_new(struct kept, st);
+    if (!kept)
         return NULL;
-    struct stack_names *stacks = stack_names_new(symbols.db, names->detail, names->cancel, st);
+    *kept = (struct kept){.stack_count = db->nodes.len, .library = scan->library};
+    if (native) {
+        kept->files = native->files;
+        native->files = (struct used_files){0};
+    }
+    return kept;
+}
+
+static struct cache_value value_of(struct kept *kept) {
+    size_t size = kept->stacks ? stack_names_size(kept->stacks) : symdb_size(kept->symbols);
+    return (struct cache_value){kept, size + used_files_size(&kept->files), free_kept, false};
+}
+
+static bool check_kept(const struct kept *kept, const struct slice *slice, int64_t until,
+                       bool *serves, struct status *st) {
+    *serves = kept->stack_count >= slice->stack_count;
+    return !*serves || !kept->files.len ||
+           used_files_are_current(&kept->files, kept->library, slice->tenant, until, serves, st);
+}
+
+static void unpin(void *pin) {
+    cache_unpin(pin);
+}
+
+/* Leaves `out` as it is unless they are there, and current. */
+static bool find_symbols(const struct slice *slice, const struct scan *scan,
+                         const struct cache_key *key, struct symdb_ref *out, struct status *st) {
+    struct cache_pin *pin;
+    const struct kept *kept = cache_find(slice->cache, key, &pin);
+    bool serves = false, ok = !kept || check_kept(kept, slice, wait_until(scan), &serves, st);
+    if (serves)
+        *out = (struct symdb_ref){kept->symbols, unpin, .holder = pin};
+    else
+        cache_unpin(pin);
+    return ok;
+}
+
+/* What another query has put there meanwhile may be of other stacks or other tables. */
+static bool keep_symbols(const struct slice *slice, const struct scan *scan,
+                         const struct cache_key *key, struct symbolized *native,
+                         struct symdb_ref *out, struct status *st) {
+    struct kept *kept = new_kept(scan, &native->db, native, st);
+    if (!kept)
+        return false;
+    if (!(kept->symbols = symbolized_copy(native, st))) {
+        free_kept(kept);
+        return false;
+    }
+    struct cache_pin *pin;
+    uintptr_t ours = (uintptr_t)kept;
+    cache_forget(slice->cache, key);
+    if (!(kept = cache_put(slice->cache, key, value_of(kept), &pin, st)))
+        return false;
+    if ((uintptr_t)kept != ours) {
+        cache_unpin(pin);
+        return true;
+    }
+    symdb_ref_release(out);
+    *out = (struct symdb_ref){kept->symbols, unpin, .holder = pin};
+    return true;
+}
+
+bool naming_symbols(const struct slice *slice, const struct scan *scan, struct symdb_ref *out,
+                    struct status *st) {
+    struct cache_key key = {slice->id.container, slice->id.part, KIND_SYMBOLS};
+    struct symbolized *native;
+    if (slice->cache && !find_symbols(slice, scan, &key, out, st))
+        return false;
+    if (out->db)
+        return true;
+    if (!open_symbols(slice, scan->library, wait_until(scan), out, &native, st))
+        return false;
+    return !native || !slice->cache || keep_symbols(slice, scan, &key, native, out, st);
+}
+
+static struct kept *make_names(const struct names *names, int64_t until, struct status *st) {
+    const struct scan *scan = names->scan;
+    struct symdb_ref symbols = {.is_used_once = true};
+    struct symbolized *native;
+    struct kept *kept = NULL;
+    if (open_symbols(names->slice, scan->library, until, &symbols, &native, st))
+        kept = new_kept(scan, symbols.db, native, st);
+    if (kept && !(kept->stacks = stack_names_new(symbols.db, names->detail, scan->cancel, st))) {
+        free_kept(kept);
+        kept = NULL;
+    }
     symdb_ref_release(&symbols);
-    return stacks;
+    return kept;
 }
 
-static void destroy_names(void *stacks) {
-    stack_names_free(stacks);
-}
-
+/* It waits for no file, since queries with less time may be waiting for it. */
 static bool load_names(void *arg, struct cache_value *out, struct status *st) {
-    struct stack_names *stacks = make_names(arg, st);
-    if (stacks)
-        *out = (struct cache_value){stacks, stack_names_size(stacks), destroy_names, false};
-    return stacks != NULL;
+    struct names *names = arg;
+    struct kept *kept = make_names(names, 0, st);
+    if (kept)
+        *out = value_of(kept);
+    names->was_made = true;
+    return kept != NULL;
 }
 
 static struct cache_key key_of(const struct slice *slice, enum tree_detail detail) {
@@ -41,35 +171,48 @@ unsigned naming_needs(const struct slice *slice, enum tree_detail detail, unsign
     if (!slice->cache || !cache_has(slice->cache, &key)) /* finding it would wait for its making */
         return needs;
     struct cache_pin *pin;
-    const struct stack_names *names = cache_find(slice->cache, &key, &pin);
-    bool at_hand = names && names->stack_count >= slice->stack_count;
+    const struct kept *kept = cache_find(slice->cache, &key, &pin);
+    struct status ignored; /* the naming itself will meet it again */
+    bool at_hand = false;
+    if (kept)
+        (void)check_kept(kept, slice, 0, &at_hand, &ignored);
     cache_unpin(pin);
     return at_hand ? needs & ~(unsigned)NEED_SYMBOLS : needs;
 }
 
-static bool names_open(struct names *names, struct status *st) {
+/* Names that were made after a wait for the files serve, even if others have come since. */
+static bool find_kept(struct names *names, struct status *st) {
     const struct slice *slice = names->slice;
-    if (!slice->cache) {
-        names->stacks = make_names(names, st);
-        return names->stacks != NULL;
-    }
     struct cache_key key = key_of(slice, names->detail);
-    for (;;) {
-        names->stacks = cache_get(slice->cache, &key, load_names, names, &names->pin, st);
-        if (!names->stacks)
-            return false;
-        if (names->stacks->stack_count >= slice->stack_count)
+    for (bool has_waited = false;; names->was_made = false) {
+        names->kept = cache_get(slice->cache, &key, load_names, names, &names->pin, st);
+        if (!names->kept || (has_waited && names->was_made))
+            return names->kept != NULL;
+        bool serves, ok = check_kept(names->kept, slice, wait_until(names->scan), &serves, st);
+        if (ok && serves)
             return true;
-        cache_forget(slice->cache, &key);
+        has_waited = names->kept->stack_count >= slice->stack_count;
+        if (ok)
+            cache_forget(slice->cache, &key);
         cache_unpin(names->pin);
+        if (!ok)
+            return false;
     }
+}
+
+static bool names_open(struct names *names, struct status *st) {
+    if (names->slice->cache ? !find_kept(names, st)
+                            : !(names->kept = make_names(names, wait_until(names->scan), st)))
+        return false;
+    names->stacks = names->kept->stacks;
+    return true;
 }
 
 static void names_close(struct names *names) {
     if (names->pin)
         cache_unpin(names->pin);
     else
-        stack_names_free(names->stacks);
+        free_kept(names->kept);
 }
 
 static struct tree *name_all(const struct stack_names *names, uint32_t count,
@@ -82,8 +225,8 @@ static struct tree *name_all(const struct stack_names *names, uint32_t count,
 }
 
 struct tree *naming_tree(const struct slice *slice, struct stack_sums *sums,
-                         enum tree_detail detail, const struct cancel *cancel, struct status *st) {
-    struct names names = {.slice = slice, .detail = detail, .cancel = cancel};
+                         enum tree_detail detail, const struct scan *scan, struct status *st) {
+    struct names names = {.slice = slice, .detail = detail, .scan = scan};
     if (!names_open(&names, st))
         return NULL;
     struct tree *tree =
@@ -95,16 +238,15 @@ struct tree *naming_tree(const struct slice *slice, struct stack_sums *sums,
 }
 
 bool *naming_kept_stacks(const struct slice *slice, const struct view *view,
-                         const struct cancel *cancel, struct status *st) {
-    struct names names = {
-        .slice = slice, .detail = view_detail(view, TREE_BY_NAME), .cancel = cancel};
+                         const struct scan *scan, struct status *st) {
+    struct names names = {.slice = slice, .detail = view_detail(view, TREE_BY_NAME), .scan = scan};
     if (!names_open(&names, st))
         return NULL;
     bool *stacks = NULL;
     const uint32_t *node_of = names.stacks->nodes;
     uint32_t count = slice_stack_count(slice, names.stacks->stack_count);
     bool *nodes = mem_array(names.stacks->shape->count, sizeof *nodes, st);
-    if (nodes && view_filter(view, names.stacks->shape, cancel, nodes, st))
+    if (nodes && view_filter(view, names.stacks->shape, scan->cancel, nodes, st))
         stacks = node_of ? mem_array_raw(count, sizeof *stacks, st) : nodes;
     for (uint32_t i = 0; stacks && node_of && i < count; i++)
         stacks[i] = nodes[node_of[i]];
@@ -117,7 +259,7 @@ bool *naming_kept_stacks(const struct slice *slice, const struct view *view,
 bool naming_lend(const struct slice *slice, const struct scan *scan,
                  bool (*use)(void *arg, const struct stack_names *names, struct status *st),
                  void *arg, struct status *st) {
-    struct names names = {.slice = slice, .detail = TREE_BY_NAME, .cancel = scan->cancel};
+    struct names names = {.slice = slice, .detail = TREE_BY_NAME, .scan = scan};
     if (!names_open(&names, st))
         return false;
     bool ok = use(arg, names.stacks, st);

@@ -5,6 +5,7 @@
 #include "querier/graph/pprof/pgo.h"
 #include "querier/graph/pprof/reshape.h"
 #include "querier/graph/pprof/trim.h"
+#include "querier/graph/unnamed.h"
 
 /* A view works on frames, so its profile has lost addresses and inlining. */
 static bool viewed_profile(struct side *side, struct form form, int64_t max_nodes,
@@ -21,7 +22,8 @@ static bool filtered_profile(struct side *side, int64_t max_nodes, struct merged
     const struct view *view = side->asked->view;
     struct trim_options trim = {view->options.as_recorded, view->options.call_site,
                                 view->options.call_site_len, view->frame_filter, max_nodes};
-    if (!merge_profile(side->reader, &side->selection, out, st))
+    if (!merge_profile(side->reader, &side->selection, out, st) ||
+        (side->counts_unnamed && !unnamed_of_profile(&side->coverage.unnamed, out, st)))
         return false;
     int64_t untrimmed = stack_tree_total(&out->stacks);
     if (!trim_profile(out, &trim, st))

@@ -38,6 +38,7 @@ struct query {
     bool has_baseline;
     enum divisor divisor;
     bool wants_coverage; /* otherwise an answer's has only what was removed */
+    bool wants_unnamed;  /* that part of it, without the rest */
     int64_t max_nodes;   /* 0 is the default of the kind of answer, and -1 is all */
 
     /* For tables of functions. The engine sets the divisors. */

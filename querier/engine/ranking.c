@@ -6,6 +6,7 @@
 #include "querier/engine/label_sets.h"
 #include "querier/engine/side.h"
 #include "querier/graph/select.h"
+#include "querier/graph/unnamed.h"
 
 struct group {
     struct labels labels;
@@ -104,6 +105,7 @@ static bool rank_group(void *arg, size_t i, unsigned lane, struct status *st) {
     const struct ranker *r = arg;
     struct group *group = &r->groups.at[i];
     struct query query = *r->query;
+    query.wants_unnamed |= query.wants_coverage;
     query.wants_coverage &= !query.group_by.len;
     struct selector current = {0}, baseline = {0};
     struct answer answer = {0};
@@ -252,6 +254,7 @@ static bool add_totals(const struct ranker *r, struct ranking *out, struct statu
         out->coverage = r->groups.at->coverage;
         out->baseline_coverage = r->groups.at->baseline_coverage;
         out->coverage.removed = out->baseline_coverage.removed = 0;
+        out->coverage.unnamed = out->baseline_coverage.unnamed = (struct unnamed){0};
     } else if (!cover_side(r->reader, query, &query->current, &out->coverage, st) ||
                (query->has_baseline &&
                 !cover_side(reader_of_baseline(r->reader), query, &query->baseline,
@@ -262,7 +265,9 @@ static bool add_totals(const struct ranker *r, struct ranking *out, struct statu
         if (!tree_add_value(&out->total, g->table.total, st) ||
             !tree_add_value(&out->baseline_total, g->table.baseline_total, st) ||
             !tree_add_value(&out->coverage.removed, g->coverage.removed, st) ||
-            !tree_add_value(&out->baseline_coverage.removed, g->baseline_coverage.removed, st))
+            !tree_add_value(&out->baseline_coverage.removed, g->baseline_coverage.removed, st) ||
+            !unnamed_add(&out->coverage.unnamed, &g->coverage.unnamed, st) ||
+            !unnamed_add(&out->baseline_coverage.unnamed, &g->baseline_coverage.unnamed, st))
             return false;
     return true;
 }

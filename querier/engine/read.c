@@ -14,7 +14,7 @@ static bool run_on_snapshots(const struct querier *querier, const struct cancel 
                              void *arg, struct status *st) {
     struct source *source = querier->source;
     struct status stale = {0};
-    int64_t stale_generation = 0;
+    int64_t stale_generation = 0, began = clock_steady();
     for (int restarts = 0; restarts <= MOST_RESTARTS; restarts++) {
         struct snapshot *snapshot = source->ops->snapshot(source, restarts > 0, st);
         if (!snapshot)
@@ -24,7 +24,8 @@ static bool run_on_snapshots(const struct querier *querier, const struct cancel 
             return status_fail(st, STATUS_DATA_LOSS, "a live object is missing: %s", stale.message);
         }
         stale_generation = snapshot->generation;
-        struct reader reader = {.querier = querier, .cancel = cancel, .snapshot = snapshot};
+        struct reader reader = {
+            .querier = querier, .cancel = cancel, .snapshot = snapshot, .began = began};
         bool ok = cancel_check(cancel, st) && run(arg, &reader, st);
         snapshot_release(snapshot);
         if (ok || st->code != STATUS_STALE)
@@ -192,7 +193,7 @@ static bool points_of_slice(void *arg, const struct slice *slice, unsigned lane,
             return false;
         if (!any)
             return true;
-        counted = naming_kept_stacks(slice, view, shared->scan.cancel, st);
+        counted = naming_kept_stacks(slice, view, &shared->scan, st);
         if (!counted)
             return false;
     }

@@ -8,8 +8,9 @@
 /* What lasts as long as the process. Everything is borrowed. */
 struct querier {
     struct source *source;
-    struct pool *pool;   /* may be NULL */
-    struct peers *peers; /* NULL on one machine */
+    struct pool *pool;       /* may be NULL */
+    struct peers *peers;     /* NULL on one machine */
+    struct library *library; /* of names for native code; may be NULL */
 };
 
 /* One request's view of the source: all its reads see the same data. */
@@ -18,6 +19,7 @@ struct reader {
     const struct cancel *cancel;
     const struct snapshot *snapshot;
     const struct reader *baseline; /* for a baseline that lies in another source; usually NULL */
+    int64_t began;                 /* on clock_steady() */
 };
 
 static inline const struct reader *reader_of_baseline(const struct reader *reader) {
@@ -26,7 +28,8 @@ static inline const struct reader *reader_of_baseline(const struct reader *reade
 
 static inline struct scan reader_scan(const struct reader *reader,
                                       const struct selection *selection) {
-    return (struct scan){selection, reader->querier->pool, .cancel = reader->cancel};
+    return (struct scan){selection, reader->querier->pool, .cancel = reader->cancel,
+                         .library = reader->querier->library, .began = reader->began};
 }
 
 /* Calls `run` with a reader. If that fails with STATUS_STALE, it calls it again with a newer one,

@@ -2,6 +2,7 @@
 
 #include "querier/engine/merge.h"
 #include "querier/graph/inference.h"
+#include "querier/graph/unnamed.h"
 
 static bool weigh(struct side *side, struct status *st) {
     struct level *level = &side->level;
@@ -22,7 +23,8 @@ static bool weigh(struct side *side, struct status *st) {
 
 bool side_open(struct side *side, const struct reader *reader, const struct query *query,
                const struct query_side *asked, struct status *st) {
-    *side = (struct side){reader, asked, .selection = asked->selection};
+    *side = (struct side){reader, asked, .selection = asked->selection,
+                          .counts_unnamed = query->wants_coverage || query->wants_unnamed};
     enum census_use use = CENSUS_COVERAGE;
     if (asked->is_level)
         use = CENSUS_LEVEL;
@@ -99,6 +101,14 @@ struct tree *side_view(const struct side *side, struct tree *sum, struct form fo
     return tree;
 }
 
+struct tree *side_cover(struct side *side, struct tree *sum, struct status *st) {
+    if (!sum || !side->counts_unnamed || unnamed_of_tree(&side->coverage.unnamed, sum, st))
+        return sum;
+    tree_free(sum);
+    return NULL;
+}
+
 struct tree *side_tree(struct side *side, struct form form, struct status *st) {
-    return side_view(side, side_merge(side, form, NULL, st), form, &side->coverage.removed, st);
+    struct tree *sum = side_cover(side, side_merge(side, form, NULL, st), st);
+    return side_view(side, sum, form, &side->coverage.removed, st);
 }

@@ -19,6 +19,7 @@ struct side { /* {0} may be closed; it must not be moved */
     struct census census;       /* empty unless the query needs it */
     struct level level;
     struct coverage coverage;
+    bool counts_unnamed;
 };
 
 /* It borrows the reader and the query. Close it either way. */
@@ -40,6 +41,10 @@ struct tree *side_view(const struct side *side, struct tree *sum, struct form fo
 struct tree *side_shape(struct tree *tree, struct form form, const struct cancel *cancel,
                         struct status *st);
 
-/* Both steps, for the whole side. What was removed goes into its coverage. */
+/* Counts what such a sum has without names, if the query wants that, and gives the sum back. It
+ * takes NULL as side_view does. */
+struct tree *side_cover(struct side *side, struct tree *sum, struct status *st);
+
+/* All three steps, for the whole side. What was removed goes into its coverage. */
 struct tree *side_tree(struct side *side, struct form form, struct status *st);
 #endif

@@ -84,7 +84,8 @@ static bool do_share(share_writer *write, const struct querier *querier, struct 
     struct selector selector = {0};
     struct selection selection = {
         .tenants = call->tenants, .tenant_count = call->tenant_count, .selector = &selector};
-    struct scan scan = {&selection, querier->pool, .cancel = call->cancel};
+    struct scan scan = {&selection, querier->pool, .cancel = call->cancel,
+                        .library = querier->library, .began = clock_steady()};
     struct slices slices = {0};
     struct weights weights = {0};
     bool ok = false;

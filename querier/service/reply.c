@@ -147,8 +147,14 @@ bool reply_coverage(struct arena *arena, const struct coverage *coverage,
                                     .last_time = coverage->last / CLOCK_MILLISECOND,
                                     .seconds = coverage->seconds,
                                     .removed = (uint64_t)coverage->removed,
-                                    .is_level = coverage->is_level};
-    return true;
+                                    .is_level = coverage->is_level,
+                                    .unnamed = (uint64_t)coverage->unnamed.value,
+                                    .n_unnamed_files = coverage->unnamed.file_count};
+    char **files = (*out)->unnamed_files = arena_array(arena, UNNAMED_MAX_FILES, sizeof *files, st);
+    for (uint32_t i = 0; files && i < coverage->unnamed.file_count; i++)
+        if (!(files[i] = arena_text(arena, str_from(coverage->unnamed.files[i]), st)))
+            return false;
+    return files != NULL;
 }
 
 bool reply_scaling(struct arena *arena, const struct query *query, const struct answer *answer,

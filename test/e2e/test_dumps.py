@@ -22,7 +22,7 @@ def shared(module_serve):
 
 def convert(*args, **options):
     done = run("convert", *args, "--to", "folded", cwd=DUMPS, **options)
-    assert done.stderr == ""
+    assert re.fullmatch(r"(fornax: [^;\n]* has frames without names, in .*\n)?", done.stderr)
     return folded_stacks(done.stdout)
 
 

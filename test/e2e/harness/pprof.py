@@ -99,14 +99,14 @@ def _scalars(data: bytes, *wanted: int) -> list[int]:
     return [found[number][-1] if found[number] else 0 for number in wanted]
 
 
-def read_pprof(data: bytes) -> Pprof:
+def read_pprof(data: bytes, system_names: bool = False) -> Pprof:
     """Gzipped or not. A location without symbols is one frame, named by its address."""
     data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
     profile = fields(data)
     strings = [text.decode(errors="replace") for text in profile[6]]
     functions = {}
     for function in profile[5]:
-        number, name, file = _scalars(function, 1, 2, 4)
+        number, name, file = _scalars(function, 1, 3 if system_names else 2, 4)
         functions[number] = (strings[name], strings[file])
     locations = {}
     for location in profile[4]:

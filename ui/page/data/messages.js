@@ -20,6 +20,8 @@
  * @property {number} [seconds]
  * @property {Integer} [removed]
  * @property {boolean} [isLevel]
+ * @property {Integer} [unnamed]
+ * @property {string[]} [unnamedFiles]
  */
 
 /**

@@ -33,7 +33,8 @@ function describeProfiles({ profiles, series, firstTime, lastTime, seconds = 0, 
  */
 function line(side, coverage = {}, counted, shown, unit) {
   const whole = number(coverage.removed) + number(counted),
-    removed = whole - number(shown);
+    removed = whole - number(shown),
+    unnamed = number(coverage.unnamed);
   const part = `${formatValue(unit, removed)} of ${formatValue(unit, whole)}`;
   return el(
     "p",
@@ -42,6 +43,8 @@ function line(side, coverage = {}, counted, shown, unit) {
     ` ${describeProfiles(coverage)}`,
     removed > 0 && "; ",
     removed > 0 && el("strong", {}, `${part} (${formatPercent(removed, whole)}) filtered out`),
+    unnamed > 0 &&
+      `; ${formatPercent(unnamed, whole)} has frames without names, in ${coverage.unnamedFiles?.join(", ")}`,
   );
 }
 

@@ -152,7 +152,7 @@ spec:
     {{- toYaml . | nindent 4 }}
     {{- end }}
   volumes:
-    - {name: tmp, emptyDir: {sizeLimit: 64Mi}}
+    - {name: tmp, emptyDir: {sizeLimit: 16Gi}} # for debug files on their way in
     {{- range $part := list "auth" "tls" }}
     {{- with (get $values $part).existingSecret }}
     - {name: {{ $part }}, secret: {secretName: {{ quote . }}}}

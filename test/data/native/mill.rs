@@ -1,0 +1,25 @@
+#[link(name = "record")]
+extern "C" {
+    fn record(weight: i32);
+}
+
+struct Mill(i32);
+
+impl Mill {
+    #[inline(always)]
+    fn grind<T: Into<i32>>(&self, grain: T) {
+        unsafe { record(self.0 * grain.into()) };
+        std::hint::black_box(());
+    }
+
+    #[inline(never)]
+    fn run(&self, sacks: &[u8]) {
+        sacks.iter().for_each(|sack| self.grind(*sack));
+        self.grind(100i16);
+    }
+}
+
+fn main() {
+    Mill(1).run(std::hint::black_box(&[1, 2, 3]));
+    std::hint::black_box(());
+}
