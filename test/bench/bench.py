@@ -20,6 +20,7 @@ import month
 import scale
 import serving
 import shops
+import symbols
 from harness import FORNAX
 from pods import Options
 from target import Peer
@@ -85,7 +86,7 @@ def add_s3_options(parser: argparse.ArgumentParser) -> None:
 
 
 def parse_arguments() -> argparse.Namespace:
-    usual = [*ALONE, *BESIDE_PEER]
+    usual = [*ALONE, "symbols", *BESIDE_PEER]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
         "suites",
@@ -115,6 +116,9 @@ def parse_arguments() -> argparse.Namespace:
         help="it holds hour and day from an earlier run: measure only what --peer-bucket adds",
     )
     parser.add_argument("--day-hours", type=int, default=24, metavar="N", help="shortens day")
+    parser.add_argument(
+        "--debug-file", type=Path, metavar="PATH", help="for symbols, in place of one that it links"
+    )
     add_s3_options(parser)
     args = parser.parse_args()
     if unknown := set(args.suites) - {*usual, *BY_NAME, *ON_S3}:
@@ -158,6 +162,8 @@ def main() -> None:
                 ALONE[name](Path(scratch))
             elif name in BY_NAME:
                 BY_NAME[name](Path(scratch))
+            elif name == "symbols":
+                symbols.symbols(Path(scratch), args.debug_file and args.debug_file.resolve())
             elif name in ON_S3:
                 ON_S3[name](Path(scratch), options)
             else:
