@@ -31,7 +31,7 @@ static const struct kind *kind_of(const Querier__V1__Finding *finding) {
 }
 
 bool finding_is_fault(const Querier__V1__Finding *finding) {
-    return kind_of(finding)->is_fault;
+    return kind_of(finding)->is_fault && !finding->until;
 }
 
 static void write_name(const char *before, const char *name, struct buf *out) {
@@ -73,7 +73,11 @@ static void write_heading(const Querier__V1__Finding *finding, const struct prof
 }
 
 static void write_origin(const Querier__V1__Finding *finding, struct buf *out) {
-    buf_printf(out, "  Since %s, in ", time_of(finding->since).text);
+    buf_printf(out, "  %s %s", finding->until ? "Over: from" : "Since",
+               time_of(finding->since).text);
+    if (finding->until)
+        buf_printf(out, " until %s", time_of(finding->until).text);
+    buf_text(out, ", in ");
     amount_write_count(finding->instances, "instance", out);
     if (finding->n_labels) {
         buf_text(out, " with ");

@@ -34,10 +34,27 @@ static double merit_of(const struct search *s, const struct verdict *verdict) {
     return 1.03 * verdict->deviance + 10 * s->curve->scatter;
 }
 
+/* By its size on the side where it is smaller, since a change makes it broader. */
+static bool is_traffic(const struct search *s, const struct verdict *verdict) {
+    if (!verdict->feature->with_callees)
+        return false;
+    struct curve whole = {.values = s->sheet->values, .references = s->sheet->values};
+    struct amount wholes[2];
+    contrast_amounts(s->sheet->roster, verdict->contrast, &whole, wholes);
+    double share = fmin(verdict->sides[OLD].value / wholes[OLD].value,
+                        verdict->sides[NEW].value / wholes[NEW].value);
+    double usual = verdict->feature->value / s->sheet->features->totals[0];
+    return verdict->feature->breadth * fmin(share / usual, 1) > FEATURE_BROAD;
+}
+
 static void consider(const struct search *s, struct verdict verdict, bool *is_found,
                      struct candidate *best) {
     best->is_open |= verdict.deviance > 9 * s->curve->scatter;
-    if (!(verdict.strength > verdict.needed / 2))
+    /* A label need only fit a step that time has proved. */
+    if (verdict.contrast.kind == CONTRAST_COHORT && *is_found && verdict.deviance > 0 &&
+        amounts_excess(verdict.sides) * amounts_excess(best->verdict.sides) > 0)
+        verdict.strength = fmax(verdict.strength, best->verdict.strength);
+    if (!(verdict.strength > verdict.needed / 2) || is_traffic(s, &verdict))
         return;
     *is_found |= verdict.strength >= verdict.needed;
     if (merit_of(s, &verdict) > best->merit) {
@@ -117,17 +134,17 @@ static struct verdict find_partner(const struct search *s, const struct verdict 
 struct extent {
     struct time_range times;
     double seconds, whole;
-    uint32_t instances[ROSTER_MOST_STEPS];
+    double instances[ROSTER_MOST_STEPS];
 };
 
 static uint32_t instances_at_end(const struct extent *extent, size_t step_count) {
-    enum { LAST_STEPS = 3 };
-    uint32_t most = 0;
+    enum { LAST_STEPS = 4 };
+    double most = 1;
     for (size_t step = step_count, seen = 0; step-- > 0 && seen < LAST_STEPS;) {
         seen += extent->instances[step] > 0;
-        most = extent->instances[step] > most ? extent->instances[step] : most;
+        most = fmax(most, extent->instances[step]);
     }
-    return most;
+    return (uint32_t)lround(most);
 }
 
 static void place_clue(const struct search *s, struct contrast contrast,
@@ -161,7 +178,8 @@ static struct clue make_clue(const struct search *s, const struct verdict *verdi
         time_range_add(&side->times, c->times);
         side->seconds += c->seconds;
         side->whole += c->total;
-        side->instances[c->step] += c->instances;
+        double filled = c->profiles * (double)roster->interval / (double)roster->width;
+        side->instances[c->step] += fmin(filled, c->instances); /* some take over from others */
     }
     double seconds = sides[NEW].seconds, excess = amounts_excess(verdict->sides) / seconds;
     struct clue clue = {
@@ -201,17 +219,16 @@ static struct clue take_cause(struct search *s, struct verdict verdict) {
 static double find_smallest_share(const struct search *s) {
     enum { LARGER = 7 };
     const struct features *features = s->sheet->features;
-    double shares[LARGER], least_step = INFINITY;
+    double largest = 0;
     size_t count = 0;
     for (size_t i = 0; i < s->court.witness_count && count < LARGER; i++) {
         const struct curve *curve = &s->court.witnesses[i];
         double step = steps_smallest(&s->court, curve);
-        if (step > 0) {
-            shares[count++] = step * curve->feature->value / features->totals[0];
-            least_step = fmin(least_step, step);
-        }
+        count += step > 0;
+        if (step < 1)
+            largest = fmax(largest, step * curve->feature->value / features->totals[0]);
     }
-    return least_step < 1 ? fit_median(shares, count) : 0;
+    return largest;
 }
 
 static bool search(struct search *s, struct clues *out, double *smallest_share, struct status *st) {

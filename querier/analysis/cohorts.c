@@ -11,7 +11,7 @@ static bool names_a_version(struct str name) {
                                         "build",   "canary",  "track",    "image_tag", "git_sha"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (strcasestr(name.ptr, parts[i]))
-            return true;
+            return !strcasestr(name.ptr, "kernel") && !strcasestr(name.ptr, "arch");
     return false;
 }
 
@@ -38,13 +38,21 @@ static struct time_range rounded(const struct roster *roster, struct time_range 
     return times;
 }
 
-/* The oldest first. Of two that are there all along, the rarer is the canary. */
-static int compare_values(const void *left, const void *right) {
+/* Such as 2 or v1.4.2-rc1, and unlike a hash. */
+static bool is_numbered(struct str text) {
+    struct str number = str_take_run(&text, "v0123456789.", true);
+    return number.len && (number.len < 7 || str_contains(number, STR("."))) &&
+           (!text.len || *text.ptr == '-' || *text.ptr == '+');
+}
+
+/* The oldest first. Of two that are there all along and have no numbers, the rarer is the canary.
+ */
+static int compare_values(const void *left, const void *right, void *are_numbered) {
     const struct value *a = left, *b = right;
     int order = COMPARE(a->times.min, b->times.min);
     if (!order)
         order = COMPARE(a->times.max, b->times.max);
-    if (!order)
+    if (!order && !*(bool *)are_numbered)
         order = COMPARE(b->members, a->members);
     return order ? order : strverscmp(a->text.ptr, b->text.ptr);
 }
@@ -52,6 +60,7 @@ static int compare_values(const void *left, const void *right) {
 static bool gather_values(struct divider *d, struct str name, struct status *st) {
     strtab_release(&d->texts);
     d->values.len = 0;
+    bool are_numbered = true;
     for (size_t i = 0; i < d->roster->members.len; i++) {
         const struct member *member = &d->roster->members.at[i];
         uint32_t id;
@@ -64,25 +73,27 @@ static bool gather_values(struct divider *d, struct str name, struct status *st)
             return false;
         time_range_add(&d->values.at[id].times, rounded(d->roster, member->times));
         d->values.at[id].members++;
+        are_numbered &= is_numbered(value.text);
         d->value_of.at[i] = id;
     }
     if (!vec_resize(&d->ranks, d->values.len, st) ||
-        !cancel_sort(d->values.at, d->values.len, sizeof *d->values.at, compare_values, st))
+        !cancel_sort_with(d->values.at, d->values.len, sizeof *d->values.at, compare_values,
+                          &are_numbered, st))
         return false;
     for (uint32_t i = 0; i < d->values.len; i++)
         d->ranks.at[d->values.at[i].id] = i;
     return true;
 }
 
-/* Keeps the cohort whose bit the members have just been given, unless an earlier one is the same.
+/* Keeps the cohort whose bits the members have just been given, unless an earlier one is the same.
  */
 static void keep_if_new(struct divider *d, struct cohort cohort) {
-    uint32_t bit = 1U << d->out->len, same = bit - 1;
+    uint32_t bit = 1U << 2 * d->out->len, same = (bit - 1) / 3;
     struct member *members = d->roster->members.at, *end = members + d->roster->members.len;
     for (const struct member *m = members; m < end; m++)
         same &= m->cohorts & bit ? m->cohorts : ~m->cohorts;
     for (struct member *m = members; same && m < end; m++)
-        m->cohorts &= ~bit;
+        m->cohorts &= bit - 1;
     if (!same)
         d->out->at[d->out->len++] = cohort;
 }
@@ -100,9 +111,11 @@ static bool divide_by(struct divider *d, struct str name, struct status *st) {
         if (!value->text.len || (!is_version && (value->members < 2 ||
                                                  time_range_equal(value->times, value[-1].times))))
             continue;
-        for (size_t i = 0; i < members; i++)
-            d->roster->members.at[i].cohorts |= (uint32_t)(d->ranks.at[d->value_of.at[i]] >= v)
-                                                << d->out->len;
+        for (size_t i = 0; i < members; i++) {
+            uint32_t rank = d->ranks.at[d->value_of.at[i]];
+            uint32_t standing = rank + 1 < v ? NEITHER : rank >= v;
+            d->roster->members.at[i].cohorts |= standing << 2 * d->out->len;
+        }
         keep_if_new(d, (struct cohort){{name, value->text}, value[-1].text});
     }
     return true;
@@ -122,7 +135,7 @@ static void divide_by_birth(struct divider *d) {
     for (size_t i = 0; i < roster->members.len; i++) {
         struct member *member = &roster->members.at[i];
         bool is_newer = rounded(roster, member->times).min > roster->times.min;
-        member->cohorts |= (uint32_t)is_newer << d->out->len;
+        member->cohorts |= (uint32_t)is_newer << 2 * d->out->len;
     }
     keep_if_new(d, (struct cohort){0});
 }

@@ -20,8 +20,12 @@ struct cohorts {
 /* Also sets each member's `cohorts`. */
 bool cohorts_find(struct roster *roster, struct cohorts *out, struct status *st);
 
-static inline bool member_is_newer(const struct member *member, size_t cohort) {
-    return member->cohorts >> cohort & 1;
+/* In a cohort, the new are those of its value and of later ones, and the old those of the previous.
+ */
+enum standing { OLD, NEW, NEITHER };
+
+static inline enum standing member_standing(const struct member *member, size_t cohort) {
+    return (enum standing)(member->cohorts >> 2 * cohort & 3);
 }
 
 /* Whether it is one that users gave, and that can tell a service's instances apart. */

@@ -93,6 +93,8 @@ static double variance_of_members(const struct court *court, const struct curve 
     memset(members, 0, roster->members.len * sizeof *members);
     for (size_t i = 0; i < roster->cells.len; i++) {
         int side = contrast_side(roster, contrast, &roster->cells.at[i]);
+        if (side == NEITHER)
+            continue;
         struct amount cell = {curve->values[i], curve->references[i]};
         amount_add(&members[roster->cells.at[i].member][side], cell);
         amount_add(&sides[side], cell);
@@ -118,7 +120,7 @@ static double variance_of_setting(const struct court *court, const struct curve 
     enum { FEWEST = 6 };
     double parts[LAYOUT_MOST_COLUMNS], excesses[WITNESSES], of_members[WITNESSES];
     features_spread(court->sheet->features, verdict->feature, parts);
-    double change = amounts_change(verdict->sides);
+    double change = amounts_change(verdict->sides), squares = 0;
     size_t count = 0;
     for (size_t i = 0; i < court->witness_count; i++) {
         const struct curve *witness = &court->witnesses[i];
@@ -133,13 +135,15 @@ static double variance_of_setting(const struct court *court, const struct curve 
         double moved = amounts_change(sides);
         if (own * 9 >= change * change)
             continue;
+        squares += fmin(moved * moved / own, 9);
         of_members[count] = variance_of_members(court, witness, verdict->contrast, 0);
         excesses[count++] = moved * moved / 1.4 - own;
     }
     if (count < FEWEST)
         return variance_of_members(court, curve, verdict->contrast, USUAL_MACHINE);
     double own = variance_of_members(court, curve, verdict->contrast, 0);
-    return fmax(fit_quantile(excesses, count, 0.75), 0) +
+    bool have_moved = squares > (double)count + 2 * sqrt(2 * (double)count);
+    return (have_moved ? fmax(fit_quantile(excesses, count, 0.75), 0) : 0) +
            fmax(own - 3 * fit_median(of_members, count), 0);
 }
 
@@ -172,14 +176,14 @@ bool court_is_long(const struct court *court, const struct readings *readings, s
     return steps * (double)court->sheet->roster->width >= LASTING;
 }
 
-bool readings_hold(const struct readings *readings, double other, double scatter) {
+unsigned readings_relapses(const struct readings *readings, double other, double scatter) {
     double level = fit_mean(readings, 0, readings->len).value, change = level - other;
+    unsigned count = 0;
     for (size_t third = 0; third < 3; third++) {
         struct reading part =
             fit_mean(readings, readings->len * third / 3, readings->len * (third + 1) / 3);
         double fall = change > 0 ? level - part.value : part.value - level;
-        if (fall > fabs(change) / 2 && fall * fall * part.weight > 4 * scatter)
-            return false;
+        count += fall > fabs(change) / 2 && fall * fall * part.weight > 4 * scatter;
     }
-    return true;
+    return count;
 }

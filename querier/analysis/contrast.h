@@ -17,14 +17,12 @@ struct contrast {
     uint32_t which; /* cohort or member */
 };
 
-enum { OLD, NEW, NEITHER };
-
 static inline int contrast_side(const struct roster *roster, struct contrast contrast,
                                 const struct cell *cell) {
     if (contrast.kind == CONTRAST_TIME)
         return cell->step >= contrast.step;
     if (contrast.kind == CONTRAST_COHORT)
-        return member_is_newer(&roster->members.at[cell->member], contrast.which);
+        return (int)member_standing(&roster->members.at[cell->member], contrast.which);
     const struct member *member = &roster->members.at[contrast.which];
     if (cell->step < contrast.step || cell->step >= member->first_step + member->cell_count)
         return NEITHER;
@@ -96,6 +94,6 @@ double court_least_variance(const struct feature *feature);
 bool court_is_long(const struct court *court, const struct readings *readings, size_t first,
                    size_t end);
 
-/* Whether no third of the readings falls back toward `other`, beyond doubt. */
-bool readings_hold(const struct readings *readings, double other, double scatter);
+/* How many thirds of the readings fall back toward `other`, beyond doubt. */
+unsigned readings_relapses(const struct readings *readings, double other, double scatter);
 #endif

@@ -12,11 +12,15 @@
 
 #define DRASTIC_RATIO 3
 #define DRASTIC_SHARE 0.2
+#define CLOSER_STEPS 5
+#define CLOSEST_STRETCH (60.0 * CLOCK_MINUTE)
+#define OVER_AFTER (12.0 * CLOCK_MINUTE) /* longer than a life that is too short to judge */
 
 struct examiner {
     const struct reader *reader;
     struct selection selection;
     struct examination *out;
+    double most_grain, total;
     bool has_waiting, is_contention;
 
     struct roster roster;
@@ -34,7 +38,13 @@ static void sum_up(struct examiner *e) {
     const struct roster *roster = &e->roster;
     double total = 0;
     for (const struct cell *c = roster->cells.at; c < roster->cells.at + roster->cells.len; c++) {
-        total += e->out->is_level && c->profiles ? c->total * c->seconds / c->profiles : c->total;
+        /* Profiles that cover only a part of the time between them stand for all of it. */
+        const struct member *member = &roster->members.at[c->member];
+        double between = (double)member->interval / CLOCK_SECOND;
+        bool stands_for_more = member->cell_count > 2 && c->seconds > 0;
+        double factor = stands_for_more ? fmax(c->profiles * between / c->seconds, 1) : 1;
+        total += c->total * (e->out->is_level ? between : factor);
+        e->total += c->total;
         e->out->profiles += c->profiles;
     }
     e->out->instances = (uint32_t)roster->members.len;
@@ -63,7 +73,7 @@ static bool choose_columns(struct examiner *e, struct status *st) {
         tree_free(marked);
     }
     bool ok = tree && layout_choose(tree, e->has_waiting, &e->layout, st) &&
-              features_find(tree, &e->layout, &e->features, st);
+              features_find(tree, &e->layout, e->most_grain, &e->features, st);
     tree_free(tree);
     return ok;
 }
@@ -154,6 +164,11 @@ bool finding_copy(struct finding *finding, struct arena *arena, struct status *s
     return ok;
 }
 
+bool findings_agree(const struct finding *a, const struct finding *b) {
+    return a->kind == b->kind && str_equal(a->function, b->function) &&
+           (a->kind != FINDING_OUTLIER || !labels_compare(a->labels, b->labels));
+}
+
 static int compare_clues(const void *left, const void *right) {
     const struct finding *a = left, *b = right;
     int order = COMPARE(fabs(b->cost), fabs(a->cost));
@@ -169,8 +184,25 @@ static bool is_drastic(const struct finding *finding, const struct examination *
            fabs(finding->cost) >= DRASTIC_SHARE * of->cost;
 }
 
+/* Unless one of the first `earlier`, from a longer range, is the same. */
+static bool file_finding(struct dossier *dossier, size_t earlier, struct finding finding,
+                         struct status *st) {
+    if (!finding_copy(&finding, &dossier->arena, st))
+        return false;
+    for (size_t i = 0; i < earlier; i++) {
+        struct finding *known = &dossier->findings.at[i];
+        if (!findings_agree(known, &finding))
+            continue;
+        if (known->until && !finding.until)
+            *known = finding;
+        return true;
+    }
+    return vec_push(&dossier->findings, finding, st);
+}
+
 static bool file_clues(struct examiner *e, struct dossier *dossier, struct status *st) {
     enum { MOST_FINDINGS = 20 };
+    size_t earlier = dossier->findings.len;
     vec_sort(e->clues.at, e->clues.len, sizeof *e->clues.at, compare_clues);
     for (size_t i = 0; i < e->clues.len && i < MOST_FINDINGS; i++) {
         struct finding finding;
@@ -180,8 +212,10 @@ static bool file_clues(struct examiner *e, struct dossier *dossier, struct statu
         if (!evidence_gather(e->reader, &e->selection, &e->roster, &e->clues.at[i], &dossier->arena,
                              &finding, &holds, st))
             return false;
-        if (holds && !(finding_copy(&finding, &dossier->arena, st) &&
-                       vec_push(&dossier->findings, finding, st)))
+        double since_seen = (double)e->roster.times.max - (double)e->clues.at[i].now.max;
+        if (since_seen > OVER_AFTER + 3 * (double)e->roster.width)
+            finding.until = e->clues.at[i].now.max;
+        if (holds && !file_finding(dossier, earlier, finding, st))
             return false;
     }
     return true;
@@ -198,12 +232,68 @@ static bool run(struct examiner *e, struct dossier *dossier, struct status *st) 
         !find_clues(e, st) || !file_clues(e, dossier, st))
         return false;
     if (!out->is_level) /* it was a share of what is not waiting */
-        out->smallest_share *= e->features.totals[0] / (out->cost * roster_seconds(&e->roster));
+        out->smallest_share *= e->features.totals[0] / e->total;
     if (e->is_contention)
         out->smallest_share = fmax(out->smallest_share, DRASTIC_SHARE);
     if (!out->smallest_share && !dossier->findings.len)
-        out->cannot_tell = out->is_level ? "no instance lived for 10 minutes"
+        out->cannot_tell = out->is_level ? "no instance lived long enough"
                                          : "it has too few samples, or they scatter too much";
+    return true;
+}
+
+/* The most that one sample is taken to weigh, whatever the values have in common. */
+static double most_grain(struct str unit) {
+    if (str_is(unit, "nanoseconds"))
+        return 10 * CLOCK_MILLISECOND;
+    return str_is(unit, "bytes") ? 512 * 1024 : 1;
+}
+
+/* The latest stretch, if shorter steps would show more of it; else nothing. */
+static struct time_range closer_range(const struct roster *roster) {
+    double stretch = fmax(CLOSER_STEPS * (double)roster->width, CLOSEST_STRETCH);
+    if (roster->width <= CLOCK_MINUTE || roster->width <= 2 * roster->interval ||
+        2 * stretch >= (double)roster->times.max - (double)roster->times.min)
+        return TIME_RANGE_EMPTY;
+    return (struct time_range){roster->times.max - (int64_t)stretch, roster->times.max};
+}
+
+static bool examine_range(const struct reader *reader, const struct selection *selection,
+                          const struct profile_type *type, struct examination *out,
+                          struct dossier *dossier, struct time_range *closer, struct status *st) {
+    struct examiner e = {reader, *selection, out, .most_grain = most_grain(type->unit)};
+    e.is_contention = str_is(type->name, "block") || str_is(type->name, "mutex");
+    e.has_waiting = str_is(type->name, "block") || str_is(type->sample_type, "wall") ||
+                    (str_is(type->name, "wall") && !str_is(type->sample_type, "cpu"));
+    bool ok = run(&e, dossier, st);
+    *closer = closer_range(&e.roster);
+    sheet_release(&e.pooled);
+    vec_release(&e.pool_of);
+    roster_release(&e.pools);
+    vec_release(&e.clues);
+    features_release(&e.features);
+    layout_release(&e.layout);
+    roster_release(&e.roster);
+    return ok;
+}
+
+/* Long steps hide what is new and the lives that are short, so the end is looked at again. */
+static bool examine_ever_closer(const struct reader *reader, struct selection selection,
+                                const struct profile_type *type, struct dossier *dossier,
+                                struct status *st) {
+    struct examination *whole = &dossier->examination, blank = *whole;
+    struct time_range closer;
+    if (!examine_range(reader, &selection, type, whole, dossier, &closer, st))
+        return false;
+    while (closer.min <= closer.max) {
+        struct examination part = blank;
+        selection.start = closer.min;
+        if (!examine_range(reader, &selection, type, &part, dossier, &closer, st))
+            return false;
+        if (whole->cannot_tell && !part.cannot_tell) {
+            whole->cannot_tell = NULL;
+            whole->smallest_share = part.smallest_share;
+        }
+    }
     return true;
 }
 
@@ -217,24 +307,15 @@ bool examine(const struct reader *reader, const struct selection *selection,
     struct matcher matchers[] = {{STR(LABEL_SERVICE), out->service, MATCH_EQUAL, NULL},
                                  {STR(LABEL_PROFILE_TYPE), out->type, MATCH_EQUAL, NULL}};
     struct selector selector = {0};
-    struct examiner e = {reader,
-                         {&out->tenant, 1, &selector, selection->start, .end = selection->end},
-                         out,
-                         .has_waiting =
-                             str_is(type.name, "block") || str_is(type.sample_type, "wall") ||
-                             (str_is(type.name, "wall") && !str_is(type.sample_type, "cpu"))};
-    e.is_contention = str_is(type.name, "block") || str_is(type.name, "mutex");
+    struct selection own = {&out->tenant, 1, &selector, selection->start, .end = selection->end};
     bool ok = selector_borrow(&selector, selection->selector, matchers, COUNT_OF(matchers), st) &&
-              run(&e, dossier, st);
-    sheet_release(&e.pooled);
-    vec_release(&e.pool_of);
-    roster_release(&e.pools);
-    vec_release(&e.clues);
-    features_release(&e.features);
-    layout_release(&e.layout);
-    roster_release(&e.roster);
+              examine_ever_closer(reader, own, &type, dossier, st);
     vec_release(&selector);
-    return ok;
+    if (ok || st->code != STATUS_OUT_OF_RANGE)
+        return ok;
+    out->cannot_tell = "its sum overflows 64 bits; ask for a shorter range";
+    out->instances += !out->instances;
+    return true;
 }
 
 void dossier_release(struct dossier *dossier) {

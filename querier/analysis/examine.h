@@ -19,6 +19,9 @@ bool examine(const struct reader *reader, const struct selection *selection,
              struct dossier *dossier, struct status *st);
 void dossier_release(struct dossier *dossier);
 
+/* Whether they tell of the same cause. */
+bool findings_agree(const struct finding *a, const struct finding *b);
+
 /* A copy whose strings are in the arena, but for those of its examination. */
 bool finding_copy(struct finding *finding, struct arena *arena, struct status *st);
 #endif

@@ -6,7 +6,6 @@
 
 #define LIGHTEST 0.0005   /* of the whole, for a feature */
 #define LARGE_CALLER 0.02 /* of the whole */
-#define BROAD 0.4         /* of all selves, where each counts with the root of its value */
 
 #define MANY_SAMPLES 10000.0
 
@@ -161,7 +160,7 @@ static bool make_total(struct finder *f, const struct use **next, struct feature
         last = path;
     }
     out->nearness = depths > 0 ? fmin(out->nearness / depths, 1) : 1;
-    out->is_broad = breadth > BROAD * f->breadths[0];
+    out->breadth = breadth / f->breadths[0];
     return true;
 }
 
@@ -211,7 +210,7 @@ static void find_uses(const struct features *features, const struct feature *fea
 }
 
 static bool is_trunk(const struct finder *f, uint32_t path) {
-    return f->breadths[path] > BROAD * f->breadths[0];
+    return f->breadths[path] > FEATURE_BROAD * f->breadths[0];
 }
 
 /* A small rest adds its own noise. But that is less than what the next caller up adds if that is
@@ -220,10 +219,10 @@ static bool is_anchor(const struct finder *f, uint32_t path, double within) {
     const struct features *features = f->out;
     double rest = features->totals[path] - within;
     if (!path)
-        return rest > 0.05 * within;
+        return rest > 0.001 * within;
     if (is_trunk(f, path))
         return rest >= 0.5 * within;
-    double least = rest > MANY_SAMPLES * (double)f->grain ? 0.25 : 1.5;
+    double least = rest > MANY_SAMPLES * features->grain ? 0.25 : 1.5;
     return features->totals[path] >= LARGE_CALLER * features->totals[0] &&
            rest >= (is_trunk(f, features->parents[path]) ? least : 6) * within;
 }
@@ -260,8 +259,8 @@ static int compare_features(const void *left, const void *right) {
     return order ? order : str_compare(a->name, b->name);
 }
 
-bool features_find(const struct tree *tree, const struct layout *layout, struct features *out,
-                   struct status *st) {
+bool features_find(const struct tree *tree, const struct layout *layout, double most_grain,
+                   struct features *out, struct status *st) {
     *out = (struct features){.layout = layout};
     struct finder f = {out, .layout = layout};
     struct place *places = layout_places(layout, tree, st);
@@ -273,6 +272,7 @@ bool features_find(const struct tree *tree, const struct layout *layout, struct 
     mem_free(scratch);
     if (!ok)
         return false;
+    out->grain = fmin(fmax((double)f.grain, 1), most_grain);
     add_totals(&f);
     if (!add_selves(&f, st) || !add_subtrees(&f, st))
         return false;
@@ -282,7 +282,7 @@ bool features_find(const struct tree *tree, const struct layout *layout, struct 
     uint32_t ranks[2] = {0};
     for (struct feature *feature = out->at; feature < out->at + out->len; feature++) {
         feature->rank = ++ranks[feature->with_callees];
-        if (!feature->is_broad && !add_anchors(&f, feature, st))
+        if (feature->breadth < 2 * FEATURE_BROAD && !add_anchors(&f, feature, st))
             return false;
     }
     return true;

@@ -15,12 +15,14 @@ struct anchor { /* so many times a path's whole subtree */
 struct feature {
     struct str name; /* borrowed from the layout */
     bool with_callees;
-    bool is_broad;    /* it is so much of the program that its growth is more traffic */
+
     bool is_plumbing; /* of Go's runtime, and so a poor name for a cause */
     uint32_t rank;    /* by value, from 1, among the selves or among the totals */
     double value;     /* in the whole selection */
-    double exposure;  /* to the mix of requests: the part of it that has no near caller */
-    double nearness;  /* its depth over that of its stacks: 1 for a self */
+    double breadth; /* its part of all selves, where each counts with the root of its value; 0 for a
+                       self */
+    double exposure; /* to the mix of requests: the part of it that has no near caller */
+    double nearness; /* its depth over that of its stacks: 1 for a self */
 
     size_t first_column, column_count; /* its own, or the subtrees that it is the sum of */
 
@@ -41,14 +43,19 @@ struct features {           /* {0} may be released */
     VEC(struct anchor) anchors;
 
     const struct layout *layout;
+    double grain; /* what one sample weighs at least */
     uint32_t parents[LAYOUT_MOST_PATHS];
     double totals[LAYOUT_MOST_COLUMNS]; /* for a path, of its subtree */
     VEC(struct pair) pairs;             /* by self, then path */
 };
 
-/* From the tree that the layout was chosen from. It borrows the layout. */
-bool features_find(const struct tree *tree, const struct layout *layout, struct features *out,
-                   struct status *st);
+/* A total of more breadth is so much of the program that its growth is more traffic. */
+#define FEATURE_BROAD 0.4
+
+/* From the tree that the layout was chosen from. It borrows the layout. Values that never vary have
+ * a common divisor by chance, so the grain is at most `most_grain`. */
+bool features_find(const struct tree *tree, const struct layout *layout, double most_grain,
+                   struct features *out, struct status *st);
 void features_release(struct features *features);
 
 /* For each column, the part of the feature that lies in it, from 0 to 1. */

@@ -38,7 +38,7 @@ struct finding {
     struct examination of;
     struct str function, moved_from;
     bool with_callees;
-    int64_t since; /* Unix nanoseconds */
+    int64_t since, until; /* Unix nanoseconds; the second is 0 while it lasts */
     struct labels labels;
     double before, after, margin; /* the last is half of the 95% interval of `after` */
     double cost;

@@ -82,6 +82,8 @@ static int compare_findings(const void *left, const void *right) {
     if (!order)
         order = COMPARE(a->kind == FINDING_IMPROVEMENT, b->kind == FINDING_IMPROVEMENT);
     if (!order)
+        order = COMPARE(a->until != 0, b->until != 0);
+    if (!order)
         order = COMPARE(fabs(b->cost), fabs(a->cost));
     if (!order)
         order = compare_services(&a->of, &b->of);
@@ -131,8 +133,7 @@ static bool counts(const struct examination *examination) {
 static bool has_same(const struct dossier *dossier, const struct finding *finding) {
     for (const struct finding *f = dossier->findings.at;
          f < dossier->findings.at + dossier->findings.len; f++)
-        if (f->kind == finding->kind && str_equal(f->function, finding->function) &&
-            (f->kind != FINDING_OUTLIER || !labels_compare(f->labels, finding->labels)))
+        if (findings_agree(f, finding))
             return true;
     return false;
 }

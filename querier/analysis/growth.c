@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "pkg/base/size.h"
 #include "querier/analysis/fit.h"
 
 #define SMALLEST_SHARE 0.005 /* of the instance's level, over the life */
@@ -12,6 +13,7 @@ enum { FEWEST_READINGS = 9 };
 struct life { /* x is in hours */
     struct readings own, rest;
     struct time_range times;
+    bool is_of_total;
 };
 
 static void add_cell(const struct sheet *sheet, const float *values, uint32_t at,
@@ -28,18 +30,27 @@ static void add_cell(const struct sheet *sheet, const float *values, uint32_t at
     time_range_add(&life->times, cell->times);
 }
 
-/* A restart loses the beat, and what was held. A fall that keeps the beat is memory set free. */
+static double last_held(const struct readings *readings) {
+    return fmin(readings->at[readings->len - 1].value, readings->at[readings->len - 2].value);
+}
+
+/* A restart loses what was held, and with it the beat or the rest of the level. Any other fall is
+ * memory set free. The cell in which it happens may have snapshots of both lives. */
 static bool is_restart(const struct sheet *sheet, const float *values, uint32_t at, uint32_t end,
                        const struct life *life) {
     const struct cell *cells = sheet->roster->cells.at;
-    if (!cells[at].is_off_beat || life->own.len < 2)
+    if (life->own.len < 2)
         return false;
-    double before =
-        fmin(life->own.at[life->own.len - 1].value, life->own.at[life->own.len - 2].value);
-    double most = 0;
-    for (uint32_t i = at + (cells[at].profiles > 1); i < end && i <= at + 2; i++)
-        most = fmax(most, cells[i].profiles ? values[i] / (double)cells[i].profiles : 0);
-    return at + 2 < end && most < before / 2;
+    double own = 0, rest = INFINITY, held = last_held(&life->own);
+    uint32_t first = at + (cells[at].profiles > 1 && at + 1 < end);
+    for (uint32_t i = first; i < end && i <= first + 1 && own < held / 2; i++) {
+        if (!cells[i].profiles)
+            continue;
+        own = fmax(own, values[i] / (double)cells[i].profiles);
+        rest = fmin(rest, (sheet->values[i] - values[i]) / (double)cells[i].profiles);
+    }
+    return own < held / 2 && isfinite(rest) &&
+           (cells[at].is_off_beat || rest < last_held(&life->rest) / 2);
 }
 
 /* Reads from *next to the end of a life. */
@@ -51,7 +62,7 @@ static bool read_life(const struct sheet *sheet, const float *values, uint32_t *
         if (!sheet->roster->cells.at[*next].profiles)
             continue;
         if (is_restart(sheet, values, *next, end, life)) {
-            ++*next; /* it may have snapshots of both lives */
+            ++*next;
             break;
         }
         add_cell(sheet, values, *next, life);
@@ -105,15 +116,16 @@ static void judge_from(const struct life *life, size_t first, struct growth *bes
     double others = fit_mean(rest, first, own->len).value;
     double hours = own->at[own->len - 1].x - own->at[first].x;
     double plain = slope_of(own, first, own->len);
-    if (count < FEWEST_READINGS || plain * hours < SMALLEST_SHARE * (level + others) ||
-        slope_of(own, own->len * 2 / 3, own->len) < 0.45 * plain)
+    if (count < FEWEST_READINGS || hours * CLOCK_HOUR < GROWTH_SHORTEST_LIFE - CLOCK_MINUTE ||
+        plain * hours < SMALLEST_SHARE * (level + others) ||
+        slope_of(own, size_max(own->len * 2 / 3, first), own->len) < 0.45 * plain)
         return;
     struct fit fit = fit_from(own, first);
     double of_load = others > 0 ? fmax(slope_of(rest, first, own->len), 0) * level / others : 0;
     bool never_falls = is_ratchet(own, first);
     if (never_falls && !is_ratchet(rest, first))
         of_load = 0;
-    if (!never_falls && others < level && plain * hours < level / 2)
+    if (!never_falls && life->is_of_total && others < level && plain * hours < level / 2)
         return; /* the rest is too little to tell the load */
     double net = fmin(fit.effect, plain) - of_load;
     double variance = fmax(fit.scatter / fit.precision, 1e-6 * fit.effect * fit.effect);
@@ -129,29 +141,32 @@ static void judge_from(const struct life *life, size_t first, struct growth *bes
 static struct growth judge(const struct life *life, uint32_t member) {
     const struct readings *own = &life->own;
     struct reading end = fit_mean(own, own->len - own->len / GROWTH_END_PARTS, own->len);
-    struct growth growth = {member, life->times, .level = end.value};
+    struct reading start = fit_mean(own, 0, own->len / GROWTH_END_PARTS);
+    struct growth growth = {member, life->times, start.value, .level = end.value};
     if (!still_grows(own)) {
         growth.has_filled = is_ratchet(own, 0);
         return growth;
     }
-    for (size_t quarter = 0; quarter < 3; quarter++)
-        judge_from(life, own->len * quarter / 4, &growth);
+    static const size_t twelfths[] = {0, 3, 6, 8, 9, 10};
+    for (size_t i = 0; i < COUNT_OF(twelfths); i++)
+        judge_from(life, own->len * twelfths[i] / 12, &growth);
     if (!growth.strength)
         return growth;
     /* It began where its line leaves the first level. */
-    struct reading start = fit_mean(own, 0, own->len / GROWTH_END_PARTS);
     double span = own->at[own->len - 1].x - own->at[0].x;
     double ago = (end.value - start.value) / growth.slope + own->at[own->len - 1].x - end.x;
-    bool is_later = ago > 0 && ago < 0.75 * span;
+    bool is_later = ago > 0 && ago < 0.8 * span;
     growth.since = is_later ? life->times.max - (int64_t)(ago * CLOCK_HOUR) : life->times.min;
-    growth.first_level = start.value;
+
     return growth;
 }
 
-bool growth_measure(const struct sheet *sheet, const float *values, uint32_t member,
+bool growth_measure(const struct sheet *sheet, const struct curve *curve, uint32_t member,
                     struct growths *out, struct status *st) {
     const struct member *m = &sheet->roster->members.at[member];
+    const float *values = curve->values;
     struct life life;
+    life.is_of_total = curve->feature->with_callees;
     for (uint32_t next = m->first_cell, end = next + m->cell_count; next < end;)
         if (read_life(sheet, values, &next, end, &life) && !vec_push(out, judge(&life, member), st))
             return false;
@@ -169,6 +184,6 @@ double growth_error(const struct sheet *sheet, const float *values, uint32_t mem
     double level = fit_mean(&life.own, 0, count).value + fit_mean(&life.rest, 0, count).value;
     double hours = life.own.at[count - 1].x - life.own.at[0].x;
     /* A leak that comes in whole samples is uncertain by the root of their number. */
-    double least = fmax(SMALLEST_SHARE / 5, 5 * (double)sheet->grain / level) / hours;
+    double least = fmax(SMALLEST_SHARE / 5, 5 * sheet->features->grain / level) / hours;
     return level > 0 ? fmax(sqrt(fit.scatter / fit.precision) / level, least) : 0;
 }

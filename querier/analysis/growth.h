@@ -9,14 +9,13 @@ enum { GROWTH_END_PARTS = 8 }; /* a level at an end of a life is that of one suc
 
 struct growth {
     uint32_t member;
-    struct time_range times; /* of the life */
-    double level;            /* at its end */
-    bool has_filled;         /* it grew steadily, but no longer does */
+    struct time_range times;   /* of the life */
+    double first_level, level; /* at its two ends */
+    bool has_filled;           /* it grew steadily, but no longer does */
 
     /* All are 0 unless it still grows at the end, and by more than the load explains. */
     double strength;     /* the square of the slope over its standard error */
     double slope, error; /* in an hour */
-    double first_level;
     int64_t since;
     bool never_falls; /* or hardly, as it would if it followed the load */
 };
@@ -25,8 +24,8 @@ struct growths {
     VEC_OF(struct growth);
 };
 
-/* Appends one for each life that is long enough to tell. `values` are the feature's, by cell. */
-bool growth_measure(const struct sheet *sheet, const float *values, uint32_t member,
+/* Appends one for each life that is long enough to tell.  */
+bool growth_measure(const struct sheet *sheet, const struct curve *curve, uint32_t member,
                     struct growths *out, struct status *st);
 
 /* The standard error of a slope in that member, over the whole's level; 0 if its life is too short.

@@ -1,5 +1,6 @@
 #include "querier/analysis/leaks.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "querier/analysis/fit.h"
@@ -65,7 +66,7 @@ static bool measure(struct search *s, const struct feature *feature, struct stat
     sheet_values(s->sheet, feature, s->curve);
     s->growths.len = 0;
     for (uint32_t i = 0; i < s->sheet->roster->members.len; i++)
-        if (!growth_measure(s->sheet, s->curve->values, i, &s->growths, st))
+        if (!growth_measure(s->sheet, s->curve, i, &s->growths, st))
             return false;
     return cancel_step(s->sheet->stride * sizeof(struct reading), st);
 }
@@ -96,7 +97,7 @@ static const struct cohort *find_cohort(const struct search *s, const struct coh
     for (size_t i = 0; i < cohorts->len; i++) {
         size_t lives[2] = {0}, leaks[2] = {0};
         for (const struct growth *g = s->growths.at; g < s->growths.at + s->growths.len; g++) {
-            bool is_newer = member_is_newer(&s->sheet->roster->members.at[g->member], i);
+            bool is_newer = member_standing(&s->sheet->roster->members.at[g->member], i) == NEW;
             lives[is_newer]++;
             leaks[is_newer] += g->strength > 0;
         }
@@ -107,7 +108,7 @@ static const struct cohort *find_cohort(const struct search *s, const struct coh
 }
 
 static struct clue make_clue(const struct search *s, const struct feature *feature,
-                             const struct cohorts *cohorts) {
+                             const struct cohorts *cohorts, struct growth *out) {
     const struct growth *all = s->growths.at, *end = all + s->growths.len, *shown = NULL;
     struct time_range times = TIME_RANGE_EMPTY;
     double lengths = 0, slack = 2 * (double)s->sheet->roster->width;
@@ -128,8 +129,8 @@ static struct clue make_clue(const struct search *s, const struct feature *featu
         clue.finding.instances++;
         shown = !shown || g->strength > shown->strength ? g : shown;
     }
-    if (!shown)
-        return clue;
+    assert(shown);
+    *out = *shown;
     /* An instance that was replaced, and leaks again, is still only one. */
     clue.is_alone = clue.finding.instances == 1 && lengths <= length_of(times) + slack;
     clue.instance = s->sheet->roster->members.at[shown->member].labels;
@@ -197,6 +198,49 @@ static bool subtract_caches(struct search *s, struct status *st) {
     return true;
 }
 
+/* Growth that comes in a few jumps proves little alone, but it may be all of a caller's that does.
+ * The finding then takes that function's name and levels. */
+static bool name_site(struct search *s, const struct feature *caller, struct growth life,
+                      struct finding *finding, struct status *st) {
+    const struct features *features = s->sheet->features;
+    double parts[LAYOUT_MOST_COLUMNS], rise = life.level - life.first_level;
+    features_spread(features, caller, parts);
+    for (const struct feature *f = features->at; f < features->at + features->len; f++) {
+        if (f->with_callees || f->is_plumbing || f->value > caller->value / 2 ||
+            !(parts[features->columns.at[f->first_column]] > 0))
+            continue;
+        sheet_values(s->sheet, f, s->curve);
+        s->growths.len = 0;
+        if (!growth_measure(s->sheet, s->curve, life.member, &s->growths, st))
+            return false;
+        for (const struct growth *g = s->growths.at; g < s->growths.at + s->growths.len; g++) {
+            if (!time_range_equal(g->times, life.times) ||
+                !(fabs((g->level - g->first_level) / rise - 1) < 0.25))
+                continue;
+            finding->function = f->name;
+            finding->with_callees = false;
+            finding->before = g->first_level;
+            finding->after = g->level;
+        }
+    }
+    return true;
+}
+
+static bool take_cause(struct search *s, const struct feature *feature,
+                       const struct cohorts *cohorts, struct clues *out, struct status *st) {
+    if (!measure(s, feature, st))
+        return false;
+    if (!convict(s, feature))
+        return true;
+    struct growth shown;
+    struct clue clue = make_clue(s, feature, cohorts, &shown);
+    if (feature->with_callees && !name_site(s, feature, shown, &clue.finding, st))
+        return false;
+    sheet_values(s->sheet, feature, s->curve);
+    sheet_subtract(s->sheet, feature, s->curve->values);
+    return add_clue(out, clue, st);
+}
+
 static bool search(struct search *s, const struct cohorts *cohorts, struct clues *out,
                    struct status *st) {
     const struct features *features = s->sheet->features;
@@ -214,10 +258,8 @@ static bool search(struct search *s, const struct cohorts *cohorts, struct clues
         if (best == features->len)
             break;
         const struct feature *feature = &features->at[best];
-        if (!measure(s, feature, st) || !convict(s, feature) ||
-            !add_clue(out, make_clue(s, feature, cohorts), st))
+        if (!take_cause(s, feature, cohorts, out, st))
             return false;
-        sheet_subtract(s->sheet, feature, s->curve->values);
         for (size_t i = 0; i < features->len; i++)
             if (str_equal(features->at[i].name, feature->name))
                 s->candidates[i].merit = 0;

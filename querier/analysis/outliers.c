@@ -5,6 +5,7 @@
 #include "pkg/base/size.h"
 
 #define SMALLEST_RATIO 1.2
+#define FAR_RATIO 1.7       /* more than other hardware makes */
 #define SMALLEST_SHARE 0.01 /* of the instance */
 
 enum { WORTH_A_LOOK = 12, LATER_ONSET = 8, TRIES_FROM_BIRTH = 6, TRIES_OF_AN_ONSET = 24 };
@@ -84,9 +85,10 @@ static double long_run_scatter(const struct readings *readings, double least) {
 }
 
 /* The variance of the siblings' relative ratios. Negative if too many of them are like the suspect,
- * or if it costs no more each second: a fixed cost looms larger in an instance with less to do. */
+ * or if it costs no more each second: a fixed cost looms larger in an instance with less to do.
+ * Where some are like it, the usual sibling takes the place of the old side. */
 static double variance_of_siblings(const struct court *court, const struct curve *curve,
-                                   const struct verdict *verdict) {
+                                   struct verdict *verdict) {
     const struct roster *roster = court->sheet->roster;
     double *ratios = court->scratch, *noises = ratios + roster->members.len;
     double own = verdict->sides[NEW].value / verdict->sides[NEW].reference;
@@ -118,8 +120,11 @@ static double variance_of_siblings(const struct court *court, const struct curve
         alike += ratios[i] > (own + usual) / 2;
         ratios[i] = fabs(ratios[i] - usual);
     }
-    if (alike > size_max(1, count / 10) || own < usual * SMALLEST_RATIO)
+    size_t most_alike = own > FAR_RATIO * usual ? count / 3 : count / 10;
+    if (alike > size_max(most_alike, 1) || own < usual * SMALLEST_RATIO)
         return -1;
+    if (alike && count > 2)
+        verdict->sides[OLD].value = usual * verdict->sides[OLD].reference;
     double spread = 1.48 * fit_median(ratios, count), gap = own - usual;
     double variance = fmax(spread * spread - fit_median(noises, count), 0);
     return (variance * change * change / (gap * gap) + 0.02 * 0.02) * (1 + 1 / (double)count);
@@ -155,7 +160,7 @@ struct verdict outliers_find(const struct court *court, const struct curve *curv
     double level = (verdict.sides[NEW].value + verdict.sides[OLD].value) /
                    (verdict.sides[NEW].reference + verdict.sides[OLD].reference);
     double scatter = curve->scatter * fmax(level, 1);
-    if (siblings < 0 || !readings_hold(&readings, 0, scatter))
+    if (siblings < 0 || readings_relapses(&readings, 0, scatter))
         return verdict;
     bool is_from_birth = suspect.step == roster->members.at[suspect.member].first_step;
     verdict.needed =

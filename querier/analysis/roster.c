@@ -5,7 +5,7 @@
 #include "pkg/base/size.h"
 #include "querier/analysis/fit.h"
 
-enum { POOLS = 24, MOST_KINDS = 48 };
+enum { POOLS = 24, MOST_KINDS = 48, ENOUGH_STEPS = 12 };
 
 /* What the profiles of one series come to. */
 struct sender {
@@ -163,10 +163,13 @@ static bool try_width(struct roster *roster, int64_t width) {
     return true;
 }
 
-/* The shortest that are few enough, and about as long as the time between profiles. */
+/* The shortest that are few enough, and about as long as the time between profiles; unless that
+ * would leave too few. */
 static void choose_steps(struct roster *roster) {
     int64_t width = 15 * CLOCK_SECOND;
-    while (width < roster->interval - roster->interval / 8 || !try_width(roster, width))
+    while (!try_width(roster, width) ||
+           (width < roster->interval - roster->interval / 8 &&
+            (roster->step_count > 4 * ENOUGH_STEPS || 4 * width <= roster->interval)))
         width = width == 256 * CLOCK_MINUTE ? CLOCK_DAY : 4 * width;
 }
 
@@ -338,7 +341,7 @@ static bool assign_pools(const struct roster *whole, uint32_t *cohorts, struct i
     struct numtab kinds = {0}, pools = {0};
     struct ids turns = {0};
     bool ok = vec_resize(pool_of, whole->members.len, st);
-    for (*cohorts = UINT32_MAX; ok; *cohorts >>= 1) { /* the last are given up first */
+    for (*cohorts = UINT32_MAX; ok; *cohorts >>= 2) { /* the last are given up first */
         numtab_release(&kinds);
         for (size_t i = 0; ok && i < whole->members.len && kinds.len <= MOST_KINDS; i++)
             ok =

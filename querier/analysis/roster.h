@@ -12,7 +12,7 @@ struct member {           /* an instance, or in a pooled roster several */
     struct hash128 key;
     struct time_range times;
     int64_t interval; /* the usual time between its profiles */
-    uint32_t cohorts; /* bit i is set if it is on the newer side of cohort i */
+    uint32_t cohorts; /* two bits for each: its enum standing */
     uint32_t first_step, first_cell, cell_count;
 };
 

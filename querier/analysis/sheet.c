@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "querier/analysis/samples.h"
+#define OF_TIME 0.01
 
 enum { LANES = 8 };
 
@@ -15,8 +15,16 @@ bool sheet_open(struct sheet *sheet, const struct roster *roster, const struct f
     size_t stride =
         (roster->cells.len / (2 * LANES) * 2 + 3) * LANES; /* odd, for the cache's sake */
     *sheet = (struct sheet){roster, features, .stride = stride};
-    sheet->values = mem_array(features->layout->column_count, stride * sizeof(float), st);
-    return sheet->values != NULL;
+    uint32_t columns = features->layout->column_count;
+    if (!(sheet->values = mem_array(columns + 1, stride * sizeof(float), st)))
+        return false;
+    sheet->times = column_of(sheet, columns);
+    double seconds = 0;
+    for (size_t i = 0; i < roster->cells.len; i++)
+        seconds += roster->cells.at[i].seconds;
+    for (size_t i = 0; seconds > 0 && i < roster->cells.len; i++)
+        sheet->times[i] = (float)(roster->cells.at[i].seconds / seconds);
+    return true;
 }
 
 void sheet_release(struct sheet *sheet) {
@@ -33,13 +41,13 @@ void sheet_fill(struct sheet *sheet, uint64_t *sums) {
             row[parents[path]] += row[path];
         for (uint32_t column = 0; column < layout->column_count; column++)
             column_of(sheet, column)[cell] = (float)(int64_t)row[column];
-        sheet->grain = common_divisor(row[0], sheet->grain);
+        sheet->whole += (double)row[0];
     }
 }
 
 void sheet_pool(struct sheet *pooled, const struct sheet *part, const uint32_t *pool_of,
                 size_t stride) {
-    pooled->grain = common_divisor(pooled->grain, part->grain);
+    pooled->whole += part->whole;
     for (uint32_t column = 0; column < part->features->layout->column_count; column++) {
         for (size_t i = 0; i < part->roster->members.len; i++) {
             const struct member *member = &part->roster->members.at[i];
@@ -95,7 +103,7 @@ static double find_scatter(const struct sheet *sheet, const struct curve *curve)
         count++;
     }
     double mean = count ? sum / count : 0;
-    return fmax(mean * mean * M_PI / 2, fmax((double)sheet->grain, 1));
+    return fmax(mean * mean * M_PI / 2, sheet->features->grain);
 }
 
 void sheet_curve(const struct sheet *sheet, const struct feature *feature, struct curve *out) {
@@ -114,6 +122,12 @@ void sheet_curve(const struct sheet *sheet, const struct feature *feature, struc
             references[j] = rest > references[j] * 1e-4F ? rest : 0;
         }
     }
+    /* A little of it is time, so that an instance which does nothing else has a reference too. */
+    if (feature->exposure > 0)
+        add_times(references, sheet->times,
+                  OF_TIME * feature->exposure * feature->value / sheet->features->totals[0] *
+                      sheet->whole,
+                  sheet->stride);
     out->scatter = find_scatter(sheet, out);
 }
 

@@ -10,7 +10,8 @@ struct sheet { /* {0} may be released; it borrows the first two */
     const struct features *features;
     size_t stride; /* the number of cells, rounded up for vector instructions */
     float *values;
-    uint64_t grain; /* the greatest common divisor of what was added: for CPU time, one sample */
+    float *times; /* each cell's part of all their seconds */
+    double whole; /* of all cells, before anything is subtracted */
 };
 
 /* One feature in each cell. */

@@ -4,13 +4,9 @@
 
 #define SMALLEST_STEP 0.05
 #define SMALLEST_SHARE 0.0003 /* of the whole */
+#define DOUBT (-2.0)          /* against its callers, a function seldom wanders */
 
-enum { TRIES_IN_TIME = 12, TRIES_OF_A_COHORT = 2, WORTH_A_LOOK = 9 };
-
-/* Against a near caller, a self seldom wanders. */
-static double doubt_of(const struct feature *feature) {
-    return feature->with_callees || feature->exposure > 0.3 ? 0 : -2;
-}
+enum { TRIES_IN_TIME = 12, TRIES_OF_A_COHORT = 2, WORTH_A_LOOK = 9, LONG_PAST = 15 };
 
 struct by_step {
     struct amount at[2][ROSTER_MOST_STEPS];
@@ -21,8 +17,11 @@ static void add_by_step(const struct roster *roster, struct contrast contrast,
     memset(out, 0, sizeof *out);
     for (const struct member *m = roster->members.at; m < roster->members.at + roster->members.len;
          m++) {
-        bool is_newer = contrast.kind == CONTRAST_COHORT && member_is_newer(m, contrast.which);
-        struct amount *sums = out->at[is_newer] + m->first_step;
+        enum standing side =
+            contrast.kind == CONTRAST_COHORT ? member_standing(m, contrast.which) : OLD;
+        if (side == NEITHER)
+            continue;
+        struct amount *sums = out->at[side] + m->first_step;
         const float *values = curve->values + m->first_cell;
         const float *references = curve->references + m->first_cell;
         for (size_t i = 0; i < m->cell_count; i++) {
@@ -73,8 +72,8 @@ static bool follows_from_load(const struct court *court, const struct curve *cur
                               const struct verdict *verdict, const struct readings sides[2],
                               const struct readings *all, double scatter) {
     const struct roster *roster = court->sheet->roster;
-    double rests[2][ROSTER_MOST_STEPS] = {0}, seconds[2][ROSTER_MOST_STEPS] = {0};
-    double rest[2] = {0}, time[2] = {0};
+    double rests[3][ROSTER_MOST_STEPS] = {0}, seconds[3][ROSTER_MOST_STEPS] = {0};
+    double rest[3] = {0}, time[3] = {0};
     for (size_t i = 0; i < roster->cells.len; i++) {
         const struct cell *cell = &roster->cells.at[i];
         int side = contrast_side(roster, verdict->contrast, cell);
@@ -88,7 +87,9 @@ static bool follows_from_load(const struct court *court, const struct curve *cur
     double change = amounts_change(verdict->sides), power = fmin(-change / moved, 1);
     if (!(power > 0) || fabs(change) > 1.5 * fabs(moved))
         return false;
-    if (fabs(moved) > 0.5 && fabs(change) <= 1.1 * fabs(moved) && power > 0.25)
+    bool may_be_fixed =
+        curve->feature->exposure > 0.3; /* it is no part of a larger piece of work */
+    if (may_be_fixed && fabs(moved) > 0.5 && fabs(change) <= 1.1 * fabs(moved) && power > 0.25)
         return true; /* costs are not proportional to a load that changes so much */
     double step = squares_about(&sides[OLD], NULL) + squares_about(&sides[NEW], NULL);
     double shapes[FIT_MOST_READINGS];
@@ -102,7 +103,8 @@ static bool follows_from_load(const struct court *court, const struct curve *cur
         }
         shapes[i] = pow(load > 0 && length > 0 ? load / length : rest[side] / time[side], -power);
     }
-    return squares_about(all, shapes) - step < (fabs(moved) > 0.4 ? 3 : 0) * scatter;
+    double allowance = fabs(moved) > 0.4 ? 3 : 0;
+    return squares_about(all, shapes) - step < (may_be_fixed ? allowance : -6) * scatter;
 }
 
 /* Whether it is the reference that has changed, against the whole, and the feature only seems to.
@@ -148,7 +150,7 @@ static double freedom_of(const struct court *court, const struct curve *curve, s
 static double strength_of(const struct court *court, const struct curve *curve,
                           const struct readings sides[2], const struct readings *all,
                           double *scatter, double *change) {
-    struct fit fit = fit_effect(all, doubt_of(curve->feature));
+    struct fit fit = fit_effect(all, DOUBT);
     struct amount amounts[2];
     for (int side = OLD; side <= NEW; side++) {
         struct reading mean = fit_mean(&sides[side], 0, sides[side].len);
@@ -201,10 +203,12 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
     court_temper(court, curve, &verdict, change, 0);
     if (!verdict.strength)
         return verdict;
-    for (int side = OLD; side <= NEW; side++)
-        if (!readings_hold(&sides[side], fit_mean(&sides[!side], 0, sides[!side].len).value,
-                           curve->scatter))
+    for (int side = OLD; side <= NEW; side++) {
+        double other = fit_mean(&sides[!side], 0, sides[!side].len).value;
+        unsigned forgiven = side == OLD && sides[OLD].len >= LONG_PAST; /* an earlier incident */
+        if (readings_relapses(&sides[side], other, curve->scatter) > forgiven)
             verdict.strength = 0;
+    }
     DEBUG("  held %.1f load %d ref %d", verdict.strength,
           follows_from_load(court, curve, &verdict, sides, &all, scatter),
           follows_from_reference(court, curve, &verdict, court->spare->values));
@@ -252,7 +256,7 @@ struct verdict steps_in_time(const struct court *court, const struct curve *curv
         !is_worth_a_look(&all, first, last, curve->scatter))
         return (struct verdict){.feature = curve->feature};
     fit_clip(&all, curve->scatter);
-    uint32_t step = all.at[fit_split(&all, first, last, doubt_of(curve->feature))].step;
+    uint32_t step = all.at[fit_split(&all, first, last, DOUBT)].step;
     return steps_judge(court, curve, (struct contrast){CONTRAST_TIME, step, 0});
 }
 
@@ -263,14 +267,14 @@ double steps_smallest(const struct court *court, const struct curve *curve) {
     if (!find_splits(court, &all, &first, &last))
         return 0;
     fit_clip(&all, curve->scatter);
-    size_t split = fit_split(&all, first, last, doubt_of(curve->feature));
+    size_t split = fit_split(&all, first, last, DOUBT);
     double change = fit_mean(&all, split, all.len).value - fit_mean(&all, 0, split).value;
     bool has_step = steps_in_time(court, curve).strength > 0;
     for (size_t i = 0; i < all.len; i++) {
         all.at[i].value -= has_step && i >= split ? change : 0;
         all.at[i].x = i >= all.len / 2;
     }
-    struct fit fit = fit_effect(&all, doubt_of(curve->feature));
+    struct fit fit = fit_effect(&all, DOUBT);
     double weight = fit_mean(&all, 0, all.len).weight;
     double variance = fmax(fit.scatter / fit.precision, 4 * curve->scatter / weight) +
                       court_least_variance(curve->feature);

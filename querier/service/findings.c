@@ -31,6 +31,7 @@ static bool fill_finding(const struct context *context, const struct finding *fi
                                   .profile_typeid = (char *)finding->of.type.ptr,
                                   .function = (char *)finding->function.ptr,
                                   .since = finding->since / CLOCK_MILLISECOND,
+                                  .until = finding->until / CLOCK_MILLISECOND,
                                   .tenant = tenant_of(context, &finding->of),
                                   .moved_from = (char *)finding->moved_from.ptr,
                                   .with_callees = finding->with_callees,

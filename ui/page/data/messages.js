@@ -65,6 +65,7 @@
  * @property {string} profileTypeID
  * @property {string} [function]
  * @property {Integer} [since]
+ * @property {Integer} [until]
  * @property {Label[]} [labels]
  * @property {string} [tenant]
  * @property {string} [movedFrom]

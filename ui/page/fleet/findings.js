@@ -26,7 +26,8 @@ const KINDS = {
 };
 
 /** Whether it costs something. @param {Finding} finding */
-export function isFault({ kind }) {
+export function isFault({ kind, until }) {
+  if (until) return false;
   return KINDS[kind].look === "grown";
 }
 
@@ -47,13 +48,13 @@ function describeCost(finding) {
 }
 
 /** @param {Finding} finding */
-function describeOrigin({ since, labels = [], instances = 0, movedFrom }) {
-  const time = number(since);
+function describeOrigin({ since, until, labels = [], instances = 0, movedFrom }) {
+  const times = formatRange({ start: number(since), end: number(until ?? since) });
   const matchers = labels.map(
     ({ name, value = "" }) => `${labelName(name)}=${JSON.stringify(value)}`,
   );
   return [
-    `Since ${formatRange({ start: time, end: time }).replace(/:\d\d\.\d+$/, "")}`,
+    `${until ? "Over:" : "Since"} ${times.replace(/:\d\d\.\d+$/, "")}`,
     `in ${counted(instances, "instance")}${matchers.length ? ` with ${matchers.join(", ")}` : ""}`,
     movedFrom && `from ${movedFrom}`,
   ]
