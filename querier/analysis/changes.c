@@ -63,6 +63,15 @@ static void consider(const struct search *s, struct verdict verdict, bool *is_fo
     }
 }
 
+/* Of two that change against each other, the cause is the one whose own rate moves. */
+static bool stands_still(const struct search *s, const struct verdict *verdict) {
+    struct curve in_time = {.values = s->curve->values, .references = s->sheet->times};
+    struct amount rates[2];
+    contrast_amounts(s->sheet->roster, verdict->contrast, &in_time, rates);
+    double change = fabs(amounts_change(verdict->sides));
+    return change > 0.15 && fabs(amounts_change(rates)) < 0.2 * change;
+}
+
 static void judge(const struct search *s, const struct feature *feature, struct candidate *out) {
     *out = (struct candidate){.first_excess = out->first_excess};
     if (!feature->anchor_count)
@@ -81,6 +90,8 @@ static void judge(const struct search *s, const struct feature *feature, struct 
     /* Subtracting is approximate, so a small remainder belongs to the cause that was subtracted. */
     if (!is_found || fabs(excess) < 0.35 * fabs(out->first_excess))
         out->merit = 0;
+    if (out->merit > 0 && stands_still(s, &out->verdict))
+        out->merit *= 1e-4;
     out->merit /= 1 + feature->own_factor; /* a small reference has noise of its own */
     out->merit *= feature->is_plumbing ? 0.85 : feature->with_callees ? 1 : 1.15;
 }
@@ -137,14 +148,16 @@ struct extent {
     double instances[ROSTER_MOST_STEPS];
 };
 
+/* The last step with data is seldom whole, and is passed over. */
 static uint32_t instances_at_end(const struct extent *extent, size_t step_count) {
-    enum { LAST_STEPS = 4 };
-    double most = 1;
-    for (size_t step = step_count, seen = 0; step-- > 0 && seen < LAST_STEPS;) {
-        seen += extent->instances[step] > 0;
-        most = fmax(most, extent->instances[step]);
-    }
-    return (uint32_t)lround(most);
+    enum { LAST_STEPS = 3 };
+    size_t end = step_count - 1;
+    while (end && !extent->instances[end])
+        end--;
+    double sum = 0, count = 0;
+    for (; end > 0 && count < LAST_STEPS; count++)
+        sum += extent->instances[--end];
+    return (uint32_t)lround(fmax(sum / fmax(count, 1), 1));
 }
 
 static void place_clue(const struct search *s, struct contrast contrast,
@@ -178,8 +191,7 @@ static struct clue make_clue(const struct search *s, const struct verdict *verdi
         time_range_add(&side->times, c->times);
         side->seconds += c->seconds;
         side->whole += c->total;
-        double filled = c->profiles * (double)roster->interval / (double)roster->width;
-        side->instances[c->step] += fmin(filled, c->instances); /* some take over from others */
+        side->instances[c->step] += c->profiles * (double)roster->interval / (double)roster->width;
     }
     double seconds = sides[NEW].seconds, excess = amounts_excess(verdict->sides) / seconds;
     struct clue clue = {

@@ -105,7 +105,7 @@ static bool divide_by(struct divider *d, struct str name, struct status *st) {
     size_t count = d->values.len, members = d->roster->members.len;
     if (!is_version && (count > MOST_VALUES || count * 2 > members))
         return true;
-    size_t first = size_max(count, MOST_VALUES) - MOST_VALUES + 1;
+    size_t first = size_max(count - 1, MOST_COHORTS) - MOST_COHORTS + 1;
     for (size_t v = count - 1; v >= first && d->out->len < MOST_COHORTS; v--) {
         const struct value *value = &d->values.at[v];
         if (!value->text.len || (!is_version && (value->members < 2 ||

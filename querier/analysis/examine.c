@@ -12,6 +12,7 @@
 
 #define DRASTIC_RATIO 3
 #define DRASTIC_SHARE 0.2
+#define WARMING_UP (9.0 * CLOCK_MINUTE)
 #define CLOSER_STEPS 5
 #define CLOSEST_STRETCH (60.0 * CLOCK_MINUTE)
 #define OVER_AFTER (12.0 * CLOCK_MINUTE) /* longer than a life that is too short to judge */
@@ -184,6 +185,12 @@ static bool is_drastic(const struct finding *finding, const struct examination *
            fabs(finding->cost) >= DRASTIC_SHARE * of->cost;
 }
 
+/* The first minutes of data may be those of the processes, which compile and fill caches then. */
+static bool is_warming_up(const struct clue *clue) {
+    return clue->finding.kind == FINDING_IMPROVEMENT && clue->sides == CLUE_ALL &&
+           (double)clue->then.max - (double)clue->then.min < WARMING_UP;
+}
+
 /* Unless one of the first `earlier`, from a longer range, is the same. */
 static bool file_finding(struct dossier *dossier, size_t earlier, struct finding finding,
                          struct status *st) {
@@ -207,7 +214,8 @@ static bool file_clues(struct examiner *e, struct dossier *dossier, struct statu
     for (size_t i = 0; i < e->clues.len && i < MOST_FINDINGS; i++) {
         struct finding finding;
         bool holds;
-        if (e->is_contention && !is_drastic(&e->clues.at[i].finding, e->out))
+        if (is_warming_up(&e->clues.at[i]) ||
+            (e->is_contention && !is_drastic(&e->clues.at[i].finding, e->out)))
             continue;
         if (!evidence_gather(e->reader, &e->selection, &e->roster, &e->clues.at[i], &dossier->arena,
                              &finding, &holds, st))

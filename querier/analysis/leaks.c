@@ -206,7 +206,7 @@ static bool name_site(struct search *s, const struct feature *caller, struct gro
     double parts[LAYOUT_MOST_COLUMNS], rise = life.level - life.first_level;
     features_spread(features, caller, parts);
     for (const struct feature *f = features->at; f < features->at + features->len; f++) {
-        if (f->with_callees || f->is_plumbing || f->value > caller->value / 2 ||
+        if (f->with_callees || f->is_plumbing ||
             !(parts[features->columns.at[f->first_column]] > 0))
             continue;
         sheet_values(s->sheet, f, s->curve);

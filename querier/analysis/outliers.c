@@ -7,6 +7,7 @@
 #define SMALLEST_RATIO 1.2
 #define FAR_RATIO 1.7       /* more than other hardware makes */
 #define SMALLEST_SHARE 0.01 /* of the instance */
+#define SMALLEST_AMONG_FEW 0.035
 
 enum { WORTH_A_LOOK = 12, LATER_ONSET = 8, TRIES_FROM_BIRTH = 6, TRIES_OF_AN_ONSET = 24 };
 
@@ -130,14 +131,17 @@ static double variance_of_siblings(const struct court *court, const struct curve
     return (variance * change * change / (gap * gap) + 0.02 * 0.02) * (1 + 1 / (double)count);
 }
 
+/* Processes differ in what their compiler inlines, which only several siblings can show. */
 static bool is_material(const struct court *court, const struct verdict *verdict) {
     const struct member *member = &court->sheet->roster->members.at[verdict->contrast.which];
     double whole = 0;
     for (uint32_t step = verdict->contrast.step; step < member->first_step + member->cell_count;
          step++)
         whole += court->sheet->values[member_cell(member, step)];
-    return amounts_change(verdict->sides) >= log(SMALLEST_RATIO) &&
-           amounts_excess(verdict->sides) >= SMALLEST_SHARE * whole;
+    double change = amounts_change(verdict->sides);
+    bool has_few_siblings = verdict->sides[OLD].reference < 2.5 * verdict->sides[NEW].reference;
+    double least = has_few_siblings && change < log(3) ? SMALLEST_AMONG_FEW : SMALLEST_SHARE;
+    return change >= log(SMALLEST_RATIO) && amounts_excess(verdict->sides) >= least * whole;
 }
 
 struct verdict outliers_find(const struct court *court, const struct curve *curve) {

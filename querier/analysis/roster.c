@@ -253,7 +253,6 @@ static void finish_member(const struct taker *t, struct member *member) {
     for (size_t i = 0; i < member->cell_count; i++) {
         struct cell *cell = &cells[i];
         wide stated = t->is_level ? 0 : t->durations.at[member->first_cell + i];
-        cell->instances = cell->profiles > 0;
         cell->total = (double)t->totals.at[member->first_cell + i];
         cell->seconds = (stated ? (double)stated : cell->profiles * interval) / CLOCK_SECOND;
         cell->is_off_beat =
@@ -379,7 +378,6 @@ bool roster_pool(const struct roster *whole, struct roster *out, struct ids *poo
     for (const struct cell *c = whole->cells.at; c < whole->cells.at + whole->cells.len; c++) {
         const struct member *pool = &out->members.at[pool_of->at[c->member]];
         struct cell *sum = &out->cells.at[member_cell(pool, c->step)];
-        sum->instances += c->instances;
         sum->profiles += c->profiles;
         sum->seconds += c->seconds;
         sum->total += c->total;

@@ -18,10 +18,10 @@ struct member {           /* an instance, or in a pooled roster several */
 
 struct cell {
     uint32_t member, step;
-    uint32_t instances, profiles; /* both are 0 if it was silent */
-    bool is_off_beat;             /* its profiles did not keep their rhythm, as after a restart */
-    struct time_range times;      /* of its profiles */
-    double seconds;               /* that they cover */
+    uint32_t profiles;       /* 0 if it was silent */
+    bool is_off_beat;        /* its profiles did not keep their rhythm, as after a restart */
+    struct time_range times; /* of its profiles */
+    double seconds;          /* that they cover */
     double total;
 };
 

@@ -10,6 +10,7 @@ enum { TRIES_IN_TIME = 12, TRIES_OF_A_COHORT = 2, WORTH_A_LOOK = 9, LONG_PAST = 
 
 struct by_step {
     struct amount at[2][ROSTER_MOST_STEPS];
+    struct amount bystanders;
 };
 
 static void add_by_step(const struct roster *roster, struct contrast contrast,
@@ -19,15 +20,12 @@ static void add_by_step(const struct roster *roster, struct contrast contrast,
          m++) {
         enum standing side =
             contrast.kind == CONTRAST_COHORT ? member_standing(m, contrast.which) : OLD;
-        if (side == NEITHER)
-            continue;
-        struct amount *sums = out->at[side] + m->first_step;
+
         const float *values = curve->values + m->first_cell;
         const float *references = curve->references + m->first_cell;
-        for (size_t i = 0; i < m->cell_count; i++) {
-            sums[i].value += values[i];
-            sums[i].reference += references[i];
-        }
+        for (size_t i = 0; i < m->cell_count; i++)
+            amount_add(side == NEITHER ? &out->bystanders : &out->at[side][m->first_step + i],
+                       (struct amount){values[i], references[i]});
     }
     for (size_t step = contrast.step; contrast.kind == CONTRAST_TIME && step < roster->step_count;
          step++) {
@@ -103,7 +101,7 @@ static bool follows_from_load(const struct court *court, const struct curve *cur
         }
         shapes[i] = pow(load > 0 && length > 0 ? load / length : rest[side] / time[side], -power);
     }
-    double allowance = fabs(moved) > 0.4 ? 3 : 0;
+    double allowance = fabs(moved) > (power > 0.8 ? 0.2 : 0.4) ? 3 : 0;
     return squares_about(all, shapes) - step < (may_be_fixed ? allowance : -6) * scatter;
 }
 
@@ -182,6 +180,12 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
         }
     }
     verdict.deviance = amounts_deviance(verdict.sides);
+    if (contrast.kind == CONTRAST_COHORT &&
+        verdict.deviance > 0) { /* as a step in time has all the past */
+        struct amount all_past[2] = {sums.bystanders, verdict.sides[NEW]};
+        amount_add(&all_past[OLD], verdict.sides[OLD]);
+        verdict.deviance = fmax(verdict.deviance, amounts_deviance(all_past));
+    }
     verdict.needed = court_needs(
         curve->feature, contrast.kind == CONTRAST_TIME ? TRIES_IN_TIME : TRIES_OF_A_COHORT);
     DEBUG("  look %s k%d/%u dev %.1f change %.3f share %.4f anchors %zu own %.2f",

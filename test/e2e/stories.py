@@ -116,6 +116,7 @@ def growing(pod: Pod, age: float) -> float:
 KEEP = "main;serve;cart;keep"
 CANARY = [*four(version="f00d")[:3], Pod("new", {"version": "beef"})]
 CRASHING = [Pod(f"p{i}", born=a + 0.005, ends=a + 0.33) for i in (0, 1) for a in (0, 0.33, 0.66)]
+SCALED = four() + [Pod(f"q{i}", born=0.5) for i in range(4)]
 STEP = ("REGRESSION", "hash")
 STORIES = {
     "step": Story(times(1.25, "hash", later), ((*STEP, {}),)),
@@ -125,6 +126,36 @@ STORIES = {
     "template": Story(times(1.25, "hash", is_new), ((*STEP, {"pool": "b"}),), rollout("pool")),
     "slow rollout": Story(times(1.4, "hash", is_new), ((*STEP, {}),), rollout(None, 0.15)),
     "canary": Story(times(1.4, "hash", is_new), ((*STEP, {"version": "beef"}),), CANARY),
+    "third release": Story(
+        times(1.3, "hash", lambda pod, when: pod.labels["version"] == "c"),
+        ((*STEP, {"version": "c"}),),
+        [
+            Pod(f"{v}{i}", {"version": v}, n / 3, (n + 1) / 3)
+            for n, v in enumerate("abc")
+            for i in range(4)
+        ],
+    ),
+    "most have it": Story(
+        times(1.4, "hash", is_new),
+        ((*STEP, {"version": "1.10"}),),
+        [Pod("old", {"version": "1.9"}), *(Pod(f"new{i}", {"version": "1.10"}) for i in range(3))],
+    ),
+    "scaled out for it": Story(
+        times(2, "hash", later), ((*STEP, {}),), SCALED, lambda when: 0.5 if when > 0.5 else 1
+    ),
+    "large route": Story(times(5, "cart", later), (("REGRESSION", "cart", {}),)),
+    "spinning": Story(
+        lambda stacks, pod, when: stacks | {"main;loop;spin": 50 * (when > 0.5)},
+        (("REGRESSION", "spin", {}),),
+    ),
+    "stuck pod": Story(
+        lambda stacks, pod, when: {"main;loop;spin": 1} if pod.name == "p1" else stacks,
+        (("OUTLIER", "spin", {"pod": "p1"}),),
+    ),
+    "two sick": Story(
+        times(3, "sort", lambda pod, when: pod.name < "p2"),
+        tuple(("OUTLIER", "sort", {"pod": pod}) for pod in ("p0", "p1")),
+    ),
     "new code": Story(
         lambda stacks, pod, when: stacks | {"main;serve;audit;sign": 0.05 * (when > 0.5)},
         (("REGRESSION", "sign", {}),),
@@ -147,10 +178,7 @@ STORIES = {
     "harmless release": Story(pods=rollout("version")),
     "busier": Story(load=lambda when: 3 if when > 0.5 else 1),
     "morning": Story(load=lambda when: 0.5 + 2 * when),
-    "scaled": Story(
-        pods=four() + [Pod(f"q{i}", born=0.5) for i in range(4)],
-        load=lambda when: 0.5 if when > 0.5 else 1,
-    ),
+    "scaled": Story(pods=SCALED, load=lambda when: 0.5 if when > 0.5 else 1),
     "idle pod": Story(pods=[*four()[:3], Pod("idle", load=0.2)]),
     "spike": Story(times(5, "hash", lambda pod, when: 0.4 < when < 0.44)),
     "late spike": Story(times(5, "hash", lambda pod, when: when > 0.975)),
@@ -170,6 +198,17 @@ STORIES = {
     "leak at three sites": Story(
         holds(lambda pod, age: 0.1 * age, *(f"{KEEP};{site}" for site in ("a", "b", "c"))),
         (("LEAK", "keep", {}),),
+        types=(HEAP,),
+    ),
+    "late leak": Story(
+        holds(lambda pod, age: 0.3 * max(age - 0.65, 0), KEEP),
+        (("LEAK", "keep", {}),),
+        types=(HEAP,),
+    ),
+    "just killed": Story(
+        holds(lambda pod, age: 0.3 * age, KEEP),
+        (("LEAK", "keep", {"pod": "p0"}),),
+        [Pod("p0", ends=0.9), Pod("p0", born=0.95)],
         types=(HEAP,),
     ),
     "crash loop": Story(

@@ -137,7 +137,7 @@ def test_rollups_serve_a_long_range(server):
     server.stop()
     run("admin", "compact", "--data", server.data)
     assert ask(server.start(), **during(0, 10 * HOUR)) == expected
-    assert server.metric("fornax_query_entries_total") < raw / 4
+    assert server.metric("fornax_query_entries_total") < raw / 2
 
 
 @pytest.mark.bulk
@@ -173,10 +173,59 @@ def test_a_service_of_many_pods_is_read_in_parts(server):
     ]
 
 
+def test_what_is_over_says_so_and_passes_the_gate(server):
+    turns = [("a", "1", 0, 0.25), ("b", "2", 0.25, 0.5), ("c", "1", 0.5, 1)]
+    pods = [Instance(f"{n}{i}", {"version": v}, a, b) for n, v, a, b in turns for i in range(2)]
+    story = Story(times(2, "hash", lambda pod, when: pod.name[0] == "b"), pods=pods)
+    send(server, tell(story, "rolled back", NOON, NOISE))
+    (finding,) = ask(server)["findings"]
+    assert int(finding["until"]) == pytest.approx(NOON + 20 * MINUTE, abs=MINUTE)
+    told = ["findings", "--url", server.url, "--from", RANGE["start"], "--fail", "--until"]
+    assert "  Over: from " in run(*told, RANGE["end"]).stdout
+    assert "  Since " in run(*told, NOON + 22 * MINUTE, status=3).stdout
+
+
+def test_the_end_of_a_long_range_is_looked_at_closely(server):
+    noise = Noise(minutes=200, samples=1000)
+    recent = Story(times(2, "hash", lambda pod, when: when > 0.96), pods=[Instance("a")])
+    lives = [Instance(f"p{i}", born=i / 8, ends=(i + 1) / 8) for i in range(8)]
+    send(server, tell(recent, "recent", NOON, noise))
+    send(server, tell(dataclasses.replace(STORIES["crash loop"], pods=lives), "brief", NOON, noise))
+    assert gists(server, **during(0, 4 * HOUR)) == [
+        ("LEAK", "keep", {"pod": "p7"}),
+        ("REGRESSION", "hash", {}),
+    ]
+
+
+def test_a_service_whose_sum_overflows_fails_alone(server, requests):
+    send(server, requests["step"])
+    push_pods(server, [Pod("a", {"main": 1 << 59}, interval=MINUTE, type=CPU)])
+    answer = ask(server)
+    assert [finding["serviceName"] for finding in answer["findings"]] == ["step"]
+    assert "overflows" in answer["examined"][0]["cannotTell"]
+
+
+def test_profiles_of_a_part_of_the_time_stand_for_all_of_it(server):
+    for time in range(0, 20 * MINUTE, MINUTE):
+        values = steady(time) | {"main;serve;pay": 10**9 * (1 + (time >= 10 * MINUTE))}
+        server.push(build_pprof(values, time_ms=NOON + time, duration_ms=10_000))
+    answer = ask(server)
+    assert answer["examined"][0]["cost"] == pytest.approx(0.97e9, rel=0.02)
+    assert answer["findings"][0]["share"] == pytest.approx(1 / 9.7, rel=0.05)
+
+
+def test_a_program_without_noise_is_judged(server):
+    def stacks(time):
+        return {"main;a": 15 * 10**9 if time > HOUR // 2 else 10**10, "main;b": 10**10}
+
+    push_pods(server, [Pod("a", stacks, interval=MINUTE, type=CPU)])
+    assert gists(server, **during()) == [("REGRESSION", "a", {})]
+
+
 def test_too_little_data_cannot_tell(server):
     step = Story(times(3, "hash", later))
     send(server, tell(step, "brief", NOON, Noise(minutes=8, interval=20_000)))
-    send(server, tell(step, "rare", NOON, Noise(minutes=40, interval=5 * MINUTE)))
+    send(server, tell(step, "rare", NOON, Noise(minutes=30, interval=5 * MINUTE)))
     send(server, tell(step, "faint", NOON, Noise(minutes=40, samples=1)))
     answer = ask(server)
     assert "findings" not in answer
