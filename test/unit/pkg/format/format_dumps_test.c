@@ -1,4 +1,5 @@
 /* The profiles of native programs, and the text that Go's runtime prints. */
+#include "pkg/format/golang/dump_line.h"
 #include "test/support/format_assert.h"
 
 #define MAP \
@@ -179,6 +180,20 @@ TEST(the_dumps_of_a_log_are_not_added_up) {
                  "# it holds 2 dumps; only the largest is read, which starts at line 1\n");
 }
 
+/* It would take hours if the indent were skipped once for each word. */
+TEST(a_header_is_read_in_one_pass) {
+    struct buf line = {0};
+    struct dump_header header;
+    buf_printf(&line, "%*s", 10000000, "");
+    for (int i = 0; i < 1000000; i++)
+        buf_text(&line, "goroutine ");
+    buf_text(&line, "7 [running]:");
+    assert_ok(buf_ok(&line, ST));
+    assert_true(dump_parse_header(buf_view(&line), &header));
+    assert_true(header.id == 7 && header.has_prefix);
+    buf_release(&line);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gperftools_reads_every_layout_and_steps_back_only_callers),
@@ -189,6 +204,7 @@ int main(void) {
         cmocka_unit_test(go_text_tells_of_damage),
         cmocka_unit_test(a_dump_has_only_the_frames_of_its_goroutines),
         cmocka_unit_test(the_dumps_of_a_log_are_not_added_up),
+        cmocka_unit_test(a_header_is_read_in_one_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
