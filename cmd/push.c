@@ -279,7 +279,9 @@ static bool set_instance(struct upload *upload, struct status *st) {
 /* Before the profile is moved: its own time tells an earlier profile from a restart. */
 static bool set_delta(struct upload *upload, bool to_fornax, struct status *st) {
     const struct profile_list *profiles = &upload->file.profiles;
-    if (upload->settings->as_is)
+    bool is_godeltaprof =
+        upload->instance && str_contains(str_from(upload->path), STR("/pprof/delta_"));
+    if (upload->settings->as_is || is_godeltaprof)
         upload->delta = "false";
     if (upload->delta || !to_fornax || profiles->len != 1 || !totals_are_in(profiles->at[0]))
         return true;

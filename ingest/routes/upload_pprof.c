@@ -1,8 +1,8 @@
 /* A pprof, as the body or as a part of it. */
-#include "ingest/golang/golang.h"
 #include "ingest/quirks.h"
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/upload.h"
+#include "ingest/totals/pushed.h"
 #include "pkg/format/common/document.h"
 #include "pkg/format/pprof/pprof.h"
 
@@ -66,7 +66,7 @@ static bool read_profile(struct upload *u, struct str bytes, struct str config_j
         profile->time = u->from;
     u->batch.recorded = profile->time;
     if (!u->has_cumulative) /* the Go SDK subtracts, and sends a config with what it subtracts */
-        u->batch.may_be_cumulative = !config_json.len && golang_detect(profile, u->spy);
+        u->batch.may_be_cumulative = !config_json.len && pushed_is_go_heap(profile, u->spy);
     struct labels display_names = {config.names, config.count};
     struct str name = ingest_pprof_name(profile, config_json.len ? &display_names : NULL);
     ok = profile_add_string(profile, name, &profile->name, st);

@@ -28,7 +28,9 @@ bool history_has_later(const struct history *history, const struct reading *now)
 }
 
 void history_add(struct history *history, struct reading *now, const struct reading *earlier) {
-    if (!earlier && history->len < HISTORY_MOST)
+    if (earlier)
+        totals_keep_highest(&now->totals, &earlier->totals);
+    else if (history->len < HISTORY_MOST)
         history->at[history->len++] = (struct reading){0};
     size_t replaced = earlier ? (size_t)(earlier - history->at) : history->len - 1;
     vec_release(&history->at[replaced].totals);

@@ -50,6 +50,10 @@ void pushed_free(struct pushed *pushed) {
     mem_free(pushed);
 }
 
+bool pushed_is_go_heap(const struct profile *profile, struct str spy) {
+    return totals_are_evident(profile) && golang_detect(profile, spy);
+}
+
 /* Alloy says that it has subtracted. Of the SDKs only Go's could be mistaken, and it has a session.
  */
 void pushed_classify(struct ingest_item *item) {
@@ -63,7 +67,8 @@ void pushed_classify(struct ingest_item *item) {
         labels_get(item->labels, STR(LABEL_SESSION)).len ||
         str_has_prefix(labels_get(item->labels, STR(LABEL_NAME)), STR("godeltaprof_"));
     struct str spy = labels_get(item->labels, STR("pyroscope_spy"));
-    item->is_cumulative = delta.len || (!is_from_sdk && golang_detect(item->profile, spy));
+    item->is_cumulative = str_is(delta, "true") ||
+                          (!is_from_sdk && (delta.len || pushed_is_go_heap(item->profile, spy)));
 }
 
 static bool list_parties(struct request *request, struct str tenant,
@@ -115,11 +120,30 @@ static void end_turn(struct request *request) {
     pthread_mutex_unlock(&pushed->lock);
 }
 
+/* Linux puts it at random in each process, and Go lists it even if no stack is in it. */
+static uint64_t vdso_of(const struct profile *profile) {
+    for (size_t i = 0; i < profile->mappings.len; i++)
+        if (str_is(profile_str(profile, profile->mappings.at[i].file), "[vdso]"))
+            return profile->mappings.at[i].start;
+    return 0;
+}
+
+/* A process has a second reading only if a stack has fallen, which no total does. */
+static bool sends_differences(const struct history *history, uint64_t mark) {
+    size_t count = 0;
+    for (size_t i = 0; mark && i < history->len; i++)
+        count += history->at[i].mark == mark;
+    return count > 1;
+}
+
 /* What was counted before is left out, and not stored as zero: the item may be a retry, and must
  * then not take the place of its first try. */
 static bool subtract(struct party *party, const struct ingest_item *item, struct status *st) {
     struct history *history = &party->sender.history;
-    struct reading now = {.time = item->recorded > 0 ? item->recorded : clock_unix()};
+    struct reading now = {.time = item->recorded > 0 ? item->recorded : clock_unix(),
+                          .mark = vdso_of(item->profile)};
+    if (sends_differences(history, now.mark))
+        return true;
     bool ok = totals_of(item->profile, &now.totals, st);
     if (ok && history_has_later(history, &now)) {
         totals_remove(item->profile);

@@ -1,5 +1,5 @@
 /* Cumulative profiles that are pushed. The first of a process is stored as it is, and each later
- * one as its increase. Processes are told apart by their totals alone. Any thread. */
+ * one as its increase. Any thread. */
 #ifndef TOTALS_PUSHED_H
 #define TOTALS_PUSHED_H
 #include "ingest/ingest.h"
@@ -14,6 +14,9 @@
 /* Keeps the totals in `bucket`, which is borrowed, or for NULL in memory. */
 struct pushed *pushed_new(struct bucket *bucket, struct status *st);
 void pushed_free(struct pushed *pushed); /* accepts NULL */
+
+/* The one profile that is taken as cumulative on Pyroscope's routes if its sender does not say. */
+bool pushed_is_go_heap(const struct profile *profile, struct str spy);
 
 /* Sets `is_cumulative` and `recorded` by the labels and the profile of an item of the Push method.
  */

@@ -1,5 +1,7 @@
 #include "ingest/totals/totals.h"
 
+#include <stdlib.h>
+
 /* Which of a profile's sample types are the cumulative ones. */
 struct pair {
     size_t at[TOTALS_TYPES];
@@ -33,6 +35,17 @@ bool totals_are_in(const struct profile *profile) {
         return false;
     for (size_t i = 0; i < profile->samples.len; i++)
         if (*value_at(profile, i, pair.at[0]) < 0 || *value_at(profile, i, pair.at[1]) < 0)
+            return false;
+    return true;
+}
+
+bool totals_are_evident(const struct profile *profile) {
+    size_t allocated, in_use;
+    if (!find_type(profile, "alloc_space", &allocated) ||
+        !find_type(profile, "inuse_space", &in_use))
+        return false;
+    for (size_t i = 0; i < profile->samples.len; i++)
+        if (*value_at(profile, i, in_use) > *value_at(profile, i, allocated))
             return false;
     return true;
 }
@@ -133,18 +146,34 @@ bool totals_of(const struct profile *profile, struct totals *out, struct status 
     return join_equal(out, st);
 }
 
+/* jemalloc's estimates hand their fractions on, so a stack that stands still may lose 1. */
+static bool has_fallen(const int64_t *now, const int64_t *was) {
+    bool stands_still = llabs(now[0] - was[0]) <= 1 && llabs(now[1] - was[1]) <= 1;
+    return !stands_still && (now[0] < was[0] || now[1] < was[1]);
+}
+
 bool totals_cover(const struct totals *later, const struct totals *earlier) {
     size_t at = 0;
     for (size_t i = 0; i < earlier->len; i++) {
         const struct total *was = &earlier->at[i];
         while (at < later->len && later->at[at].stack < was->stack)
             at++;
-        if (at == later->len || later->at[at].stack != was->stack)
-            return false;
-        if (later->at[at].values[0] < was->values[0] || later->at[at].values[1] < was->values[1])
+        if (at == later->len || later->at[at].stack != was->stack ||
+            has_fallen(later->at[at].values, was->values))
             return false;
     }
     return later->program == earlier->program;
+}
+
+void totals_keep_highest(struct totals *later, const struct totals *earlier) {
+    for (size_t at = 0, i = 0; i < earlier->len; at++) {
+        if (later->at[at].stack != earlier->at[i].stack)
+            continue;
+        for (size_t type = 0; type < TOTALS_TYPES; type++)
+            if (later->at[at].values[type] < earlier->at[i].values[type])
+                later->at[at].values[type] = earlier->at[i].values[type];
+        i++;
+    }
 }
 
 /* Takes from a sample as much as is still owed for its stack. */

@@ -21,11 +21,18 @@ struct totals {
  * states neither a duration nor times of samples. */
 bool totals_are_in(const struct profile *profile);
 
+/* Whether it is a heap in which no sample holds more than it has allocated, as a heap's differences
+ * do. Nothing tells the totals of contention from its differences. */
+bool totals_are_evident(const struct profile *profile);
+
 /* The other functions take only such a profile. Release `out` after a failure too. */
 bool totals_of(const struct profile *profile, struct totals *out, struct status *st);
 
 /* Whether one process could have had `earlier` and then `later`: no stack has fallen. */
 bool totals_cover(const struct totals *later, const struct totals *earlier);
+
+/* So that what was lost to rounding does not count again. `later` must cover `earlier`. */
+void totals_keep_highest(struct totals *later, const struct totals *earlier);
 
 /* Leaves the increase since `earlier`, which the profile's totals must cover. Other sample types
  * stay as they are. */

@@ -1,6 +1,7 @@
 """A stand-in for a Go program's /debug/pprof, whose answers a test sets."""
 
 import contextlib
+import gzip
 import ssl
 import threading
 import time
@@ -10,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 
 from harness import Client, Frame, Sample, build_pprof, wait_for
+from harness.wire import field, fields, message
 
 ALLOCATED = "memory:alloc_space:bytes:space:bytes"
 IN_USE = "memory:inuse_space:bytes:space:bytes"
@@ -37,6 +39,13 @@ def heap(allocated: Mapping[str, int], file: str = "main.go", **more: Any) -> by
     stacks = {stack: [size, size, 1, 7] for stack, size in allocated.items()}
     more = {"duration_ms": 0, "period_type": ("space", "bytes"), **more}
     return build_pprof(_samples(stacks, file), types=HEAP_TYPES, **more)
+
+
+def of_process(profile: bytes, number: int) -> bytes:
+    """With the mapping of the vdso, as Go lists it on Linux."""
+    plain = gzip.decompress(profile)
+    start, file = 0x7F0000000000 + number * 0x4000, len(fields(plain)[6])
+    return plain + field(6, "[vdso]") + field(3, message(2, start, start + 0x2000, 0, file))
 
 
 def contention(counts: Mapping[str, int], **more: Any) -> bytes:

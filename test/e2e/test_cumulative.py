@@ -17,9 +17,12 @@ from scrape_support import (
     Target,
     contention,
     heap,
+    of_process,
     total,
 )
 from uploads import form, ingest
+
+ALLOCATIONS = ["--type", "alloc_space", "--to", "folded"]
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +103,7 @@ def test_senders_that_subtract_are_stored_as_sent(service):
         (lambda body: service.ingest(body, format="pprof", cumulative="false"), {}),
         (lambda body: service.ingest(body, format="auto", cumulative="false"), {}),
         (lambda body: service.command([body], "--no-subtract"), {}),
+        (lambda body: service.command([body], "--name", "godeltaprof_memory"), {}),
         (service.push, {"duration_ms": 1000}),
         (service.push, {"file": "app.py"}),
     ]
@@ -108,6 +112,43 @@ def test_senders_that_subtract_are_stored_as_sent(service):
         for body in dumps(100 + count, 200 + count, **more):
             send(body)
         assert service.total() - before == 300 + 2 * count, count
+
+
+@pytest.mark.parametrize("way", ["push", "pprof"])
+def test_differences_that_do_not_say_so_are_kept_whole(service, way):
+    """A heap's hold more than they have allocated, and contention's look just like its totals."""
+    service.send(way, dumps(3, 6))
+    assert service.total() == 9
+    for count in 2, 5:
+        body = contention({"main;sync.(*Mutex).Unlock": count})
+        service.push(body, name="mutex") if way == "push" else service.ingest(body, format=way)
+    assert service.total(CONTENDED) == 7
+
+
+@pytest.mark.parametrize("way", ["push", "pprof", "auto", "command"])
+def test_a_process_whose_stack_has_fallen_sends_differences(service, way):
+    service.send(way, [of_process(body, 1) for body in dumps(300, 100, 200, 400)])
+    assert service.total() == 1000
+
+
+@pytest.mark.parametrize("way", ["push", "pprof", "auto", "command"])
+def test_processes_with_the_same_labels_and_stacks_all_count(service, way):
+    sent = [of_process(body, i % 3) for i, body in enumerate(dumps(100, 200, 300, 400, 500, 600))]
+    service.send(way, [sent[i] for i in (2, 0, 1, 3, 4, 5)])
+    assert service.total() == 400 + 500 + 600
+
+
+def test_jemallocs_rounding_is_no_restart(service):
+    def dump(count):
+        stacks = f"@ 0x10\n t*: 0: 0 [{count}: {count}000]\n@ 0x20\n t*: 0: 0 [1: 700000]\n"
+        return f"heap_v2/524288\n t*: 0: 0 [1: 1]\n{stacks}MAPPED_LIBRARIES:\n0-30 r-xp 0 8:1 7 a\n"
+
+    bodies = [dump(count) for count in range(1, 9)]
+    seen = [folded_stacks(run("convert", "-", *ALLOCATIONS, stdin=b).stdout) for b in bodies]
+    idle = [stacks["a!0x1f"] for stacks in seen]
+    assert idle != sorted(idle)
+    service.command([body.encode() for body in bodies])
+    assert service.total() == seen[-1]["a!0xf"] + max(idle)
 
 
 def test_any_sender_can_ask_for_it(service):
@@ -122,9 +163,9 @@ def test_processes_are_told_apart_by_labels_and_by_stacks(service):
     for size in 100, 200:
         service.push(heap({"main;a": size}), {"pod": "1"})
         service.push(heap({"main;a": size + 1}), {"pod": "2"})
-        service.push(heap({"main;a": size, "main;b": 1}))
-        service.push(heap({"main;a": size, "main;c": 2}))
-    assert service.total() == 200 + 201 + 201 + 202
+        service.push(heap({"main;a": size, "main;b": 10}))
+        service.push(heap({"main;a": size, "main;c": 20}))
+    assert service.total() == 200 + 201 + 210 + 220
 
 
 def test_pushes_at_once_count_once(service):
@@ -206,6 +247,10 @@ def test_urls_are_operands(shared):
         run("push", f"{pages}/block?token=hush", f"{pages}/heap", "--url", shared.url)
         selector = f'{{service_name="127.0.0.1",instance="{target.address}"}}'
         assert (total(shared, BLOCKED, selector), total(shared, ALLOCATED, selector)) == (2, 100)
+
+        target.intercept = lambda page: Answer(heap({"main;a": 100 * target.asked[page]}))
+        run("push", *[f"{pages}/delta_heap"] * 2, "--service", "deltas", "--url", shared.url)
+        assert total(shared, ALLOCATED, '{service_name="deltas"}') == 300
 
         target.intercept = lambda page: Answer(status=404)
         for url, message in [
