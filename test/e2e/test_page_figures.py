@@ -5,7 +5,7 @@ import re
 import pytest
 
 from fleet_support import HEAP, HOUR, MIB, MINUTE, NOON, Pod, push_pods
-from harness import CPU, Frame, Sample, folded_stacks, wait_for
+from harness import CPU, Frame, Sample, build_pprof, folded_stacks, wait_for
 
 pytest_plugins = ["browser"]
 pytestmark = pytest.mark.outside
@@ -208,6 +208,15 @@ def test_several_services_show_the_rates_that_rank_them(browser, visit):
 def test_groups_and_levels_are_ranked_by_what_they_show(browser, visit, kind, state, first):
     visit("*", kind, tab="functions", **RELEASE, **state)
     assert changes(browser)[: len(first)] == first
+
+
+def test_frames_without_names_are_told(browser, serve):
+    server = serve()
+    server.push(build_pprof({"main;libz.so!0x10": 1, "main;f": 3}), "shop")
+    browser.open(server.url, service="shop")
+    for key in "123":
+        browser.press(key)
+        assert "25.0% has frames without names, in libz.so" in browser.text("#coverage"), key
 
 
 def test_each_side_says_what_the_view_removed(browser, visit):
