@@ -20,11 +20,13 @@
 #include "pkg/codec/percent.h"
 #include "pkg/codec/proto.h"
 #include "pkg/format/pprof/pprof.h"
+#include "pkg/model/address.h"
 #include "pkg/model/timeline.h"
+#include "symdb/native/find/folders.h"
 
 struct settings {
     const char *service, *name;
-    struct flag_list labels;
+    struct flag_list labels, symbols;
     bool keep_time, as_is;
     struct remote_settings remote;
 };
@@ -44,6 +46,10 @@ static const struct flag flags[] = {
     {"no-subtract", FLAG_SWITCH, AT(as_is),
      .help =
          "Store allocations and contention as they are, not as their increase since the last push"},
+    {"symbols", FLAG_LIST, AT(symbols), "DIR",
+     .help =
+         "Take the build IDs that a profile lacks, as those of gperftools and jemalloc do, from "
+         "the files at and below this path"},
     {0},
 };
 
@@ -56,8 +62,9 @@ struct upload {
     const struct settings *settings;
     const char *path;
     struct client *client;
-    const char *instance; /* of a URL */
-    const char *delta;    /* the value of PUSHED_DELTA, or NULL */
+    struct folders *folders; /* of --symbols, or NULL */
+    const char *instance;    /* of a URL */
+    const char *delta;       /* the value of PUSHED_DELTA, or NULL */
     struct buf bytes;
     struct format_result file;
     struct arena arena;
@@ -290,11 +297,33 @@ static bool set_delta(struct upload *upload, bool to_fornax, struct status *st) 
     return upload->delta;
 }
 
+/* A server finds an uploaded debug file only by its ID. */
+static bool add_build_ids(struct folders *folders, struct profile *profile, struct status *st) {
+    for (size_t i = 0; i < profile->mappings.len; i++) {
+        struct mapping *mapping = &profile->mappings.at[i];
+        struct str name = address_base_name(profile_str(profile, mapping->file));
+        struct found_file file;
+        if (profile_str(profile, mapping->build_id).len)
+            continue;
+        enum folders_match match = folders_find_name(folders, name, &file);
+        if (match == FOLDERS_AMBIGUOUS)
+            return status_fail(st, STATUS_INVALID_ARGUMENT, "--symbols has several builds of %.*s",
+                               STR_ARG(name));
+        if (match == FOLDERS_FOUND &&
+            !profile_add_string(profile, str_from(build_id_format(&file.id).text),
+                                &mapping->build_id, st))
+            return false;
+    }
+    return true;
+}
+
 static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct status *st) {
     struct profile_list *profiles = &upload->file.profiles;
     bool timed = false, as_it_is = to_fornax && !upload->settings->name;
     for (size_t i = 0; i < profiles->len; i++) {
         const struct profile *profile = profiles->at[i];
+        if (upload->folders && !add_build_ids(upload->folders, profiles->at[i], st))
+            return false;
         timed = timed || profile->offsets.len;
         if (!upload->settings->service && operand_names_service(profile))
             as_it_is = false; /* /ingest would put all its services under one name */
@@ -323,12 +352,16 @@ static int64_t whole_milliseconds_now(void) {
 static bool run(const void *arg, const struct flag_list *paths, struct status *st) {
     const struct settings *s = arg;
     struct remote remote = {0};
+    struct folders *folders = NULL;
     bool ok = remote_open(&remote, &s->remote, st);
+    if (ok && s->symbols.len)
+        ok = (folders = folders_open(s->symbols.at, s->symbols.len, false, st)) != NULL;
     /* Queries count in milliseconds. Two files never end together, or one could pass for a retry.
      */
     int64_t end = whole_milliseconds_now();
     for (size_t i = 0; ok && i < paths->len; i++) {
-        struct upload upload = {.settings = s, .path = paths->at[i], .client = remote.client};
+        struct upload upload = {
+            .settings = s, .path = paths->at[i], .client = remote.client, .folders = folders};
         ok = operand_read_whole(upload.path, &upload.bytes, &upload.file, st);
         if (web_is_url(upload.path)) /* which may have recorded for a while */
             end = whole_milliseconds_now();
@@ -340,6 +373,7 @@ static bool run(const void *arg, const struct flag_list *paths, struct status *s
         format_result_release(&upload.file);
         arena_release(&upload.arena);
     }
+    folders_close(folders);
     remote_close(&remote);
     return ok;
 }

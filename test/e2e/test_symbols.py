@@ -242,6 +242,20 @@ def test_without_a_build_id_a_file_is_found_by_its_name(built, tmp_path):
     assert "trace" in done.stdout
 
 
+def test_push_supplies_the_build_ids_that_uploads_need(built, serve, tmp_path):
+    server = serve()
+    (tmp_path / "p").write_bytes(native_pprof(without_ids(built.runs["shop"][0])))
+    push = ["push", tmp_path / "p", "--url", server.url, "--symbols", built.bin]
+    run(*push)
+    files = [built.debug / f"{name}.debug" for name in ("shop", "librecord.so")]
+    run("symbols", "upload", *files, "--url", server.url)
+    expected = names_of(expected_lines(built.runs["shop"][0], built.debug))
+    assert server.stacks("{}") == expected
+
+    shutil.copy(built.whole / "shop-fixed", tmp_path / "shop")
+    assert "several builds of shop" in run(*push, "--symbols", tmp_path, status=1).stderr
+
+
 def test_a_build_id_is_never_matched_by_name(built, tmp_path):
     shutil.copy(built.whole / "shop-fixed", tmp_path / "shop")
     done = run("convert", *built.files("shop"), "--symbols", tmp_path)
