@@ -7,7 +7,7 @@
 #define SMALLEST_RATIO 1.2
 #define FAR_RATIO 1.7       /* more than other hardware makes */
 #define SMALLEST_SHARE 0.01 /* of the instance */
-#define SMALLEST_AMONG_FEW 0.035
+#define SMALLEST_AMONG_FEW 0.04
 
 enum { WORTH_A_LOOK = 12, LATER_ONSET = 8, TRIES_FROM_BIRTH = 6, TRIES_OF_AN_ONSET = 24 };
 

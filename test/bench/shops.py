@@ -96,7 +96,8 @@ def expected(shop: Shop) -> list[tuple[str, str, str, str]]:
     if shop.release and shop.release > 1:
         wanted.append(("REGRESSION", ":cpu:", "applyDiscounts", "version=2"))
     for pod, leak in shop.leaks.items():
-        where = ("inuse_space", "keepAudit") if leak == "heap" else ("goroutine", "watchStock")
+        keeper = "keepAudit" if shop.language == "go" else "checkout"  # into which V8 inlines that
+        where = ("inuse_space", keeper) if leak == "heap" else ("goroutine", "watchStock")
         wanted.append(("LEAK", *where, f"pod={shop.name}-1{pod}"))
     return wanted
 

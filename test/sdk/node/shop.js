@@ -43,6 +43,9 @@ function applyDiscounts(items) {
   return sum;
 }
 
+// V8 would otherwise inline it, and the profile would not show it.
+const discounted = new Proxy(applyDiscounts, {});
+
 function search() {
   const found = some(4000).filter((item) => /(red|blue) .*[37]$/.test(item.name));
   found.sort((a, b) => a.price - b.price);
@@ -53,7 +56,7 @@ function search() {
 function checkout() {
   const text = JSON.stringify(some(800));
   keepAudit();
-  const total = applyDiscounts(JSON.parse(text).slice(0, 80));
+  const total = discounted(JSON.parse(text).slice(0, 80));
   return total + createHash("sha256").update(text).digest("hex");
 }
 
