@@ -74,6 +74,9 @@ static bool judge(const struct report_settings *s, const struct gating *g, struc
         !write_verdict(s, &question, &verdict, st))
         return false;
     verdict_warn(&verdict);
+    if (verdict.outcome == GATE_UNKNOWN)
+        return status_fail(st, STATUS_FAILED_PRECONDITION,
+                           "cannot tell, and the growth in doubt is too large to let pass");
     return verdict.outcome != GATE_FAIL ||
            status_fail(st, COMMAND_GATE_FAILED, "%zu function%s grew by more than %s",
                        verdict.cause_count, verdict.cause_count == 1 ? "" : "s", s->fail_above);

@@ -149,7 +149,7 @@ static bool check_combination(const struct report_settings *s, bool has_baseline
         {s->list + s->series + (s->to != NULL) > 1, "give only one of --to, --list and --series"},
         {has_baseline && listing, "--list and --series take no baseline"},
         {has_baseline && !(s->output->features & OUTPUT_COMPARES),
-         "this format cannot show two sides; use top, folded, flamebearer or a graph"},
+         "this format cannot show two sides; use top, json, folded, flamebearer or a graph"},
         {s->function && !top && !s->series, "this format cannot take --function; use --focus"},
         {s->filter && (!top || s->function), "only the top table takes --filter; use --focus"},
         {s->group_by.len && !s->series && (!top || s->function),

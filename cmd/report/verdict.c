@@ -8,6 +8,11 @@
 #include "pkg/format/units.h"
 #include "pkg/sys/terminal.h"
 
+static const char *const outcomes[] = {[GATE_PASS] = "PASS",
+                                       [GATE_UNSURE] = "UNSURE",
+                                       [GATE_UNKNOWN] = "UNKNOWN",
+                                       [GATE_FAIL] = "FAIL"};
+
 static int64_t whole_number(double value) {
     return value < 0x1p63 ? llround(value) : INT64_MAX;
 }
@@ -25,13 +30,17 @@ static void write_side(struct str unit, const struct gate_verdict *verdict,
 
 static void write_cause(struct str unit, const struct gate_verdict *verdict,
                         const struct gate_cause *cause, struct buf *out) {
-    buf_text(out, "FAIL: ");
+    buf_printf(out, "%s: ", outcomes[verdict->outcome]);
     terminal_write(out, cause->name.len ? cause->name : STR("the program"));
     buf_text(out, cause->is_new    ? " is new, and adds"
                   : cause->is_self ? " itself grew by"
                                    : " grew by");
-    buf_printf(out, " %.1f%% of the whole (margin %.1f%%): ", 100 * cause->growth,
-               100 * cause->margin);
+    buf_printf(out, " %.1f%% of the whole", 100 * cause->growth);
+    if (verdict->has_suspect)
+        buf_printf(out, ", but noise alone can make %.1f%%", 100 * cause->margin);
+    else if (!verdict->is_exact)
+        buf_printf(out, " (margin %.1f%%)", 100 * cause->margin);
+    buf_text(out, ": ");
     write_side(unit, verdict, cause, GATE_OLD, out);
     buf_text(out, " before, ");
     write_side(unit, verdict, cause, GATE_NEW, out);
@@ -43,20 +52,35 @@ static void write_cause(struct str unit, const struct gate_verdict *verdict,
     buf_byte(out, '\n');
 }
 
-void verdict_write(const struct gate_question *question, const struct gate_verdict *verdict,
-                   struct buf *out) {
-    struct str unit = question->runs->type->unit;
-    for (size_t i = 0; i < verdict->cause_count; i++)
-        write_cause(unit, verdict, &verdict->causes[i], out);
-    if (verdict->outcome != GATE_FAIL)
-        buf_printf(out, "%s: no function grew by more than %g%% of the whole, beyond noise\n",
-                   verdict->outcome == GATE_PASS ? "PASS" : "UNSURE", 100 * question->threshold);
+static void write_runs(struct str unit, const struct gate_verdict *verdict, struct buf *out) {
+    if (verdict->is_exact) {
+        buf_printf(out,
+                   "Before: %s; after: %s. The counts are taken as exact, since they are too "
+                   "round or too alike to be samples\n",
+                   count_of(verdict->totals[GATE_OLD]).text,
+                   count_of(verdict->totals[GATE_NEW]).text);
+        return;
+    }
     for (int side = 0; side < GATE_SIDES; side++)
         buf_printf(out, "%s: %zu run%s of %s, %s samples in all%s",
                    side == GATE_OLD ? "Before" : "after", verdict->runs[side],
                    verdict->runs[side] == 1 ? "" : "s",
                    units_format(unit, whole_number(verdict->totals[side])).text,
                    count_of(verdict->samples[side]).text, side == GATE_OLD ? "; " : "\n");
+}
+
+void verdict_write(const struct gate_question *question, const struct gate_verdict *verdict,
+                   struct buf *out) {
+    struct str unit = question->runs->type->unit;
+    for (size_t i = 0; i < verdict->cause_count; i++)
+        write_cause(unit, verdict, &verdict->causes[i], out);
+    if (verdict->has_suspect)
+        write_cause(unit, verdict, &verdict->suspect, out);
+    else if (verdict->outcome != GATE_FAIL)
+        buf_printf(
+            out, "%s: no function %s by more than %g%% of the whole\n", outcomes[verdict->outcome],
+            verdict->outcome == GATE_PASS ? "grew" : "was seen to grow", 100 * question->threshold);
+    write_runs(unit, verdict, out);
 }
 
 static void write_json_cause(const struct gate_cause *cause, struct buf *out) {
@@ -78,8 +102,6 @@ static void write_json_cause(const struct gate_cause *cause, struct buf *out) {
 
 void verdict_write_json(const struct gate_question *question, const struct gate_verdict *verdict,
                         struct buf *out) {
-    static const char *const outcomes[] = {
-        [GATE_PASS] = "PASS", [GATE_UNSURE] = "UNSURE", [GATE_FAIL] = "FAIL"};
     buf_byte(out, '{');
     member_text(out, "verdict", str_from(outcomes[verdict->outcome]));
     for (size_t i = 0; i < verdict->cause_count; i++) {
@@ -87,6 +109,13 @@ void verdict_write_json(const struct gate_question *question, const struct gate_
         write_json_cause(&verdict->causes[i], out);
         member_close_item(out, i, verdict->cause_count);
     }
+    if (verdict->has_suspect) {
+        member_key(out, "suspect");
+        buf_byte(out, '{');
+        write_json_cause(&verdict->suspect, out);
+        buf_byte(out, '}');
+    }
+    member_flag(out, "isExact", verdict->is_exact);
     member_double(out, "threshold", question->threshold);
     if (isinf(verdict->resolution))
         member_text(out, "resolution", STR("Infinity")); /* as proto3 writes it */
@@ -115,14 +144,18 @@ static void warn_of_resolution(const struct gate_verdict *verdict) {
 }
 
 void verdict_warn(const struct gate_verdict *verdict) {
-    if (verdict->outcome == GATE_UNSURE && verdict->is_coarse)
-        warn_of_resolution(verdict);
-    if (verdict->unjudged_growth > 0)
+    if (verdict->has_suspect)
         command_note(
-            "the total grew by %.1f%%, all functions alike. So few runs cannot tell that "
-            "from a slower machine or a longer run: give several a side, or --divisor none "
-            "to trust the totals",
-            100 * verdict->unjudged_growth);
+            "the values are taken for samples, and with no change at all a count of N "
+            "varies by the square root of N or more; four times the runs halve that noise");
+    if (verdict->outcome != GATE_FAIL && verdict->is_coarse)
+        warn_of_resolution(verdict);
+    if (verdict->unjudged_growth > 0 && !(verdict->has_suspect && verdict->outcome == GATE_UNSURE))
+        command_note(
+            "the total grew by %.1f%%%s. These runs cannot tell that from a slower machine "
+            "or a longer run: give more a side, --divisor none to trust the totals, or "
+            "--divisor share to ignore them",
+            100 * verdict->unjudged_growth, verdict->cause_count ? " besides" : "");
     if (verdict->rival.len)
         command_note(
             "the shares would be the same if %.*s had become cheaper instead; runs that do "

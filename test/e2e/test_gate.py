@@ -32,7 +32,7 @@ def test_it_names_what_grew(save):
     old, slow = save(OLD), save(SLOW)
     done = run("diff", *old, *slow, *GATE, status=3)
     assert done.stdout == (
-        "FAIL: scan grew by 20.0% of the whole (margin 4.8%): 20.0 s (20.0%) before, "
+        "FAIL: scan grew by 20.0% of the whole (margin 4.0%): 20.0 s (20.0%) before, "
         "40.0 s (33.3%) after; called by parse < main\n"
         "Before: 1 run of 100 s, 10,000 samples in all; "
         "after: 1 run of 120 s, 12,000 samples in all\n"
@@ -85,6 +85,38 @@ def test_what_it_cannot_tell_is_said(save):
     assert done.stdout.startswith("UNSURE") and "could go unseen" in done.stderr
     assert "too few samples" in run("diff", *save(OLD, 0.001, 0.001), *GATE, status=1).stderr
     assert "no samples" in run("diff", *save(OLD, 1, 0), *GATE, status=1).stderr
+
+
+def test_a_growth_within_noise_is_named_and_explained(save):
+    sides = save(OLD, 0.01) + save(SLOW, 0.01)
+    done = run("diff", *sides, *GATE)
+    assert done.stdout.startswith("UNSURE: scan grew by 20.0% of the whole, but noise alone can ")
+    assert "square root" in done.stderr
+    verdict = json.loads(run("diff", *sides, *GATE, "--to", "json").stdout)
+    assert verdict["suspect"]["name"] == "scan" and "functions" not in verdict
+
+
+def test_a_total_that_doubled_does_not_pass_in_doubt(save):
+    sides = save(OLD, 1, 2)
+    done = run("diff", *sides, *GATE, status=1)
+    assert done.stdout.startswith("UNKNOWN") and "total grew by 100.0%" in done.stderr
+    run("diff", *sides, *GATE, "--divisor", "share")
+    run("diff", *sides, *GATE, "--divisor", "none", status=3)
+
+
+def test_counts_written_by_hand(tmp_path):
+    (tmp_path / "old").write_text("a;b 100\n")
+    (tmp_path / "new").write_text("a;b 150\n")
+    done = run("diff", "old", "new", *GATE, cwd=tmp_path, status=3)
+    assert done.stdout.startswith("FAIL: b grew by 50.0% of the whole: 100 (100%) before, 150 ")
+    assert "taken as exact" in done.stdout
+    done = run("diff", "new", "old", *GATE, "--to", "json", cwd=tmp_path)
+    verdict = json.loads(done.stdout)
+    assert (verdict["verdict"], verdict["isExact"], done.stderr) == ("PASS", True, "")
+
+
+def test_a_format_with_one_side_points_to_json(save):
+    assert "json" in run("diff", *save(OLD, 1, 1), "--to", "pgo", status=2).stderr
 
 
 def test_a_uniform_slowdown(save):

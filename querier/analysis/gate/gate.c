@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "querier/analysis/gate/trial.h"
+#include "querier/analysis/gate/exact.h"
 
 static const double MOST = 0.8;         /* of a growth or a cost, to stand for all of it */
 static const double NEARLY_ALL = 0.9;   /* of the whole */
@@ -13,6 +13,10 @@ static const double SPEED_SWING = 0.2;  /* of a machine between runs, as a logar
 static const double BEYOND_SWING = 0.5; /* a growth that is not put down to the machine */
 static const double SEVERAL_RUNS = 4;   /* of both sides, for the scatter of their totals */
 static const double UNSHARED_LIMIT = 0.99;
+static const double WITNESS_SIGMAS = 0.6;  /* what a total that agrees takes off a margin */
+static const double GRAVE_DOUBT = 1.0 / 3; /* a growth of the total that may not pass unproven */
+static const double BLIND = 1;             /* a growth that no gate may let pass unseen */
+static const double EXACT_SIGMAS = 1e-6;   /* they leave room only for rounding */
 
 enum { MOST_TRIMS = 32 };
 
@@ -29,9 +33,12 @@ static double log_ratio(const struct trial *t, uint32_t part) {
     return log(mean(t, part, GATE_NEW) / mean(t, part, GATE_OLD));
 }
 
-/* Where the threshold and the margin are alike, chance carries many functions just past both. */
+static bool is_above(const struct trial *t, struct change change) {
+    return change.growth > t->question->threshold * t->whole;
+}
+
 static bool fails(const struct trial *t, struct change change) {
-    return change.growth > hypot(change.margin, t->question->threshold * t->whole);
+    return is_above(t, change) && change.growth > change.margin;
 }
 
 static struct change by_values(const struct trial *t, uint32_t part) {
@@ -40,7 +47,7 @@ static struct change by_values(const struct trial *t, uint32_t part) {
 
 /* It costs what it did while the whole fell, so the work is the same, and the rest got cheaper. */
 static bool is_left_behind(const struct trial *t, uint32_t part) {
-    return t->question->basis == GATE_BY_BOTH && !fails(t, by_values(t, part)) &&
+    return t->basis == GATE_BY_BOTH && !fails(t, by_values(t, part)) &&
            fabs(log_ratio(t, part)) < fmin(-log_ratio(t, PART_WHOLE) / 2, SPEED_SWING);
 }
 
@@ -61,6 +68,16 @@ static struct change by_shares(const struct trial *t, uint32_t part) {
     struct change change = noise_compare_shares(t->seen[part].sides, t->sigmas);
     if (is_the_program(t, part) || (change.growth > 0 && is_left_behind(t, part)))
         return (struct change){0};
+    return change;
+}
+
+/* A total that grew by about as much is a second witness. The machine's speed does not depend on
+ * where samples fall, so chance seldom gives both, and less is asked of the share. */
+static struct change by_shares_and_total(const struct trial *t, uint32_t part) {
+    struct change change = by_shares(t, part);
+    bool agrees = t->whole_growth > change.growth / 2 && t->whole_growth < 2 * change.growth;
+    if (t->basis == GATE_BY_BOTH && agrees)
+        change.margin *= 1 - WITNESS_SIGMAS / t->sigmas;
     return change;
 }
 
@@ -127,10 +144,12 @@ static double largest_loss(const struct trial *t, const struct inside *in) {
 static uint32_t find_deepest(const struct trial *t, const struct inside *in, uint32_t best,
                              comparison *compare) {
     double gone = largest_loss(t, in);
+    bool (*counts)(const struct trial *, struct change) =
+        fails(t, compare(t, best)) ? fails : is_above;
     uint32_t deepest = best;
     for (uint32_t part = 0; part < t->parts.count; part++) {
         bool explains = parts_is_shared(&t->parts, part)
-                            ? in->growths[part] >= in->least && fails(t, compare(t, part))
+                            ? in->growths[part] >= in->least && counts(t, compare(t, part))
                             : in->growths[part] - gone >= in->least;
         if (explains && depth_of(in, part) > depth_of(in, deepest))
             deepest = part;
@@ -183,22 +202,27 @@ static double scale_of_rest(const struct trial *t, uint32_t part) {
     return new->rest / new->runs / (old->rest / old->runs);
 }
 
-/* Adds the cause, and takes its stacks out of those that are left. */
-static bool add_cause(struct trial *t, uint32_t best, comparison *compare, struct gate_verdict *out,
-                      struct status *st) {
+/* Fills the cause in, and takes its stacks out of those that are left. */
+static bool explain(struct trial *t, uint32_t best, comparison *compare, struct gate_cause *cause,
+                    struct status *st) {
     struct inside in = {.growths = mem_array(t->parts.count, sizeof *in.growths, st)};
     in.depths = in.growths ? mem_array(t->parts.functions.len, sizeof *in.depths, st) : NULL;
-    double scale = compare == by_shares ? scale_of_rest(t, best) : 1;
+    double scale = compare == by_values ? 1 : scale_of_rest(t, best);
     bool ok = in.depths && trial_look_into(t, best, scale, in.growths, in.depths, st);
     if (ok) {
         in.least = MOST * in.growths[best];
-        uint32_t measured = describe(t, &in, best, compare, &out->causes[out->cause_count++]);
+        uint32_t measured = describe(t, &in, best, compare, cause);
         trial_remove(t, TRIAL_LEFT, best);
         trial_remove(t, TRIAL_LEFT, measured);
     }
     mem_free(in.depths);
     mem_free(in.growths);
     return ok && trial_read(t, TRIAL_LEFT, st);
+}
+
+static bool add_cause(struct trial *t, uint32_t best, comparison *compare, struct gate_verdict *out,
+                      struct status *st) {
+    return explain(t, best, compare, &out->causes[out->cause_count++], st);
 }
 
 static bool find_causes(struct trial *t, comparison *compare, struct gate_verdict *out,
@@ -219,6 +243,20 @@ static bool find_causes(struct trial *t, comparison *compare, struct gate_verdic
     return true;
 }
 
+/* The clearest of the growths that are above the threshold, but within noise. */
+static bool find_suspect(struct trial *t, comparison *compare, struct gate_verdict *out,
+                         struct status *st) {
+    struct candidate best = {0};
+    for (uint32_t part = 0; part < t->parts.count; part++) {
+        struct change change = compare(t, part);
+        if (parts_is_shared(&t->parts, part) && is_above(t, change) &&
+            change.score > best.change.score)
+            best = (struct candidate){part, change};
+    }
+    out->has_suspect = best.change.score > 0;
+    return !out->has_suspect || explain(t, best.part, compare, &out->suspect, st);
+}
+
 static bool knows_scatter(const struct gate_verdict *out) {
     return (double)(out->runs[GATE_OLD] + out->runs[GATE_NEW]) >= SEVERAL_RUNS;
 }
@@ -236,23 +274,24 @@ static bool grew_alone(const struct trial *t, uint32_t part) {
 
 static bool judge_whole(struct trial *t, struct gate_verdict *out, struct status *st) {
     struct change change = by_values(t, PART_WHOLE);
-    if (!fails(t, change) || out->cause_count == GATE_MOST_CAUSES)
+    if (!is_above(t, change) || out->cause_count == GATE_MOST_CAUSES)
         return true;
-    if (knows_scatter(out)) {
+    if (fails(t, change) && knows_scatter(out)) {
         struct gate_cause *cause = &out->causes[out->cause_count];
         bool ok = add_cause(t, PART_WHOLE, by_values, out, st);
         cause->is_uniform = true;
         return ok;
     }
-    if (grew_alone(t, t->hottest))
+    if (fails(t, change) && grew_alone(t, t->hottest))
         return add_cause(t, t->hottest, by_values, out, st);
-    out->unjudged_growth = change.growth / t->whole;
+    if (fails(t, change) || !out->cause_count)
+        out->unjudged_growth = change.growth / t->whole;
     return true;
 }
 
 /* The totals are not counted on, as runs for a fixed time would show nothing in them. */
 static double least_growth(const struct trial *t, const struct reading sides[GATE_SIDES]) {
-    if (t->question->basis == GATE_BY_VALUES)
+    if (t->basis == GATE_BY_VALUES)
         return noise_least_by_values(sides, t->sigmas) / t->whole;
     return noise_least_by_shares(sides, t->sigmas) / t->whole;
 }
@@ -272,7 +311,7 @@ static void measure_resolution(const struct trial *t, struct gate_verdict *out) 
     if (out->resolution <= 0)
         out->resolution = INFINITY;
     out->is_coarse = out->resolution > t->question->threshold;
-    out->resolution = hypot(out->resolution, t->question->threshold);
+    out->resolution = fmax(out->resolution, t->question->threshold);
 }
 
 static void count_runs(const struct trial *t, struct gate_verdict *out) {
@@ -284,15 +323,20 @@ static void count_runs(const struct trial *t, struct gate_verdict *out) {
     }
 }
 
-static bool check_evidence(const struct trial *t, const struct gate_verdict *out,
-                           struct status *st) {
-    if (fmin(out->samples[GATE_OLD], out->samples[GATE_NEW]) < GATE_LEAST_SAMPLES)
-        return status_fail(st, STATUS_FAILED_PRECONDITION,
-                           "too few samples to tell: %.0f before and %.0f after, and each side "
-                           "needs at least %d; give longer runs, or more",
-                           out->samples[GATE_OLD], out->samples[GATE_NEW], GATE_LEAST_SAMPLES);
-    return mean(t, part_of(0, PART_OWN), GATE_NEW) <
-               UNSHARED_LIMIT * mean(t, PART_WHOLE, GATE_NEW) ||
+static bool check_samples(const struct gate_verdict *out, struct status *st) {
+    double fewer = fmin(out->samples[GATE_OLD], out->samples[GATE_NEW]);
+    return out->is_exact || fewer >= GATE_LEAST_SAMPLES ||
+           status_fail(st, STATUS_FAILED_PRECONDITION,
+                       "too few samples to tell: %.0f before and %.0f after, and each side "
+                       "needs at least %d; give longer runs, or more",
+                       out->samples[GATE_OLD], out->samples[GATE_NEW], GATE_LEAST_SAMPLES);
+}
+
+static bool check_names(const struct trial *t, struct status *st) {
+    uint32_t unshared = part_of(0, PART_OWN);
+    double before = mean(t, unshared, GATE_OLD) / mean(t, PART_WHOLE, GATE_OLD);
+    double after = mean(t, unshared, GATE_NEW) / mean(t, PART_WHOLE, GATE_NEW);
+    return fmin(before, after) < UNSHARED_LIMIT ||
            status_fail(st, STATUS_FAILED_PRECONDITION,
                        "cannot tell, as the sides have next to no function in common; are they of "
                        "the same program, and do both have names?");
@@ -303,30 +347,55 @@ static int compare_causes(const void *a, const void *b) {
     return x->growth == y->growth ? str_compare(x->name, y->name) : COMPARE(y->growth, x->growth);
 }
 
+/* Such counts have no noise, and no machine whose speed could change. */
+static void trust_counts(struct trial *t) {
+    t->sigmas = EXACT_SIGMAS;
+    if (t->basis == GATE_BY_BOTH)
+        t->basis = GATE_BY_VALUES;
+    for (size_t i = 0; i < t->runs.len; i++)
+        t->runs.at[i].sample_value = 1;
+}
+
+/* Where the totals count, they show so large a growth even if the shares cannot. */
+static bool is_blind(const struct trial *t, const struct gate_verdict *out) {
+    return t->basis != GATE_BY_BOTH && out->resolution > fmax(BLIND, 2 * t->question->threshold);
+}
+
+static enum gate_outcome outcome_of(const struct trial *t, const struct gate_verdict *out) {
+    if (out->cause_count)
+        return GATE_FAIL;
+    if (out->unjudged_growth > GRAVE_DOUBT || is_blind(t, out))
+        return GATE_UNKNOWN;
+    return out->is_coarse || out->has_suspect || out->unjudged_growth > 0 ? GATE_UNSURE : GATE_PASS;
+}
+
 static bool judge(struct trial *t, struct gate_verdict *out, struct status *st) {
-    enum gate_basis basis = t->question->basis;
+    out->is_exact = exact_counts(t);
+    if (out->is_exact)
+        trust_counts(t);
+    bool is_by_values = t->basis == GATE_BY_VALUES;
+    comparison *compare = is_by_values ? by_values : by_shares_and_total;
     count_runs(t, out);
     measure_resolution(t, out);
-    if (basis != GATE_BY_VALUES && !(find_yardstick(t, out, st) && trial_read(t, TRIAL_LEFT, st)))
+    if (!is_by_values && !(find_yardstick(t, out, st) && trial_read(t, TRIAL_LEFT, st)))
         return false;
-    if (!find_causes(t, basis == GATE_BY_VALUES ? by_values : by_shares, out, st))
+    if (!find_causes(t, compare, out, st))
         return false;
     if (!out->cause_count)
         out->rival = (struct str){0};
-    if (basis == GATE_BY_BOTH && !judge_whole(t, out, st))
+    if (t->basis == GATE_BY_BOTH && !judge_whole(t, out, st))
         return false;
     vec_sort(out->causes, out->cause_count, sizeof *out->causes, compare_causes);
-    if (out->cause_count)
-        out->outcome = GATE_FAIL;
-    else if (out->is_coarse || out->unjudged_growth > 0)
-        out->outcome = GATE_UNSURE;
-    return out->cause_count || check_evidence(t, out, st);
+    if (!out->cause_count && !(check_samples(out, st) && find_suspect(t, compare, out, st)))
+        return false;
+    out->outcome = outcome_of(t, out);
+    return true;
 }
 
 bool gate_judge(const struct gate_question *question, struct gate_verdict *out, struct status *st) {
     struct trial trial = {0};
     *out = (struct gate_verdict){0};
-    bool ok = trial_open(&trial, question, st) && judge(&trial, out, st);
+    bool ok = trial_open(&trial, question, st) && check_names(&trial, st) && judge(&trial, out, st);
     trial_release(&trial);
     return ok;
 }

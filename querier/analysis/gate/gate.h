@@ -22,7 +22,8 @@ struct gate_cause {
 
 enum gate_outcome {
     GATE_PASS,
-    GATE_UNSURE, /* nothing was found, but the noise could hide a growth above the threshold */
+    GATE_UNSURE,  /* nothing was found, but the noise could hide a growth above the threshold */
+    GATE_UNKNOWN, /* likewise, and that growth is too large to let pass */
     GATE_FAIL,
 };
 
@@ -30,6 +31,9 @@ struct gate_verdict {
     enum gate_outcome outcome;
     struct gate_cause causes[GATE_MOST_CAUSES]; /* the largest first */
     size_t cause_count;
+    bool has_suspect; /* without a cause: this grew by more than the threshold, but within noise */
+    struct gate_cause suspect;
+    bool is_exact; /* the counts were not taken for samples, and have no noise */
 
     size_t runs[GATE_SIDES];
     double samples[GATE_SIDES]; /* of all runs together */
@@ -41,11 +45,11 @@ struct gate_verdict {
     struct str hardest;
     bool is_coarse; /* that function's margin is above the threshold */
 
-    double unjudged_growth; /* of the whole, if the runs are too few to tell it from the machine */
+    double unjudged_growth; /* of the whole, if the runs cannot tell it from the machine */
     struct str rival;       /* if this got cheaper instead, the profiles would look the same */
 };
 
-/* The names are borrowed from the trees. If nothing grew, too few samples and sides with no
- * function in common are STATUS_FAILED_PRECONDITION. It heeds the thread's current cancel. */
+/* The names are borrowed from the trees. Sides with no function in common, and too few samples
+ * if nothing grew, are STATUS_FAILED_PRECONDITION. It heeds the thread's current cancel. */
 bool gate_judge(const struct gate_question *question, struct gate_verdict *out, struct status *st);
 #endif

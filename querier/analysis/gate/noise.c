@@ -7,7 +7,7 @@
 /* Samples come in bursts, and a function's cost varies with caches, neighbours and the collector.
  * One run a side cannot measure that, so it is assumed: as a part of the variance of counting, and
  * as a standard deviation in proportion to the cost. */
-static const double ASSUMED_BURSTS = 0.2;
+static const double ASSUMED_BURSTS = 0.4;
 static const double ASSUMED_SCATTER = 0.03;
 
 /* A rest that is small is mostly the runtime's background work, which comes and goes. So unless it

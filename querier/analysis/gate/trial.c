@@ -22,6 +22,7 @@ static size_t count_comparisons(const struct trial *t) {
 
 bool trial_open(struct trial *t, const struct gate_question *question, struct status *st) {
     t->question = question;
+    t->basis = question->basis;
     if (!parts_open(&t->parts, question, st) || !vec_resize(&t->runs, question->run_count, st))
         return false;
     for (size_t i = 0; i < t->runs.len; i++)
@@ -34,6 +35,7 @@ bool trial_open(struct trial *t, const struct gate_question *question, struct st
     if (!t->seen || !trial_read(t, TRIAL_LEFT, st))
         return false;
     t->whole = reading_mean(&t->seen[PART_WHOLE].sides[GATE_OLD]);
+    t->whole_growth = reading_mean(&t->seen[PART_WHOLE].sides[GATE_NEW]) - t->whole;
     t->sigmas = noise_sigmas(count_comparisons(t));
     return true;
 }

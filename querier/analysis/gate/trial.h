@@ -23,12 +23,14 @@ struct trial_part {
 
 struct trial { /* {0} may be released */
     const struct gate_question *question;
+    enum gate_basis basis; /* the question's, at first */
     struct parts parts;
     VEC(struct trial_run) runs;
     struct trial_part *seen; /* of each part, from trial_read */
     uint32_t hottest;        /* likewise: the own part that costs most on the old side */
     int64_t *sums[TRIAL_SETS];
-    double whole; /* the mean of the old runs, over their divisors */
+    double whole;        /* the mean of the old runs, over their divisors */
+    double whole_growth; /* from that to the mean of the new ones */
     double sigmas;
 };
 

@@ -4,7 +4,7 @@
 #include "test/support/testing.h"
 #include "test/support/tree_text.h"
 
-enum { MOST_RUNS = 10 };
+enum { MOST_RUNS = 10, PERIOD = 10000000 };
 
 static const struct profile_type counts = {.unit = {"count", 5}};
 
@@ -23,7 +23,7 @@ static void add_side(struct runs *runs, enum gate_side side, const char *texts) 
         struct tree *tree = tree_from_text(buf_terminated(&copy), ST);
         assert_ok(tree);
         buf_release(&copy);
-        runs->at[runs->question.run_count++] = (struct gate_run){side, tree, 0, &counts, 1};
+        runs->at[runs->question.run_count++] = (struct gate_run){side, tree, PERIOD, &counts, 1};
     }
 }
 
@@ -43,26 +43,44 @@ static bool judge(void *arg, struct status *st) {
     return gate_judge(&runs->question, &runs->verdict, st);
 }
 
-/* `expected` is "pass", "unsure", or each cause with its growth in percent and its callers. */
-static void check_by(enum gate_basis basis, const char *old, const char *new,
-                     const char *expected) {
-    struct runs runs;
-    open_runs(&runs, old, new, basis);
-    assert_ok(judge(&runs, ST));
+/* `expected` is "pass", "unsure", "unknown", or each cause with its growth in percent and its
+ * callers. */
+static void check_runs(struct runs *runs, const char *expected) {
+    static const char *const words[] = {[GATE_PASS] = "pass",
+                                        [GATE_UNSURE] = "unsure",
+                                        [GATE_UNKNOWN] = "unknown",
+                                        [GATE_FAIL] = ""};
+    assert_ok(judge(runs, ST));
     struct buf text = {0};
-    if (runs.verdict.outcome != GATE_FAIL)
-        buf_text(&text, runs.verdict.outcome == GATE_PASS ? "pass" : "unsure");
-    for (size_t i = 0; i < runs.verdict.cause_count; i++) {
-        const struct gate_cause *cause = &runs.verdict.causes[i];
+    buf_text(&text, words[runs->verdict.outcome]);
+    for (size_t i = 0; i < runs->verdict.cause_count; i++) {
+        const struct gate_cause *cause = &runs->verdict.causes[i];
         buf_printf(&text, "%s%s%s%s%.*s %.0f", i ? ", " : "", cause->is_new ? "new " : "",
                    cause->is_self ? "self " : "", cause->is_uniform ? "all " : "",
                    STR_ARG(cause->name), 100 * cause->growth);
         for (size_t j = 0; j < cause->caller_count; j++)
             buf_printf(&text, " <%.*s", STR_ARG(cause->callers[j]));
     }
+    if (runs->verdict.has_suspect)
+        buf_printf(&text, " of %.*s", STR_ARG(runs->verdict.suspect.name));
     assert_string_equal(buf_terminated(&text), expected);
     buf_release(&text);
-    close_runs(&runs);
+    close_runs(runs);
+}
+
+static void check_by(enum gate_basis basis, const char *old, const char *new,
+                     const char *expected) {
+    struct runs runs;
+    open_runs(&runs, old, new, basis);
+    check_runs(&runs, expected);
+}
+
+/* As folded text, which states no period. */
+static void check_plain(const char *old, const char *new, const char *expected) {
+    struct runs runs;
+    open_runs(&runs, old, new, GATE_BY_BOTH);
+    runs.at[0].period = runs.at[1].period = 0;
+    check_runs(&runs, expected);
 }
 
 static void check(const char *old, const char *new, const char *expected) {
@@ -114,7 +132,7 @@ TEST(a_function_that_is_most_of_the_profile) {
     check("m;hot 99000\ngc 1000\n", "m;hot 99600\ngc 400\n", "unsure");
     check("m;hot 200\n", "m;hot 400\n", "hot 100 <m");
     check("m;hot 200\n", "m;hot 240\n", "unsure");
-    check(old, "m;hot 180000\nm;a 10000\nm;b 10000\n", "unsure");
+    check(old, "m;hot 180000\nm;a 10000\nm;b 10000\n", "unknown");
     /* Less work for the collector is no growth of the whole program. */
     check(OLD "gc 25000\n", "m;b 24000\nm;c 24000\nm;d 24000\nm;e 24000\nm;a;x 24000\ngc 5000\n",
           "pass");
@@ -149,7 +167,7 @@ TEST(a_uniform_slowdown_needs_several_runs) {
     check(old, slow, "all m 20");
     check_by(GATE_BY_SHARES, old, slow, "pass");
     check(EVEN(8000) "|" EVEN(10000) "|" EVEN(12000), EVEN(9000) "|" EVEN(12000) "|" EVEN(15000),
-          "pass");
+          "unsure");
 }
 
 #define WITH(n) REST "m;a " #n "\n"
@@ -158,7 +176,7 @@ TEST(the_scatter_of_runs_is_the_noise) {
     check(WITH(19900) "|" WITH(20000) "|" WITH(20100), WITH(29900) "|" WITH(30000) "|" WITH(30100),
           "a 10 <m");
     check(WITH(10000) "|" WITH(20000) "|" WITH(30000), WITH(20000) "|" WITH(30000) "|" WITH(40000),
-          "unsure");
+          "unsure of a");
 }
 
 static void check_refused(const char *old, const char *new, const char *words) {
@@ -172,9 +190,49 @@ static void check_refused(const char *old, const char *new, const char *words) {
 }
 
 TEST(too_little_evidence_is_no_pass) {
-    check("m;a 20\nm;b 80\n", "m;a 30\nm;b 80\n", "unsure");
+    check("m;a 20\nm;b 80\n", "m;a 30\nm;b 80\n", "unsure of a");
     check_refused("m;a 2\nm;b 8\n", "m;a 4\nm;b 8\n", "too few samples");
     check_refused("a 500\nb 500\n", "c 500\nd 500\n", "no function in common");
+    check_refused("a 500\nb 500\n", "c 5000\nd 5000\n", "no function in common");
+}
+
+#define DOZEN EVEN(100) "e 100\nf 100\ng 100\nh 100\ni 100\nj 100\nk 100\n"
+
+TEST(counts_written_by_hand_are_exact) {
+    check_plain("a;b 100\n", "a;b 150\n", "b 50 <a");
+    check_plain("a;b 100\n", "a;b 100\n", "pass");
+    check_plain("a;b 100\n", "a;b 105\n", "pass");
+    check_plain("a;b 100\n", "a;b 50\n", "pass");
+    check_plain("a;b 10\na;c 10\n", "a;b 20\na;c 10\n", "b 50 <a");
+    check_plain("a;b 100\na;c 100\n", "a;b 112\na;c 100\n", "b 6 <a");
+    check_plain("a 53\nb 47\nc 61\nd 39\n", "a 53\nb 47\nc 61\nd 53\n", "d 7");
+    check_plain(DOZEN "l 100\n", DOZEN "l 250\n", "l 12");
+}
+
+TEST(counts_that_may_be_samples_are_not_exact) {
+    check_plain("a;b 103\na;c 98\n", "a;b 121\na;c 96\n", "unsure of b");
+    check_plain("a;b 110\na;c 98\n", "a;b 131\na;c 98\n", "unsure of b");
+    /* Milliseconds, from a sample in every 10. */
+    check_plain("a 900\nb 310\nc 420\nd 130\ne 20\nf 10\ng 10\nh 50\ni 70\nj 200\n",
+                "a 880\nb 470\nc 400\nd 150\ne 10\nf 10\ng 30\nh 40\ni 60\nj 180\n", "unsure of b");
+    check("a;b 100\na;c 100\n", "a;b 120\na;c 100\n", "unsure of b");
+}
+
+#define FOUR(n) "m;b " #n "\nm;c " #n "\nm;d " #n "\nm;e " #n "\n"
+
+TEST(a_total_that_grew_as_much_is_a_second_witness) {
+    const char *old = FOUR(110) "m;a 60\n", *slow = FOUR(110) "m;a 100\n";
+    check(old, slow, "a 8 <m");
+    check_by(GATE_BY_SHARES, old, slow, "unsure of a");
+    check(old, FOUR(102) "m;a 93\n", "unsure of a");
+    check(old, FOUR(121) "m;a 110\n", "unsure of a");
+}
+
+TEST(a_large_doubt_is_no_pass) {
+    check(EVEN(10000), EVEN(16000), "unknown");
+    check_by(GATE_BY_SHARES, EVEN(10000), EVEN(16000), "pass");
+    check_by(GATE_BY_SHARES, "m;hot 500\n", "m;hot 500\n", "unknown");
+    check("m;hot 500\n", "m;hot 500\n", "unsure");
 }
 
 static double sample_value(const char *text, const char *type_id, int64_t period) {
@@ -221,6 +279,10 @@ int main(void) {
         cmocka_unit_test(a_uniform_slowdown_needs_several_runs),
         cmocka_unit_test(the_scatter_of_runs_is_the_noise),
         cmocka_unit_test(too_little_evidence_is_no_pass),
+        cmocka_unit_test(counts_written_by_hand_are_exact),
+        cmocka_unit_test(counts_that_may_be_samples_are_not_exact),
+        cmocka_unit_test(a_total_that_grew_as_much_is_a_second_witness),
+        cmocka_unit_test(a_large_doubt_is_no_pass),
         cmocka_unit_test(the_value_of_a_sample),
         cmocka_unit_test(it_survives_a_lack_of_memory),
     };
