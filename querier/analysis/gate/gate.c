@@ -71,17 +71,20 @@ static struct change by_shares(const struct trial *t, uint32_t part) {
     return change;
 }
 
-/* A total that grew by about as much is a second witness. The machine's speed does not depend on
- * where samples fall, so chance seldom gives both, and less is asked of the share. */
+/* What no cause has explained of the total, if it grew by about as much, is a second witness. The
+ * machine's speed does not depend on where samples fall, so chance seldom gives both, and less is
+ * asked of the share. */
 static struct change by_shares_and_total(const struct trial *t, uint32_t part) {
     struct change change = by_shares(t, part);
-    bool agrees = t->whole_growth > change.growth / 2 && t->whole_growth < 2 * change.growth;
+    double of_total = mean(t, PART_WHOLE, GATE_NEW) - mean(t, PART_WHOLE, GATE_OLD);
+    bool agrees = of_total > change.growth / 2 && of_total < 2 * change.growth;
     if (t->basis == GATE_BY_BOTH && agrees)
         change.margin *= 1 - WITNESS_SIGMAS / t->sigmas;
     return change;
 }
 
 typedef struct change comparison(const struct trial *t, uint32_t part);
+typedef bool criterion(const struct trial *t, struct change change);
 
 /* False if no change at all is beyond noise. */
 static bool find_extremes(const struct trial *t, struct candidate *rise, struct candidate *fall) {
@@ -144,12 +147,11 @@ static double largest_loss(const struct trial *t, const struct inside *in) {
 static uint32_t find_deepest(const struct trial *t, const struct inside *in, uint32_t best,
                              comparison *compare) {
     double gone = largest_loss(t, in);
-    bool (*counts)(const struct trial *, struct change) =
-        fails(t, compare(t, best)) ? fails : is_above;
+    criterion *meets = fails(t, compare(t, best)) ? fails : is_above;
     uint32_t deepest = best;
     for (uint32_t part = 0; part < t->parts.count; part++) {
         bool explains = parts_is_shared(&t->parts, part)
-                            ? in->growths[part] >= in->least && counts(t, compare(t, part))
+                            ? in->growths[part] >= in->least && meets(t, compare(t, part))
                             : in->growths[part] - gone >= in->least;
         if (explains && depth_of(in, part) > depth_of(in, deepest))
             deepest = part;
@@ -225,16 +227,23 @@ static bool add_cause(struct trial *t, uint32_t best, comparison *compare, struc
     return explain(t, best, compare, &out->causes[out->cause_count++], st);
 }
 
+/* Its score is 0 if no part meets the criterion. */
+static struct candidate find_clearest(const struct trial *t, comparison *compare,
+                                      criterion *meets) {
+    struct candidate best = {0};
+    for (uint32_t part = 0; part < t->parts.count; part++) {
+        struct change change = compare(t, part);
+        if (parts_is_shared(&t->parts, part) && meets(t, change) &&
+            change.score > best.change.score)
+            best = (struct candidate){part, change};
+    }
+    return best;
+}
+
 static bool find_causes(struct trial *t, comparison *compare, struct gate_verdict *out,
                         struct status *st) {
     while (out->cause_count < GATE_MOST_CAUSES) {
-        struct candidate best = {0};
-        for (uint32_t part = 0; part < t->parts.count; part++) {
-            struct change change = compare(t, part);
-            if (parts_is_shared(&t->parts, part) && fails(t, change) &&
-                change.score > best.change.score)
-                best = (struct candidate){part, change};
-        }
+        struct candidate best = find_clearest(t, compare, fails);
         if (best.change.score <= 0)
             break;
         if (!add_cause(t, best.part, compare, out, st))
@@ -243,16 +252,9 @@ static bool find_causes(struct trial *t, comparison *compare, struct gate_verdic
     return true;
 }
 
-/* The clearest of the growths that are above the threshold, but within noise. */
 static bool find_suspect(struct trial *t, comparison *compare, struct gate_verdict *out,
                          struct status *st) {
-    struct candidate best = {0};
-    for (uint32_t part = 0; part < t->parts.count; part++) {
-        struct change change = compare(t, part);
-        if (parts_is_shared(&t->parts, part) && is_above(t, change) &&
-            change.score > best.change.score)
-            best = (struct candidate){part, change};
-    }
+    struct candidate best = find_clearest(t, compare, is_above);
     out->has_suspect = best.change.score > 0;
     return !out->has_suspect || explain(t, best.part, compare, &out->suspect, st);
 }
@@ -361,10 +363,23 @@ static bool is_blind(const struct trial *t, const struct gate_verdict *out) {
     return t->basis != GATE_BY_BOTH && out->resolution > fmax(BLIND, 2 * t->question->threshold);
 }
 
-static enum gate_outcome outcome_of(const struct trial *t, const struct gate_verdict *out) {
+/* Go repeats a benchmark until it has run long enough, so its total can double by chance. */
+static bool is_go_benchmark(const struct trial *t) {
+    for (size_t i = 0; i < t->parts.functions.len; i++)
+        if (str_is(t->parts.functions.at[i].name, "testing.(*B).runN"))
+            return true;
+    return false;
+}
+
+/* Only the total can show the growth of a function that is nearly all. */
+static bool must_explain_total(const struct trial *t) {
+    return mean(t, t->hottest, GATE_OLD) >= MOST * t->whole || !is_go_benchmark(t);
+}
+
+static enum gate_outcome outcome_of(const struct gate_verdict *out, bool has_large_doubt) {
     if (out->cause_count)
         return GATE_FAIL;
-    if (out->unjudged_growth > GRAVE_DOUBT || is_blind(t, out))
+    if (has_large_doubt)
         return GATE_UNKNOWN;
     return out->is_coarse || out->has_suspect || out->unjudged_growth > 0 ? GATE_UNSURE : GATE_PASS;
 }
@@ -386,9 +401,10 @@ static bool judge(struct trial *t, struct gate_verdict *out, struct status *st) 
     if (t->basis == GATE_BY_BOTH && !judge_whole(t, out, st))
         return false;
     vec_sort(out->causes, out->cause_count, sizeof *out->causes, compare_causes);
+    bool is_grave = out->unjudged_growth > GRAVE_DOUBT && must_explain_total(t);
     if (!out->cause_count && !(check_samples(out, st) && find_suspect(t, compare, out, st)))
         return false;
-    out->outcome = outcome_of(t, out);
+    out->outcome = outcome_of(out, is_grave || is_blind(t, out));
     return true;
 }
 

@@ -35,7 +35,6 @@ bool trial_open(struct trial *t, const struct gate_question *question, struct st
     if (!t->seen || !trial_read(t, TRIAL_LEFT, st))
         return false;
     t->whole = reading_mean(&t->seen[PART_WHOLE].sides[GATE_OLD]);
-    t->whole_growth = reading_mean(&t->seen[PART_WHOLE].sides[GATE_NEW]) - t->whole;
     t->sigmas = noise_sigmas(count_comparisons(t));
     return true;
 }

@@ -29,8 +29,7 @@ struct trial { /* {0} may be released */
     struct trial_part *seen; /* of each part, from trial_read */
     uint32_t hottest;        /* likewise: the own part that costs most on the old side */
     int64_t *sums[TRIAL_SETS];
-    double whole;        /* the mean of the old runs, over their divisors */
-    double whole_growth; /* from that to the mean of the new ones */
+    double whole; /* the mean of the old runs, over their divisors */
     double sigmas;
 };
 

@@ -225,12 +225,16 @@ TEST(a_total_that_grew_as_much_is_a_second_witness) {
     check(old, slow, "a 8 <m");
     check_by(GATE_BY_SHARES, old, slow, "unsure of a");
     check(old, FOUR(102) "m;a 93\n", "unsure of a");
+    /* One growth of the total is a witness only once. */
+    check(FOUR(110) "m;a 60\nm;x 20\n", FOUR(102) "m;a 96\nm;x 80\n", "x 11 <m");
     check(old, FOUR(121) "m;a 110\n", "unsure of a");
 }
 
 TEST(a_large_doubt_is_no_pass) {
     check(EVEN(10000), EVEN(16000), "unknown");
     check_by(GATE_BY_SHARES, EVEN(10000), EVEN(16000), "pass");
+    check(EVEN(10000) "testing.(*B).runN 10\n", EVEN(16000) "testing.(*B).runN 16\n", "unsure");
+    check("testing.(*B).runN;hot 500\n", "testing.(*B).runN;hot 700\n", "unknown");
     check_by(GATE_BY_SHARES, "m;hot 500\n", "m;hot 500\n", "unknown");
     check("m;hot 500\n", "m;hot 500\n", "unsure");
 }
