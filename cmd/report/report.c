@@ -213,13 +213,17 @@ struct tree *report_read_run(struct report *report, const struct report_run *run
                              struct status *st) {
     if (!check_units(report, run->side, st) || !make_view(report, true, st))
         return NULL;
-    struct query query = {.current = side_of(report, run->side)};
+    struct query query = {.current = side_of(report, run->side), .wants_unnamed = true};
     struct open_side open = {0};
     struct answer answer = {0};
     struct tree *tree = NULL;
     if (measure_divisor(report, run, query.current, divisor, st) &&
         open_side(report, run->side, run->server, ANSWER_TREE, &query.current, &open, st) &&
         answer_make(&open.reader, &query, ANSWER_TREE, &answer, st)) {
+        coverage_note(&(struct coverage_note){{.unnamed = answer.coverage.unnamed},
+                                              .unit = run->side->type.unit,
+                                              .kept = answer.total,
+                                              .side = run->name});
         tree = answer.tree;
         answer.tree = NULL;
     }

@@ -161,9 +161,6 @@ void court_temper(const struct court *court, const struct curve *curve, struct v
     }
     double variance =
         more + court_least_variance(verdict->feature) + variance_of_setting(court, curve, verdict);
-    DEBUG("  temper %s k%d/%u/%u z2 %.1f need %.1f change %.3f sd %.3f", verdict->feature->name.ptr,
-          verdict->contrast.kind, verdict->contrast.step, verdict->contrast.which,
-          verdict->strength, verdict->needed, change, sqrt(variance));
     verdict->strength = 1 / (1 / verdict->strength + variance / (change * change));
 }
 

@@ -213,7 +213,6 @@ static bool check_load(const struct reader *reader, const struct selection *sele
     if (!read_load(reader, *selection, instance, &leak->baseline, &then, st) ||
         !read_load(reader, *selection, instance, &leak->selection, &now, st))
         return false;
-    DEBUG("load %g %g %g %g", then, now, leak->before, leak->after);
     *holds = !then || (now - then) * leak->before < 0.5 * (leak->after - leak->before) * then;
     return true;
 }

@@ -5,9 +5,6 @@
 #define ANALYSIS_FIT_H
 #include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#define DEBUG(f, ...) (getenv("DBG") ? fprintf(stderr, f "\n", __VA_ARGS__) : 0)
 
 enum { FIT_MOST_READINGS = 256 };
 

@@ -188,10 +188,6 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
     }
     verdict.needed = court_needs(
         curve->feature, contrast.kind == CONTRAST_TIME ? TRIES_IN_TIME : TRIES_OF_A_COHORT);
-    DEBUG("  look %s k%d/%u dev %.1f change %.3f share %.4f anchors %zu own %.2f",
-          curve->feature->name.ptr, contrast.kind, contrast.step, verdict.deviance / curve->scatter,
-          amounts_change(verdict.sides), curve->feature->value / court->sheet->features->totals[0],
-          curve->feature->anchor_count, curve->feature->own_factor);
     if (verdict.deviance < WORTH_A_LOOK * curve->scatter || !is_material(court, &verdict))
         return verdict;
     struct readings sides[2], all;
@@ -213,9 +209,6 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
         if (readings_relapses(&sides[side], other, curve->scatter) > forgiven)
             verdict.strength = 0;
     }
-    DEBUG("  held %.1f load %d ref %d", verdict.strength,
-          follows_from_load(court, curve, &verdict, sides, &all, scatter),
-          follows_from_reference(court, curve, &verdict, court->spare->values));
     if (verdict.strength && (follows_from_load(court, curve, &verdict, sides, &all, scatter) ||
                              follows_from_reference(court, curve, &verdict, court->spare->values)))
         verdict.strength = 0;

@@ -171,3 +171,9 @@ def test_dumps_are_served_and_compared(serve):
     server = serve(DUMPS / "inuse.jemalloc")
     assert convert("inuse.jemalloc") in stored(server, "inuse").values()
     assert WORK in run("diff", "goroutine.txt", "quit.log", "--to", "folded", cwd=DUMPS).stdout
+
+
+def test_the_gate_tells_of_frames_without_names():
+    runs = ["cpu-a.gperftools", "cpu-b.gperftools"]
+    done = run("diff", *runs, "--fail-above=5%", cwd=DUMPS, status=None)
+    assert f"{runs[1]}: " in done.stderr and "has frames without names" in done.stderr
