@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "pkg/base/size.h"
 #include "querier/analysis/outliers.h"
 #include "querier/analysis/steps.h"
 
@@ -154,10 +155,11 @@ static uint32_t instances_at_end(const struct extent *extent, size_t step_count)
     size_t end = step_count - 1;
     while (end && !extent->instances[end])
         end--;
-    double sum = 0, count = 0;
-    for (; end > 0 && count < LAST_STEPS; count++)
-        sum += extent->instances[--end];
-    return (uint32_t)lround(fmax(sum / fmax(count, 1), 1));
+    size_t count = size_min(end, LAST_STEPS);
+    double sum = 0;
+    for (size_t i = end - count; i < end; i++)
+        sum += extent->instances[i];
+    return (uint32_t)lround(fmax(sum / (double)size_max(count, 1), 1));
 }
 
 static void place_clue(const struct search *s, struct contrast contrast,

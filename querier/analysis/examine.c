@@ -148,28 +148,6 @@ static bool find_clues(struct examiner *e, struct status *st) {
     return true;
 }
 
-bool finding_copy(struct finding *finding, struct arena *arena, struct status *st) {
-    struct label *labels = arena_array(arena, finding->labels.len, sizeof *labels, st);
-    bool ok = labels != NULL;
-    for (size_t i = 0; ok && i < finding->labels.len; i++)
-        ok = arena_str(arena, finding->labels.at[i].name, &labels[i].name, st) &&
-             arena_str(arena, finding->labels.at[i].value, &labels[i].value, st);
-    finding->labels.at = labels;
-    struct str *texts[4 + FINDING_MOST_CALLERS] = {&finding->function, &finding->moved_from,
-                                                   &finding->selection.selector,
-                                                   &finding->baseline.selector};
-    for (size_t i = 0; i < finding->caller_count; i++)
-        texts[4 + i] = &finding->callers[i].name;
-    for (size_t i = 0; ok && i < 4 + finding->caller_count; i++)
-        ok = arena_str(arena, *texts[i], texts[i], st);
-    return ok;
-}
-
-bool findings_agree(const struct finding *a, const struct finding *b) {
-    return a->kind == b->kind && str_equal(a->function, b->function) &&
-           (a->kind != FINDING_OUTLIER || !labels_compare(a->labels, b->labels));
-}
-
 static int compare_clues(const void *left, const void *right) {
     const struct finding *a = left, *b = right;
     int order = COMPARE(fabs(b->cost), fabs(a->cost));
@@ -191,22 +169,6 @@ static bool is_warming_up(const struct clue *clue) {
            (double)clue->then.max - (double)clue->then.min < WARMING_UP;
 }
 
-/* Unless one of the first `earlier`, from a longer range, is the same. */
-static bool file_finding(struct dossier *dossier, size_t earlier, struct finding finding,
-                         struct status *st) {
-    if (!finding_copy(&finding, &dossier->arena, st))
-        return false;
-    for (size_t i = 0; i < earlier; i++) {
-        struct finding *known = &dossier->findings.at[i];
-        if (!findings_agree(known, &finding))
-            continue;
-        if (known->until && !finding.until)
-            *known = finding;
-        return true;
-    }
-    return vec_push(&dossier->findings, finding, st);
-}
-
 static bool file_clues(struct examiner *e, struct dossier *dossier, struct status *st) {
     enum { MOST_FINDINGS = 20 };
     size_t earlier = dossier->findings.len;
@@ -223,7 +185,7 @@ static bool file_clues(struct examiner *e, struct dossier *dossier, struct statu
         double since_seen = (double)e->roster.times.max - (double)e->clues.at[i].now.max;
         if (since_seen > OVER_AFTER + 3 * (double)e->roster.width)
             finding.until = e->clues.at[i].now.max;
-        if (holds && !file_finding(dossier, earlier, finding, st))
+        if (holds && !dossier_add(dossier, earlier, finding, st))
             return false;
     }
     return true;
@@ -324,9 +286,4 @@ bool examine(const struct reader *reader, const struct selection *selection,
     out->cannot_tell = "its sum overflows 64 bits; ask for a shorter range";
     out->instances += !out->instances;
     return true;
-}
-
-void dossier_release(struct dossier *dossier) {
-    vec_release(&dossier->findings);
-    arena_release(&dossier->arena);
 }

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "pkg/base/size.h"
-#include "pkg/model/profile_type.h"
 #include "querier/analysis/examine.h"
 #include "querier/engine/label_sets.h"
 
@@ -54,15 +53,10 @@ static bool list_dossiers(struct survey *s, struct status *st) {
     return true;
 }
 
-static int compare_services(const struct examination *a, const struct examination *b) {
-    int order = str_compare(a->tenant, b->tenant);
-    return order ? order : str_compare(a->service, b->service);
-}
-
 /* The types of one service share their slices, and so follow each other through the cache. */
 static int compare_for_reading(const void *left, const void *right) {
     const struct examination *a = left, *b = right;
-    int order = compare_services(a, b);
+    int order = examinations_compare(a, b);
     return order ? order : str_compare(a->type, b->type);
 }
 
@@ -71,7 +65,7 @@ static int compare_examinations(const void *left, const void *right) {
     int order = str_compare(a->type, b->type);
     if (!order)
         order = COMPARE(b->cost, a->cost);
-    return order ? order : compare_services(a, b);
+    return order ? order : examinations_compare(a, b);
 }
 
 static int compare_findings(const void *left, const void *right) {
@@ -86,7 +80,7 @@ static int compare_findings(const void *left, const void *right) {
     if (!order)
         order = COMPARE(fabs(b->cost), fabs(a->cost));
     if (!order)
-        order = compare_services(&a->of, &b->of);
+        order = examinations_compare(&a->of, &b->of);
     if (!order)
         order = str_compare(a->function, b->function);
     return order ? order : labels_compare(a->labels, b->labels);
@@ -116,54 +110,10 @@ static bool examine_all(struct survey *s, struct status *st) {
     return ok;
 }
 
-/* Whether two types measure one thing, as bytes and objects do, or CPU time and samples. */
-static bool are_twins(const struct examination *a, const struct examination *b) {
-    struct str name, other, rest;
-    (void)str_cut(a->type, ':', &name, &rest);
-    (void)str_cut(b->type, ':', &other, &rest);
-    return a->is_level == b->is_level && str_equal(name, other);
-}
-
-static bool counts(const struct examination *examination) {
-    struct profile_type type;
-    struct status ignored;
-    return profile_type_parse(examination->type, &type, &ignored) && str_is(type.unit, "count");
-}
-
-static bool has_same(const struct dossier *dossier, const struct finding *finding) {
-    for (const struct finding *f = dossier->findings.at;
-         f < dossier->findings.at + dossier->findings.len; f++)
-        if (findings_agree(f, finding))
-            return true;
-    return false;
-}
-
-/* Of twins with the same finding, a count gives way, and otherwise the later one. */
-static void drop_repeats(struct survey *s, size_t index) {
-    struct dossier *all = s->dossiers.at, *own = &all[index];
-    size_t first = index;
-    while (first && are_twins(&all[first - 1].examination, &own->examination) &&
-           !compare_services(&all[first - 1].examination, &own->examination))
-        first--;
-    for (size_t i = first; own->findings.len && i < s->dossiers.len; i++) {
-        const struct examination *other = &all[i].examination;
-        if (compare_services(other, &own->examination))
-            break;
-        int order = COMPARE(counts(other), counts(&own->examination));
-        if (!are_twins(other, &own->examination) || order > 0 || (!order && i >= index))
-            continue;
-        size_t kept = 0;
-        for (size_t j = 0; j < own->findings.len; j++)
-            if (!has_same(&all[i], &own->findings.at[j]))
-                own->findings.at[kept++] = own->findings.at[j];
-        own->findings.len = kept;
-    }
-}
-
 static bool collect(struct survey *s, int64_t limit, struct findings *out, struct status *st) {
     for (size_t i = 0; i < s->dossiers.len; i++) {
         if (s->dossiers.at[i].findings.len)
-            drop_repeats(s, i);
+            dossiers_drop_repeats(s->dossiers.at, s->dossiers.len, i);
         out->matched += s->dossiers.at[i].findings.len;
     }
     out->examined = arena_array(s->arena, s->dossiers.len, sizeof *out->examined, st);

@@ -86,7 +86,7 @@ size_t fit_split(const struct readings *readings, size_t first, size_t last, dou
         whiten(readings, walks[k], &w);
         double pull = 0, precision = 0, best_gain = -1, best_precision = 1;
         size_t place = first;
-        for (size_t i = readings->len - 1; i >= size_max(first, 1); i--) {
+        for (size_t i = readings->len; i-- > size_max(first, 1);) {
             double kept = 1 - w.gain[i];
             pull = w.value[i] * w.precision[i] + kept * pull;
             precision = w.precision[i] + kept * kept * precision;

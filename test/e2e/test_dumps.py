@@ -176,4 +176,4 @@ def test_dumps_are_served_and_compared(serve):
 def test_the_gate_tells_of_frames_without_names():
     runs = ["cpu-a.gperftools", "cpu-b.gperftools"]
     done = run("diff", *runs, "--fail-above=5%", cwd=DUMPS, status=None)
-    assert f"{runs[1]}: " in done.stderr and "has frames without names" in done.stderr
+    assert "the right side: " in done.stderr and "has frames without names" in done.stderr
