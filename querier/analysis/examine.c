@@ -8,6 +8,7 @@
 #include "querier/analysis/evidence.h"
 #include "querier/analysis/growth.h"
 #include "querier/analysis/leaks.h"
+#include "querier/analysis/pooling.h"
 #include "querier/engine/merge.h"
 
 #define DRASTIC_RATIO 3

@@ -37,17 +37,13 @@ struct roster { /* {0} is empty */
 };
 
 /* For a selection of one tenant, service and type. Members ascend by their labels. Release it
- * either way, here and below. */
+ * either way. */
 bool roster_take(const struct reader *reader, const struct selection *selection, bool is_level,
                  struct roster *out, struct status *st);
 void roster_release(struct roster *roster);
 
-/* These two borrow the labels of the whole. The first has every `count`th member, from `part` on.
- * The second joins members of the same cohorts, and tells where each went. */
-bool roster_part(const struct roster *whole, size_t part, size_t count, struct roster *out,
-                 struct status *st);
-bool roster_pool(const struct roster *whole, struct roster *out, struct ids *pool_of,
-                 struct status *st);
+/* Appends empty cells for the times of that member. */
+bool roster_add_cells(struct roster *roster, uint32_t id, struct status *st);
 
 static inline struct time_cuts roster_cuts(const struct roster *roster) {
     return (struct time_cuts){roster->cuts, roster->step_count ? roster->step_count - 1 : 0};

@@ -53,6 +53,16 @@ class Browser:
         self.driver.get(url + (f"/?{urlencode(state)}" if state else ""))
         self.settle()
 
+    def show(self, url: str, **state: Any) -> None:
+        """As `open`, but without loading the page again if it is there already."""
+        if not self.driver.current_url.startswith(url):
+            return self.open(url, **state)
+        source = """document.activeElement.blur();
+            history.pushState(null, "", `?${new URLSearchParams(arguments[0])}`);
+            dispatchEvent(new PopStateEvent("popstate"))"""
+        self.script(source, state)
+        return self.settle()
+
     def settle(self) -> None:
         """Until nothing is loading."""
         self.driver.execute_async_script(SETTLED)

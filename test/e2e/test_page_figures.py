@@ -90,13 +90,7 @@ def visit(browser, server):
     def show(service, kind=CPU, **state):
         window = {"from": NOON, "until": NOON + 10 * MINUTE}
         state = {"service": service, "type": kind, **window, **state}
-        if not browser.driver.current_url.startswith(server.url):
-            return browser.open(server.url, **state)
-        source = """document.activeElement.blur();
-            history.pushState(null, "", `?${new URLSearchParams(arguments[0])}`);
-            dispatchEvent(new PopStateEvent("popstate"))"""
-        browser.script(source, state)
-        return browser.settle()
+        return browser.show(server.url, **state)
 
     return show
 

@@ -50,13 +50,7 @@ def visit(browser, fleet):
 
     def show(**state):
         state = {**WINDOW, **state}
-        if not browser.driver.current_url.startswith(fleet.url):
-            return browser.open(fleet.url, **state)
-        source = """document.activeElement.blur();
-            history.pushState(null, "", `?${new URLSearchParams(arguments[0])}`);
-            dispatchEvent(new PopStateEvent("popstate"))"""
-        browser.script(source, state)
-        return browser.settle()
+        return browser.show(fleet.url, **state)
 
     return show
 

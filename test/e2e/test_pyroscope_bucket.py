@@ -56,10 +56,10 @@ def test_every_query_is_answered_as_by_a_store(server, ordinary):
     assert_same_answers(server, ordinary)
 
 
-def test_findings_judge_its_samples(server):
-    """The test above has the same figures from a store."""
+def test_findings_judge_its_samples(server, name):
+    """The test above has the same figures from a store. The other buckets have too few profiles."""
     answer = server.tenant("team-a").call("SelectFindings", ALWAYS)
-    assert any(examined.get("smallestShare") for examined in answer["examined"])
+    assert any(examined.get("smallestShare") for examined in answer["examined"]) == (name == "v2")
 
 
 def test_a_frame_without_a_name_is_kept_unlike_in_pyroscope(server):
