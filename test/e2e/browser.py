@@ -53,15 +53,16 @@ class Browser:
         self.driver.get(url + (f"/?{urlencode(state)}" if state else ""))
         self.settle()
 
-    def show(self, url: str, **state: Any) -> None:
+    def show(self, url: str, **state: object) -> None:
         """As `open`, but without loading the page again if it is there already."""
         if not self.driver.current_url.startswith(url):
-            return self.open(url, **state)
+            self.open(url, **state)
+            return
         source = """document.activeElement.blur();
             history.pushState(null, "", `?${new URLSearchParams(arguments[0])}`);
             dispatchEvent(new PopStateEvent("popstate"))"""
         self.script(source, state)
-        return self.settle()
+        self.settle()
 
     def settle(self) -> None:
         """Until nothing is loading."""
