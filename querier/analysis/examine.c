@@ -14,6 +14,7 @@
 #define DRASTIC_RATIO 3
 #define DRASTIC_SHARE 0.2
 #define WARMING_UP (9.0 * CLOCK_MINUTE)
+#define SMALLEST_BY_CLOCK 0.01
 #define CLOSER_STEPS 5
 #define CLOSEST_STRETCH (60.0 * CLOCK_MINUTE)
 #define OVER_AFTER (12.0 * CLOCK_MINUTE) /* longer than a life that is too short to judge */
@@ -23,7 +24,7 @@ struct examiner {
     struct selection selection;
     struct examination *out;
     double most_grain, total;
-    bool has_waiting, is_contention;
+    bool has_waiting, is_contention, is_by_clock;
 
     struct roster roster;
     struct cohorts cohorts;
@@ -170,6 +171,13 @@ static bool is_warming_up(const struct clue *clue) {
            (double)clue->then.max - (double)clue->then.min < WARMING_UP;
 }
 
+/* A profiler that samples by the clock also sees the waits for a core. A busier machine moves those
+ * among the functions of all instances at once. */
+static bool may_be_the_machine(const struct examiner *e, const struct clue *clue) {
+    return e->is_by_clock && clue->sides == CLUE_ALL &&
+           fabs(clue->finding.cost) < SMALLEST_BY_CLOCK * e->out->cost;
+}
+
 static bool file_clues(struct examiner *e, struct dossier *dossier, struct status *st) {
     enum { MOST_FINDINGS = 20 };
     size_t earlier = dossier->findings.len;
@@ -177,7 +185,7 @@ static bool file_clues(struct examiner *e, struct dossier *dossier, struct statu
     for (size_t i = 0; i < e->clues.len && i < MOST_FINDINGS; i++) {
         struct finding finding;
         bool holds;
-        if (is_warming_up(&e->clues.at[i]) ||
+        if (is_warming_up(&e->clues.at[i]) || may_be_the_machine(e, &e->clues.at[i]) ||
             (e->is_contention && !is_drastic(&e->clues.at[i].finding, e->out)))
             continue;
         if (!evidence_gather(e->reader, &e->selection, &e->roster, &e->clues.at[i], &dossier->arena,
@@ -233,6 +241,7 @@ static bool examine_range(const struct reader *reader, const struct selection *s
                           struct dossier *dossier, struct time_range *closer, struct status *st) {
     struct examiner e = {reader, *selection, out, .most_grain = most_grain(type->unit)};
     e.is_contention = str_is(type->name, "block") || str_is(type->name, "mutex");
+    e.is_by_clock = str_is(type->name, "wall");
     e.has_waiting = str_is(type->name, "block") || str_is(type->sample_type, "wall") ||
                     (str_is(type->name, "wall") && !str_is(type->sample_type, "cpu"));
     bool ok = run(&e, dossier, st);

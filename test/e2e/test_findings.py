@@ -280,13 +280,16 @@ def test_waiting_is_left_out_of_wall_time(server):
     def wall(factor, load):
         def stacks(time):
             work = {s: v * (load if time > HOUR // 2 else 1) for s, v in steady(time).items()}
-            work["main;serve;f0"] *= factor if time > HOUR // 2 else 1
+            work["main;serve;f0"] = round(
+                work["main;serve;f0"] * (factor if time > HOUR // 2 else 1)
+            )
             return work | {"main;rest": 60 * 10**9 - sum(work.values())}
 
         return stacks
 
     kind = {"interval": MINUTE, "type": "wall:wall:nanoseconds:wall:nanoseconds"}
     pods = [Pod("a", wall(1, 3), service="busier", **kind), Pod("a", wall(2, 1), **kind)]
+    pods.append(Pod("a", wall(1.4, 1), service="under 1%", **kind))
     push_pods(server, pods)
     found = ask(server, **during())["findings"]
     assert [(f["serviceName"], *gist(f)) for f in found] == [("app", "REGRESSION", "f0", {})]

@@ -73,7 +73,7 @@ def test_the_man_page_is_clean(root):
     [
         ("con", "convert"),
         ("generate ", "man bash"),
-        ("convert x --max", "--max-nodes"),
+        ("convert x --max-n", "--max-nodes"),
         ("convert --to f", "folded flamebearer"),
         ("serve --role = q", "querier"),
         ("serve --retention ", ""),

@@ -184,7 +184,7 @@ class GrpcReply(NamedTuple):
 
 
 def raw_grpc(address: str, path: str, body: bytes, *headers: str) -> GrpcReply:
-    """Sends any bytes as a gRPC request. The reply must be under 64 KiB."""
+    """Sends any bytes as a gRPC request."""
     blocks, received = [], b""
     windows, initial, sent = [INITIAL_WINDOW] * 2, INITIAL_WINDOW, 0  # connection's, stream's
     with Http2(address) as wire:
@@ -203,6 +203,8 @@ def raw_grpc(address: str, path: str, body: bytes, *headers: str) -> GrpcReply:
                 wire.send_frame(SETTINGS, ACK, 0, b"")
             elif kind == DATA:
                 received += content
+                for owner in (0, 1) if len(received) > INITIAL_WINDOW // 2 and content else ():
+                    wire.send_frame(WINDOW_UPDATE, 0, owner, len(content).to_bytes(4, "big"))
             elif kind == HEADERS:
                 blocks.append(content)
                 if flags & END_STREAM:

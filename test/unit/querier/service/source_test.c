@@ -53,7 +53,7 @@ static const struct example {
     {"SelectFunctions",
      "{" ALL ",\"groupBy\":[\"pod\"],\"divisor\":4,\"limit\":1}",
      {"'name':'work'", "'self':'60'", "'divisor':2"}},
-    {"SelectFindings", "{" ALL "}", {"'instances':2", "'cannotTell':'it has under 10 minutes"}},
+    {"SelectFindings", "{" ALL "}", {"'instances':3", "'cannotTell':'it has under 10 minutes"}},
     {"SelectFunctionDetails",
      "{" ALL ",\"function\":\"main\",\"sandwich\":true}",
      {"'callees':[{'name':'work','weight':'70'},{'name':'idle','weight':'7'}]",
