@@ -83,6 +83,11 @@ def own(server, profile_type, function):
     return sum(value for stack, value in stacks.items() if function in stack.split(";"))
 
 
+def blocks(server, profile_type, function):
+    """Of 1 MiB. Go also charges a function the small allocations of a collection that it starts."""
+    return own(server, profile_type, function) // MIB
+
+
 def wait_for_rounds(server, count=2):
     def rounds():
         return server.metric("fornax_scrapes_total", profile="goroutine", result="ok")
@@ -103,17 +108,17 @@ def test_a_go_program_reads_what_it_allocated_across_restarts(go_program, serve)
         server.kill()
         program.get("/work?mib=30")
         wait_for_rounds(server.start())
-        assert own(server, ALLOCATED, "main.churn") == 95 * MIB
-        assert own(server, IN_USE, "main.hold") == 8 * MIB
+        assert blocks(server, ALLOCATED, "main.churn") == 95
+        assert blocks(server, IN_USE, "main.hold") == 8
         server.stop()
     # By the time that it is seen, it has passed the first in each of its own stacks.
     with running_go(go_program, address, 100) as program:
         for _ in range(5):
             program.get("/work?mib=60")
         wait_for_rounds(server.start())
-        assert own(server, ALLOCATED, "main.churn") == 495 * MIB
-        assert own(server, ALLOCATED, "main.hold") == 16 * MIB
-        assert own(server, IN_USE, "main.hold") == 8 * MIB
+        assert blocks(server, ALLOCATED, "main.churn") == 495
+        assert blocks(server, ALLOCATED, "main.hold") == 16
+        assert blocks(server, IN_USE, "main.hold") == 8
         assert own(server, BLOCKED, "main.wait") == 9
         assert own(server, GOROUTINES, "main.main") == 1
         types = {found["ID"] for found in server.call("ProfileTypes")["profileTypes"]}
@@ -129,8 +134,8 @@ def test_a_go_program_that_is_pushed_by_hand_reads_the_same(go_program, server, 
             program.get("/work?mib=99")
             (tmp_path / "app.pb.gz").write_bytes(program.get("/debug/pprof/block").body)
             run("push", f"{address}/debug/pprof/heap", tmp_path / "app.pb.gz", "--url", server.url)
-    assert own(server, ALLOCATED, "main.churn") == 495 * MIB
-    assert own(server, IN_USE, "main.hold") == 8 * MIB
+    assert blocks(server, ALLOCATED, "main.churn") == 495
+    assert blocks(server, IN_USE, "main.hold") == 8
     assert own(server, BLOCKED, "main.wait") == 5
     assert total(server, CONTENDED) == 0
 
