@@ -12,11 +12,15 @@ void weights_sort(struct weights *weights) {
     vec_sort(weights->at, weights->len, sizeof *weights->at, compare_instances);
 }
 
+const struct weight *weights_find(const struct weights *weights, const struct hash128 *instance) {
+    return weights->len ? bsearch(instance, weights->at, weights->len, sizeof *weights->at,
+                                  compare_instances)
+                        : NULL;
+}
+
 struct weight weights_of(const struct weights *weights, struct str tenant, struct labels labels) {
     struct hash128 key = instance_key(tenant, labels);
-    const struct weight *found =
-        weights->len ? bsearch(&key, weights->at, weights->len, sizeof *found, compare_instances)
-                     : NULL;
+    const struct weight *found = weights_find(weights, &key);
     return found ? *found : (struct weight){0};
 }
 

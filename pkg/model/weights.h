@@ -20,6 +20,9 @@ struct weights {           /* {0} may be released */
 
 void weights_sort(struct weights *weights);
 
+/* NULL if it has none of that instance. */
+const struct weight *weights_find(const struct weights *weights, const struct hash128 *instance);
+
 /* That of a series. All zeros if its instance has none. */
 struct weight weights_of(const struct weights *weights, struct str tenant, struct labels labels);
 

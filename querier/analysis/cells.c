@@ -5,7 +5,6 @@
 #include "querier/analysis/cells.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "querier/cluster/fanout.h"
 #include "querier/engine/merge.h"
@@ -32,13 +31,8 @@ struct slice_reading {
     struct place *places; /* of each stack */
 };
 
-static int compare_keys(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(struct hash128));
-}
-
 static uint32_t place_among(const struct weights *weights, const struct hash128 *key) {
-    const struct weight *found =
-        weights->len ? bsearch(key, weights->at, weights->len, sizeof *found, compare_keys) : NULL;
+    const struct weight *found = weights_find(weights, key);
     return found ? (uint32_t)(found - weights->at) : UINT32_MAX;
 }
 
@@ -83,18 +77,12 @@ static bool place_stacks(void *arg, const struct stack_names *names, struct stat
     return r->places != NULL;
 }
 
-static bool note_any(void *any, struct labels labels, struct status *st) {
-    (void)labels, (void)st;
-    *(bool *)any = true;
-    return true;
-}
-
 static bool read_slice(void *arg, const struct slice *slice, unsigned lane, struct status *st) {
     (void)lane;
     struct slice_reading r = {arg, .slice = slice};
     const struct scan *scan = &r.g->scan;
-    bool any = false;
-    if (!slice->ops->series(slice, scan, &(struct series_visitor){note_any, &any}, st))
+    bool any;
+    if (!read_has_series(slice, scan, &any, st))
         return false;
     bool ok =
         !any || (naming_lend(slice, scan, place_stacks, &r, st) &&

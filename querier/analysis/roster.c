@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "querier/analysis/fit.h"
+#include "querier/engine/census/sightings.h"
 
 enum { ENOUGH_STEPS = 12 };
 
@@ -20,8 +21,7 @@ struct taker {
     struct roster *roster;
     struct str tenant;
     bool is_level;
-    VEC(struct hash128) series_keys, member_keys;
-    struct hashindex series_index, member_index;
+    struct keys series_keys, member_keys;
     VEC(struct sender) senders;
     struct ids witnesses; /* of each member */
     VEC(int64_t) totals;  /* of each cell; whole numbers add up the same in any order */
@@ -51,7 +51,7 @@ static bool add_sender(struct taker *t, struct labels labels, struct status *st)
     struct member member = {.key = instance_key(t->tenant, labels), .times = TIME_RANGE_EMPTY};
     struct sender sender = {.is_own = !labels_get(labels, STR(LABEL_SAMPLE_LABELS)).len,
                             .times = TIME_RANGE_EMPTY};
-    if (!intern_item(&t->member_keys, &t->member_index, &member.key, &sender.member, st))
+    if (!keys_add(&t->member_keys, &member.key, &sender.member, st))
         return false;
     if (sender.member == roster->members.len &&
         !(copy_own_labels(labels, &roster->arena, &member.labels, st) &&
@@ -63,7 +63,7 @@ static bool add_sender(struct taker *t, struct labels labels, struct status *st)
 static struct sender *find_sender(struct taker *t, struct labels labels, struct status *st) {
     struct hash128 key = instance_series_key(t->tenant, labels);
     uint32_t id;
-    if (!intern_item(&t->series_keys, &t->series_index, &key, &id, st) ||
+    if (!keys_add(&t->series_keys, &key, &id, st) ||
         (id == t->senders.len && !add_sender(t, labels, st)))
         return NULL;
     return &t->senders.at[id];
@@ -288,10 +288,8 @@ bool roster_take(const struct reader *reader, const struct selection *selection,
     *out = (struct roster){.times = TIME_RANGE_EMPTY};
     struct taker t = {out, selection->tenants[0], .is_level = is_level};
     bool ok = take(&t, reader, selection, st);
-    vec_release(&t.series_keys);
-    vec_release(&t.member_keys);
-    hashindex_release(&t.series_index);
-    hashindex_release(&t.member_index);
+    keys_release(&t.series_keys);
+    keys_release(&t.member_keys);
     vec_release(&t.senders);
     vec_release(&t.witnesses);
     vec_release(&t.totals);

@@ -181,6 +181,12 @@ static bool note_any(void *any, struct labels labels, struct status *st) {
     return true;
 }
 
+bool read_has_series(const struct slice *slice, const struct scan *scan, bool *any,
+                     struct status *st) {
+    *any = false;
+    return slice->ops->series(slice, scan, &(struct series_visitor){note_any, any}, st);
+}
+
 static bool points_of_slice(void *arg, const struct slice *slice, unsigned lane,
                             struct status *st) {
     (void)lane;
@@ -188,8 +194,8 @@ static bool points_of_slice(void *arg, const struct slice *slice, unsigned lane,
     bool *counted = NULL;
     const struct view *view = shared->question.view;
     if (view) { /* naming is costly, so it waits for a series that needs it */
-        bool any = false;
-        if (!slice->ops->series(slice, &shared->scan, &(struct series_visitor){note_any, &any}, st))
+        bool any;
+        if (!read_has_series(slice, &shared->scan, &any, st))
             return false;
         if (!any)
             return true;

@@ -43,6 +43,10 @@ bool read_run(const struct querier *querier, const struct cancel *cancel,
 bool read_slices(const struct reader *reader, const struct selection *selection, struct slices *out,
                  struct status *st);
 
+/* Whether the scan selects any of the slice's series, and so whether it is worth naming. */
+bool read_has_series(const struct slice *slice, const struct scan *scan, bool *any,
+                     struct status *st);
+
 /* Something to do with each of some slices. */
 struct slice_work {
     bool (*run)(void *arg, const struct slice *slice, unsigned lane, struct status *st);

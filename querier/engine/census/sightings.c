@@ -11,8 +11,7 @@ bool keys_find(const struct keys *keys, const struct hash128 *key, uint32_t *id)
     return false;
 }
 
-static bool keys_add(struct keys *keys, const struct hash128 *key, uint32_t *id,
-                     struct status *st) {
+bool keys_add(struct keys *keys, const struct hash128 *key, uint32_t *id, struct status *st) {
     return intern_item(keys, &keys->index, key, id, st);
 }
 

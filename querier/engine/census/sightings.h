@@ -11,6 +11,7 @@ struct keys { /* {0} is empty */
 };
 
 bool keys_find(const struct keys *keys, const struct hash128 *key, uint32_t *id);
+bool keys_add(struct keys *keys, const struct hash128 *key, uint32_t *id, struct status *st);
 bool keys_copy(struct keys *to, const struct keys *from, struct status *st);
 void keys_release(struct keys *keys);
 
