@@ -12,7 +12,7 @@ include(cmake/layer.cmake)
 
 # The layers, lowest first. Each one may include only those that it links.
 foreach(layer IN ITEMS pkg/base pkg/codec pkg/sys pkg/bucket pkg/rpc pkg/model pkg/format api symdb
-                       source store ingest querier ui cmd)
+                       tenant source store ingest querier ui cmd)
   add_subdirectory(${layer})
 endforeach()
 

@@ -223,7 +223,7 @@ bool debuginfo_register(struct router *router, struct debuginfo_host *host, stru
         {.name = "ShouldInitiateUpload", .access = RPC_WRITE, .run = should_initiate},
         {.name = "UploadFinished", .access = RPC_WRITE, .run = finish},
         {.name = "ListDebuginfo", .access = RPC_READ, .run = list_uploads},
-        {.name = "DeleteDebuginfo", .access = RPC_WRITE, .run = delete_upload},
+        {.name = "DeleteDebuginfo", .access = RPC_EDIT, .run = delete_upload},
     };
     static const struct rpc_service service = {DEBUGINFO_SERVICE,
                                                &debuginfo__v1alpha1__debuginfo_service__descriptor,

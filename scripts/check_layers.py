@@ -23,6 +23,7 @@ LAYERS = [
     ["pkg/format"],
     ["api"],
     ["symdb"],
+    ["tenant"],
     ["source"],
     ["source/pyroscope"],
     ["store/encoding"],

@@ -14,11 +14,18 @@
  * read all of them. Handlers of RPC_READ and RPC_PEER run under a claim (mem_claim.h); one of
  * RPC_READ that lacks memory may be run again (memory_queue.h).
  *
+ * RPC_EDIT is served as RPC_WRITE is, and needs the same scope. It changes or removes what a tenant
+ * has, where RPC_WRITE only adds what an agent sends.
+ *
  * RPC_ADMIN is for routes. It needs the admin scope or, on a server without credentials, a caller
  * on this machine. It has no tenant, so its handler must keep to the call's `grant`. Such calls run
  * one at a time on a thread of their own, with no deadline, and are cancelled when the client hangs
  * up or the server begins to drain. */
-enum rpc_access { RPC_PUBLIC, RPC_READ, RPC_WRITE, RPC_PEER, RPC_MONITOR, RPC_ADMIN };
+enum rpc_access { RPC_PUBLIC, RPC_READ, RPC_WRITE, RPC_EDIT, RPC_PEER, RPC_MONITOR, RPC_ADMIN };
+
+static inline bool rpc_access_writes(enum rpc_access access) {
+    return access == RPC_WRITE || access == RPC_EDIT;
+}
 
 struct rpc_header {
     struct str name, value; /* the name in lower case */

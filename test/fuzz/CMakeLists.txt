@@ -20,6 +20,7 @@ foreach(layer IN LISTS layers)
 endforeach()
 target_compile_definitions(fornax_source PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 target_compile_definitions(fornax_symdb PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+target_compile_definitions(fornax_bucket PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 add_custom_target(fuzzers)
 
 function(fuzzer name source)

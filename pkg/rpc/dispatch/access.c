@@ -9,11 +9,9 @@ static bool check_scope(const struct auth_grant *grant, enum rpc_access access, 
     static const struct {
         enum auth_scope scope;
         const char *name;
-    } needs[] = {[RPC_READ] = {AUTH_READ, "read"},
-                 [RPC_WRITE] = {AUTH_WRITE, "write"},
-                 [RPC_PEER] = {AUTH_ADMIN, "admin"},
-                 [RPC_MONITOR] = {AUTH_READ, "read"},
-                 [RPC_ADMIN] = {AUTH_ADMIN, "admin"}};
+    } needs[] = {[RPC_READ] = {AUTH_READ, "read"},    [RPC_WRITE] = {AUTH_WRITE, "write"},
+                 [RPC_EDIT] = {AUTH_WRITE, "write"},  [RPC_PEER] = {AUTH_ADMIN, "admin"},
+                 [RPC_MONITOR] = {AUTH_READ, "read"}, [RPC_ADMIN] = {AUTH_ADMIN, "admin"}};
     if (!(grant->scopes & needs[access].scope))
         return status_fail(st, STATUS_PERMISSION_DENIED, "the credential %.*s lacks the %s scope",
                            STR_ARG(grant->name), needs[access].name);
@@ -94,7 +92,7 @@ bool access_check(const struct server_state *server, enum rpc_access access, boo
             return status_fail(st, STATUS_PERMISSION_DENIED,
                                "the credential %.*s is not for the tenant %s", STR_ARG(grant.name),
                                call->tenants[i].ptr);
-    return access != RPC_WRITE || call->tenant_count == 1 ||
+    return !rpc_access_writes(access) || call->tenant_count == 1 ||
            status_fail(st, STATUS_INVALID_ARGUMENT,
                        "a write goes to one tenant, and X-Scope-OrgID names %zu",
                        call->tenant_count);

@@ -77,8 +77,9 @@ static bool may_use_reserve(const struct call *call) {
 
 static void prepare_job(struct call *call) {
     static const enum lane_id lanes[] = {
-        [RPC_PUBLIC] = LANE_OTHER, [RPC_READ] = LANE_QUERY,    [RPC_WRITE] = LANE_WRITE,
-        [RPC_PEER] = LANE_PEER,    [RPC_MONITOR] = LANE_OTHER, [RPC_ADMIN] = LANE_ADMIN};
+        [RPC_PUBLIC] = LANE_OTHER, [RPC_READ] = LANE_QUERY, [RPC_WRITE] = LANE_WRITE,
+        [RPC_EDIT] = LANE_WRITE,   [RPC_PEER] = LANE_PEER,  [RPC_MONITOR] = LANE_OTHER,
+        [RPC_ADMIN] = LANE_ADMIN};
     call->job.lane = lanes[call->endpoint->access];
     call->job.tenant = call->view.tenant_count ? call->view.tenants[0] : STR("");
     call->job.cancel = &call->cancel;
@@ -100,7 +101,7 @@ bool call_admit(struct call *call, int64_t timeout) {
 
 static size_t size_limit(const struct call *call) {
     size_t limit = call->server->options.limits.max_request_size;
-    if (call->endpoint->access == RPC_WRITE || call->endpoint->access == RPC_PEER)
+    if (rpc_access_writes(call->endpoint->access) || call->endpoint->access == RPC_PEER)
         return limit;
     size_t fixed = call->endpoint->access == RPC_READ ? MAX_QUERY_SIZE : MAX_PUBLIC_SIZE;
     return fixed < limit ? fixed : limit;
@@ -127,7 +128,7 @@ bool call_check_size(struct call *call, uint64_t size) {
 
 /* For a failure to hold or to queue the request: see call_reserve_body. Gives false. */
 static bool lacks_memory(struct call *call) {
-    if (call->endpoint->access == RPC_WRITE && call->status.code == STATUS_RESOURCE_EXHAUSTED)
+    if (rpc_access_writes(call->endpoint->access) && call->status.code == STATUS_RESOURCE_EXHAUSTED)
         call->status.code = STATUS_UNAVAILABLE;
     return false;
 }

@@ -2,7 +2,8 @@
  */
 #include "symdb/native/upload/change.h"
 
-#include "pkg/sys/pool.h"
+#include "pkg/base/clock.h"
+#include "pkg/bucket/amend.h"
 
 #define STALE_AFTER (7 * CLOCK_MINUTE)
 #define FORGOTTEN_AFTER CLOCK_DAY
@@ -33,11 +34,11 @@ static void forget_abandoned(struct upload_list *list, int64_t now) {
     list->len = kept;
 }
 
-static bool try_change(struct change *c, bool *has_lost, struct status *st) {
+static bool try_change(void *arg, bool *has_lost, struct status *st) {
+    struct change *c = arg;
     bool changed;
     upload_list_release(&c->list);
     c->writes = true;
-    *has_lost = false;
     if (!upload_list_get(c->bucket, c->tenant, &c->list, &changed, st))
         return false;
     forget_abandoned(&c->list, c->now);
@@ -49,38 +50,15 @@ static bool try_change(struct change *c, bool *has_lost, struct status *st) {
     return false;
 }
 
-static bool keep_trying(struct change *c, struct status *st) {
-    enum { MOST_TRIES = 32 };
-    uint64_t chance;
-    hash_random(&chance, sizeof chance);
-    bool has_lost;
-    for (uint64_t tries = 1; !try_change(c, &has_lost, st); tries++) {
-        if (!has_lost)
-            return false;
-        if (tries == MOST_TRIES)
-            return status_fail(st, STATUS_UNAVAILABLE, "the list of uploads keeps changing");
-        clock_sleep((int64_t)(hash_next(&chance) % (10 * tries)) * CLOCK_MILLISECOND);
-    }
-    return true;
-}
-
 static bool delete_table(const struct change *c, const struct upload_table *table,
                          struct status *st) {
     return !table->size ||
            bucket_delete(c->bucket, upload_key_of_table(c->tenant, &table->id).text, st);
 }
 
-/* The threads of one process take turns, as all but one would lose anyway. */
 static bool make_change(struct change *c, struct status *st) {
-    static pthread_mutex_t locks[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
-                                      PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
-    pthread_mutex_t *lock = &locks[hash_checksum(c->tenant) % COUNT_OF(locks)];
     c->now = clock_unix();
-    pool_wait_begin();
-    pthread_mutex_lock(lock);
-    bool ok = keep_trying(c, st);
-    pthread_mutex_unlock(lock);
-    pool_wait_end();
+    bool ok = amend_object(upload_key_of_list(c->tenant).text, try_change, c, st);
     upload_list_release(&c->list);
     return ok && delete_table(c, &c->unlisted[0], st) && delete_table(c, &c->unlisted[1], st);
 }

@@ -3,11 +3,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "pkg/base/cursor.h"
+#include "pkg/bucket/amend.h"
 #include "pkg/codec/utf8.h"
 
 #define MAGIC "FORNAXSL"
-enum { VERSION = 1, HEAD_SIZE = 12, CHECKSUM_SIZE = 8, LEAST_UPLOAD_SIZE = 11 };
+enum { VERSION = 1, LEAST_UPLOAD_SIZE = 11 };
 
 static _Atomic uint64_t changes;
 
@@ -96,27 +96,15 @@ static bool damaged(struct status *st) {
     return status_fail(st, STATUS_DATA_LOSS, "the list of uploads is damaged");
 }
 
-static bool is_sound(struct str bytes) {
-    if (bytes.len < HEAD_SIZE + CHECKSUM_SIZE || !str_has_prefix(bytes, STR(MAGIC)))
-        return false;
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    return true;
-#else
-    bytes.len -= CHECKSUM_SIZE;
-    return hash_checksum(bytes) == load_u64le((const uint8_t *)bytes.ptr + bytes.len);
-#endif
-}
-
 bool upload_list_decode(struct upload_list *list, struct status *st) {
-    struct str bytes = buf_view(&list->bytes);
-    if (!is_sound(bytes))
+    struct cursor in;
+    uint32_t version, count;
+    if (!amend_open(buf_view(&list->bytes), STR(MAGIC), &version, &in))
         return damaged(st);
-    uint32_t version = load_u32le((const uint8_t *)bytes.ptr + STR(MAGIC).len), count;
     if (version != VERSION)
         return status_fail(st, STATUS_FAILED_PRECONDITION,
                            "the list of uploads has version %u, and this release reads %d", version,
                            VERSION);
-    struct cursor in = cursor_over(str_slice(bytes, HEAD_SIZE, bytes.len - CHECKSUM_SIZE));
     if (!cursor_below(&in, in.left / LEAST_UPLOAD_SIZE + 1, &count))
         return damaged(st);
     if (!vec_resize(list, count, st))
