@@ -8,7 +8,6 @@
 #include "cmd/command.h"
 #include "cmd/web.h"
 #include "ingest/scrape/kind.h"
-#include "pkg/codec/utf8.h"
 #include "pkg/sys/file.h"
 
 static bool is_standard_input(const char *path) {
@@ -57,33 +56,6 @@ static bool read_bytes(const char *path, struct buf *bytes, struct status *st) {
     return ok;
 }
 
-static bool clean_string(struct profile *profile, uint32_t *string, struct status *st) {
-    if (utf8_is_clean(profile_str(profile, *string)))
-        return true;
-    struct buf clean = {0};
-    utf8_clean(&clean, profile_str(profile, *string));
-    bool ok = buf_ok(&clean, st) && profile_add_string(profile, buf_view(&clean), string, st);
-    buf_release(&clean);
-    return ok;
-}
-
-/* Ingest does this to every string, but only after a type has been chosen by its name. */
-static bool clean_types(struct profile *profile, struct status *st) {
-    for (size_t i = 0; i < profile->types.len; i++)
-        if (!clean_string(profile, &profile->types.at[i].type, st) ||
-            !clean_string(profile, &profile->types.at[i].unit, st))
-            return false;
-    return clean_string(profile, &profile->default_type, st);
-}
-
-static bool spell_types(struct format_result *file, struct status *st) {
-    for (size_t i = 0; i < file->profiles.len; i++)
-        if (!clean_types(file->profiles.at[i], st) ||
-            !ingest_spell_types(file->format, file->profiles.at[i], st))
-            return false;
-    return true;
-}
-
 /* Without samples, only its URL tells a block profile from a mutex profile. */
 static bool name_by_url(const char *path, struct format_result *file, struct status *st) {
     struct fetch_url url;
@@ -99,7 +71,7 @@ static bool read_through(const char *path, const struct format_options *options,
                          struct format_result *out, struct status *st) {
     bool ok = web_is_url(path) ? web_fetch(path, bytes, st) : read_bytes(path, bytes, st);
     ok = ok && format_read(buf_view(bytes), options, out, st) && name_by_url(path, out, st) &&
-         spell_types(out, st);
+         ingest_file_spell(out, st);
     return ok || status_wrap(st, "%s", operand_name(path));
 }
 
@@ -112,7 +84,7 @@ bool operand_read(const char *path, const struct format_options *options, struct
         return ok;
     }
     int fd = open_input(path, st);
-    bool ok = fd >= 0 && format_read_fd(fd, options, out, st) && spell_types(out, st);
+    bool ok = fd >= 0 && format_read_fd(fd, options, out, st) && ingest_file_spell(out, st);
     if (fd >= 0)
         (void)close(fd);
     return ok || status_wrap(st, "%s", operand_name(path));
@@ -131,34 +103,6 @@ const char *operand_secret(const char *path, struct buf *text, struct status *st
     while (text->len && (text->ptr[text->len - 1] == '\n' || text->ptr[text->len - 1] == '\r'))
         text->len--;
     return buf_terminated(text);
-}
-
-bool operand_names_service(const struct profile *profile) {
-    return profile_own_label(profile, LABEL_SERVICE).len;
-}
-
-bool operand_store(const struct ingester *ingester, struct str tenant, struct str service,
-                   struct str only_type, struct format_result *file, struct ingest_report *report,
-                   struct status *st) {
-    size_t count = file->profiles.len;
-    struct ingest_item *items = mem_array(count, sizeof *items, st);
-    struct label *labels = items ? mem_array(count, 2 * sizeof *labels, st) : NULL;
-    for (size_t i = 0; labels && i < count; i++) {
-        struct profile *profile = file->profiles.at[i];
-        labels[2 * i] = (struct label){STR(LABEL_NAME), ingest_default_name(file->format, profile)};
-        labels[2 * i + 1] = (struct label){STR(LABEL_SERVICE), service};
-        items[i] = (struct ingest_item){
-            .profile = profile,
-            .labels = {&labels[2 * i], operand_names_service(profile) ? 1 : 2},
-            .format = file->format,
-            .only_type = only_type,
-        };
-        hash_random(&items[i].content, sizeof items[i].content);
-    }
-    bool ok = labels && ingest_write(ingester, tenant, items, count, report, st);
-    mem_free(labels);
-    mem_free(items);
-    return ok;
 }
 
 void operand_tell_notes(const char *path, const struct buf *notes) {

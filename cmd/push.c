@@ -244,9 +244,11 @@ static bool rehearse(const struct upload *upload, struct ingest_report *report, 
     struct ingester ingester = {
         .store = store_open(&(struct store_options){.writes = true, .manual = true}, st),
         .for_files = true};
-    bool ok = ingester.store &&
-              format_read(buf_view(&upload->bytes), &(struct format_options){0}, &copy, st) &&
-              operand_store(&ingester, STR("file"), STR("file"), STR(""), &copy, report, st);
+    bool ok =
+        ingester.store &&
+        format_read(buf_view(&upload->bytes), &(struct format_options){0}, &copy, st) &&
+        ingest_file(&ingester, (struct ingest_file_place){STR("file"), .service = STR("file")},
+                    NULL, &copy, report, st);
     format_result_release(&copy);
     store_close(ingester.store);
     return ok;
@@ -325,7 +327,7 @@ static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct
         if (upload->folders && !add_build_ids(upload->folders, profiles->at[i], st))
             return false;
         timed = timed || profile->offsets.len;
-        if (!upload->settings->service && operand_names_service(profile))
+        if (!upload->settings->service && ingest_file_names_service(profile))
             as_it_is = false; /* /ingest would put all its services under one name */
         if (upload->settings->keep_time && (profile->foreign_clock || profile->time <= 0))
             return status_fail(st, STATUS_INVALID_ARGUMENT,

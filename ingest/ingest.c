@@ -245,7 +245,7 @@ static bool write_batch(struct batch *batch, struct ingest_report *report, struc
     bool ok = prepare_all(batch, st) && judge(batch, st) && store_rows(batch, st);
     for (size_t i = 0; i < count; i++) {
         struct prepared *item = &batch->prepared[i];
-        if (ok && !batch->failed[i])
+        if (ok && !batch->failed[i] && !batch->ingester->for_files)
             account_accepted(service_of(&batch->items[i]), &item->report);
         if (ok && report)
             ingest_report_add(report, &item->report);

@@ -42,7 +42,8 @@ static bool write_group(const struct committer *committer, struct headlog *log,
     if (ok)
         head->visible++;
     vec_release(&runs);
-    metric_observe(&groups, (double)(clock_steady() - began) / CLOCK_SECOND, NULL);
+    if (logs_of(committer))
+        metric_observe(&groups, (double)(clock_steady() - began) / CLOCK_SECOND, NULL);
     metric_add(&retried_rows, ok ? (double)retries : 0, NULL);
     return ok;
 }

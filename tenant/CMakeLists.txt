@@ -1,1 +1,1 @@
-fornax_layer(tenant fornax_bucket fornax_rpc fornax_model)
+fornax_layer(tenant fornax_symdb)

@@ -123,6 +123,13 @@ bool document_set(struct document *document, struct str key, struct str value, s
     return true;
 }
 
+bool document_set_copy(struct document *document, struct str key, const struct buf *value,
+                       struct status *st) {
+    struct str copy;
+    return buf_ok(value, st) && arena_str(document->arena, buf_view(value), &copy, st) &&
+           document_set(document, key, copy, st);
+}
+
 bool document_remove(struct document *document, struct str key) {
     if (!document_find(document, key))
         return false;
@@ -193,15 +200,20 @@ static bool try_change(void *arg, bool *has_lost, struct status *st) {
                          document.version.text[0] ? &document.version : NULL, NULL, st);
     *has_lost = !ok && st->code == STATUS_FAILED_PRECONDITION;
     buf_release(&bytes);
-    return ok;
+    return ok || status_wrap(st, "cannot store the %s", c->kind->name);
+}
+
+bool document_check_kept(const struct bucket *bucket, const struct document_kind *kind,
+                         struct status *st) {
+    return bucket || status_fail(st, STATUS_FAILED_PRECONDITION,
+                                 "this server has nowhere to keep %s; give it --data or --bucket",
+                                 kind->name);
 }
 
 bool document_change(struct bucket *bucket, const struct document_kind *kind, struct str tenant,
                      struct arena *arena, document_edit *edit, void *arg, struct status *st) {
-    if (!bucket)
-        return status_fail(st, STATUS_FAILED_PRECONDITION,
-                           "this server has nowhere to keep %s; give it --data or --bucket",
-                           kind->name);
+    if (!document_check_kept(bucket, kind, st))
+        return false;
     struct change change = {bucket, kind, tenant, arena, edit, arg, 0};
     while (!change.id)
         hash_random(&change.id, sizeof change.id);

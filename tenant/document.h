@@ -49,6 +49,8 @@ const struct document_entry *document_find(const struct document *document, stru
 
 /* For an edit. `key` and `value` must last as long as the arena. */
 bool document_set(struct document *document, struct str key, struct str value, struct status *st);
+bool document_set_copy(struct document *document, struct str key, const struct buf *value,
+                       struct status *st);                       /* it checks the buf, too */
 bool document_remove(struct document *document, struct str key); /* false if it is absent */
 
 /* Runs `edit` on the newest document and stores the result, unless it changed nothing. If another
@@ -58,6 +60,10 @@ bool document_remove(struct document *document, struct str key); /* false if it 
 typedef bool document_edit(void *arg, struct document *document, struct status *st);
 bool document_change(struct bucket *bucket, const struct document_kind *kind, struct str tenant,
                      struct arena *arena, document_edit *edit, void *arg, struct status *st);
+
+/* The refusal that a change gets if `bucket` is NULL. */
+bool document_check_kept(const struct bucket *bucket, const struct document_kind *kind,
+                         struct status *st);
 
 /* Every tenant that has, or once had, any document. It costs one listing. */
 bool document_list_tenants(struct bucket *bucket,

@@ -3,7 +3,7 @@
 #include "cmd/admin/inspect.h"
 #include "ingest/totals/pushed.h"
 #include "querier/engine/stats.h"
-#include "symdb/native/upload/upkeep.h"
+#include "tenant/upkeep.h"
 
 static struct upkeep_check check_of_uploads(struct admin *admin) {
     return (struct upkeep_check){admin->settings->drop_damaged, admin->line.progress.cancel,
@@ -14,17 +14,22 @@ bool admin_verify(struct admin *admin, struct status *st) {
     struct verification v = {
         .drop_damaged = admin->settings->drop_damaged, .found = admin->note, .arg = admin};
     bool ok = store_verify(admin->store, &v, progress_line_begin(&admin->line, "verifying"), st);
-    struct upkeep_check uploads = check_of_uploads(admin);
-    ok = ok && upkeep_verify(admin->bucket, &uploads, st);
-    if (ok && (v.damaged || uploads.damaged) && !v.drop_damaged)
+    struct upkeep_check uploads = check_of_uploads(admin), documents = uploads;
+    ok = ok && upkeep_verify(admin->bucket, &uploads, st) &&
+         tenants_verify(admin->bucket, &documents, st);
+    size_t damaged = v.damaged + uploads.damaged + documents.damaged;
+    if (ok && damaged && !v.drop_damaged)
         return status_fail(st, STATUS_DATA_LOSS,
                            "damage in %zu of the objects; restore them from a backup, or "
                            "give up what is damaged of them with --drop-damaged",
-                           v.damaged + uploads.damaged);
-    if (uploads.tables || uploads.damaged)
-        buf_printf(&admin->out, "%zu upload%s of symbols checked: %s\n", uploads.tables,
-                   plural(uploads.tables),
+                           damaged);
+    if (uploads.objects || uploads.damaged)
+        buf_printf(&admin->out, "%zu upload%s of symbols checked: %s\n", uploads.objects,
+                   plural(uploads.objects),
                    uploads.damaged ? "the damage was dropped" : "all sound");
+    if (documents.objects)
+        buf_printf(&admin->out, "%zu of the tenants' documents and files checked: %s\n",
+                   documents.objects, documents.damaged ? "the damage was dropped" : "all sound");
     buf_printf(&admin->out, "%zu block%s and %zu log%s checked: ", v.blocks, plural(v.blocks),
                v.logs, plural(v.logs));
     if (v.damaged)
@@ -71,9 +76,10 @@ bool admin_delete(struct admin *admin, struct status *st) {
     else if (ok)
         ok = store_delete(admin->store, &selection, progress, &count.rows, st) &&
              pushed_forget(admin->bucket, &selection, st);
-    size_t uploads = 0;
+    size_t uploads = 0, documents = 0;
     if (ok && !selector.len && s->times.min <= 0 && s->times.max >= s->now)
-        ok = upkeep_delete_tenant(admin->bucket, tenant, s->dry_run, &uploads, st);
+        ok = upkeep_delete_tenant(admin->bucket, tenant, s->dry_run, &uploads, st) &&
+             tenants_delete(admin->bucket, tenant, s->dry_run, &documents, st);
     selector_release(&selector);
     buf_printf(&admin->out, "%s %llu row%s", s->dry_run ? "would delete" : "deleted",
                (unsigned long long)count.rows, plural(count.rows));
@@ -84,6 +90,8 @@ bool admin_delete(struct admin *admin, struct status *st) {
                    plural(toll.damaged));
     if (uploads)
         buf_printf(&admin->out, ", and %zu upload%s of symbols", uploads, plural(uploads));
+    if (documents)
+        buf_printf(&admin->out, ", and %zu of its documents and files", documents);
     buf_byte(&admin->out, '\n');
     return ok;
 }

@@ -21,23 +21,10 @@ struct loader {
     size_t read_first; /* this many were read before the type was chosen */
 };
 
-static struct profile_type type_of(const struct format *format, const struct profile *profile,
-                                   size_t i) {
-    return profile_type_of(profile, i, ingest_default_name(format, profile));
-}
-
-static bool list_types(const struct format_result *file, struct types *types, struct status *st) {
-    for (size_t i = 0; i < file->profiles.len; i++)
-        for (size_t j = 0; j < file->profiles.at[i]->types.len; j++)
-            if (!types_add(types, type_of(file->format, file->profiles.at[i], j), st))
-                return false;
-    return types->len || status_fail(st, STATUS_INVALID_ARGUMENT, "it holds no profile");
-}
-
-static bool holds_type(const struct format *format, const struct profile *profile,
+static bool holds_type(const struct format_result *file, const struct profile *profile,
                        const struct profile_type *type) {
     for (size_t i = 0; i < profile->types.len; i++) {
-        struct profile_type own = type_of(format, profile, i);
+        struct profile_type own = ingest_file_type(file, profile, i);
         if (profile_type_equal(&own, type))
             return true;
     }
@@ -57,16 +44,16 @@ static bool choose_type(struct loader *l, struct status *st) {
     const struct format_result *file = &l->files[0].result;
     struct types types = {0};
     const struct profile_type *chosen = NULL;
-    if (list_types(file, &types, st)) {
+    if (ingest_file_types(file, &types, st)) {
         const struct profile *first = file->profiles.at[0];
         struct profile_type by_default =
-            first->types.len ? type_of(file->format, first, default_type_of(first)) : types.at[0];
+            first->types.len ? ingest_file_type(file, first, default_type_of(first)) : types.at[0];
         struct type_wish wish = l->request->type;
-        chosen = wish.word.len ? types_choose(&types, wish.word, st)
+        chosen = wish.word.len ? types_choose(&types, wish.word, "--type", st)
                                : types_choose_like(&types, wish.like ? wish.like : &by_default, st);
     }
     for (size_t i = file->profiles.len; chosen && i--;)
-        if (holds_type(file->format, file->profiles.at[i], chosen))
+        if (holds_type(file, file->profiles.at[i], chosen))
             l->out->period = file->profiles.at[i]->period;
     bool ok = chosen && keep_type(l->out, chosen, st);
     vec_release(&types);
@@ -88,7 +75,7 @@ static const struct profile_type *find_type(const struct loader *l, const struct
 }
 
 static bool check_sides(const struct types *types, struct status *st) {
-    return types_choose(types, STR(LOADING_BEFORE), st) ||
+    return types_choose(types, STR(LOADING_BEFORE), "--type", st) ||
            status_fail(st, STATUS_INVALID_ARGUMENT,
                        "it has only one side: give two files, or one that is folded text with two "
                        "columns or a double flamebearer");
@@ -99,14 +86,14 @@ static bool pick_profiles(const struct loader *l, const struct format_result *fi
                           struct profile_list *wanted, struct status *st) {
     struct types types = {0};
     bool both = l->request->both_sides, ok = false;
-    if (!list_types(file, &types, st))
+    if (!ingest_file_types(file, &types, st))
         goto done;
     if (both && !check_sides(&types, st))
         goto done;
     const struct profile_type *type = find_type(l, &types, st);
     ok = type != NULL;
     for (size_t i = 0; ok && i < file->profiles.len; i++)
-        if (both || holds_type(file->format, file->profiles.at[i], type))
+        if (both || holds_type(file, file->profiles.at[i], type))
             ok = vec_push(wanted, file->profiles.at[i], st);
 done:
     vec_release(&types);
@@ -149,10 +136,11 @@ static bool store_file(const struct loader *l, size_t i, unsigned lane, struct s
     /* Each service has its own symbols, so files share one unless a filter may tell them apart. */
     struct str service =
         filters->selector.len ? operand_service(l->request->paths[i]) : STR("files");
+    struct ingest_file_place place = {
+        l->out->tenants.at[lane], service,
+        .only_type = l->request->both_sides ? STR("") : l->out->type.sample_type};
     if (ok)
-        ok = operand_store(&l->ingester, l->out->tenants.at[lane], service,
-                           l->request->both_sides ? STR("") : l->out->type.sample_type, &wanted,
-                           &file->report, st);
+        ok = ingest_file(&l->ingester, place, NULL, &wanted, &file->report, st);
     vec_release(&wanted.profiles);
     return ok;
 }

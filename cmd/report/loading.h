@@ -2,8 +2,8 @@
 #ifndef REPORT_LOADING_H
 #define REPORT_LOADING_H
 #include "cmd/report/filters.h"
-#include "cmd/report/types.h"
 #include "pkg/base/clock.h"
+#include "pkg/format/types.h"
 #include "store/store.h"
 
 /* The sample type of the left side, in a file that has two. */

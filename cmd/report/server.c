@@ -135,8 +135,8 @@ static const struct profile_type *default_type(const struct types *types, struct
     for (size_t i = 0; i < COUNT_OF(preferred); i++)
         for (size_t j = 0; j < types->len; j++)
             if (type_is_named_by(&types->at[j], str_from(preferred[i])))
-                return types_choose(types, str_from(preferred[i]), st);
-    (void)types_choose(types, STR(""), st);
+                return types_choose(types, str_from(preferred[i]), "--type", st);
+    (void)types_choose(types, STR(""), "--type", st);
     status_prefix(st, "the selection has several sample types");
     return NULL;
 }
@@ -144,7 +144,7 @@ static const struct profile_type *default_type(const struct types *types, struct
 static const struct profile_type *choose(const struct types *types, struct type_wish wish,
                                          struct status *st) {
     if (wish.word.len)
-        return types_choose(types, wish.word, st);
+        return types_choose(types, wish.word, "--type", st);
     return wish.like ? types_choose_like(types, wish.like, st) : default_type(types, st);
 }
 

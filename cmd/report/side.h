@@ -2,7 +2,7 @@
  * both alike. */
 #ifndef REPORT_SIDE_H
 #define REPORT_SIDE_H
-#include "cmd/report/types.h"
+#include "pkg/format/types.h"
 #include "source/source.h"
 
 struct report_side {

@@ -34,6 +34,9 @@ static const struct flag keeping_flags[] = {
              "and a new one starts with 31d"},
     {"retention-size", FLAG_SIZE, AT(retention_size), "SIZE", .is_optional = true,
      .help = "Delete the oldest blocks beyond this size; 0 is no limit. The store remembers it"},
+    {"upload-retention", FLAG_DURATION, AT(upload_retention), "DURATION", "31d",
+     .help =
+         "A file that is uploaded to the page or to Grafana expires after this long; 0 is never"},
     {"no-go-fixes", FLAG_SWITCH, AT(no_go_fixes),
      .help = "Leave Go's cut stacks and type parameters as they are"},
     {0},

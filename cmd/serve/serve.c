@@ -10,6 +10,7 @@
 #include "cmd/memory.h"
 #include "cmd/operand.h"
 #include "cmd/remote.h"
+#include "cmd/serve/tenants.h"
 #include "ingest/debuginfo.h"
 #include "ingest/push.h"
 #include "ingest/routes/routes.h"
@@ -36,6 +37,7 @@ struct node { /* all of it is owned */
     struct ingester ingester;
     struct scrape_side scrape;
     struct querier querier;
+    struct tenant_side tenants;
     struct debuginfo_host debuginfo;
     struct admin_host admin;
     struct buf peer_token;
@@ -99,8 +101,8 @@ static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
     bool ok = operand_read(path, &(struct format_options){0}, &file, st);
     if (ok) {
         timeline_end_at(&file.profiles, loader->end);
-        ok = operand_store(&loader->ingester, STR(DEFAULT_TENANT), operand_service(path), STR(""),
-                           &file, &report, st) ||
+        struct ingest_file_place place = {STR(DEFAULT_TENANT), .service = operand_service(path)};
+        ok = ingest_file(&loader->ingester, place, NULL, &file, &report, st) ||
              status_wrap(st, "%s", operand_name(path));
     }
     if (ok) {
@@ -147,7 +149,10 @@ static bool add_querier(struct node *node, struct status *st) {
         if (!node->querier.peers)
             return false;
     }
-    if (!service_register(node->router, &node->querier, st) ||
+    struct tenant_side_options tenants = {node->bucket, node->file_count > 0, s->upload_retention,
+                                          &node->ingester};
+    if (!tenant_side_open(&node->tenants, &tenants, &node->querier, node->router, st) ||
+        !service_register(node->router, &node->querier, st) ||
         !ui_register(node->router, &node->file_count, st))
         return false;
     return !(s->storage.bucket || s->pyroscope.bucket) ||
@@ -276,6 +281,7 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     scrape_side_close(&node.scrape);
     pushed_free(node.ingester.pushed);
     router_free(node.router);
+    tenant_side_close(&node.tenants);
     peers_free(node.querier.peers);
     buf_release(&node.peer_token);
     library_close(node.querier.library);

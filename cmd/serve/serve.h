@@ -21,6 +21,7 @@ struct serve_settings {
     int64_t symbols_wait;
     struct store_options store;
     int64_t retention, retention_size; /* or FLAG_ABSENT */
+    int64_t upload_retention;
     struct server_options server;
     struct ingest_limits ingest;
     struct peers_options peers;

@@ -75,17 +75,10 @@ bool upload_read_any(struct upload *upload, struct status *st) {
     return buf_ok(&read->notes, st);
 }
 
-static bool has_values(const struct profile *profile, size_t type) {
-    for (size_t i = 0; i < profile->samples.len; i++)
-        if (profile->values.at[i * profile->types.len + type] > 0)
-            return true;
-    return false;
-}
-
 /* Adds the type's ID to `ids`, unless it has nothing to show. */
 static bool list_type(struct str name, const struct profile *profile, size_t type,
                       struct strtab *ids, struct status *st) {
-    if (!has_values(profile, type))
+    if (!profile_has_values(profile, type))
         return true;
     struct profile_type parts = profile_type_of(profile, type, name);
     struct buf id = {0};

@@ -27,6 +27,10 @@ struct bucket *bucket_open_directory(const char *path, struct status *st);
  * may be seen half written. While the directory itself is gone, listings fail. */
 struct bucket *bucket_open_foreign_directory(const char *path, struct status *st);
 
+/* On the counted heap, until it is closed. Objects can only be got whole, put, deleted and listed.
+ */
+struct bucket *bucket_open_memory(struct status *st);
+
 struct bucket_s3_options { /* {0} gives the defaults */
     /* Nanoseconds for which a request may stall; 0 is 3 seconds. A call fails when the store has
      * been silent or failing for about twice as long. */

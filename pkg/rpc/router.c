@@ -12,6 +12,13 @@ struct str rpc_call_header(const struct rpc_call *call, const char *name) {
     return first_value(call->headers, call->header_count, name);
 }
 
+bool rpc_call_check_one_tenant(const struct rpc_call *call, struct status *st) {
+    return call->tenant_count == 1 ||
+           status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "this is kept for each tenant, and X-Scope-OrgID names %zu",
+                       call->tenant_count);
+}
+
 struct str route_parameter(const struct route_request *request, const char *name) {
     return first_value(request->parameters, request->parameter_count, name);
 }

@@ -48,6 +48,9 @@ struct rpc_call {
 
 struct str rpc_call_header(const struct rpc_call *call, const char *name); /* empty if absent */
 
+/* For reading what each tenant has its own of, such as settings. */
+bool rpc_call_check_one_tenant(const struct rpc_call *call, struct status *st);
+
 struct rpc_method {
     const char *name;
     enum rpc_access access;

@@ -1,22 +1,7 @@
 #include "querier/service/settings.h"
 
 #include "api/capabilities/v1/feature_flags.pb-c.h"
-#include "api/settings/v1/setting.pb-c.h"
 #include "querier/service/reply.h"
-
-static bool get_settings(void *self, struct rpc_call *call, const void *request, void *response,
-                         struct status *st) {
-    (void)self, (void)call, (void)request, (void)response, (void)st;
-    return true;
-}
-
-/* Settings would be shared state, and a querier may have no right to write to its bucket. */
-static bool set_settings(void *self, struct rpc_call *call, const void *request, void *response,
-                         struct status *st) {
-    (void)self, (void)call, (void)request, (void)response;
-    return status_fail(st, STATUS_UNIMPLEMENTED,
-                       "fornax does not store settings, so the client's defaults apply");
-}
 
 static bool get_feature_flags(void *self, struct rpc_call *call, const void *request,
                               void *response, struct status *st) {
@@ -41,25 +26,14 @@ static bool get_feature_flags(void *self, struct rpc_call *call, const void *req
     return true;
 }
 
-static const struct rpc_method settings_methods[] = {
-    {.name = "Get", .access = RPC_READ, .run = get_settings},
-    {.name = "Set", .access = RPC_READ, .run = set_settings},
-};
-
 static const struct rpc_method flags_methods[] = {
     {.name = "GetFeatureFlags", .access = RPC_READ, .run = get_feature_flags},
 };
 
-static const struct rpc_service services[] = {
-    {"settings.v1.SettingsService", &settings__v1__settings_service__descriptor, settings_methods,
-     COUNT_OF(settings_methods)},
-    {"capabilities.v1.FeatureFlagsService", &capabilities__v1__feature_flags_service__descriptor,
-     flags_methods, COUNT_OF(flags_methods)},
-};
+static const struct rpc_service service = {"capabilities.v1.FeatureFlagsService",
+                                           &capabilities__v1__feature_flags_service__descriptor,
+                                           flags_methods, COUNT_OF(flags_methods)};
 
 bool settings_register(struct router *router, struct status *st) {
-    for (size_t i = 0; i < COUNT_OF(services); i++)
-        if (!router_add_service(router, &services[i], NULL, st))
-            return false;
-    return true;
+    return router_add_service(router, &service, NULL, st);
 }

@@ -183,7 +183,8 @@ bool catalog_adopt(struct catalog *catalog, struct manifest *manifest, struct st
         return !wanted;
     }
     note_replacement(catalog->options.cache, old, &generation->manifest);
-    gauges_set(&generation->manifest);
+    if (catalog->options.bucket)
+        gauges_set(&generation->manifest);
     generation_release(old);
     generation_release(generation);
     return true;

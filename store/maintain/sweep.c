@@ -2,7 +2,7 @@
 
 #include "pkg/sys/log.h"
 #include "store/catalog/survey.h"
-#include "symdb/native/upload/upkeep.h"
+#include "tenant/upkeep.h"
 
 struct findings {
     struct change change;
@@ -84,5 +84,6 @@ bool sweep(struct catalog *catalog, int64_t young, struct status *st) {
     for (int tries = 1; !try_to_sweep(catalog, young, st); tries++)
         if (st->code != STATUS_ABORTED || tries == MOST_TRIES)
             return false;
-    return upkeep_sweep(catalog_options(catalog)->bucket, young, st);
+    struct bucket *bucket = catalog_options(catalog)->bucket;
+    return upkeep_sweep(bucket, young, st) && tenants_sweep(bucket, young, st);
 }

@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -152,6 +153,12 @@ class Browser:
     def errors(self) -> list[str]:
         """What the console got since the last call."""
         return [entry["message"] for entry in self.driver.get_log("browser")]
+
+
+def forgive(browser: Browser, *statuses: int) -> None:
+    """Chromium itself logs each request that is refused. There must be just these."""
+    logged = {re.sub(r".* responded with a status of (\d+).*", r"\1", e) for e in browser.errors()}
+    assert logged == set(map(str, statuses))
 
 
 @contextlib.contextmanager

@@ -1,15 +1,13 @@
 """The web page, walked in Chromium. Each test ends with a clean console."""
 
-import os
 import re
 import subprocess
 import sys
 
 import pytest
 
-from browser import ODD_NAME
+from browser import ODD_NAME, forgive
 from harness import (
-    DATA,
     FORNAX,
     ROOT,
     SAMPLE,
@@ -68,12 +66,6 @@ def visit(browser, shop):
 def row(depth):
     """The middle of a flame graph's row."""
     return 20 * depth + 10
-
-
-def forgive(browser, *statuses):
-    """Chromium itself logs each request that is refused. There must be just these."""
-    logged = {re.sub(r".* responded with a status of (\d+).*", r"\1", e) for e in browser.errors()}
-    assert logged == set(map(str, statuses))
 
 
 def panel(browser, section):
@@ -350,33 +342,6 @@ def test_a_bad_link_says_what_is_wrong(browser, visit):
     browser.click("#view button", "Go back")
     browser.expect(STATUS, "Total 440 s")
     forgive(browser, 400)
-
-
-def test_dropped_files_are_shown_and_compared(browser, server, tmp_path):
-    browser.open(server.url)
-    browser.expect("#problem", "There are no profiles here yet")
-    browser.drop(SAMPLE)
-    browser.expect(STATUS, "Total 15.0 s")
-    browser.drop(DATA / "formats/detailed.prof")
-    browser.expect("#toast", "Stored detailed.prof (ghc)")
-    browser.expect("#panel", "MAIN")
-
-    files = [tmp_path / "old.folded", tmp_path / "new.folded"]
-    for age, file in enumerate(files):
-        file.write_text(f"main;work {100 + 200 * age}\nmain;rest 100\n")
-        os.utime(file, (age, age))
-    browser.drop(*files)
-    browser.expect(STATUS, "Total 400, baseline 200")
-    browser.expect("#panel [aria-label^=Grown]", "work +200 ×3.0")
-
-    browser.drop(ROOT / "ui/page/icon.svg")
-    browser.expect("#toast", "icon.svg was not stored")
-    forgive(browser, 422)
-
-    server.stop()
-    browser.press("r")
-    browser.expect("#problem", "The server cannot be reached")
-    assert all("ERR_CONNECTION_REFUSED" in error for error in browser.errors())
 
 
 def test_without_graphviz_the_call_graph_is_tables(browser, serve, tmp_path):

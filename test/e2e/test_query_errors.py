@@ -116,10 +116,6 @@ def test_a_bad_diff(api):
 def test_what_is_not_implemented_says_so(api):
     request = selection(step=15, exemplarType="EXEMPLAR_TYPE_SPAN")
     assert_refused(api, "SelectSeries", request, "SelectHeatmap", "unimplemented")
-    setting = {"setting": {"name": "pluginSettings", "value": "{}"}}
-    assert_refused(
-        api, "settings.v1.SettingsService/Set", setting, "does not store", "unimplemented"
-    )
 
 
 def test_a_sum_that_overflows_is_an_error(server):

@@ -7,12 +7,13 @@ import { toggleTheme } from "./base/theme.js";
 import { askForAccess } from "./controls/access.js";
 import { baselineControls, toggleComparison } from "./controls/baseline.js";
 import { exportMenu } from "./controls/export.js";
+import { acceptFiles, chooseFiles } from "./controls/files.js";
 import { listenToKeys, showHelp } from "./controls/keys.js";
 import { selectionControls } from "./controls/selection.js";
 import { toolbarControls } from "./controls/toolbar.js";
 import { catalogOf, defaultSelection, defaultWindow, isOfFiles } from "./data/catalog.js";
-import { currentQuery, currentWindow } from "./data/query.js";
-import { acceptFiles, chooseFiles } from "./data/upload.js";
+import { currentQuery, isOfFile, windowOf } from "./data/query.js";
+import { listUploads, nameOf } from "./data/uploads.js";
 import { fleetView } from "./fleet/fleet.js";
 import { callGraphView } from "./views/callgraph.js";
 import { coverageView } from "./views/coverage.js";
@@ -84,17 +85,24 @@ function showFleet() {
   updateFleet(catalog);
 }
 
+/** Or else the window, if that is still open. Both are asked for together with the files. */
+async function findCatalog() {
+  const finding = state.from || isOfFile() ? catalogOf(windowOf("")) : defaultWindow();
+  const [listing] = await Promise.allSettled([listUploads(), finding]);
+  if (listing.status === "rejected") throw listing.reason;
+  return finding;
+}
+
 /** What the URL leaves open is settled first, which calls this again. */
 async function render() {
   const rendering = state;
   hideTooltip();
-  document.title = [state.function, state.service, "fornax"].filter(Boolean).join(" · ");
   set(compare, { "aria-pressed": String(Boolean(state.compare)) });
   access.textContent = state.tenant || "Access";
   updateToolbar();
   set(document.body, { "aria-busy": "true" });
   try {
-    const found = state.from ? await catalogOf(currentWindow()) : await defaultWindow();
+    const found = await findCatalog();
     if (rendering !== state) return;
     if (!(found instanceof Map)) return update(found, { replace: true });
     catalog = found;
@@ -108,6 +116,7 @@ async function render() {
     if (rendering !== state) return;
     showProblem(toNotice(error));
   }
+  document.title = [state.function, nameOf(state.service), "fornax"].filter(Boolean).join(" · ");
   updateSelection(catalog);
   set(document.body, { "aria-busy": false });
 }
@@ -126,6 +135,7 @@ fill(
   button("?", showHelp, { class: "quiet", title: "Keys (?)", "aria-label": "Keys" }),
 );
 addEventListener("askforaccess", askForAccess);
+addEventListener("choosefiles", chooseFiles);
 acceptFiles();
 listenToKeys();
 updateSelection(catalog);

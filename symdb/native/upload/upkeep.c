@@ -156,7 +156,7 @@ static bool rebuild_holding(struct holding *h, void *arg, struct status *st) {
                    h->list.len);
     check->found(check->arg, text);
     check->damaged++;
-    check->tables += h->list.len;
+    check->objects += h->list.len;
     return true;
 }
 
@@ -180,7 +180,7 @@ static bool verify_upload(const struct holding *h, const struct upload *upload,
     struct upload found;
     struct status fault;
     bool is_live;
-    check->tables++;
+    check->objects++;
     if (!read_table(h, &upload->live.id, &found, &fault, st))
         return false;
     if (!fault.code && found.live.size == upload->live.size &&

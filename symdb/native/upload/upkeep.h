@@ -14,7 +14,7 @@ struct upkeep_check {
     void (*found)(void *arg, const char *text); /* tells of one fault, or of its mending */
     void *arg;
 
-    size_t tables, damaged; /* set */
+    size_t objects, damaged; /* added to */
 };
 
 /* Reads every list and every table that is listed. Damage is reported, and is no failure. Dropping

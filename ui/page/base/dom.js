@@ -59,7 +59,8 @@ export function select(label, choose, more = {}) {
 
 /**
  * A `value` that is none of the choices, as from an old link, is added to them.
- * @param {HTMLSelectElement} element @param {string[][]} choices pairs of value and text
+ * @param {HTMLSelectElement} element @param {string[][]} choices each a value, a text, and
+ * perhaps the heading of a group
  * @param {string} value
  */
 export function setChoices(element, choices, value) {
@@ -67,9 +68,23 @@ export function setChoices(element, choices, value) {
   const key = JSON.stringify(all);
   if (shownChoices.get(element) !== key)
     // replacing them would close an open list
-    fill(element, ...all.map(([known, text]) => el("option", { value: known }, text)));
+    fill(element, ...optionsOf(all));
   shownChoices.set(element, key);
   element.value = value;
+}
+
+/** @param {string[][]} choices */
+function optionsOf(choices) {
+  /** @param {string | undefined} heading */
+  const under = (heading) =>
+    choices
+      .filter((choice) => choice[2] === heading)
+      .map(([value, text]) => el("option", { value }, text));
+  return [...new Set(choices.map((choice) => choice[2]))].flatMap((label) =>
+    label
+      ? [el("optgroup", { label }, ...under(label))]
+      : /** @type {HTMLElement[]} */ (under(label)),
+  );
 }
 
 /** @type {WeakMap<HTMLSelectElement, string>} */

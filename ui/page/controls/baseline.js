@@ -2,10 +2,11 @@
 import { button, el, fill, select, setChoices } from "../base/dom.js";
 import { state, update } from "../base/state.js";
 import { DAY, HOUR, roundStep } from "../base/time.js";
-import { currentQuery } from "../data/query.js";
+import { currentQuery, isOfFile } from "../data/query.js";
+import { uploadOf, uploads } from "../data/uploads.js";
 import { labelPicker } from "./labels.js";
 import { rangePicker } from "./range.js";
-import { serviceChoices } from "./selection.js";
+import { NO_TIMES, serviceChoices } from "./selection.js";
 
 const DIVISORS = [
   ["series-second", "Per instance and second"],
@@ -20,7 +21,24 @@ export function compareWith(start, end) {
   return { compare: "true", baselineFrom: `${start}`, baselineUntil: `${end}`, divisor };
 }
 
-/** Starts with a selected range against the time before it, or else with half against half. */
+/** The newest other file of the same type, if the selection is a whole file. */
+function otherFile() {
+  if (!isOfFile() || state.range) return undefined;
+  return uploads.find(
+    ({ service, types }) => service !== state.service && types.includes(state.type),
+  );
+}
+
+/** @param {string} baselineService */
+function chooseService(baselineService) {
+  const hasFile = isOfFile() || uploadOf(baselineService) || uploadOf(state.baselineService);
+  update({ baselineService, ...(hasFile && { baselineFrom: "", baselineUntil: "" }) });
+}
+
+/**
+ * Starts with a selected range against the time before it, a file against another, or else with
+ * half against half.
+ */
 export function toggleComparison() {
   if (state.compare)
     return update({
@@ -33,6 +51,8 @@ export function toggleComparison() {
       sort: "",
     });
   if (!state.type) return;
+  const file = otherFile();
+  if (file) return update({ compare: "true", baselineService: file.service, divisor: "none" });
   const { start, end } = currentQuery().selection;
   if (state.range) return update(compareWith(start - 1 - (end - start), start - 1));
   const step = roundStep({ start, end }, 120),
@@ -50,6 +70,7 @@ function swap() {
       range: `${baseline.start}-${baseline.end}`,
       ...compareWith(selection.start, selection.end),
     }),
+    ...(baselineService && (isOfFile() || uploadOf(baselineService)) && NO_TIMES),
   });
 }
 
@@ -68,12 +89,13 @@ function presets() {
     `${start - by}`,
     `${end - by}`,
   ]);
-  return [["Same range", "", ""], ...earlier];
+  const unset = isOfFile() && state.baselineService ? "Last hour" : "Same range";
+  return [[unset, "", ""], ...earlier];
 }
 
 /** @param {HTMLElement} root */
 export function baselineControls(root) {
-  const service = select("Baseline service", (baselineService) => update({ baselineService }));
+  const service = select("Baseline service", chooseService);
   const labels = labelPicker("baselineLabels", "Baseline label matchers", "same labels");
   const range = rangePicker(
     "baseline-range",
@@ -98,6 +120,7 @@ export function baselineControls(root) {
   return (catalog) => {
     setChoices(service, [["", "Same service"], ...serviceChoices(catalog)], state.baselineService);
     setChoices(divisor, DIVISORS, state.divisor);
+    range.root.hidden = Boolean(uploadOf(state.baselineService));
     labels.update();
     range.update();
   };

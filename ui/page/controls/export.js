@@ -5,6 +5,7 @@ import { toNotice } from "../base/pane.js";
 import { state } from "../base/state.js";
 import { request } from "../data/api.js";
 import { currentQuery, exportPath } from "../data/query.js";
+import { nameOf } from "../data/uploads.js";
 
 /**
  * @type {{format: string, label: string, nodes?: "flameNodes" | "graphNodes", oneSide?: true}[]}
@@ -34,7 +35,10 @@ async function save({ format, nodes, oneSide }) {
     const href = URL.createObjectURL(
       new Blob([await response.blob()], { type: "application/octet-stream" }),
     );
-    el("a", { href, download: `${state.service}-${state.type.split(":")[1]}${ending}` }).click();
+    el("a", {
+      href,
+      download: `${nameOf(state.service)}-${state.type.split(":")[1]}${ending}`,
+    }).click();
     setTimeout(() => URL.revokeObjectURL(href), KEEP_DOWNLOAD_MS);
   } catch (error) {
     toastFailure("Nothing was saved", toNotice(error));

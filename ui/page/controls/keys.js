@@ -2,9 +2,9 @@
 import { button, byId, el, showDialog } from "../base/dom.js";
 import { refresh, state, update } from "../base/state.js";
 import { toggleTheme } from "../base/theme.js";
-import { chooseFiles } from "../data/upload.js";
 import { showFleet } from "../fleet/links.js";
 import { toggleComparison } from "./baseline.js";
+import { chooseFiles } from "./files.js";
 import { TABS, toggle } from "./toolbar.js";
 
 /** @typedef {[key: string, meaning: string, action: () => unknown]} Shortcut */

@@ -4,7 +4,7 @@ import { literal } from "../base/names.js";
 import { Notice, Pane } from "../base/pane.js";
 import { state, update } from "../base/state.js";
 import { call } from "../data/api.js";
-import { currentWindow, labelName, matchersOf, selectorOf } from "../data/query.js";
+import { labelName, matchersOf, selectorOf, windowOf } from "../data/query.js";
 
 const MOST_VALUES = 200;
 
@@ -23,7 +23,7 @@ export function withLabel(labels, name, value) {
 
 /** @param {string} service */
 function scopeOf(service) {
-  return { matchers: [selectorOf(service, "")], ...currentWindow() };
+  return { matchers: [selectorOf(service, "")], ...windowOf(service) };
 }
 
 /** Those that people gave. @param {string} service @param {AbortSignal} [signal] */

@@ -2,11 +2,17 @@
 import { button, fill, select, set, setChoices } from "../base/dom.js";
 import { refresh, state, update } from "../base/state.js";
 import { ALL_SERVICES, defaultType, typeChoices, typesOf } from "../data/catalog.js";
+import { isOfFile } from "../data/query.js";
+import { uploadOf, uploads } from "../data/uploads.js";
 import { showFleet } from "../fleet/links.js";
+import { offerToDelete } from "./files.js";
 import { labelPicker } from "./labels.js";
 import { rangePicker } from "./range.js";
 
 /** @typedef {import("../data/catalog.js").Catalog} Catalog */
+
+/** No range means anything both to a file and to something else. */
+export const NO_TIMES = { from: "", until: "", range: "", baselineFrom: "", baselineUntil: "" };
 
 const LAST = {
   "5m": "5 minutes",
@@ -21,7 +27,11 @@ const LAST = {
 
 /** @param {Catalog} catalog */
 export function serviceChoices(catalog) {
-  return [[ALL_SERVICES, "All services"], ...[...catalog.keys()].map((name) => [name, name])];
+  return [
+    [ALL_SERVICES, "All services"],
+    ...[...catalog.keys()].map((name) => [name, name]),
+    ...uploads.map(({ service, label }) => [service, label, "Files"]),
+  ];
 }
 
 /** @param {HTMLElement} root */
@@ -36,9 +46,12 @@ export function selectionControls(root) {
     "Service",
     (name) => {
       const types = typesOf(known, name);
-      const type = types.includes(state.type) ? state.type : defaultType(types);
+      const type = types.includes(state.type)
+        ? state.type
+        : (uploadOf(name)?.types[0] ?? defaultType(types));
       const leaving = state.fleet ? { fleet: "", search: "" } : { labels: "" };
-      update({ service: name, type, baselineLabels: "", zoom: "", ...leaving });
+      const times = (isOfFile() || uploadOf(name)) && NO_TIMES;
+      update({ service: name, type, baselineLabels: "", zoom: "", ...leaving, ...times });
     },
     { id: "service" },
   );
@@ -50,6 +63,7 @@ export function selectionControls(root) {
     () => [state.from, state.until],
     (from, until) => refresh({ from, until, range: "" }),
   );
+  const remove = button("Delete…", offerToDelete, { id: "delete", title: "Delete this file" });
   fill(
     root,
     fleet,
@@ -57,6 +71,7 @@ export function selectionControls(root) {
     type,
     labels.root,
     range.root,
+    remove,
     button("↻", () => refresh(), { title: "Refresh (r)", "aria-label": "Refresh" }),
   );
 
@@ -68,6 +83,8 @@ export function selectionControls(root) {
     else setChoices(service, serviceChoices(catalog), state.service || ALL_SERVICES);
     setChoices(type, typeChoices(typesOf(catalog, state.service)), state.type);
     type.hidden = !state.type || Boolean(state.fleet);
+    range.root.hidden = isOfFile();
+    remove.hidden = !uploadOf(state.service);
     labels.update();
     range.update();
   };

@@ -56,19 +56,27 @@ export async function request(path, options) {
 }
 
 /**
- * A method of QuerierService, over Connect.
- * @template {keyof import("./messages.js").Responses} M
- * @param {M} method @param {object} message @param {AbortSignal} [signal]
- * @returns {Promise<import("./messages.js").Responses[M]>}
+ * Any method, over Connect.
+ * @param {string} path @param {object} message @param {AbortSignal} [signal]
  */
-export async function call(method, message, signal) {
-  const response = await request(`querier.v1.QuerierService/${method}`, {
+export async function post(path, message, signal) {
+  const response = await request(path, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(message),
     signal,
   });
   return response.json();
+}
+
+/**
+ * A method of QuerierService.
+ * @template {keyof import("./messages.js").Responses} M
+ * @param {M} method @param {object} message @param {AbortSignal} [signal]
+ * @returns {Promise<import("./messages.js").Responses[M]>}
+ */
+export function call(method, message, signal) {
+  return post(`querier.v1.QuerierService/${method}`, message, signal);
 }
 
 /** @type {Map<string, {answer: Promise<any>, signals: AbortSignal[], own: AbortController}>} */

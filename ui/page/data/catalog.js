@@ -3,7 +3,7 @@ import { Notice } from "../base/pane.js";
 import { now, refresh, state } from "../base/state.js";
 import { HOUR, MINUTE, SECOND } from "../base/time.js";
 import { call, number, request } from "./api.js";
-import { chooseFiles } from "./upload.js";
+import { uploadOf } from "./uploads.js";
 
 /** @typedef {Map<string, string[]>} Catalog the profile types of each service */
 
@@ -21,7 +21,10 @@ export async function defaultWindow() {
       "There are no profiles here yet",
       "Drop a file on this page: pprof, JFR, perf script, folded stacks, speedscope and more.\n" +
         `Or run “fornax push FILE”, or point a Pyroscope SDK at ${new URL(".", location.href)}`,
-      { "Open a file…": chooseFiles, "Look again": () => refresh() },
+      {
+        "Open a file…": () => dispatchEvent(new Event("choosefiles")),
+        "Look again": () => refresh(),
+      },
     );
   const oldest = number(stats.oldestProfileTime),
     newest = number(stats.newestProfileTime);
@@ -56,7 +59,7 @@ export function catalogOf(range) {
 /** @param {Catalog} catalog @param {string} service */
 export function typesOf(catalog, service) {
   const types = service === ALL_SERVICES ? [...catalog.values()].flat() : catalog.get(service);
-  return [...new Set(types)].sort();
+  return [...new Set(uploadOf(service)?.types ?? types)].sort();
 }
 
 /** "memory · inuse_space". @param {string} type */
@@ -103,7 +106,7 @@ export async function isOfFiles(catalog) {
 export function defaultSelection(catalog) {
   const [first] = catalog.keys();
   const service = state.service || first;
-  const type = state.type || defaultType(typesOf(catalog, service));
+  const type = state.type || uploadOf(service)?.types[0] || defaultType(typesOf(catalog, service));
   if (service && type) return { service, type };
   throw new Notice(
     `No profiles${state.service ? ` of ${state.service}` : ""} in this range`,

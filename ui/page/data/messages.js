@@ -1,4 +1,4 @@
-// The parts of api/querier/v1/querier.proto that the page reads. In its JSON, a 64-bit integer is a
+// The parts of the messages in api/ that the page reads. In its JSON, a 64-bit integer is a
 // string, and a field that is zero or empty is left out.
 
 /** @typedef {string | number | undefined} Integer */
@@ -94,6 +94,15 @@
  * @property {number} [instances]
  * @property {string} [cannotTell]
  * @property {number} [smallestShare]
+ */
+
+/**
+ * @typedef {object} UploadMessage
+ * @property {string} id
+ * @property {string} name
+ * @property {Integer} uploadedAt
+ * @property {{format: string, expiresAt?: Integer, start: Integer, end: Integer, profileTypeIds: string[]}} details
+ * @property {string[]} [notes]
  */
 
 /**

@@ -2,6 +2,7 @@
 import { NO_VIEW, now, state } from "../base/state.js";
 import { parseRange } from "../base/time.js";
 import { ALL_SERVICES } from "./catalog.js";
+import { uploadId, uploadOf } from "./uploads.js";
 
 /** @typedef {ReturnType<typeof currentQuery>} Query */
 
@@ -28,7 +29,9 @@ export function labelName(name) {
 
 /** @param {string} service @param {string} labels */
 export function selectorOf(service, labels) {
-  const own = service && service !== ALL_SERVICES ? `service_name=${JSON.stringify(service)}` : "";
+  const id = uploadId(service);
+  const named = id ? `__upload__="${id}"` : `service_name=${JSON.stringify(service)}`;
+  const own = service && service !== ALL_SERVICES ? named : "";
   return `{${[own, bareLabels(labels)].filter(Boolean).join(",")}}`;
 }
 
@@ -37,9 +40,34 @@ function enumName(choice) {
   return choice.toUpperCase().replaceAll("-", "_");
 }
 
+/**
+ * A file is shown whole, unless the window lies within it. Beside a file, a service has its last hour.
+ * @param {string} service
+ */
+export function windowOf(service) {
+  const whole = uploadOf(service)?.range;
+  if (!whole && isOfFile()) return parseRange("now-1h", "now", now);
+  if (!whole) return parseRange(state.from, state.until, now);
+  if (service !== state.service || !/^\d+,\d+$/.test(`${state.from},${state.until}`)) return whole;
+  const part = parseRange(state.from, state.until, now);
+  return part.start >= whole.start && part.end <= whole.end ? part : whole;
+}
+
+/** Whether the selection is an uploaded file. */
+export function isOfFile() {
+  return Boolean(uploadId(state.service));
+}
+
 /** What the timeline spans. */
 export function currentWindow() {
-  return parseRange(state.from, state.until, now);
+  return windowOf(state.service);
+}
+
+/** @param {import("../base/time.js").Range} range the selection's */
+function baselineRange(range) {
+  if (state.baselineFrom) return parseRange(state.baselineFrom, state.baselineUntil || "now", now);
+  const service = state.baselineService;
+  return service && (isOfFile() || uploadId(service)) ? windowOf(service) : range;
 }
 
 export function currentQuery() {
@@ -62,9 +90,7 @@ export function currentQuery() {
           state.baselineService || state.service,
           state.baselineLabels || state.labels,
         ),
-        ...(state.baselineFrom
-          ? parseRange(state.baselineFrom, state.baselineUntil || "now", now)
-          : range),
+        ...baselineRange(range),
       }
     : undefined;
   return {
@@ -100,7 +126,7 @@ export function exportPath({ selection, baseline, divisor }, format, maxNodes) {
     query: selection.profileTypeID + selection.labelSelector,
     from: moment(selection.start),
     until: moment(selection.end),
-    title: selection.labelSelector,
+    title: uploadOf(state.service)?.name ?? selection.labelSelector,
     format,
     ...(maxNodes && { maxNodes }),
     ...(baseline && {

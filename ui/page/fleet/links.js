@@ -3,14 +3,14 @@ import { el } from "../base/dom.js";
 import { BLANK, linkTo, state, update } from "../base/state.js";
 import { number } from "../data/api.js";
 import { ALL_SERVICES } from "../data/catalog.js";
-import { matchersOf } from "../data/query.js";
+import { isOfFile, matchersOf } from "../data/query.js";
 
 /** @typedef {import("../base/state.js").State} State */
 /** @typedef {import("../data/messages.js").Finding} Finding */
 
 /** Nothing but whose profiles they are, and of which window. @param {Partial<State>} more */
 function afresh(more, tenant = "") {
-  const { from, until } = state;
+  const { from, until } = isOfFile() ? BLANK : state;
   return { ...BLANK, tenant: tenant || state.tenant, from, until, ...more };
 }
 

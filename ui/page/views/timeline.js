@@ -5,7 +5,7 @@ import { state, update } from "../base/state.js";
 import { formatRange } from "../base/time.js";
 import { labelNames, withLabel } from "../controls/labels.js";
 import { fetchHistory } from "../data/history.js";
-import { currentWindow } from "../data/query.js";
+import { currentWindow, isOfFile } from "../data/query.js";
 import { statusParts } from "./cells.js";
 import { Chart, swatch } from "./chart.js";
 
@@ -13,7 +13,7 @@ import { Chart, swatch } from "./chart.js";
 function legendEntry(value, rank) {
   if (value === undefined) return el("span", {}, swatch(rank), "others");
   const only =
-    state.by === "service_name"
+    state.by === "service_name" && !isOfFile()
       ? { service: value }
       : { labels: withLabel(state.labels, state.by, value) };
   return button(el("span", {}, swatch(rank), value || "(none)"), () => update(only), {

@@ -203,7 +203,7 @@ static void check_remains(struct memory_objects *objects, bool is_whole) {
     size_t count = 0;
     memory_objects_age(objects, 2 * CLOCK_HOUR);
     assert_ok(upkeep_sweep(bucket, INT64_MAX, ST) && upkeep_verify(bucket, &check, ST));
-    assert_true(!check.damaged && check.tables >= is_whole);
+    assert_true(!check.damaged && check.objects >= is_whole);
     assert_ok(upload_delete(bucket, TENANT, &id, ST));
     assert_ok(bucket_list(bucket, "", count_object, &count, ST));
     assert_true(count <= 1);

@@ -1,6 +1,7 @@
-/* Choosing a sample type by what the user wrote after --type. */
-#ifndef REPORT_TYPES_H
-#define REPORT_TYPES_H
+/* Choosing a sample type by what a user wrote. */
+#ifndef FORMAT_TYPES_H
+#define FORMAT_TYPES_H
+#include "pkg/base/buf.h"
 #include "pkg/model/profile_type.h"
 
 enum { TYPES_MOST = 4096 };
@@ -16,10 +17,13 @@ bool types_add(struct types *types, struct profile_type type, struct status *st)
  * in a sample type may be written as it was recorded or as `_`. */
 bool type_is_named_by(const struct profile_type *type, struct str word);
 
-/* The one that `word` names. If none or several fit, or `word` is empty, the error lists what can
- * be chosen. */
+/* The shortest word that names it alone among them. */
+void types_write_name(const struct types *types, const struct profile_type *type, struct buf *out);
+
+/* The one that `word` names. If none or several fit, or `word` is empty, the error lists what
+ * `field` can be. */
 const struct profile_type *types_choose(const struct types *types, struct str word,
-                                        struct status *st);
+                                        const char *field, struct status *st);
 
 /* `like` itself, or else the one with its sample type: names differ, as between two formats. */
 const struct profile_type *types_choose_like(const struct types *types,

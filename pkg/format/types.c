@@ -1,4 +1,4 @@
-#include "cmd/report/types.h"
+#include "pkg/format/types.h"
 
 #include <ctype.h>
 
@@ -45,9 +45,7 @@ bool type_is_named_by(const struct profile_type *type, struct str word) {
            spelled_alike(rest, type->sample_type);
 }
 
-/* The shortest way to name it. */
-static void write_choice(const struct types *types, const struct profile_type *type,
-                         struct buf *out) {
+void types_write_name(const struct types *types, const struct profile_type *type, struct buf *out) {
     size_t same_type = 0, same_name = 0;
     for (size_t i = 0; i < types->len; i++) {
         bool alike = spelled_alike(types->at[i].sample_type, type->sample_type);
@@ -64,7 +62,7 @@ static void write_choice(const struct types *types, const struct profile_type *t
 }
 
 const struct profile_type *types_choose(const struct types *types, struct str word,
-                                        struct status *st) {
+                                        const char *field, struct status *st) {
     const struct profile_type *chosen = NULL;
     size_t count = 0;
     for (size_t i = 0; word.len && i < types->len; i++) {
@@ -85,11 +83,11 @@ const struct profile_type *types_choose(const struct types *types, struct str wo
             continue;
         }
         buf_text(&list, list.len ? ", " : "");
-        write_choice(types, &types->at[i], &list);
+        types_write_name(types, &types->at[i], &list);
     }
     if (left_out)
         buf_printf(&list, " and %zu more", left_out);
-    status_set(st, STATUS_INVALID_ARGUMENT, "--type can be %s", buf_terminated(&list));
+    status_set(st, STATUS_INVALID_ARGUMENT, "%s can be %s", field, buf_terminated(&list));
     buf_release(&list);
     if (word.len)
         status_prefix(st, count ? "several sample types are \"%.*s\"" : "no sample type \"%.*s\"",
@@ -100,5 +98,6 @@ const struct profile_type *types_choose(const struct types *types, struct str wo
 const struct profile_type *types_choose_like(const struct types *types,
                                              const struct profile_type *like, struct status *st) {
     size_t same = index_of(types, like);
-    return same < types->len ? &types->at[same] : types_choose(types, like->sample_type, st);
+    return same < types->len ? &types->at[same]
+                             : types_choose(types, like->sample_type, "--type", st);
 }

@@ -1,0 +1,86 @@
+#include "ingest/file.h"
+
+#include "pkg/codec/utf8.h"
+
+static bool clean_string(struct profile *profile, uint32_t *string, struct status *st) {
+    if (utf8_is_clean(profile_str(profile, *string)))
+        return true;
+    struct buf clean = {0};
+    utf8_clean(&clean, profile_str(profile, *string));
+    bool ok = buf_ok(&clean, st) && profile_add_string(profile, buf_view(&clean), string, st);
+    buf_release(&clean);
+    return ok;
+}
+
+/* Ingest does this to every string, but only after a type has been chosen by its name. */
+static bool clean_types(struct profile *profile, struct status *st) {
+    for (size_t i = 0; i < profile->types.len; i++)
+        if (!clean_string(profile, &profile->types.at[i].type, st) ||
+            !clean_string(profile, &profile->types.at[i].unit, st))
+            return false;
+    return clean_string(profile, &profile->default_type, st);
+}
+
+bool ingest_file_spell(struct format_result *file, struct status *st) {
+    for (size_t i = 0; i < file->profiles.len; i++)
+        if (!clean_types(file->profiles.at[i], st) ||
+            !ingest_spell_types(file->format, file->profiles.at[i], st))
+            return false;
+    return true;
+}
+
+struct profile_type ingest_file_type(const struct format_result *file,
+                                     const struct profile *profile, size_t index) {
+    return profile_type_of(profile, index, ingest_default_name(file->format, profile));
+}
+
+bool ingest_file_types(const struct format_result *file, struct types *types, struct status *st) {
+    for (size_t i = 0; i < file->profiles.len; i++)
+        for (size_t j = 0; j < file->profiles.at[i]->types.len; j++)
+            if (!types_add(types, ingest_file_type(file, file->profiles.at[i], j), st))
+                return false;
+    return types->len || status_fail(st, STATUS_INVALID_ARGUMENT, "it holds no profile");
+}
+
+bool ingest_file_names_service(const struct profile *profile) {
+    return profile_own_label(profile, LABEL_SERVICE).len;
+}
+
+enum { MOST_LABELS = 3 };
+
+static struct labels fill_labels(const struct ingest_file_place *place, const struct format *format,
+                                 const struct profile *profile, struct label *labels) {
+    size_t count = 0;
+    labels[count++] = (struct label){STR(LABEL_NAME), ingest_default_name(format, profile)};
+    if (!ingest_file_names_service(profile))
+        labels[count++] = (struct label){STR(LABEL_SERVICE), place->service};
+    if (place->label.name.len)
+        labels[count++] = place->label;
+    return (struct labels){labels, count};
+}
+
+bool ingest_file(const struct ingester *ingester, struct ingest_file_place place,
+                 const struct hash128 *seed, struct format_result *file,
+                 struct ingest_report *report, struct status *st) {
+    size_t count = file->profiles.len;
+    struct ingest_item *items = mem_array(count, sizeof *items, st);
+    struct label *labels = items ? mem_array(count, MOST_LABELS * sizeof *labels, st) : NULL;
+    struct hash128 content = seed ? *seed : (struct hash128){0};
+    if (!seed)
+        hash_random(&content, sizeof content);
+    for (size_t i = 0; labels && i < count; i++) {
+        struct profile *profile = file->profiles.at[i];
+        content = hash_digest(str_bytes(&content, sizeof content));
+        items[i] = (struct ingest_item){
+            .profile = profile,
+            .labels = fill_labels(&place, file->format, profile, &labels[MOST_LABELS * i]),
+            .content = content,
+            .format = file->format,
+            .only_type = place.only_type,
+        };
+    }
+    bool ok = labels && ingest_write(ingester, place.tenant, items, count, report, st);
+    mem_free(labels);
+    mem_free(items);
+    return ok;
+}

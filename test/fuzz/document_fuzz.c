@@ -1,0 +1,29 @@
+/* A tenant's document: what is read can be searched, and is written as it is read. Its entries are
+ * also tried as those of a list of uploads. */
+#include "tenant/adhoc.h"
+#include "test/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct status st = {0};
+    struct arena arena = {0};
+    struct document document = {.arena = &arena}, copy = {.arena = &arena};
+    struct buf once = {0}, twice = {0};
+    if (document_decode(str_bytes(data, size), &document, &st)) {
+        for (size_t i = 0; i < document.len; i++) {
+            struct adhoc upload;
+            assert(document_find(&document, document.at[i].key) == &document.at[i]);
+            assert(adhoc_decode(&document.at[i], &arena, &upload, &st) ||
+                   st.code == STATUS_DATA_LOSS);
+        }
+        document_encode(&document, &once);
+        assert(document_decode(buf_view(&once), &copy, &st));
+        document_encode(&copy, &twice);
+        assert(str_equal(buf_view(&once), buf_view(&twice)));
+    } else {
+        assert(st.code == STATUS_DATA_LOSS || st.code == STATUS_FAILED_PRECONDITION);
+    }
+    buf_release(&once);
+    buf_release(&twice);
+    arena_release(&arena);
+    return 0;
+}
