@@ -58,15 +58,12 @@ export function offerToDelete() {
   if (!upload) return;
   const fate = upload.expires ? `expires on ${formatTime(upload.expires).slice(0, 10)}` : "stays";
   showDialog((close) => [
-    el("p", {}, `Delete ${upload.label} for everyone? Otherwise it ${fate}.`),
     el(
-      "div",
-      { class: "group" },
-      button("Keep", close),
-      button("Delete", () => {
-        close();
-        remove(upload);
-      }),
+      "form",
+      { method: "dialog", onsubmit: () => remove(upload) },
+      el("h2", {}, `Delete ${upload.name}?`),
+      el("p", {}, `It will be gone for everyone. If you keep it, it ${fate}.`),
+      el("div", { class: "group" }, button("Keep", close), el("button", {}, "Delete")),
     ),
   ]);
 }
