@@ -1,4 +1,6 @@
 fornax_layer(format fornax_model protobuf-nanopb z iberty)
+find_path(NANOPB_HEADERS pb.h PATH_SUFFIXES nanopb REQUIRED) # Debian 13 has them in that folder
+target_include_directories(fornax_format SYSTEM PUBLIC ${NANOPB_HEADERS})
 
 # Each .proto here becomes PATH.pb.h and PATH.pb.c, by nanopb. Its generator needs Debian's Python.
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)
