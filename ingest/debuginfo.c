@@ -23,6 +23,11 @@ static bool check_writes(const struct debuginfo_host *host, struct status *st) {
                        "only a server that takes pushes into --data or --bucket keeps uploads");
 }
 
+/* One who is let in by --anonymous-push may add a file, but not take the place of another. */
+static bool may_replace(const struct rpc_call *call) {
+    return !auth_is_anonymous(&call->grant);
+}
+
 /* It is cut between characters. */
 static struct str shortened(const char *text) {
     struct str s = str_from(text);
@@ -46,16 +51,18 @@ static bool read_offer(const Debuginfo__V1alpha1__FileMetadata *file, struct upl
 }
 
 /* Every machine of a fleet offers every file, so most offers are settled by the list at hand. */
-static bool judge(const struct debuginfo_host *host, struct str tenant,
+static bool judge(const struct debuginfo_host *host, const struct rpc_call *call,
                   const Debuginfo__V1alpha1__FileMetadata *file, enum upload_verdict *verdict,
                   struct status *st) {
+    struct str tenant = call->tenants[0];
+    bool has_lines = file->has_lines && may_replace(call);
     struct upload offer, listed;
     if (!read_offer(file, &offer, st) ||
         !upload_lists_find(host->lists, tenant, &offer.id, true, &listed, st))
         return false;
-    *verdict = upload_judge(listed.id.len ? &listed : NULL, file->has_lines);
+    *verdict = upload_judge(listed.id.len ? &listed : NULL, has_lines);
     return *verdict != UPLOAD_WANTED ||
-           upload_begin(host->bucket, tenant, &offer, file->has_lines, verdict, st);
+           upload_begin(host->bucket, tenant, &offer, has_lines, verdict, st);
 }
 
 static bool should_initiate(void *self, struct rpc_call *call, const void *request, void *response,
@@ -73,7 +80,7 @@ static bool should_initiate(void *self, struct rpc_call *call, const void *reque
         out->reason = takes_uploads(self) ? "The file has no GNU build ID." : DEBUGINFO_DISABLED;
         return true;
     }
-    if (!judge(self, call->tenants[0], file, &verdict, st))
+    if (!judge(self, call, file, &verdict, st))
         return false;
     out->should_initiate_upload = verdict == UPLOAD_WANTED;
     out->reason = (char *)reasons[verdict];
@@ -129,6 +136,8 @@ static bool route_upload(void *self, struct rpc_call *call, const struct route_r
     bool ok = check_writes(host, st) &&
               upload_lists_find(host->lists, call->tenants[0], &id, true, &listed, st) &&
               upload_check_awaited(&listed, st) &&
+              (!listed.live.size || may_replace(call) ||
+               status_fail(st, STATUS_UNAUTHENTICATED, "replacing an upload needs credentials")) &&
               take_file(host, call, request, &id, &response->body, st);
     if (!ok && st->code == STATUS_FAILED_PRECONDITION)
         response->status = 412;

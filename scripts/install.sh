@@ -119,7 +119,7 @@ install_for_build() {
 install_for_tests() {
     install_packages python3-pytest python3-pytest-xdist python3-yaml curl jq openssl dpkg-dev \
         file groff-base chromium chromium-driver python3-selenium git libjemalloc-dev \
-        debuginfod elfutils dwz
+        debuginfod elfutils dwz iproute2
     command -v rustc >/dev/null || install_packages rustc
     install_node_modules test/browser
     install_tool go go
@@ -134,6 +134,11 @@ install_for_sdks() {
     install_packages python3-venv
     command -v javac >/dev/null || install_packages default-jdk-headless
     command -v mvn >/dev/null || install_packages maven
+}
+
+install_for_kubernetes() {
+    install_tool kubernetes-server kube-apiserver kube-controller-manager
+    install_tool etcd etcd
 }
 
 install_for_bench() {

@@ -20,11 +20,13 @@ static const struct flag listening_flags[] = {
      .help = "Keep tenants apart, by the X-Scope-OrgID header"},
     {"auth-file", FLAG_TEXT, AT(server.auth_file), "FILE",
      .help = "Require these credentials, which 'fornax token' makes"},
+    {"anonymous-push", FLAG_TEXT, AT(server.anonymous_push), "TENANTS",
+     .help = "Yet let anyone push to these tenants, with commas, or to every one with '*'"},
     {"tls-cert", FLAG_TEXT, AT(server.tls_cert), "FILE",
      .help = "Serve TLS on both ports, with this PEM certificate chain"},
     {"tls-key", FLAG_TEXT, AT(server.tls_key), "FILE", .help = "Its private key"},
     {"allowed-hosts", FLAG_TEXT, AT(server.allowed_hosts), "NAMES",
-     .help = "More host names by which a loopback port may be reached, with commas"},
+     .help = "More host names by which it may be reached without credentials, with commas"},
     {0},
 };
 
@@ -163,6 +165,20 @@ static bool check_peers(struct serve_settings *s, struct status *st) {
                    : peers_check_target(s->peers.target, st);
 }
 
+static bool check_anonymous_push(const struct server_options *server, struct status *st) {
+    struct auth_grant open = {.tenants = str_from(server->anonymous_push)};
+    if (!open.tenants.len)
+        return true;
+    if (!server->auth_file)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "--anonymous-push needs --auth-file, without which anyone may read too");
+    if (!auth_check_tenants(open.tenants, st))
+        return status_wrap(st, "--anonymous-push");
+    return server->multi_tenant || auth_allows_tenant(&open, STR(DEFAULT_TENANT)) ||
+           status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "without --multi-tenant, --anonymous-push takes '*' or " DEFAULT_TENANT);
+}
+
 static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     struct serve_settings *s = arg;
     s->store.writes = s->role == ROLE_ALL || s->role == ROLE_WRITER;
@@ -194,7 +210,8 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     if (mistake)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
     return storage_check(&s->storage, st) && pyroscope_check(&s->pyroscope, &s->storage, st) &&
-           check_peers(s, st) && scrape_check(&s->scrape, s->server.multi_tenant, st) &&
+           check_anonymous_push(&s->server, st) && check_peers(s, st) &&
+           scrape_check(&s->scrape, s->server.multi_tenant, st) &&
            symbol_sources_check(&s->symbols, st) && operand_check_paths(paths, st);
 }
 

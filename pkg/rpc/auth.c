@@ -74,7 +74,7 @@ static bool read_scopes(struct str list, unsigned *scopes, struct status *st) {
     return true;
 }
 
-static bool check_tenants(struct str list, struct status *st) {
+bool auth_check_tenants(struct str list, struct status *st) {
     if (str_is(list, "*"))
         return true;
     for (bool more = true; more;) {
@@ -91,7 +91,7 @@ bool auth_make_entry(const char *name, const char *scopes, const char *tenants, 
                      struct buf *line, struct status *st) {
     unsigned ignored;
     if (!check_name(str_from(name), st) || !read_scopes(str_from(scopes), &ignored, st) ||
-        !check_tenants(str_from(tenants), st))
+        !auth_check_tenants(str_from(tenants), st))
         return false;
     size_t len = 0;
     while (isgraph((uint8_t)secret[len]))
@@ -142,7 +142,7 @@ static bool read_line(struct str line, struct credentials *all, struct status *s
         if (memcmp(all->at[i].digest, entry.digest, sizeof entry.digest) == 0)
             return status_fail(st, STATUS_INVALID_ARGUMENT, "an earlier line has the same secret");
     return check_name(entry.grant.name, st) && read_scopes(scopes, &entry.grant.scopes, st) &&
-           check_tenants(entry.grant.tenants, st) && vec_push(all, entry, st);
+           auth_check_tenants(entry.grant.tenants, st) && vec_push(all, entry, st);
 }
 
 static bool read_lines(const char *path, struct credentials *all, struct status *st) {

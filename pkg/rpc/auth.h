@@ -20,12 +20,20 @@ void auth_make_secret(char secret[AUTH_SECRET_SIZE]);
 bool auth_make_entry(const char *name, const char *scopes, const char *tenants, const char *secret,
                      struct buf *line, struct status *st);
 
+/* Of a list of tenants, as above. */
+bool auth_check_tenants(struct str list, struct status *st);
+
 /* What a credential allows. */
 struct auth_grant {
     struct str name;
     unsigned scopes;
     struct str tenants; /* as in the file */
 };
+
+/* Whether it is that of --anonymous-push. Without --auth-file, a grant has no scopes. */
+static inline bool auth_is_anonymous(const struct auth_grant *grant) {
+    return grant->scopes && !grant->name.len;
+}
 
 bool auth_allows_tenant(const struct auth_grant *grant, struct str tenant);
 

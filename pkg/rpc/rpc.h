@@ -37,8 +37,8 @@ struct rpc_call {
     const struct cancel *cancel;
     const struct str *tenants; /* sorted and distinct */
     size_t tenant_count;
-    struct auth_grant grant; /* of RPC_ADMIN; without credentials, nameless and for every tenant */
-    const char *client;      /* its address, for the log */
+    struct auth_grant grant;          /* nameless if the caller has shown no credential */
+    const char *client;               /* its address, for the log */
     const struct rpc_header *headers; /* an RPC_PUBLIC method may get none */
     size_t header_count;
     /* A method's `run` may write its response here, in the wire format, in place of filling in the

@@ -36,6 +36,7 @@ struct server_options {
     /* Each may be NULL. */
     const char *auth_file;          /* --auth-file: see auth.h */
     const char *tls_cert, *tls_key; /* --tls-cert and --tls-key: PEM files, for both ports */
-    const char *allowed_hosts;      /* --allowed-hosts: more names for loopback, with commas */
+    const char *allowed_hosts;      /* --allowed-hosts: more names of this server, with commas */
+    const char *anonymous_push;     /* --anonymous-push: the tenants open to RPC_WRITE by anyone */
 };
 #endif

@@ -11,7 +11,19 @@ from urllib.parse import urlencode
 
 import pytest
 
-from harness import CPU, ROOT, SAMPLE, Client, Sample, build_pprof, now_ms, run, wait_for
+from harness import (
+    CPU,
+    ROOT,
+    SAMPLE,
+    Client,
+    Sample,
+    build_pprof,
+    missing,
+    need,
+    now_ms,
+    run,
+    wait_for,
+)
 from transport import (
     JSON,
     PUSH,
@@ -198,6 +210,96 @@ def test_no_secret_reaches_the_log(guarded):
     assert "credentials are not valid" in guarded.log and "long-secret" not in guarded.log
 
 
+@pytest.fixture(scope="module")
+def credentials(tmp_path_factory):
+    path = tmp_path_factory.mktemp("auth") / "credentials"
+    path.write_text("".join(entry(name, *grant) for name, grant in GRANTS.items()))
+    return path
+
+
+@pytest.fixture(scope="module")
+def open_to_pushes(module_serve, credentials):
+    return module_serve("--auth-file", credentials, "--anonymous-push", "*")
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {},
+        bearer("stranger"),
+        basic("12345", "of-another-service"),
+        {"Authorization": "Negotiate x"},
+    ],
+)
+def test_an_anonymous_caller_may_push_and_nothing_more(open_to_pushes, headers):
+    agent, service = open_to_pushes.with_headers(headers), f"app{len(str(headers))}"
+    agent.push({"main": 2}, service)
+    reader = open_to_pushes.with_headers(bearer("monitor"))
+    assert reader.stacks(f'{{service_name="{service}"}}') == {"main": 2}
+    assert not statuses(agent, WRITES) & {401, 403}
+    sent = [f"{name.lower()}: {value}" for name, value in headers.items()]
+    for port in open_to_pushes.grpc, open_to_pushes.http:
+        assert raw_grpc(port, PUSH, frame(b""), *sent).message == "the request has no profiles"
+        assert raw_grpc(port, TYPES, frame(b""), *sent).status == 16
+    others = [*READS, ("GET", "/metrics"), ("POST", "/admin/v1/delete")]
+    assert statuses(agent, others) == {401}
+
+
+def test_of_all_methods_only_those_of_agents_are_open(open_to_pushes):
+    def names(*words):
+        return grpcurl(open_to_pushes.grpc, "list", *words).split()
+
+    methods = [m for service in names() if not service.startswith("grpc.") for m in names(service)]
+    paths = ["/{}/{}".format(*method.rsplit(".", 1)) for method in methods]
+    replies = {path: open_to_pushes.request("POST", path, b"{}", headers=JSON) for path in paths}
+    assert len(paths) > 20
+    assert {
+        path.split("/")[2] for path, got in replies.items() if got.status not in (401, 404)
+    } == {
+        "Push",
+        "Export",
+        "ShouldInitiateUpload",
+        "UploadFinished",
+    }
+
+
+def test_anonymous_pushes_reach_only_the_open_tenants(serve, credentials):
+    server = serve("--auth-file", credentials, "--anonymous-push", "c", "--multi-tenant")
+    withdrawn = server.with_headers(bearer("stranger"))
+    server.push({"unnamed": 1})
+    withdrawn.tenant("c").push({"named": 1})
+    server.with_headers(bearer("writer")).push({"of_a": 1})
+    for client in server.tenant("a"), server.tenant("a|c"), withdrawn, withdrawn.tenant("a"):
+        assert statuses(client, WRITES) == {401}
+    for known in "writer", "monitor":  # a credential is held to its own rights
+        assert statuses(server.with_headers(bearer(known)).tenant("c"), WRITES) == {403}
+    reader = server.with_headers(bearer("monitor"))
+    assert reader.tenant("c").stacks() == {"unnamed": 1, "named": 1}
+    assert reader.tenant("a").stacks() == {"of_a": 1}
+
+
+@pytest.mark.parametrize(
+    "flags, part",
+    [
+        (["*"], "needs --auth-file"),
+        (["a,*", "--auth-file=x"], "IDs with commas"),
+        (["true", "--auth-file=x"], "without --multi-tenant"),
+    ],
+)
+def test_a_mistake_in_anonymous_push_is_named(flags, part, tmp_path):
+    ports = ["--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"]
+    assert part in run("serve", *ports, "--anonymous-push", *flags, status=2, cwd=tmp_path).stderr
+
+
+def test_a_page_that_points_its_name_here_cannot_push_anonymously(open_to_pushes):
+    agent = open_to_pushes.with_headers({"Host": "profiles.example"})
+    page = agent.with_headers({"Origin": "http://profiles.example"})
+    agent.push({"main": 1})
+    assert statuses(page, WRITES) == {403}
+    page.with_headers(bearer("pod")).push({"main": 1})
+    assert statuses(page.with_headers(bearer("pod")), READS) == {200}
+
+
 def test_tenant_ids(serve, open_server):
     server = serve("--multi-tenant")
     assert statuses(server, READS + WRITES) == statuses(server.tenant(""), READS) == {401}
@@ -271,13 +373,63 @@ def test_links_proxies_and_our_own_page_are_let_in(open_server):
     assert "beyond loopback" not in open_server.log
 
 
-def test_a_warning_beyond_loopback(serve):
-    """In a network namespace of its own, where every interface is none that others can reach."""
-    isolated = ["unshare", "--map-root-user", "--net"]
+@pytest.fixture(scope="module")
+def image(module_serve):
+    """The program as the Dockerfile starts it, in a network namespace that has only loopback."""
+    script = f'{need("ip")} link set lo up && exec "$@"'
+    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", script, "-"]
     if tool(*isolated, "true").returncode:
-        pytest.skip("this user cannot make a network namespace")
-    server = serve("--http", "0.0.0.0:0", "--grpc", "0.0.0.0:0", prefix=isolated)
-    assert server.log.count("listening beyond loopback without credentials") == 2
+        missing("this user cannot make a network namespace")
+    dockerfile = (ROOT / "Dockerfile").read_text()
+    assert dockerfile.endswith('ENTRYPOINT ["fornax"]\nCMD ["serve"]\n')
+    words = " ".join(re.findall(r"^ENV (.*)", dockerfile, re.MULTILINE)).split()
+    return module_serve(env=dict(word.split("=") for word in words), prefix=isolated)
+
+
+def test_a_warning_beyond_loopback(image):
+    assert image.log.count("listening beyond loopback without credentials") == 2
+
+
+@pytest.mark.parametrize(
+    "host, headers, get, post",
+    [
+        ("rebound.example:4040", ["Origin: http://rebound.example:4040"], 403, 403),
+        ("rebound.example:4040", [], 403, 200),  # a page's GET, or a program's POST
+        (
+            "profiles.example",
+            ["Origin: https://profiles.example", "Sec-Fetch-Site: same-origin"],
+            200,
+            200,
+        ),
+        *(
+            (host, [f"Origin: http://{host}"], 200, 200)
+            for host in (
+                "localhost:4040",
+                "10.1.2.3",
+                "fornax:4040",
+                "fornax.dev.svc.cluster.local",
+            )
+        ),
+    ],
+)
+def test_the_image_is_not_read_through_dns_rebinding(image, host, headers, get, post):
+    def status(path, *options):
+        inside = [
+            "nsenter",
+            f"--target={image.process.pid}",
+            "--user",
+            "--net",
+            "--preserve-credentials",
+        ]
+        sent = [
+            f"-H{line}" for line in (f"Host: {host}", "Content-Type: application/json", *headers)
+        ]
+        curl = [need("curl"), "-sgo/dev/null", "-w%{http_code}", *sent, *options]
+        return int(tool(*inside, *curl, f"http://127.0.0.1:4040{path}").stdout)
+
+    assert status(RENDER) == status("/metrics") == get
+    assert status(TYPES, "-d{}") == status("/ingest?name=x", "-dmain 1") == post
+    assert status("/ready") == 200
 
 
 @pytest.fixture

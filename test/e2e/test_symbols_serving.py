@@ -147,6 +147,17 @@ def test_the_steps_of_an_upload(shop, server):
     assert server.call(f"{SERVICE}/DeleteDebuginfo", {"gnuBuildId": "abcd"}) == {}
 
 
+def test_an_anonymous_pusher_may_add_a_file_but_not_replace_one(shop, serve, tmp_path):
+    (tmp_path / "credentials").write_text(entry("ours", "write", "*"))
+    server = serve("--auth-file", tmp_path / "credentials", "--anonymous-push", "*")
+    run("symbols", "upload", shop.symbols_only, "--url", server.url)
+    assert not offer(server, shop.id, hasLines=True).get("shouldInitiateUpload")
+    ours = server.with_headers(bearer("ours"))
+    assert offer(ours, shop.id, hasLines=True)["shouldInitiateUpload"]
+    assert send(server, shop.id, shop.debug.read_bytes()).status == 401
+    assert send(ours, shop.id, shop.debug.read_bytes()).status == 200
+
+
 def test_a_file_with_lines_replaces_one_without(shop, server):
     shop.push(server)
     said = run("symbols", "upload", shop.symbols_only, shop.library, "--url", server.url).stderr

@@ -5,6 +5,37 @@
 #include "pkg/rpc/header.h"
 #include "pkg/rpc/tenant.h"
 
+static bool has_header(const struct rpc_call *call, const char *name) {
+    return rpc_call_header(call, name).len;
+}
+
+/* An agent may send an Authorization header that is meant for a proxy, or for the service that it
+ * pushed to before. So a push whose credential is unknown counts as one that has none. */
+static bool find_grant(const struct server_state *server, enum rpc_access access,
+                       struct rpc_call *call, struct status *st) {
+    struct status refusal = {0};
+    if (auth_verify(server->auth, rpc_call_header(call, "authorization"), call->arena, &call->grant,
+                    &refusal))
+        return true;
+    struct str open_tenants = str_from(server->options.anonymous_push);
+    if (access != RPC_WRITE || !open_tenants.len || refusal.code != STATUS_UNAUTHENTICATED) {
+        *st = refusal;
+        return false;
+    }
+    call->grant = (struct auth_grant){.scopes = AUTH_WRITE, .tenants = open_tenants};
+    return true;
+}
+
+static bool check_tenant(const struct auth_grant *grant, struct str tenant, struct status *st) {
+    if (auth_allows_tenant(grant, tenant))
+        return true;
+    if (auth_is_anonymous(grant))
+        return status_fail(st, STATUS_UNAUTHENTICATED,
+                           "a push to the tenant %s needs valid credentials", tenant.ptr);
+    return status_fail(st, STATUS_PERMISSION_DENIED, "the credential %.*s is not for the tenant %s",
+                       STR_ARG(grant->name), tenant.ptr);
+}
+
 static bool check_scope(const struct auth_grant *grant, enum rpc_access access, struct status *st) {
     static const struct {
         enum auth_scope scope;
@@ -21,23 +52,26 @@ static bool check_scope(const struct auth_grant *grant, enum rpc_access access, 
                        STR_ARG(grant->name));
 }
 
+/* A credential that was withdrawn may have named another tenant than the one that is open to all,
+ * whose readers must not get its profiles. */
+static bool implies_tenant(const struct rpc_call *call) {
+    const struct auth_grant *grant = &call->grant;
+    return !str_is(grant->tenants, "*") && !str_contains(grant->tenants, STR(",")) &&
+           (grant->name.len || !has_header(call, "authorization"));
+}
+
 /* Two X-Scope-OrgID headers that differ are refused: if a proxy adds its own to the client's, the
- * client's must not win. Without any, a credential for just one tenant names that tenant. */
-static bool named_tenants(const struct rpc_call *call, const struct auth_grant *grant,
-                          struct str *list, struct status *st) {
+ * client's must not win. Without any, a grant of just one tenant names that tenant. */
+static bool named_tenants(const struct rpc_call *call, struct str *list, struct status *st) {
     *list = rpc_call_header(call, "x-scope-orgid");
     for (size_t i = 0; i < call->header_count; i++)
         if (str_is(call->headers[i].name, "x-scope-orgid") &&
             !str_equal(call->headers[i].value, *list))
             return status_fail(st, STATUS_UNAUTHENTICATED, "X-Scope-OrgID is given twice");
-    if (!list->len && !str_is(grant->tenants, "*") && !str_contains(grant->tenants, STR(",")))
-        *list = grant->tenants;
+    if (!list->len && implies_tenant(call))
+        *list = call->grant.tenants;
     return list->len || status_fail(st, STATUS_UNAUTHENTICATED,
                                     "no tenant: this server needs the header X-Scope-OrgID");
-}
-
-static bool has_header(const struct rpc_call *call, const char *name) {
-    return rpc_call_header(call, name).len;
 }
 
 /* A proxy on this machine brings others to loopback. */
@@ -64,23 +98,17 @@ bool access_check(const struct server_state *server, enum rpc_access access, boo
                   struct rpc_call *call, struct status *st) {
     if (access == RPC_PUBLIC)
         return true;
-    struct auth_grant grant = {.tenants = STR("*")};
-    if (server->auth) {
-        if (!auth_verify(server->auth, rpc_call_header(call, "authorization"), call->arena, &grant,
-                         st))
-            return false;
-        if (!check_scope(&grant, access, st))
-            return false;
-    }
+    call->grant = (struct auth_grant){.tenants = STR("*")};
+    if (server->auth &&
+        !(find_grant(server, access, call, st) && check_scope(&call->grant, access, st)))
+        return false;
     if (access == RPC_MONITOR)
         return true;
-    if (access == RPC_ADMIN) {
-        call->grant = grant;
+    if (access == RPC_ADMIN)
         return check_admin(server, call, st);
-    }
 
     struct str list = STR(DEFAULT_TENANT);
-    if (server->options.multi_tenant && !named_tenants(call, &grant, &list, st))
+    if (server->options.multi_tenant && !named_tenants(call, &list, st))
         return false;
     if (!tenant_read_list(list, call->arena, &call->tenants, &call->tenant_count, st)) {
         if (st->code == STATUS_INVALID_ARGUMENT && !is_route)
@@ -88,10 +116,8 @@ bool access_check(const struct server_state *server, enum rpc_access access, boo
         return status_wrap(st, "X-Scope-OrgID");
     }
     for (size_t i = 0; i < call->tenant_count; i++)
-        if (!auth_allows_tenant(&grant, call->tenants[i]))
-            return status_fail(st, STATUS_PERMISSION_DENIED,
-                               "the credential %.*s is not for the tenant %s", STR_ARG(grant.name),
-                               call->tenants[i].ptr);
+        if (!check_tenant(&call->grant, call->tenants[i], st))
+            return false;
     return !rpc_access_writes(access) || call->tenant_count == 1 ||
            status_fail(st, STATUS_INVALID_ARGUMENT,
                        "a write goes to one tenant, and X-Scope-OrgID names %zu",
@@ -118,16 +144,24 @@ bool access_check_origin(const struct rpc_call *call, bool is_get, struct status
 
 /* An IPv4 address, a name without dots, or one in a domain that nobody can register. */
 static bool is_beyond_public_dns(struct str name) {
-    static const char *const domains[] = {"localhost", "internal"};
+    static const char *const domains[] = {".localhost", ".internal", ".svc", ".cluster.local"};
     size_t dot = str_find_last(name, STR("."));
     if (dot == STR_NONE)
         return true;
-    struct str top = str_slice(name, dot + 1, name.len);
-    uint64_t number;
-    for (size_t i = 0; i < COUNT_OF(domains); i++)
-        if (header_is(top, domains[i]))
+    for (size_t i = 0; i < COUNT_OF(domains); i++) {
+        size_t len = strlen(domains[i]);
+        if (name.len > len && header_is(str_slice(name, name.len - len, name.len), domains[i]))
             return true;
-    return str_to_u64(top, &number);
+    }
+    uint64_t number;
+    return str_to_u64(str_slice(name, dot + 1, name.len), &number);
+}
+
+/* A browser sends Origin with every POST. It sends Sec-Fetch-Site only to loopback's own names and
+ * over HTTPS, where a proxy has shown a certificate for the name. A page can neither set nor remove
+ * these two. Its plain GET, though, looks like that of any program. */
+bool access_may_be_rebound(const struct rpc_call *call, bool is_get) {
+    return !has_header(call, "sec-fetch-site") && (is_get || has_header(call, "origin"));
 }
 
 bool access_check_host(struct str host, const char *allowed, struct status *st) {
@@ -144,7 +178,7 @@ bool access_check_host(struct str host, const char *allowed, struct status *st) 
             return true;
     }
     return status_fail(st, STATUS_PERMISSION_DENIED,
-                       "this server is on loopback without credentials, and does not answer to the "
-                       "name \"%.*s\"; add it to --allowed-hosts",
+                       "without credentials, this server does not answer to the name \"%.*s\", "
+                       "which a web page could have pointed at it; add it to --allowed-hosts",
                        STR_ARG(name));
 }

@@ -9,7 +9,7 @@
 struct http_loop {
     struct server_state *server;
     uv_loop_t uv;
-    bool checks_host; /* see access_check_host */
+    bool checks_host; /* of every request: it is on loopback, without credentials or TLS */
     LIST_HEAD(, connection) connections;
     size_t connection_count;
     size_t untrusted_bytes; /* the memory held by connections that are not trusted */

@@ -140,17 +140,30 @@ static bool read_protocol_headers(struct call *call, enum protocol protocol, int
     return !time.len || header_read_connect_timeout(time, timeout, st);
 }
 
+static bool check_host(struct call *call) {
+    return access_check_host(header(call, "host"), call->server->options.allowed_hosts,
+                             &call->status);
+}
+
+/* Beyond loopback a server cannot know its names, so programs may use any. But a container's port
+ * or a tunnel brings it to a browser as well, and so does an office's network. */
+static bool check_rebinding(struct call *call, bool is_get) {
+    bool is_guarded = call->server->tls || call->view.grant.name.len;
+    return is_guarded || call->endpoint->access == RPC_PUBLIC ||
+           !access_may_be_rebound(&call->view, is_get) || check_host(call);
+}
+
 bool resolve_request(struct call *call, struct reply *reply, bool checks_host, int *http_status) {
     struct status *st = &call->status;
     if (!find_endpoint(call, reply, http_status))
         return false;
-    const char *allowed_hosts = call->server->options.allowed_hosts;
-    if (checks_host && !access_check_host(header(call, "host"), allowed_hosts, st))
+    if (checks_host && !check_host(call))
         return false;
     bool is_get = !str_is(call->method, "POST");
     bool is_for_any_origin = is_get && call->endpoint->access == RPC_PUBLIC;
     if (!is_for_any_origin && !access_check_origin(&call->view, is_get, st))
         return false;
     int64_t timeout = -1;
-    return read_protocol_headers(call, reply->protocol, &timeout) && call_admit(call, timeout);
+    return read_protocol_headers(call, reply->protocol, &timeout) && call_admit(call, timeout) &&
+           check_rebinding(call, is_get);
 }

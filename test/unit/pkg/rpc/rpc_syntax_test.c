@@ -146,9 +146,17 @@ TEST(host_names_that_a_stranger_can_own_are_refused) {
                                        "laptop",
                                        "a.LOCALHOST.",
                                        "host.docker.internal:4040",
+                                       "fornax.dev.svc:4040",
+                                       "fornax.dev.svc.Cluster.local.",
                                        "B.example:80"};
-    static const char *const theirs[] = {"example.com", "localhost.example.com:4040",
-                                         "127.0.0.1.example.com", "c.example.", "a.b.example"};
+    static const char *const theirs[] = {"example.com",
+                                         "localhost.example.com:4040",
+                                         "127.0.0.1.example.com",
+                                         "c.example.",
+                                         "a.b.example",
+                                         "a.svc.example",
+                                         "a.notsvc",
+                                         "printer.local"};
     for (size_t i = 0; i < COUNT_OF(ours); i++)
         assert_ok(access_check_host(str_from(ours[i]), "a.example, b.example", ST));
     for (size_t i = 0; i < COUNT_OF(theirs); i++)
