@@ -15,11 +15,15 @@ enum {
     MOST_SPARE = 256 * MIB,
 };
 
+/* An eighth is left for memory that is freed, but that malloc cannot give back. */
+static void limit_heap(size_t bytes) {
+    mem_set_limit(bytes - bytes / 8 - size_min(UNCOUNTED, bytes / 2));
+}
+
 size_t memory_limit_apply(size_t bytes) {
     if (!bytes)
         bytes = machine_memory();
-    /* An eighth is left for memory that is freed, but that malloc cannot give back. */
-    mem_set_limit(bytes - bytes / 8 - size_min(UNCOUNTED, bytes / 2));
+    limit_heap(bytes);
 
     /* A query's arrays should come from memory that the last one left, as a page fault costs more
      * than adding up the page; but what is kept must stay small beside the limit. */
@@ -30,6 +34,23 @@ size_t memory_limit_apply(size_t bytes) {
     (void)mallopt(M_MMAP_THRESHOLD, (int)(kept / 2));
     (void)mallopt(M_TRIM_THRESHOLD, (int)kept);
     return bytes;
+}
+
+/* While the process can open no file, every limit seems lifted. So a change must be seen twice, at
+ * times when /proc can be read. */
+bool memory_limit_follow(struct memory_watch *watch) {
+    size_t before = watch->seen;
+    watch->seen = machine_memory();
+    if (watch->seen == watch->limit || watch->seen != before || !machine_resident().all)
+        return false;
+    watch->limit = watch->seen;
+    limit_heap(watch->limit);
+    /* Asking for a byte has the caches give up what no longer fits. */
+    if (mem_charge(1, &(struct status){0}))
+        mem_discharge(1);
+    mem_spare_release(SIZE_MAX);
+    (void)malloc_trim(0);
+    return true;
 }
 
 void memory_favour_speed(void) {

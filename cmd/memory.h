@@ -1,6 +1,8 @@
-/* How the process takes memory from the system. Call the first two before any thread starts. */
+/* How the process takes memory from the system. Call memory_limit_apply and memory_favour_speed
+ * before any thread starts. */
 #ifndef CMD_MEMORY_H
 #define CMD_MEMORY_H
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { MEMORY_LEAST_LIMIT = 64 << 20 };
@@ -8,6 +10,14 @@ enum { MEMORY_LEAST_LIMIT = 64 << 20 };
 /* Keeps the whole process within `bytes`, and returns that. 0 takes the least of the cgroup's limit
  * and the machine's memory. */
 size_t memory_limit_apply(size_t bytes);
+
+struct memory_watch {
+    size_t limit; /* that holds */
+    size_t seen;  /* at the last look */
+};
+
+/* Called now and then, applies the cgroup's limit anew if it has changed, and says so. */
+bool memory_limit_follow(struct memory_watch *watch);
 
 /* For a command that soon exits: memory is reused, and not given back. */
 void memory_favour_speed(void);

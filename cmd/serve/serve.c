@@ -1,9 +1,11 @@
 /* Puts the layers together, and takes them apart in the opposite order. */
 #include "cmd/serve/serve.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "api/descriptors.h"
 #include "cmd/admin/route.h"
@@ -202,10 +204,14 @@ static void hold_signals(void) {
 }
 
 /* There is no handler, which ThreadSanitizer may put off for as long as the thread sleeps. */
-static void wait_for_signal(void) {
+static void wait_for_signal(const struct serve_settings *settings, size_t memory_limit) {
+    static const struct timespec pause = {.tv_nsec = CLOCK_SECOND / 2};
+    struct memory_watch watch = {.limit = memory_limit};
     sigset_t signals = stop_signals();
-    while (sigwaitinfo(&signals, NULL) < 0)
-        continue;
+    while (sigtimedwait(&signals, NULL, &pause) < 0)
+        if (!settings->memory_limit && memory_limit_follow(&watch))
+            log_info("the memory limit has changed",
+                     LOG_NUMBER("memory_limit_mib", watch.limit >> 20));
     (void)signal(SIGINT, SIG_DFL);
     (void)sigdelset(&signals, SIGTERM);
     (void)pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
@@ -253,13 +259,20 @@ static void announce(const struct node *node, size_t memory_limit) {
              LOG_NUMBER("threads", pool_cores(node->pool)), LOG_TEXT("version", FORNAX_VERSION));
 }
 
-static void serve_until_signal(const struct node *node) {
-    wait_for_signal();
+static void serve_until_signal(const struct node *node, size_t memory_limit) {
+    wait_for_signal(node->settings, memory_limit);
     log_info("stopping");
     scraper_stop(node->scrape.scraper);
     if (!server_drain(node->server, node->settings->shutdown_delay,
                       node->settings->shutdown_timeout))
         log_warn("cancelling the calls that outlasted --shutdown-timeout");
+}
+
+/* The package's unit makes every other place read-only, whatever `mount` shows outside it. */
+static void explain_read_only(struct status *st) {
+    const char *writable = getenv("STATE_DIRECTORY");
+    if (writable && strstr(st->message, strerror(EROFS)))
+        status_prefix(st, "systemd may let this service write only to %s", writable);
 }
 
 bool serve_run(const struct serve_settings *settings, const struct flag_list *paths,
@@ -275,7 +288,9 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     if (ok) {
         store_begin_upkeep(node.store);
         announce(&node, memory_limit);
-        serve_until_signal(&node);
+        serve_until_signal(&node, memory_limit);
+    } else {
+        explain_read_only(st);
     }
     server_stop(node.server);
     scrape_side_close(&node.scrape);

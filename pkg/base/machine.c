@@ -40,12 +40,15 @@ static bool read_numbers(const char *directory, const char *name, uint64_t *numb
 /* What the cgroup in `directory` allows, or SIZE_MAX. Versions 1 and 2 name their files apart. */
 typedef size_t group_limit(const char *directory);
 
+/* Past memory.high a process is not killed, but slowed to a crawl. */
 static size_t group_memory(const char *directory) {
+    static const char *const files[] = {"memory.max", "memory.high", "memory.limit_in_bytes"};
+    size_t limit = SIZE_MAX;
     uint64_t bytes;
-    if (read_numbers(directory, "memory.max", &bytes, 1) ||
-        read_numbers(directory, "memory.limit_in_bytes", &bytes, 1))
-        return bytes;
-    return SIZE_MAX;
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+        if (read_numbers(directory, files[i], &bytes, 1))
+            limit = size_min(limit, bytes);
+    return limit;
 }
 
 static size_t group_cores(const char *directory) {

@@ -7,7 +7,7 @@
 /* By the affinity and the cgroup's quota. */
 unsigned machine_cores(void);
 
-/* The least of the physical memory, the cgroup's limit and `ulimit -d`. */
+/* The least of the physical memory, the cgroup's limits and `ulimit -d`. */
 size_t machine_memory(void);
 
 struct resident {    /* in bytes; 0 without /proc */

@@ -47,11 +47,15 @@ def test_a_file_that_covers_hours_is_found_in_the_last_minutes(serve, tmp_path):
     assert server.stacks(start=now_ms() - 5 * 60_000, end=now_ms()) == {"f": 2}
 
 
+def own_mounts():
+    prefix = [need("unshare"), "--map-root-user", "--mount"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        missing("this system allows no mount namespace")
+    return prefix
+
+
 def test_the_limits_of_a_cgroup_are_the_defaults(serve, tmp_path):
     """A directory stands in for the cgroups, with the files of both versions at their roots."""
-    own_mounts = [need("unshare"), "--map-root-user", "--mount"]
-    if subprocess.run([*own_mounts, "true"], capture_output=True).returncode:
-        missing("this system allows no mount namespace")
     files = {
         "memory.max": 300 << 20,
         "cpu.max": "50000 100000",
@@ -63,8 +67,37 @@ def test_the_limits_of_a_cgroup_are_the_defaults(serve, tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
     script = 'mount --bind "$0" /sys/fs/cgroup && exec "$@"'
-    server = serve(prefix=[*own_mounts, "sh", "-c", script, str(tmp_path)])
+    server = serve(prefix=[*own_mounts(), "sh", "-c", script, str(tmp_path)])
     assert "memory_limit_mib=300 threads=1 " in server.log
+
+    for mib in 200, 280:
+        for name in "memory.high", "memory/memory.high":
+            (tmp_path / name).write_text(f"{mib << 20}\n")
+        changed = f'has changed" memory_limit_mib={mib}\n'
+        wait_for(lambda changed=changed: changed in server.log, "the new limit")
+        assert server.metric("fornax_memory_limit_bytes") == (mib - mib // 8 - 32) << 20
+
+
+def test_a_place_that_systemd_keeps_read_only_is_explained(tmp_path):
+    script = 'mount -t tmpfs -o ro none "$0" && exec "$@"'
+    command = [
+        *own_mounts(),
+        "sh",
+        "-c",
+        script,
+        tmp_path,
+        FORNAX,
+        "serve",
+        "--data",
+        tmp_path / "data",
+    ]
+    env = {
+        "STATE_DIRECTORY": "/var/lib/fornax",
+        "FORNAX_HTTP": "127.0.0.1:0",
+        "FORNAX_GRPC": "127.0.0.1:0",
+    }
+    done = subprocess.run(command, env=environment(env), capture_output=True, text=True, timeout=60)
+    assert "write only to /var/lib/fornax: data directory" in done.stderr
 
 
 def test_sigterm_keeps_the_data(server):
