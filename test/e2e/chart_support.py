@@ -1,5 +1,6 @@
 """Renders the Helm chart, and starts its pods as processes, as far as possible as a node would."""
 
+import base64
 import json
 import re
 import subprocess
@@ -9,19 +10,61 @@ from typing import Any
 
 import yaml
 
-from harness import ROOT, Server, free_port, need
+from harness import ROOT, Client, Server, free_port, missing, need
 
 CHART = ROOT / "deploy/helm/fornax"
 NAMESPACE = "profiling"
 
+# Values that turn on what any mode may have.
+EXTRAS: dict[str, Any] = {
+    "auth": {"anonymousPush": False},
+    "ingress": {
+        "enabled": True,
+        "className": "ours",
+        "hosts": ["profiles.example"],
+        "tls": [{"hosts": ["profiles.example"], "secretName": "certificate"}],
+        "pushes": True,
+    },
+    "limits": {"defaults": {"series": 20_000_000}, "overrides": {"shop": {"retention": "90d"}}},
+    "networkPolicy": {"enabled": True, "metricsFrom": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]},
+    "prometheusRule": {"enabled": True, "without": ["FornaxScrapeFails"]},
+    "remoteWrite": {"url": "http://prometheus:9090/api/v1/write", "existingSecret": "prometheus"},
+    "serviceAccount": {"create": True, "annotations": {"azure.workload.identity/client-id": "a"}},
+    "serviceMonitor": {"enabled": True, "interval": "15s", "labels": {"release": "prometheus"}},
+}
+
 
 def helm(
-    *args: object, values: Mapping[str, Any], status: int = 0
+    *args: object,
+    values: Mapping[str, Any],
+    status: int = 0,
+    chart: Path = CHART,
+    namespace: str = NAMESPACE,
 ) -> "subprocess.CompletedProcess[str]":
-    command = [need("helm"), *map(str, args), str(CHART), "--namespace", NAMESPACE, "--values=-"]
+    command = [need("helm"), *map(str, args), str(chart), "--namespace", namespace, "--values=-"]
     done = subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def first_chart(directory: Path) -> Path:
+    """That of the first release."""
+    where = str(CHART.relative_to(ROOT))
+    packed = subprocess.run(
+        [need("git"), "archive", "b05d00e", where], cwd=ROOT, capture_output=True
+    )
+    if packed.returncode:
+        missing("there is no git history with the first release")
+    subprocess.run(["tar", "-x", "-C", directory], input=packed.stdout, check=True)
+    return directory / where
+
+
+def contents_of(holder: Any) -> dict[str, str]:
+    """Of a Secret or a ConfigMap."""
+    data: dict[str, str] = holder.get("data", {})
+    if holder["kind"] == "Secret":
+        data = {key: base64.b64decode(text).decode() for key, text in data.items()}
+    return {**data, **holder.get("stringData", {})}
 
 
 class Release:
@@ -32,15 +75,23 @@ class Release:
         directory: Path,
         values: Mapping[str, Any],
         secrets: Mapping[str, Mapping[str, str]] | None = None,
+        options: Sequence[str] = (),
     ):
-        rendered = helm("template", "fornax", values=values).stdout
+        rendered = helm("template", "fornax", *options, values=values).stdout
         self.objects = {(o["kind"], o["metadata"]["name"]): o for o in yaml.safe_load_all(rendered)}
         self.ports = {4040: free_port(), 9095: free_port()}  # what stands in for each
         self._directory = directory
         self._secrets = dict(secrets or {})
         for (kind, name), secret in self.objects.items():
             if kind == "Secret":
-                self._secrets[name] = secret["stringData"]
+                self._secrets[name] = contents_of(secret)
+
+    def client(self, pod: Server, who: str) -> Client:
+        """With one of the chart's tokens, sent as the notes have Grafana send it."""
+        pair = f"{who}:{self._secrets['fornax-tokens'][f'{who}-token']}"
+        return pod.with_headers(
+            {"Authorization": "Basic " + base64.b64encode(pair.encode()).decode()}
+        )
 
     def selected_by(self, labels: Mapping[str, str]) -> list[str]:
         """The names of the workloads whose pods have these labels."""
@@ -57,7 +108,11 @@ class Release:
         path = self._directory / host / name
         path.mkdir(parents=True, exist_ok=True)
         if "secret" in volume:
-            for key, text in self._secrets[volume["secret"]["secretName"]].items():
+            files = self._secrets[volume["secret"]["secretName"]]
+            for item in volume["secret"].get("items", [{"key": k, "path": k} for k in files]):
+                (path / item["path"]).write_text(files[item["key"]])
+        if "configMap" in volume:
+            for key, text in self.objects["ConfigMap", volume["configMap"]["name"]]["data"].items():
                 (path / key).write_text(text)
         return path
 

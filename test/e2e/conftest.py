@@ -23,6 +23,7 @@ Serve = Callable[..., Server]
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--sdks", action="store_true", help="also build and run the real SDKs")
+    parser.addoption("--kubernetes", action="store_true", help="also start a real API server")
     parser.addoption("--brief", action="store_true", help="leave out what adds little to a rerun")
     parser.addoption("--rest", action="store_true", help="only what --brief leaves out")
     parser.addoption("--keep", action="append", metavar="FILE", help="all of FILE, with --rest")
@@ -75,8 +76,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     if config.getoption("brief"):
         items[:] = _briefly(items)
     for item in items:
-        if item.get_closest_marker("sdks") and not config.getoption("sdks"):
-            item.add_marker(pytest.mark.skip(reason="runs only with --sdks"))
+        for option in "sdks", "kubernetes":
+            if item.get_closest_marker(option) and not config.getoption(option):
+                item.add_marker(pytest.mark.skip(reason=f"runs only with --{option}"))
 
 
 def _servers(directories: pytest.TempPathFactory) -> Iterator[Serve]:

@@ -76,6 +76,8 @@ def test_the_limits_of_a_cgroup_are_the_defaults(serve, tmp_path):
         changed = f'has changed" memory_limit_mib={mib}\n'
         wait_for(lambda changed=changed: changed in server.log, "the new limit")
         assert server.metric("fornax_memory_limit_bytes") == (mib - mib // 8 - 32) << 20
+        server.push({"main": 1}, f"under{mib}")
+    assert server.stacks() == {"main": 2}
 
 
 def test_a_place_that_systemd_keeps_read_only_is_explained(tmp_path):

@@ -490,7 +490,7 @@ def make_secrets(directory, server_name):
     }
 
 
-@pytest.mark.parametrize("secured", [False, True], ids=["plain", "secured"])
+@pytest.mark.parametrize("secured", [False, True], ids=["default", "secured"])
 def test_the_charts_pods_make_a_cluster(serve, seaweed, stored, tmp_path, secured):
     s3 = {"bucket": seaweed.new_bucket(), "endpoint": seaweed.env["AWS_ENDPOINT_URL"]}
     s3 |= {"accessKeyId": KEY_ID, "secretAccessKey": SECRET, "region": "us-east-1"}
@@ -510,7 +510,12 @@ def test_the_charts_pods_make_a_cluster(serve, seaweed, stored, tmp_path, secure
     def start(role):
         workload = ("Deployment", f"fornax-{role}")
         pod = release.start(serve, workload, next(addresses), with_hosts(hosts))
-        pod.tls, pod.headers = trust, {"Authorization": f"Bearer {PEER_TOKEN}"}
+        pod.tls = trust
+        if secured:
+            pod.headers = {"Authorization": f"Bearer {PEER_TOKEN}"}
+        elif role != "writer":  # agents need no token
+            assert pod.get("/metrics").status == 401
+            pod.headers = release.client(pod, "grafana").headers
         wait_for(lambda: release.passes_probes(workload, pod), f"the {role}'s probes")
         return pod
 

@@ -428,6 +428,7 @@ def test_the_chart_gives_the_targets_to_the_writers(serve, target, tmp_path):
         for (kind, name), workload in cluster.objects.items()
         if kind == "Deployment" and "--scrape" in str(workload["spec"]["template"])
     ] == ["fornax-writer"]
-    pod = Release(tmp_path, scrape).start(serve, ("StatefulSet", "fornax"), "127.0.0.2")
+    release = Release(tmp_path, scrape)
+    pod = release.start(serve, ("StatefulSet", "fornax"), "127.0.0.2")
     target.wait_for_round()
-    assert total(pod) == 100
+    assert total(release.client(pod, "grafana")) == 100

@@ -1,6 +1,6 @@
-# single: one pod that does everything, with a volume unless s3.bucket is set.
-# cluster: writers, queriers and a compactor, which keep all their state in s3.bucket. With
-#   pyroscope.bucket and no s3.bucket, queriers alone.
+# single: one pod that does everything, with a volume unless bucket is set.
+# cluster: writers, queriers and a compactor, which keep all their state in bucket. With only
+#   pyroscope.bucket, queriers alone.
 mode: "" # by default cluster if pyroscope.bucket is set, and otherwise single
 
 # No image is published: build the Dockerfile, and push it where your nodes can pull it.
@@ -14,8 +14,13 @@ imagePullSecrets: []
 # A role's own flags, below, win over these.
 flags: {}
 
+# The file of docs/limits.md, as it is. Pods take a change in without a restart.
+limits: {}
+
+bucket: "" # s3://NAME/PREFIX, gs://NAME/PREFIX or azure://CONTAINER/PREFIX
+
 s3:
-  bucket: "" # s3://NAME/PREFIX
+  bucket: "" # another name for bucket
   region: ""
   endpoint: "" # for a store other than AWS
   # A Secret of AWS_ variables: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and any others.
@@ -24,8 +29,15 @@ s3:
   accessKeyId: ""
   secretAccessKey: ""
 
+# With a cloud's identity these need no Secret: see serviceAccount.
+gcs:
+  existingSecret: "" # a Secret of variables: GOOGLE_CREDENTIALS, the JSON of a service account's key
+azure:
+  account: "" # the storage account
+  existingSecret: "" # a Secret of variables, such as AZURE_STORAGE_KEY
+
 pyroscope:
-  # Its bucket, which is only read: s3://NAME/PREFIX, with the region, endpoint and keys above, or
+  # Its bucket, which is only read: a URL as for bucket, reached with the settings above, or
   # a directory from extraVolumeMounts.
   bucket: ""
   # Beside a store: each a [SERVICE=]TIME, as for --cut-over.
@@ -38,10 +50,23 @@ scrape:
   targets: []
   interval: "" # by default 15s
 
+# Where the queriers send the metrics of recording rules.
+remoteWrite:
+  url: "" # such as http://prometheus.monitoring.svc:9090/api/v1/write
+  existingSecret: "" # a Secret with `token`, or with `password` if there is a username
+  username: ""
+
 auth:
-  # A Secret with `credentials`, the lines that `fornax token` prints. A cluster also needs
-  # `peer-token`, the secret of a line with the admin scope.
+  # Reading needs a token. The chart makes the tokens, once, in the Secret FULLNAME-tokens. With
+  # false and no existingSecret, whatever can reach the pods can read, write and change settings.
+  generate: true
+  # In their place, a Secret with `credentials`, the lines that `fornax token` prints. A cluster also
+  # needs `peer-token`, the secret of a line with the admin scope, and serviceMonitor `metrics-token`,
+  # that of a line which reads every tenant. Argo CD and `helm template` need this: see docs/helm.md.
   existingSecret: ""
+  # Whether agents may push without a token: true, false, or a list of the tenants that they may push
+  # to. By default true with the chart's tokens, and false with existingSecret.
+  anonymousPush: null
 
 tls:
   # A Secret with tls.crt and tls.key. A cluster also needs ca.crt, by which peers trust each other.
@@ -51,6 +76,44 @@ tls:
 
 service:
   type: ClusterIP
+  annotations: {}
+
+ingress:
+  enabled: false
+  className: ""
+  annotations: {}
+  hosts: [] # such as [profiles.example.com]
+  tls: [] # as in an Ingress: [{hosts: [profiles.example.com], secretName: profiles-tls}]
+  # Whether a cluster's writers are behind it too. One pod always takes pushes where it takes queries.
+  pushes: false
+  pathType: Prefix # or ImplementationSpecific, if the controller refuses the dots in the writers' paths
+
+# Who may reach the pods, each a list of a NetworkPolicy's peers. One pod lets in all three lists.
+networkPolicy:
+  enabled: false
+  pushFrom: [{namespaceSelector: {}}] # the writers: from any namespace
+  queryFrom: [{podSelector: {}}] # the queriers: from this one. Add Grafana's, and the ingress's
+  metricsFrom: [] # every pod's HTTP port. Add Prometheus's
+
+# These two are for the Prometheus Operator, which picks them by their labels.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: ""
+  scrapeTimeout: ""
+  relabelings: []
+  metricRelabelings: []
+  tlsConfig: {} # with tls.existingSecret; by default its ca.crt, and tls.serverName
+prometheusRule: # the rules of alerts.yaml, for what serviceMonitor scrapes
+  enabled: false
+  labels: {}
+  without: [] # the names of alerts to leave out
+
+serviceAccount:
+  create: false
+  name: "" # by default FULLNAME if it is created, and otherwise the namespace's default
+  # For a cloud's identity: eks.amazonaws.com/role-arn; iam.gke.io/gcp-service-account, which also
+  # sets --cloud-metadata; or azure.workload.identity/client-id, which also labels the pods for AKS.
   annotations: {}
 
 # The cache, the heads and the threads are sized from each pod's limits.
@@ -106,7 +169,7 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
-serviceAccountName: ""
+serviceAccountName: "" # another name for serviceAccount.name
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}
@@ -115,7 +178,7 @@ affinity: {}
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
-extraContainers: [] # such as a sidecar that keeps AWS_SHARED_CREDENTIALS_FILE fresh
+extraContainers: []
 
 fullnameOverride: ""
 clusterDomain: cluster.local

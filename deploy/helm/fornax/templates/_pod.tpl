@@ -4,24 +4,49 @@
 {{- $component := last . }}
 {{- $values := $root.Values }}
 {{- $name := include "fornax.fullname" $root }}
+{{- $bucket := include "fornax.bucket" $root }}
+{{- $authSecret := include "fornax.authSecret" . }}
 {{- $flags := dict "http" ":4040" "grpc" ":9095" "role" (ternary "all" $component (eq $component "single")) }}
-{{- if $values.s3.bucket }}
-  {{- $_ := set $flags "bucket" $values.s3.bucket }}
+{{- if $bucket }}
+  {{- $_ := set $flags "bucket" $bucket }}
 {{- else if eq $component "single" }}
   {{- $_ := set $flags "data" "/var/lib/fornax/data" }}
 {{- end }}
-{{- if and $values.pyroscope.bucket (has $component (list "single" "querier")) }}
-  {{- $_ := set $flags "pyroscope-bucket" $values.pyroscope.bucket }}
-  {{- $_ := set $flags "cut-over" $values.pyroscope.cutOver }}
+{{- if and ($values.pyroscope).bucket (has $component (list "single" "querier")) }}
+  {{- $_ := set $flags "pyroscope-bucket" ($values.pyroscope).bucket }}
+  {{- $_ := set $flags "cut-over" ($values.pyroscope).cutOver }}
 {{- end }}
-{{- if and $values.scrape.targets (has $component (list "single" "writer")) }}
-  {{- $_ := set $flags "scrape" $values.scrape.targets }}
-  {{- with $values.scrape.interval }}
+{{- if and ($values.scrape).targets (has $component (list "single" "writer")) }}
+  {{- $_ := set $flags "scrape" ($values.scrape).targets }}
+  {{- with ($values.scrape).interval }}
     {{- $_ := set $flags "scrape-interval" . }}
   {{- end }}
 {{- end }}
-{{- if $values.auth.existingSecret }}
+{{- if hasKey (($values.serviceAccount).annotations | default dict) "iam.gke.io/gcp-service-account" }}
+  {{- $_ := set $flags "cloud-metadata" true }}
+{{- end }}
+{{- if and ($values.remoteWrite).url (has $component (list "single" "querier")) }}
+  {{- $_ := set $flags "remote-write-url" $values.remoteWrite.url }}
+  {{- if $values.remoteWrite.username }}
+    {{- $_ := set $flags "remote-write-username" $values.remoteWrite.username }}
+    {{- $_ := set $flags "remote-write-password-file" "/etc/fornax/remote-write/password" }}
+  {{- else if $values.remoteWrite.existingSecret }}
+    {{- $_ := set $flags "remote-write-token-file" "/etc/fornax/remote-write/token" }}
+  {{- end }}
+{{- end }}
+{{- if $values.limits }}
+  {{- $_ := set $flags "limits-file" "/etc/fornax/limits/limits.yaml" }}
+{{- end }}
+{{- if $authSecret }}
   {{- $_ := set $flags "auth-file" "/etc/fornax/auth/credentials" }}
+{{- end }}
+{{- if has $component (list "single" "writer") }}
+  {{- with include "fornax.anonymousPush" . }}
+    {{- $_ := set $flags "anonymous-push" . }}
+  {{- end }}
+{{- end }}
+{{- if not (or $authSecret (include "fornax.hasOwnAuth" .) (include "fornax.sets" (append . "allowed-hosts"))) }}
+  {{- $_ := set $flags "allowed-hosts" (include "fornax.hosts" $root) }}
 {{- end }}
 {{- if $values.tls.existingSecret }}
   {{- $_ := set $flags "tls-cert" "/etc/fornax/tls/tls.crt" }}
@@ -29,12 +54,12 @@
 {{- end }}
 {{- if eq $component "querier" }}
   {{- $_ := set $flags "peers" (printf "dns:///%s-peers.%s.svc.%s.:9095" $name $root.Release.Namespace $values.clusterDomain) }}
-  {{- if $values.auth.existingSecret }}
+  {{- if $authSecret }}
     {{- $_ := set $flags "peer-token-file" "/etc/fornax/auth/peer-token" }}
   {{- end }}
   {{- if $values.tls.existingSecret }}
     {{- $_ := set $flags "peer-ca" "/etc/fornax/tls/ca.crt" }}
-    {{- $_ := set $flags "peer-server-name" ($values.tls.serverName | default (printf "%s-querier.%s.svc" $name $root.Release.Namespace)) }}
+    {{- $_ := set $flags "peer-server-name" (include "fornax.serverName" $root) }}
   {{- end }}
 {{- end }}
 {{- range list $values.flags (get $values $component).flags }}
@@ -64,7 +89,18 @@
 {{- $component := last . }}
 {{- $values := $root.Values }}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty $values.tls.existingSecret) }}
-{{- $annotations := deepCopy $values.podAnnotations }}
+{{- $bucket := include "fornax.bucket" $root }}
+{{- $authSecret := include "fornax.authSecret" . }}
+{{- $hasTokens := include "fornax.usesTokens" . }}
+{{- $remoteSecret := and (has $component (list "single" "querier")) ($values.remoteWrite).existingSecret }}
+{{- $labels := deepCopy ($values.podLabels | default dict) }}
+{{- if hasKey (($values.serviceAccount).annotations | default dict) "azure.workload.identity/client-id" }}
+  {{- $_ := set $labels "azure.workload.identity/use" "true" }}
+{{- end }}
+{{- $annotations := deepCopy ($values.podAnnotations | default dict) }}
+{{- if and $hasTokens (include "fornax.seesCluster" $root) }}
+  {{- $_ := set $annotations "checksum/tokens" (include "fornax.tokens" $root | sha256sum) }}
+{{- end }}
 {{- $keys := $values.s3.existingSecret }}
 {{- if $values.s3.accessKeyId }}
   {{- $keys = printf "%s-s3" (include "fornax.fullname" $root) }}
@@ -73,7 +109,7 @@
 metadata:
   labels:
     {{- include "fornax.labels" . | nindent 4 }}
-    {{- with $values.podLabels }}
+    {{- with $labels }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
   {{- with $annotations }}
@@ -84,7 +120,10 @@ spec:
   enableServiceLinks: false # they would be FORNAX_ variables, as flags are
   terminationGracePeriodSeconds: {{ $values.terminationGracePeriodSeconds }}
   securityContext: {{- toYaml $values.podSecurityContext | nindent 4 }}
-  {{- range $key := list "serviceAccountName" "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
+  {{- with include "fornax.serviceAccountName" $root }}
+  serviceAccountName: {{ quote . }}
+  {{- end }}
+  {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
   {{- with get $values $key }}
   {{ $key }}: {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -110,12 +149,17 @@ spec:
         {{- with $values.s3.endpoint }}
         - {name: AWS_ENDPOINT_URL, value: {{ quote . }}}
         {{- end }}
+        {{- with ($values.azure).account }}
+        - {name: AZURE_STORAGE_ACCOUNT, value: {{ quote . }}}
+        {{- end }}
         {{- with $values.extraEnv }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-      {{- with $keys }}
+      {{- with list $keys ($values.gcs).existingSecret ($values.azure).existingSecret | compact }}
       envFrom:
+        {{- range . }}
         - secretRef: {name: {{ quote . }}}
+        {{- end }}
       {{- end }}
       ports:
         - {name: http, containerPort: 4040}
@@ -137,11 +181,12 @@ spec:
       securityContext: {{- toYaml $values.securityContext | nindent 8 }}
       volumeMounts:
         - {name: tmp, mountPath: /tmp}
-        {{- if and (eq $component "single") (not $values.s3.bucket) }}
+        {{- if and (eq $component "single") (not $bucket) }}
         - {name: data, mountPath: /var/lib/fornax}
         {{- end }}
-        {{- range $part := list "auth" "tls" }}
-        {{- if (get $values $part).existingSecret }}
+        {{- /* None has a subPath, which would keep changes from the pod. */}}
+        {{- range $part, $isUsed := dict "auth" $authSecret "tls" $values.tls.existingSecret "limits" $values.limits "remote-write" $remoteSecret }}
+        {{- if $isUsed }}
         - {name: {{ $part }}, mountPath: /etc/fornax/{{ $part }}, readOnly: true}
         {{- end }}
         {{- end }}
@@ -153,10 +198,26 @@ spec:
     {{- end }}
   volumes:
     - {name: tmp, emptyDir: {sizeLimit: 16Gi}} # for debug files on their way in
-    {{- range $part := list "auth" "tls" }}
-    {{- with (get $values $part).existingSecret }}
-    - {name: {{ $part }}, secret: {secretName: {{ quote . }}}}
+    {{- with $authSecret }}
+    - name: auth
+      secret:
+        secretName: {{ quote . }}
+        {{- if $hasTokens }}
+        items:
+          - {key: credentials, path: credentials}
+          {{- if eq $component "querier" }}
+          - {key: peer-token, path: peer-token}
+          {{- end }}
+        {{- end }}
     {{- end }}
+    {{- with $values.tls.existingSecret }}
+    - {name: tls, secret: {secretName: {{ quote . }}}}
+    {{- end }}
+    {{- with $remoteSecret }}
+    - {name: remote-write, secret: {secretName: {{ quote . }}}}
+    {{- end }}
+    {{- if $values.limits }}
+    - {name: limits, configMap: {name: {{ include "fornax.fullname" $root }}-limits}}
     {{- end }}
     {{- with $values.extraVolumes }}
     {{- toYaml . | nindent 4 }}

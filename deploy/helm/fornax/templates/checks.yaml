@@ -1,36 +1,69 @@
+{{- /* What values.schema.json cannot say, or cannot say helpfully. */}}
+{{- $single := eq (include "fornax.mode" .) "single" }}
+{{- $bucket := include "fornax.bucket" . }}
 {{- if not (has (include "fornax.mode" .) (list "single" "cluster")) }}
   {{- fail (printf "mode is single or cluster, not %v" .Values.mode) }}
 {{- end }}
+{{- if and .Chart.IsRoot (hasKey .Values "enabled") }}
+  {{- fail "enabled means something only to a chart that depends on this one" }}
+{{- end }}
+{{- if and .Values.bucket .Values.s3.bucket }}
+  {{- fail "give bucket or s3.bucket, not both" }}
+{{- end }}
+{{- if and $bucket (not (regexMatch "^(s3|gs|azure)://." $bucket)) }}
+  {{- fail "bucket takes s3://NAME/PREFIX, gs://NAME/PREFIX or azure://CONTAINER/PREFIX" }}
+{{- end }}
+{{- if not (or (.Values.pyroscope).bucket (include "fornax.hasStore" .)) }}
+  {{- fail "mode: cluster needs bucket or pyroscope.bucket" }}
+{{- end }}
 {{- with .Values.pyroscope }}
-  {{- if not (or .bucket (include "fornax.hasStore" $)) }}
-    {{- fail "mode: cluster needs s3.bucket or pyroscope.bucket" }}
-  {{- end }}
-  {{- if and .bucket (not (regexMatch "^(s3://|/)" .bucket)) }}
-    {{- fail "pyroscope.bucket takes s3://NAME/PREFIX, or the path of a mounted directory" }}
-  {{- end }}
-  {{- if and .cutOver (not (kindIs "slice" .cutOver)) }}
-    {{- fail "pyroscope.cutOver takes a list of [SERVICE=]TIME" }}
+  {{- if and .bucket (not (regexMatch "^((s3|gs|azure)://.|/)" .bucket)) }}
+    {{- fail "pyroscope.bucket takes s3://NAME/PREFIX, the same with gs or azure, or the path of a mounted directory" }}
   {{- end }}
   {{- if and .cutOver (not (and .bucket (include "fornax.hasStore" $))) }}
-    {{- fail "pyroscope.cutOver needs pyroscope.bucket and a store: s3.bucket, or mode: single" }}
+    {{- fail "pyroscope.cutOver needs pyroscope.bucket and a store: bucket, or mode: single" }}
   {{- end }}
 {{- end }}
-{{- with .Values.scrape.targets }}
-  {{- if not (kindIs "slice" .) }}
-    {{- fail "scrape.targets takes a list of NAME=URL" }}
-  {{- end }}
-  {{- if not (include "fornax.hasStore" $) }}
-    {{- fail "scrape.targets needs a store: s3.bucket, or mode: single" }}
-  {{- end }}
+{{- if and (.Values.scrape).targets (not (include "fornax.hasStore" .)) }}
+  {{- fail "scrape.targets needs a store: bucket, or mode: single" }}
 {{- end }}
 {{- with .Values.s3 }}
-  {{- if and .bucket (not (hasPrefix "s3://" .bucket)) }}
-    {{- fail "s3.bucket takes s3://NAME/PREFIX" }}
-  {{- end }}
   {{- if ne (empty .accessKeyId) (empty .secretAccessKey) }}
     {{- fail "s3.accessKeyId and s3.secretAccessKey go together" }}
   {{- end }}
   {{- if and .accessKeyId .existingSecret }}
     {{- fail "give s3.existingSecret or the keys, not both" }}
   {{- end }}
+{{- end }}
+{{- with .Values.remoteWrite }}
+  {{- if and (or .existingSecret .username) (not .url) }}
+    {{- fail "remoteWrite needs its url" }}
+  {{- end }}
+  {{- if and .username (not .existingSecret) }}
+    {{- fail "remoteWrite.username needs remoteWrite.existingSecret, with the password" }}
+  {{- end }}
+{{- end }}
+{{- with .Values.serviceAccount }}
+  {{- if and .annotations (not .create) }}
+    {{- fail "serviceAccount.annotations needs serviceAccount.create" }}
+  {{- end }}
+  {{- if and .name $.Values.serviceAccountName }}
+    {{- fail "give serviceAccount.name or serviceAccountName, not both" }}
+  {{- end }}
+{{- end }}
+{{- $pushed := list . (ternary "single" "writer" $single) }}
+{{- $pushChoice := .Values.auth.anonymousPush }}
+{{- if not (or (kindIs "invalid" $pushChoice) (eq (toJson $pushChoice) "true") (include "fornax.authSecret" $pushed) (include "fornax.hasOwnAuth" $pushed)) }}
+  {{- fail "auth.anonymousPush can keep nobody out without auth.generate or auth.existingSecret" }}
+{{- end }}
+{{- if (.Values.ingress).enabled }}
+  {{- if not .Values.ingress.hosts }}
+    {{- fail "ingress.enabled needs ingress.hosts" }}
+  {{- end }}
+  {{- if and (or $single .Values.ingress.pushes) (kindIs "invalid" $pushChoice) (include "fornax.anonymousPush" $pushed) }}
+    {{- fail "this ingress would let whoever reaches it push without a token: set auth.anonymousPush to false, and give agents the agent-token, or else to true" }}
+  {{- end }}
+{{- end }}
+{{- if and (.Values.prometheusRule).enabled (not (.Values.serviceMonitor).enabled) }}
+  {{- fail "prometheusRule.enabled needs serviceMonitor.enabled; for another way of scraping, take the chart's alerts.yaml" }}
 {{- end }}

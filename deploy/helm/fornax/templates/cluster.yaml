@@ -1,9 +1,5 @@
 {{- if eq (include "fornax.mode" .) "cluster" }}
-{{- $roles := list "querier" }}
-{{- if include "fornax.hasStore" . }}
-  {{- $roles = list "writer" "querier" "compactor" }}
-{{- end }}
-{{- range $role := $roles }}
+{{- range $role := include "fornax.components" . | splitList " " }}
 {{- $name := printf "%s-%s" (include "fornax.fullname" $) $role }}
 {{- $component := list $ $role }}
 {{- $own := get $.Values $role }}

@@ -27,8 +27,15 @@ spec:
   minReplicas: {{ .minReplicas }}
   maxReplicas: {{ .maxReplicas }}
   metrics:
+    {{- /* Of the whole pod's CPU, a sidecar without a request would stop it. */}}
+    {{- if semverCompare ">=1.27.0-0" $.Capabilities.KubeVersion.Version }}
+    - type: ContainerResource
+      containerResource:
+        container: fornax
+    {{- else }}
     - type: Resource
       resource:
+    {{- end }}
         name: cpu
         target: {type: Utilization, averageUtilization: {{ .targetCPUUtilizationPercentage }}}
   behavior:

@@ -1,0 +1,81 @@
+# Alerts for Prometheus: a rule file as it is, and the chart's PrometheusRule.
+#
+# A counter appears with its first event, which increase() does not see. So those that call for a
+# look at once also fire while they are new.
+groups:
+  - name: fornax
+    rules:
+      - alert: FornaxDataLoss
+        expr: >-
+          increase(fornax_requests_total{code="data_loss"}[15m]) > 0
+          or fornax_requests_total{code="data_loss"} unless fornax_requests_total{code="data_loss"} offset 15m
+        labels: {severity: critical}
+        annotations: {summary: Stored data is damaged}
+      - alert: FornaxProfilesSetAside
+        expr: fornax_store_aside_bytes{reason="waiting"} > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: A damaged block keeps profiles from going live}
+      - alert: FornaxRequestsFail
+        expr: rate(fornax_requests_total{code=~"unavailable|internal"}[5m]) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: "The disk or the bucket fails, or sealing is behind"}
+      - alert: FornaxRequestsMeetLimit
+        expr: rate(fornax_requests_total{code="resource_exhausted"}[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: Requests meet a limit or lack memory}
+      - alert: FornaxChoresFail
+        expr: rate(fornax_store_chore_failures_total[15m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Sealing, merging or retention fails; the log says why"}
+      - alert: FornaxRetentionTookMuch
+        expr: >-
+          delta(fornax_store_aside_bytes{reason="expired"}[1h]) > ignoring (reason) fornax_store_block_bytes
+        labels: {severity: warning}
+        annotations: {summary: Retention took more in an hour than it left; it can be brought back for a day}
+      - alert: FornaxLogsNotSealed
+        expr: >-
+          max by (namespace, job) (min_over_time(fornax_store_logs[30m]))
+          > 2 * count by (namespace, job) (fornax_build_info{role=~"all|writer"})
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: Logs are not being sealed}
+      - alert: FornaxBlocksPileUp
+        expr: min_over_time(fornax_store_blocks[2h]) > 1.5 * max_over_time(fornax_store_blocks[2h] offset 6h) + 50
+        labels: {severity: warning}
+        annotations: {summary: "Merging does not keep up, or no compactor runs"}
+      - alert: FornaxPushesRefused
+        expr: rate(fornax_ingest_refused_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: A service's pushes are refused; the label says which}
+      - alert: FornaxNothingArrives
+        expr: >-
+          count by (namespace, job) (fornax_build_info{role=~"all|writer"})
+          unless sum by (namespace, job) (rate(fornax_ingest_profiles_total[15m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: Nothing arrives}
+      - alert: FornaxScrapeFails
+        expr: fornax_scrape_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: A scraped instance gives no profiles; the log says why}
+      - alert: FornaxQueriesWaitForMemory
+        expr: rate(fornax_query_memory_waits_total[15m]) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations: {summary: Large queries take turns for lack of memory}
+      - alert: FornaxMemoryFull
+        expr: fornax_memory_used_bytes / fornax_memory_limit_bytes > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: Queries are being refused}
+      - alert: FornaxSlowLogWrites
+        expr: histogram_quantile(0.9, rate(fornax_store_log_write_duration_seconds_bucket[10m])) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Syncs are slow, and every push waits for one"}
