@@ -54,17 +54,17 @@ install_tool() {
     done
 }
 
-# Debian 12 has it only in Prometheus's package, which would start a server if it were installed.
-install_promtool() {
-    command -v promtool >/dev/null && return
+# With promtool. Debian's package would start a server if it were installed.
+install_prometheus() {
+    command -v prometheus >/dev/null && command -v promtool >/dev/null && return
     local unpacked
     unpacked=$(mktemp -d)
-    note "installing promtool"
+    note "installing Prometheus"
     if (cd "$unpacked" && apt-get download -qq prometheus && dpkg-deb -x ./*.deb .) 2>/dev/null &&
         [[ -x $unpacked/usr/bin/promtool ]]; then
-        install -D "$unpacked/usr/bin/promtool" .tools/bin/promtool
+        install -D -t .tools/bin "$unpacked"/usr/bin/{prometheus,promtool}
     else
-        note "promtool could not be installed; what needs it is skipped"
+        note "Prometheus could not be installed; what needs it is skipped"
     fi
     rm -rf "$unpacked"
 }
@@ -113,7 +113,7 @@ install_for_build() {
         libnanopb-dev python3-protobuf python3-pkg-resources libgrpc-dev libuv1-dev libnghttp2-dev \
         "$llhttp" libcurl4-openssl-dev libssl-dev libexpat1-dev libre2-dev libyajl-dev \
         libdeflate-dev zlib1g-dev libzstd-dev libxxhash-dev libiberty-dev libisal-dev libcmocka-dev \
-        libdw-dev libelf-dev
+        libdw-dev libelf-dev libsnappy-dev
 }
 
 install_for_tests() {
@@ -126,7 +126,7 @@ install_for_tests() {
     install_tool grpcurl grpcurl
     install_tool seaweedfs weed
     install_tool kubernetes-helm helm
-    install_promtool
+    install_prometheus
     install_release b05d00e
 }
 

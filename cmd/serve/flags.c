@@ -205,10 +205,14 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     if (s->pyroscope.bucket && !serve_names_store(s) &&
         (s->store.retention.has_age || s->store.retention.has_size))
         mistake = "retention is for a store, and does not apply to --pyroscope-bucket";
+    if (s->rules.receiver.url && s->pyroscope.bucket && !serve_names_store(s))
+        mistake = "beside --pyroscope-bucket, --remote-write-url needs --data or --bucket";
     if (s->memory_limit && s->memory_limit < MEMORY_LEAST_LIMIT)
         mistake = "--memory-limit must be at least 64MiB";
     if (mistake)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "%s", mistake);
+    if (serve_answers_queries(s) && !rules_check(&s->rules, st))
+        return false;
     return storage_check(&s->storage, st) && pyroscope_check(&s->pyroscope, &s->storage, st) &&
            check_anonymous_push(&s->server, st) && check_peers(s, st) &&
            scrape_check(&s->scrape, s->server.multi_tenant, st) &&
@@ -250,6 +254,7 @@ const struct command command_serve = {
             {"Data", storage_flags, offsetof(struct serve_settings, storage), true},
             {NULL, keeping_flags, 0, true},
             {"Scraping", scrape_flags, offsetof(struct serve_settings, scrape), true},
+            {"Metrics from profiles", rules_flags, offsetof(struct serve_settings, rules), true},
             {"Beside Pyroscope", pyroscope_flags, offsetof(struct serve_settings, pyroscope), true},
             {"Native code", symbol_source_flags, offsetof(struct serve_settings, symbols), true},
             {NULL, naming_flags, 0, true},

@@ -40,6 +40,7 @@ struct node { /* all of it is owned */
     struct scrape_side scrape;
     struct querier querier;
     struct tenant_side tenants;
+    struct rules_side rules;
     struct debuginfo_host debuginfo;
     struct admin_host admin;
     struct buf peer_token;
@@ -151,6 +152,7 @@ static bool add_querier(struct node *node, struct status *st) {
         if (!node->querier.peers)
             return false;
     }
+    node->querier.evaluates_rules = s->rules.receiver.url;
     struct tenant_side_options tenants = {node->bucket, node->file_count > 0, s->upload_retention,
                                           &node->ingester};
     if (!tenant_side_open(&node->tenants, &tenants, &node->querier, node->router, st) ||
@@ -245,6 +247,13 @@ static bool start_scraping(struct node *node, struct status *st) {
                             node->bucket, st);
 }
 
+static bool start_rules(struct node *node, struct status *st) {
+    const struct serve_settings *s = node->settings;
+    return !serve_answers_queries(s) ||
+           rules_side_open(&node->rules, &s->rules, s->server.multi_tenant, &node->querier,
+                           node->tenants.bucket, st);
+}
+
 static void announce(const struct node *node, size_t memory_limit) {
     const char *role = serve_role_names[node->settings->role];
     char url[128];
@@ -259,10 +268,11 @@ static void announce(const struct node *node, size_t memory_limit) {
              LOG_NUMBER("threads", pool_cores(node->pool)), LOG_TEXT("version", FORNAX_VERSION));
 }
 
-static void serve_until_signal(const struct node *node, size_t memory_limit) {
+static void serve_until_signal(struct node *node, size_t memory_limit) {
     wait_for_signal(node->settings, memory_limit);
     log_info("stopping");
     scraper_stop(node->scrape.scraper);
+    rules_side_close(&node->rules);
     if (!server_drain(node->server, node->settings->shutdown_delay,
                       node->settings->shutdown_timeout))
         log_warn("cancelling the calls that outlasted --shutdown-timeout");
@@ -284,7 +294,8 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
 
     struct node node = {.settings = settings, .file_count = paths->len};
     bool ok = open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
-              add_handlers(&node, st) && start_server(&node, st) && start_scraping(&node, st);
+              add_handlers(&node, st) && start_server(&node, st) && start_scraping(&node, st) &&
+              start_rules(&node, st);
     if (ok) {
         store_begin_upkeep(node.store);
         announce(&node, memory_limit);
@@ -293,6 +304,7 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
         explain_read_only(st);
     }
     server_stop(node.server);
+    rules_side_close(&node.rules);
     scrape_side_close(&node.scrape);
     pushed_free(node.ingester.pushed);
     router_free(node.router);

@@ -2,6 +2,7 @@
 #ifndef SERVE_SERVE_H
 #define SERVE_SERVE_H
 #include "cmd/serve/pyroscope.h"
+#include "cmd/serve/rules.h"
 #include "cmd/serve/scrape.h"
 #include "cmd/symbol_sources.h"
 #include "ingest/ingest.h"
@@ -17,6 +18,7 @@ struct serve_settings {
     struct storage_settings storage;
     struct pyroscope_settings pyroscope;
     struct scrape_settings scrape;
+    struct rules_settings rules;
     struct symbol_sources symbols;
     int64_t symbols_wait;
     struct store_options store;

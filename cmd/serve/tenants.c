@@ -1,6 +1,7 @@
 #include "cmd/serve/tenants.h"
 
 #include "ingest/adhoc.h"
+#include "querier/service/tenant/rules.h"
 #include "querier/service/tenant/settings.h"
 
 bool tenant_side_open(struct tenant_side *side, const struct tenant_side_options *options,
@@ -19,6 +20,7 @@ bool tenant_side_open(struct tenant_side *side, const struct tenant_side_options
     adhoc_switch_init(&side->source, querier->source, shelf);
     querier->source = &side->source.source;
     return adhoc_register(router, &side->adhoc, st) &&
+           rules_service_register(router, side->bucket, st) &&
            settings_service_register(router, side->bucket, st);
 }
 

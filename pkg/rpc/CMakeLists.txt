@@ -11,4 +11,4 @@ else()
   set(llhttp debian_llhttp)
 endif()
 
-fornax_layer(rpc fornax_sys grpc gpr uv nghttp2 ${llhttp} curl ssl crypto)
+fornax_layer(rpc fornax_sys grpc gpr uv nghttp2 ${llhttp} curl snappy ssl crypto)

@@ -185,3 +185,33 @@ bool fetcher_get(struct fetcher *fetcher, const struct fetch_url *url, int64_t d
     buf_release(&text);
     return ok;
 }
+
+static bool prepare_post(CURL *curl, const struct fetch_post *post, struct curl_slist **headers) {
+    for (size_t i = 0; i < post->header_count; i++) {
+        struct curl_slist *longer = curl_slist_append(*headers, post->headers[i]);
+        if (!longer)
+            return false;
+        *headers = longer;
+    }
+    return !curl_easy_setopt(curl, CURLOPT_HTTPHEADER, *headers) &&
+           !curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)post->body.len) &&
+           !curl_easy_setopt(curl, CURLOPT_POSTFIELDS, post->body.len ? post->body.ptr : "");
+}
+
+bool fetcher_post(struct fetcher *fetcher, const struct fetch_url *url, struct fetch_post *post,
+                  int64_t deadline, struct buf *answer, struct status *st) {
+    struct curl_slist *headers = NULL;
+    struct buf text = {0};
+    fetch_url_write(url, &text);
+    const char *whole = buf_terminated(&text);
+    fetcher->body = answer;
+    bool ok = buf_ok(&text, st) &&
+              (prepare_post(fetcher->curl, post, &headers) || out_of_memory(st)) &&
+              request(fetcher, whole, deadline, st);
+    (void)curl_easy_getinfo(fetcher->curl, CURLINFO_RESPONSE_CODE, &post->http_status);
+    (void)curl_easy_setopt(fetcher->curl, CURLOPT_HTTPHEADER, NULL);
+    (void)curl_easy_setopt(fetcher->curl, CURLOPT_HTTPGET, 1L);
+    curl_slist_free_all(headers);
+    buf_release(&text);
+    return ok;
+}

@@ -1,6 +1,6 @@
-/* A blocking GET from a server that is not trusted: its time, its body and its redirects are
- * bounded. The connection is kept between calls. One thread at a time, but for fetcher_interrupt.
- */
+/* A blocking GET or POST to a server that is not trusted: its time, its answer and its redirects
+ * are bounded. The connection is kept between calls. One thread at a time, but for
+ * fetcher_interrupt. */
 #ifndef RPC_FETCH_H
 #define RPC_FETCH_H
 #include "pkg/rpc/fetch_url.h"
@@ -26,6 +26,17 @@ void fetcher_free(struct fetcher *fetcher); /* accepts NULL */
  *   STATUS_CANCELLED                              it was interrupted */
 bool fetcher_get(struct fetcher *fetcher, const struct fetch_url *url, int64_t deadline,
                  struct buf *body, struct status *st);
+
+struct fetch_post {
+    const char *const *headers; /* each "Name: value" */
+    size_t header_count;
+    struct str body;
+    long http_status; /* set */
+};
+
+/* Likewise, but it follows no redirect, and an answer of any status is a success. */
+bool fetcher_post(struct fetcher *fetcher, const struct fetch_url *url, struct fetch_post *post,
+                  int64_t deadline, struct buf *answer, struct status *st);
 
 /* Ends the call under way, and all later ones. Any thread. */
 void fetcher_interrupt(struct fetcher *fetcher);

@@ -11,6 +11,7 @@ struct querier {
     struct pool *pool;       /* may be NULL */
     struct peers *peers;     /* NULL on one machine */
     struct library *library; /* of names for native code; may be NULL */
+    bool evaluates_rules;    /* which clients are told */
 };
 
 /* One request's view of the source: all its reads see the same data. */

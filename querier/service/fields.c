@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "pkg/codec/when.h"
+#include "pkg/model/sampled.h"
 #include "querier/engine/label_sets.h"
 
 bool fields_check_count(const char *field, int64_t count, struct status *st) {
@@ -131,15 +132,6 @@ static bool read_ids(struct selection *selection, const struct side_fields *fiel
     return selection->trace_ids != NULL;
 }
 
-/* Such profiles have no stacks, so they count only where the selector speaks of them. */
-static bool leave_out_sampled(struct selector *selector, struct status *st) {
-    for (size_t i = 0; i < selector->len; i++)
-        if (str_is(selector->at[i].name, LABEL_SAMPLED))
-            return true;
-    struct matcher matcher = {STR(LABEL_SAMPLED), STR("true"), MATCH_NOT_EQUAL, NULL};
-    return vec_push(selector, matcher, st);
-}
-
 static bool read_type(struct context *context, const char *text, struct profile_type *type,
                       struct str *id, struct status *st) {
     return (profile_type_parse(str_from(text), type, st) &&
@@ -156,7 +148,7 @@ bool fields_read_search(struct context *context, const struct side_fields *field
         return false;
     if ((*fields->selector && !selector_parse(selector, str_from(fields->selector), st)) ||
         (id.len && !selector_add(selector, STR(LABEL_PROFILE_TYPE), MATCH_EQUAL, id, st)) ||
-        !leave_out_sampled(selector, st))
+        !sampled_leave_out(selector, st))
         return status_wrap(st, "label_selector");
     return true;
 }
@@ -176,7 +168,7 @@ bool fields_read_side(struct context *context, const struct side_fields *fields,
     out->is_level = !fields->sum_snapshots && profile_type_is_level(&out->type);
     if (!selector_parse(selector, str_from(fields->selector), st) ||
         !selector_add(selector, STR(LABEL_PROFILE_TYPE), MATCH_EQUAL, type_id, st) ||
-        !leave_out_sampled(selector, st))
+        !sampled_leave_out(selector, st))
         return status_wrap(st, "label_selector");
     if (!read_ids(&out->selection, fields, context->arena, st) ||
         !check_length("call_site", fields->view.call_site_len, FIELDS_MAX_CALL_SITE, st))

@@ -103,5 +103,5 @@ static const struct route routes[] = {
 bool service_register(struct router *router, struct querier *querier, struct status *st) {
     return router_add_service(router, &service_querier, querier, st) &&
            router_add_routes(router, routes, COUNT_OF(routes), querier, st) &&
-           settings_register(router, st);
+           settings_register(router, querier, st);
 }

@@ -5,16 +5,17 @@
 
 static bool get_feature_flags(void *self, struct rpc_call *call, const void *request,
                               void *response, struct status *st) {
-    static const struct {
+    const struct querier *querier = self;
+    const struct {
         const char *name;
         bool enabled;
     } flags[] = {
-        {"pyroscopeRuler", false},
-        {"pyroscopeRulerFunctions", false},
+        {"pyroscopeRuler", querier->evaluates_rules},
+        {"pyroscopeRulerFunctions", querier->evaluates_rules},
         {"utf8LabelNames", true},
         {"v2StorageLayer", true},
     };
-    (void)self, (void)request;
+    (void)request;
     Capabilities__V1__GetFeatureFlagsResponse *out = response;
     if (!REPLY_LIST(call->arena, out, feature_flags, capabilities__v1__feature_flag,
                     COUNT_OF(flags), st))
@@ -34,6 +35,6 @@ static const struct rpc_service service = {"capabilities.v1.FeatureFlagsService"
                                            &capabilities__v1__feature_flags_service__descriptor,
                                            flags_methods, COUNT_OF(flags_methods)};
 
-bool settings_register(struct router *router, struct status *st) {
-    return router_add_service(router, &service, NULL, st);
+bool settings_register(struct router *router, struct querier *querier, struct status *st) {
+    return router_add_service(router, &service, querier, st);
 }

@@ -2,6 +2,7 @@
 #ifndef SERVICE_SETTINGS_H
 #define SERVICE_SETTINGS_H
 #include "pkg/rpc/rpc.h"
+#include "querier/engine/read.h"
 
-bool settings_register(struct router *router, struct status *st);
+bool settings_register(struct router *router, struct querier *querier, struct status *st);
 #endif

@@ -417,6 +417,7 @@ QUIET = {
     'fornax_store_aside_bytes{reason="expired"}': "0x520 100x20",
     "fornax_memory_limit_bytes{}": "100x540",
     "fornax_memory_used_bytes{}": "50x540",
+    'fornax_rules_dropped_total{reason="series"}': "_x535 0x5",
     'fornax_requests_total{code="ok"}': "0+9x540",
 }
 TROUBLES = {
@@ -425,6 +426,8 @@ TROUBLES = {
     "FornaxLogsNotSealed": {"fornax_store_logs{}": "3x540"},
     "FornaxBlocksPileUp": {"fornax_store_blocks{}": "100+1x540"},
     "FornaxNothingArrives": {'fornax_ingest_profiles_total{service="a"}': "_x540"},
+    "FornaxRulesLag": {"fornax_rules_lag_seconds{}": "0x520 300x20"},
+    "FornaxRulesDropMinutes": {'fornax_rules_dropped_total{reason="too_old"}': "_x535 7x5"},
     "FornaxMemoryFull": {"fornax_memory_used_bytes{}": "90x540"},
 }
 

@@ -1,7 +1,23 @@
 /* A tenant's document: what is read can be searched, and is written as it is read. Its entries are
- * also tried as those of a list of uploads. */
+ * also tried as those of a list of uploads, of rules and of their progress. */
+#include "querier/analysis/rules/bookmark.h"
 #include "tenant/adhoc.h"
 #include "test/fuzz/fuzz.h"
+
+static void try_as_rule(const struct document_entry *entry, struct arena *arena) {
+    struct status st = {0};
+    struct kept_rule kept;
+    struct bookmark progress;
+    if (rulebook_decode(entry, arena, &kept, &st))
+        assert(rule_check(kept_rule_newest(&kept), &st) || st.code == STATUS_INVALID_ARGUMENT ||
+               st.code == STATUS_RESOURCE_EXHAUSTED);
+    else
+        assert(st.code == STATUS_DATA_LOSS);
+    if (bookmark_decode(entry, 60000, &progress, &st))
+        bookmark_close(&progress, progress.asked + 1, 1);
+    else
+        assert(st.code == STATUS_DATA_LOSS);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct status st = {0};
@@ -14,6 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             assert(document_find(&document, document.at[i].key) == &document.at[i]);
             assert(adhoc_decode(&document.at[i], &arena, &upload, &st) ||
                    st.code == STATUS_DATA_LOSS);
+            try_as_rule(&document.at[i], &arena);
         }
         document_encode(&document, &once);
         assert(document_decode(buf_view(&once), &copy, &st));

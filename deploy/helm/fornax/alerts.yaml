@@ -64,6 +64,26 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: A scraped instance gives no profiles; the log says why}
+      - alert: FornaxRulesLag
+        expr: fornax_rules_lag_seconds > 120
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The metrics of rules are behind, so alerts on them may stay silent"}
+      - alert: FornaxRulesFail
+        expr: rate(fornax_rules_failures_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Rules cannot be read, evaluated or sent; the log says why"}
+      - alert: FornaxRulesDropMinutes
+        expr: >-
+          increase(fornax_rules_dropped_total[15m]) > 0
+          or fornax_rules_dropped_total > 0 unless fornax_rules_dropped_total offset 15m
+        labels: {severity: warning}
+        annotations: {summary: A rule's metric lacks a minute for good}
+      - alert: FornaxRulesMissProfiles
+        expr: increase(fornax_rules_late_profiles_total[15m]) > 0
+        labels: {severity: info}
+        annotations: {summary: "Profiles come after --rule-delay, so metrics are too low"}
       - alert: FornaxQueriesWaitForMemory
         expr: rate(fornax_query_memory_waits_total[15m]) > 0
         for: 30m

@@ -1,5 +1,5 @@
-/* The methods for settings and uploads, and a query of an upload, with each allocation failing in
- * turn. test/e2e checks what they answer. */
+/* The methods for settings, rules and uploads, and a query of an upload, with each allocation
+ * failing in turn. test/e2e checks what they answer. */
 #include <stdio.h>
 
 #include "api/adhocprofiles/v1/adhocprofiles.pb-c.h"
@@ -8,12 +8,14 @@
 #include "pkg/rpc/router.h"
 #include "querier/service/service.h"
 #include "querier/service/tenant/adhoc.h"
+#include "querier/service/tenant/rules.h"
 #include "querier/service/tenant/settings.h"
 #include "source/adhoc/switch.h"
 #include "test/support/memory_bucket.h"
 #include "test/support/testing.h"
 
 #define UPLOADS "/adhocprofiles.v1.AdHocProfileService/"
+#define RULES "/settings.v1.RecordingRulesService/"
 #define SETTINGS "/settings.v1.SettingsService/"
 
 static const struct str tenant = {"shop", 4};
@@ -38,7 +40,7 @@ static bool call_method(const struct router *router, const struct example *examp
     bool ok = response && endpoint->method->run(endpoint->self, &call, request, response, st);
     if (ok && !strstr(example->path, "Delete"))
         assert_true(protobuf_c_message_get_packed_size(response) > 0);
-    if (ok && strstr(example->path, "Upload"))
+    if (ok && strstr(example->path, "/Upload"))
         (void)snprintf(id, sizeof id, "%s",
                        ((Adhocprofiles__V1__AdHocProfilesGetResponse *)response)->id);
     arena_release(&arena);
@@ -56,7 +58,7 @@ static bool attempt(void *example, struct status *st) {
     struct adhoc_host host = {&querier, bucket, shelf, 0};
     bool ok = router && service_register(router, &querier, st) &&
               adhoc_register(router, &host, st) && settings_service_register(router, bucket, st) &&
-              call_method(router, example, st);
+              rules_service_register(router, bucket, st) && call_method(router, example, st);
     router_free(router);
     adhoc_shelf_free(shelf);
     return ok;
@@ -75,6 +77,17 @@ TEST(settings_survive_lack_of_memory) {
     CHECK(SETTINGS "Delete", "{\"name\":\"a\"}");
 }
 
+TEST(rules_survive_lack_of_memory) {
+    struct example upsert = {
+        RULES "UpsertRecordingRule",
+        "{\"metricName\":\"profiles_recorded_a\",\"id\":\"a\",\"groupBy\":[\"b\"],"
+        "\"matchers\":[\"{__profile_type__='a:b:c:d:e'}\"],"
+        "\"stacktraceFilter\":{\"functionName\":{\"functionName\":\"f\"}}}"};
+    assert_ok(attempt(&upsert, ST));
+    CHECK(RULES "GetRecordingRule", "{\"id\":\"a\"}");
+    CHECK(RULES "ListRecordingRules", "{}");
+}
+
 TEST(uploads_survive_lack_of_memory) {
     CHECK(UPLOADS "Upload", "{\"name\":\"a.folded\",\"profile\":\"YTtiIDEK\"}");
     CHECK(UPLOADS "Get", "{\"id\":\"%s\"}", id);
@@ -91,6 +104,7 @@ int main(void) {
     assert_ok(store = store_open(&(struct store_options){.manual = true}, ST));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(settings_survive_lack_of_memory),
+        cmocka_unit_test(rules_survive_lack_of_memory),
         cmocka_unit_test(uploads_survive_lack_of_memory),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

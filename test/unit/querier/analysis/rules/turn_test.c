@@ -1,0 +1,207 @@
+/* Whatever fails on the way, a rule's minutes all arrive, in order and with the same bytes. */
+#include "querier/analysis/rules/turn.h"
+
+#include "ingest/file.h"
+#include "pkg/sys/log.h"
+#include "test/support/memory_bucket.h"
+#include "test/support/testing.h"
+
+#define TENANT STR("shop")
+enum { MINUTES = 2, RULES = 3, REQUESTS = RULES * (MINUTES + 1), MOST_TURNS = 8 };
+
+static struct memory_objects *objects;
+static struct querier querier;
+static struct rules_options options;
+
+static struct {
+    uint64_t digests[REQUESTS]; /* of the requests of a run without faults */
+    size_t known;
+    unsigned times[REQUESTS];
+} sent;
+
+/* In that run they come rule by rule. */
+static bool receive(void *arg, struct str tenant, struct str request, struct status *st) {
+    (void)arg, (void)st;
+    assert_str(tenant, "shop");
+    size_t i = 0;
+    while (i < sent.known && sent.digests[i] != hash_checksum(request))
+        i++;
+    assert_true(i < REQUESTS);
+    if (i == sent.known)
+        sent.digests[sent.known++] = hash_checksum(request);
+    assert_true(i % (MINUTES + 1) == 0 || sent.times[i - 1]);
+    sent.times[i]++;
+    return true;
+}
+
+static void push(struct store *store, const char *text, int64_t time) {
+    struct format_result file = {0};
+    assert_ok(format_read(str_from(text), &(struct format_options){0}, &file, ST));
+    file.profiles.at[0]->time = time;
+    assert_ok(ingest_file(&(struct ingester){.store = store},
+                          (struct ingest_file_place){TENANT, .service = STR("app")}, NULL, &file,
+                          &(struct ingest_report){0}, ST));
+    format_result_release(&file);
+}
+
+static bool backdate(void *arg, struct document *document, struct status *st) {
+    for (size_t i = 0; i < document->len; i++) {
+        struct kept_rule kept;
+        struct buf bytes = {0};
+        assert_ok(rulebook_decode(&document->at[i], document->arena, &kept, st));
+        buf_varints(&bytes, (uint64_t)kept.order, 1, 1, *(const uint64_t *)arg);
+        buf_sized(&bytes, kept.versions[0].bytes);
+        assert_ok(document_set_copy(document, kept.id, &bytes, st));
+        buf_release(&bytes);
+    }
+    return true;
+}
+
+static bool put_rule(struct str id, const char *type, struct str function, struct status *st) {
+    struct arena arena = {0};
+    struct str matcher = str_from(arena_printf(&arena, st, "{__profile_type__='%s'}", type));
+    struct label label = {STR("team"), STR("a")};
+    struct rule rule = {STR("profiles_recorded_x"),
+                        {&matcher, 1},
+                        {&STR("service_name"), 1},
+                        {&label, 1},
+                        function};
+    struct rulebook_place place = {options.bucket, TENANT, &arena};
+    bool ok = matcher.len && rulebook_put(place, id, 0, &rule, &(struct kept_rule){0}, st);
+    arena_release(&arena);
+    return ok;
+}
+
+static void fill(struct store *store) {
+    int64_t start = (clock_unix() / CLOCK_HOUR - 5) * CLOCK_HOUR;
+    for (int64_t minute = 1; minute <= MINUTES; minute++) {
+        push(store, "main;work 3\nmain;idle 4\n", start + minute * CLOCK_HOUR);
+        push(store, "goroutine profile: total 2\n2 @ 0x1\n#\t0x1\twork+0x1\tw.go:1\n\n",
+             start + minute * CLOCK_HOUR);
+    }
+    assert_ok(put_rule(STR("all"), "folded:samples:count::", STR(""), ST));
+    assert_ok(put_rule(STR("work"), "folded:samples:count::", STR("work"), ST));
+    assert_ok(
+        put_rule(STR("level"), "goroutines:goroutine:count:goroutine:count", STR("work"), ST));
+    struct arena arena = {0};
+    uint64_t since = (uint64_t)(start / CLOCK_MILLISECOND);
+    assert_ok(document_change(options.bucket, &(struct document_kind){"rules", 0, SIZE_MAX}, TENANT,
+                              &arena, backdate, &since, ST));
+    arena_release(&arena);
+}
+
+/* Those of one process, which does not wait to try again. */
+static void take_turns(struct bucket *bucket) {
+    struct rules_options own = options;
+    struct turn_memory memory = {.tenant = TENANT};
+    struct lease lease;
+    own.bucket = bucket;
+    lease_init(&lease, NULL, TENANT, 0);
+    for (int turns = 0; turns < MOST_TURNS; turns++) {
+        turn_take(&own, &lease, &(struct cancel){0}, &memory);
+        for (size_t i = 0; i < memory.progress.len; i++)
+            memory.progress.at[i].retry_at = 0;
+        if (memory.due > clock_unix() / CLOCK_MILLISECOND && !memory.is_unsaved)
+            break;
+    }
+    vec_release(&memory.progress);
+}
+
+static void start_over(void) {
+    memset(sent.times, 0, sizeof sent.times);
+    assert_ok(bucket_delete(options.bucket, "tenants/shop/rule-progress", ST));
+}
+
+static void assert_all_sent(unsigned most_times) {
+    for (size_t i = 0; i < REQUESTS; i++)
+        assert_in_range(sent.times[i], 1, most_times);
+}
+
+static bool send_all(void *arg, struct status *st) {
+    (void)arg, (void)st;
+    start_over();
+    take_turns(options.bucket);
+    assert_all_sent(1);
+    return true;
+}
+
+TEST(lack_of_memory_loses_no_minute) {
+    testing_fail_each_allocation(send_all, NULL);
+}
+
+TEST(a_failing_bucket_loses_no_minute) {
+    for (enum memory_fault fault = MEMORY_FAIL_BEFORE; fault <= MEMORY_DIE_AFTER; fault++) {
+        bool has_struck = true;
+        for (uint64_t n = 1; has_struck; n++) {
+            struct bucket *bucket = memory_bucket_open(objects);
+            start_over();
+            memory_bucket_fail(bucket, n, fault);
+            take_turns(bucket);
+            has_struck = memory_bucket_struck(bucket);
+            bucket_close(bucket);
+            take_turns(options.bucket);
+            assert_all_sent(fault >= MEMORY_DIE_BEFORE ? 2 : 1);
+        }
+    }
+}
+
+TEST(a_lease_passes_on_when_it_is_given_up_or_stands_still) {
+    struct lease first, second;
+    lease_init(&first, options.bucket, TENANT, CLOCK_HOUR);
+    lease_init(&second, options.bucket, TENANT, CLOCK_HOUR);
+    assert_ok(lease_tend(&first, ST) && lease_tend(&second, ST));
+    assert_true(lease_is_held(&first) && !lease_is_held(&second));
+
+    second.seen_at -= CLOCK_HOUR;
+    assert_ok(lease_tend(&first, ST) && lease_tend(&second, ST));
+    assert_false(lease_is_held(&second));
+
+    second.seen_at -= CLOCK_HOUR;
+    assert_ok(lease_tend(&second, ST) && lease_tend(&first, ST));
+    assert_true(lease_is_held(&second) && !lease_is_held(&first));
+
+    assert_ok(lease_give_up(&second, ST) && lease_tend(&first, ST));
+    assert_true(lease_is_held(&first) && !lease_is_held(&second));
+}
+
+static bool put_and_delete(void *arg, struct status *st) {
+    (void)arg;
+    bool ok = put_rule(STR("new"), "a:b:c:d:e", STR("f"), st);
+    uint64_t left = mem_fail_nth(0);
+    struct arena arena = {0};
+    struct rulebook_place place = {options.bucket, TENANT, &arena};
+    assert_true(rulebook_delete(place, STR("new"), &(struct status){0}) == ok);
+    arena_release(&arena);
+    (void)mem_fail_nth(left);
+    return ok;
+}
+
+TEST(a_rule_is_stored_whole_or_not_at_all) {
+    testing_fail_each_allocation(put_and_delete, NULL);
+}
+
+int main(void) {
+    log_configure(LOG_LEVEL_OFF, LOG_FORMAT_LOGFMT);
+    objects = memory_objects_new();
+    struct store *store = store_open(&(struct store_options){.writes = true, .manual = true}, ST);
+    assert_ok(store);
+    querier.source = store_source(store);
+    options = (struct rules_options){.querier = &querier,
+                                     .bucket = memory_bucket_open(objects),
+                                     .send = receive,
+                                     .interval = CLOCK_HOUR,
+                                     .catch_up = CLOCK_DAY,
+                                     .most_series = 10};
+    fill(store);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lack_of_memory_loses_no_minute),
+        cmocka_unit_test(a_failing_bucket_loses_no_minute),
+        cmocka_unit_test(a_lease_passes_on_when_it_is_given_up_or_stands_still),
+        cmocka_unit_test(a_rule_is_stored_whole_or_not_at_all),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    store_close(store);
+    bucket_close(options.bucket);
+    memory_objects_free(objects);
+    return failed;
+}
