@@ -110,6 +110,26 @@ static bool reduce_sandwich(const struct query *query, const struct cancel *canc
     return pool_for(pool_current(), 2, draw_half, &(struct sandwich){query, cancel, a}, st);
 }
 
+static bool build_call_trees(const struct query *query, const struct query_side *side,
+                             const struct forest *forest, size_t forest_side,
+                             struct call_trees *out, struct status *st) {
+    const struct view_options *view = &side->view->options;
+    struct call_tree_site site = {view->call_site, view->call_site_len};
+    return call_trees_build(forest, forest_side, site, query->call_tree, out, st);
+}
+
+static bool reduce_call_trees(const struct query *query, const struct cancel *cancel,
+                              struct answer *a, struct status *st) {
+    struct forest forest;
+    bool ok =
+        forest_open(&forest, a->tree, FOREST_TO_COUNT, cancel, st) &&
+        build_call_trees(query, &query->current, &forest, FOREST_OWN, &a->call_trees, st) &&
+        (!query->has_baseline || build_call_trees(query, &query->baseline, &forest, FOREST_BASELINE,
+                                                  &a->baseline_call_trees, st));
+    forest_release(&forest);
+    return ok;
+}
+
 static bool reduce_annotated(const struct query *query, const struct cancel *cancel,
                              struct answer *a, struct status *st) {
     if (!view_annotate(query->current.view, a->tree, query->max_nodes, cancel, &a->annotated, st))
@@ -134,6 +154,8 @@ static const struct reducer {
     [ANSWER_DETAILS] = {reduce_details, .form = {TREE_BY_LINE, COUNTED}},
     [ANSWER_SANDWICH] = {reduce_sandwich,
                          .form = {TREE_BY_NAME, .upright = true, .is_untidy = true}},
+    [ANSWER_CALL_TREES] = {reduce_call_trees,
+                           .form = {TREE_BY_NAME, .is_untidy = true, .ignores_call_site = true}},
     [ANSWER_ANNOTATED_TREE] = {reduce_annotated, .form.detail = TREE_BY_LINE, .applies_view = true},
     [ANSWER_PPROF] = {.form.detail = TREE_BY_LINE},
 };
@@ -193,6 +215,8 @@ bool answer_make(const struct reader *reader, const struct query *query, enum an
     struct making m = {query, reducers[kind].form,
                        .sides = {{.reader = reader}, {.reader = reader_of_baseline(reader)}}};
     m.form.upright |= cut_of(query, kind).inverted;
+    /* A chain's callers and callees are facts, as a sandwich is. A path is one of the drawing. */
+    m.form.upright |= kind == ANSWER_CALL_TREES && query->call_tree.is_chain;
     bool ok = pool_for(reader->querier->pool, query->has_baseline ? SIDES : 1, open_side, &m, st) &&
               make_from_sides(&m, kind, out, st);
     side_close(&m.sides[CURRENT]);
@@ -207,6 +231,8 @@ void answer_release(struct answer *answer) {
     function_details_release(&answer->details);
     flamegraph_release(&answer->callers);
     flamegraph_release(&answer->callees);
+    call_trees_release(&answer->call_trees);
+    call_trees_release(&answer->baseline_call_trees);
     annotated_tree_release(&answer->annotated);
     merged_profile_release(&answer->pprof);
     tree_free(answer->tree);

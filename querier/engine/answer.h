@@ -17,6 +17,7 @@ enum answer_kind {
     ANSWER_FUNCTIONS, /* one table; ranking.h has those with groups */
     ANSWER_DETAILS,
     ANSWER_SANDWICH,
+    ANSWER_CALL_TREES, /* around the call site of each side's view */
     /* These two take no baseline, and are whole unless `max_nodes` is above 0. */
     ANSWER_ANNOTATED_TREE,
     ANSWER_PPROF,
@@ -38,6 +39,7 @@ struct answer {                    /* {0} is empty */
     struct function_table table;
     struct function_details details;
     struct flamegraph callers, callees;
+    struct call_trees call_trees, baseline_call_trees;
     struct annotated_tree annotated;
     struct merged_profile pprof;
 };

@@ -4,6 +4,7 @@
 #define ENGINE_QUERY_H
 #include "pkg/model/profile_type.h"
 #include "pkg/model/selection.h"
+#include "querier/graph/call_tree/call_tree.h"
 #include "querier/graph/functions.h"
 #include "querier/graph/view.h"
 
@@ -46,6 +47,8 @@ struct query {
     struct label_names group_by; /* of series and heatmaps too */
 
     struct str function; /* whose details or sandwich are asked for */
+
+    struct call_tree_query call_tree;
 
     /* For pprof. Under `go_pgo`, other kinds of answer are made from that pprof too. */
     struct {

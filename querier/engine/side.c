@@ -46,7 +46,10 @@ void side_close(struct side *side) {
 static struct view view_of(const struct side *side, struct form form) {
     if (side->asked->view_is_applied)
         return (struct view){0};
-    return form.upright ? view_upright(side->asked->view) : *side->asked->view;
+    struct view view = *side->asked->view;
+    if (form.ignores_call_site)
+        view.options.call_site_len = 0;
+    return form.upright ? view_upright(&view) : view;
 }
 
 struct tree *side_merge(const struct side *side, struct form form, const struct str *service,

@@ -10,6 +10,7 @@ struct form {
     bool upright;   /* whatever `invert` says */
     bool counts;    /* functions, and so tells measured values from inferred ones */
     bool is_untidy; /* it may be sparse or loose, as one that counts must */
+    bool ignores_call_site;
 };
 
 struct side { /* {0} may be closed; it must not be moved */

@@ -19,6 +19,7 @@ struct functions_query { /* {0} is every function, by self */
     /* A tree with a baseline is ranked by the change of self or of total. */
     struct divisors divisors;
     enum functions_direction direction;
+    bool by_larger_side; /* or else by the larger of the sides' values */
 };
 
 /* Largest first; ties go by the other of the two values, then by name. `tree` is TREE_BY_NAME. */

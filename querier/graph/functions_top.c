@@ -4,11 +4,17 @@
 #include "querier/graph/select.h"
 #include "querier/graph/tally.h"
 
+static int64_t ranked_value(const struct functions_query *query, int64_t value, int64_t baseline) {
+    return query->by_larger_side && baseline > value ? baseline : value;
+}
+
 static int compare_values(const void *a, const void *b, void *arg) {
     const struct functions_query *query = arg;
     const struct function_row *left = a, *right = b;
-    int by_self = COMPARE(right->cost.self, left->cost.self);
-    int by_total = COMPARE(right->cost.total, left->cost.total);
+    int by_self = COMPARE(ranked_value(query, right->cost.self, right->cost.baseline_self),
+                          ranked_value(query, left->cost.self, left->cost.baseline_self));
+    int by_total = COMPARE(ranked_value(query, right->cost.total, right->cost.baseline_total),
+                           ranked_value(query, left->cost.total, left->cost.baseline_total));
     int order = by_self && (query->order == FUNCTIONS_BY_SELF || !by_total) ? by_self : by_total;
     return order ? order : str_compare(left->name, right->name);
 }
@@ -69,8 +75,10 @@ static int64_t rough_rank(const struct functions_query *query, const struct tall
     if (!sides[FOREST_BASELINE].frames)
         return value;
     const struct frame_tally *before = &sides[FOREST_BASELINE].frames[frame];
-    double change =
-        divisors_change(query->divisors, value, by_self ? before->self : before->total.sum);
+    int64_t baseline = by_self ? before->self : before->total.sum;
+    if (query->by_larger_side)
+        return ranked_value(query, value, baseline);
+    double change = divisors_change(query->divisors, value, baseline);
     if (query->direction != FUNCTIONS_INCREASES)
         change = query->direction == FUNCTIONS_DECREASES ? -change : fabs(change);
     return select_rank_of(change);
@@ -127,9 +135,9 @@ bool functions_list(const struct tree *tree, const struct functions_query *query
 
 bool functions_rank(const struct functions_query *query, struct function_table *table,
                     struct status *st) {
+    bool by_change = table->has_baseline && !query->by_larger_side;
     if (!cancel_sort_with(table->rows.at, table->rows.len, sizeof *table->rows.at,
-                          table->has_baseline ? compare_changes : compare_values, (void *)query,
-                          st)) {
+                          by_change ? compare_changes : compare_values, (void *)query, st)) {
         function_table_release(table);
         return false;
     }

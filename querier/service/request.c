@@ -81,8 +81,6 @@ static bool read_diff_side(struct context *context,
                            struct query_side *out, struct status *st) {
     if (!side)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "this side is missing");
-    if ((unsigned)side->format > QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_FLAMEGRAPH)
-        return status_fail(st, STATUS_INVALID_ARGUMENT, "format: a diff is always a flame graph");
     if (!fields_check_count("max_nodes", REQUEST_OPTIONAL(side, max_nodes), st))
         return false;
     struct request request = {REQUEST_STACKS(side)};

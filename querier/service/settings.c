@@ -10,6 +10,7 @@ static bool get_feature_flags(void *self, struct rpc_call *call, const void *req
         const char *name;
         bool enabled;
     } flags[] = {
+        {"functionProjections", true},
         {"pyroscopeRuler", querier->evaluates_rules},
         {"pyroscopeRulerFunctions", querier->evaluates_rules},
         {"utf8LabelNames", true},

@@ -6,10 +6,12 @@
 #include "querier/graph/flamegraph.h"
 #include "querier/service/dot.h"
 #include "querier/service/methods.h"
+#include "querier/service/projections.h"
 #include "querier/service/reply.h"
 #include "querier/service/request.h"
 
 enum {
+    FORMAT_FLAMEGRAPH = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_FLAMEGRAPH,
     FORMAT_TREE = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_TREE,
     FORMAT_DOT = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_DOT,
     FORMAT_PPROF = QUERIER__V1__PROFILE_FORMAT__PROFILE_FORMAT_PPROF,
@@ -82,6 +84,8 @@ bool method_select_merge_stacktraces(struct context *context,
                                      const Querier__V1__SelectMergeStacktracesRequest *request,
                                      Querier__V1__SelectMergeStacktracesResponse *response,
                                      struct status *st) {
+    if (projections_are_asked(request))
+        return projections_answer(context, request, response, st);
     struct query query;
     if (!read_query(context, (struct request){REQUEST_STACKS(request)}, (int)request->format,
                     REQUEST_OPTIONAL(request, max_nodes), &query, st))
@@ -131,10 +135,22 @@ bool method_select_merge_profile(struct context *context,
     return answer_pprof(context, &query, st);
 }
 
+static bool check_diff_format(const char *name,
+                              const Querier__V1__SelectMergeStacktracesRequest *side,
+                              struct status *st) {
+    return !side || (unsigned)side->format <= FORMAT_FLAMEGRAPH || projections_are_asked(side) ||
+           status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "%s: format: a diff is FLAMEGRAPH, FUNCTIONS or FUNCTION_TREE", name);
+}
+
 bool method_diff(struct context *context, const Querier__V1__DiffRequest *request,
                  Querier__V1__DiffResponse *response, struct status *st) {
+    if (request->left && projections_are_asked(request->left))
+        return projections_answer_diff(context, request, response, st);
     struct query query = {0};
-    if (!request_read_diff(context, request, &query, st))
+    if (!check_diff_format("left", request->left, st) ||
+        !check_diff_format("right", request->right, st) ||
+        !request_read_diff(context, request, &query, st))
         return false;
     const struct answer *answer = context_answer(context, &query, ANSWER_FLAMEGRAPH, st);
     return answer && reply_scaling(context->arena, &query, answer, &response->scaling, st) &&

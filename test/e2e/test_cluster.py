@@ -81,6 +81,8 @@ def selecting(**more):
 BASELINE = {"start": NOON - 2 * DAY, "end": NOON - DAY // 2}
 EXEMPLARS = ("SelectSeries", selecting(step=3600, groupBy=["pod"], exemplarType=2))
 AT_B = {"callSite": [{"name": "pkg/b.f"}]}
+BOTH_WAYS = {"functionTree": {"direction": 3, "selection": 2, "maxDepth": 4}}
+AROUND_B = {"format": 6, "formatOptions": BOTH_WAYS, "stackTraceSelector": AT_B}
 SHARED_QUERIES = [
     ("SelectMergeStacktraces", selecting(maxNodes=3)),
     ("SelectMergeStacktraces", selecting(maxNodes=100_000, format=2)),
@@ -94,6 +96,8 @@ SHARED_QUERIES = [
     ("SelectMergeStacktraces", selecting(stackTraceSelector={"callSite": [{"name": "main"}]})),
     ("SelectMergeSpanProfile", selecting(spanSelector=[SPAN])),
     ("Diff", {"left": selecting(**BASELINE), "right": selecting()}),
+    ("SelectMergeStacktraces", selecting(format=5, spanSelector=[SPAN])),
+    ("Diff", {"left": selecting(**BASELINE, **AROUND_B), "right": selecting(**AROUND_B)}),
     ("SelectCallGraph", selecting(maxNodes=2)),
     ("SelectCallGraph", selecting(baseline=BASELINE, spanSelector=[SPAN])),
     ("SelectFunctions", selecting(limit=1)),

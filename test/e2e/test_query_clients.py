@@ -124,6 +124,7 @@ def test_drilldown_start_up(api):
     assert api.call("settings.v1.SettingsService/Get") == {}
     flags = api.call("capabilities.v1.FeatureFlagsService/GetFeatureFlags")["featureFlags"]
     assert {flag["name"] for flag in flags if flag.get("enabled")} == {
+        "functionProjections",
         "utf8LabelNames",
         "v2StorageLayer",
     }

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import CPU, Frame, RpcError, Sample, build_pprof, flamegraph_stacks, run
+from harness.wire import field, message
 from query_data import END, START, T0, call_site, points_of, profile_stacks, selection
 
 STACKS = {"main;log": 1, "main;read": 2, "main;work": 4, "main;work;hash": 8, "gc;mark;hash": 16}
@@ -143,6 +144,37 @@ def test_the_frame_filter_sees_stored_names_and_keeps_locations(api):
     ],
 )
 def test_a_bad_frame_filter_is_refused(api, frames):
-    with pytest.raises(RpcError, match="frame_filter") as refusal:
-        api.call("SelectMergeStacktraces", selection(stackTraceSelector={"frameFilter": frames}))
-    assert refusal.value.code == "invalid_argument"
+    request = selection(stackTraceSelector={"frameFilter": frames}, step=10)
+    for method in ("SelectMergeStacktraces", "SelectMergeProfile", "SelectSeries"):
+        with pytest.raises(RpcError, match="frame_filter") as refusal:
+            api.call(method, request)
+        assert refusal.value.code == "invalid_argument"
+
+
+def test_the_frame_filter_with_inlined_frames_empty_stacks_and_exemplars(api):
+    def push(seconds, samples):
+        """A sample is a value and its locations. Location 2 is `work`, with `hash` inlined."""
+        parts = [field(1, message(1, 2)), field(9, (T0 + seconds * 1000) * 10**6)]
+        parts += [field(2, message(bytes(ids), value)) for value, *ids in samples]
+        parts += [field(4, message(1, 0, 0, message(1))), field(11, message(1, 2))]
+        parts += [field(4, message(2, 0, 0, message(3)) + field(4, message(2)))]
+        parts += [field(5, message(number, number + 2)) for number in (1, 2, 3)]
+        parts += [field(6, text) for text in ["", "cpu", "nanoseconds", "main", "work", "hash"]]
+        api.push(b"".join(parts), "inlined")
+
+    def asking(**frames):
+        return selection('{service_name="inlined"}', stackTraceSelector={"frameFilter": frames})
+
+    def total(**frames):
+        return sum(profile_stacks(api.call("SelectMergeProfile", asking(**frames))).values())
+
+    push(1, [(1, 2, 1), (100, 1), (1000,)])
+    push(2, [(2, 2, 1)])
+    push(15, [(10, 1)])
+    assert total(includeFunctionNames=[], excludeFunctionNameRegexes=[]) == 1113
+    assert total(excludeFunctionNames=["absent"]) == 113
+    assert total(excludeFunctionNames=["hash"]) == total(excludeFunctionNames=["work"]) == 110
+    hashing = asking(includeFunctionNames=["hash"], includeFunctionNameRegexes=["as"])
+    (series,) = api.call("SelectSeries", {**hashing, "step": 10, "exemplarType": 2})["series"]
+    (point,) = series["points"]
+    assert (point["value"], point["exemplars"][0]["value"]) == (3, "2")

@@ -13,6 +13,9 @@
 #define RANGE "\"start\":1000,\"end\":9000"
 #define SELECTION "\"profileTypeID\":\"" TYPE "\",\"labelSelector\":\"{pod=~'.+'}\"," RANGE
 #define BASELINE "\"baseline\":{\"labelSelector\":\"{pod='a'}\"}"
+#define CHAIN \
+    "\"format\":6,\"formatOptions\":{\"functionTree\":{\"direction\":3,\"selection\":2}}," \
+    "\"stackTraceSelector\":{\"callSite\":[{\"name\":\"work\"}]}"
 
 static const struct example {
     const char *method, *request;
@@ -31,6 +34,10 @@ static const struct example {
     {"SelectMergeSpanProfile", "{" SELECTION ",\"spanSelector\":[\"0100000000000000\"]}"},
     {"SelectMergeProfile", "{" SELECTION ",\"maxNodes\":1}"},
     {"Diff", "{\"left\":{" SELECTION "},\"right\":{" SELECTION "}}"},
+    {"SelectMergeStacktraces", "{" SELECTION ",\"format\":5}"},
+    {"SelectMergeStacktraces", "{" SELECTION "," CHAIN "}"},
+    {"Diff", "{\"left\":{" SELECTION ",\"format\":5},\"right\":{" SELECTION "}}"},
+    {"Diff", "{\"left\":{" SELECTION "," CHAIN "},\"right\":{" SELECTION "," CHAIN "}}"},
     {"SelectSeries", "{" SELECTION ",\"step\":1,\"groupBy\":[\"pod\"]}"},
     {"SelectSeries",
      "{" SELECTION ",\"step\":1,\"function\":\"work\",\"aggregation\":1,\"exemplarType\":2}"},
