@@ -17,6 +17,7 @@ enum { RESPONSE_ROOM = 6 * sizeof(struct status) + 128 };
 #define DEFAULT_DURATION (10 * CLOCK_SECOND)
 #define PROTOBUF "application/x-protobuf"
 #define JSON "application/json"
+#define VERSION_HEADER "otlp-profiles-development-version"
 
 static void reject(void *arg, struct str service, struct status *cause) {
     struct batch *batch = arg;
@@ -95,10 +96,21 @@ static bool export(struct batch *batch, struct str body, enum compression compre
     return ok;
 }
 
+/* Another version may give the same bytes another meaning. No header stands for 1. */
+static bool check_version(struct batch *batch, const struct rpc_call *call, struct status *st) {
+    struct str version = rpc_call_header(call, VERSION_HEADER);
+    if (!version.len || str_is(version, "1"))
+        return true;
+    status_set(st, STATUS_INVALID_ARGUMENT,
+               VERSION_HEADER " is \"%.*s\", and fornax reads only version 1", STR_ARG(version));
+    return batch_refuse(batch, STR(""), INGEST_MALFORMED, st);
+}
+
 bool export_method(void *ingester, struct rpc_call *call, struct str request, struct buf *response,
                    struct status *st) {
     struct batch batch = {.ingester = ingester, .tenant = call->tenants[0]};
-    return export(&batch, request, COMPRESSION_NONE, false, response, st);
+    return check_version(&batch, call, st) &&
+           export(&batch, request, COMPRESSION_NONE, false, response, st);
 }
 
 static struct str content_type(const struct rpc_call *call) {
@@ -143,7 +155,8 @@ bool export_route(void *ingester, struct rpc_call *call, const struct route_requ
         return batch_refuse(&batch, STR(""), INGEST_MALFORMED, st);
     }
     bool json = !is_protobuf(type);
-    bool ok = export(&batch, request->body, compression, json, &response->body, st);
+    bool ok = check_version(&batch, call, st) &&
+              export(&batch, request->body, compression, json, &response->body, st);
     response->status = batch.too_large ? HTTP_TOO_LARGE : 0;
     response->content_type = json ? JSON : PROTOBUF;
     return ok;

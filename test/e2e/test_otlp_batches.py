@@ -15,6 +15,7 @@ from harness.wire import fields
 from otlp_writer import Request, protobuf
 from s3_support import Proxy
 from test_otlp import METHOD, SHORT, export
+from transport import frame, raw_grpc
 from uploads import ingest, series, stored, visible
 
 MS, SECOND = 10**6, 10**9
@@ -229,6 +230,26 @@ def test_zstd(shared):
     assert b"zstd data" in export(shared, body[:-3], 400, content_encoding="zstd").body
     bomb = zstd(bytes(1 << 20)) * 65
     assert b"--max-profile-size" in export(shared, bomb, 413, content_encoding="zstd").body
+
+
+def test_snappy_is_refused_by_name_on_both_ports(shared):
+    stream = frame(b"\xff\x06\0\0sNaPpY", 1)
+    for address in shared.http, shared.grpc:
+        reply = raw_grpc(address, f"/{METHOD}", stream, "grpc-encoding: snappy")
+        assert reply.status == 12 and '"snappy"; gzip and zstd' in reply.message
+
+
+def test_only_the_known_version_is_read(shared):
+    body, header = protobuf(one_sample("versioned")), "otlp-profiles-development-version"
+    for version, http_status, code in [("2", 400, 3), ("1", 200, 0)]:
+        assert stored(shared, "versioned") == {}
+        assert (
+            header.encode() in export(shared, body, http_status, **{header: version}).body
+        ) == bool(code)
+        for address in shared.http, shared.grpc:
+            reply = raw_grpc(address, f"/{METHOD}", frame(body), f"{header}: {version}")
+            assert reply.status == code
+    assert stored(shared, "versioned") == {CPU: {"f": 3000}}
 
 
 @pytest.mark.cluster

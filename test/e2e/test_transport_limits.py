@@ -11,9 +11,13 @@ import pytest
 
 from harness import SAMPLE, RpcError, need, wait_for
 from transport import (
+    ACK,
     DATA,
     GOAWAY,
+    HEADERS,
+    INITIAL_WINDOW,
     JSON,
+    LARGEST_FRAME,
     NO_WINDOW,
     PROTO,
     PUSH,
@@ -21,6 +25,7 @@ from transport import (
     SETTINGS,
     TYPES,
     WATCH,
+    WINDOW_UPDATE,
     Http2,
     Wire,
     assert_refused,
@@ -29,6 +34,7 @@ from transport import (
     post,
     raw_grpc,
     tool,
+    unpack_headers,
 )
 
 MIB = 1 << 20
@@ -252,6 +258,44 @@ def test_the_grpc_port_does_not_buffer_a_huge_message(small):
     with contextlib.suppress(AssertionError, OSError):  # the call or the connection is reset
         raw_grpc(small.grpc, PUSH, frame(bytes(400 * MIB)))
     assert small.memory("VmHWM") - before < 200 * MIB
+
+
+def send_until_a_call_ends(wire, streams):
+    """Gives each stream in turn a piece of an endless message, as far as its window allows."""
+    windows, initial = dict.fromkeys([0, *streams], INITIAL_WINDOW), INITIAL_WINDOW
+    for stream in streams:
+        wire.open(stream, PUSH, "application/grpc")
+        wire.send_frame(DATA, 0, stream, b"\0" + (1 << 30).to_bytes(4, "big"))
+        windows[stream] -= 5
+        windows[0] -= 5
+    while True:
+        for stream in streams * 8:
+            if (size := min(LARGEST_FRAME, windows[0], windows[stream])) > 0:
+                wire.send_frame(DATA, 0, stream, bytes(size))
+                windows[stream] -= size
+                windows[0] -= size
+        if windows[0] > 0 and any(windows[stream] > 0 for stream in streams):
+            continue
+        kind, flags, stream, content = wire.read_frame()
+        assert kind not in (RST_STREAM, GOAWAY), content
+        if kind == HEADERS:
+            return stream, unpack_headers([content])
+        if kind == WINDOW_UPDATE:
+            windows[stream] += int.from_bytes(content, "big")
+        elif kind == SETTINGS and not flags & ACK:
+            announced = dict(struct.iter_unpack(">HI", content)).get(4, initial)
+            windows |= {stream: windows[stream] + announced - initial for stream in streams}
+            initial = announced
+            wire.send_frame(SETTINGS, ACK, 0, b"")
+
+
+@pytest.mark.parametrize(("streams", "code"), [([1, 3], "14"), ([1], "8")])
+def test_the_grpc_port_sheds_calls_before_its_buffers_are_full(small, streams, code):
+    """A reset would tell a client not to try again. Only a lone call is sure to be huge."""
+    with Http2(small.grpc) as wire:
+        stream, trailers = send_until_a_call_ends(wire, streams)
+    assert (stream, trailers["grpc-status"]) == (streams[-1], code)
+    assert "--max-request-size" in trailers["grpc-message"]
 
 
 def test_the_query_timeout_binds_queries_only(serve):

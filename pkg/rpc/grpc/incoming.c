@@ -8,6 +8,9 @@
 #include "pkg/rpc/grpc/incoming.h"
 
 #include "pkg/rpc/grpc/listener.h"
+#include "pkg/rpc/header.h"
+
+#define SNAPPY_MAGIC "\xff\x06\0\0sNaPpY"
 
 static bool is_stream(const struct incoming *in) {
     return in->call.endpoint && in->call.endpoint->kind != ENDPOINT_UNARY;
@@ -69,6 +72,7 @@ static void receive(struct incoming *in) {
     grpc_op op = {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message.recv_message = &in->request};
     in->steps_out++;
     wait_for_client(in);
+    intake_begin(in->intake, &in->arriving, in->handle, &in->call.status);
     core_start_batch(in->handle, &op, 1, &in->received);
 }
 
@@ -106,8 +110,8 @@ static void on_arrived(struct incoming *in, bool ok) {
     grpc_metadata_array_init(&in->metadata);
 }
 
-/* The core's own decompression has no bound, so it is turned off. It does not know zstd, and
- * hands that over as if it were not compressed; no request of ours begins as a zstd frame does. */
+/* The core's own decompression has no bound, so it is turned off. It does not know zstd or snappy,
+ * and hands those over as if they were not compressed; no request of ours begins as they do. */
 static bool take_request(struct incoming *in) {
     struct call *call = &in->call;
     /* As gRPC servers do, the reply is as the request was. */
@@ -118,6 +122,8 @@ static bool take_request(struct incoming *in) {
               core_read_message(in->request, &call->body, &call->status);
     if (compression_is_zstd(buf_view(&call->body)))
         call->compression = COMPRESSION_ZSTD;
+    if (str_has_prefix(buf_view(&call->body), STR(SNAPPY_MAGIC)))
+        ok = header_read_encoding(STR("snappy"), &call->compression, &call->status);
     grpc_byte_buffer_destroy(in->request);
     in->request = NULL;
     return ok;
@@ -126,8 +132,13 @@ static bool take_request(struct incoming *in) {
 static void on_received(struct incoming *in, bool ok) {
     struct call *call = &in->call;
     struct buf reply = {0};
+    intake_end(in->intake, &in->arriving);
     if (in->is_finishing)
         return;
+    if (call->status.code) { /* it was shed */
+        finish(in);
+        return;
+    }
     if (!ok || !in->request) {
         if (!ok)
             status_set(&call->status, STATUS_CANCELLED, "the request did not arrive whole");
@@ -160,11 +171,13 @@ static void on_closed(struct incoming *in, bool ok) {
 }
 
 struct incoming *incoming_await(struct server_state *server, grpc_server *core,
-                                grpc_completion_queue *queue, struct status *st) {
+                                grpc_completion_queue *queue, struct intake *intake,
+                                struct status *st) {
     struct incoming *in = mem_new(struct incoming, st);
     if (!in)
         return NULL;
     call_init(&in->call, server, on_call_done);
+    in->intake = intake;
     grpc_call_details_init(&in->details);
     grpc_metadata_array_init(&in->metadata);
     in->arrived = (struct step){in, on_arrived};

@@ -4,6 +4,7 @@
 #define RPC_GRPC_INCOMING_H
 #include "pkg/rpc/dispatch/call.h"
 #include "pkg/rpc/grpc/core.h"
+#include "pkg/rpc/grpc/intake.h"
 
 /* The tag of a batch. */
 struct step {
@@ -17,6 +18,8 @@ struct incoming {
     grpc_call_details details;
     grpc_metadata_array metadata;
     grpc_byte_buffer *request;
+    struct intake *intake;
+    struct intake_call arriving;
     int was_cancelled;
     struct step arrived, received, sent, finished, closed;
     unsigned steps_out; /* batches yet to complete; it is freed when there are none */
@@ -32,7 +35,8 @@ struct incoming {
 
 /* Asks `core` for its next call, which comes as the step `arrived`. */
 struct incoming *incoming_await(struct server_state *server, grpc_server *core,
-                                grpc_completion_queue *queue, struct status *st);
+                                grpc_completion_queue *queue, struct intake *intake,
+                                struct status *st);
 
 /* Goes on after a step. True if that was the last, and the call is to be freed. */
 bool incoming_advance(const struct step *step, bool ok);

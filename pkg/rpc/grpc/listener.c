@@ -157,14 +157,19 @@ void listener_close(struct listener *listener) {
     mem_free(listener);
 }
 
-void listener_name_client(grpc_call *call, char text[ADDRESS_TEXT_SIZE]) {
+int listener_socket_of(grpc_call *call) {
     char *name = grpc_call_get_peer(call);
     struct str kind, number;
     uint64_t fd;
+    bool is_known = str_cut(str_from(name), ':', &kind, &number) && str_is(kind, "fd") &&
+                    str_to_u64(number, &fd);
+    gpr_free(name);
+    return is_known ? (int)fd : -1;
+}
+
+void listener_name_client(grpc_call *call, char text[ADDRESS_TEXT_SIZE]) {
     union address client = {0};
     socklen_t size = sizeof client;
-    if (str_cut(str_from(name), ':', &kind, &number) && str_is(kind, "fd") &&
-        str_to_u64(number, &fd) && getpeername((int)fd, &client.any, &size) == 0)
+    if (getpeername(listener_socket_of(call), &client.any, &size) == 0)
         address_format(&client, text);
-    gpr_free(name);
 }

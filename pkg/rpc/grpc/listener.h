@@ -15,6 +15,10 @@ struct listener *listener_open(grpc_server *core, const struct server_limits *li
 /* Stops listening; the connections stay the core's. Accepts NULL. */
 void listener_close(struct listener *listener);
 
+/* The descriptor of a call's connection, or -1. It is the core's, which may close it at any time.
+ */
+int listener_socket_of(grpc_call *call);
+
 /* Who made a call; left as it is if that is no longer known. */
 void listener_name_client(grpc_call *call, char text[ADDRESS_TEXT_SIZE]);
 #endif

@@ -4,7 +4,7 @@
 #include "pkg/rpc/grpc/listener.h"
 #include "pkg/sys/thread.h"
 
-enum { BUFFER_ALLOWANCE = 64 << 20, MIN_PING_INTERVAL_MS = 1000 };
+enum { MIN_PING_INTERVAL_MS = 1000 };
 
 struct grpc_port {
     struct server_state *server;
@@ -18,6 +18,7 @@ struct grpc_port {
     /* The rest is the thread's. */
     struct incoming *awaited;
     LIST_HEAD(, incoming) calls;
+    struct intake intake;
     size_t held_by_streams; /* in bytes */
     bool has_shut_down;     /* its address is the tag of that event */
 };
@@ -27,7 +28,7 @@ static void await_next(struct grpc_port *port) {
     struct status ignored;
     if (port->awaited || port->is_draining)
         return;
-    port->awaited = incoming_await(port->server, port->core, port->queue, &ignored);
+    port->awaited = incoming_await(port->server, port->core, port->queue, &port->intake, &ignored);
     if (!port->awaited)
         return;
     LIST_INSERT_HEAD(&port->calls, port->awaited, link);
@@ -70,7 +71,8 @@ static void *serve(void *arg) {
     int64_t next_tick = clock_steady();
     while (!port->has_shut_down || port->call_count) {
         await_next(port);
-        grpc_event event = core_next(port->queue, next_tick);
+        int64_t next_check = intake_check(&port->intake, clock_steady());
+        grpc_event event = core_next(port->queue, next_check < next_tick ? next_check : next_tick);
         if (event.type == GRPC_OP_COMPLETE)
             handle(port, &event);
         int64_t now = clock_steady();
@@ -88,11 +90,13 @@ static void *serve(void *arg) {
 static grpc_server *make_server(const struct server_limits *limits) {
     /* The core looks at a message's size only once it has all of it; the quota bounds that. */
     grpc_resource_quota *quota = grpc_resource_quota_create("fornax");
-    grpc_resource_quota_resize(quota, 2 * limits->max_request_size + BUFFER_ALLOWANCE);
+    grpc_resource_quota_resize(quota, intake_quota(limits->max_request_size));
     int64_t idle_ms = limits->idle_timeout / CLOCK_MILLISECOND;
     grpc_arg args[] = {
         core_number_arg(GRPC_ARG_ENABLE_CHANNELZ, 0),
         core_number_arg(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1), /* our refusal names the flag */
+        /* It would let each call send megabytes before the intake knows of it. */
+        core_number_arg(GRPC_ARG_HTTP2_BDP_PROBE, 0),
         core_number_arg(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0),
         core_number_arg(GRPC_COMPRESSION_CHANNEL_ENABLED_ALGORITHMS_BITSET,
                         1 << GRPC_COMPRESS_NONE | 1 << GRPC_COMPRESS_GZIP),
@@ -119,6 +123,7 @@ struct grpc_port *grpc_port_open(struct server_state *server, union address *add
         return NULL;
     core_start();
     port->server = server;
+    port->intake.max_request_size = server->options.limits.max_request_size;
     port->queue = grpc_completion_queue_create_for_next(NULL);
     port->core = make_server(&server->options.limits);
     grpc_server_register_completion_queue(port->core, port->queue, NULL);
@@ -153,5 +158,6 @@ void grpc_port_close(struct grpc_port *port) {
     grpc_server_destroy(port->core);
     core_close_queue(port->queue);
     core_stop();
+    intake_release(&port->intake);
     mem_free(port);
 }
