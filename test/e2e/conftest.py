@@ -24,6 +24,7 @@ Serve = Callable[..., Server]
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--sdks", action="store_true", help="also build and run the real SDKs")
     parser.addoption("--kubernetes", action="store_true", help="also start a real API server")
+    parser.addoption("--collector", action="store_true", help="also build and run a real collector")
     parser.addoption("--brief", action="store_true", help="leave out what adds little to a rerun")
     parser.addoption("--rest", action="store_true", help="only what --brief leaves out")
     parser.addoption("--keep", action="append", metavar="FILE", help="all of FILE, with --rest")
@@ -76,7 +77,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     if config.getoption("brief"):
         items[:] = _briefly(items)
     for item in items:
-        for option in "sdks", "kubernetes":
+        for option in "sdks", "kubernetes", "collector":
             if item.get_closest_marker(option) and not config.getoption(option):
                 item.add_marker(pytest.mark.skip(reason=f"runs only with --{option}"))
 
