@@ -18,7 +18,10 @@ static bool clean_types(struct profile *profile, struct status *st) {
         if (!clean_string(profile, &profile->types.at[i].type, st) ||
             !clean_string(profile, &profile->types.at[i].unit, st))
             return false;
-    return clean_string(profile, &profile->default_type, st);
+    return clean_string(profile, &profile->default_type, st) &&
+           clean_string(profile, &profile->name, st) &&
+           clean_string(profile, &profile->period_type.type, st) &&
+           clean_string(profile, &profile->period_type.unit, st);
 }
 
 bool ingest_file_spell(struct format_result *file, struct status *st) {

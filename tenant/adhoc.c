@@ -181,7 +181,11 @@ static bool list_new(const struct change *c, struct document *list, uint64_t hel
     encode(c->added, &value);
     bool ok = document_set_copy(list, c->added->id, &value, st);
     buf_release(&value);
-    return ok;
+    /* One entry that cannot be read would make the whole list useless. */
+    return ok &&
+           (adhoc_decode(document_find(list, c->added->id), list->arena, &(struct adhoc){0}, st) ||
+            (st->code == STATUS_DATA_LOSS &&
+             status_fail(st, STATUS_INTERNAL, "what was found in the file cannot be listed")));
 }
 
 static bool edit(void *arg, struct document *list, struct status *st) {

@@ -70,6 +70,19 @@ def test_an_upload_answers_as_drilldown_expects(shared):
     assert error.message == 'no sample type "cpuu": profile_type can be samples, cpu'
 
 
+def test_a_size_that_is_named_samples_keeps_its_unit(shared):
+    made = upload(shared, "heap", (DATA / "formats/double.flamebearer.json").read_bytes())
+    assert json.loads(made["flamebearerProfile"])["metadata"]["units"] == "bytes"
+
+
+def test_a_type_that_is_not_utf8_is_shown_and_does_not_spoil_the_list(shared):
+    names = {"types": [("T~", "U~")], "period_type": ("P~", "Q~")}
+    content = build_pprof({"main": 5}, **names, duration_ms=0, period=1, compress=False)
+    made = upload(shared, "odd", content.replace(b"~", b"\xff"))
+    assert stacks_of(made) == query(shared, made) == {"main": 5}
+    assert uploads_of(shared)[0]["details"] == made["details"]
+
+
 def test_two_uploads_are_compared_by_a_type_that_both_have(shared):
     both = upload(shared, "a", build_pprof({"main;a": [1, 10]}, types=TWO_TYPES))
     timed = upload(shared, "b", build_pprof({"main;a": 30, "main;b": 5}))

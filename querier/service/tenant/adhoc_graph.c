@@ -78,6 +78,12 @@ static bool read_side(struct context *context, const struct adhoc_content *conte
     return fields_read_side(context, &fields, out, st);
 }
 
+/* Whatever is named "samples" would be written as a count, even if it is a time or a size. */
+static struct measure measure_of(const struct profile_type *type) {
+    bool misleads = str_is(type->sample_type, "samples") && !units_is_count(type->unit);
+    return (struct measure){misleads ? type->unit : type->sample_type, type->unit};
+}
+
 static bool write_graph(const struct drawing *d, struct context *context, struct status *st) {
     const struct adhoc_question *q = d->question;
     struct query query = {.has_baseline = q->baseline, .max_nodes = q->max_nodes};
@@ -85,7 +91,7 @@ static bool write_graph(const struct drawing *d, struct context *context, struct
         (q->baseline && !read_side(context, q->baseline, d->baseline_type, &query.baseline, st)))
         return false;
     const struct answer *answer = context_answer(context, &query, ANSWER_FLAMEGRAPH, st);
-    struct flamebearer_options options = {.measure = {d->type->sample_type, d->type->unit}};
+    struct flamebearer_options options = {.measure = measure_of(d->type)};
     struct buf json = {0};
     bool ok = answer && flamebearer_write(&answer->flamegraph, &options, &json, st) &&
               (d->out->flamebearer = arena_text(context->arena, str_trim(buf_view(&json)), st));

@@ -198,6 +198,19 @@ TEST(uploads_are_limited_in_size_and_make_room_when_they_expire) {
     bucket_close(bucket);
 }
 
+TEST(an_upload_that_could_not_be_read_back_is_not_listed) {
+    struct bucket *bucket = bucket_open_memory(ST);
+    struct arena arena = {0};
+    struct adhoc upload;
+    size_t listed;
+    assert_ok(adhoc_begin(&upload, STR("\xff"), STR("a 1"), 0, &arena, ST));
+    assert_fails(adhoc_add(bucket, TENANT, &upload, STR("a 1"), &arena, ST), STATUS_INTERNAL,
+                 "cannot be listed");
+    assert_int_equal(check_uploads(bucket, &listed), 0);
+    arena_release(&arena);
+    bucket_close(bucket);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_write_that_wins_and_is_told_it_lost_counts_once),
@@ -206,6 +219,7 @@ int main(void) {
         cmocka_unit_test(any_damage_is_noticed),
         cmocka_unit_test(an_upload_is_whole_or_swept_away_whichever_request_fails),
         cmocka_unit_test(uploads_are_limited_in_size_and_make_room_when_they_expire),
+        cmocka_unit_test(an_upload_that_could_not_be_read_back_is_not_listed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
