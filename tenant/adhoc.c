@@ -211,11 +211,25 @@ static void discard_file(struct bucket *bucket, struct str tenant, struct str id
     (void)bucket_delete(bucket, key_of_file(tenant, id).text, &(struct status){0});
 }
 
+static void discard_unlisted(struct bucket *bucket, const struct change *c) {
+    for (size_t i = 0; i < c->unlisted.len; i++)
+        discard_file(bucket, c->tenant, c->unlisted.at[i]);
+}
+
+/* On a full disk the files go first, as the new list needs their room. */
 static bool change_list(struct bucket *bucket, struct change c, struct arena *arena,
                         struct status *st) {
+    if (!document_check_kept(bucket, &kind, st))
+        return false;
+    uint64_t times_full = bucket_times_full(bucket);
     bool ok = document_change(bucket, &kind, c.tenant, arena, edit, &c, st);
-    for (size_t i = 0; ok && i < c.unlisted.len; i++)
-        discard_file(bucket, c.tenant, c.unlisted.at[i]);
+    if (!ok && st->code == STATUS_UNAVAILABLE && c.unlisted.len &&
+        bucket_times_full(bucket) != times_full) {
+        discard_unlisted(bucket, &c);
+        ok = document_change(bucket, &kind, c.tenant, arena, edit, &c, st);
+    }
+    if (ok)
+        discard_unlisted(bucket, &c);
     vec_release(&c.unlisted);
     return ok;
 }

@@ -1,6 +1,7 @@
 /* Ad hoc profiles: files that people upload to look at, which belong to no series. Each is kept as
  * it came, and one document lists a tenant's. A file is written before it is listed, and deleted
- * after it is unlisted. One that has expired counts as gone. Any thread; every call blocks. */
+ * after it is unlisted, unless the disk is full. One that has expired counts as gone. Any thread;
+ * every call blocks. */
 #ifndef TENANT_ADHOC_H
 #define TENANT_ADHOC_H
 #include "pkg/base/hash.h"

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from cluster_support import at_once
+from drilldown import UPLOADS, upload, uploads_of
 from harness import need, wait_for
 from places import BRISK, Directory, bulk, failure, wait_for_all
 from store_support import DAY_MS
@@ -54,6 +55,17 @@ def test_a_full_disk_refuses_pushes_serves_queries_and_recovers(small_disk, serv
     ledger.push(server)
     server.kill()
     ledger.check(server.start())
+    server.stop()
+
+
+def test_an_upload_can_be_deleted_from_a_full_disk(small_disk, serve):
+    server = serve("--data", small_disk / "data")
+    wait_for((small_disk / "data/reserve").exists, "the reserve")
+    large, small = (upload(server, "a", b"main;work 1\n" * lines) for lines in (10_000, 1))
+    fill(small_disk)
+    assert "No space left" in failure(lambda: upload(server, "b", b"main 1\n")).message
+    server.call(UPLOADS + "Delete", {"id": large["id"]})
+    assert [one["id"] for one in uploads_of(server)] == [small["id"]]
     server.stop()
 
 
