@@ -62,10 +62,12 @@ def test_two_files_meet_in_a_type_that_both_have(browser, server, tmp_path):
     browser.expect("#toast", "icon.svg was not stored")
     browser.expect(STATUS, "Total 9")
     forgive(browser, 400)
+    browser.open(server.url)
+    browser.expect(STATUS, "Total 9")
 
 
 def test_a_file_stays_apart_from_its_namesake_and_can_be_deleted(browser, server, tmp_path):
-    server.push({"main;live": 5 * SECOND}, "shop")
+    server.push({"main;live": 5 * SECOND}, "shop", {"pod": "a"})
     earlier = upload(server, "earlier", build_pprof({"main;file": SECOND}))
     browser.open(server.url)
     browser.drop(*write_files(tmp_path, shop=build_pprof({"main;file": 2 * SECOND})))
@@ -75,14 +77,18 @@ def test_a_file_stays_apart_from_its_namesake_and_can_be_deleted(browser, server
     browser.expect(STATUS, "Total 2.00 s, baseline 1.00 s")
     browser.choose("#baseline select", "shop")
     browser.expect(STATUS, "Total 2.00 s, baseline 5.00 s")
-    browser.press("c")
+    browser.click("#compare")
     browser.choose("#service", "shop")
     browser.expect(STATUS, "Total 5.00 s")
+    browser.show(server.url, **browser.state, labels='pod="a"', compare="true", divisor="none")
+    browser.choose("#baseline select", f"upload:{earlier['id']}")
+    browser.expect(STATUS, "Total 5.00 s, baseline 1.00 s")
 
-    browser.open(link)
+    browser.open(link + "&focus=file")
     browser.click("#delete")
     browser.click("dialog button", "Delete")
     browser.expect(STATUS, "Total 5.00 s")
+    assert "focus" not in browser.state
     assert [one["id"] for one in uploads_of(server)] == [earlier["id"]]
     browser.open(link)
     browser.expect("#problem", "That file is no longer here")

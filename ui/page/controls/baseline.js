@@ -32,7 +32,13 @@ function otherFile() {
 /** @param {string} baselineService */
 function chooseService(baselineService) {
   const hasFile = isOfFile() || uploadOf(baselineService) || uploadOf(state.baselineService);
-  update({ baselineService, ...(hasFile && { baselineFrom: "", baselineUntil: "" }) });
+  // A service's labels would leave nothing of a file, nor a file's of a service.
+  const isUnlike = baselineService && isOfFile() !== Boolean(uploadOf(baselineService));
+  const baselineLabels = isUnlike && state.labels ? "{}" : "";
+  update({
+    baselineService,
+    ...(hasFile && { baselineFrom: "", baselineUntil: "", baselineLabels }),
+  });
 }
 
 /**

@@ -2,19 +2,19 @@
 import { button, el, showDialog } from "../base/dom.js";
 import { toast, toastFailure } from "../base/overlay.js";
 import { toNotice } from "../base/pane.js";
-import { BLANK, refresh, state } from "../base/state.js";
+import { state } from "../base/state.js";
 import { formatTime } from "../base/time.js";
-import { deleteUpload, leaveUploads, sendUpload, uploadOf } from "../data/uploads.js";
+import { ServerError } from "../data/api.js";
+import { deleteUpload, leaveUploads, sendUpload, startOver, uploadOf } from "../data/uploads.js";
 
 /** @typedef {import("../data/uploads.js").Upload} Upload */
 
-/** Nothing of the last search or view stays on. @param {Upload} current @param {Upload} [baseline] */
+/** @param {Upload} current @param {Upload} [baseline] */
 function open(current, baseline) {
-  const { tenant, tab, panel } = state;
   const type = current.types.find((id) => baseline?.types.includes(id));
-  refresh({
-    ...BLANK,
-    ...{ tenant, tab, panel, service: current.service, type: type ?? current.types[0] },
+  startOver({
+    service: current.service,
+    type: type ?? current.types[0],
     ...(type && { compare: "true", baselineService: baseline?.service, divisor: "none" }),
   });
   if (!baseline) return [];
@@ -35,7 +35,9 @@ async function show(files) {
       said.push(`Stored ${upload.name} (${upload.format}).`, ...upload.notes);
     } catch (error) {
       const { message, hint } = toNotice(error);
-      said.push(`${file.name} was not stored. ${message}.`, hint);
+      if (error instanceof ServerError && error.code === "resource_exhausted")
+        said.push(`${file.name} was not stored.`, error.reason); // the hint is about queries
+      else said.push(`${file.name} was not stored. ${message}.`, hint);
     }
   }
   if (stored.length) said.push(...open(stored[0], stored[1]));

@@ -9,6 +9,7 @@ export class ServerError extends Notice {
     const [title, advice] = EXPLANATIONS.get(code) ?? ["The server could not answer", ""];
     super(title, `${reason}\n${advice}`.trim(), remedyFor(code));
     this.code = code;
+    this.reason = reason;
   }
 }
 

@@ -3,7 +3,7 @@ import { Notice } from "../base/pane.js";
 import { now, refresh, state } from "../base/state.js";
 import { HOUR, MINUTE, SECOND } from "../base/time.js";
 import { call, number, request } from "./api.js";
-import { uploadOf } from "./uploads.js";
+import { listUploads, uploadOf, uploads } from "./uploads.js";
 
 /** @typedef {Map<string, string[]>} Catalog the profile types of each service */
 
@@ -13,9 +13,11 @@ export function showNewest() {
   refresh({ from: "", until: "", range: "", service: "", type: "", labels: "", compare: "" });
 }
 
-/** The last hour that has data, or less if that holds all of it. */
+/** The last hour that has data, or less if that holds all of it. With only files, the newest. */
 export async function defaultWindow() {
-  const stats = await call("GetProfileStats", {});
+  const [stats] = await Promise.all([call("GetProfileStats", {}), listUploads()]);
+  if (!stats.dataIngested && uploads.length && !state.service && !state.fleet)
+    return { service: uploads[0].service };
   if (!stats.dataIngested)
     throw new Notice(
       "There are no profiles here yet",

@@ -1,6 +1,6 @@
 // The files that the tenant has uploaded. Each stands where a service does, as `upload:ID`.
 import { Notice } from "../base/pane.js";
-import { now, refresh, state } from "../base/state.js";
+import { BLANK, now, refresh, state } from "../base/state.js";
 import { formatTime, SECOND } from "../base/time.js";
 import { number, post } from "./api.js";
 
@@ -65,14 +65,23 @@ export async function listUploads() {
     if (wanted.length) throw error;
   }
   if (wanted.some((service) => !uploadOf(service)))
-    throw new Notice("That file is no longer here", "It has been deleted, or has expired.", {
-      "Show the newest data": leaveUploads,
-    });
+    throw new Notice(
+      "That file is no longer here",
+      "It has been deleted, has expired, or belongs to another tenant.",
+      {
+        "Show the newest data": leaveUploads,
+      },
+    );
+}
+
+/** Nothing of the last search or view stays on. @param {Partial<typeof BLANK>} wanted */
+export function startOver(wanted) {
+  const { tenant, tab, panel } = state;
+  refresh({ ...BLANK, tenant, tab, panel, ...wanted });
 }
 
 export function leaveUploads() {
-  const blank = { service: "", type: "", labels: "", from: "", until: "", range: "" };
-  refresh({ ...blank, compare: "", baselineService: "", divisor: "" });
+  startOver({});
 }
 
 /** @param {File} file @returns {Promise<string>} */
