@@ -10,7 +10,7 @@ struct settings {
 #define AT(member) FLAG_AT(struct settings, member)
 static const struct flag flags[] = {
     {"scopes", FLAG_TEXT, AT(scopes), "SCOPES", "read",
-     .help = "What it may do, with commas: read, write, or admin, which peers need"},
+     .help = "What it may do, with commas: metrics, read, write, or admin, which peers need"},
     {"tenants", FLAG_TEXT, AT(tenants), "IDS", "*", .help = "Whose data it may reach, with commas"},
     {"secret-file", FLAG_TEXT, AT(secret_file), "FILE",
      .help = "Use the secret in this file (- is standard input) in place of a new one"},

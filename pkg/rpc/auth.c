@@ -62,14 +62,17 @@ static bool read_scopes(struct str list, unsigned *scopes, struct status *st) {
     for (bool more = true; more;) {
         struct str scope;
         more = str_cut(list, ',', &scope, &list);
-        if (str_is(scope, "read"))
-            *scopes |= AUTH_READ;
+        if (str_is(scope, "metrics"))
+            *scopes |= AUTH_METRICS;
+        else if (str_is(scope, "read"))
+            *scopes |= AUTH_METRICS | AUTH_READ;
         else if (str_is(scope, "write"))
             *scopes |= AUTH_WRITE;
         else if (str_is(scope, "admin"))
-            *scopes |= AUTH_READ | AUTH_WRITE | AUTH_ADMIN;
+            *scopes |= AUTH_METRICS | AUTH_READ | AUTH_WRITE | AUTH_ADMIN;
         else
-            return status_fail(st, STATUS_INVALID_ARGUMENT, "a scope is read, write or admin");
+            return status_fail(st, STATUS_INVALID_ARGUMENT,
+                               "a scope is metrics, read, write or admin");
     }
     return true;
 }

@@ -9,7 +9,8 @@
 #include "pkg/base/arena.h"
 #include "pkg/base/buf.h"
 
-enum auth_scope { AUTH_READ = 1, AUTH_WRITE = 2, AUTH_ADMIN = 4 /* implies the others */ };
+/* `read` implies `metrics`, and `admin` all the others. */
+enum auth_scope { AUTH_READ = 1, AUTH_WRITE = 2, AUTH_ADMIN = 4, AUTH_METRICS = 8 };
 
 enum { AUTH_SECRET_SIZE = 48, AUTH_MIN_SECRET = 16 };
 

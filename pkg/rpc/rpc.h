@@ -10,8 +10,8 @@
 #include "pkg/rpc/auth.h"
 
 /* What a caller must be allowed to do. RPC_PUBLIC needs no credentials and no tenant; RPC_WRITE has
- * exactly one tenant; RPC_PEER needs the admin scope; RPC_MONITOR has no tenant, and needs leave to
- * read all of them. Handlers of RPC_READ and RPC_PEER run under a claim (mem_claim.h); one of
+ * exactly one tenant; RPC_PEER needs the admin scope; RPC_MONITOR has no tenant, and needs the
+ * metrics scope for all. Handlers of RPC_READ and RPC_PEER run under a claim (mem_claim.h); one of
  * RPC_READ that lacks memory may be run again (memory_queue.h).
  *
  * RPC_EDIT is served as RPC_WRITE is, and needs the same scope. It changes or removes what a tenant

@@ -73,7 +73,7 @@ def test_by_default_anyone_may_push_and_all_else_needs_a_token(serve, tmp_path):
     named = endpoint["authorization"]["credentials"]
     tokens = contents_of(release.objects["Secret", named["name"]])
     prometheus = pod.with_headers({"Authorization": f"Bearer {tokens[named['key']]}"})
-    assert statuses(prometheus) == [200, 403, 403, 403, 200]
+    assert statuses(prometheus) == [403, 403, 403, 403, 200]
     others = contents_of(Release(tmp_path, {}).objects["Secret", named["name"]])
     assert len({*tokens.values(), *others.values()}) == 10
 

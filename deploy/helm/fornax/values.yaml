@@ -62,7 +62,7 @@ auth:
   generate: true
   # In their place, a Secret with `credentials`, the lines that `fornax token` prints. A cluster also
   # needs `peer-token`, the secret of a line with the admin scope, and serviceMonitor `metrics-token`,
-  # that of a line which reads every tenant. Argo CD and `helm template` need this: see docs/helm.md.
+  # that of one with the metrics scope. Argo CD and `helm template` need this: see docs/helm.md.
   existingSecret: ""
   # Whether agents may push without a token: true, false, or a list of the tenants that they may push
   # to. By default true with the chart's tokens, and false with existingSecret.

@@ -40,9 +40,9 @@ static bool check_scope(const struct auth_grant *grant, enum rpc_access access, 
     static const struct {
         enum auth_scope scope;
         const char *name;
-    } needs[] = {[RPC_READ] = {AUTH_READ, "read"},    [RPC_WRITE] = {AUTH_WRITE, "write"},
-                 [RPC_EDIT] = {AUTH_WRITE, "write"},  [RPC_PEER] = {AUTH_ADMIN, "admin"},
-                 [RPC_MONITOR] = {AUTH_READ, "read"}, [RPC_ADMIN] = {AUTH_ADMIN, "admin"}};
+    } needs[] = {[RPC_READ] = {AUTH_READ, "read"},          [RPC_WRITE] = {AUTH_WRITE, "write"},
+                 [RPC_EDIT] = {AUTH_WRITE, "write"},        [RPC_PEER] = {AUTH_ADMIN, "admin"},
+                 [RPC_MONITOR] = {AUTH_METRICS, "metrics"}, [RPC_ADMIN] = {AUTH_ADMIN, "admin"}};
     if (!(grant->scopes & needs[access].scope))
         return status_fail(st, STATUS_PERMISSION_DENIED, "the credential %.*s lacks the %s scope",
                            STR_ARG(grant->name), needs[access].name);

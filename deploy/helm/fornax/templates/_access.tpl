@@ -57,7 +57,7 @@
   {{- $data := (lookup "v1" "Secret" .Release.Namespace $name).data | default dict }}
   {{- if not $data }}
     {{- $lines := "" }}
-    {{- range $who, $scopes := dict "grafana" "read,write" "agent" "write" "metrics" "read" "peer" "admin" }}
+    {{- range $who, $scopes := dict "grafana" "read,write" "agent" "write" "metrics" "metrics" "peer" "admin" }}
       {{- $token := printf "fornax_%s" (randAlphaNum 40) }}
       {{- $_ := set $data (printf "%s-token" $who) (b64enc $token) }}
       {{- $lines = printf "%s%s %s * sha256:%s\n" $lines $who $scopes (sha256sum $token) }}
