@@ -38,19 +38,26 @@ size_t memory_limit_apply(size_t bytes) {
 
 /* While the process can open no file, every limit seems lifted. So a change must be seen twice, at
  * times when /proc can be read. */
-bool memory_limit_follow(struct memory_watch *watch) {
+size_t memory_limit_look(struct memory_watch *watch) {
     size_t before = watch->seen;
     watch->seen = machine_memory();
     if (watch->seen == watch->limit || watch->seen != before || !machine_resident().all)
-        return false;
-    watch->limit = watch->seen;
-    limit_heap(watch->limit);
+        return 0;
+    return watch->seen;
+}
+
+bool memory_limit_change(struct memory_watch *watch, size_t bytes) {
+    limit_heap(bytes);
     /* Asking for a byte has the caches give up what no longer fits. */
-    if (mem_charge(1, &(struct status){0}))
+    bool fits = mem_charge(1, &(struct status){0});
+    if (fits)
         mem_discharge(1);
+    if (fits || bytes > watch->limit)
+        watch->limit = bytes;
+    limit_heap(watch->limit);
     mem_spare_release(SIZE_MAX);
     (void)malloc_trim(0);
-    return true;
+    return watch->limit == bytes;
 }
 
 void memory_favour_speed(void) {

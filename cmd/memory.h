@@ -16,8 +16,12 @@ struct memory_watch {
     size_t seen;  /* at the last look */
 };
 
-/* Called now and then, applies the cgroup's limit anew if it has changed, and says so. */
-bool memory_limit_follow(struct memory_watch *watch);
+/* Called now and then, gives the cgroup's limit if that is no longer the one that holds, or 0. */
+size_t memory_limit_look(struct memory_watch *watch);
+
+/* Has `bytes` hold instead, unless more is in use than the caches can make room for: a process
+ * that is past its limit could not even answer a probe. */
+bool memory_limit_change(struct memory_watch *watch, size_t bytes);
 
 /* For a command that soon exits: memory is reused, and not given back. */
 void memory_favour_speed(void);

@@ -32,6 +32,8 @@ const char *const serve_role_names[] = {"all", "querier", "writer", "compactor",
 struct node { /* all of it is owned */
     const struct serve_settings *settings;
     size_t file_count;
+    struct memory_watch memory;
+    size_t prepared_limit; /* the last memory limit for which room was made */
     struct pool *pool;
     struct bucket *bucket;
     struct store *store;
@@ -205,15 +207,36 @@ static void hold_signals(void) {
     (void)pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
+/* A head that grew under a higher limit may be too large to be sealed under the lower one. */
+static bool prepare_for_less_memory(const struct node *node, size_t limit) {
+    log_info("making room for a lower memory limit", LOG_NUMBER("memory_limit_mib", limit >> 20));
+    struct status st;
+    if (!node->bucket || !node->settings->store.writes || store_seal_own(node->store, &st))
+        return true;
+    log_warn("the old memory limit holds until recent profiles are sealed",
+             LOG_TEXT("error", st.message));
+    return false;
+}
+
+static void follow_memory_limit(struct node *node) {
+    size_t limit = memory_limit_look(&node->memory);
+    if (!limit)
+        return;
+    if (limit < node->memory.limit && limit != node->prepared_limit &&
+        !prepare_for_less_memory(node, limit))
+        return;
+    node->prepared_limit = limit;
+    if (memory_limit_change(&node->memory, limit))
+        log_info("the memory limit has changed", LOG_NUMBER("memory_limit_mib", limit >> 20));
+}
+
 /* There is no handler, which ThreadSanitizer may put off for as long as the thread sleeps. */
-static void wait_for_signal(const struct serve_settings *settings, size_t memory_limit) {
+static void wait_for_signal(struct node *node) {
     static const struct timespec pause = {.tv_nsec = CLOCK_SECOND / 2};
-    struct memory_watch watch = {.limit = memory_limit};
     sigset_t signals = stop_signals();
     while (sigtimedwait(&signals, NULL, &pause) < 0)
-        if (!settings->memory_limit && memory_limit_follow(&watch))
-            log_info("the memory limit has changed",
-                     LOG_NUMBER("memory_limit_mib", watch.limit >> 20));
+        if (!node->settings->memory_limit)
+            follow_memory_limit(node);
     (void)signal(SIGINT, SIG_DFL);
     (void)sigdelset(&signals, SIGTERM);
     (void)pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
@@ -268,8 +291,8 @@ static void announce(const struct node *node, size_t memory_limit) {
              LOG_NUMBER("threads", pool_cores(node->pool)), LOG_TEXT("version", FORNAX_VERSION));
 }
 
-static void serve_until_signal(struct node *node, size_t memory_limit) {
-    wait_for_signal(node->settings, memory_limit);
+static void serve_until_signal(struct node *node) {
+    wait_for_signal(node);
     log_info("stopping");
     scraper_stop(node->scrape.scraper);
     rules_side_close(&node->rules);
@@ -292,14 +315,15 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails as a full disk does */
 
-    struct node node = {.settings = settings, .file_count = paths->len};
+    struct node node = {
+        .settings = settings, .file_count = paths->len, .memory.limit = memory_limit};
     bool ok = open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
               add_handlers(&node, st) && start_server(&node, st) && start_scraping(&node, st) &&
               start_rules(&node, st);
     if (ok) {
         store_begin_upkeep(node.store);
         announce(&node, memory_limit);
-        serve_until_signal(&node, memory_limit);
+        serve_until_signal(&node);
     } else {
         explain_read_only(st);
     }

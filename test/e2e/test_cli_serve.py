@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -54,8 +55,19 @@ def own_mounts():
     return prefix
 
 
-def test_the_limits_of_a_cgroup_are_the_defaults(serve, tmp_path):
+def in_cgroup(directory):
     """A directory stands in for the cgroups, with the files of both versions at their roots."""
+    (directory / "memory").mkdir(exist_ok=True)
+    script = 'mount --bind "$0" /sys/fs/cgroup && exec "$@"'
+    return [*own_mounts(), "sh", "-c", script, str(directory)]
+
+
+def set_memory_high(directory, mib):
+    for name in "memory.high", "memory/memory.high":
+        (directory / name).write_text(f"{mib << 20}\n")
+
+
+def test_the_limits_of_a_cgroup_are_the_defaults(serve, tmp_path):
     files = {
         "memory.max": 300 << 20,
         "cpu.max": "50000 100000",
@@ -66,18 +78,36 @@ def test_the_limits_of_a_cgroup_are_the_defaults(serve, tmp_path):
     for name, content in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
-    script = 'mount --bind "$0" /sys/fs/cgroup && exec "$@"'
-    server = serve(prefix=[*own_mounts(), "sh", "-c", script, str(tmp_path)])
+    server = serve(prefix=in_cgroup(tmp_path))
     assert "memory_limit_mib=300 threads=1 " in server.log
 
     for mib in 200, 280:
-        for name in "memory.high", "memory/memory.high":
-            (tmp_path / name).write_text(f"{mib << 20}\n")
+        set_memory_high(tmp_path, mib)
         changed = f'has changed" memory_limit_mib={mib}\n'
         wait_for(lambda changed=changed: changed in server.log, "the new limit")
         assert server.metric("fornax_memory_limit_bytes") == (mib - mib // 8 - 32) << 20
         server.push({"main": 1}, f"under{mib}")
     assert server.stacks() == {"main": 2}
+
+
+@pytest.mark.parametrize("is_file", [False, True], ids=["a head", "a file"])
+def test_a_limit_below_what_is_held_does_not_stop_the_server(serve, tmp_path, is_file):
+    """Of 64 MiB, 24 are for the heap. A head is sealed to make room, and a file cannot be."""
+    wide = tmp_path / "wide.folded"
+    wide.write_text("".join(f"main;f{i};g{i} 1\n" for i in range(90_000)))
+    server = serve(*[wide] * is_file, prefix=in_cgroup(tmp_path))
+    if not is_file:
+        assert server.request("POST", "/ingest?name=wide", wide.read_bytes()).status == 200
+    assert server.metric("fornax_memory_used_bytes") > 24 << 20
+    set_memory_high(tmp_path, 64)
+    wait_for(lambda: "memory_limit_mib=64" in server.log, "the limit to be seen")
+    if is_file:
+        time.sleep(0.2)
+    else:
+        wait_for(lambda: "has changed" in server.log, "the limit to hold")
+    server.push({"main": 1})
+    assert server.stacks('{service_name="app"}') == {"main": 1}
+    assert (server.metric("fornax_memory_limit_bytes") > 24 << 20) == is_file
 
 
 def test_a_place_that_systemd_keeps_read_only_is_explained(tmp_path):
