@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Builds a fresh clone of HEAD in a root of one release of Debian, and has the program do its main
 # job there. Then does so with the .deb, in a root that has only what the package asks for.
-# Usage, as root: scripts/try_debian.sh SUITE DIRECTORY. The roots stay there for the next run.
+# Usage, as root: scripts/try_debian.sh SUITE DIRECTORY. The roots stay in DIRECTORY/SUITE, for
+# the next run.
 set -euo pipefail
 suite=${1:?give a suite, such as bookworm or trixie}
-roots=$(realpath -m "${2:?give a directory for the roots}")
+roots=$(realpath -m "${2:?give a directory for the roots}/$suite")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck source=scripts/install.sh
 . scripts/install.sh
