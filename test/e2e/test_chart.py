@@ -141,6 +141,11 @@ def test_it_agrees_with_the_program_and_the_dockerfile(tmp_path):
     assert f"\nUSER {user['runAsUser']}:{user['runAsGroup']}\n" in (ROOT / "Dockerfile").read_text()
 
 
+def test_a_tag_of_digits_stays_as_it_is(tmp_path):
+    objects = Release(tmp_path, {"image": {"tag": 20270101}}).objects
+    assert container_of(objects[SINGLE])["image"] == "fornax:20270101"
+
+
 def test_each_part_of_a_cluster_selects_its_own_pods(tmp_path):
     release = Release(tmp_path, CLUSTER)
     selected = {
@@ -527,6 +532,9 @@ INGRESS = {"enabled": True, "hosts": ["a.example"]}
         (CLUSTER | {"ingress": INGRESS | {"pushes": True}}, "push without a token"),
         ({"serviceAccount": {"annotations": {"a": "b"}}}, "needs serviceAccount.create"),
         ({"remoteWrite": {"url": "http://a", "username": "b"}}, "with the password"),
+        ({"networkPolicy": {"enabled": True, "pushFrom": None}}, "pushFrom is missing"),
+        ({"serviceMonitor": {"enabled": True}, "flags": {"auth-file": "/a"}}, "with metrics-token"),
+        ({"fullnameOverride": "a #b"}, "fullnameOverride"),
         ({"prometheusRule": {"enabled": True}}, "needs serviceMonitor.enabled"),
         (EXTRAS | {"prometheusRule": {"enabled": True, "without": ["X"]}}, "has no X"),
     ],

@@ -138,7 +138,7 @@ spec:
   {{- end }}
   containers:
     - name: fornax
-      image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default $root.Chart.AppVersion | toString) | quote }}
+      image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default $root.Chart.AppVersion | toJson | trimAll `"`) | quote }}
       imagePullPolicy: {{ $values.image.pullPolicy }}
       args: {{- include "fornax.args" . | nindent 8 }}
       env:

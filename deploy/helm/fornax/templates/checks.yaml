@@ -64,6 +64,20 @@
     {{- fail "this ingress would let whoever reaches it push without a token: set auth.anonymousPush to false, and give agents the agent-token, or else to true" }}
   {{- end }}
 {{- end }}
+{{- if (.Values.networkPolicy).enabled }}
+  {{- range list "pushFrom" "queryFrom" }}
+    {{- if not (hasKey $.Values.networkPolicy .) }}
+      {{- fail (printf "networkPolicy.%s is missing, as after --reuse-values: give a list, or [] for nobody, or upgrade with --reset-then-reuse-values" .) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- if and (.Values.serviceMonitor).enabled (not .Values.auth.existingSecret) }}
+  {{- range include "fornax.components" . | splitList " " }}
+    {{- if include "fornax.hasOwnAuth" (list $ .) }}
+      {{- fail "beside an auth-file of your own, serviceMonitor needs auth.existingSecret, with metrics-token" }}
+    {{- end }}
+  {{- end }}
+{{- end }}
 {{- if and (.Values.prometheusRule).enabled (not (.Values.serviceMonitor).enabled) }}
   {{- fail "prometheusRule.enabled needs serviceMonitor.enabled; for another way of scraping, take the chart's alerts.yaml" }}
 {{- end }}
