@@ -1,6 +1,7 @@
 """The Helm chart before a real API server, whose controllers make the pods."""
 
 import itertools
+import json
 import time
 
 import pytest
@@ -135,11 +136,29 @@ class TestWithTheUsualControllers:
         assert here.all("StatefulSet")["fornax"]["spec"]["template"] == template
         assert here.tokens() == tokens and identities() == before
 
-    def test_a_cluster_of_the_first_release_is_upgraded(self, kubernetes, tmp_path):
+    @pytest.mark.parametrize("reusing", ["--reuse-values", "--reset-then-reuse-values"])
+    def test_a_cluster_of_the_first_release_is_upgraded_in_order(
+        self, kubernetes, tmp_path, reusing
+    ):
+        def pause_writers(paused):
+            """As `kubectl rollout pause` and `resume` do."""
+            reply = kubernetes.api.request(
+                "PATCH",
+                kubernetes.path(here.name, "Deployment", "fornax-writer"),
+                json.dumps({"spec": {"paused": paused}}).encode(),
+                headers={"Content-Type": "application/merge-patch+json"},
+            )
+            assert reply.status == 200, reply.text
+
         here, values = Namespace(kubernetes), {"mode": "cluster", "s3": KEYS}
         here.helm("install", values=values, chart=first_chart(tmp_path))
-        here.helm("upgrade", "--reuse-values")
+        here.pod_with("--role=writer")
+        pause_writers(True)
+        here.helm("upgrade", reusing)
         here.pod_with("--peer-token-file")
+        assert here.all("Deployment")["fornax-writer"]["spec"]["paused"]
+        assert "--anonymous-push" not in str(here.all("Pod"))
+        pause_writers(False)
         here.pod_with("--anonymous-push")
 
     def test_only_deleting_the_secret_replaces_the_tokens(self, kubernetes):
