@@ -13,7 +13,7 @@
 #define TIMEOUT (30 * CLOCK_SECOND)
 enum { LONGEST_ANSWER = 1 << 20, LONGEST_REASON = 300 };
 
-struct line { /* a connection */
+struct connection {
     struct fetcher *fetcher;
     bool is_busy;
 };
@@ -22,7 +22,7 @@ struct remote_write {
     struct remote_write_options options;
     struct fetch_url url;
     pthread_mutex_t lock;
-    VEC(struct line) lines;
+    VEC(struct connection) connections;
     bool is_interrupted;
 };
 
@@ -97,9 +97,9 @@ struct remote_write *remote_write_new(const struct remote_write_options *options
 void remote_write_free(struct remote_write *client) {
     if (!client)
         return;
-    for (size_t i = 0; i < client->lines.len; i++)
-        fetcher_free(client->lines.at[i].fetcher);
-    vec_release(&client->lines);
+    for (size_t i = 0; i < client->connections.len; i++)
+        fetcher_free(client->connections.at[i].fetcher);
+    vec_release(&client->connections);
     mem_free(client);
 }
 
@@ -108,42 +108,43 @@ void remote_write_interrupt(struct remote_write *client) {
         return;
     pthread_mutex_lock(&client->lock);
     client->is_interrupted = true;
-    for (size_t i = 0; i < client->lines.len; i++)
-        fetcher_interrupt(client->lines.at[i].fetcher);
+    for (size_t i = 0; i < client->connections.len; i++)
+        fetcher_interrupt(client->connections.at[i].fetcher);
     pthread_mutex_unlock(&client->lock);
 }
 
 /* With the lock held. */
-static struct fetcher *take_line(struct remote_write *client, size_t *place, struct status *st) {
+static struct fetcher *take_connection(struct remote_write *client, size_t *place,
+                                       struct status *st) {
     if (client->is_interrupted) {
         status_set(st, STATUS_CANCELLED, "the request was cancelled");
         return NULL;
     }
-    for (*place = 0; *place < client->lines.len && client->lines.at[*place].is_busy;)
+    for (*place = 0; *place < client->connections.len && client->connections.at[*place].is_busy;)
         ++*place;
-    if (*place == client->lines.len) {
+    if (*place == client->connections.len) {
         struct fetch_options options = {LONGEST_ANSWER, .ca_file = client->options.ca_file};
         struct fetcher *fetcher =
-            vec_reserve(&client->lines, 1, st) ? fetcher_new(&options, st) : NULL;
+            vec_reserve(&client->connections, 1, st) ? fetcher_new(&options, st) : NULL;
         if (!fetcher)
             return NULL;
-        client->lines.at[client->lines.len++].fetcher = fetcher;
+        client->connections.at[client->connections.len++].fetcher = fetcher;
     }
-    client->lines.at[*place].is_busy = true;
-    return client->lines.at[*place].fetcher;
+    client->connections.at[*place].is_busy = true;
+    return client->connections.at[*place].fetcher;
 }
 
-static bool post_on_a_line(struct remote_write *client, struct fetch_post *post, struct buf *answer,
-                           struct status *st) {
+static bool post_on_free_connection(struct remote_write *client, struct fetch_post *post,
+                                    struct buf *answer, struct status *st) {
     size_t place;
     pthread_mutex_lock(&client->lock);
-    struct fetcher *fetcher = take_line(client, &place, st);
+    struct fetcher *fetcher = take_connection(client, &place, st);
     pthread_mutex_unlock(&client->lock);
     if (!fetcher)
         return false;
     bool ok = fetcher_post(fetcher, &client->url, post, clock_steady() + TIMEOUT, answer, st);
     pthread_mutex_lock(&client->lock);
-    client->lines.at[place].is_busy = false;
+    client->connections.at[place].is_busy = false;
     pthread_mutex_unlock(&client->lock);
     return ok;
 }
@@ -220,7 +221,7 @@ static bool post(struct remote_write *client, struct str tenant, struct sending 
     struct fetch_post request = {headers, count - !s->credentials.len,
                                  .body = buf_view(&s->compressed)};
     bool ok = headers[count - 2] && headers[count - 1] && buf_ok(&s->credentials, st) &&
-              post_on_a_line(client, &request, &s->answer, st);
+              post_on_free_connection(client, &request, &s->answer, st);
     *http_status = request.http_status;
     return ok;
 }

@@ -1,20 +1,20 @@
 /* A tenant's document: what is read can be searched, and is written as it is read. Its entries are
  * also tried as those of a list of uploads, of rules and of their progress. */
-#include "querier/analysis/rules/bookmark.h"
+#include "querier/analysis/rules/progress.h"
 #include "tenant/adhoc.h"
 #include "test/fuzz/fuzz.h"
 
 static void try_as_rule(const struct document_entry *entry, struct arena *arena) {
     struct status st = {0};
-    struct kept_rule kept;
-    struct bookmark progress;
-    if (rulebook_decode(entry, arena, &kept, &st))
-        assert(rule_check(kept_rule_newest(&kept), &st) || st.code == STATUS_INVALID_ARGUMENT ||
+    struct stored_rule stored;
+    struct rule_progress progress;
+    if (rulebook_decode(entry, arena, &stored, &st))
+        assert(rule_check(stored_rule_newest(&stored), &st) || st.code == STATUS_INVALID_ARGUMENT ||
                st.code == STATUS_RESOURCE_EXHAUSTED);
     else
         assert(st.code == STATUS_DATA_LOSS);
-    if (bookmark_decode(entry, 60000, &progress, &st))
-        bookmark_close(&progress, progress.asked + 1, 1);
+    if (rule_progress_decode(entry, 60000, &progress, &st))
+        rule_progress_close(&progress, progress.evaluated + 1, 1);
     else
         assert(st.code == STATUS_DATA_LOSS);
 }

@@ -5,31 +5,31 @@
 #include "querier/engine/timeseries.h"
 
 /* Hands each series of one reading to the jobs that select it. */
-struct dealer {
+struct dispatcher {
     const struct batch *batch;
     bool (*take)(const struct batch *batch, struct job *job, struct labels labels,
                  const struct point *points, size_t count, struct status *st);
 };
 
-static bool deal(void *arg, struct labels labels, const struct point *points, size_t count,
-                 struct status *st) {
-    const struct dealer *dealer = arg;
-    for (size_t i = 0; i < dealer->batch->count; i++) {
-        struct job *job = dealer->batch->jobs[i];
+static bool dispatch(void *arg, struct labels labels, const struct point *points, size_t count,
+                     struct status *st) {
+    const struct dispatcher *dispatcher = arg;
+    for (size_t i = 0; i < dispatcher->batch->count; i++) {
+        struct job *job = dispatcher->batch->jobs[i];
         if (!cancel_step(count, st) ||
             (selector_accepts(&job->selection.selector, labels) &&
-             !dealer->take(dealer->batch, job, labels, points, count, st)))
+             !dispatcher->take(dispatcher->batch, job, labels, points, count, st)))
             return false;
     }
     return true;
 }
 
-static bool read_dealing(const struct reader *reader, struct dealer dealer, struct minutes minutes,
-                         struct status *st) {
+static bool read_for_jobs(const struct reader *reader, struct dispatcher dispatcher,
+                          struct minutes minutes, struct status *st) {
     struct selector selector = {0};
     struct selection selection;
-    struct point_visitor visitor = {.visit = deal, .arg = &dealer, .with_zeros = true};
-    bool ok = batch_select(dealer.batch, minutes, &selector, &selection, st) &&
+    struct point_visitor visitor = {.visit = dispatch, .arg = &dispatcher, .with_zeros = true};
+    bool ok = batch_select(dispatcher.batch, minutes, &selector, &selection, st) &&
               read_points(reader, &selection, NULL, visitor, st);
     vec_release(&selector);
     return ok;
@@ -54,7 +54,7 @@ static bool count_profiles(const struct reader *reader, const struct batch *batc
         if (!job_begin(batch->jobs[i], st))
             return false;
     }
-    return read_dealing(reader, (struct dealer){batch, count_points}, all, st);
+    return read_for_jobs(reader, (struct dispatcher){batch, count_points}, all, st);
 }
 
 /* Ends the job before a minute with data that would be one too many. False if it has no cells. */
@@ -86,7 +86,7 @@ static bool add_points(const struct batch *batch, struct job *job, struct labels
 }
 
 static bool read_sums(const struct reader *reader, const struct batch *batch, struct status *st) {
-    if (!read_dealing(reader, (struct dealer){batch, add_points}, batch_valued(batch), st))
+    if (!read_for_jobs(reader, (struct dispatcher){batch, add_points}, batch_valued(batch), st))
         return false;
     struct batch functions = {batch->tenant, .interval = batch->interval};
     for (size_t i = 0; i < batch->count; i++)

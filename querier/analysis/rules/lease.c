@@ -55,7 +55,7 @@ static bool change(const struct lease *lease, document_edit *edit, void *arg, st
     return ok;
 }
 
-bool lease_tend(struct lease *lease, struct status *st) {
+bool lease_renew(struct lease *lease, struct status *st) {
     if (lease->held_until == FOR_EVER)
         return true;
     struct bid bid = {.lease = lease};

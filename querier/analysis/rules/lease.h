@@ -25,7 +25,7 @@ struct lease {
 void lease_init(struct lease *lease, struct bucket *bucket, struct str tenant, int64_t term);
 
 /* Takes it or renews it, if it can be had. Call it a few times a term, from one thread. */
-bool lease_tend(struct lease *lease, struct status *st);
+bool lease_renew(struct lease *lease, struct status *st);
 
 bool lease_is_held(const struct lease *lease);
 

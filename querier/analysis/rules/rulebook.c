@@ -16,10 +16,10 @@ static bool read_number(struct cursor *in, int64_t *out) {
     return cursor_size(in, out) && *out < LARGEST_NUMBER;
 }
 
-bool rulebook_decode(const struct document_entry *entry, struct arena *arena, struct kept_rule *out,
-                     struct status *st) {
+bool rulebook_decode(const struct document_entry *entry, struct arena *arena,
+                     struct stored_rule *out, struct status *st) {
     struct cursor in = cursor_over(entry->value);
-    *out = (struct kept_rule){.id = entry->key};
+    *out = (struct stored_rule){.id = entry->key};
     bool ok = read_number(&in, &out->order) && read_number(&in, &out->generation) &&
               cursor_below(&in, RULEBOOK_MAX_VERSIONS + 1, &out->version_count) &&
               out->version_count;
@@ -33,16 +33,16 @@ bool rulebook_decode(const struct document_entry *entry, struct arena *arena, st
            status_fail(st, STATUS_DATA_LOSS, "the stored rule %.*s is damaged", STR_ARG(out->id));
 }
 
-static void encode(const struct kept_rule *kept, struct buf *out) {
-    buf_varints(out, (uint64_t)kept->order, (uint64_t)kept->generation, kept->version_count);
-    for (uint32_t i = 0; i < kept->version_count; i++) {
-        buf_varint(out, (uint64_t)kept->versions[i].since);
-        buf_sized(out, kept->versions[i].bytes);
+static void encode(const struct stored_rule *stored, struct buf *out) {
+    buf_varints(out, (uint64_t)stored->order, (uint64_t)stored->generation, stored->version_count);
+    for (uint32_t i = 0; i < stored->version_count; i++) {
+        buf_varint(out, (uint64_t)stored->versions[i].since);
+        buf_sized(out, stored->versions[i].bytes);
     }
 }
 
 static int compare_ages(const void *a, const void *b) {
-    return COMPARE(((const struct kept_rule *)a)->order, ((const struct kept_rule *)b)->order);
+    return COMPARE(((const struct stored_rule *)a)->order, ((const struct stored_rule *)b)->order);
 }
 
 static bool decode_all(const struct document *document, struct rulebook *out, struct status *st) {
@@ -67,7 +67,7 @@ static bool not_found(struct str id, struct status *st) {
     return status_fail(st, STATUS_NOT_FOUND, "there is no rule with the ID \"%.*s\"", STR_ARG(id));
 }
 
-bool rulebook_get(struct rulebook_place place, struct str id, struct kept_rule *out,
+bool rulebook_get(struct rulebook_place place, struct str id, struct stored_rule *out,
                   struct status *st) {
     struct document document;
     if (!document_get(place.bucket, &kind, place.tenant, place.arena, &document, st))
@@ -88,15 +88,16 @@ bool rulebook_delete(struct rulebook_place place, struct str id, struct status *
 struct putting {
     struct str id, bytes;
     int64_t generation;
-    struct kept_rule *out;
+    struct stored_rule *out;
 };
 
 static bool find_replaced(const struct putting *p, const struct document *document,
-                          struct kept_rule *out, struct status *st) {
+                          struct stored_rule *out, struct status *st) {
     struct rulebook book;
     if (!decode_all(document, &book, st))
         return false;
-    *out = (struct kept_rule){.id = p->id, .order = book.len ? book.at[book.len - 1].order + 1 : 0};
+    *out =
+        (struct stored_rule){.id = p->id, .order = book.len ? book.at[book.len - 1].order + 1 : 0};
     for (size_t i = 0; i < book.len; i++)
         if (str_equal(book.at[i].id, p->id))
             *out = book.at[i];
@@ -108,29 +109,29 @@ static bool find_replaced(const struct putting *p, const struct document *docume
 }
 
 /* Saving a rule as it is does not disturb its metric. */
-static void add_version(struct kept_rule *kept, struct str bytes) {
-    struct rule_version *versions = kept->versions;
+static void add_version(struct stored_rule *stored, struct str bytes) {
+    struct rule_version *versions = stored->versions;
     int64_t since = clock_unix() / CLOCK_MILLISECOND;
-    if (kept->version_count) {
-        const struct rule_version *newest = &versions[kept->version_count - 1];
+    if (stored->version_count) {
+        const struct rule_version *newest = &versions[stored->version_count - 1];
         if (str_equal(newest->bytes, bytes))
             return;
         since = since > newest->since ? since : newest->since + 1;
     }
-    if (kept->version_count == RULEBOOK_MAX_VERSIONS)
-        memmove(versions, versions + 1, --kept->version_count * sizeof *versions);
-    versions[kept->version_count++] = (struct rule_version){since, .bytes = bytes};
+    if (stored->version_count == RULEBOOK_MAX_VERSIONS)
+        memmove(versions, versions + 1, --stored->version_count * sizeof *versions);
+    versions[stored->version_count++] = (struct rule_version){since, .bytes = bytes};
 }
 
 static bool put_rule(void *arg, struct document *document, struct status *st) {
     const struct putting *p = arg;
-    struct kept_rule kept;
-    if (!find_replaced(p, document, &kept, st))
+    struct stored_rule stored;
+    if (!find_replaced(p, document, &stored, st))
         return false;
-    kept.generation++;
-    add_version(&kept, p->bytes);
+    stored.generation++;
+    add_version(&stored, p->bytes);
     struct buf bytes = {0};
-    encode(&kept, &bytes);
+    encode(&stored, &bytes);
     bool ok = document_set_copy(document, p->id, &bytes, st);
     buf_release(&bytes);
     return ok && rulebook_decode(document_find(document, p->id), document->arena, p->out, st);
@@ -151,7 +152,7 @@ static bool choose_id(struct str id, struct arena *arena, struct str *out, struc
 }
 
 bool rulebook_put(struct rulebook_place place, struct str id, int64_t generation,
-                  const struct rule *rule, struct kept_rule *out, struct status *st) {
+                  const struct rule *rule, struct stored_rule *out, struct status *st) {
     struct putting putting = {.generation = generation, .out = out};
     if (generation < 0)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "generation must not be negative");

@@ -14,7 +14,7 @@ struct rule_version {
     struct str bytes; /* its stored form */
 };
 
-struct kept_rule {
+struct stored_rule {
     struct str id;
     int64_t order; /* among the tenant's, by age */
     int64_t generation;
@@ -22,12 +22,12 @@ struct kept_rule {
     uint32_t version_count;                              /* at least 1 */
 };
 
-static inline const struct rule *kept_rule_newest(const struct kept_rule *kept) {
-    return &kept->versions[kept->version_count - 1].rule;
+static inline const struct rule *stored_rule_newest(const struct stored_rule *stored) {
+    return &stored->versions[stored->version_count - 1].rule;
 }
 
 struct rulebook {
-    struct kept_rule *at; /* oldest first */
+    struct stored_rule *at; /* oldest first */
     size_t len;
 };
 
@@ -40,16 +40,16 @@ struct rulebook_place {
 bool rulebook_read(struct rulebook_place place, struct rulebook *out, struct status *st);
 
 /* For both, an unknown ID is STATUS_NOT_FOUND. */
-bool rulebook_get(struct rulebook_place place, struct str id, struct kept_rule *out,
+bool rulebook_get(struct rulebook_place place, struct str id, struct stored_rule *out,
                   struct status *st);
 bool rulebook_delete(struct rulebook_place place, struct str id, struct status *st);
 
 /* Checks the rule and stores it, under a new ID if `id` is empty. It replaces a rule only if that
  * has this generation, and is otherwise STATUS_ALREADY_EXISTS. */
 bool rulebook_put(struct rulebook_place place, struct str id, int64_t generation,
-                  const struct rule *rule, struct kept_rule *out, struct status *st);
+                  const struct rule *rule, struct stored_rule *out, struct status *st);
 
 /* One entry of the document. Bad bytes are STATUS_DATA_LOSS. */
-bool rulebook_decode(const struct document_entry *entry, struct arena *arena, struct kept_rule *out,
-                     struct status *st);
+bool rulebook_decode(const struct document_entry *entry, struct arena *arena,
+                     struct stored_rule *out, struct status *st);
 #endif

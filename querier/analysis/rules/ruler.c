@@ -1,17 +1,17 @@
-/* One thread tends the lease, finds the tenants, and queues those whose turn has come. */
+/* One thread renews the lease, finds the tenants, and queues those that are due. */
 #include "querier/analysis/rules/ruler.h"
 
 #include "pkg/sys/thread.h"
-#include "querier/analysis/rules/tidings.h"
-#include "querier/analysis/rules/turn.h"
+#include "querier/analysis/rules/telemetry.h"
+#include "querier/analysis/rules/tenant_run.h"
 
 #define SHORTEST_TERM (2 * CLOCK_SECOND)
 enum { WORKERS = 8, RENEWALS_A_TERM = 3, LEAST_TICKS_A_MINUTE = 10 };
 
 struct tenant {
-    struct turn_memory memory; /* a worker's while it is busy */
-    bool is_busy;              /* queued, or at its turn */
-    int64_t next, due;         /* as its last turn left them */
+    struct tenant_state state; /* a worker's while it is busy */
+    bool is_busy;              /* queued, or running */
+    int64_t next, due;         /* as its last run left them */
     STAILQ_ENTRY(tenant) link;
 };
 
@@ -61,10 +61,10 @@ static void *work(void *arg) {
         STAILQ_REMOVE_HEAD(&ruler->queue, link);
         pthread_mutex_unlock(&ruler->lock);
         if (lease_is_held(&ruler->lease))
-            turn_take(&ruler->options, &ruler->lease, &worker->cancel, &tenant->memory);
+            tenant_run(&ruler->options, &ruler->lease, &worker->cancel, &tenant->state);
         pthread_mutex_lock(&ruler->lock);
-        tenant->next = tenant->memory.next;
-        tenant->due = tenant->memory.due;
+        tenant->next = tenant->state.next;
+        tenant->due = tenant->state.due;
         tenant->is_busy = false;
         queue_if_due(ruler, tenant);
     }
@@ -83,7 +83,7 @@ static bool add_tenant(void *arg, struct str name, struct status *st) {
         mem_free(tenant);
         return false;
     }
-    tenant->memory.tenant = ruler->names.at[id];
+    tenant->state.tenant = ruler->names.at[id];
     ruler->tenants.at[ruler->tenants.len++] = tenant;
     return true;
 }
@@ -94,19 +94,19 @@ static bool find_tenants(struct ruler *ruler, struct status *st) {
                                  : add_tenant(ruler, options->home_tenant, st);
 }
 
-/* With the lock held. A tenant that waits longer than any turn asks for has met a clock that was
+/* With the lock held. A tenant that waits longer than any run asks for has met a clock that was
  * ahead. */
 static void look_at_tenants(struct ruler *ruler) {
     int64_t now = clock_unix() / CLOCK_MILLISECOND;
     int64_t longest = (ruler->options.interval + ruler->options.delay) / CLOCK_MILLISECOND;
     bool is_held = lease_is_held(&ruler->lease);
-    tidings_evaluating(is_held);
+    telemetry_evaluating(is_held);
     for (size_t i = 0; i < ruler->tenants.len; i++) {
         struct tenant *tenant = ruler->tenants.at[i];
         if (tenant->next > now + longest)
             tenant->next = now;
         int64_t lag = now > tenant->due ? now - tenant->due : 0;
-        tidings_lag(ruler->names.at[i], is_held && tenant->due ? lag : -1);
+        telemetry_lag(ruler->names.at[i], is_held && tenant->due ? lag : -1);
         queue_if_due(ruler, tenant);
     }
 }
@@ -119,7 +119,7 @@ static bool has_come(int64_t *next, int64_t period) {
     return true;
 }
 
-static void *oversee(void *arg) {
+static void *schedule(void *arg) {
     struct ruler *ruler = arg;
     int64_t interval = ruler->options.interval, renewal = 0, listing = 0;
     int64_t tick = interval / LEAST_TICKS_A_MINUTE;
@@ -127,11 +127,11 @@ static void *oversee(void *arg) {
     for (bool goes_on = true; goes_on;) {
         struct status st;
         if (has_come(&renewal, ruler->lease.term / RENEWALS_A_TERM) &&
-            !lease_tend(&ruler->lease, &st))
-            tidings_failed((struct subject){0}, STAGE_BUCKET, &st);
+            !lease_renew(&ruler->lease, &st))
+            telemetry_failed((struct rule_subject){0}, STAGE_BUCKET, &st);
         if (lease_is_held(&ruler->lease) && has_come(&listing, interval) &&
             !find_tenants(ruler, &st))
-            tidings_failed((struct subject){0}, STAGE_BUCKET, &st);
+            telemetry_failed((struct rule_subject){0}, STAGE_BUCKET, &st);
         pthread_mutex_lock(&ruler->lock);
         look_at_tenants(ruler);
         int64_t next = clock_steady() + tick;
@@ -150,7 +150,7 @@ static bool start_threads(struct ruler *ruler, struct status *st) {
         if (!thread_start(&worker->thread, "rule worker", work, worker, st))
             return false;
     }
-    ruler->is_started = thread_start(&ruler->thread, "ruler", oversee, ruler, st);
+    ruler->is_started = thread_start(&ruler->thread, "ruler", schedule, ruler, st);
     return ruler->is_started;
 }
 
@@ -194,9 +194,9 @@ void ruler_free(struct ruler *ruler) {
         pthread_join(ruler->workers[i].thread, NULL);
     struct status st;
     if (!lease_give_up(&ruler->lease, &st))
-        tidings_failed((struct subject){0}, STAGE_BUCKET, &st);
+        telemetry_failed((struct rule_subject){0}, STAGE_BUCKET, &st);
     for (size_t i = 0; i < ruler->tenants.len; i++) {
-        vec_release(&ruler->tenants.at[i]->memory.progress);
+        vec_release(&ruler->tenants.at[i]->state.progress);
         mem_free(ruler->tenants.at[i]);
     }
     vec_release(&ruler->tenants);

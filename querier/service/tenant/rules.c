@@ -37,11 +37,11 @@ static bool fill_filter(struct arena *arena, struct str function,
     return true;
 }
 
-static bool fill(struct arena *arena, const struct kept_rule *kept,
+static bool fill(struct arena *arena, const struct stored_rule *stored,
                  Settings__V1__RecordingRule *out, struct status *st) {
-    const struct rule *rule = kept_rule_newest(kept);
-    out->id = (char *)kept->id.ptr;
-    out->generation = kept->generation;
+    const struct rule *rule = stored_rule_newest(stored);
+    out->id = (char *)stored->id.ptr;
+    out->generation = stored->generation;
     out->metric_name = (char *)rule->metric.ptr;
     out->matchers = fill_texts(arena, rule->matchers, &out->n_matchers, st);
     out->group_by = fill_texts(arena, rule->group_by, &out->n_group_by, st);
@@ -52,10 +52,10 @@ static bool fill(struct arena *arena, const struct kept_rule *kept,
            (!rule->function.len || fill_filter(arena, rule->function, &out->stacktrace_filter, st));
 }
 
-static bool fill_new(struct arena *arena, const struct kept_rule *kept,
+static bool fill_new(struct arena *arena, const struct stored_rule *stored,
                      Settings__V1__RecordingRule **out, struct status *st) {
     *out = proto_new(&settings__v1__recording_rule__descriptor, arena, st);
-    return *out && fill(arena, kept, *out, st);
+    return *out && fill(arena, stored, *out, st);
 }
 
 static bool read_id(const char *text, struct str *id, struct status *st) {
@@ -67,11 +67,11 @@ static bool get(void *bucket, struct rpc_call *call, const void *request, void *
                 struct status *st) {
     Settings__V1__GetRecordingRuleResponse *out = response;
     struct str id;
-    struct kept_rule kept;
+    struct stored_rule stored;
     return rpc_call_check_one_tenant(call, st) &&
            read_id(((const Settings__V1__GetRecordingRuleRequest *)request)->id, &id, st) &&
-           rulebook_get(place_of(bucket, call), id, &kept, st) &&
-           fill_new(call->arena, &kept, &out->rule, st);
+           rulebook_get(place_of(bucket, call), id, &stored, st) &&
+           fill_new(call->arena, &stored, &out->rule, st);
 }
 
 static bool list(void *bucket, struct rpc_call *call, const void *request, void *response,
@@ -122,14 +122,14 @@ static bool upsert(void *bucket, struct rpc_call *call, const void *message, voi
     const Settings__V1__UpsertRecordingRuleRequest *request = message;
     Settings__V1__UpsertRecordingRuleResponse *out = response;
     struct rule rule = {.metric = str_trim(str_from(request->metric_name))};
-    struct kept_rule kept;
+    struct stored_rule stored;
     return read_texts(call->arena, TEXTS(request, matchers), &rule.matchers, st) &&
            read_texts(call->arena, TEXTS(request, group_by), &rule.group_by, st) &&
            read_external(call->arena, request, &rule.external, st) &&
            read_filter(request->stacktrace_filter, &rule.function, st) &&
            rulebook_put(place_of(bucket, call), str_trim(str_from(request->id)),
-                        request->generation, &rule, &kept, st) &&
-           fill_new(call->arena, &kept, &out->rule, st);
+                        request->generation, &rule, &stored, st) &&
+           fill_new(call->arena, &stored, &out->rule, st);
 }
 
 static bool delete_rule(void *bucket, struct rpc_call *call, const void *request, void *response,

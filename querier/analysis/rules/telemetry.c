@@ -1,4 +1,4 @@
-#include "querier/analysis/rules/tidings.h"
+#include "querier/analysis/rules/telemetry.h"
 
 #include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
@@ -21,7 +21,7 @@ static const char *const reasons[] = {"too_old", "series", "unreadable", "refuse
 
 #define LOG_SUBJECT(subject) LOG_STR("tenant", (subject).tenant), LOG_STR("rule", (subject).rule)
 
-void tidings_begin(struct str tenant) {
+void telemetry_begin(struct str tenant) {
     for (size_t i = 0; i < COUNT_OF(stages); i++)
         metric_add(&failures, 0, METRIC_LABELS(tenant, str_from(stages[i])));
     for (size_t i = 0; i < COUNT_OF(reasons); i++)
@@ -29,7 +29,8 @@ void tidings_begin(struct str tenant) {
     metric_add(&late, 0, &tenant);
 }
 
-void tidings_failed(struct subject subject, enum rules_stage stage, const struct status *cause) {
+void telemetry_failed(struct rule_subject subject, enum rules_stage stage,
+                      const struct status *cause) {
     static struct log_limit limit;
     if (log_allowed(&limit))
         log_warn("recording rules failed, and will be tried again", LOG_SUBJECT(subject),
@@ -37,8 +38,8 @@ void tidings_failed(struct subject subject, enum rules_stage stage, const struct
     metric_add(&failures, 1, METRIC_LABELS(subject.tenant, str_from(stages[stage])));
 }
 
-void tidings_dropped(struct subject subject, enum rules_drop reason, int64_t minutes,
-                     const char *cause) {
+void telemetry_dropped(struct rule_subject subject, enum rules_drop reason, int64_t minutes,
+                       const char *cause) {
     static struct log_limit limit;
     if (log_allowed(&limit))
         log_warn("a rule's metric lacks minutes", LOG_SUBJECT(subject),
@@ -47,7 +48,7 @@ void tidings_dropped(struct subject subject, enum rules_drop reason, int64_t min
     metric_add(&dropped, (double)minutes, METRIC_LABELS(subject.tenant, str_from(reasons[reason])));
 }
 
-void tidings_late(struct subject subject, uint64_t profiles) {
+void telemetry_late(struct rule_subject subject, uint64_t profiles) {
     static struct log_limit limit;
     if (log_allowed(&limit))
         log_warn("a rule's metric lacks profiles that came after --rule-delay",
@@ -55,17 +56,17 @@ void tidings_late(struct subject subject, uint64_t profiles) {
     metric_add(&late, (double)profiles, &subject.tenant);
 }
 
-void tidings_sent(struct str tenant, bool is_repeat) {
+void telemetry_sent(struct str tenant, bool is_repeat) {
     metric_add(&sent, 1, METRIC_LABELS(tenant, is_repeat ? STR("repeat") : STR("stored")));
 }
 
-void tidings_lag(struct str tenant, int64_t lag) {
+void telemetry_lag(struct str tenant, int64_t lag) {
     if (lag < 0)
         metric_remove(&lag_seconds, &tenant);
     else
         metric_set(&lag_seconds, (double)lag / 1000, &tenant);
 }
 
-void tidings_evaluating(bool holds_lease) {
+void telemetry_evaluating(bool holds_lease) {
     metric_set(&evaluating, holds_lease, NULL);
 }

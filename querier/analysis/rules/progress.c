@@ -1,4 +1,4 @@
-#include "querier/analysis/rules/bookmark.h"
+#include "querier/analysis/rules/progress.h"
 
 #include "pkg/base/cursor.h"
 
@@ -11,15 +11,15 @@ static bool read_time(struct cursor *in, int64_t *out) {
 }
 
 /* Under another interval, it goes on with the first minute of which nothing was sent. */
-bool bookmark_decode(const struct document_entry *entry, int64_t interval, struct bookmark *out,
-                     struct status *st) {
+bool rule_progress_decode(const struct document_entry *entry, int64_t interval,
+                          struct rule_progress *out, struct status *st) {
     struct cursor in = cursor_over(entry->value);
-    int64_t stored_interval = 0, closed = 0, asked = 0;
-    *out = (struct bookmark){0};
+    int64_t stored_interval = 0, closed = 0, evaluated = 0;
+    *out = (struct rule_progress){0};
     bool ok = entry->key.len < sizeof out->id && read_time(&in, &out->since) &&
               read_time(&in, &stored_interval) && read_time(&in, &closed) &&
-              read_time(&in, &asked) && closed <= asked &&
-              cursor_below(&in, BOOKMARK_MAX_COUNTS + 1, &out->count_len);
+              read_time(&in, &evaluated) && closed <= evaluated &&
+              cursor_below(&in, RULE_PROGRESS_MAX_COUNTS + 1, &out->count_len);
     for (uint32_t i = 0; ok && i < out->count_len; i++)
         ok = cursor_varint(&in, &out->counts[i]);
     if (!ok)
@@ -27,34 +27,34 @@ bool bookmark_decode(const struct document_entry *entry, int64_t interval, struc
                            STR_ARG(entry->key));
     memcpy(out->id, entry->key.ptr, entry->key.len);
     out->closed = (closed + interval - 1) / interval;
-    out->asked = (asked + interval - 1) / interval;
+    out->evaluated = (evaluated + interval - 1) / interval;
     if (stored_interval != interval)
         out->count_len = 0;
     return true;
 }
 
-bool bookmark_load(struct rulebook_place place, int64_t interval, struct bookmarks *out,
-                   struct status *st) {
+bool rule_progress_load(struct rulebook_place place, int64_t interval,
+                        struct rule_progress_list *out, struct status *st) {
     struct document document;
     if (!document_get(place.bucket, &kind, place.tenant, place.arena, &document, st) ||
         !vec_resize(out, document.len, st))
         return false;
     for (size_t i = 0; i < document.len; i++)
-        if (!bookmark_decode(&document.at[i], interval, &out->at[i], st))
+        if (!rule_progress_decode(&document.at[i], interval, &out->at[i], st))
             return false;
     return true;
 }
 
 struct saving {
-    const struct bookmarks *all;
+    const struct rule_progress_list *all;
     int64_t interval;
 };
 
-static bool set_entry(const struct bookmark *p, int64_t interval, struct document *document,
+static bool set_entry(const struct rule_progress *p, int64_t interval, struct document *document,
                       struct status *st) {
     struct buf bytes = {0};
     buf_varints(&bytes, (uint64_t)p->since, (uint64_t)interval, (uint64_t)(p->closed * interval),
-                (uint64_t)(p->asked * interval), p->count_len);
+                (uint64_t)(p->evaluated * interval), p->count_len);
     buf_varint_list(&bytes, p->counts, p->count_len);
     bool ok = document_set_copy(document, str_from(p->id), &bytes, st);
     buf_release(&bytes);
@@ -71,27 +71,27 @@ static bool replace_entries(void *arg, struct document *document, struct status 
     return true;
 }
 
-bool bookmark_save(struct rulebook_place place, int64_t interval, const struct bookmarks *all,
-                   struct status *st) {
+bool rule_progress_save(struct rulebook_place place, int64_t interval,
+                        const struct rule_progress_list *all, struct status *st) {
     return document_change(place.bucket, &kind, place.tenant, place.arena, replace_entries,
                            &(struct saving){all, interval}, st);
 }
 
-void bookmark_close(struct bookmark *bookmark, int64_t minute, uint64_t profiles) {
-    int64_t added = minute - bookmark->closed;
-    uint32_t shift = added < BOOKMARK_MAX_COUNTS ? (uint32_t)added : BOOKMARK_MAX_COUNTS;
-    uint32_t room = BOOKMARK_MAX_COUNTS - shift,
-             kept = bookmark->count_len < room ? bookmark->count_len : room;
-    memmove(bookmark->counts + shift, bookmark->counts, kept * sizeof *bookmark->counts);
-    memset(bookmark->counts, 0, shift * sizeof *bookmark->counts);
-    bookmark->counts[0] = profiles;
-    bookmark->count_len = shift + kept;
-    bookmark->closed = minute;
-    bookmark->asked = bookmark->asked > minute ? bookmark->asked : minute;
+void rule_progress_close(struct rule_progress *progress, int64_t minute, uint64_t profiles) {
+    int64_t added = minute - progress->closed;
+    uint32_t shift = added < RULE_PROGRESS_MAX_COUNTS ? (uint32_t)added : RULE_PROGRESS_MAX_COUNTS;
+    uint32_t room = RULE_PROGRESS_MAX_COUNTS - shift,
+             kept = progress->count_len < room ? progress->count_len : room;
+    memmove(progress->counts + shift, progress->counts, kept * sizeof *progress->counts);
+    memset(progress->counts, 0, shift * sizeof *progress->counts);
+    progress->counts[0] = profiles;
+    progress->count_len = shift + kept;
+    progress->closed = minute;
+    progress->evaluated = progress->evaluated > minute ? progress->evaluated : minute;
 }
 
-void bookmark_skip(struct bookmark *bookmark, int64_t minute) {
-    bookmark->count_len = 0;
-    bookmark->closed = minute;
-    bookmark->asked = bookmark->asked > minute ? bookmark->asked : minute;
+void rule_progress_skip(struct rule_progress *progress, int64_t minute) {
+    progress->count_len = 0;
+    progress->closed = minute;
+    progress->evaluated = progress->evaluated > minute ? progress->evaluated : minute;
 }

@@ -1,5 +1,5 @@
 /* Whatever fails on the way, a rule's minutes all arrive, in order and with the same bytes. */
-#include "querier/analysis/rules/turn.h"
+#include "querier/analysis/rules/tenant_run.h"
 
 #include "ingest/file.h"
 #include "pkg/sys/log.h"
@@ -7,7 +7,7 @@
 #include "test/support/testing.h"
 
 #define TENANT STR("shop")
-enum { MINUTES = 2, RULES = 3, REQUESTS = RULES * (MINUTES + 1), MOST_TURNS = 8 };
+enum { MINUTES = 2, RULES = 3, REQUESTS = RULES * (MINUTES + 1), MOST_RUNS = 8 };
 
 static struct memory_objects *objects;
 static struct querier querier;
@@ -46,12 +46,12 @@ static void push(struct store *store, const char *text, int64_t time) {
 
 static bool backdate(void *arg, struct document *document, struct status *st) {
     for (size_t i = 0; i < document->len; i++) {
-        struct kept_rule kept;
+        struct stored_rule stored;
         struct buf bytes = {0};
-        assert_ok(rulebook_decode(&document->at[i], document->arena, &kept, st));
-        buf_varints(&bytes, (uint64_t)kept.order, 1, 1, *(const uint64_t *)arg);
-        buf_sized(&bytes, kept.versions[0].bytes);
-        assert_ok(document_set_copy(document, kept.id, &bytes, st));
+        assert_ok(rulebook_decode(&document->at[i], document->arena, &stored, st));
+        buf_varints(&bytes, (uint64_t)stored.order, 1, 1, *(const uint64_t *)arg);
+        buf_sized(&bytes, stored.versions[0].bytes);
+        assert_ok(document_set_copy(document, stored.id, &bytes, st));
         buf_release(&bytes);
     }
     return true;
@@ -67,7 +67,7 @@ static bool put_rule(struct str id, const char *type, struct str function, struc
                         {&label, 1},
                         function};
     struct rulebook_place place = {options.bucket, TENANT, &arena};
-    bool ok = matcher.len && rulebook_put(place, id, 0, &rule, &(struct kept_rule){0}, st);
+    bool ok = matcher.len && rulebook_put(place, id, 0, &rule, &(struct stored_rule){0}, st);
     arena_release(&arena);
     return ok;
 }
@@ -91,20 +91,20 @@ static void fill(struct store *store) {
 }
 
 /* Those of one process, which does not wait to try again. */
-static void take_turns(struct bucket *bucket) {
+static void run_until_done(struct bucket *bucket) {
     struct rules_options own = options;
-    struct turn_memory memory = {.tenant = TENANT};
+    struct tenant_state state = {.tenant = TENANT};
     struct lease lease;
     own.bucket = bucket;
     lease_init(&lease, NULL, TENANT, 0);
-    for (int turns = 0; turns < MOST_TURNS; turns++) {
-        turn_take(&own, &lease, &(struct cancel){0}, &memory);
-        for (size_t i = 0; i < memory.progress.len; i++)
-            memory.progress.at[i].retry_at = 0;
-        if (memory.due > clock_unix() / CLOCK_MILLISECOND && !memory.is_unsaved)
+    for (int runs = 0; runs < MOST_RUNS; runs++) {
+        tenant_run(&own, &lease, &(struct cancel){0}, &state);
+        for (size_t i = 0; i < state.progress.len; i++)
+            state.progress.at[i].retry_at = 0;
+        if (state.due > clock_unix() / CLOCK_MILLISECOND && !state.is_unsaved)
             break;
     }
-    vec_release(&memory.progress);
+    vec_release(&state.progress);
 }
 
 static void start_over(void) {
@@ -120,7 +120,7 @@ static void assert_all_sent(unsigned most_times) {
 static bool send_all(void *arg, struct status *st) {
     (void)arg, (void)st;
     start_over();
-    take_turns(options.bucket);
+    run_until_done(options.bucket);
     assert_all_sent(1);
     return true;
 }
@@ -136,10 +136,10 @@ TEST(a_failing_bucket_loses_no_minute) {
             struct bucket *bucket = memory_bucket_open(objects);
             start_over();
             memory_bucket_fail(bucket, n, fault);
-            take_turns(bucket);
+            run_until_done(bucket);
             has_struck = memory_bucket_struck(bucket);
             bucket_close(bucket);
-            take_turns(options.bucket);
+            run_until_done(options.bucket);
             assert_all_sent(fault >= MEMORY_DIE_BEFORE ? 2 : 1);
         }
     }
@@ -149,18 +149,18 @@ TEST(a_lease_passes_on_when_it_is_given_up_or_stands_still) {
     struct lease first, second;
     lease_init(&first, options.bucket, TENANT, CLOCK_HOUR);
     lease_init(&second, options.bucket, TENANT, CLOCK_HOUR);
-    assert_ok(lease_tend(&first, ST) && lease_tend(&second, ST));
+    assert_ok(lease_renew(&first, ST) && lease_renew(&second, ST));
     assert_true(lease_is_held(&first) && !lease_is_held(&second));
 
     second.seen_at -= CLOCK_HOUR;
-    assert_ok(lease_tend(&first, ST) && lease_tend(&second, ST));
+    assert_ok(lease_renew(&first, ST) && lease_renew(&second, ST));
     assert_false(lease_is_held(&second));
 
     second.seen_at -= CLOCK_HOUR;
-    assert_ok(lease_tend(&second, ST) && lease_tend(&first, ST));
+    assert_ok(lease_renew(&second, ST) && lease_renew(&first, ST));
     assert_true(lease_is_held(&second) && !lease_is_held(&first));
 
-    assert_ok(lease_give_up(&second, ST) && lease_tend(&first, ST));
+    assert_ok(lease_give_up(&second, ST) && lease_renew(&first, ST));
     assert_true(lease_is_held(&first) && !lease_is_held(&second));
 }
 
