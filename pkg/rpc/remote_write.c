@@ -26,42 +26,54 @@ struct remote_write {
     bool is_interrupted;
 };
 
-/* Sets the value of Authorization, or leaves it empty. */
-static bool write_credentials(const struct remote_write_options *options, struct str secret,
-                              struct buf *out, struct status *st) {
-    struct buf login = {0};
-    if (options->username) {
-        buf_printf(&login, "%s:", options->username);
-        buf_str(&login, secret);
-        buf_text(out, "Basic ");
-        base64_encode(out, buf_view(&login));
-    } else if (secret.len) {
-        buf_text(out, "Bearer ");
-        buf_str(out, secret);
-    }
-    bool ok = buf_ok(&login, st) && buf_ok(out, st);
-    buf_release(&login);
-    for (size_t i = 0; ok && i < out->len; i++)
-        if ((unsigned char)out->ptr[i] < ' ')
-            return status_fail(st, STATUS_FAILED_PRECONDITION,
-                               "the token must be one line of text");
-    return ok;
+struct credentials {   /* both are empty if there are none, or if the URL has them */
+    struct buf secret; /* the token or the password */
+    struct buf header; /* the value of Authorization */
+};
+
+static void credentials_release(struct credentials *credentials) {
+    buf_release(&credentials->secret);
+    buf_release(&credentials->header);
 }
 
-static bool read_credentials(const struct remote_write_options *options, struct buf *out,
-                             struct status *st) {
+static bool read_secret(const struct remote_write_options *options, struct buf *out,
+                        struct status *st) {
     const char *path = options->secret_file;
-    if (!path)
-        return write_credentials(options, str_from(options->secret), out, st);
+    if (!path) {
+        buf_str(out, str_from(options->secret));
+        return buf_ok(out, st);
+    }
     struct buf text = {0};
     bool ok = file_read(path, &text, st);
     struct str secret = buf_view(&text);
     if (str_has_prefix(secret, STR("\xef\xbb\xbf")))
         secret = str_slice(secret, 3, secret.len);
-    secret = str_trim(secret);
-    ok = ok && (secret.len || status_fail(st, STATUS_FAILED_PRECONDITION, "%s is empty", path)) &&
-         write_credentials(options, secret, out, st);
+    buf_str(out, str_trim(secret));
     buf_release(&text);
+    return ok && buf_ok(out, st) &&
+           (out->len || status_fail(st, STATUS_FAILED_PRECONDITION, "%s is empty", path));
+}
+
+static bool read_credentials(const struct remote_write_options *options, struct credentials *out,
+                             struct status *st) {
+    if (!read_secret(options, &out->secret, st))
+        return false;
+    struct buf login = {0}, *header = &out->header;
+    if (options->username) {
+        buf_printf(&login, "%s:", options->username);
+        buf_str(&login, buf_view(&out->secret));
+        buf_text(header, "Basic ");
+        base64_encode(header, buf_view(&login));
+    } else if (out->secret.len) {
+        buf_text(header, "Bearer ");
+        buf_str(header, buf_view(&out->secret));
+    }
+    bool ok = buf_ok(&login, st) && buf_ok(header, st);
+    buf_release(&login);
+    for (size_t i = 0; ok && i < header->len; i++)
+        if ((unsigned char)header->ptr[i] < ' ')
+            return status_fail(st, STATUS_FAILED_PRECONDITION,
+                               "the token must be one line of text");
     return ok;
 }
 
@@ -75,12 +87,12 @@ static bool check_options(const struct remote_write_options *options, struct fet
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "%s is read for each request, so it cannot be a pipe",
                            options->secret_file);
-    struct buf credentials = {0};
+    struct credentials credentials = {0};
     bool ok =
         read_credentials(options, &credentials, st) &&
-        (!credentials.len || !url->login.len ||
+        (!credentials.header.len || !url->login.len ||
          status_fail(st, STATUS_INVALID_ARGUMENT, "the URL has credentials, so give no others"));
-    buf_release(&credentials);
+    credentials_release(&credentials);
     return ok;
 }
 
@@ -156,19 +168,41 @@ static bool mentions(struct str text, const char *const *phrases) {
     return false;
 }
 
+static struct str part_after(struct str text, char separator) {
+    struct str before, after;
+    return str_cut(text, separator, &before, &after) ? after : text;
+}
+
+static bool quotes_a_secret(const struct fetch_url *url, const struct credentials *credentials,
+                            struct str answer) {
+    struct buf encoded_login = {0};
+    base64_encode(&encoded_login, url->login);
+    const struct str secrets[] = {
+        buf_view(&credentials->secret),
+        part_after(buf_view(&credentials->header), ' '),
+        part_after(url->login, ':'),
+        buf_view(&encoded_login),
+        url->path.len > 1 ? url->path : STR(""),
+        url->query,
+        STR("Basic"),
+        STR("Bearer"),
+    };
+    bool found = encoded_login.failed;
+    for (size_t i = 0; i < COUNT_OF(secrets); i++)
+        found |= secrets[i].len && str_contains(answer, secrets[i]);
+    buf_release(&encoded_login);
+    return found;
+}
+
 /* An error page may repeat the request's URL or its headers, so only what receivers say of samples
  * and series is shown. */
 static struct str reason_in(const struct remote_write *client, struct str answer,
-                            struct str credentials) {
+                            const struct credentials *credentials) {
     static const char *const topics[] = {"sample", "series",       "label",   "bounds", "limit",
                                          "tenant", "remote write", "too old", NULL};
-    struct str line = str_slice(answer, 0, LONGEST_REASON), scheme, secret;
-    (void)str_cut(credentials, ' ', &scheme, &secret);
-    const struct str hidden[] = {scheme, secret, client->url.login, client->url.query,
-                                 STR("Basic")};
-    for (size_t i = 0; i < COUNT_OF(hidden); i++)
-        if (hidden[i].len && str_contains(answer, hidden[i]))
-            return STR("");
+    if (quotes_a_secret(&client->url, credentials, answer))
+        return STR("");
+    struct str line = str_slice(answer, 0, LONGEST_REASON);
     for (size_t i = 0; i < line.len; i++)
         if (line.ptr[i] < ' ' || line.ptr[i] > '~')
             line.len = i;
@@ -187,13 +221,17 @@ static enum status_code code_of(long http_status, struct str answer) {
     case 413:
     case 422:
         return STATUS_INVALID_ARGUMENT;
+    case 500: /* Prometheus 2.42, for a sample before its out_of_order_time_window */
+        return str_contains(answer, STR("too old sample")) ? STATUS_INVALID_ARGUMENT
+                                                           : STATUS_UNAVAILABLE;
     default:
         return STATUS_UNAVAILABLE;
     }
 }
 
 struct sending {
-    struct buf credentials, compressed, answer;
+    struct credentials credentials;
+    struct buf compressed, answer;
     struct arena arena;
 };
 
@@ -215,12 +253,12 @@ static bool post(struct remote_write *client, struct str tenant, struct sending 
         "X-Prometheus-Remote-Write-Version: 0.1.0",
         "Expect:",
         arena_printf(&s->arena, st, "X-Scope-OrgID: %.*s", (int)tenant.len, tenant.ptr),
-        arena_printf(&s->arena, st, "Authorization: %s", buf_terminated(&s->credentials)),
+        arena_printf(&s->arena, st, "Authorization: %s", buf_terminated(&s->credentials.header)),
     };
     size_t count = COUNT_OF(headers);
-    struct fetch_post request = {headers, count - !s->credentials.len,
+    struct fetch_post request = {headers, count - !s->credentials.header.len,
                                  .body = buf_view(&s->compressed)};
-    bool ok = headers[count - 2] && headers[count - 1] && buf_ok(&s->credentials, st) &&
+    bool ok = headers[count - 2] && headers[count - 1] && buf_ok(&s->credentials.header, st) &&
               post_on_free_connection(client, &request, &s->answer, st);
     *http_status = request.http_status;
     return ok;
@@ -237,12 +275,12 @@ bool remote_write_send(struct remote_write *client, struct str tenant, struct st
     if (!ok) {
         st->code = STATUS_UNAVAILABLE;
     } else if (http_status / 100 != 2) {
-        struct str reason = reason_in(client, buf_view(&s.answer), buf_view(&s.credentials));
+        struct str reason = reason_in(client, buf_view(&s.answer), &s.credentials);
         ok = status_fail(st, code_of(http_status, buf_view(&s.answer)),
                          "it answered with HTTP status %ld%s%.*s", http_status,
                          reason.len ? ": " : "", (int)reason.len, reason.ptr);
     }
-    buf_release(&s.credentials);
+    credentials_release(&s.credentials);
     buf_release(&s.compressed);
     buf_release(&s.answer);
     arena_release(&s.arena);
