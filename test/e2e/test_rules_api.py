@@ -78,6 +78,7 @@ def test_of_changes_to_one_generation_one_wins(api):
         ({"matchers": [TYPE.replace("=", "=~")]}, "must use ="),
         ({"matchers": ['{__profile_type__="cpu"}']}, "matchers: "),
         ({"matchers": [TYPE, '{a=~"("}']}, "matchers: "),
+        ({"matchers": [TYPE, '{__upload__="abc"}']}, "matchers: .*an upload"),
         ({"groupBy": [""]}, "empty name"),
         ({"groupBy": ["a.b", "a_b"]}, 'both "a.b" and "a_b"'),
         ({"groupBy": ["a"] * 65}, "64 entries"),

@@ -4,6 +4,7 @@
 
 #include "pkg/base/cursor.h"
 #include "pkg/model/sampled.h"
+#include "tenant/adhoc.h"
 
 #define METRIC_PREFIX "profiles_recorded_"
 #define refuse(st, ...) status_fail((st), STATUS_INVALID_ARGUMENT, __VA_ARGS__)
@@ -103,10 +104,17 @@ static bool check_external(struct labels labels, struct status *st) {
     return true;
 }
 
+/* An upload expires, and the rule would then fail for ever. */
+static bool check_no_upload(const struct selector *selector, struct status *st) {
+    const struct str *upload = selector_named(selector, STR(LABEL_UPLOAD));
+    return !upload || !upload->len ||
+           refuse(st, "matchers: " LABEL_UPLOAD " selects an upload, which a rule cannot record");
+}
+
 bool rule_check(const struct rule *rule, struct status *st) {
     struct rule_selection selection = {0};
     bool ok = check_size(rule, st) && check_metric(rule->metric, st) &&
-              rule_select(rule, &selection, st) &&
+              rule_select(rule, &selection, st) && check_no_upload(&selection.selector, st) &&
               check_groups(rule->group_by, &selection.selector.text, st) &&
               check_external(rule->external, st);
     selector_release(&selection.selector);
