@@ -180,13 +180,14 @@ class _Handler(BaseHTTPRequestHandler):
 class Prometheus(Client):
     """It scrapes nothing, and evaluates `alerts` five times a second."""
 
-    def __init__(self, directory: Path, alerts: str = "groups: []"):
+    def __init__(self, directory: Path, alerts: str = "groups: []", out_of_order: str = "0s"):
         self.address = f"127.0.0.1:{free_port()}"
         super().__init__(f"http://{self.address}")
         self.write_url = f"{self.url}/api/v1/write"
         self.directory = directory
         (directory / "alerts.yml").write_text(alerts)
         settings = "global: {evaluation_interval: 200ms}\nrule_files: [alerts.yml]\n"
+        settings += f"storage: {{tsdb: {{out_of_order_time_window: {out_of_order}}}}}\n"
         (directory / "prometheus.yml").write_text(settings)
 
     def __enter__(self) -> "Prometheus":

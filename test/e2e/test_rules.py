@@ -210,11 +210,24 @@ def test_a_level_is_sent_as_a_level(past, receiver):
     upsert(past.server, rule("heap", type=HEAP))
     upsert(past.server, rule("cache", type=HEAP, function="cache", groupBy=["pod"]))
     past.evaluate(receiver.url)
-    receiver.wait_for_end("cache", past.end_of(6))
+    wait_for(lambda: len(receiver.values("cache")) == 12, "six minutes of both pods")
     assert receiver.values("heap") == [200] * 6
     assert received(receiver, "heap") == past.series(type=HEAP)
     assert receiver.values("cache", pod="a") == [60] * 6
     assert receiver.values("cache", pod="b") == [0] * 6
+
+
+def test_a_level_lasts_through_minutes_without_a_snapshot(past, receiver):
+    def pod(name, first, last):
+        start, end = (past.end_of(minute) - NOON for minute in (first, last))
+        return Pod(name, {"main": 100}, start, end + 1, interval=3 * MINUTE)
+
+    push_pods(past.server, [pod("a", 1, 7), pod("b", 13, 16)])
+    upsert(past.server, rule("heap", type=HEAP, groupBy=["pod"]))
+    past.evaluate(receiver.url)
+    wait_for(lambda: len(receiver.values("heap", pod="b")) == 2, "the second pod")
+    values = [(past.end_of(minute), 100) for minute in (1, 4, 7)]
+    assert receiver.points("heap", pod="a") == [*values, (past.end_of(13) - 1, STALE)]
 
 
 def test_labels(past, receiver):
@@ -293,6 +306,22 @@ def test_a_silent_time_stays_open_and_a_late_profile_is_counted(serve, receiver)
     assert server.metric(late) == 1 and "came after --rule-delay" in server.log
 
 
+def test_after_a_silence_the_first_agent_does_not_shut_out_the_others(serve, receiver):
+    server = serve("--remote-write-url", receiver.url, *BRISK, "--rule-delay=1s")
+    upsert(server, rule("a"))
+    first = push_in_a_new_tick(server, 1)
+    receiver.wait_for_end("a", first)
+    wait_for(lambda: now_ms() > first + 1000 + 3 * TICK, "some silent minutes")
+    server.push({"main": 2}, labels={"pod": "quick"}, time_ms=first + TICK)
+    wait_for(
+        lambda: server.metric("fornax_rules_lag_seconds") > 0.2 or receiver.values("a")[1:],
+        "the rule to see it",
+    )
+    server.push({"main": 4}, labels={"pod": "slow"}, time_ms=first + TICK)
+    receiver.wait_for_end("a", first + TICK)
+    assert receiver.values("a") == [1, 6]
+
+
 def test_after_a_restart_agents_have_time_to_send_what_they_hold(serve, receiver):
     past = Past(serve)
     upsert(past.server, rule("a"))
@@ -328,6 +357,7 @@ def test_a_kill_between_sending_and_recording_doubles_nothing(past, receiver, tm
         receiver.wait_for_end("a", past.end_of(6))
         assert prometheus.by("", "sum_over_time(profiles_recorded_a[1h])") == {"": 1111110}
         assert server.metric("fornax_rules_sent_total", outcome="repeat") == 2
+        assert "another sender" in server.log and "out of order sample" in server.log
         assert server.metric("fornax_rules_dropped_total") == 0
         wait_for(lambda: server.metric("fornax_rules_sent_total") == 7, "the last answer")
 
@@ -338,7 +368,10 @@ def test_a_kill_between_sending_and_recording_doubles_nothing(past, receiver, tm
         assert len(receiver.asked) == asked
 
 
-def test_one_prometheus_keeps_tenants_apart_and_old_samples_stop_nothing(serve, tmp_path):
+@pytest.mark.parametrize("window, words", [("0s", "out of bounds"), ("10m", "too old sample")])
+def test_one_prometheus_keeps_tenants_apart_and_old_samples_stop_nothing(
+    serve, tmp_path, window, words
+):
     past = Past(serve, "--multi-tenant", minutes=90)
     forged = [{"name": "profiles_tenant", "value": "one"}]
     for tenant, value in (("one", 1), ("two", 100)):
@@ -348,14 +381,14 @@ def test_one_prometheus_keeps_tenants_apart_and_old_samples_stop_nothing(serve, 
             labels = {"profiles_tenant": "one"}
             client.push({"main": value}, labels=labels, time_ms=past.end_of(minute))
     alerts = "groups: [{name: a, rules: [{record: now, expr: vector(1)}]}]"
-    with Prometheus(tmp_path, alerts) as prometheus:
+    with Prometheus(tmp_path, alerts, out_of_order=window) as prometheus:
         wait_for(lambda: prometheus.by("", "now"), "a sample of its own")
         server = past.evaluate(prometheus.write_url, "--rule-catch-up=2h")
         wait_for(lambda: server.metric("fornax_rules_sent_total") == 6, "the recent minutes")
         sums = prometheus.by("profiles_tenant", "sum_over_time(profiles_recorded_a[2h])")
     assert sums == {"one": 2, "two": 200}
     assert server.metric("fornax_rules_dropped_total", tenant="two", reason="refused") == 1
-    assert "out of bounds" in server.log
+    assert words in server.log
 
 
 @pytest.mark.parametrize("status", [401, 429, 503])
@@ -407,6 +440,18 @@ def test_a_rule_that_fails_holds_up_no_other(past, receiver):
         key: server.metric("fornax_rules_dropped_total", reason=key) for key in dropped
     } == dropped
     assert "--max-rule-series" in server.log and "label too long" in server.log
+
+
+def test_a_request_has_a_largest_size(past, receiver):
+    samples = [Sample(["main"], 1, {"route": str(i)}) for i in range(2200)]
+    past.server.push(build_pprof(samples, time_ms=past.end_of(1)))
+    past.push(3, {"main": 5})
+    long = [{"name": "long", "value": "x" * 16_000}]
+    upsert(past.server, rule("a", groupBy=["route"], externalLabels=long))
+    server = past.evaluate(receiver.url)
+    assert wait_for(lambda: receiver.asked, "a request")[0].samples[0].time == past.end_of(3)
+    assert server.metric("fornax_rules_dropped_total", reason="series") == 1
+    assert "32 MiB" in server.log
 
 
 def test_a_damaged_block_costs_only_its_minutes(past, receiver):
@@ -486,19 +531,21 @@ def test_a_token_from_a_file_over_tls(serve, tmp_path):
 
 @pytest.mark.parametrize("in_url", [False, True])
 def test_basic_credentials_reach_no_log(past, receiver, in_url):
-    past.push(1, {"main": 1})
+    basic = base64.b64encode(b"me:hunter2").decode()
+    echoes = [basic, "hunter2", "key=hunter3", "/write/hunter4"]
+    for minute in range(1, len(echoes) + 1):
+        past.push(minute, {"main": 1})
     upsert(past.server, rule("a"))
-    receiver.answer = lambda w: (400, f"bad sample for {w.path} {w.headers['Authorization']}")
-    url = receiver.url + "?key=hunter3"
+    receiver.answer = lambda _: (400, f"bad sample for {echoes.pop() if echoes else ''}")
+    url = receiver.url + "/hunter4?key=hunter3"
     if in_url:
         url = url.replace("//", "//me:hunter2@")
     else:
         past.server.env["FORNAX_REMOTE_WRITE_PASSWORD"] = "hunter2"
     server = past.evaluate(url, *([] if in_url else ["--remote-write-username=me"]))
-    wait_for(lambda: "status 400" in server.log, "a refusal")
-    basic = base64.b64encode(b"me:hunter2").decode()
+    wait_for(lambda: server.log.count("status 400") == 4, "the refusals")
     assert receiver.asked[0].headers["Authorization"] == f"Basic {basic}"
-    assert receiver.asked[0].path == "/write?key=hunter3"
+    assert receiver.asked[0].path == "/write/hunter4?key=hunter3"
     assert "hunter" not in server.log and basic not in server.log
 
 

@@ -36,7 +36,7 @@ struct job {
     struct label_names group_by;
     struct minutes counted; /* whose profiles are counted */
     struct minutes open;    /* the last of those, whose values are wanted */
-    bool wants_before;      /* and the series of the minute before them */
+    bool wants_before;      /* and the series of the last closed minute */
     size_t most_minutes;    /* with data; evaluating ends both ranges early for that */
     size_t most_series;
 

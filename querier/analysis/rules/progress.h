@@ -17,8 +17,9 @@ struct rule_progress {
     uint32_t count_len;
 
     /* Not stored. */
-    bool runs_alone;  /* its evaluation failed, so it is tried alone and on one minute */
+    bool runs_alone;  /* it failed, so it takes one minute at a time until it has caught up */
     int64_t retry_at; /* Unix milliseconds */
+    int64_t awaited;  /* up to this minute, it has already waited for the agents' backlogs */
 };
 
 struct rule_progress_list {

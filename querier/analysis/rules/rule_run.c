@@ -46,7 +46,9 @@ static void forget_future(const struct rule_run *run, int64_t now) {
         p->closed = p->since = 0;
     if (p->evaluated > current)
         p->evaluated = p->closed;
-    if (p->retry_at > now + interval_of(run))
+    if (p->awaited > current)
+        p->awaited = 0;
+    if (p->retry_at > now + interval_of(run) + run->options->delay / CLOCK_MILLISECOND)
         p->retry_at = 0;
 }
 
@@ -78,18 +80,24 @@ static int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
+static bool is_level(const struct rule_run *run) {
+    return profile_type_is_level(&run->job.selection.type);
+}
+
 bool rule_run_plan(struct rule_run *run, int64_t now, size_t most_minutes, struct status *st) {
     const struct rule_progress *p = run->progress;
     struct job *job = &run->job;
+    if (!job_init(job, run->rule, st))
+        return false;
     int64_t last = least(ended_by(run, now, run->options->delay), run->last);
     if (p->runs_alone)
         last = least(last, p->evaluated + 1);
     job->open = (struct minutes){p->closed + 1, last};
     job->counted = (struct minutes){job->open.first - p->count_len, last};
-    job->wants_before = p->count_len && p->evaluated == p->closed;
+    job->wants_before = p->count_len && (p->evaluated == p->closed || is_level(run));
     job->most_minutes = most_minutes;
     job->most_series = run->options->most_series;
-    return job_init(job, run->rule, st);
+    return true;
 }
 
 /* What is damaged may lie before the minute that is due, so that is first tried by itself. */
@@ -133,9 +141,10 @@ static struct job_cells cells_to_send(const struct job *job, int64_t minute) {
 
 static bool send_request(const struct rule_run *run, struct str request, bool has_values,
                          struct status *st) {
-    bool is_stored = run->options->send(run->options->send_arg, run->tenant, request, st);
-    if (is_stored || st->code == STATUS_ALREADY_EXISTS)
-        telemetry_sent(run->tenant, !is_stored);
+    if (run->options->send(run->options->send_arg, run->tenant, request, st))
+        telemetry_stored(run->tenant);
+    else if (st->code == STATUS_ALREADY_EXISTS)
+        telemetry_repeated(rule_run_subject(run), st->message);
     else if (st->code != STATUS_INVALID_ARGUMENT)
         return false;
     else if (has_values)
@@ -143,33 +152,48 @@ static bool send_request(const struct rule_run *run, struct str request, bool ha
     return true;
 }
 
-static bool send_minute(const struct rule_run *run, int64_t minute, struct status *st) {
+/* The series that `previous` had and `minute` lacks are marked as stale. */
+static bool send_minute(const struct rule_run *run, int64_t minute, int64_t previous,
+                        struct status *st) {
     struct samples samples = {.job = &run->job,
                               .id = run->stored->id,
                               .tenant = run->options->multi_tenant ? run->tenant : STR(""),
                               .time = minute * interval_of(run),
                               .cells = cells_to_send(&run->job, minute),
-                              .before = cells_to_send(&run->job, minute - 1)};
+                              .before = cells_to_send(&run->job, previous)};
     if (!samples.cells.len && !samples.before.len)
         return true;
     struct buf request = {0};
-    bool ok = samples_encode(&samples, &request, st) &&
-              send_request(run, buf_view(&request), samples.cells.len, st);
+    bool ok = samples_encode(&samples, &request, st);
+    if (ok && request.len) {
+        ok = send_request(run, buf_view(&request), samples.cells.len, st);
+    } else if (!ok && st->code == STATUS_OUT_OF_RANGE) {
+        telemetry_dropped(rule_run_subject(run), DROP_SERIES, 1, st->message);
+        ok = true;
+    }
     buf_release(&request);
     return ok;
 }
 
-/* After the last minute of a version, all its series end. */
+/* A level does not end with a minute that has no snapshot, as its pods may send less often. After
+ * the last minute of a version, all its series end. */
 static bool finish_minute(const struct rule_run *run, int64_t minute, struct status *st) {
     struct rule_progress *p = run->progress;
     const struct job_minute *data = job_minute(&run->job, minute);
+    bool has_data = data->profiles || data->series;
     bool is_last = minute == run->last;
-    if (!send_minute(run, minute, st) || (is_last && !send_minute(run, minute + 1, st)))
+    int64_t previous = is_level(run) ? p->closed : minute - 1;
+    if (has_data || !is_level(run)) {
+        if (!send_minute(run, minute, previous, st))
+            return false;
+        previous = minute;
+    }
+    if (is_last && !send_minute(run, minute + 1, previous, st))
         return false;
     if (has_too_many(&run->job, minute))
         telemetry_dropped(rule_run_subject(run), DROP_SERIES, 1,
                           "the rule gives more series than --max-rule-series");
-    bool closes = data->profiles || data->series || is_last;
+    bool closes = has_data || is_last;
     if (closes)
         rule_progress_close(p, minute, data->profiles);
     if (closes || p->evaluated < minute)
@@ -177,15 +201,32 @@ static bool finish_minute(const struct rule_run *run, int64_t minute, struct sta
     return true;
 }
 
+/* Profiles in a minute that had none when it was due are an agent's backlog. Agents come back one
+ * by one, so the others get the delay to send theirs before such a minute is closed. */
+static bool waits_for_backlogs(const struct rule_run *run) {
+    struct rule_progress *p = run->progress;
+    int64_t last = least(p->evaluated, run->job.open.last);
+    for (int64_t minute = run->job.open.first; minute <= last; minute++)
+        if (minute > p->awaited && job_minute(&run->job, minute)->profiles) {
+            p->awaited = p->evaluated;
+            p->retry_at = (clock_unix() + run->options->delay) / CLOCK_MILLISECOND;
+            return true;
+        }
+    return false;
+}
+
 bool rule_run_send(struct rule_run *run, const struct lease *lease, int64_t deadline,
                    struct status *st) {
-    run->progress->runs_alone = false;
     count_late(run);
+    if (waits_for_backlogs(run))
+        return true;
     for (int64_t minute = run->job.open.first; minute <= run->job.open.last; minute++) {
         if (!lease_is_held(lease) || clock_steady() > deadline)
             return true;
         if (!finish_minute(run, minute, st))
             return false;
     }
+    if (rule_run_due(run) > clock_unix() / CLOCK_MILLISECOND)
+        run->progress->runs_alone = false;
     return true;
 }

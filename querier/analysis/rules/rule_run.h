@@ -36,7 +36,8 @@ bool rule_run_plan(struct rule_run *run, int64_t now, size_t most_minutes, struc
 void rule_run_fail(struct rule_run *run, const struct status *cause);
 
 /* Sends the job's answer in order, and moves the progress along. It stops early without the lease,
- * or past `deadline` on clock_steady(). A failure is one that is worth another try. */
+ * past `deadline` on clock_steady(), or to wait for agents that are sending their backlogs. A
+ * failure is one that is worth another try. */
 bool rule_run_send(struct rule_run *run, const struct lease *lease, int64_t deadline,
                    struct status *st);
 #endif

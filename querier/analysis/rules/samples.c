@@ -83,12 +83,20 @@ static bool write_series(struct encoder *e, uint32_t group, uint64_t value, int6
     return true;
 }
 
+static bool is_too_large(const struct encoder *e) {
+    return e->out->len > (size_t)SAMPLES_MAX_MIB << 20;
+}
+
 static bool write_values(struct encoder *e, const struct samples *samples, struct status *st) {
     for (size_t i = 0; i < samples->cells.len; i++) {
         uint64_t bits;
         memcpy(&bits, &samples->cells.at[i].value, sizeof bits);
         if (!write_series(e, samples->cells.at[i].group, bits, samples->time, st))
             return false;
+        if (is_too_large(e))
+            return status_fail(st, STATUS_OUT_OF_RANGE,
+                               "the rule's series and their labels take over %d MiB",
+                               SAMPLES_MAX_MIB);
     }
     return true;
 }
@@ -96,7 +104,8 @@ static bool write_values(struct encoder *e, const struct samples *samples, struc
 /* A mark lies just before the minute's end, so that a value for that minute can still follow. */
 static bool write_marks(struct encoder *e, const struct samples *samples, struct status *st) {
     struct job_cells cells = samples->cells;
-    for (size_t i = 0, next = 0; i < samples->before.len; i++) {
+    size_t values_end = e->out->len;
+    for (size_t i = 0, next = 0; i < samples->before.len && !is_too_large(e); i++) {
         uint32_t group = samples->before.at[i].group;
         while (next < cells.len && cells.at[next].group < group)
             next++;
@@ -104,6 +113,8 @@ static bool write_marks(struct encoder *e, const struct samples *samples, struct
         if (!goes_on && !write_series(e, group, STALE_MARK, samples->time - 1, st))
             return false;
     }
+    if (is_too_large(e))
+        e->out->len = values_end;
     return true;
 }
 

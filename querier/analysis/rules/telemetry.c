@@ -56,8 +56,17 @@ void telemetry_late(struct rule_subject subject, uint64_t profiles) {
     metric_add(&late, (double)profiles, &subject.tenant);
 }
 
-void telemetry_sent(struct str tenant, bool is_repeat) {
-    metric_add(&sent, 1, METRIC_LABELS(tenant, is_repeat ? STR("repeat") : STR("stored")));
+void telemetry_stored(struct str tenant) {
+    metric_add(&sent, 1, METRIC_LABELS(tenant, STR("stored")));
+}
+
+void telemetry_repeated(struct rule_subject subject, const char *answer) {
+    static struct log_limit limit;
+    if (log_allowed(&limit))
+        log_warn("the receiver already has this minute of a rule, or a later one; unless this "
+                 "follows a restart or a failure, another sender uses the same labels",
+                 LOG_SUBJECT(subject), LOG_TEXT("error", answer));
+    metric_add(&sent, 1, METRIC_LABELS(subject.tenant, STR("repeat")));
 }
 
 void telemetry_lag(struct str tenant, int64_t lag) {

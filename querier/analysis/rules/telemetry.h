@@ -19,7 +19,8 @@ void telemetry_failed(struct rule_subject subject, enum rules_stage stage,
 void telemetry_dropped(struct rule_subject subject, enum rules_drop reason, int64_t minutes,
                        const char *cause);
 void telemetry_late(struct rule_subject subject, uint64_t profiles);
-void telemetry_sent(struct str tenant, bool is_repeat);
+void telemetry_stored(struct str tenant);
+void telemetry_repeated(struct rule_subject subject, const char *answer);
 
 /* In milliseconds; a negative lag takes the tenant's gauge away. */
 void telemetry_lag(struct str tenant, int64_t lag);

@@ -109,9 +109,9 @@ static bool can_share(const struct rule_run *a, const struct rule_run *b) {
            str_equal(service_of(&a->job), service_of(&b->job));
 }
 
-struct rule_batch { /* the rules of a batch */
+struct rule_batch {
     struct batch batch;
-    size_t members[BATCH_MAX_JOBS];
+    size_t members[BATCH_MAX_JOBS]; /* of each job, its place in `runs` */
 };
 
 static void gather(struct tenant_run *t, size_t leader, struct rule_batch *out) {
@@ -140,13 +140,17 @@ static bool evaluate(const struct tenant_run *t, const struct rule_batch *rules)
     return false;
 }
 
-/* A rule that cannot be sent comes last in the next run, in case the others can. */
+/* A rule that cannot be sent comes last in the next run, in case the others can. If one of
+ * those gets on, the pause starts over, or they could never catch up. */
 static bool send_batch(const struct tenant_run *t, const struct rule_batch *rules) {
     int64_t deadline = clock_steady() + RUN_TIME;
     struct status st;
     for (size_t i = 0; i < rules->batch.count && clock_steady() < deadline; i++) {
         struct rule_run *run = &t->runs[rules->members[i]];
+        int64_t closed = run->progress->closed;
         bool ok = rule_run_send(run, t->lease, deadline, &st);
+        if (run->progress->closed > closed)
+            t->state->pause = 0;
         job_forget(&run->job);
         if (!ok || clock_steady() >= deadline)
             t->state->first = rules->members[i] + 1;

@@ -7,7 +7,8 @@
 #include "test/support/testing.h"
 
 #define TENANT STR("shop")
-enum { MINUTES = 2, RULES = 3, REQUESTS = RULES * (MINUTES + 1), MOST_RUNS = 8 };
+/* Each rule but the level, which comes last, also has a request with stale marks. */
+enum { MINUTES = 2, RULES = 3, REQUESTS = RULES * (MINUTES + 1) - 1, MOST_RUNS = 8 };
 
 static struct memory_objects *objects;
 static struct querier querier;
@@ -145,6 +146,63 @@ TEST(a_failing_bucket_loses_no_minute) {
     }
 }
 
+static void run_once(const struct rules_options *own, struct tenant_state *state) {
+    static struct lease lease;
+    if (!lease_is_held(&lease))
+        lease_init(&lease, NULL, TENANT, 0);
+    for (size_t i = 0; i < state->progress.len; i++)
+        state->progress.at[i].retry_at = 0;
+    tenant_run(own, &lease, &(struct cancel){0}, state);
+}
+
+static struct snapshot *time_out(struct source *source, bool latest, struct status *st) {
+    (void)source, (void)latest;
+    status_set(st, STATUS_DEADLINE_EXCEEDED, "the deadline passed");
+    return NULL;
+}
+
+/* If it went back to many minutes at once, it would time out again, and never catch up. */
+TEST(a_rule_that_timed_out_takes_single_minutes_until_it_has_caught_up) {
+    struct source slow = {&(struct source_ops){.snapshot = time_out}};
+    struct rules_options failing = options;
+    failing.querier = &(struct querier){.source = &slow};
+    struct tenant_state tenant = {.tenant = TENANT};
+    start_over();
+    run_once(&failing, &tenant);
+    const struct rule_progress *first = &tenant.progress.at[0];
+    int64_t evaluated = first->evaluated;
+    while (tenant.due <= clock_unix() / CLOCK_MILLISECOND) {
+        run_once(&options, &tenant);
+        first = &tenant.progress.at[0];
+        assert_int_equal(first->evaluated, ++evaluated);
+    }
+    assert_false(first->runs_alone);
+    assert_all_sent(1);
+    vec_release(&tenant.progress);
+}
+
+static bool refuse_the_level(void *arg, struct str tenant, struct str request, struct status *st) {
+    (void)arg, (void)tenant;
+    return !str_contains(request, STR("level")) || status_fail(st, STATUS_UNAVAILABLE, "not now");
+}
+
+/* After a pause of a whole minute, one minute is sent. So others would stay behind for good. */
+TEST(a_rule_that_cannot_be_sent_does_not_lengthen_the_pause_of_those_that_get_on) {
+    struct rules_options refusing = options;
+    refusing.send = refuse_the_level;
+    int64_t longest = options.interval / CLOCK_MILLISECOND;
+    struct tenant_state tenant = {.tenant = TENANT, .pause = longest};
+    start_over();
+    run_once(&refusing, &tenant);
+    int64_t shortest = tenant.pause;
+    assert_in_range(shortest, 1, longest / 10);
+    run_once(&refusing, &tenant);
+    assert_int_equal(tenant.pause, shortest);
+    run_once(&refusing, &tenant);
+    assert_int_equal(tenant.pause, 2 * shortest);
+    vec_release(&tenant.progress);
+}
+
 TEST(a_lease_passes_on_when_it_is_given_up_or_stands_still) {
     struct lease first, second;
     lease_init(&first, options.bucket, TENANT, CLOCK_HOUR);
@@ -196,6 +254,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lack_of_memory_loses_no_minute),
         cmocka_unit_test(a_failing_bucket_loses_no_minute),
+        cmocka_unit_test(a_rule_that_timed_out_takes_single_minutes_until_it_has_caught_up),
+        cmocka_unit_test(
+            a_rule_that_cannot_be_sent_does_not_lengthen_the_pause_of_those_that_get_on),
         cmocka_unit_test(a_lease_passes_on_when_it_is_given_up_or_stands_still),
         cmocka_unit_test(a_rule_is_stored_whole_or_not_at_all),
     };
