@@ -8,7 +8,7 @@
 
 struct storage_settings {
     const char *data, *bucket;
-    struct bucket_s3_options s3;
+    struct bucket_remote_options remote;
 };
 
 extern const struct flag storage_flags[];
@@ -19,7 +19,7 @@ bool storage_check(const struct storage_settings *settings, struct status *st);
 /* With neither flag, the default directory. */
 struct bucket *storage_open_bucket(const struct storage_settings *settings, struct status *st);
 
-/* Pyroscope's bucket, read only. `place` is a directory or s3://NAME/PREFIX. */
+/* Pyroscope's bucket, read only. `place` is a directory or the URL of a bucket. */
 struct bucket *storage_open_pyroscope(const struct storage_settings *settings, const char *place,
                                       struct status *st);
 #endif

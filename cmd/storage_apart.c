@@ -6,17 +6,15 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static struct str s3_path(const char *url) {
-    struct str path = str_slice(str_from(url), strlen("s3://"), strlen(url));
-    while (path.len && path.ptr[0] == '/')
-        path = str_slice(path, 1, path.len);
+static struct str without_slashes(const char *url) {
+    struct str path = str_from(url);
     while (path.len && path.ptr[path.len - 1] == '/')
         path.len--;
     return path;
 }
 
 static bool url_is_within(const char *url, const char *outer_url) {
-    struct str inner = s3_path(url), outer = s3_path(outer_url);
+    struct str inner = without_slashes(url), outer = without_slashes(outer_url);
     return str_has_prefix(inner, outer) && (inner.len == outer.len || inner.ptr[outer.len] == '/');
 }
 
@@ -63,7 +61,7 @@ static bool path_is_within(const char *path, const char *outer_path) {
 
 bool storage_check_apart(const struct storage_settings *settings, const char *place,
                          struct status *st) {
-    if (str_has_prefix(str_from(place), STR("s3://")) != (settings->bucket != NULL))
+    if (bucket_is_url(place) != (settings->bucket != NULL))
         return true;
     const char *own = settings->bucket ? settings->bucket
                       : settings->data ? settings->data

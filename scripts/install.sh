@@ -105,6 +105,16 @@ install_release() {
     rm -rf "$unpacked"
 }
 
+# It is built without optimising, which is sooner done, and on the standard library as it is cached.
+install_fake_gcs_server() {
+    command -v fake-gcs-server >/dev/null && return
+    note "building fake-gcs-server"
+    GOBIN=$PWD/.tools/bin GOGC=off GOMEMLIMIT=1GiB go install -tags disable_grpc_modules,grpcnotrace \
+        -gcflags='all=-N -l -dwarf=false -c=1' -gcflags=std= -ldflags='-s -w' \
+        github.com/fsouza/fake-gcs-server@v1.56.1 ||
+        note "fake-gcs-server could not be built; what needs it is skipped"
+}
+
 install_for_build() {
     local llhttp=libllhttp-dev
     grep -qsx 'VERSION_CODENAME=\(bookworm\|jammy\|noble\)' /etc/os-release && llhttp=node-llhttp
@@ -125,6 +135,8 @@ install_for_tests() {
     install_tool go go
     install_tool grpcurl grpcurl
     install_tool seaweedfs weed
+    install_tool minio-server minio
+    install_node_modules test/azurite
     install_tool kubernetes-helm helm
     install_prometheus
     install_release b05d00e

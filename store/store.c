@@ -156,7 +156,7 @@ void store_begin_upkeep(struct store *store) {
         struct status ignored; /* tidying tries again */
         if (retention_commit_wish(store->catalog, &ignored) && store->options.compacts) {
             (void)compactor_readmit_owed(store->compactor, NULL, &ignored);
-            if (!catalog_is_shared(store->catalog)) /* on S3 they are many, and can take long */
+            if (!catalog_is_shared(store->catalog)) /* in a bucket they are many, and slow */
                 (void)undelete_strays(store->catalog, store->sealer, &store->strays, NULL,
                                       &ignored);
         }

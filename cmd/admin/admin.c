@@ -278,7 +278,8 @@ ADMIN_COMMAND(rebuild) = {
 
 static const struct flag import_flags[] = {
     {"pyroscope-bucket", FLAG_TEXT, AT(pyroscope_bucket), "DIR",
-     .help = "Pyroscope's directory, or s3://NAME/PREFIX; it is only read"},
+     .help = "Pyroscope's directory, or the s3://, gs:// or azure:// URL of its bucket; it is only "
+             "read"},
     {"tenant", FLAG_LIST, AT(tenants), "ID", .help = "Whose data; by default every tenant's"},
     {"from", FLAG_TEXT, AT(from), "TIME", .help = "The first moment to import"},
     {"until", FLAG_TEXT, AT(until), "TIME", .help = "The last"},
@@ -316,7 +317,7 @@ const struct command command_admin = {
     .name = "admin",
     .summary = "Check, list, compact, delete, recover and import stored data",
     .description = "A directory that a server is using is reached through that server, with --url. "
-                   "On S3 these are also safe beside running pods.",
+                   "On an object store these are also safe beside running pods.",
     .examples =
         (const struct example[]){{"Check the data", "fornax admin verify --data data"}, {0}},
     .subcommands =

@@ -9,7 +9,7 @@
 
 enum {
     LARGEST_CACHE = 256 << 20, /* all is read once or twice, so more would only hold memory */
-    LEAST_THREADS_ON_S3 = 8,   /* they mostly wait */
+    LEAST_REMOTE_THREADS = 8,  /* they mostly wait */
 };
 
 struct origin {
@@ -52,14 +52,14 @@ static const struct progress *begin(void *arg, const char *title) {
 
 static struct import *open_import(struct origin *o, struct admin *admin, struct status *st) {
     const struct admin_settings *s = admin->settings;
-    bool waits = s->storage.bucket || str_has_prefix(str_from(s->pyroscope_bucket), STR("s3://"));
+    bool waits = s->storage.bucket || bucket_is_url(s->pyroscope_bucket);
     struct import_options options = {
         .from = pyroscope_source(o->pyroscope),
         .tenants = o->tenants.at,
         .tenant_count = o->tenants.len,
         .selector = &o->selector,
         .times = s->times,
-        .threads = (unsigned)size_max(machine_cores(), waits ? LEAST_THREADS_ON_S3 : 1),
+        .threads = (unsigned)size_max(machine_cores(), waits ? LEAST_REMOTE_THREADS : 1),
         .note = admin->note,
         .begin = begin,
         .arg = admin};

@@ -39,7 +39,7 @@ static bool open_store(struct admin *admin, struct status *st) {
     const struct admin_settings *s = admin->settings;
     bool changes = s->command->changes(s);
     struct storage_settings storage = s->storage;
-    storage.s3.read_only = !changes;
+    storage.remote.read_only = !changes;
     admin->bucket = open_existing(&storage, st);
     if (!admin->bucket) {
         suggest_url(s, st);

@@ -138,7 +138,7 @@ static const struct flag tuning_flags[] = {
     {"settle-time", FLAG_DURATION, AT(store.settle_time), "DURATION",
      .help = "Merge a day whole once it has had no new block for this long; by default 15m"},
     {"grace-period", FLAG_DURATION, AT(store.grace), "DURATION",
-     .help = "Keep replaced objects in S3 this long, for queries under way; by default 10m"},
+     .help = "Keep replaced objects in a bucket this long, for queries under way; by default 10m"},
     {"trash-time", FLAG_DURATION, AT(store.trash_time), "DURATION",
      .help = "Keep expired and unlisted blocks this long, for 'admin undelete'; by default 24h"},
     {"block-size", FLAG_SIZE, AT(store.block_size), "SIZE",
@@ -183,7 +183,7 @@ static bool check(void *arg, const struct flag_list *paths, struct status *st) {
     struct serve_settings *s = arg;
     s->store.writes = s->role == ROLE_ALL || s->role == ROLE_WRITER;
     s->store.compacts = s->role == ROLE_ALL || s->role == ROLE_COMPACTOR;
-    s->storage.s3.read_only = s->role == ROLE_QUERIER;
+    s->storage.remote.read_only = s->role == ROLE_QUERIER;
     s->pyroscope.sole_tenant = s->server.multi_tenant ? NULL : DEFAULT_TENANT;
     s->store.first_policy.age = FIRST_RETENTION;
     s->store.retention = (struct policy_wish){s->retention != FLAG_ABSENT,

@@ -7,7 +7,7 @@
 const struct flag pyroscope_flags[] = {
     {"pyroscope-bucket", FLAG_TEXT, AT(bucket), "DIR",
      .help = "Answer from the bucket that a Pyroscope writes, and never write there: a directory, "
-             "or s3://NAME/PREFIX. Without --data or --bucket, no store is made"},
+             "or a URL as for --bucket. Without --data or --bucket, no store is made"},
     {"cut-over", FLAG_LIST, AT(cut_overs), "[SERVICE=]TIME",
      .help = "For profiles that went to both under other labels or times: only Pyroscope's count "
              "before this time, and only the store's from then on"},

@@ -1,5 +1,5 @@
-/* Where all state lives: named objects, in a directory or on S3. Any thread may call anything, and
- * every call blocks (between pool_wait_begin and pool_wait_end).
+/* Where all state lives: named objects, in a directory or an object store. Any thread may call
+ * anything, and every call blocks (between pool_wait_begin and pool_wait_end).
  *
  * Keys are relative paths of letters, digits and `. _ - / ! * ' ( )`, with no part empty, `.` or
  * `..`, and no key is a folder of another. A write that returns true is durable, and a reader sees
@@ -31,18 +31,25 @@ struct bucket *bucket_open_foreign_directory(const char *path, struct status *st
  */
 struct bucket *bucket_open_memory(struct status *st);
 
-struct bucket_s3_options { /* {0} gives the defaults */
+struct bucket_remote_options { /* {0} gives the defaults */
     /* Nanoseconds for which a request may stall; 0 is 3 seconds. A call fails when the store has
      * been silent or failing for about twice as long. */
     int64_t timeout;
     bool read_only;  /* checks at the start only that it can read, and so needs no right to write */
     bool is_foreign; /* the same, and it refuses every write */
+    bool may_ask_metadata; /* the cloud's metadata service, if there are no other credentials */
 };
-/* `url` is s3://NAME or s3://NAME/PREFIX; the rest comes from the environment, as docs/s3.md says.
- * It checks that the store honours conditional writes, and refuses one that does not, with
- * STATUS_FAILED_PRECONDITION. Bad settings are STATUS_INVALID_ARGUMENT. */
-struct bucket *bucket_open_s3(const char *url, const struct bucket_s3_options *options,
-                              struct status *st);
+
+#define BUCKET_URLS "s3://NAME/PREFIX, gs://NAME/PREFIX or azure://CONTAINER/PREFIX"
+
+bool bucket_is_url(const char *text); /* whether it has one of those schemes */
+
+/* The prefix is optional, and the rest comes from the environment, as docs/buckets.md says. That
+ * must not change while the bucket is open. It checks that the store honours conditional writes,
+ * and refuses one that does not, with STATUS_FAILED_PRECONDITION. Bad settings are
+ * STATUS_INVALID_ARGUMENT. */
+struct bucket *bucket_open_remote(const char *url, const struct bucket_remote_options *options,
+                                  struct status *st);
 
 void bucket_close(struct bucket *bucket); /* accepts NULL */
 

@@ -1,4 +1,4 @@
-"""The pods of a cluster, as processes on loopback over one place in SeaweedFS."""
+"""The pods of a cluster, as processes on loopback over one place in an object store."""
 
 import contextlib
 import itertools
@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from harness import FORNAX, Server, free_port, run, wait_for
-from s3_support import Proxy, Request, Response, Seaweed
+from s3_support import Proxy, Request, Response, Store
 
 SHARES = "fornax_peer_shares_total"
 
@@ -69,7 +69,7 @@ class Cluster:
     """`serve` is the fixture. `flags` go to every pod, before its own. New pods run `program`."""
 
     def __init__(
-        self, serve: Callable[..., Server], s3: Seaweed, *flags: object, bucket: str | None = None
+        self, serve: Callable[..., Server], s3: Store, *flags: object, bucket: str | None = None
     ):
         self._serve, self._s3, self._flags = serve, s3, flags
         self.bucket = bucket or s3.new_bucket()

@@ -1,11 +1,12 @@
 """Fixtures and options of the end-to-end tests. The helpers are in harness/."""
 
 import contextlib
+import functools
 import gc
 import signal
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -13,10 +14,12 @@ pytest.register_assert_rewrite(
     "harness", "mixed_run", "places", "pyroscope_support", "store_support"
 )
 
+from bucket_support import Driver  # noqa: E402
 from harness import ROOT, Client, Server, need_shared, wait_for  # noqa: E402
 from places import Bucket, Directory, Place  # noqa: E402
-from s3_support import Seaweed  # noqa: E402
+from s3_support import Proxy, Seaweed, Store  # noqa: E402
 from store_support import Ledger  # noqa: E402
+from stores import STORES  # noqa: E402
 
 Serve = Callable[..., Server]
 
@@ -25,6 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--sdks", action="store_true", help="also build and run the real SDKs")
     parser.addoption("--kubernetes", action="store_true", help="also start a real API server")
     parser.addoption("--collector", action="store_true", help="also build and run a real collector")
+    parser.addoption("--stores", action="store_true", help="take every object store in turn")
     parser.addoption("--brief", action="store_true", help="leave out what adds little to a rerun")
     parser.addoption("--rest", action="store_true", help="only what --brief leaves out")
     parser.addoption("--keep", action="append", metavar="FILE", help="all of FILE, with --rest")
@@ -36,6 +40,19 @@ def pytest_configure() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Tests build large data with no cycles, which Python would search after every 700 objects.
     gc.set_threshold(100_000)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """A test that takes `object_store` runs on SeaweedFS, or as its `stores` mark says."""
+    if "object_store" not in metafunc.fixturenames:
+        return
+    mark = metafunc.definition.get_closest_marker("stores")
+    names = list(mark.args) if mark else ["seaweed"]
+    if metafunc.config.getoption("stores") and not (mark and mark.kwargs.get("only")):
+        names = ["seaweed", *STORES]
+    slow = mark.kwargs.get("outside", []) if mark else []
+    cases = [pytest.param(n, marks=[pytest.mark.outside] if n in slow else []) for n in names]
+    metafunc.parametrize("object_store", cases, indirect=True, scope="module")
 
 
 def _place_of(item: pytest.Item) -> object:
@@ -120,6 +137,56 @@ def seaweed(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Seaweed]:
         yield server
     finally:
         server.stop()
+
+
+@pytest.fixture(scope="session")
+def start_store(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[[str], Store]]:
+    """Gives one of STORES by its name. The files that a worker runs share each."""
+    with contextlib.ExitStack() as running:
+
+        @functools.cache
+        def start(name: str) -> Store:
+            server = STORES[name](tmp_path_factory.mktemp(name))
+            running.callback(server.stop)
+            wait_for(server.is_ready, name, timeout=120)
+            return server
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def object_store(request: pytest.FixtureRequest, start_store: Callable[[str], Store]) -> Store:
+    if request.param == "seaweed":
+        return cast(Store, request.getfixturevalue("seaweed"))
+    return start_store(request.param)
+
+
+@pytest.fixture
+def proxy(object_store: Store) -> Iterator[Proxy]:
+    with Proxy(object_store) as running:
+        yield running
+
+
+@pytest.fixture
+def connect(proxy: Proxy) -> Iterator[Callable[..., Driver]]:
+    with contextlib.ExitStack() as drivers:
+
+        def start(*flags: str, url: str = "", timeout_ms: int = 20_000, **env: str) -> Driver:
+            url = url or proxy.store.new_bucket()
+            driver = Driver(url, {**proxy.env, **env}, timeout_ms, *flags)
+            drivers.callback(driver.close)
+            return driver
+
+        yield start
+
+
+@pytest.fixture
+def bucket(connect: Callable[..., Driver], proxy: Proxy) -> Driver:
+    """Worked one call at a time, through the proxy."""
+    driver = connect()
+    assert driver.opened == "ok"
+    proxy.requests.clear()
+    return driver
 
 
 @pytest.fixture(params=["directory", "s3"])

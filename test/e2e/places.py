@@ -10,7 +10,7 @@ import pytest
 
 from cluster_support import at_once
 from harness import Client, RpcError, Server, need, run, wait_for
-from s3_support import Request, Seaweed
+from s3_support import Store
 from store_reader import Manifest
 from store_support import Ledger, store_files
 
@@ -131,12 +131,12 @@ class Directory(Place):
 class Bucket(Place):
     is_s3 = True
 
-    def __init__(self, serve: Callable[..., Server], s3: Seaweed):
+    def __init__(self, serve: Callable[..., Server], s3: Store):
         self.s3, self.url = s3, s3.new_bucket()
         super().__init__(serve, ["--bucket", self.url], s3.env)
 
     def _ask(self, method: str, key: str, body: bytes = b"") -> None:
-        reply = self.s3.ask(Request(method, f"{self.url.removeprefix('s3:/')}/{key}", body=body))
+        reply = self.s3.on_object(method, self.url, key, body)
         assert reply.status < 300, reply.body
 
     def keys(self, prefix: str = "") -> list[str]:

@@ -1,4 +1,6 @@
-"""A real S3 server on loopback, SeaweedFS, and a proxy that makes it misbehave.
+"""A real S3 server on loopback, SeaweedFS, and a proxy that makes any store misbehave.
+
+The other stores are in stores.py.
 
 url = seaweed.new_bucket()
 with Proxy(seaweed) as proxy:
@@ -8,6 +10,7 @@ with Proxy(seaweed) as proxy:
 import contextlib
 import hashlib
 import hmac
+import html
 import http.client
 import itertools
 import json
@@ -18,12 +21,12 @@ import ssl
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from harness import need
 from harness.program import environment
@@ -31,6 +34,8 @@ from store_support import store_files
 
 KEY_ID, SECRET = "testkey", "testsecret"
 DOMAIN = "s3.localhost"  # under which buckets have host names
+
+_taken_ports: set[int] = set()
 
 
 @dataclass
@@ -63,84 +68,95 @@ def variables(port: int) -> dict[str, str]:
     }
 
 
-def _signed(request: Request, host: str) -> Request:
-    now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+def signature(request: Request, names: Sequence[str], secret: str) -> str:
+    """Of version 4, over those headers."""
+    now = request.headers["x-amz-date"]
     scope = f"{now[:8]}/us-east-1/s3/aws4_request"
-    digest = hashlib.sha256(request.body).hexdigest()
-    headers = {"host": host, "x-amz-content-sha256": digest, "x-amz-date": now}
-    names = ";".join(headers)
     path, _, query = request.target.partition("?")
     lines = [request.method, path, "&".join(sorted(query.split("&")))]
-    lines += [*(f"{name}:{value}" for name, value in headers.items()), "", names, digest]
+    lines += [f"{name}:{request.headers[name]}" for name in sorted(names)]
+    lines += ["", ";".join(sorted(names)), hashlib.sha256(request.body).hexdigest()]
     summary = hashlib.sha256("\n".join(lines).encode()).hexdigest()
-    key = f"AWS4{SECRET}".encode()
+    key = f"AWS4{secret}".encode()
     for part in [*scope.split("/"), f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{summary}"]:
         key = hmac.digest(key, part.encode(), "sha256")
+    return key.hex()
+
+
+def _signed(request: Request, host: str) -> Request:
+    now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    digest = hashlib.sha256(request.body).hexdigest()
+    headers = {**request.headers, "host": host, "x-amz-content-sha256": digest, "x-amz-date": now}
+    signed = replace(request, headers=headers)
+    names = sorted(name for name in headers if name == "host" or name.startswith("x-amz-"))
     headers["authorization"] = (
-        f"AWS4-HMAC-SHA256 Credential={KEY_ID}/{scope},SignedHeaders={names},Signature={key.hex()}"
+        f"AWS4-HMAC-SHA256 Credential={KEY_ID}/{now[:8]}/us-east-1/s3/aws4_request,"
+        f"SignedHeaders={';'.join(names)},Signature={signature(signed, names, SECRET)}"
     )
-    return replace(request, headers={**request.headers, **headers})
+    return signed
 
 
-class Seaweed:
-    """`env` has the variables that point fornax at it."""
+class Store:
+    """An object store on loopback, with a bucket named fornax. As it stands, it speaks S3."""
 
-    def __init__(self, directory: Path, frugal: bool = False):
-        """If `frugal`, it spends memory and latency to save CPU time."""
-        weed = need("weed")
+    name, scheme = "S3", "s3"
+
+    def __init__(self) -> None:
         self._ports: set[int] = set()
         self._names = itertools.count()
+        self._process: subprocess.Popen[bytes] | None = None
         self.port = self._new_port()
-        self.env = variables(self.port)
-        identity = {
-            "name": "test",
-            "credentials": [{"accessKey": KEY_ID, "secretKey": SECRET}],
-            "actions": ["Admin", "Read", "Write", "List", "Tagging"],
-        }
-        (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        flags = [f"-dir={directory}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
-        flags += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64"]
-        flags += ["-volume.max=100", "-volume.preStopSeconds=0"]
-        flags += ["-s3", "-s3.config=s3.json", f"-s3.domainName={DOMAIN}", "-s3.port.iceberg=0"]
-        flags += [f"-s3.port={self.port}", f"-s3.port.grpc={self._new_port()}"]
-        for part in ("master", "volume", "filer"):
-            flags += [f"-{part}.port={self._new_port()}", f"-{part}.port.grpc={self._new_port()}"]
-        self._log = directory / "weed.log"
-        env = environment({"GOMAXPROCS": "1", "GOGC": "400"} if frugal else None)
-        with self._log.open("wb") as log:
-            self._process = subprocess.Popen(
-                [weed, "server", *flags], cwd=directory, stdout=log, stderr=log, env=env
-            )
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The variables that point fornax at it."""
+        return self.variables(self.port)
+
+    def variables(self, port: int) -> dict[str, str]:
+        return variables(port)
 
     def _new_port(self) -> int:
         """It binds some only after seconds, so they lie below those that the system hands out."""
         for port in range(10_000 + os.getpid() % 1000 * 20, 32_000):
             with contextlib.suppress(OSError), socket.socket() as listener:
                 listener.bind(("127.0.0.1", port))
-                if port not in self._ports:
+                if port not in _taken_ports:
+                    _taken_ports.add(port)
                     self._ports.add(port)
                     return port
         raise AssertionError("no port is free")
 
+    def _run(self, command: list[str], directory: Path, env: Mapping[str, str] | None) -> None:
+        self._log = directory / "store.log"
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                command, cwd=directory, stdout=log, stderr=log, env=environment(env)
+            )
+
+    def _make_bucket(self) -> bool:
+        return self.ask(Request("PUT", "/fornax"), timeout=2).status in (200, 409)
+
     def is_ready(self) -> bool:
-        assert self._process.poll() is None, self._log.read_text()[-2000:]
+        assert not self._process or self._process.poll() is None, self._log.read_text()[-2000:]
         with contextlib.suppress(OSError):
-            self.ask(Request("PUT", "/fornax"), timeout=2)
-            # It takes one write, and then holds the rest until it has been up for 15 seconds.
-            write = Request("PUT", "/fornax/ready", body=b"yes")
-            return all(self.ask(write, timeout=2).status == 200 for _ in range(3))
+            return self._make_bucket()
         return False
 
     def stop(self) -> None:
-        self._process.kill()  # it takes half a minute to heed SIGTERM
-        self._process.wait()
-        for port in self._ports:
-            for path in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
-                path.unlink()
+        if self._process:
+            self._process.kill()  # SeaweedFS takes half a minute to heed SIGTERM
+            self._process.wait()
 
     def new_bucket(self) -> str:
         """An empty place for --bucket. It is a prefix, as each real bucket takes up volumes."""
-        return f"s3://fornax/test-{next(self._names)}"
+        return f"{self.scheme}://fornax/test-{next(self._names)}"
+
+    def line_of(self, request: Request) -> str:
+        """As "METHOD TARGET", with the method and the path that S3 would have."""
+        return f"{request.method} {request.target}"
+
+    def error(self, status: int, code: str) -> Response:
+        return error(status, code)
 
     def send(self, request: Request, timeout: float = 60) -> Response:
         """As it is, with its own signature."""
@@ -158,15 +174,25 @@ class Seaweed:
         """Signed here."""
         return self.send(_signed(request, f"127.0.0.1:{self.port}"), timeout)
 
+    def _request_for(self, method: str, path: str, body: bytes) -> Request:
+        """`path` is BUCKET/KEY."""
+        return Request(method, f"/{quote(path)}", body=body)
+
+    def on_object(self, method: str, url: str, key: str, body: bytes = b"") -> Response:
+        return self.ask(self._request_for(method, f"{url.partition('://')[2]}/{key}", body))
+
+    def _list(self, prefix: str) -> list[str]:
+        reply = self.ask(Request("GET", f"/fornax?list-type=2&prefix={prefix}%2F"))
+        assert reply.status == 200, reply.body
+        return [html.unescape(key) for key in re.findall("<Key>(.*?)</Key>", reply.body.decode())]
+
     def keys(self, url: str) -> list[str]:
         """The first thousand in a place from new_bucket."""
         prefix = url.rsplit("/", 1)[1]
-        reply = self.ask(Request("GET", f"/fornax?list-type=2&prefix={prefix}%2F"))
-        assert reply.status == 200, reply.body
-        return re.findall(f"<Key>{prefix}/(.*?)</Key>", reply.body.decode())
+        return [key.removeprefix(f"{prefix}/") for key in self._list(prefix)]
 
     def get(self, url: str, key: str) -> bytes:
-        reply = self.ask(Request("GET", f"{url.removeprefix('s3:/')}/{key}"))
+        reply = self.on_object("GET", url, key)
         assert reply.status == 200, reply.body
         return reply.body
 
@@ -174,8 +200,8 @@ class Seaweed:
         """A new place, with the store whose objects are the files in `directory`."""
         url = self.new_bucket()
         for path in store_files(directory):
-            target = f"{url.removeprefix('s3:/')}/{path.relative_to(directory)}"
-            assert self.ask(Request("PUT", target, body=path.read_bytes())).status == 200
+            key = str(path.relative_to(directory))
+            assert self.on_object("PUT", url, key, path.read_bytes()).status < 300
         return url
 
     def download(self, url: str, directory: Path) -> Path:
@@ -183,6 +209,40 @@ class Seaweed:
             (directory / key).parent.mkdir(parents=True, exist_ok=True)
             (directory / key).write_bytes(self.get(url, key))
         return directory
+
+
+class Seaweed(Store):
+    def __init__(self, directory: Path, frugal: bool = False):
+        """If `frugal`, it spends memory and latency to save CPU time."""
+        weed = need("weed")
+        super().__init__()
+        identity = {
+            "name": "test",
+            "credentials": [{"accessKey": KEY_ID, "secretKey": SECRET}],
+            "actions": ["Admin", "Read", "Write", "List", "Tagging"],
+        }
+        (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        flags = [f"-dir={directory}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+        flags += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64"]
+        flags += ["-volume.max=100", "-volume.preStopSeconds=0"]
+        flags += ["-s3", "-s3.config=s3.json", f"-s3.domainName={DOMAIN}", "-s3.port.iceberg=0"]
+        flags += [f"-s3.port={self.port}", f"-s3.port.grpc={self._new_port()}"]
+        for part in ("master", "volume", "filer"):
+            flags += [f"-{part}.port={self._new_port()}", f"-{part}.port.grpc={self._new_port()}"]
+        thrift = {"GOMAXPROCS": "1", "GOGC": "400"} if frugal else None
+        self._run([weed, "server", *flags], directory, thrift)
+
+    def _make_bucket(self) -> bool:
+        super()._make_bucket()
+        # It takes one write, and then holds the rest until it has been up for 15 seconds.
+        write = Request("PUT", "/fornax/ready", body=b"yes")
+        return all(self.ask(write, timeout=2).status == 200 for _ in range(3))
+
+    def stop(self) -> None:
+        super().stop()
+        for port in self._ports:
+            for path in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                path.unlink()
 
 
 # Answers in the store's place; None closes the connection. It may pass the request on itself.
@@ -209,7 +269,7 @@ class Proxy:
     `env` points fornax at it. `requests` has "METHOD TARGET" of each so far.
     """
 
-    def __init__(self, store: Seaweed, tls: ssl.SSLContext | None = None):
+    def __init__(self, store: Store, tls: ssl.SSLContext | None = None):
         self.store = store
         self.requests: list[str] = []
         self._exchanges: list[Exchange] = []
@@ -219,10 +279,10 @@ class Proxy:
         self._restored = threading.Event()
         self._server = _Server(self)
         self.port = self._server.server_address[1]
-        self.env = variables(self.port)
+        self.env = store.variables(self.port)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
-            self.env["AWS_ENDPOINT_URL"] = f"https://127.0.0.1:{self.port}"
+            self.env = {k: v.replace("http://", "https://") for k, v in self.env.items()}
 
     def __enter__(self) -> "Proxy":
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -277,7 +337,7 @@ class Proxy:
         self.stall(request)
 
     def answer(self, request: Request) -> Response | None:
-        line = f"{request.method} {request.target}"
+        line = self.store.line_of(request)
         exchange = Exchange(line, request.headers.get("range", ""))
         with self._lock:
             self.requests.append(line)

@@ -1,5 +1,6 @@
-"""Writers, queriers and compactors over SeaweedFS: the answers of one process, whatever fails.
+"""Writers, queriers and compactors over a bucket: the answers of one process, whatever fails.
 
+They run on SeaweedFS, and with --stores on every store.
 CLUSTER_ROUNDS=N repeats the disruptions under load N times.
 """
 
@@ -34,7 +35,7 @@ from harness import (
     run,
     wait_for,
 )
-from s3_support import KEY_ID, SECRET, Proxy
+from s3_support import KEY_ID, SECRET
 
 pytestmark = pytest.mark.cluster
 
@@ -45,6 +46,7 @@ SERVICES = 16
 SPAN, TRACE = "00000000000000a1", "0123456789abcdef0123456789abcdef"
 READ = "fornax_store_block_read_bytes_total"
 SMALL_CACHE = ["--cache-size", "1MiB"]  # beside which no block is so small as to be fetched whole
+OTHERS = ["minio", "azurite", "gcs-model"]
 MERGE_SLICES = "fornax.peer.v1.PeerService/MergeSlices"
 
 
@@ -151,9 +153,9 @@ def assert_same_answers(single, queriers):
         assert pod.metric(SHARES) == pod.metric(SHARES, outcome="answered"), pod.log
 
 
-def test_every_querier_answers_as_a_single_process_does(serve, seaweed):
+def test_every_querier_answers_as_a_single_process_does(serve, object_store):
     single = serve("--multi-tenant")
-    cluster = Cluster(serve, seaweed, "--multi-tenant", "--settle-time", "1s")
+    cluster = Cluster(serve, object_store, "--multi-tenant", "--settle-time", "1s")
     queriers = cluster.queriers("--peer-timeout", "1m")
     writers = [cluster.pod("writer") for _ in range(2)]
     for turn in range(3):
@@ -186,9 +188,9 @@ QUERY = SHARED_QUERIES[1]
 
 
 @pytest.fixture(scope="module")
-def stored(module_serve, seaweed):
+def stored(module_serve, object_store):
     """A bucket that has only blocks, and the answer to QUERY."""
-    cluster = Cluster(module_serve, seaweed, "--multi-tenant")
+    cluster = Cluster(module_serve, object_store, "--multi-tenant")
     pod = cluster.pod("all")
     feed([pod], 0)
     answer = ask(pod, *QUERY)
@@ -197,14 +199,8 @@ def stored(module_serve, seaweed):
 
 
 @pytest.fixture
-def cluster(serve, seaweed, stored):
-    return Cluster(serve, seaweed, "--multi-tenant", bucket=stored[0])
-
-
-@pytest.fixture
-def proxy(seaweed):
-    with Proxy(seaweed) as started:
-        yield started
+def cluster(serve, object_store, stored):
+    return Cluster(serve, object_store, "--multi-tenant", bucket=stored[0])
 
 
 def outcomes(pod):
@@ -246,9 +242,9 @@ def test_the_shares_of_a_dead_and_a_frozen_peer_are_done_again(cluster, stored):
         assert first.metric(SHARES) == 6  # they are left alone for a while
 
 
-def test_the_share_of_a_peer_without_s3_is_done_again(proxy, cluster, stored):
+def test_the_share_of_a_peer_without_its_bucket_is_done_again(proxy, cluster, stored):
     pods = cluster.queriers(
-        "--peer-timeout", "1m", "--s3-timeout", "500ms", *SMALL_CACHE, via={2: proxy}
+        "--peer-timeout", "1m", "--bucket-timeout", "500ms", *SMALL_CACHE, via={2: proxy}
     )
     proxy.cut_off()
     assert ask(pods[0], *QUERY) == stored[1]
@@ -257,7 +253,7 @@ def test_the_share_of_a_peer_without_s3_is_done_again(proxy, cluster, stored):
 
 def test_a_slow_peer_is_waited_for_even_while_it_drains(proxy, cluster, stored):
     pods = cluster.queriers(
-        "--peer-timeout", "1s", "--s3-timeout", "1m", *SMALL_CACHE, via={2: proxy}
+        "--peer-timeout", "1s", "--bucket-timeout", "1m", *SMALL_CACHE, via={2: proxy}
     )
     with ThreadPoolExecutor() as pool:
         with Hold(proxy, "GET .*/blocks/") as hold:
@@ -274,7 +270,7 @@ def test_a_slow_peer_is_waited_for_even_while_it_drains(proxy, cluster, stored):
 @pytest.mark.parametrize("ending", ["deadline", "hanging up"])
 def test_a_peer_stops_when_the_query_does(proxy, cluster, stored, ending):
     first, _, peer = cluster.queriers(
-        "--peer-timeout", "1m", "--s3-timeout", "1m", *SMALL_CACHE, via={2: proxy}
+        "--peer-timeout", "1m", "--bucket-timeout", "1m", *SMALL_CACHE, via={2: proxy}
     )
     with Hold(proxy, "GET .*/blocks/", float("inf")) as hold:
         if ending == "deadline":
@@ -314,8 +310,8 @@ def test_a_malformed_share_is_refused(cluster, field, message):
 # One fault at a time
 
 
-def test_a_push_is_seen_within_a_second_though_its_writer_died(serve, seaweed):
-    cluster = Cluster(serve, seaweed)
+def test_a_push_is_seen_within_a_second_though_its_writer_died(serve, object_store):
+    cluster = Cluster(serve, object_store)
     queriers, survivor = cluster.queriers(), cluster.pod("writer")
     expected = {}
     for name in "first", "second":
@@ -333,9 +329,12 @@ def test_a_push_is_seen_within_a_second_though_its_writer_died(serve, seaweed):
 
 
 @pytest.mark.parametrize("pushing", [True, False])
-def test_a_writer_wakes_after_its_log_was_sealed(proxy, serve, seaweed, pushing):
-    cluster = Cluster(serve, seaweed)
-    writer, querier = cluster.pod("writer", "--s3-timeout", "1m", via=proxy), cluster.pod("querier")
+def test_a_writer_wakes_after_its_log_was_sealed(proxy, serve, object_store, pushing):
+    cluster = Cluster(serve, object_store)
+    writer, querier = (
+        cluster.pod("writer", "--bucket-timeout", "1m", via=proxy),
+        cluster.pod("querier"),
+    )
     writer.push({"before": 1})
     [first_group] = cluster.keys("logs/")
     with ThreadPoolExecutor() as pool, contextlib.ExitStack() as asleep:
@@ -359,10 +358,10 @@ def test_a_writer_wakes_after_its_log_was_sealed(proxy, serve, seaweed, pushing)
 
 
 @pytest.mark.parametrize("step", ["GET .*/blocks/", "PUT .*/manifest"])
-def test_a_compactor_wakes_after_its_inputs_were_replaced(proxy, serve, seaweed, step):
+def test_a_compactor_wakes_after_its_inputs_were_replaced(proxy, serve, object_store, step):
     # A rival that runs long enough puts the sleeper's block in the trash.
     flags = "--settle-time", "1ms", "--grace-period", "500ms", "--trash-time", "1s"
-    cluster = Cluster(serve, seaweed, *flags)
+    cluster = Cluster(serve, object_store, *flags)
     writer = cluster.pod("writer")
 
     def add_block(name):
@@ -373,7 +372,7 @@ def test_a_compactor_wakes_after_its_inputs_were_replaced(proxy, serve, seaweed,
     add_block("b")
     inputs = cluster.keys("blocks/")
     with contextlib.ExitStack() as asleep, Hold(proxy, step) as hold:
-        sleeper = cluster.pod("compactor", "--s3-timeout", "1m", via=proxy)
+        sleeper = cluster.pod("compactor", "--bucket-timeout", "1m", via=proxy)
         hold.wait()
         asleep.enter_context(frozen(sleeper))
         add_block("c")
@@ -386,9 +385,9 @@ def test_a_compactor_wakes_after_its_inputs_were_replaced(proxy, serve, seaweed,
     cluster.verify()
 
 
-def test_sigterm_turns_a_pod_unready_then_drains_it(proxy, serve, seaweed):
-    cluster = Cluster(serve, seaweed)
-    writer = cluster.pod("writer", "--shutdown-delay", "2s", "--s3-timeout", "1m", via=proxy)
+def test_sigterm_turns_a_pod_unready_then_drains_it(proxy, serve, object_store):
+    cluster = Cluster(serve, object_store)
+    writer = cluster.pod("writer", "--shutdown-delay", "2s", "--bucket-timeout", "1m", via=proxy)
     host, port = writer.http.split(":")
 
     def refuses_connections():
@@ -414,19 +413,20 @@ def test_sigterm_turns_a_pod_unready_then_drains_it(proxy, serve, seaweed):
 
 
 def start_again(pod):
-    """As a node would: a pod exits if S3 is too slow for its first requests."""
+    """As a node would: a pod exits if the store is too slow for its first requests."""
     for _ in range(5):
         try:
             return pod.start()
         except AssertionError as error:
-            assert "S3 timed out" in str(error)
+            assert " timed out after" in str(error)
     return pod.start()
 
 
-def test_no_fault_loses_or_doubles_a_profile(proxy, serve, seaweed):
+@pytest.mark.stores("seaweed", *OTHERS, outside=OTHERS)
+def test_no_fault_loses_or_doubles_a_profile(proxy, serve, object_store):
     hurry = ["--head-age", "1s", "--dead-log-age", "1500ms", "--settle-time", "500ms"]
-    hurry += ["--grace-period", "300ms", "--s3-timeout", "800ms", "--peer-timeout", "400ms"]
-    cluster = Cluster(serve, seaweed, *hurry)
+    hurry += ["--grace-period", "300ms", "--bucket-timeout", "800ms", "--peer-timeout", "400ms"]
+    cluster = Cluster(serve, object_store, *hurry)
     writers = [cluster.pod("writer", via=proxy) for _ in range(2)]
     queriers = cluster.queriers(via=dict.fromkeys(range(3), proxy))
     compactors = [cluster.pod("compactor", via=proxy) for _ in range(2)]
@@ -494,6 +494,7 @@ def make_secrets(directory, server_name):
     }
 
 
+@pytest.mark.stores("seaweed", only=True)
 @pytest.mark.parametrize("secured", [False, True], ids=["default", "secured"])
 def test_the_charts_pods_make_a_cluster(serve, seaweed, stored, tmp_path, secured):
     s3 = {"bucket": seaweed.new_bucket(), "endpoint": seaweed.env["AWS_ENDPOINT_URL"]}

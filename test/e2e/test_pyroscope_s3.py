@@ -30,6 +30,16 @@ def of_v2(wanted):
     return {key: data for key, data in contents("v2").items() if wanted(Object.of(key, data))}
 
 
+@pytest.mark.stores("azurite", "gcs-model")
+def test_it_is_read_and_imported_on_any_store(serve, object_store):
+    theirs, ours = Bucket(serve, object_store), Bucket(serve, object_store)
+    upload(theirs, contents("v2"))
+    check_answers(reader(serve, theirs.url, env=theirs.env), "v2")
+    ours.admin("import", "--pyroscope-bucket", theirs.url)
+    assert service_stacks(ours.serve(*KEEP_ALL)) == cpu_stacks(pushes_of("v2", "api"))
+    assert "overlaps" in theirs.refusal("--pyroscope-bucket", theirs.url, status=2)
+
+
 @pytest.mark.parametrize("name", ["v2", "both", "corpus-v1"])
 def test_the_answers_are_pyroscopes_and_nothing_is_written(serve, seaweed, bucket, name):
     upload(bucket, contents(name))

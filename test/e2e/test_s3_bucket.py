@@ -1,12 +1,9 @@
-"""The S3 bucket against SeaweedFS, and against what S3 is documented to do on a bad day."""
+"""What only S3 does, on SeaweedFS, and what it is documented to do on a bad day."""
 
 import base64
-import contextlib
 import hashlib
 import math
 import re
-import ssl
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,118 +12,25 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from harness import FORNAX, need
-from harness.program import environment
+from bucket_support import MIB
 from s3_support import (
     DOMAIN,
     KEY_ID,
     SECRET,
-    Proxy,
     Request,
     Response,
     error,
 )
 
-PROGRAMS = FORNAX.parent / "test"
-MIB = 1 << 20
+pytestmark = pytest.mark.stores("seaweed", only=True)
+
 COMPLETE = r"POST .*\?uploadId="
-
-
-class Driver:
-    """Runs s3_driver.c. `opened` and each call are the line that it answered."""
-
-    def __init__(self, url, env, timeout_ms, *flags):
-        self.url = url
-        self.process = subprocess.Popen(
-            [PROGRAMS / "e2e/s3_driver", url, str(timeout_ms), *flags],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=environment(env),
-        )
-        self.opened = self.process.stdout.readline().strip()
-
-    def __call__(self, line):
-        print(line, file=self.process.stdin, flush=True)
-        return self.process.stdout.readline().strip()
-
-    def ok(self, line):
-        code, _, result = self(line).partition(" ")
-        assert code == "ok", result
-        return result
-
-    def close(self):
-        self.process.communicate(timeout=60)
-        assert self.process.returncode == 0
-
-
-@pytest.fixture
-def proxy(seaweed):
-    with Proxy(seaweed) as running:
-        yield running
-
-
-@pytest.fixture
-def connect(proxy):
-    with contextlib.ExitStack() as drivers:
-
-        def start(*flags, url=None, timeout_ms=20_000, **env):
-            url = url or proxy.store.new_bucket()
-            driver = Driver(url, {**proxy.env, **env}, timeout_ms, *flags)
-            drivers.callback(driver.close)
-            return driver
-
-        yield start
-
-
-@pytest.fixture
-def bucket(connect, proxy):
-    driver = connect()
-    assert driver.opened == "ok"
-    proxy.requests.clear()
-    return driver
 
 
 def open_uploads(proxy, bucket):
     reply = proxy.store.ask(Request("GET", "/fornax?uploads="))
     assert reply.status == 200
     return reply.body.count(f"{bucket.url.rsplit('/', 1)[1]}/big</Key>".encode())
-
-
-def test_it_does_what_every_bucket_must(proxy):
-    env = environment({**proxy.store.env, "FORNAX_TEST_BUCKET": proxy.store.new_bucket()})
-    done = subprocess.run([PROGRAMS / "unit/bucket_test"], env=env, capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.startswith("S3"), done.stdout + done.stderr
-
-
-def test_the_check_at_the_start_leaves_nothing(bucket, proxy):
-    assert proxy.store.keys(bucket.url) == []
-
-
-@pytest.mark.parametrize("header", ["If-None-Match", "If-Match"])
-def test_a_store_that_ignores_a_condition_is_refused(connect, proxy, header):
-    proxy.ignore(header.lower())
-    driver = connect()
-    assert re.match(f"failed_precondition .* ignores {header},", driver.opened)
-    assert proxy.store.keys(driver.url) == []
-
-
-def test_a_store_without_conditions_is_refused(connect, proxy):
-    proxy.inject("PUT", error(501, "NotImplemented"), math.inf)
-    assert "trying a conditional write: S3 answered 501 NotImplemented" in connect().opened
-
-
-def test_the_check_survives_a_lost_reply(connect, proxy):
-    proxy.inject("PUT", proxy.lose_reply)
-    assert connect().opened == "ok"
-
-
-def test_read_only_writes_nothing(connect, proxy):
-    driver = connect("read-only")
-    assert driver.opened == "ok"
-    for call in ("put a 1", "upload a 1", "delete a", "delete-many a 2"):
-        assert re.match("permission_denied .* opened read only", driver(call))
-    assert [line.split()[0] for line in proxy.requests] == ["GET"]
 
 
 def test_wrong_keys_and_regions_are_named(connect, proxy):
@@ -158,22 +62,6 @@ def test_virtual_host_style(connect, proxy):
     assert driver.ok("list a/").startswith("a/b:1:")
     assert not any("/fornax" in line for line in proxy.requests)
     assert proxy.store.keys(driver.url) == ["a/b"]
-
-
-def test_https_needs_a_trusted_certificate(connect, proxy, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = "req -x509 -newkey ed25519 -nodes -subj /CN=s3 -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [need("openssl"), *make.split(), "-keyout", key, "-out", certificate], check=True
-    )
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    with Proxy(proxy.store, tls) as secure:
-        assert "certificate" in connect(**secure.env).opened
-        assert secure.requests == []
-        driver = connect(**secure.env, AWS_CA_BUNDLE=str(certificate))
-        driver.ok(f"upload a {2 * MIB}")
-        assert driver.ok(f"read a 7 100 {MIB} {MIB}") == "0"
 
 
 def test_credentials_and_their_token_follow_the_file(connect, proxy, tmp_path):
@@ -218,103 +106,6 @@ def test_a_conflict_that_was_lost_is_a_failed_condition(bucket, connect, proxy):
     )
     assert bucket("put a ours").startswith("failed_precondition")
     assert bucket.ok("get a").endswith(" theirs")
-
-
-def test_a_put_that_timed_out_but_succeeded_happens_once(connect, proxy):
-    bucket = connect(timeout_ms=1500)
-    proxy.inject("PUT", proxy.stall_reply)
-    assert bucket("put a first").startswith("failed_precondition")
-    version, content = bucket.ok("get a").split()
-    assert content == "first"
-    proxy.inject("PUT", proxy.lose_reply)
-    assert bucket(f"put a second {version}").startswith("failed_precondition")
-    assert bucket.ok("get a").endswith(" second")
-
-
-@pytest.mark.parametrize("silently", [False, True])
-def test_a_store_that_is_cut_off_fails_and_comes_back(connect, proxy, silently):
-    bucket = connect(timeout_ms=700)
-    proxy.cut_off(silently)
-    assert re.match(r"unavailable .*/a: gave up after \d+ tries", bucket("get a"))
-    proxy.restore()
-    assert bucket("get a").startswith("not_found")
-
-
-def test_a_reply_that_is_cut_short_is_never_taken(bucket, proxy):
-    def cut_short(request):
-        reply = proxy.store.send(request)
-        return replace(reply, body=reply.body[:-2])
-
-    bucket.ok("put a content")
-    bucket.ok("upload b 5000")
-    proxy.inject("GET", cut_short)
-    assert bucket.ok("get a").split()[1] == "content"
-    proxy.inject("GET", cut_short)
-    assert bucket.ok("read b 10 100 200 1000") == "0"
-
-
-def test_a_store_that_ignores_ranges_gives_no_wrong_bytes(bucket, proxy):
-    bucket.ok("upload a 1000")
-    proxy.inject("GET", Response(206, b"x" * 10, {"content-range": "bytes 0-9/1000"}))
-    proxy.inject("GET", Response(200, b"x" * 1000))
-    assert bucket.ok("read a 5 10") == "0"
-
-
-def test_ranges_are_joined_over_gaps_up_to_a_size(bucket, proxy):
-    bucket.ok(f"upload a {10 * MIB}")
-    for ranges, requests in [
-        ("0 10 10 10 7 0 500 70000", 1),
-        (f"0 10 {MIB + 10} 10", 1),
-        (f"0 10 {MIB + 11} 10", 2),
-        (" ".join(f"{i * MIB} 1000" for i in range(10)), 2),
-    ]:
-        proxy.requests.clear()
-        assert bucket.ok(f"read a {ranges}") == "0"
-        assert len(proxy.requests) == requests
-
-
-def test_a_batch_runs_side_by_side_on_kept_connections(bucket, proxy):
-    bucket.ok("put a7 content")
-    proxy.requests.clear()
-    together = threading.Barrier(64, timeout=30)
-    proxy.inject("GET", lambda request: (together.wait(), proxy.store.send(request))[1], 64)
-    for _ in range(3):
-        assert bucket.ok("get-many a 100 4") == "1 4"
-    assert not together.broken
-    assert len(proxy.requests) == 300
-    assert proxy.connections == 64
-
-
-def test_a_request_may_wait_while_the_rest_of_its_batch_moves(connect, proxy):
-    def answer_in_turn(request):
-        time.sleep(0.2 * int(request.target.rsplit("/a", 1)[1]))
-        return Response(200, b"x")
-
-    bucket = connect(timeout_ms=1000)
-    proxy.requests.clear()
-    proxy.inject("GET", answer_in_turn, math.inf)
-    assert bucket.ok("get-many a 12 0") == "12 12"
-    assert len(proxy.requests) == 12
-
-
-def test_a_batch_fails_with_the_object_that_did(connect, proxy):
-    bucket = connect(timeout_ms=1000)
-    proxy.inject("/a3$", error(403, "AccessDenied"))
-    assert re.match("unavailable .*/a3: S3 answered 403", bucket("get-many a 9 0"))
-    proxy.inject("/b5$", proxy.stall, math.inf)
-    assert re.match("unavailable .*/b5: gave up", bucket("get-many b 9 0"))
-
-
-def test_the_start_of_an_object_is_checked(bucket, proxy):
-    bucket.ok("put a0 content")
-    proxy.inject("GET", Response(206, b"co", {"content-range": "bytes 0-1/7"}))
-    proxy.inject("GET", Response(206, b"tent", {"content-range": "bytes 3-6/7"}))
-    proxy.inject("GET", Response(200, b"content"))
-    proxy.requests.clear()
-    assert bucket.ok("get-many a 1 4") == "1 4"
-    assert len(proxy.requests) == 4
-    proxy.inject("GET", error(416, "InvalidRange"))  # as for an empty object
-    assert bucket.ok("get-many a 1 4") == "1 0"
 
 
 def test_an_unchanged_object_is_not_sent(bucket, proxy):

@@ -1,35 +1,18 @@
-#include "pkg/bucket/s3/credentials.h"
-
-#include <stdlib.h>
-
-#include "pkg/bucket/s3/settings.h"
+/* Which credentials S3 is given, and those that are keys: from the environment or from a file. */
+#include "pkg/bucket/s3/parts.h"
 #include "pkg/sys/file.h"
 #include "pkg/sys/log.h"
 
-/* Keys go into headers, so they hold nothing but visible ASCII. */
-static bool copy_key(char *into, size_t size, struct str value, const char *what,
+#define KEYS "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+
+static bool set_keys(struct cloud_secret *keys, struct str id, struct str secret, struct str token,
                      struct status *st) {
-    value = str_trim(value);
-    if (value.len >= size)
-        return status_fail(st, STATUS_INVALID_ARGUMENT, "the %s is too long", what);
-    for (size_t i = 0; i < value.len; i++) {
-        if (value.ptr[i] <= ' ' || value.ptr[i] > '~')
-            return status_fail(st, STATUS_INVALID_ARGUMENT,
-                               "the %s holds a space or a character that is not ASCII", what);
-        into[i] = value.ptr[i];
-    }
-    into[value.len] = '\0';
-    return true;
+    return cloud_copy_secret(keys->id, sizeof keys->id, id, "the access key ID", st) &&
+           cloud_copy_secret(keys->key, sizeof keys->key, secret, "the secret access key", st) &&
+           cloud_copy_secret(keys->token, sizeof keys->token, token, "the session token", st);
 }
 
-static bool set_keys(struct s3_keys *keys, struct str id, struct str secret, struct str token,
-                     struct status *st) {
-    return copy_key(keys->id, sizeof keys->id, id, "access key ID", st) &&
-           copy_key(keys->secret, sizeof keys->secret, secret, "secret access key", st) &&
-           copy_key(keys->token, sizeof keys->token, token, "session token", st);
-}
-
-static bool parse_profile(struct str rest, const char *profile, struct s3_keys *keys,
+static bool parse_profile(struct str rest, const char *profile, struct cloud_secret *keys,
                           struct status *st) {
     struct str id = {0}, secret = {0}, token = {0}, line, name, value;
     for (bool inside = false; rest.len;) {
@@ -56,52 +39,18 @@ static bool parse_profile(struct str rest, const char *profile, struct s3_keys *
     return set_keys(keys, id, secret, token, st);
 }
 
-static bool load(struct s3_credentials *credentials, struct status *st) {
+static bool load(const struct s3 *s3, struct cloud_secret *out, struct status *st) {
     struct buf text = {0};
-    struct s3_keys keys;
-    bool ok = file_read(credentials->path, &text, st);
-    if (ok && !parse_profile(buf_view(&text), credentials->profile, &keys, st))
-        ok = status_wrap(st, "%s", credentials->path);
+    struct cloud_secret keys;
+    bool ok = file_read(s3->file.path, &text, st);
+    if (ok && !parse_profile(buf_view(&text), s3->file.profile, &keys, st))
+        ok = status_wrap(st, "%s", s3->file.path);
     buf_release(&text);
     if (ok)
-        credentials->keys = keys;
+        *out = keys;
     else if (st->code != STATUS_RESOURCE_EXHAUSTED)
         st->code = STATUS_INVALID_ARGUMENT;
     return ok;
-}
-
-static bool find_file(struct s3_credentials *credentials, struct arena *arena, struct status *st) {
-    const char *path = s3_variable("AWS_SHARED_CREDENTIALS_FILE"), *home = s3_variable("HOME");
-    const char *profile = s3_variable("AWS_PROFILE");
-    credentials->profile = arena_text(arena, str_from(profile ? profile : "default"), st);
-    credentials->path = path ? arena_text(arena, str_from(path), st)
-                             : arena_printf(arena, st, "%s/.aws/credentials", home ? home : "");
-    return credentials->profile && credentials->path;
-}
-
-bool s3_credentials_init(struct s3_credentials *credentials, struct arena *arena,
-                         struct status *st) {
-    *credentials = (struct s3_credentials){0};
-    pthread_mutex_init(&credentials->lock, NULL);
-    const char *id = s3_variable("AWS_ACCESS_KEY_ID");
-    const char *secret = s3_variable("AWS_SECRET_ACCESS_KEY");
-    if (id && secret)
-        return set_keys(&credentials->keys, str_from(id), str_from(secret),
-                        str_from(s3_variable("AWS_SESSION_TOKEN")), st);
-    if (id || secret)
-        return status_fail(st, STATUS_INVALID_ARGUMENT,
-                           "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither");
-    if (!find_file(credentials, arena, st))
-        return false;
-    (void)stat(credentials->path, &credentials->seen); /* loading reports what is wrong */
-    return load(credentials, st) ||
-           status_wrap(st, "no credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, nor in "
-                           "the credentials file");
-}
-
-void s3_credentials_release(struct s3_credentials *credentials) {
-    pthread_mutex_destroy(&credentials->lock);
-    explicit_bzero(&credentials->keys, sizeof credentials->keys);
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b) {
@@ -109,22 +58,56 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
            a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
-static void refresh(struct s3_credentials *credentials) {
+/* While the file is unusable, the last keys stay. */
+static void follow_file(void *arg, struct cloud_secret *keys) {
     static struct log_limit limit;
+    struct s3 *s3 = arg;
     struct stat now;
-    if (stat(credentials->path, &now) != 0 || is_same_file(&now, &credentials->seen))
+    if (stat(s3->file.path, &now) != 0 || is_same_file(&now, &s3->file.seen))
         return;
     struct status st;
-    if (load(credentials, &st))
-        credentials->seen = now;
+    if (load(s3, keys, &st))
+        s3->file.seen = now;
     else if (log_allowed(&limit))
         log_warn("keeping the earlier S3 credentials", LOG_TEXT("error", st.message));
 }
 
-void s3_credentials_current(struct s3_credentials *credentials, struct s3_keys *out) {
-    pthread_mutex_lock(&credentials->lock);
-    if (credentials->path)
-        refresh(credentials);
-    *out = credentials->keys;
-    pthread_mutex_unlock(&credentials->lock);
+static bool choose_file_or_role(struct s3 *s3, struct status *st) {
+    struct cloud_credentials *credentials = &s3->cloud.credentials;
+    const char *path = cloud_variable("AWS_SHARED_CREDENTIALS_FILE"),
+               *home = cloud_variable("HOME");
+    const char *profile = cloud_variable("AWS_PROFILE");
+    s3->file.profile = profile ? profile : "default";
+    s3->file.path =
+        path ? path : arena_printf(&s3->cloud.arena, st, "%s/.aws/credentials", home ? home : "");
+    if (!s3->file.path)
+        return false;
+    (void)stat(s3->file.path, &s3->file.seen); /* loading reports what is wrong */
+    if (load(s3, &credentials->secret, st)) {
+        credentials->source = s3->file.path;
+        credentials->follow = follow_file;
+        return true;
+    }
+    /* One who names a file or a profile must not end up with another identity. */
+    if (path || profile || st->code == STATUS_RESOURCE_EXHAUSTED)
+        return status_wrap(st, "no credentials in " KEYS ", nor in the credentials file");
+    return s3_choose_role(s3) ||
+           status_wrap(st,
+                       "no credentials: set " KEYS ", or AWS_ROLE_ARN and "
+                       "AWS_WEB_IDENTITY_TOKEN_FILE, or on EC2 give --cloud-metadata; there are "
+                       "none in the credentials file");
+}
+
+bool s3_choose_credentials(struct s3 *s3, struct status *st) {
+    struct cloud_credentials *credentials = &s3->cloud.credentials;
+    const char *id = cloud_variable("AWS_ACCESS_KEY_ID");
+    const char *secret = cloud_variable("AWS_SECRET_ACCESS_KEY");
+    if (!id && !secret)
+        return choose_file_or_role(s3, st);
+    if (!id || !secret)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "set both " KEYS ", or neither");
+    struct str token = cloud_value("AWS_SESSION_TOKEN");
+    credentials->source =
+        token.len ? "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN" : KEYS;
+    return set_keys(&credentials->secret, str_from(id), str_from(secret), token, st);
 }

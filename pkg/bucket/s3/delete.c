@@ -2,16 +2,15 @@
 #include <stdio.h>
 
 #include "pkg/base/clock.h"
-#include "pkg/bucket/s3/attempt.h"
-#include "pkg/bucket/s3/operations.h"
-#include "pkg/bucket/s3/xml.h"
+#include "pkg/bucket/cloud/document.h"
+#include "pkg/bucket/s3/parts.h"
 
 enum { MAX_KEYS = 1000 }; /* S3's limit */
 
 #define TIME_PER_KEY (10 * CLOCK_MILLISECOND)
 
 struct deletion {
-    struct s3 *s3;
+    struct cloud *cloud;
     const char *const *keys;
     size_t count;
     const char **culprit;
@@ -19,11 +18,11 @@ struct deletion {
     struct refusal {
         char key[1025], code[64], message[256];
     } refusal; /* the one being read */
-    enum s3_outcome outcome;
+    enum cloud_outcome outcome;
 };
 
 static void blame(const struct deletion *deletion, struct str full_key) {
-    struct str key = str_slice(full_key, strlen(deletion->s3->settings.prefix), full_key.len);
+    struct str key = str_slice(full_key, strlen(deletion->cloud->place.prefix), full_key.len);
     for (size_t i = 0; i < deletion->count; i++)
         if (str_is(key, deletion->keys[i]))
             *deletion->culprit = deletion->keys[i];
@@ -43,8 +42,8 @@ static bool end_refusal(struct deletion *deletion, struct status *st) {
     blame(deletion, str_from(refusal.key));
     status_set(st, STATUS_UNAVAILABLE, "S3 did not delete it: %s: %s", refusal.code,
                refusal.message);
-    s3_make_printable(st->message);
-    deletion->outcome = S3_RETRY;
+    cloud_make_printable(st->message);
+    deletion->outcome = CLOUD_RETRY;
     return is_transient(str_from(refusal.code));
 }
 
@@ -65,19 +64,20 @@ static bool on_element(void *arg, const char *name, struct str text, struct stat
 }
 
 /* Deleting twice does no harm, so another try names all of the keys again. */
-static enum s3_outcome judge_result(void *arg, struct str document, struct status *st) {
+static enum cloud_outcome judge_result(void *arg, const struct cloud_reply *reply,
+                                       struct status *st) {
     struct deletion *deletion = arg;
-    deletion->outcome = S3_DONE;
-    bool ok = s3_xml_read(document, "DeleteResult", on_element, deletion, st);
-    return ok ? deletion->outcome : S3_FAILED;
+    deletion->outcome = CLOUD_DONE;
+    bool ok = cloud_xml_read(reply->body, "DeleteResult", on_element, deletion, st);
+    return ok ? deletion->outcome : CLOUD_FAILED;
 }
 
 static void write_keys(const struct deletion *deletion, struct buf *body) {
     buf_text(body, "<Delete><Quiet>true</Quiet>");
     for (size_t i = 0; i < deletion->count; i++) {
         buf_text(body, "<Object><Key>");
-        s3_xml_escape(body, deletion->s3->settings.prefix);
-        s3_xml_escape(body, deletion->keys[i]);
+        cloud_xml_escape(body, deletion->cloud->place.prefix);
+        cloud_xml_escape(body, deletion->keys[i]);
         buf_text(body, "</Key></Object>");
     }
     buf_text(body, "</Delete>");
@@ -86,28 +86,26 @@ static void write_keys(const struct deletion *deletion, struct buf *body) {
 static bool send_deletion(struct deletion *deletion, struct status *st) {
     struct buf body = {0}, reply = {0};
     write_keys(deletion, &body);
-    struct s3_request request = {.method = "POST",
-                                 .query = "delete=",
-                                 .body = buf_view(&body),
-                                 .needs_md5 = true,
-                                 .extra_time = (int64_t)deletion->count * TIME_PER_KEY,
-                                 .out = &reply,
-                                 .root = "DeleteResult",
-                                 .judge = judge_result,
-                                 .judge_arg = deletion};
-    bool ok = buf_ok(&body, st) && s3_send(deletion->s3, &request, 1, st);
+    struct cloud_request request = {.method = "POST",
+                                    .query = "delete=",
+                                    .body = buf_view(&body),
+                                    .extra_time = (int64_t)deletion->count * TIME_PER_KEY,
+                                    .out = &reply,
+                                    .root = "DeleteResult",
+                                    .judge = judge_result,
+                                    .judge_arg = deletion};
+    bool ok = buf_ok(&body, st) && cloud_send(deletion->cloud, &request, st);
     buf_release(&body);
     buf_release(&reply);
     return ok;
 }
 
 /* One request at a time, as S3 counts each key against its rate limit. */
-bool s3_remove_many(struct bucket *bucket, const char *const *keys, size_t count,
+bool s3_remove_many(struct cloud *cloud, const char *const *keys, size_t count,
                     const char **culprit, struct status *st) {
     bool ok = true;
     for (size_t at = 0; ok && at < count; at += MAX_KEYS) {
-        struct deletion deletion = {(struct s3 *)bucket, keys + at,
-                                    count - at < MAX_KEYS ? count - at : MAX_KEYS,
+        struct deletion deletion = {cloud, keys + at, count - at < MAX_KEYS ? count - at : MAX_KEYS,
                                     .culprit = culprit};
         *culprit = keys[at];
         ok = send_deletion(&deletion, st);

@@ -1,174 +1,141 @@
-/* The S3 bucket: opening it, and the operations that are plain requests. */
-#include "pkg/base/clock.h"
-#include "pkg/base/vec.h"
-#include "pkg/bucket/bucket.h"
-#include "pkg/bucket/s3/operations.h"
+/* S3's requests and refusals. */
+#include "pkg/bucket/s3/s3.h"
 
-#define DEFAULT_TIMEOUT (3 * CLOCK_SECOND)
+#include <stdio.h>
 
-/* Neighbouring ranges share a request, which costs far more than the bytes between them; but only
- * up to a size at which a second connection is faster. */
-enum { MAX_GAP = 1 << 20, MAX_JOINED = 8 << 20 };
+#include "pkg/bucket/cloud/document.h"
+#include "pkg/bucket/s3/parts.h"
 
-struct requests {
-    VEC_OF(struct s3_request);
+METRIC(tries, METRIC_COUNTER, "fornax_s3_requests_total",
+       "HTTP requests to S3, retries included. Status 0 is no reply.", "method", "status");
+
+static bool configure(struct cloud *cloud, struct status *st) {
+    struct s3 *s3 = (struct s3 *)cloud;
+    return s3_read_settings(s3, st) && s3_choose_credentials(s3, st);
+}
+
+/* S3 refuses these headers on any other request than the one that begins an object. */
+static void add_encryption(const struct s3 *s3, const struct cloud_request *request,
+                           struct cloud_head *head) {
+    bool begins = request->query ? strcmp(request->query, S3_BEGIN_UPLOAD) == 0
+                                 : cloud_request_is(request, "PUT");
+    if (begins && s3->encryption)
+        cloud_head_add(head, "x-amz-server-side-encryption: %s", s3->encryption);
+    if (begins && s3->kms_key)
+        cloud_head_add(head, "x-amz-server-side-encryption-aws-kms-key-id: %s", s3->kms_key);
+}
+
+static void compose(const struct cloud *cloud, const struct cloud_request *request,
+                    const struct cloud_secret *secret, struct cloud_head *head) {
+    const struct s3 *s3 = (const struct s3 *)cloud;
+    cloud_add_object_url(cloud, request, head);
+    cloud_head_add_etag_conditions(head, request);
+    add_encryption(s3, request, head);
+    /* Object Lock and DeleteObjects demand a checksum, and MD5 is the one that every store knows.
+     */
+    if (cloud_request_is(request, "PUT") || (request->body.len && !request->key))
+        cloud_head_add_md5(head, request->body);
+    s3_sign(head, request, s3->region, secret);
+}
+
+static const struct cloud_code codes[] = {
+    {"RequestTimeout", CLOUD_PASSING},
+    {"BadDigest", CLOUD_PASSING},
+    {"AccessDenied", CLOUD_NO_RIGHT},
+    {"SignatureDoesNotMatch", CLOUD_WRONG_CREDENTIALS},
+    {"ExpiredToken", CLOUD_STALE_CREDENTIALS},
+    {"TokenRefreshRequired", CLOUD_STALE_CREDENTIALS},
+    {"InvalidToken", CLOUD_STALE_CREDENTIALS},
+    {"InvalidTokenId", CLOUD_STALE_CREDENTIALS},
+    {"InvalidAccessKeyId", CLOUD_STALE_CREDENTIALS}, /* MinIO forgets keys that have expired */
+    {0},
 };
 
-static bool take_version(const struct s3_request *request, struct bucket_version *version,
-                         struct status *st) {
-    if (!version)
-        return true;
-    *version = request->etag;
-    return version->text[0] || status_fail(st, STATUS_UNAVAILABLE, "S3 sent no usable ETag");
-}
-
-static bool get_object(struct bucket *bucket, const char *key, struct buf *out,
-                       struct bucket_version *version, struct status *st) {
-    struct s3_request request = {.method = "GET", .key = key, .out = out};
-    return s3_send((struct s3 *)bucket, &request, 1, st) && take_version(&request, version, st);
-}
-
-/* A store that ignores the condition sends the object with the version that is known. */
-static bool get_if_changed(struct bucket *bucket, const char *key, struct buf *out,
-                           struct bucket_version *version, bool *changed, struct status *st) {
-    struct s3_request request = {
-        .method = "GET", .key = key, .known = version->text[0] ? version : NULL, .out = out};
-    if (!s3_send((struct s3 *)bucket, &request, 1, st))
+static bool read_refusal(struct cloud *cloud, const struct cloud_reply *reply,
+                         struct cloud_refusal *refusal, struct status *st) {
+    if (!cloud_read_xml_refusal(reply, codes, refusal, st))
         return false;
-    *changed =
-        !request.known || (!request.is_unchanged && strcmp(request.etag.text, version->text) != 0);
-    return !*changed || take_version(&request, version, st);
-}
-
-static bool send_all(struct bucket *bucket, const struct requests *requests, const char **culprit,
-                     struct status *st) {
-    if (s3_send((struct s3 *)bucket, requests->at, requests->len, st))
-        return true;
-    for (size_t i = 0; i < requests->len; i++)
-        if (requests->at[i].has_failed)
-            *culprit = requests->at[i].key;
-    return false;
-}
-
-static bool get_many(struct bucket *bucket, struct bucket_getting *gettings, size_t count,
-                     const char **culprit, struct status *st) {
-    struct requests requests = {0};
-    if (!vec_resize(&requests, count, st))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        requests.at[i] =
-            (struct s3_request){.method = "GET",
-                                .key = gettings[i].key,
-                                .may_be_absent = true,
-                                .out = gettings[i].out,
-                                .limit = gettings[i].limit <= INT64_MAX ? gettings[i].limit : 0};
-    bool ok = send_all(bucket, &requests, culprit, st);
-    for (size_t i = 0; i < count; i++)
-        gettings[i].found = ok && !requests.at[i].is_absent;
-    vec_release(&requests);
-    return ok;
-}
-
-static bool can_join(const struct s3_request *request, const struct bucket_range *range) {
-    const struct bucket_range *last = &request->ranges[request->range_count - 1];
-    uint64_t end = last->offset + last->len;
-    return range->offset >= end && range->offset - end <= MAX_GAP &&
-           range->offset + range->len - request->ranges->offset <= MAX_JOINED;
-}
-
-static bool plan_reading(const struct bucket_reading *reading, struct requests *requests,
-                         struct status *st) {
-    struct s3_request *request = NULL;
-    for (size_t i = 0; i < reading->count; i++) {
-        const struct bucket_range *range = &reading->ranges[i];
-        if (!range->len)
-            continue;
-        if (!request || !can_join(request, range)) {
-            if (!vec_reserve(requests, 1, st))
-                return false;
-            request = &requests->at[requests->len++];
-            *request = (struct s3_request){.method = "GET", .key = reading->key, .ranges = range};
-        }
-        request->range_count = (size_t)(range - request->ranges) + 1;
-    }
+    if (cloud->is_starting)
+        ((struct s3 *)cloud)->is_seaweed =
+            str_has_prefix(cloud_reply_header(reply, "Server"), STR("SeaweedFS"));
+    struct str code = str_from(refusal->code);
+    /* Any other 404, from a missing bucket or a proxy, says nothing about the object. */
+    if (reply->status == 404 && str_is(code, "NoSuchKey"))
+        refusal->cause = CLOUD_ABSENT;
+    if (reply->status == 409) /* a conditional write that met another in flight */
+        refusal->cause = CLOUD_PASSING;
+    if (reply->status == 412)
+        refusal->cause = CLOUD_CONDITION;
+    struct str region = cloud_reply_header(reply, "x-amz-bucket-region");
+    if (region.len && (reply->status == 301 || str_is(code, "AuthorizationHeaderMalformed")))
+        (void)snprintf(refusal->advice, sizeof refusal->advice, "set AWS_REGION to %.*s",
+                       STR_ARG(region));
     return true;
 }
 
-static bool read_many(struct bucket *bucket, const struct bucket_reading *readings, size_t count,
-                      const char **culprit, struct status *st) {
-    struct requests requests = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = plan_reading(&readings[i], &requests, st);
-    ok = ok && send_all(bucket, &requests, culprit, st);
-    vec_release(&requests);
+static bool is_still_at(struct cloud *cloud, const char *key, struct bucket_version version) {
+    struct buf content = {0};
+    struct status ignored;
+    bool changed;
+    bool ok = cloud->bucket.backend->get_if_changed(&cloud->bucket, key, &content, &version,
+                                                    &changed, &ignored);
+    buf_release(&content);
+    return ok && !changed;
+}
+
+static struct bucket_version without_quotes(const struct bucket_version *version) {
+    struct str text = str_from(version->text);
+    if (text.len > 2 && str_has_prefix(text, STR("\"")) && str_has_suffix(text, STR("\"")))
+        text = str_slice(text, 1, text.len - 1);
+    struct bucket_version bare = {0};
+    memcpy(bare.text, text.ptr, text.len);
+    return bare;
+}
+
+/* Ceph matches an ETag only without its quotes. That shows when a condition fails for an object
+ * that has not changed. It is learnt here, as a querier writes nothing at its start. */
+static bool write_object(struct cloud *cloud, struct cloud_request *request, struct status *st) {
+    struct s3 *s3 = (struct s3 *)cloud;
+    const struct bucket_version *quoted = request->expected;
+    if (!quoted)
+        return cloud_send(cloud, request, st);
+    enum s3_etag_form form = s3->etag_form;
+    if (form != S3_ETAGS_BARE) {
+        if (cloud_send(cloud, request, st)) {
+            s3->etag_form = S3_ETAGS_QUOTED;
+            return true;
+        }
+        if (form == S3_ETAGS_QUOTED || st->code != STATUS_FAILED_PRECONDITION ||
+            !is_still_at(cloud, request->key, *quoted))
+            return false;
+    }
+    struct bucket_version bare = without_quotes(quoted);
+    request->expected = &bare;
+    bool ok = cloud_send(cloud, request, st);
+    request->expected = quoted;
+    if (ok)
+        s3->etag_form = S3_ETAGS_BARE;
     return ok;
 }
 
-/* A try whose reply was lost is repeated, and may then lose to itself. Only the caller can tell
- * whether equal bytes in the object are its own. */
-static bool put_object(struct bucket *bucket, const char *key, struct str bytes,
-                       const struct bucket_version *expected, struct bucket_version *written,
-                       struct status *st) {
-    if (expected && !expected->text[0]) /* libcurl would leave the header out */
-        return bucket_fail_condition(expected, st);
-    struct s3_request request = {
-        .method = "PUT", .key = key, .body = bytes, .conditional = true, .expected = expected};
-    return s3_send((struct s3 *)bucket, &request, 1, st) && take_version(&request, written, st);
-}
-
-static bool remove_object(struct bucket *bucket, const char *key, struct status *st) {
-    struct s3_request request = {.method = "DELETE", .key = key, .may_be_absent = true};
-    return s3_send((struct s3 *)bucket, &request, 1, st);
-}
-
-static void close_s3(struct bucket *bucket) {
-    struct s3 *s3 = (struct s3 *)bucket;
-    s3_client_release(s3);
-    s3_credentials_release(&s3->credentials);
-    pthread_mutex_destroy(&s3->lock);
-    arena_release(&s3->arena);
-    mem_free(s3);
-}
-
-static const struct bucket_backend backend = {
-    .get = get_object,
-    .put = put_object,
-    .remove = remove_object,
+const struct cloud_kind s3_kind = {
+    .scheme = "s3://",
+    .name = "S3",
+    .size = sizeof(struct s3),
+    .tries = &tries,
+    .version_header = "ETag",
+    .ca_variable = "AWS_CA_BUNDLE",
+    .rights_to_read = "s3:GetObject and s3:ListBucket",
+    .rights_to_write = "s3:PutObject and s3:DeleteObject, and the bucket's policy may demand "
+                       "AWS_SERVER_SIDE_ENCRYPTION",
+    .ignored = {"ignores If-None-Match", "ignores If-Match"},
+    .configure = configure,
+    .compose = compose,
+    .read_refusal = read_refusal,
+    .write = write_object,
     .list = s3_list,
-    .get_if_changed = get_if_changed,
-    .get_many = get_many,
-    .read_many = read_many,
     .remove_many = s3_remove_many,
-    .upload_size = sizeof(struct s3_upload),
-    .upload_write = s3_upload_write,
-    .upload_finish = s3_upload_finish,
-    .upload_release = s3_upload_release,
-    .close = close_s3,
+    .send_part = s3_send_part,
+    .finish_upload = s3_finish_upload,
+    .abandon_upload = s3_abandon_upload,
 };
-
-static bool set_up(struct s3 *s3, const char *url, bool read_only, struct status *st) {
-    if (!s3_credentials_init(&s3->credentials, &s3->arena, st) ||
-        !s3_settings_read(url, &s3->arena, &s3->settings, st))
-        return status_wrap(st, "bucket %s", url);
-    s3->bucket.name = s3->settings.name;
-    bool ok = read_only ? s3_check_reads(&s3->bucket, st) : s3_check_conditions(&s3->bucket, st);
-    return ok || status_wrap(st, "bucket %s at %s", s3->settings.name, s3->settings.url);
-}
-
-struct bucket *bucket_open_s3(const char *url, const struct bucket_s3_options *options,
-                              struct status *st) {
-    if (!s3_client_init(st))
-        return NULL;
-    struct s3 *s3 = mem_new(struct s3, st);
-    if (!s3)
-        return NULL;
-    s3->bucket.backend = &backend;
-    s3->timeout = options->timeout > 0 ? options->timeout : DEFAULT_TIMEOUT;
-    pthread_mutex_init(&s3->lock, NULL);
-    s3->bucket.read_only = options->is_foreign;
-    if (set_up(s3, url, options->read_only || options->is_foreign, st))
-        return &s3->bucket;
-    close_s3(&s3->bucket);
-    return NULL;
-}

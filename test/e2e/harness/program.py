@@ -18,6 +18,8 @@ SAMPLE = DATA / "sample.pb.gz"
 # Other people's profiles and the reference tools, which are no part of the repository.
 SHARED = ROOT.parent / "shared"
 
+SETTINGS = ("FORNAX_", "AWS_", "AZURE_", "CLOUDSDK_", "GCE_", "GOOGLE_", "STORAGE_EMULATOR_")
+
 SANITIZED = FORNAX.parent.name in ("build-asan", "build-tsan")
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error: ")
 
@@ -54,7 +56,7 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("FORNAX_", "AWS_")) and not name.lower().endswith("_proxy")
+        if not name.startswith(SETTINGS) and not name.lower().endswith("_proxy")
     }
     return {**kept, **(extra or {})}
 

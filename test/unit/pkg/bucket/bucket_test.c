@@ -1,5 +1,5 @@
-/* What every kind of bucket must do. With FORNAX_TEST_BUCKET=s3://NAME/PREFIX it is asked of that
- * store, as test/e2e/test_s3_bucket.py does; otherwise of a directory and of the test doubles. */
+/* What every kind of bucket must do. With FORNAX_TEST_BUCKET=URL it is asked of that object
+ * store, as test/e2e/test_buckets.py does; otherwise of a directory and of the test doubles. */
 #include <stdio.h>
 
 #include "pkg/base/clock.h"
@@ -433,7 +433,8 @@ static int check(const char *name, struct bucket *opened) {
 int main(void) {
     const char *url = getenv("FORNAX_TEST_BUCKET");
     if (url)
-        return check("S3", bucket_open_s3(url, &(struct bucket_s3_options){0}, ST));
+        return check("object store",
+                     bucket_open_remote(url, &(struct bucket_remote_options){0}, ST));
 
     struct disk_image *scratch = disk_image_new();
     int failed = check("directory", bucket_open_directory(disk_image_root(scratch), ST));

@@ -1,14 +1,15 @@
 /* How the URL and the AWS_ variables are read. No request is made. */
 #include <stdio.h>
 
-#include "pkg/bucket/s3/credentials.h"
-#include "pkg/bucket/s3/settings.h"
+#include "pkg/bucket/cloud/open.h"
+#include "pkg/bucket/s3/parts.h"
+#include "pkg/bucket/s3/s3.h"
 #include "pkg/sys/log.h"
 #include "test/support/disk_image.h"
 #include "test/support/testing.h"
 
 static struct arena arena;
-static struct s3_settings settings;
+static struct cloud *cloud;
 
 /* `variables` is NAME=VALUE pairs with commas between, and becomes the whole environment. */
 static void set_environment(const char *variables) {
@@ -21,9 +22,17 @@ static void set_environment(const char *variables) {
     }
 }
 
+static bool configure(const char *url) {
+    bucket_close((struct bucket *)cloud);
+    cloud = cloud_new(&s3_kind, url, &(struct bucket_remote_options){0}, ST);
+    return cloud != NULL;
+}
+
 static bool read_settings(const char *url, const char *variables) {
     set_environment(variables);
-    return s3_settings_read(url, &arena, &settings, ST);
+    assert_int_equal(setenv("AWS_ACCESS_KEY_ID", "a", 1), 0);
+    assert_int_equal(setenv("AWS_SECRET_ACCESS_KEY", "b", 1), 0);
+    return configure(url);
 }
 
 TEST(the_address_follows_the_name_the_region_and_the_endpoint) {
@@ -40,14 +49,13 @@ TEST(the_address_follows_the_name_the_region_and_the_endpoint) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_ok(read_settings(cases[i][0], cases[i][1]));
-        assert_string_equal(settings.url, cases[i][2]);
-        assert_string_equal(settings.prefix, cases[i][3]);
+        assert_string_equal(cloud->url, cases[i][2]);
+        assert_string_equal(cloud->place.prefix, cases[i][3]);
     }
 }
 
 TEST(bad_settings_are_named) {
     static const char *const cases[][3] = {
-        {"b/p", "", "expected s3://NAME"},
         {"s3://", "", "not the name of a bucket"},
         {"s3://a@b", "", "not the name of a bucket"},
         {"s3://b/../p", "", "the prefix"},
@@ -57,6 +65,11 @@ TEST(bad_settings_are_named) {
         {"s3://b", "AWS_ENDPOINT_URL=store:9000", "AWS_ENDPOINT_URL"},
         {"s3://b", "AWS_ENDPOINT_URL=http://me:pw@store", "AWS_ENDPOINT_URL"},
         {"s3://b", "AWS_S3_FORCE_PATH_STYLE=maybe", "true or false"},
+        {"s3://b", "AWS_ENDPOINT_URL=http://x,AWS_SERVER_SIDE_ENCRYPTION=kms", "must be AES256"},
+        {"s3://b", "AWS_ENDPOINT_URL=http://x,AWS_SSE_KMS_KEY_ID=a\nb", "holds a space"},
+        {"s3://b",
+         "AWS_ENDPOINT_URL=http://x,AWS_SERVER_SIDE_ENCRYPTION=AES256,AWS_SSE_KMS_KEY_ID=k",
+         "needs"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_fails(read_settings(cases[i][0], cases[i][1]), STATUS_INVALID_ARGUMENT, cases[i][2]);
@@ -70,12 +83,19 @@ TEST(bad_credentials_are_named) {
         {"AWS_SHARED_CREDENTIALS_FILE=CMakeLists.txt", "no profile [default]"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct s3_credentials credentials;
         set_environment(cases[i][0]);
-        assert_fails(s3_credentials_init(&credentials, &arena, ST), STATUS_INVALID_ARGUMENT,
-                     cases[i][1]);
-        s3_credentials_release(&credentials);
+        assert_fails(configure("s3://b"), STATUS_INVALID_ARGUMENT, cases[i][1]);
     }
+}
+
+TEST(a_containers_token_goes_in_the_clear_only_to_its_agent) {
+    assert_true(s3_is_container_agent("https://agent.invalid/keys"));
+    assert_true(s3_is_container_agent("http://127.0.0.9:8080/keys"));
+    assert_true(s3_is_container_agent("http://[::1]/keys"));
+    assert_false(s3_is_container_agent("http://agent.invalid/keys"));
+    assert_false(s3_is_container_agent("http://127.0.0.1.invalid/keys"));
+    assert_false(s3_is_container_agent("http://127.0.0.1@agent.invalid/keys"));
+    assert_false(s3_is_container_agent("127.0.0.1/keys"));
 }
 
 static void write_file(const char *path, const char *text) {
@@ -83,12 +103,11 @@ static void write_file(const char *path, const char *text) {
     assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
-static void assert_keys(struct s3_credentials *credentials, const char *id, const char *secret,
-                        const char *token) {
-    struct s3_keys keys;
-    s3_credentials_current(credentials, &keys);
+static void assert_keys(const char *id, const char *secret, const char *token) {
+    struct cloud_secret keys;
+    cloud_credentials_current(&cloud->credentials, &keys);
     assert_string_equal(keys.id, id);
-    assert_string_equal(keys.secret, secret);
+    assert_string_equal(keys.key, secret);
     assert_string_equal(keys.token, token);
 }
 
@@ -99,14 +118,12 @@ TEST(a_credentials_file_is_followed_while_it_is_usable) {
     assert_int_equal(setenv("AWS_SHARED_CREDENTIALS_FILE", path, 1), 0);
     write_file(path, "[ mine ]\r\n# aws_session_token=no\r\naws_access_key_id = a\r\n"
                      "aws_secret_access_key=b/+=\r\n[default]\naws_access_key_id=other\n");
-    struct s3_credentials credentials;
-    assert_ok(s3_credentials_init(&credentials, &arena, ST));
-    assert_keys(&credentials, "a", "b/+=", "");
+    assert_ok(configure("s3://b"));
+    assert_keys("a", "b/+=", "");
     write_file(path, "[mine]\naws_access_key_id=half");
-    assert_keys(&credentials, "a", "b/+=", "");
+    assert_keys("a", "b/+=", "");
     write_file(path, "[mine]\naws_access_key_id=c\naws_secret_access_key=d\naws_session_token=e");
-    assert_keys(&credentials, "c", "d", "e");
-    s3_credentials_release(&credentials);
+    assert_keys("c", "d", "e");
     disk_image_free(scratch);
 }
 
@@ -115,10 +132,12 @@ int main(void) {
         cmocka_unit_test(the_address_follows_the_name_the_region_and_the_endpoint),
         cmocka_unit_test(bad_settings_are_named),
         cmocka_unit_test(bad_credentials_are_named),
+        cmocka_unit_test(a_containers_token_goes_in_the_clear_only_to_its_agent),
         cmocka_unit_test(a_credentials_file_is_followed_while_it_is_usable),
     };
     log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_LOGFMT);
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    bucket_close((struct bucket *)cloud);
     arena_release(&arena);
     return failed;
 }

@@ -1,4 +1,6 @@
-/* Works an S3 bucket for test_s3_bucket.py: s3_driver URL TIMEOUT_MS [read-only]
+/* Works an object store for the tests: bucket_driver URL TIMEOUT_MS [MODE]
+ *
+ * MODE is read-only, querier (which writes without a check at the start) or metadata.
  *
  * Opening, and then each line of input, is answered by a line: "ok RESULT" or "CODE MESSAGE".
  * An object of `size` bytes holds, at each offset, that offset modulo 251. */
@@ -195,9 +197,11 @@ int main(int argc, char **argv) {
     if (argc < 3)
         return 2;
     struct status st;
-    struct bucket_s3_options options = {(int64_t)number(argv[2]) * CLOCK_MILLISECOND,
-                                        .is_foreign = argc > 3};
-    struct bucket *bucket = bucket_open_s3(argv[1], &options, &st);
+    struct str mode = str_from(argv[3]);
+    struct bucket_remote_options options = {
+        (int64_t)number(argv[2]) * CLOCK_MILLISECOND, .is_foreign = str_is(mode, "read-only"),
+        .read_only = str_is(mode, "querier"), .may_ask_metadata = str_is(mode, "metadata")};
+    struct bucket *bucket = bucket_open_remote(argv[1], &options, &st);
     bool going = answer(bucket != NULL, "", &st) && bucket;
     for (char line[8192]; going && fgets(line, sizeof line, stdin);) {
         struct command command = {.bucket = bucket};

@@ -1,12 +1,12 @@
-#include "pkg/bucket/s3/xml.h"
-
 #include <expat.h>
 #include <limits.h>
+
+#include "pkg/bucket/cloud/document.h"
 
 struct reader {
     XML_Parser parser;
     const char *root; /* NULL once it has been met */
-    bool (*visit)(void *arg, const char *name, struct str text, struct status *st);
+    cloud_visitor *visit;
     void *arg;
     struct buf text;
     struct status *st;
@@ -43,9 +43,8 @@ static void on_end(void *arg, const char *name) {
     reader->text.len = 0;
 }
 
-bool s3_xml_read(struct str document, const char *root,
-                 bool (*visit)(void *arg, const char *name, struct str text, struct status *st),
-                 void *arg, struct status *st) {
+bool cloud_xml_read(struct str document, const char *root, cloud_visitor *visit, void *arg,
+                    struct status *st) {
     struct reader reader = {XML_ParserCreate(NULL), root, visit, arg, .st = st};
     if (!reader.parser)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for an XML parser");
@@ -56,36 +55,14 @@ bool s3_xml_read(struct str document, const char *root,
     document = str_slice(str_trim(document), 0, INT_MAX);
     bool ok = XML_Parse(reader.parser, document.ptr, (int)document.len, XML_TRUE) == XML_STATUS_OK;
     if (!ok && !reader.failed)
-        status_set(st, STATUS_UNAVAILABLE, "the reply is not a whole %s: %s", root,
-                   XML_ErrorString(XML_GetErrorCode(reader.parser)));
+        status_set(st, STATUS_UNAVAILABLE, "the reply is not a whole %s: %s",
+                   root ? root : "document", XML_ErrorString(XML_GetErrorCode(reader.parser)));
     XML_ParserFree(reader.parser);
     buf_release(&reader.text);
     return ok && !reader.failed;
 }
 
-struct wanted {
-    const char *name;
-    char *into;
-    size_t size;
-};
-
-static bool keep_wanted(void *arg, const char *name, struct str text, struct status *st) {
-    const struct wanted *wanted = arg;
-    (void)st;
-    if (strcmp(name, wanted->name) == 0 && text.len && text.len < wanted->size) {
-        memcpy(wanted->into, text.ptr, text.len);
-        wanted->into[text.len] = '\0';
-    }
-    return true;
-}
-
-bool s3_xml_find(struct str document, const char *root, const char *name, char *into, size_t size,
-                 struct status *st) {
-    into[0] = '\0';
-    return s3_xml_read(document, root, keep_wanted, &(struct wanted){name, into, size}, st);
-}
-
-void s3_xml_escape(struct buf *out, const char *text) {
+void cloud_xml_escape(struct buf *out, const char *text) {
     for (; *text; text++) {
         if (strchr("<>&", *text))
             buf_printf(out, "&#%d;", *text);

@@ -1,17 +1,19 @@
 /* Conditional writes are all that keeps two processes from overwriting each other, and some stores
  * accept the headers and ignore them. So each start tries them, on an object of its own. */
+#include "pkg/bucket/cloud/check.h"
+
 #include "pkg/base/hash.h"
-#include "pkg/bucket/s3/operations.h"
 
 #define FOLDER "checks/"
 
 struct check {
     struct bucket *bucket;
+    const struct cloud_kind *kind;
     char key[sizeof FOLDER + 32];
 };
 
-static struct check check_new(struct bucket *bucket) {
-    struct check check = {bucket, FOLDER};
+static struct check check_new(struct cloud *cloud) {
+    struct check check = {&cloud->bucket, cloud->kind, FOLDER};
     uint8_t id[16];
     hash_random(id, sizeof id);
     str_hex(id, sizeof id, check.key + strlen(FOLDER));
@@ -23,16 +25,13 @@ static bool refuse(const char *fault, struct status *st) {
                        "the store %s, so data would not be safe in it", fault);
 }
 
-bool s3_check_reads(struct bucket *bucket, struct status *st) {
-    struct check check = check_new(bucket);
-    struct s3_request request = {.method = "GET", .key = check.key};
-    if (s3_send((struct s3 *)bucket, &request, 1, st))
+bool cloud_check_reads(struct cloud *cloud, struct status *st) {
+    struct check check = check_new(cloud);
+    if (cloud_send(cloud, &(struct cloud_request){.method = "GET", .key = check.key}, st))
         return status_fail(st, STATUS_FAILED_PRECONDITION,
-                           "it has an object that was never written; is the endpoint S3's?");
-    ((struct s3 *)bucket)->is_seaweed = request.is_seaweed;
-    if (strcmp(request.error, "AccessDenied") == 0)
-        return status_wrap(st, "reading needs s3:GetObject and s3:ListBucket");
-    return st->code == STATUS_NOT_FOUND;
+                           "it has an object that was never written; is the endpoint %s's?",
+                           cloud->kind->name);
+    return st->code == STATUS_NOT_FOUND && (!cloud->kind->check || cloud->kind->check(cloud, st));
 }
 
 /* The write may have lost to an earlier try of itself, so what counts is what is read back. */
@@ -55,14 +54,13 @@ static bool must_win(const struct check *check, struct str content,
 static bool must_lose(const struct check *check, const struct bucket_version *expected,
                       struct status *st) {
     if (check->bucket->backend->put(check->bucket, check->key, STR("wrong"), expected, NULL, st))
-        return refuse(expected ? "ignores If-Match" : "ignores If-None-Match", st);
+        return refuse(check->kind->ignored[expected != NULL], st);
     return st->code == STATUS_FAILED_PRECONDITION;
 }
 
-bool s3_check_conditions(struct bucket *bucket, struct status *st) {
-    if (!s3_check_reads(bucket, st))
-        return false;
-    struct check check = check_new(bucket);
+bool cloud_check_conditions(struct cloud *cloud, struct status *st) {
+    struct bucket *bucket = &cloud->bucket;
+    struct check check = check_new(cloud);
     struct bucket_version first, second;
     if (must_win(&check, STR("first"), NULL, &first, st) && must_lose(&check, NULL, st) &&
         must_win(&check, STR("second"), &first, &second, st) && must_lose(&check, &first, st))

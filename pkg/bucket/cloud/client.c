@@ -3,14 +3,15 @@
  * - A caller borrows a session, which has a lane for each request in flight. Its connections stay
  *   open for the next caller. The lock guards only the list of idle sessions.
  * - A request keeps its lane through all of its tries, and the waits between them.
- * - When s3_send returns, no transfer is left that could write to the caller's memory. */
-#include "pkg/bucket/s3/client.h"
+ * - When cloud_client_send returns, no transfer is left that could write to the caller's memory.
+ */
+#include "pkg/bucket/cloud/client.h"
 
 #include "pkg/base/cancel.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/hash.h"
 #include "pkg/base/mem.h"
-#include "pkg/bucket/s3/attempt.h"
+#include "pkg/bucket/cloud/attempt.h"
 #include "pkg/sys/log.h"
 
 enum { LANES = 64, MAX_IDLE_SESSIONS = 16, MAX_IDLE_CONNECTIONS = 256, MAX_TRIES = 10 };
@@ -20,15 +21,15 @@ enum { LANES = 64, MAX_IDLE_SESSIONS = 16, MAX_IDLE_CONNECTIONS = 256, MAX_TRIES
 #define LONGEST_POLL (100 * CLOCK_MILLISECOND) /* how soon a stall is noticed */
 
 struct lane {
-    struct s3_request *request; /* NULL while the lane is free */
-    struct s3_attempt attempt;
+    struct cloud_request *request; /* NULL while the lane is free */
+    struct cloud_attempt attempt;
     bool running;
     int tries;
     int64_t next_try, gives_up_at;
 };
 
-struct s3_session {
-    struct s3_session *next;
+struct cloud_session {
+    struct cloud_session *next;
     CURLM *multi;
     uint64_t jitter;
     size_t width; /* the most lanes that it has used, and so the most connections that it has */
@@ -41,22 +42,23 @@ static void init_curl(void) {
     init_result = curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-bool s3_client_init(struct status *st) {
+bool cloud_client_init(struct cloud_client *client, struct status *st) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, init_curl);
+    pthread_mutex_init(&client->lock, NULL);
     return init_result == CURLE_OK || status_fail(st, STATUS_INTERNAL, "cannot start libcurl: %s",
                                                   curl_easy_strerror(init_result));
 }
 
-static void session_free(struct s3_session *session) {
+static void session_free(struct cloud_session *session) {
     for (size_t i = 0; i < LANES; i++)
-        s3_attempt_release(&session->lanes[i].attempt);
+        cloud_attempt_release(&session->lanes[i].attempt);
     curl_multi_cleanup(session->multi);
     mem_free(session);
 }
 
-static struct s3_session *session_new(struct status *st) {
-    struct s3_session *session = mem_new(struct s3_session, st);
+static struct cloud_session *session_new(struct status *st) {
+    struct cloud_session *session = mem_new(struct cloud_session, st);
     if (!session)
         return NULL;
     hash_random(&session->jitter, sizeof session->jitter);
@@ -69,28 +71,30 @@ static struct s3_session *session_new(struct status *st) {
     return NULL;
 }
 
-static void sessions_free(struct s3_session *list) {
-    for (struct s3_session *next; list; list = next) {
+static void sessions_free(struct cloud_session *list) {
+    for (struct cloud_session *next; list; list = next) {
         next = list->next;
         session_free(list);
     }
 }
 
 /* The widest is best, but one that is wide enough leaves the wider ones to those who need them. */
-static bool fits_better(const struct s3_session *a, const struct s3_session *b, size_t width) {
+static bool fits_better(const struct cloud_session *a, const struct cloud_session *b,
+                        size_t width) {
     return b->width < width ? a->width > b->width : a->width >= width && a->width < b->width;
 }
 
-static struct s3_session *session_take(struct s3 *s3, size_t width, struct status *st) {
-    pthread_mutex_lock(&s3->lock);
-    struct s3_session **best = &s3->idle;
-    for (struct s3_session **link = best; *link; link = &(*link)->next)
+static struct cloud_session *session_take(struct cloud_client *client, size_t width,
+                                          struct status *st) {
+    pthread_mutex_lock(&client->lock);
+    struct cloud_session **best = &client->idle;
+    for (struct cloud_session **link = best; *link; link = &(*link)->next)
         if (fits_better(*link, *best, width))
             best = link;
-    struct s3_session *session = *best;
+    struct cloud_session *session = *best;
     if (session)
         *best = session->next;
-    pthread_mutex_unlock(&s3->lock);
+    pthread_mutex_unlock(&client->lock);
     if (!session)
         session = session_new(st);
     if (session && session->width < width)
@@ -99,10 +103,10 @@ static struct s3_session *session_take(struct s3 *s3, size_t width, struct statu
 }
 
 /* With the lock held. Takes out the idle sessions that exceed the limits, and gives their list. */
-static struct s3_session *take_surplus(struct s3 *s3) {
-    struct s3_session *surplus = NULL;
+static struct cloud_session *take_surplus(struct cloud_client *client) {
+    struct cloud_session *surplus = NULL;
     size_t sessions = 0, connections = 0;
-    for (struct s3_session **link = &s3->idle, *session; (session = *link);) {
+    for (struct cloud_session **link = &client->idle, *session; (session = *link);) {
         if (sessions < MAX_IDLE_SESSIONS && connections + session->width <= MAX_IDLE_CONNECTIONS) {
             sessions++;
             connections += session->width;
@@ -117,25 +121,25 @@ static struct s3_session *take_surplus(struct s3 *s3) {
 }
 
 /* Abandons whatever still runs, so that nothing writes to the caller's memory afterwards. */
-static void session_give_back(struct s3 *s3, struct s3_session *session) {
+static void session_give_back(struct cloud_client *client, struct cloud_session *session) {
     for (struct lane *lane = session->lanes; lane < session->lanes + session->width; lane++) {
         if (lane->running)
             curl_multi_remove_handle(session->multi, lane->attempt.easy);
-        buf_release(&lane->attempt.error_body);
+        cloud_attempt_clear(&lane->attempt);
         lane->running = false;
         lane->request = NULL;
     }
-    pthread_mutex_lock(&s3->lock);
-    session->next = s3->idle;
-    s3->idle = session;
-    struct s3_session *surplus = take_surplus(s3);
-    pthread_mutex_unlock(&s3->lock);
+    pthread_mutex_lock(&client->lock);
+    session->next = client->idle;
+    client->idle = session;
+    struct cloud_session *surplus = take_surplus(client);
+    pthread_mutex_unlock(&client->lock);
     sessions_free(surplus);
 }
 
-void s3_client_release(struct s3 *s3) {
-    sessions_free(s3->idle);
-    s3->idle = NULL;
+void cloud_client_release(struct cloud_client *client) {
+    sessions_free(client->idle);
+    pthread_mutex_destroy(&client->lock);
 }
 
 static bool check_multi(CURLMcode code, struct status *st) {
@@ -144,17 +148,16 @@ static bool check_multi(CURLMcode code, struct status *st) {
 }
 
 struct batch {
-    struct s3 *s3;
-    struct s3_session *session;
-    struct s3_request *requests;
+    struct cloud_client *client;
+    struct cloud_session *session;
+    struct cloud_request *requests;
     size_t count, started, finished;
-    struct s3_progress progress;
+    struct cloud_progress progress;
 };
 
 /* Fills the free lanes, and starts the tries that are due. Lowers *wake to when the next one is. */
 static bool start_due(struct batch *batch, int64_t now, int64_t *wake, struct status *st) {
-    struct s3 *s3 = batch->s3;
-    struct s3_session *session = batch->session;
+    struct cloud_session *session = batch->session;
     for (struct lane *lane = session->lanes; lane < session->lanes + session->width; lane++) {
         if (!lane->request && batch->started < batch->count) {
             lane->request = &batch->requests[batch->started++];
@@ -167,8 +170,8 @@ static bool start_due(struct batch *batch, int64_t now, int64_t *wake, struct st
             *wake = lane->next_try < *wake ? lane->next_try : *wake;
             continue;
         }
-        if (!s3_attempt_prepare(&lane->attempt, lane->request, &s3->settings, &s3->credentials,
-                                s3->timeout, &batch->progress, st))
+        if (!cloud_attempt_prepare(&lane->attempt, lane->request, &batch->client->server,
+                                   &batch->progress, st))
             return false;
         if (!check_multi(curl_multi_add_handle(session->multi, lane->attempt.easy), st))
             return false;
@@ -181,36 +184,38 @@ static bool start_due(struct batch *batch, int64_t now, int64_t *wake, struct st
 /* `st` holds the failure. The wait doubles, and its second half is random. */
 static bool plan_retry(const struct batch *batch, struct lane *lane, struct status *st) {
     if (lane->tries == 1) /* there is time for one more try after a first that stalls */
-        lane->gives_up_at = s3_attempt_deadline(&lane->attempt) + batch->s3->timeout;
+        lane->gives_up_at = cloud_attempt_deadline(&lane->attempt) + batch->client->server.timeout;
     int64_t wait = FIRST_BACKOFF << (lane->tries - 1);
     wait = (wait < LONGEST_BACKOFF ? wait : LONGEST_BACKOFF) / 2;
     lane->next_try =
         clock_steady() + wait + (int64_t)(hash_next(&batch->session->jitter) % (uint64_t)wait);
     if (lane->tries == MAX_TRIES || (lane->tries > 1 && lane->next_try > lane->gives_up_at))
         return status_wrap(st, "gave up after %d tries", lane->tries);
-    log_debug("trying an S3 request again", LOG_TEXT("method", lane->request->method),
-              LOG_TEXT("key", lane->request->key), LOG_TEXT("error", st->message));
+    log_debug("trying a request again", LOG_TEXT("server", batch->client->server.name),
+              LOG_TEXT("method", lane->request->method), LOG_TEXT("key", lane->request->key),
+              LOG_TEXT("error", st->message));
     return true;
 }
 
 /* Judges the tries that have ended, and says in *any whether there were some. */
 static bool collect(struct batch *batch, bool *any, struct status *st) {
-    struct s3_session *session = batch->session;
+    struct cloud_session *session = batch->session;
     int left;
     for (const CURLMsg *message; (message = curl_multi_info_read(session->multi, &left));) {
         struct lane *lane = session->lanes;
         while (lane->attempt.easy != message->easy_handle)
             lane++;
         struct status failure;
-        enum s3_outcome outcome = s3_attempt_judge(&lane->attempt, message->data.result, &failure);
+        enum cloud_outcome outcome =
+            cloud_attempt_judge(&lane->attempt, message->data.result, &failure);
         curl_multi_remove_handle(session->multi, lane->attempt.easy);
         lane->running = false;
         *any = true;
-        if (outcome == S3_DONE) {
+        if (outcome == CLOUD_DONE) {
             lane->request = NULL;
             batch->finished++;
-            batch->progress = (struct s3_progress){.at = clock_steady()};
-        } else if (outcome == S3_FAILED || !plan_retry(batch, lane, &failure)) {
+            batch->progress = (struct cloud_progress){.at = clock_steady()};
+        } else if (outcome == CLOUD_FAILED || !plan_retry(batch, lane, &failure)) {
             lane->request->has_failed = true;
             *st = failure;
             return false;
@@ -221,7 +226,9 @@ static bool collect(struct batch *batch, bool *any, struct status *st) {
 
 /* A write is never given up for its caller's sake: that would leave its outcome unknown. */
 static bool may_go_on(const struct batch *batch, struct status *st) {
-    return strcmp(batch->requests->method, "GET") != 0 || cancel_check_current(st);
+    bool is_write =
+        !batch->client->server.changes_nothing && !cloud_request_is(batch->requests, "GET");
+    return is_write || cancel_check_current(st);
 }
 
 static bool step(struct batch *batch, struct status *st) {
@@ -236,14 +243,15 @@ static bool step(struct batch *batch, struct status *st) {
     return any_ended || check_multi(curl_multi_poll(multi, NULL, 0, wait, NULL), st);
 }
 
-bool s3_send(struct s3 *s3, struct s3_request *requests, size_t count, struct status *st) {
-    struct batch batch = {s3, session_take(s3, count < LANES ? count : LANES, st), requests,
+bool cloud_client_send(struct cloud_client *client, struct cloud_request *requests, size_t count,
+                       struct status *st) {
+    struct batch batch = {client, session_take(client, count < LANES ? count : LANES, st), requests,
                           .count = count};
     if (!batch.session)
         return false;
     bool ok = true;
     while (ok && batch.finished < count)
         ok = may_go_on(&batch, st) && step(&batch, st);
-    session_give_back(s3, batch.session);
+    session_give_back(client, batch.session);
     return ok;
 }
