@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from cluster_support import Cluster
+from drilldown import UPLOADS, settings_of, stacks_of, uploads_of
 from harness import CPU, DATA, read_pprof, run, wait_for
 from store_reader import Manifest, Store
 from store_support import HOUR_MS, KEPT_FLAGS, KEPT_MIDNIGHT, store_files
@@ -169,3 +170,24 @@ def test_a_bucket_opens_whole_and_can_be_worked_on(name, by, serve, seaweed, tmp
         check_whole(pod, kept)
         assert other_answers(pod) == before
     cluster.verify()
+
+
+def test_kept_documents_open_whole(serve, tmp_path):
+    shutil.copytree(DATA / "documents-v1", tmp_path / "tenants")
+    server = serve("--data", tmp_path)
+    assert settings_of(server) == {"pluginSettings": '{"maxNodes":4096}'}
+    [listed] = uploads_of(server)
+    assert (listed["name"], listed["uploadedAt"]) == ("kept.folded", "1798771311020")
+    assert stacks_of(server.call(UPLOADS + "Get", listed)) == {"main;work": 3, "main;rest": 4}
+    assert server.call("settings.v1.RecordingRulesService/ListRecordingRules")["rules"] == [
+        {
+            "id": "kept",
+            "metricName": "profiles_recorded_kept",
+            "profileType": CPU,
+            "matchers": [f'{{__profile_type__="{CPU}"}}', '{service_name="shop"}'],
+            "groupBy": ["pod"],
+            "externalLabels": [{"name": "team", "value": "a"}],
+            "generation": "1",
+            "stacktraceFilter": {"functionName": {"functionName": "work"}},
+        }
+    ]
