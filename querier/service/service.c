@@ -1,8 +1,8 @@
 #include "querier/service/service.h"
 
+#include "querier/service/feature_flags.h"
 #include "querier/service/methods.h"
 #include "querier/service/routes.h"
-#include "querier/service/settings.h"
 
 /* One call, which read_run may attempt more than once. */
 struct attempt {
@@ -103,5 +103,5 @@ static const struct route routes[] = {
 bool service_register(struct router *router, struct querier *querier, struct status *st) {
     return router_add_service(router, &service_querier, querier, st) &&
            router_add_routes(router, routes, COUNT_OF(routes), querier, st) &&
-           settings_register(router, querier, st);
+           feature_flags_register(router, querier, st);
 }

@@ -1,5 +1,5 @@
-/* The read side of the API: QuerierService, the settings and feature flag services that Grafana
- * asks for, and the plain HTTP routes. docs/api.md describes them. */
+/* The read side of the API: QuerierService, the feature flags that Grafana asks for,
+ * and the plain HTTP routes. docs/api.md describes them. */
 #ifndef QUERIER_SERVICE_SERVICE_H
 #define QUERIER_SERVICE_SERVICE_H
 #include "pkg/rpc/rpc.h"

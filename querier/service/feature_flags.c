@@ -1,4 +1,4 @@
-#include "querier/service/settings.h"
+#include "querier/service/feature_flags.h"
 
 #include "api/capabilities/v1/feature_flags.pb-c.h"
 #include "querier/service/reply.h"
@@ -28,14 +28,14 @@ static bool get_feature_flags(void *self, struct rpc_call *call, const void *req
     return true;
 }
 
-static const struct rpc_method flags_methods[] = {
+static const struct rpc_method methods[] = {
     {.name = "GetFeatureFlags", .access = RPC_READ, .run = get_feature_flags},
 };
 
 static const struct rpc_service service = {"capabilities.v1.FeatureFlagsService",
                                            &capabilities__v1__feature_flags_service__descriptor,
-                                           flags_methods, COUNT_OF(flags_methods)};
+                                           methods, COUNT_OF(methods)};
 
-bool settings_register(struct router *router, struct querier *querier, struct status *st) {
+bool feature_flags_register(struct router *router, struct querier *querier, struct status *st) {
     return router_add_service(router, &service, querier, st);
 }
