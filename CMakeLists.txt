@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(fornax VERSION 0.1.0 LANGUAGES C CXX
+project(fornax VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Exact flame graphs and call graphs behind Pyroscope's API")
 
 set(FORNAX_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
