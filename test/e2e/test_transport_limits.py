@@ -13,6 +13,7 @@ from harness import SAMPLE, RpcError, need, wait_for
 from transport import (
     ACK,
     DATA,
+    END_STREAM,
     GOAWAY,
     HEADERS,
     INITIAL_WINDOW,
@@ -21,6 +22,7 @@ from transport import (
     NO_WINDOW,
     PROTO,
     PUSH,
+    REFLECTION,
     RST_STREAM,
     SETTINGS,
     TYPES,
@@ -296,6 +298,38 @@ def test_the_grpc_port_sheds_calls_before_its_buffers_are_full(small, streams, c
         stream, trailers = send_until_a_call_ends(wire, streams)
     assert (stream, trailers["grpc-status"]) == (streams[-1], code)
     assert "--max-request-size" in trailers["grpc-message"]
+
+
+def announced_window(wire):
+    window = dict(struct.iter_unpack(">HI", wire.next(SETTINGS)[1])).get(4, INITIAL_WINDOW)
+    wire.send_frame(SETTINGS, ACK, 0, b"")
+    return window
+
+
+def test_a_large_request_to_the_grpc_port_need_not_wait_for_a_window(small):
+    with Http2(small.grpc) as wire:
+        assert announced_window(wire) > MIB
+
+
+@pytest.mark.parametrize(("path", "expected"), [(REFLECTION, []), (PUSH, [1])])
+def test_quick_calls_are_not_shed_for_one_that_waits(small, path, expected):
+    """More passes than the port's buffers may hold. A slow push could be keeping all of it."""
+    blocks, shed, body = [], [], frame(bytes(MIB - 5))
+    with Http2(small.grpc) as wire:
+        announced_window(wire)
+        wire.open(1, path, "application/grpc")
+        for stream in range(3, 123, 2):
+            wire.open(stream, PUSH, "application/grpc")
+            for sent in range(0, MIB, LARGEST_FRAME):
+                wire.send_frame(DATA, 0, stream, body[sent : sent + LARGEST_FRAME])
+            wire.send_frame(DATA, END_STREAM, stream, b"")
+            answered = None
+            while answered != stream:
+                answered, content = wire.next(HEADERS)
+                blocks.append(content)
+                if unpack_headers(blocks).get("grpc-status") == "14":
+                    shed.append(answered)
+    assert shed == expected
 
 
 def test_the_query_timeout_binds_queries_only(serve):

@@ -72,7 +72,8 @@ static void receive(struct incoming *in) {
     grpc_op op = {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message.recv_message = &in->request};
     in->steps_out++;
     wait_for_client(in);
-    intake_begin(in->intake, &in->arriving, in->handle, &in->call.status);
+    if (in->call.endpoint->kind != ENDPOINT_REFLECTION) /* it waits for as long as it is open */
+        intake_begin(in->intake, &in->arriving, in->handle, &in->call.status);
     core_start_batch(in->handle, &op, 1, &in->received);
 }
 
@@ -132,7 +133,7 @@ static bool take_request(struct incoming *in) {
 static void on_received(struct incoming *in, bool ok) {
     struct call *call = &in->call;
     struct buf reply = {0};
-    intake_end(in->intake, &in->arriving);
+    intake_end(in->intake, &in->arriving, in->request ? grpc_byte_buffer_length(in->request) : 0);
     if (in->is_finishing)
         return;
     if (call->status.code) { /* it was shed */

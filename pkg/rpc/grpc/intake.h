@@ -14,7 +14,7 @@ struct intake_call { /* {0} is not counted */
     grpc_call *handle;
     struct status *status;
     struct sender *sender;
-    uint64_t read_before; /* bytes of its connection */
+    uint64_t read_before, delivered_before; /* bytes of its connection */
     TAILQ_ENTRY(intake_call) link;
 };
 
@@ -32,7 +32,7 @@ size_t intake_quota(size_t max_request_size);
  * meanwhile, `status` gets what its client is told. */
 void intake_begin(struct intake *intake, struct intake_call *call, grpc_call *handle,
                   struct status *status);
-void intake_end(struct intake *intake, struct intake_call *call);
+void intake_end(struct intake *intake, struct intake_call *call, size_t message_size);
 
 /* Cancels calls if too much is on its way. Gives the time by which it must run again. */
 int64_t intake_check(struct intake *intake, int64_t now);

@@ -95,8 +95,6 @@ static grpc_server *make_server(const struct server_limits *limits) {
     grpc_arg args[] = {
         core_number_arg(GRPC_ARG_ENABLE_CHANNELZ, 0),
         core_number_arg(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1), /* our refusal names the flag */
-        /* It would let each call send megabytes before the intake knows of it. */
-        core_number_arg(GRPC_ARG_HTTP2_BDP_PROBE, 0),
         core_number_arg(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0),
         core_number_arg(GRPC_COMPRESSION_CHANNEL_ENABLED_ALGORITHMS_BITSET,
                         1 << GRPC_COMPRESS_NONE | 1 << GRPC_COMPRESS_GZIP),
