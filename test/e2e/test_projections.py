@@ -300,6 +300,24 @@ def test_a_tree_tells_what_is_inferred(api, more_data):
     assert trees["functionTree"] == {"callers": {"root": root}}
 
 
+@pytest.mark.parametrize(
+    ("site", "total", "selves", "drawn"),
+    [([], 100, 100, 100), (["runtime.main"], 100, 10, 100), (["lib.f00"], 90, 90, 0)],
+)
+def test_the_rows_of_repaired_stacks_stay_within_the_total(
+    api, more_data, site, total, selves, drawn
+):
+    """A stack counts if it begins with the site as recorded or as repaired."""
+    answer = api.call(MERGE, of("cut", **at(*site), **table()))["functions"]
+    rows = [
+        [int(row.get(k, 0)) for k in ("self", "total", "inferred")] for row in answer["functions"]
+    ]
+    assert int(answer["total"]) == total == max(measured + more for _, measured, more in rows)
+    assert sum(own for own, _, _ in rows) == selves
+    trees = api.call(MERGE, of("cut", **at(*site), **tree("ROOT_PATH", "CALLEES")))["functionTree"]
+    assert int(trees["callees"].get("root", {}).get("total", 0)) == drawn
+
+
 def assert_refused(api, method, request, part, code="invalid_argument"):
     with pytest.raises(RpcError, match=part) as refusal:
         api.call(method, request)
