@@ -54,8 +54,8 @@ class GcsModel:
         path, _, text = request.target.partition("?")
         query = dict(parse_qsl(text))
         route = re.fullmatch("(/upload)?/storage/v1/b/fornax/o(?:/([^/]+))?", path)
-        if not route:
-            return _not_found(NO_BUCKET, query)
+        if not route:  # a missing bucket shows only in a listing or a write
+            return _not_found(f"No such object: {path}" if "/o/" in path else NO_BUCKET, query)
         with self._lock:
             if "upload_id" in query:
                 return self._resume(request, query)

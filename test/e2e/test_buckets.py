@@ -207,6 +207,18 @@ def test_a_missing_bucket_is_not_a_missing_key(bucket, connect, proxy):
     assert bucket("get a").startswith("not_found")
 
 
+def test_neither_a_listing_nor_a_new_object_can_be_absent(bucket, proxy):
+    absent = {
+        "S3": error(404, "NoSuchKey"),
+        "GCS": Response(404, b"No such object: fornax/a"),
+        "Azure": error(404, "BlobNotFound"),
+    }[proxy.store.name]
+    proxy.inject("", absent, math.inf)
+    assert bucket("get a").startswith("not_found")
+    for call in ("list a/", "folders a/", "put a 1", "upload a 1"):
+        assert re.match("unavailable .* 404", bucket(call))
+
+
 def test_listings_follow_pages(bucket, proxy):
     store = proxy.store
     limit = {"S3": "max-keys", "GCS": "maxResults", "Azure": "maxresults"}[store.name]
@@ -267,7 +279,7 @@ def test_a_write_that_was_damaged_on_its_way_is_not_kept(bucket, proxy):
     proxy.inject("^PUT", damage)
     proxy.inject("^PUT", proxy.store.error(400, "Enough"))
     assert re.match("unavailable .* 400", bucket("put a content"))
-    assert proxy.seen("^PUT .*/a")[0].status == 400
+    assert proxy.seen(r"^PUT .*/a\b")[0].status == 400
     assert proxy.store.keys(bucket.url) == []
 
 
@@ -310,6 +322,12 @@ def test_a_bare_not_found_counts_only_from_a_server_that_says_no_more(bucket, co
     proxy.inject("alt=media", bare, math.inf)
     assert connect("read-only")("get a").startswith("not_found")
     assert "may not exist" in connect("read-only", url="gs://absent").opened
+
+
+@only("gcs-model")
+def test_a_policy_of_the_organisation_is_no_failed_condition(connect, proxy):
+    proxy.inject("PUT", proxy.store.error(412, "orgPolicyConstraintFailed"), math.inf)
+    assert re.match("unavailable .* 412 orgPolicyConstraintFailed", connect().opened)
 
 
 # Azure

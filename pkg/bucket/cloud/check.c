@@ -4,19 +4,17 @@
 
 #include "pkg/base/hash.h"
 
-#define FOLDER "checks/"
-
 struct check {
     struct bucket *bucket;
     const struct cloud_kind *kind;
-    char key[sizeof FOLDER + 32];
+    char key[sizeof CLOUD_CHECKS + 32];
 };
 
 static struct check check_new(struct cloud *cloud) {
-    struct check check = {&cloud->bucket, cloud->kind, FOLDER};
+    struct check check = {&cloud->bucket, cloud->kind, CLOUD_CHECKS};
     uint8_t id[16];
     hash_random(id, sizeof id);
-    str_hex(id, sizeof id, check.key + strlen(FOLDER));
+    str_hex(id, sizeof id, check.key + strlen(CLOUD_CHECKS));
     return check;
 }
 

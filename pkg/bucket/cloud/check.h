@@ -3,6 +3,8 @@
 #define BUCKET_CLOUD_CHECK_H
 #include "pkg/bucket/cloud/cloud.h"
 
+#define CLOUD_CHECKS "checks/"
+
 /* Fails unless a missing object is reported as such. */
 bool cloud_check_reads(struct cloud *cloud, struct status *st);
 

@@ -42,6 +42,11 @@ static void describe(const struct cloud_attempt *attempt, long status,
     cloud_make_printable(st->message);
 }
 
+/* If a listing or a new object is "not found", it is the bucket that is missing. */
+static bool needs_object(const struct cloud_request *request) {
+    return request->key && (request->expected || !cloud_request_has_body(request));
+}
+
 static enum cloud_outcome judge_refusal(const struct cloud_attempt *attempt,
                                         const struct cloud_reply *reply, struct status *st) {
     const struct cloud_server *server = attempt->server;
@@ -50,7 +55,8 @@ static enum cloud_outcome judge_refusal(const struct cloud_attempt *attempt,
     if (!server->read_refusal(server->arg, request, reply, &refusal, st))
         return CLOUD_FAILED;
     memcpy(request->error, refusal.code, sizeof request->error);
-    bool absent = refusal.cause == CLOUD_ABSENT, is_past_end = reply->status == 416;
+    bool absent = refusal.cause == CLOUD_ABSENT && needs_object(request);
+    bool is_past_end = reply->status == 416;
     request->is_absent = absent;
     if ((absent && request->may_be_absent) || (is_past_end && request->limit)) /* or is empty */
         return CLOUD_DONE;

@@ -1,6 +1,7 @@
 /* Where a bucket of GCS is, its requests and its refusals. */
 #include "pkg/bucket/gcs/gcs.h"
 
+#include "pkg/bucket/cloud/check.h"
 #include "pkg/bucket/cloud/document.h"
 #include "pkg/bucket/gcs/parts.h"
 #include "pkg/codec/percent.h"
@@ -37,13 +38,16 @@ static bool configure(struct cloud *cloud, struct status *st) {
     return true;
 }
 
-/* A server that says only "Not Found" says the same of a missing bucket. */
+static bool pass_over(void *arg, const struct bucket_entry *entry, struct status *st) {
+    (void)arg, (void)entry, (void)st;
+    return true;
+}
+
+/* A read may get the same words for a missing bucket as for a missing object. */
 static bool check(struct cloud *cloud, struct status *st) {
-    struct cloud_request request = {.method = "GET", .query = "fields=kind&maxResults=1"};
-    if (!((struct gcs *)cloud)->is_terse || cloud_send(cloud, &request, st))
-        return true;
-    st->code = STATUS_UNAVAILABLE;
-    return status_wrap(st, "the bucket cannot be listed, and may not exist");
+    struct bucket_listing few = {CLOUD_CHECKS, "", .visit = pass_over};
+    return gcs_list(cloud, &few, st) ||
+           status_wrap(st, "the bucket cannot be listed, and may not exist");
 }
 
 static void add_name(const struct cloud *cloud, const char *key, struct buf *url) {
@@ -113,7 +117,7 @@ static bool read_refusal(struct cloud *cloud, const struct cloud_reply *reply,
         refusal->cause = CLOUD_ABSENT;
     else if (reply->status == 409) /* a write that met another in flight */
         refusal->cause = CLOUD_PASSING;
-    else if (reply->status == 412)
+    else if (reply->status == 412 && strcmp(refusal->code, "orgPolicyConstraintFailed") != 0)
         refusal->cause = CLOUD_CONDITION;
     return true;
 }
