@@ -387,6 +387,53 @@ def test_azures_other_conflicts_are_no_failed_condition(bucket, proxy):
 
 
 @only("azurite")
+def test_a_read_or_a_write_that_met_another_on_azure_is_tried_again(bucket, proxy):
+    for code in "BlobModifiedWhileReading", "BlobHasBeenModified":
+        for call in f"put {code} 1", f"get {code}":
+            proxy.inject("", proxy.store.error(409, code))
+            bucket.ok(call)
+
+
+@only("azurite")
+def test_azures_reason_for_refusing_credentials_is_shown(bucket, proxy):
+    def refusal(code, detail=""):
+        body = f"<Code>{code}</Code><Message>Server failed.\nRequestId:1</Message>"
+        body += f"<AuthenticationErrorDetail>{detail}</AuthenticationErrorDetail>"
+        proxy.inject("", Response(403, f"<Error>{body}</Error>".encode()))
+        return bucket("get a")
+
+    assert "header too old; check" in refusal("AuthenticationFailed", "Request date header too old")
+    wrong = "The MAC signature found in the HTTP request 'hunter2' is not the same"
+    assert "Server failed.; check" in refusal("AuthenticationFailed", wrong)
+    assert "firewall" in refusal("AuthorizationFailure")
+
+
+@only("azurite")
+def test_names_that_end_in_a_dot_stay_apart_on_azure(bucket, connect, proxy):
+    def as_azure(request):
+        target = re.sub(r"\.+(?=/|$)", "", request.target)
+        return proxy.store.ask(replace(request, target=target))
+
+    proxy.inject("", as_azure, math.inf)
+    keys = ["t/.../x", "t/a../x", "t/a./x", "t/a/x", "t/a/x."]
+    for key in keys:
+        bucket.ok(f"put {key} {key}")
+    assert [bucket.ok(f"get {key}").split()[1] for key in keys] == keys
+    assert sorted(entry.split(":")[0] for entry in bucket.ok("list t/").split()) == keys
+    assert sorted(bucket.ok("folders t/").split()) == [key[:-1] for key in keys[:4]]
+    assert bucket.ok("list t/a./").startswith("t/a./x:")
+    pyroscopes = connect("read-only", url=bucket.url)  # is asked for the names that it was given
+    assert pyroscopes.ok("get t/a./x").endswith(" t/a/x")
+
+
+@only("azurite")
+def test_a_slow_listing_of_azure_is_waited_for(connect, proxy):
+    bucket = connect(timeout_ms=700)
+    proxy.inject("comp=list", lambda request: time.sleep(1) or proxy.store.send(request), math.inf)
+    assert bucket.ok("list a/") == ""
+
+
+@only("azurite")
 def test_the_folders_of_a_hierarchical_account_are_no_objects(bucket, proxy):
     def blob(name, kind):
         about = "<Last-Modified>Thu, 01 Jan 2026 00:00:00 GMT</Last-Modified>"

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "pkg/bucket/azure/parts.h"
+#include "pkg/bucket/cloud/document.h"
 #include "pkg/bucket/cloud/upload.h"
 
 #define API_VERSION "2021-08-06"
@@ -15,12 +16,25 @@
 METRIC(tries, METRIC_COUNTER, "fornax_azure_requests_total",
        "HTTP requests to Azure, retries included. Status 0 is no reply.", "method", "status");
 
+static void add_url(const struct cloud *cloud, const struct cloud_request *request,
+                    struct cloud_head *head) {
+    struct buf name = {0};
+    if (request->key) {
+        buf_byte(&name, '/');
+        azure_add_name(cloud, str_from(cloud->place.prefix), &name);
+        azure_add_name(cloud, str_from(request->key), &name);
+    }
+    buf_text(&head->url, cloud->url);
+    cloud_head_add_path(head, buf_terminated(&name));
+    if (request->query)
+        buf_printf(&head->url, "?%s", request->query);
+    head->failed |= name.failed;
+    buf_release(&name);
+}
+
 static void compose(const struct cloud *cloud, const struct cloud_request *request,
                     const struct cloud_secret *secret, struct cloud_head *head) {
-    if (request->key)
-        cloud_add_object_url(cloud, request, head);
-    else
-        buf_printf(&head->url, "%s?%s", cloud->url, request->query);
+    add_url(cloud, request, head);
     cloud_head_add_etag_conditions(head, request);
     if (request->body.len)
         cloud_head_add_md5(head, request->body);
@@ -45,12 +59,25 @@ static const struct cloud_code codes[] = {
     {"BlobAlreadyExists", CLOUD_CONDITION},
     {"ConditionNotMet", CLOUD_CONDITION},
     {"Md5Mismatch", CLOUD_PASSING},
+    {"BlobModifiedWhileReading", CLOUD_PASSING},
+    {"BlobHasBeenModified", CLOUD_PASSING},
     {"AuthenticationFailed", CLOUD_STALE_CREDENTIALS},
     {"InvalidAuthenticationInfo", CLOUD_STALE_CREDENTIALS},
     {"AuthorizationFailure", CLOUD_WRONG_CREDENTIALS},
     {"AuthorizationPermissionMismatch", CLOUD_NO_RIGHT},
     {0},
 };
+
+/* The message is the same for a wrong key, a SAS that has expired and a clock that is off. The
+ * detail tells them apart, but for a wrong key it only repeats the signature. */
+static void take_detail(const struct cloud_reply *reply, struct cloud_refusal *refusal) {
+    char detail[sizeof refusal->message] = "";
+    struct status ignored;
+    (void)cloud_xml_find(reply->body, "Error", &ignored,
+                         CLOUD_PROSE("AuthenticationErrorDetail", detail));
+    if (detail[0] && !str_has_prefix(str_from(detail), STR("The MAC signature")))
+        memcpy(refusal->message, detail, sizeof detail);
+}
 
 static bool read_refusal(struct cloud *cloud, const struct cloud_reply *reply,
                          struct cloud_refusal *refusal, struct status *st) {
@@ -59,6 +86,11 @@ static bool read_refusal(struct cloud *cloud, const struct cloud_reply *reply,
     (void)snprintf(refusal->code, sizeof refusal->code, "%.*s", STR_ARG(code));
     if (!cloud_read_xml_refusal(reply, codes, refusal, st))
         return false;
+    if (refusal->cause == CLOUD_STALE_CREDENTIALS)
+        take_detail(reply, refusal);
+    if (strcmp(refusal->code, "AuthorizationFailure") == 0)
+        (void)snprintf(refusal->advice, sizeof refusal->advice,
+                       "see that the account's firewall lets this address in, and ");
     refusal->message[strcspn(refusal->message, "\n")] = '\0'; /* a request's ID and time follow */
     return true;
 }

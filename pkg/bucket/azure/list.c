@@ -7,6 +7,9 @@
 #include "pkg/bucket/cloud/listing.h"
 #include "pkg/codec/when.h"
 
+/* Azure may look for this long before it sends a page, as it does past many deleted blobs. */
+#define SEARCH_TIME (30 * CLOCK_SECOND)
+
 struct listing {
     struct cloud_listing pages;
     bool is_folder; /* an account with a hierarchical namespace lists its folders as blobs */
@@ -35,7 +38,7 @@ static bool on_element(void *arg, const char *name, struct str text, struct stat
     struct listing *listing = arg;
     struct cloud_listing *pages = &listing->pages;
     if (strcmp(name, "Name") == 0)
-        buf_str(&pages->key, text);
+        azure_add_key(text, &pages->key);
     else if (strcmp(name, "Content-Length") == 0)
         pages->has_size = str_to_u64(text, &pages->entry.size);
     else if (strcmp(name, "Last-Modified") == 0)
@@ -50,16 +53,19 @@ static bool on_element(void *arg, const char *name, struct str text, struct stat
 }
 
 static bool read_page(struct cloud_listing *pages, struct str token, struct status *st) {
-    struct buf query = {0}, page = {0};
+    struct buf prefix = {0}, query = {0}, page = {0};
+    azure_add_name(pages->cloud, buf_view(&pages->prefix), &prefix);
     cloud_add_parameter(&query, "comp", STR("list"));
     cloud_add_parameter(&query, "delimiter", pages->wanted->folders ? STR("/") : STR(""));
     cloud_add_parameter(&query, "marker", token);
-    cloud_add_parameter(&query, "prefix", buf_view(&pages->prefix));
+    cloud_add_parameter(&query, "prefix", buf_view(&prefix));
     cloud_add_parameter(&query, "restype", STR("container"));
-    struct cloud_request request = {.out = &page, .root = "EnumerationResults"};
-    bool ok = cloud_listing_send(pages, &query, &request, st) &&
+    struct cloud_request request = {
+        .out = &page, .root = "EnumerationResults", .extra_time = SEARCH_TIME};
+    bool ok = buf_ok(&prefix, st) && cloud_listing_send(pages, &query, &request, st) &&
               cloud_xml_read(buf_view(&page), request.root, on_element, pages, st);
     pages->is_last = !pages->token.len;
+    buf_release(&prefix);
     buf_release(&query);
     buf_release(&page);
     return ok;

@@ -19,5 +19,9 @@ bool azure_choose_identity(struct cloud *cloud);
 void azure_sign(struct cloud_head *head, const struct cloud_request *request,
                 const struct cloud_secret *secret);
 
+/* Append the name of the blob for a key or a prefix, and the other way round. */
+void azure_add_name(const struct cloud *cloud, struct str key, struct buf *name);
+void azure_add_key(struct str name, struct buf *key);
+
 bool azure_list(struct cloud *cloud, const struct bucket_listing *wanted, struct status *st);
 #endif

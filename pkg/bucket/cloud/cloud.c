@@ -6,17 +6,6 @@ bool cloud_send(struct cloud *cloud, struct cloud_request *request, struct statu
     return cloud_client_send(&cloud->client, request, 1, st);
 }
 
-void cloud_add_object_url(const struct cloud *cloud, const struct cloud_request *request,
-                          struct cloud_head *head) {
-    buf_printf(&head->url, "%s/", cloud->url);
-    if (request->key) {
-        cloud_head_add_path(head, cloud->place.prefix);
-        cloud_head_add_path(head, request->key);
-    }
-    if (request->query)
-        buf_printf(&head->url, "?%s", request->query);
-}
-
 bool cloud_read_xml_refusal(const struct cloud_reply *reply, const struct cloud_code *codes,
                             struct cloud_refusal *refusal, struct status *st) {
     if (!cloud_xml_find(reply->body, "Error", st, CLOUD_FIELD("Code", refusal->code),

@@ -70,11 +70,7 @@ struct cloud_kind {
 
 bool cloud_send(struct cloud *cloud, struct cloud_request *request, struct status *st);
 
-/* S3 and Azure have these two in common. The URL is BUCKET/KEY?QUERY, and a refusal is an <Error>
- * with a code, whose cause `codes` may give. */
-void cloud_add_object_url(const struct cloud *cloud, const struct cloud_request *request,
-                          struct cloud_head *head);
-
+/* A refusal of S3 or Azure is an <Error> with a code, whose cause `codes` may give. */
 struct cloud_code {
     const char *code; /* NULL ends a list */
     enum cloud_cause cause;

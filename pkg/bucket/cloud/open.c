@@ -20,13 +20,14 @@ static void compose(void *arg, struct cloud_request *request, struct cloud_head 
 static void advise(struct cloud *cloud, const struct cloud_request *request,
                    struct cloud_refusal *refusal) {
     const char *source = cloud->credentials.source;
+    size_t len = strlen(refusal->advice); /* the store may have begun it */
     if (refusal->cause == CLOUD_NO_RIGHT)
         (void)snprintf(refusal->advice, sizeof refusal->advice, "the credentials from %s need %s",
                        source,
                        cloud_request_is(request, "GET") ? cloud->kind->rights_to_read
                                                         : cloud->kind->rights_to_write);
     if (refusal->cause == CLOUD_WRONG_CREDENTIALS || refusal->cause == CLOUD_STALE_CREDENTIALS)
-        (void)snprintf(refusal->advice, sizeof refusal->advice, "check %s", source);
+        (void)snprintf(refusal->advice + len, sizeof refusal->advice - len, "check %s", source);
 }
 
 static bool read_refusal(void *arg, const struct cloud_request *request,

@@ -25,10 +25,21 @@ static void add_encryption(const struct s3 *s3, const struct cloud_request *requ
         cloud_head_add(head, "x-amz-server-side-encryption-aws-kms-key-id: %s", s3->kms_key);
 }
 
+static void add_url(const struct cloud *cloud, const struct cloud_request *request,
+                    struct cloud_head *head) {
+    buf_printf(&head->url, "%s/", cloud->url);
+    if (request->key) {
+        cloud_head_add_path(head, cloud->place.prefix);
+        cloud_head_add_path(head, request->key);
+    }
+    if (request->query)
+        buf_printf(&head->url, "?%s", request->query);
+}
+
 static void compose(const struct cloud *cloud, const struct cloud_request *request,
                     const struct cloud_secret *secret, struct cloud_head *head) {
     const struct s3 *s3 = (const struct s3 *)cloud;
-    cloud_add_object_url(cloud, request, head);
+    add_url(cloud, request, head);
     cloud_head_add_etag_conditions(head, request);
     add_encryption(s3, request, head);
     /* Object Lock and DeleteObjects demand a checksum, and MD5 is the one that every store knows.
