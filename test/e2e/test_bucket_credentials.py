@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl
 
@@ -81,6 +82,19 @@ def test_a_refusal_renews_them_with_the_newest_token(cloud, connect, way):
     assert driver.ok("get-many a 20 0") == "0 0"
     assert cloud.refusals and len(cloud.grants) == 2
     assert cloud.grants[1].proof == ("" if way == "google-file" else proof)
+
+
+@pytest.mark.parametrize("way", ["azure-vm"])
+def test_azures_metadata_service_may_be_updating_and_give_an_old_token(cloud, connect):
+    def issue(request):
+        if len(cloud.issuer.requests) == 1:
+            return Response(410)
+        reply = json.loads(cloud.issue(request).body)  # its expires_in counts from its issue
+        return Response(200, json.dumps(reply | {"expires_on": str(int(time.time()) + 2)}).encode())
+
+    cloud.fault = issue
+    assert connect().opened == "ok"
+    wait_for(lambda: cloud.grants[1:], "a renewal", timeout=20)
 
 
 def echo_the_proof(request):

@@ -6,6 +6,7 @@
 #define TIMEOUT (5 * CLOCK_SECOND)
 
 enum { TELLING_RUN = 8, MAX_HEADER = 16 << 10 };
+enum { UPDATING = 410 }; /* says Azure's metadata service */
 
 struct asking {
     const struct cloud_question *question;
@@ -56,7 +57,7 @@ static bool read_refusal(void *arg, const struct cloud_request *request,
     bool is_read = str_has_prefix(str_trim(reply->body), STR("<"))
                        ? cloud_xml_read(reply->body, NULL, cloud_keep_fields, fields, st)
                        : cloud_json_read(reply->body, cloud_keep_fields, fields, st);
-    if (strcmp(refusal->code, "Throttling") == 0 ||
+    if (reply->status == UPDATING || strcmp(refusal->code, "Throttling") == 0 ||
         strcmp(refusal->code, "IDPCommunicationError") == 0)
         refusal->cause = CLOUD_PASSING;
     strike_out(refusal->code, asking->question->secret);
@@ -111,14 +112,17 @@ bool cloud_ask(const struct cloud *cloud, const struct cloud_question *question,
 }
 
 static bool read_token(struct str reply, struct cloud_grant *grant, struct status *st) {
-    char seconds[24] = "";
+    char seconds[24] = "", end[24] = "";
     int64_t count;
     if (!cloud_json_find(reply, st, CLOUD_FIELD("access_token", grant->secret.token),
-                         CLOUD_FIELD("expires_in", seconds)))
+                         CLOUD_FIELD("expires_in", seconds), CLOUD_FIELD("expires_on", end)))
         return false;
     if (!grant->secret.token[0])
         return status_fail(st, STATUS_UNAVAILABLE, "it has no usable access_token");
-    if (str_to_i64(str_from(seconds), &count))
+    /* Azure's metadata service may give a token that it has kept, and counts from its issue. */
+    if (str_to_i64(str_from(end), &count))
+        grant->lifetime = when_add(when_scale(count, CLOCK_SECOND), -clock_unix());
+    else if (str_to_i64(str_from(seconds), &count))
         grant->lifetime = when_scale(count, CLOCK_SECOND);
     return cloud_check_secret(str_from(grant->secret.token), "its access_token", st);
 }

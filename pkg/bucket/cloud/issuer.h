@@ -23,7 +23,7 @@ struct cloud_question {
 bool cloud_ask(const struct cloud *cloud, const struct cloud_question *question, struct buf *reply,
                struct status *st);
 
-/* The same, for a reply with OAuth's access_token and expires_in. */
+/* The same, for a reply with OAuth's access_token, and expires_in or Azure's expires_on. */
 bool cloud_ask_for_token(const struct cloud *cloud, const struct cloud_question *question,
                          struct cloud_grant *grant, struct status *st);
 #endif
