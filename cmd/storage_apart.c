@@ -66,6 +66,8 @@ bool storage_check_apart(const struct storage_settings *settings, const char *pl
     const char *own = settings->bucket ? settings->bucket
                       : settings->data ? settings->data
                                        : STORAGE_DEFAULT_DIRECTORY;
+    if (settings->bucket && (strpbrk(own, "@?") || strpbrk(place, "@?"))) /* not to be repeated */
+        return status_fail(st, STATUS_INVALID_ARGUMENT, BUCKET_URL_WITH_SECRET);
     bool (*is_within)(const char *, const char *) =
         settings->bucket ? url_is_within : path_is_within;
     return (!is_within(own, place) && !is_within(place, own)) ||

@@ -41,6 +41,9 @@ struct bucket_remote_options { /* {0} gives the defaults */
 };
 
 #define BUCKET_URLS "s3://NAME/PREFIX, gs://NAME/PREFIX or azure://CONTAINER/PREFIX"
+#define BUCKET_URL_WITH_SECRET \
+    "a URL with @ or ? is not the name of a bucket; credentials go in variables of the " \
+    "environment"
 
 bool bucket_is_url(const char *text); /* whether it has one of those schemes */
 

@@ -243,5 +243,7 @@ def test_what_is_wrong_with_a_google_key_is_named(cloud, connect):
 @pytest.mark.parametrize("way", ["aks"])
 def test_a_secret_in_the_url_is_not_repeated(cloud, way):
     for url in "azure://fornax/a?sig=hunter2", "s3://me:hunter2@fornax":
-        refused = run("admin", "inspect", "--bucket", url, env=cloud.variables(way), status=1)
-        assert "credentials go in variables" in refused.stderr and "hunter2" not in refused.stderr
+        for command in ["inspect"], ["import", "--pyroscope-bucket", url]:
+            refused = run("admin", *command, "--bucket", url, env=cloud.variables(way), status=None)
+            assert "credentials go in variables" in refused.stderr
+            assert refused.returncode and "hunter2" not in refused.stderr

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pkg/bucket/backend.h"
+#include "pkg/bucket/bucket.h"
 #include "pkg/sys/file.h"
 
 /* Every store allows 1,024 bytes for the prefix and the key together. */
@@ -38,9 +39,7 @@ static struct str without_slashes(struct str text) {
 
 static bool check_place(struct str rest, struct str name, struct str prefix, struct status *st) {
     if (has_any(rest, "@?"))
-        return status_fail(st, STATUS_INVALID_ARGUMENT,
-                           "a URL with @ or ? is not the name of a bucket; credentials go in "
-                           "variables of the environment");
+        return status_fail(st, STATUS_INVALID_ARGUMENT, BUCKET_URL_WITH_SECRET);
     if (!cloud_is_word(name, MAX_NAME))
         return status_fail(st, STATUS_INVALID_ARGUMENT, "\"%.*s\" is not the name of a bucket",
                            STR_ARG(name));
