@@ -42,7 +42,8 @@ struct command {
 };
 
 extern const struct command command_admin, command_convert, command_diff, command_findings,
-    command_generate, command_push, command_query, command_serve, command_symbols, command_token;
+    command_generate, command_limits, command_push, command_query, command_serve, command_symbols,
+    command_token;
 
 /* Tells the user something on standard error, as one line. Control characters are escaped. */
 void command_note(const char *fmt, ...) __attribute__((format(printf, 1, 2)));

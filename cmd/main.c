@@ -18,7 +18,7 @@ static const struct command command_fornax = {
     .subcommands = (const struct command *const[]){&command_convert, &command_diff, &command_serve,
                                                    &command_push, &command_query, &command_findings,
                                                    &command_symbols, &command_admin, &command_token,
-                                                   &command_generate, NULL},
+                                                   &command_limits, &command_generate, NULL},
     .examples =
         (const struct example[]){
             {"The hottest functions of a profile", "fornax convert cpu.pb.gz"},

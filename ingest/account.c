@@ -73,6 +73,7 @@ bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct st
         [INGEST_MALFORMED] = "malformed", [INGEST_BAD_LABELS] = "labels",
         [INGEST_BAD_TIME] = "time",       [INGEST_OVER_LIMIT] = "limit",
         [INGEST_TOO_HEAVY] = "limit",     [INGEST_UNAVAILABLE] = "unavailable",
+        [INGEST_OVER_QUOTA] = "quota",
     };
     /* Several budgets, so that one noisy service does not hide all the others. */
     static struct log_limit budgets[4];
@@ -91,7 +92,8 @@ bool ingest_refuse(const struct ingester *ingester, struct str tenant, struct st
                    "a profile, once decompressed, is larger than the %zu bytes that "
                    "--max-profile-size allows",
                    ingester->limits.profile_bytes);
-    } else if (st->code != STATUS_INVALID_ARGUMENT) {
+    } else if (st->code != (reason == INGEST_OVER_QUOTA ? STATUS_FAILED_PRECONDITION
+                                                        : STATUS_INVALID_ARGUMENT)) {
         reason = INGEST_UNAVAILABLE;
     }
     if (ingester->for_files)

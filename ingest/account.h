@@ -33,6 +33,7 @@ enum ingest_refusal {
     INGEST_BAD_LABELS,
     INGEST_BAD_TIME,    /* outside the window */
     INGEST_OVER_LIMIT,  /* of struct ingest_limits */
+    INGEST_OVER_QUOTA,  /* of the tenant: STATUS_FAILED_PRECONDITION */
     INGEST_TOO_HEAVY,   /* for the memory limit, however idle the server is */
     INGEST_UNAVAILABLE, /* no fault of the client's: storage or memory */
 };

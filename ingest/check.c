@@ -53,6 +53,21 @@ bool check_sizes(struct prepared *item, struct status *st) {
     return !limits->frames || check_frames(profile, limits->frames, st);
 }
 
+static bool check_age(const struct prepared *item, int64_t time, struct status *st) {
+    struct store_horizon horizon = store_horizon(item->ingester->store, item->tenant);
+    if (time >= horizon.time)
+        return true;
+    if (horizon.is_tenants)
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "the profile's time, %s, is before %s, the oldest that tenant \"%.*s\" "
+                           "keeps by its limit retention",
+                           when_format(time).text, when_format(horizon.time).text,
+                           (int)item->tenant.len, item->tenant.ptr);
+    return status_fail(st, STATUS_INVALID_ARGUMENT,
+                       "the profile's time, %s, is before %s, the oldest that --retention keeps",
+                       when_format(time).text, when_format(horizon.time).text);
+}
+
 bool check_times(struct prepared *item, struct status *st) {
     const struct profile *profile = item->profile;
     int64_t first = profile->offsets.len ? INT64_MAX : profile->time;
@@ -68,18 +83,13 @@ bool check_times(struct prepared *item, struct status *st) {
     }
     if (item->ingester->for_files)
         return true;
-    int64_t now = clock_unix(), horizon = store_horizon(item->ingester->store);
+    int64_t now = clock_unix();
     if (last > now + MOST_AHEAD)
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "the profile's time, %s, is more than 10 minutes ahead of the server's, "
                            "%s",
                            when_format(last).text, when_format(now).text);
-    if (first < horizon)
-        return status_fail(
-            st, STATUS_INVALID_ARGUMENT,
-            "the profile's time, %s, is before %s, the oldest that --retention keeps",
-            when_format(first).text, when_format(horizon).text);
-    return true;
+    return check_age(item, first, st);
 }
 
 /* Two types that are alike would be one series with two values at one time. */

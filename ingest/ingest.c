@@ -11,17 +11,20 @@
 #include "ingest/check.h"
 #include "ingest/golang/golang.h"
 #include "ingest/normalize.h"
+#include "ingest/quota.h"
 #include "ingest/rows.h"
 #include "ingest/series.h"
 #include "ingest/spend.h"
 #include "pkg/base/clock.h"
+#include "tenant/quotas.h"
 
 struct batch {
     const struct ingester *ingester;
     struct str tenant;
     struct ingest_item *items;
     size_t count;
-    struct ingest_rejects *rejects; /* NULL if it is stored whole or not at all */
+    struct ingest_rejects *rejects;     /* NULL if it is stored whole or not at all */
+    const struct tenant_limits *limits; /* NULL without a file */
     struct prepared *prepared;
     struct store_profile *profiles;
     bool *failed;
@@ -64,8 +67,7 @@ static uint32_t *list_samples(struct prepared *item, bool *negative, struct stat
 
 static bool apply_go_fixes(struct prepared *item, struct status *st) {
     struct golang_repairs repairs;
-    if (!item->ingester->go_fixes ||
-        !golang_detect(item->profile, labels_get(item->labels, STR("pyroscope_spy"))))
+    if (!item->ingester->go_fixes || !golang_detect(item->profile, item->spy))
         return true;
     if (!golang_remove_shapes(item->profile, st) ||
         !golang_repair(item->profile, item->ingester->limits.frames, &item->callers, &repairs, st))
@@ -76,17 +78,17 @@ static bool apply_go_fixes(struct prepared *item, struct status *st) {
 }
 
 /* A UUID of version 8, which stands for a scheme of one's own. */
-static bool derive_id(struct str tenant, const struct prepared *item, struct hash128 content,
-                      struct hash128 *id, struct status *st) {
+static bool derive_id(const struct prepared *item, struct hash128 content, struct hash128 *id,
+                      struct status *st) {
     struct buf key = {0};
-    buf_sized(&key, tenant);
+    buf_sized(&key, item->tenant);
     buf_u64le(&key, (uint64_t)item->profile->time);
     buf_add(&key, content.bytes, sizeof content.bytes);
     for (size_t i = 0; i < item->labels.len; i++) {
         buf_sized(&key, item->labels.at[i].name);
         buf_sized(&key, item->labels.at[i].value);
     }
-    buf_str(&key, item->session);
+    buf_str(&key, item->session); /* which tells of the labels that rules took, too */
     bool ok = buf_ok(&key, st);
     *id = hash_digest(buf_view(&key));
     id->bytes[6] = (id->bytes[6] & 0x0f) | 0x80;
@@ -95,7 +97,7 @@ static bool derive_id(struct str tenant, const struct prepared *item, struct has
     return ok;
 }
 
-static bool prepare(struct str tenant, const struct ingest_item *from, struct prepared *item,
+static bool prepare(const struct ingest_item *from, struct prepared *item,
                     struct store_profile *out, struct status *st) {
     struct profile *profile = item->profile;
     struct hash128 content = from->content;
@@ -123,7 +125,7 @@ static bool prepare(struct str tenant, const struct ingest_item *from, struct pr
                                   .callers = &item->callers,
                                   .rows = item->rows.at,
                                   .row_count = item->rows.len};
-    return derive_id(tenant, item, content, &out->id, st);
+    return derive_id(item, content, &out->id, st);
 }
 
 /* Puts off a fault that concerns only this item, if the batch may do without it. */
@@ -141,8 +143,8 @@ static bool prepare_task(void *arg, size_t i, unsigned lane, struct status *st) 
     (void)lane;
     struct batch *batch = arg;
     struct prepared *item = &batch->prepared[i];
-    batch->failed[i] = !prepare(batch->tenant, &batch->items[i], item, &batch->profiles[i], st) &&
-                       !keep_fault(batch, item, st);
+    batch->failed[i] =
+        !prepare(&batch->items[i], item, &batch->profiles[i], st) && !keep_fault(batch, item, st);
     return !batch->failed[i];
 }
 
@@ -180,34 +182,59 @@ void ingest_reject(const struct ingester *ingester, struct str tenant, struct st
         rejects->first = *cause;
 }
 
-/* Marks the items of one message as failed, if any has a fault. */
-static void judge_message(struct batch *batch, size_t first, size_t end) {
+static bool take_series(const struct batch *batch, size_t first, size_t end, struct status *st) {
+    return !batch->limits || quota_take_series(batch->ingester, batch->limits, batch->tenant,
+                                               &batch->profiles[first], end - first, st);
+}
+
+/* Marks the items of one message as failed, if any has a fault or their series do not fit. It fails
+ * only for want of memory. */
+static bool judge_message(struct batch *batch, size_t first, size_t end, struct status *st) {
     size_t bad = first;
     while (bad < end - 1 && !batch->prepared[bad].fault)
         bad++;
     const struct prepared *item = &batch->prepared[bad];
     struct status cause;
-    if (item->fault)
+    enum ingest_refusal reason = item->fault ? item->refusal : INGEST_MALFORMED;
+    if (item->fault) {
         cause = *item->fault;
-    else if (!are_lost(batch, first, end, &cause))
-        return;
+    } else if (!are_lost(batch, first, end, &cause)) {
+        if (take_series(batch, first, end, &cause))
+            return true;
+        reason = INGEST_OVER_QUOTA;
+    }
+    if (cause.code == STATUS_RESOURCE_EXHAUSTED) {
+        *st = cause;
+        return ingest_refuse(batch->ingester, batch->tenant, service_of(&batch->items[bad]),
+                             INGEST_UNAVAILABLE, st);
+    }
     status_prefix(&cause, "profile %u", batch->items[first].message);
-    ingest_reject(batch->ingester, batch->tenant, service_of(&batch->items[bad]),
-                  item->fault ? item->refusal : INGEST_MALFORMED, batch->rejects, &cause);
+    ingest_reject(batch->ingester, batch->tenant, service_of(&batch->items[bad]), reason,
+                  batch->rejects, &cause);
     for (size_t i = first; i < end; i++)
         batch->failed[i] = true;
+    return true;
+}
+
+static bool judge_whole(struct batch *batch, struct status *st) {
+    enum ingest_refusal reason = INGEST_MALFORMED;
+    if (batch->ingester->for_files || !are_lost(batch, 0, batch->count, st)) {
+        if (take_series(batch, 0, batch->count, st))
+            return true;
+        reason = INGEST_OVER_QUOTA;
+    }
+    return ingest_refuse(batch->ingester, batch->tenant, service_of(&batch->items[0]), reason, st);
 }
 
 static bool judge(struct batch *batch, struct status *st) {
     if (!batch->rejects)
-        return batch->ingester->for_files || !are_lost(batch, 0, batch->count, st) ||
-               ingest_refuse(batch->ingester, batch->tenant, service_of(&batch->items[0]),
-                             INGEST_MALFORMED, st);
+        return judge_whole(batch, st);
     bool any_sound = false;
     for (size_t first = 0, end = 0; first < batch->count; first = end) {
         while (end < batch->count && batch->items[end].message == batch->items[first].message)
             end++;
-        judge_message(batch, first, end);
+        if (!judge_message(batch, first, end, st))
+            return false;
         any_sound |= !batch->failed[first];
     }
     if (!any_sound)
@@ -226,6 +253,10 @@ static bool store_rows(struct batch *batch, struct status *st) {
                          st->code == STATUS_OUT_OF_RANGE ? INGEST_TOO_HEAVY : INGEST_MALFORMED, st);
 }
 
+static const struct label_rules *rules_of(const struct tenant_limits *own) {
+    return own && (own->rules.drop_count || own->rules.renames.len) ? &own->rules : NULL;
+}
+
 static bool write_batch(struct batch *batch, struct ingest_report *report, struct status *st) {
     struct arena arena = {0};
     size_t count = batch->count;
@@ -237,8 +268,12 @@ static bool write_batch(struct batch *batch, struct ingest_report *report, struc
         return ingest_refuse(batch->ingester, batch->tenant, service_of(&batch->items[0]),
                              INGEST_UNAVAILABLE, st);
     }
+    struct limits *limits = batch->ingester->quotas ? quotas_limits(batch->ingester->quotas) : NULL;
+    batch->limits = limits ? limits_of(limits, batch->tenant) : NULL;
     for (size_t i = 0; i < count; i++)
         batch->prepared[i] = (struct prepared){.ingester = batch->ingester,
+                                               .tenant = batch->tenant,
+                                               .rules = rules_of(batch->limits),
                                                .spent = &batch->spent,
                                                .overdraft = &batch->overdraft,
                                                .profile = batch->items[i].profile};
@@ -254,6 +289,7 @@ static bool write_batch(struct batch *batch, struct ingest_report *report, struc
         shared_callers_release(&item->callers);
         arena_release(&item->arena);
     }
+    limits_release(limits);
     arena_release(&arena);
     return ok;
 }

@@ -3,6 +3,7 @@
 #define INGEST_INGESTER_H
 #include "pkg/sys/pool.h"
 #include "store/store.h"
+#include "tenant/limits.h"
 
 /* 0 is no limit. A refusal names the limit, the value and the flag. */
 struct ingest_limits {
@@ -18,6 +19,7 @@ struct ingester {
     struct store *store;
     struct pool *pool;     /* may be NULL */
     struct pushed *pushed; /* NULL stores cumulative profiles as they are */
+    struct quotas *quotas; /* NULL without --limits-file */
     struct ingest_limits limits;
     bool go_fixes; /* repair cut stacks, and remove type parameters */
     /* Set for the command line's files, which have no client that could correct them. Any time is

@@ -12,12 +12,16 @@
 /* Used by one thread at a time. */
 struct prepared {
     const struct ingester *ingester;
-    _Atomic uint64_t *spent;     /* by the whole request; see spend.h */
-    struct overdraft *overdraft; /* likewise, of the demangler */
+    struct str tenant;
+    const struct label_rules *rules; /* NULL if there are none */
+    _Atomic uint64_t *spent;         /* by the whole request; see spend.h */
+    struct overdraft *overdraft;     /* likewise, of the demangler */
     struct profile *profile;
     struct ids types;     /* those to be stored */
     struct labels labels; /* that all its series have, sorted */
     struct str session;   /* the value of LABEL_SESSION, which is not among those */
+    struct str spy;       /* of pyroscope_spy, whatever the rules make of that */
+    uint64_t lost;        /* stands for those that the rules took from it; 0 for none */
     VEC(struct store_row) rows;
     struct span *spans;
     struct shared_callers callers; /* that repair has given its stacks */

@@ -2,6 +2,7 @@
 
 #include "api/push/v1/push.pb-c.h"
 #include "ingest/claim.h"
+#include "ingest/quota.h"
 #include "ingest/totals/pushed.h"
 #include "pkg/codec/gzip.h"
 #include "pkg/format/pprof/pprof.h"
@@ -22,7 +23,8 @@ struct push {
     struct ingest_item *items;
     struct push_source *sources;
     size_t count;
-    atomic_size_t expanded;
+    atomic_size_t expanded; /* of those that are within the limit for one */
+    atomic_size_t growth;   /* of all, by decompressing */
     struct overdraft overdraft;
 };
 
@@ -85,7 +87,11 @@ static bool read_item(struct push *push, size_t i, struct buf *expanded, struct 
         return false;
     item->content = hash_digest(bytes);
     if (gzip_detect(bytes)) {
-        if (!gzip_expand(bytes, limit ? limit : SIZE_MAX, expanded, st))
+        size_t before = gzip_expanded_here();
+        bool ok = gzip_expand(bytes, limit ? limit : SIZE_MAX, expanded, st);
+        size_t made = gzip_expanded_here() - before;
+        push->growth += made > bytes.len ? made - bytes.len : 0;
+        if (!ok)
             return false;
         bytes = buf_view(expanded);
     }
@@ -121,14 +127,26 @@ static bool refuse(const struct push *push, struct status *st) {
     return ingest_refuse(push->ingester, push->call->tenants[0], service, reason, st);
 }
 
+static size_t size_of(const Push__V1__PushRequest *request) {
+    size_t size = 0;
+    for (size_t i = 0; i < request->n_series; i++)
+        for (size_t j = 0; j < request->series[i]->n_samples; j++)
+            size += request->series[i]->samples[j]->raw_profile.len;
+    return size;
+}
+
 static bool run_push(void *self, struct rpc_call *call, const void *request, void *response,
                      struct status *st) {
     (void)response;
     struct push push = {.ingester = self, .call = call};
+    size_t sent = size_of(request);
+    if (!quota_admit(self, call->tenants[0], call, sent, st))
+        return false;
     struct ingest_claim claim;
     ingest_claim_begin(&claim, call->tenants[0], call->arena->size);
     bool ok = list_items(&push, request, st) &&
               pool_for(push.ingester->pool, push.count, read_task, &push, st);
+    quota_charge(self, call->tenants[0], sent, sent + push.growth);
     if (ok)
         ok = pushed_write(push.ingester, call->tenants[0], push.items, push.count, NULL, st);
     else
@@ -136,6 +154,8 @@ static bool run_push(void *self, struct rpc_call *call, const void *request, voi
     for (size_t i = 0; i < push.count; i++)
         profile_free(push.items[i].profile);
     ingest_claim_end(&claim);
+    if (!ok)
+        quota_note_failure(self, call, st);
     return ok;
 }
 

@@ -20,6 +20,7 @@ struct grouping {
     struct prepared *item;
 
     VEC(struct profile_label) list; /* the labels of the sample in hand, but for span and trace */
+    uint8_t *fates;                 /* of each string as a label's name, if there are rules */
     struct strtab lists;            /* such lists, as bytes */
     struct ids series_of_list;
     struct buf key;
@@ -56,6 +57,16 @@ static bool find_series(struct grouping *g, uint32_t *series, struct status *st)
     return vec_push(&g->series_of_list, *series, st);
 }
 
+enum { FATE_UNKNOWN, FATE_KEPT, FATE_DROPPED };
+
+static bool is_dropped(struct grouping *g, uint32_t name) {
+    if (!g->fates[name]) {
+        bool drops = label_rules_drop(g->item->rules, profile_str(g->item->profile, name));
+        g->fates[name] = drops ? FATE_DROPPED : FATE_KEPT;
+    }
+    return g->fates[name] == FATE_DROPPED;
+}
+
 /* Fills `list` and `span`. An ID that is not well formed counts as none. */
 static bool split_labels(struct grouping *g, const struct sample *sample, struct span *span,
                          struct status *st) {
@@ -64,6 +75,8 @@ static bool split_labels(struct grouping *g, const struct sample *sample, struct
     g->list.len = 0;
     for (uint32_t i = 0; i < sample->label_count; i++) {
         struct profile_label label = profile->labels.at[sample->first_label + i];
+        if (g->fates && is_dropped(g, label.name))
+            continue;
         struct str name = profile_str(profile, label.name);
         struct str value = profile_str(profile, label.value);
         struct span parsed;
@@ -267,6 +280,8 @@ static void keep_snapshot_whole(struct prepared *item) {
 bool rows_build(struct prepared *item, const uint32_t *samples, size_t count, bool negative,
                 struct status *st) {
     struct grouping g = {.item = item};
+    if (item->rules && !(g.fates = arena_array(&g.scratch, item->profile->strings.len, 1, st)))
+        return false;
     keep_snapshot_whole(item);
     const uint32_t *sorted = sort_samples(&g, samples, count, st);
     bool ok = sorted && (!negative || net_groups(&g, sorted, st)) && add_rows(&g, sorted, st);

@@ -1,5 +1,7 @@
 #include "ingest/series.h"
 
+#include <inttypes.h>
+
 #include "ingest/quirks.h"
 #include "ingest/spend.h"
 #include "pkg/codec/utf8.h"
@@ -7,6 +9,7 @@
 #include "pkg/model/profile_type.h"
 
 #define NAME_REPLACED "__name_replaced__"
+#define LABEL_SPY "pyroscope_spy"
 
 /* Labels in order, in an array that has room for all that will be added. */
 struct label_set {
@@ -100,6 +103,22 @@ static bool clean_text(struct prepared *item, struct str *text, struct status *s
     return ok;
 }
 
+/* The sum does not depend on the order of the labels, which a retry may change. */
+static void note_loss(struct prepared *item, struct label label) {
+    uint64_t state = hash_checksum(label.name) * 3 + hash_checksum(label.value);
+    item->lost += hash_next(&state);
+}
+
+/* For a label of the whole profile. */
+static bool is_dropped(struct prepared *item, struct label label) {
+    if (str_is(label.name, LABEL_SPY) && !item->spy.len)
+        item->spy = label.value;
+    if (!item->rules || !label_rules_drop(item->rules, label.name))
+        return false;
+    note_loss(item, label);
+    return true;
+}
+
 static bool take_request(struct prepared *item, struct label_set *set, struct status *st) {
     for (size_t i = 0; i < set->len; i++)
         if (!clean_text(item, &set->at[i].name, st) || !clean_text(item, &set->at[i].value, st))
@@ -114,7 +133,7 @@ static bool take_request(struct prepared *item, struct label_set *set, struct st
         struct label label = set->at[i];
         if (!label.value.len && str_is(label.name, LABEL_SERVICE))
             return status_fail(st, STATUS_INVALID_ARGUMENT, "label " LABEL_SERVICE " is empty");
-        if (!label.value.len)
+        if (!label.value.len || is_dropped(item, label))
             continue;
         if (!check_label(item, label, st))
             return false;
@@ -124,33 +143,89 @@ static bool take_request(struct prepared *item, struct label_set *set, struct st
     return true;
 }
 
-static bool take_from_profile(struct prepared *item, struct label_set *set,
-                              const struct profile_label *labels, size_t count, struct status *st) {
-    for (size_t i = 0; i < count; i++) {
-        struct label label = {profile_str(item->profile, labels[i].name),
-                              profile_str(item->profile, labels[i].value)};
-        if (!label.value.len)
-            continue;
-        if (!check_label(item, label, st) || !check_count(item, set->len, st) ||
-            !spend_bytes(item, spend_label_cost(label), st))
+static struct label label_of(const struct prepared *item, struct profile_label label) {
+    return (struct label){profile_str(item->profile, label.name),
+                          profile_str(item->profile, label.value)};
+}
+
+static bool take_label(struct prepared *item, struct label_set *set, struct label label,
+                       struct status *st) {
+    if (!label.value.len)
+        return true;
+    if (!check_label(item, label, st) || !check_count(item, set->len, st) ||
+        !spend_bytes(item, spend_label_cost(label), st))
+        return false;
+    set_add(set, label.name, label.value);
+    return true;
+}
+
+static bool take_own_labels(struct prepared *item, struct label_set *set, struct status *st) {
+    for (size_t i = 0; i < item->profile->own_labels.len; i++) {
+        struct label label = label_of(item, item->profile->own_labels.at[i]);
+        if (label.value.len && !is_dropped(item, label) && !take_label(item, set, label, st))
             return false;
-        set_add(set, label.name, label.value);
     }
     return true;
 }
 
+static struct str new_name(const struct prepared *item, struct str name) {
+    return item->rules ? label_rules_rename(item->rules, name) : STR("");
+}
+
+/* All at once, so that two names can be swapped. A label that keeps its name wins over one that
+ * would get it. */
+static bool rename_common(struct prepared *item, struct label_set *set, struct status *st) {
+    struct label_set sent;
+    if (!set_init(&sent, set_view(set), 0, &item->arena, st))
+        return false;
+    set->len = 0;
+    for (size_t i = 0; i < sent.len; i++)
+        if (!new_name(item, sent.at[i].name).len)
+            set->at[set->len++] = sent.at[i];
+    for (size_t i = 0, at; i < sent.len; i++) {
+        struct str name = new_name(item, sent.at[i].name);
+        if (name.len && set_find(set, name, &at))
+            note_loss(item, sent.at[i]);
+        else if (name.len)
+            set_add(set, name, sent.at[i].value);
+    }
+    return true;
+}
+
+static bool note_loss_in_session(struct prepared *item, struct status *st) {
+    note_loss(item, (struct label){STR(LABEL_SESSION), item->session});
+    item->session = str_from(arena_printf(&item->arena, st, "%016" PRIx64, item->lost));
+    return item->session.len;
+}
+
 bool series_common_labels(struct prepared *item, struct labels request, struct status *st) {
-    const struct profile *profile = item->profile;
     struct label_set set;
     item->refusal = INGEST_BAD_LABELS;
-    if (!set_init(&set, request, profile->own_labels.len + 1, &item->arena, st) ||
-        !take_request(item, &set, st) ||
-        !take_from_profile(item, &set, profile->own_labels.at, profile->own_labels.len, st))
+    if (!set_init(&set, request, item->profile->own_labels.len + 1, &item->arena, st) ||
+        !take_request(item, &set, st) || !take_own_labels(item, &set, st) ||
+        (item->rules && !rename_common(item, &set, st)))
         return false;
     set_add(&set, STR(LABEL_SERVICE), STR(UNKNOWN_SERVICE));
     item->session = labels_get(set_view(&set), STR(LABEL_SESSION));
     set_remove(&set, STR(LABEL_SESSION));
     item->labels = set_view(&set);
+    return !item->lost || note_loss_in_session(item, st);
+}
+
+/* Those that are renamed come last, as above. */
+static bool take_from_sample(struct prepared *item, struct label_set *set,
+                             const struct profile_label *labels, size_t count, struct status *st) {
+    for (size_t i = 0; i < count; i++) {
+        struct label label = label_of(item, labels[i]);
+        if (!new_name(item, label.name).len && !take_label(item, set, label, st))
+            return false;
+    }
+    for (size_t i = 0; item->rules && i < count; i++) {
+        struct label label = label_of(item, labels[i]);
+        label.name = new_name(item, label.name);
+        if (label.name.len && !take_label(item, set, label, st))
+            return false;
+    }
     return true;
 }
 
@@ -214,7 +289,7 @@ bool series_sample_labels(struct prepared *item, const struct profile_label *ext
     item->refusal = INGEST_BAD_LABELS;
     if (!spend_on_labels(item, item->labels, st) ||
         !set_init(&set, item->labels, count + 2, scratch, st) ||
-        !take_from_profile(item, &set, extra, count, st))
+        !take_from_sample(item, &set, extra, count, st))
         return false;
     relabel(&set);
     if (!check_count(item, set.len, st) || !spell_name(&set, &item->arena, st))

@@ -3,11 +3,14 @@
 #define INGEST_SERIES_H
 #include "ingest/prepared.h"
 
-/* Sets `labels`: those of the request, then the profile's own, then a default service. */
+/* Sets `labels`: those of the request, then the profile's own, then a default service. The rules
+ * apply to them. If they take any away, `session` tells of those too, so that senders stay apart.
+ */
 bool series_common_labels(struct prepared *item, struct labels request, struct status *st);
 
-/* The common labels and `extra`, relabelled and checked, without those that are derived.
- * LABEL_SAMPLE_LABELS names those that came from `extra`. The array is put in `scratch`. */
+/* The common labels and `extra`, which has none that the rules drop, relabelled and checked,
+ * without those that are derived. LABEL_SAMPLE_LABELS names those that came from `extra`. The array
+ * is put in `scratch`. */
 bool series_sample_labels(struct prepared *item, const struct profile_label *extra, size_t count,
                           struct arena *scratch, struct labels *out, struct status *st);
 

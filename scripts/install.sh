@@ -123,7 +123,7 @@ install_for_build() {
         libnanopb-dev python3-protobuf python3-pkg-resources libgrpc-dev libuv1-dev libnghttp2-dev \
         "$llhttp" libcurl4-openssl-dev libssl-dev libexpat1-dev libre2-dev libyajl-dev \
         libdeflate-dev zlib1g-dev libzstd-dev libxxhash-dev libiberty-dev libisal-dev libcmocka-dev \
-        libdw-dev libelf-dev libsnappy-dev
+        libdw-dev libelf-dev libsnappy-dev libyaml-dev
 }
 
 install_for_tests() {

@@ -177,8 +177,31 @@ void store_close(struct store *store) {
     free_store(store);
 }
 
-int64_t store_horizon(const struct store *store) {
-    return policy_horizon(catalog_policy(store->catalog));
+void store_follow_limits(struct store *store, struct limits *limits, bool is_edit) {
+    if (!changes_anything(&store->options))
+        return;
+    catalog_wish_terms(store->catalog, (struct terms_wish){limits, is_edit});
+    if (has_chores(&store->options))
+        chore_wake(&store->chores[CHORE_COMPACT]);
+    else if (!store->options.bucket)
+        (void)retention_commit_wish(store->catalog, &(struct status){0});
+}
+
+struct store_horizon store_horizon(const struct store *store, struct str tenant) {
+    struct generation *generation = catalog_acquire(store->catalog);
+    const struct manifest *manifest = &generation->manifest;
+    struct store_horizon horizon = {
+        manifest_horizon(manifest, catalog_policy(store->catalog), tenant),
+        terms_set_age(&manifest->terms, tenant)};
+    generation_release(generation);
+    return horizon;
+}
+
+int64_t store_size_of(const struct store *store, struct str tenant) {
+    struct generation *generation = catalog_acquire(store->catalog);
+    int64_t size = manifest_size_of(&generation->manifest, tenant);
+    generation_release(generation);
+    return size;
 }
 
 struct source *store_source(struct store *store) {

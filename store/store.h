@@ -8,6 +8,7 @@
 #include "store/maintain/verification.h"
 #include "store/store_options.h"
 
+struct limits;
 struct store;
 
 size_t store_cache_size(const struct store_options *options); /* with its default */
@@ -24,8 +25,19 @@ void store_close(struct store *store);
 /* Whether reads work and, if it takes pushes, writes. Cheap enough for a probe. */
 bool store_ready(struct store *store, struct status *st);
 
-/* The Unix time before which retention keeps nothing; INT64_MIN if it keeps all. */
-int64_t store_horizon(const struct store *store);
+/* Has the store remember the retention that these give tenants, once its upkeep has begun. A store
+ * that changes nothing passes them over. `is_edit` is whether they replace others of this process.
+ */
+void store_follow_limits(struct store *store, struct limits *limits, bool is_edit);
+
+struct store_horizon {
+    int64_t time;    /* before which retention keeps nothing; INT64_MIN if it keeps all */
+    bool is_tenants; /* it is from a limits file */
+};
+
+struct store_horizon store_horizon(const struct store *store, struct str tenant);
+
+int64_t store_size_of(const struct store *store, struct str tenant); /* its live blocks */
 
 /* For queries. It lasts as long as the store. */
 struct source *store_source(struct store *store);

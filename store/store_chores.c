@@ -1,5 +1,6 @@
 /* What a store does in the background. */
 #include "pkg/sys/metrics.h"
+#include "store/catalog/gauges.h"
 #include "store/read/prefetch.h"
 #include "store/store.h"
 #include "store/store_state.h"
@@ -64,6 +65,9 @@ static bool watch_chore(void *arg, struct status *st) {
     size_t bytes = 0;
     for (size_t i = 0; i < generation->manifest.logs.len; i++)
         bytes += generation->heads[i]->size;
+    if (store->gauged_generation != generation->manifest.generation)
+        gauges_set_tenants(&generation->manifest);
+    store->gauged_generation = generation->manifest.generation;
     generation_release(generation);
     metric_set(&head_bytes, (double)bytes, NULL);
     if (!follower_keep_up(store->follower, chore_period(&store->options) * 9 / 10, st))

@@ -17,7 +17,7 @@ struct store {
     struct store_options options; /* with the defaults filled in */
     size_t largest_head;
     atomic_bool is_warm; /* it has read the open logs and the newest indexes */
-    int64_t warmed_generation;
+    int64_t warmed_generation, gauged_generation;
     atomic_bool keeps_up;
     struct stray_watch strays;
     struct cancel closing;

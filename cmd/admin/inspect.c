@@ -1,5 +1,6 @@
 #include "cmd/admin/inspect.h"
 
+#include "pkg/codec/quantity.h"
 #include "pkg/codec/when.h"
 #include "pkg/format/units.h"
 #include "pkg/sys/terminal.h"
@@ -29,28 +30,28 @@ static void write_entry(void *out, const struct inventory_entry *entry) {
     buf_byte(out, '\n');
 }
 
-/* As --retention takes it. */
-static void write_age(int64_t age, struct buf *out) {
-    static const struct {
-        int64_t length;
-        const char *name;
-    } units[] = {
-        {CLOCK_DAY, "d"}, {CLOCK_HOUR, "h"}, {CLOCK_MINUTE, "m"}, {CLOCK_SECOND, "s"}, {1, "ns"}};
-    size_t i = 0;
-    while (age % units[i].length)
-        i++;
-    buf_printf(out, "%lld%s", (long long)(age / units[i].length), units[i].name);
+static void write_kept(struct policy policy, struct buf *out) {
+    buf_text(out, policy.age ? quantity_of_duration(policy.age).text : "for ever");
+    if (policy.size)
+        buf_printf(out, ", within %s", units_format(STR("bytes"), policy.size).text);
+    buf_byte(out, '\n');
 }
 
 void inspect_write_policy(struct policy policy, struct buf *out) {
     buf_text(out, "retention: ");
-    if (policy.age)
-        write_age(policy.age, out);
-    else
-        buf_text(out, "for ever");
-    if (policy.size)
-        buf_printf(out, ", within %s", units_format(STR("bytes"), policy.size).text);
-    buf_byte(out, '\n');
+    write_kept(policy, out);
+}
+
+static void write_term(void *out, struct str tenant, struct policy own) {
+    buf_text(out, tenant.len ? "retention of " : "retention of each tenant");
+    terminal_write(out, tenant);
+    buf_text(out, ", by the limits file: ");
+    write_kept(own, out);
+}
+
+bool inspect_write_terms(struct admin *admin, struct status *st) {
+    return store_inspect(admin->store,
+                         &(struct inventory){.arg = &admin->out, .visit_terms = write_term}, st);
 }
 
 static void write_summary(const struct inventory *inventory, struct buf *out) {
@@ -73,7 +74,7 @@ bool inspect_summarise(struct admin *admin, struct status *st) {
     if (!store_inspect(admin->store, &inventory, st))
         return false;
     write_summary(&inventory, &admin->out);
-    return true;
+    return inspect_write_terms(admin, st);
 }
 
 static bool list_objects(struct admin *admin, struct status *st) {
@@ -85,7 +86,7 @@ static bool list_objects(struct admin *admin, struct status *st) {
     if (!store_inspect(admin->store, &inventory, st))
         return false;
     write_summary(&inventory, out);
-    return true;
+    return inspect_write_terms(admin, st);
 }
 
 /* A running server may merge a block away before its services are read. */

@@ -117,9 +117,12 @@ bool admin_undelete(struct admin *admin, struct status *st) {
         admin->note(admin,
                     "the store's retention is again what it was before it was shortened; correct "
                     "the --retention of your servers too, or their next start shortens it again");
+    if (recovery.has_restored_terms)
+        admin->note(admin, "the tenants' retention is again what it was before the limits file cut "
+                           "it; correct that file too, or its next change cuts it again");
     write_recovered("brought back", &recovery, &admin->out);
     struct inventory after = {0};
-    if (!store_inspect(admin->store, &after, st))
+    if (!inspect_write_terms(admin, st) || !store_inspect(admin->store, &after, st))
         return false;
     if (after.expired)
         buf_printf(&admin->out,

@@ -35,7 +35,11 @@ static const struct flag keeping_flags[] = {
      .help = "Put data older than this in the trash; 0 keeps it for ever. The store remembers it, "
              "and a new one starts with 31d"},
     {"retention-size", FLAG_SIZE, AT(retention_size), "SIZE", .is_optional = true,
-     .help = "Delete the oldest blocks beyond this size; 0 is no limit. The store remembers it"},
+     .help = "Delete the oldest blocks of the largest tenants beyond this size; 0 is no limit. The "
+             "store remembers it"},
+    {"limits-file", FLAG_TEXT, AT(limits_file), "FILE",
+     .help =
+         "Retention, quotas and label rules for each tenant, as YAML; read again when it changes"},
     {"upload-retention", FLAG_DURATION, AT(upload_retention), "DURATION", "31d",
      .help =
          "A file that is uploaded to the page or to Grafana expires after this long; 0 is never"},

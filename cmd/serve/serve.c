@@ -12,9 +12,11 @@
 #include "cmd/memory.h"
 #include "cmd/operand.h"
 #include "cmd/remote.h"
+#include "cmd/serve/limits.h"
 #include "cmd/serve/tenants.h"
 #include "ingest/debuginfo.h"
 #include "ingest/push.h"
+#include "ingest/quota.h"
 #include "ingest/routes/routes.h"
 #include "ingest/totals/pushed.h"
 #include "pkg/base/machine.h"
@@ -40,6 +42,7 @@ struct node { /* all of it is owned */
     struct pyroscope_side pyroscope;
     struct ingester ingester;
     struct scrape_side scrape;
+    struct limits_side limits;
     struct querier querier;
     struct tenant_side tenants;
     struct rules_side rules;
@@ -77,6 +80,8 @@ static bool open_store(struct node *node, bool has_files, struct status *st) {
     node->store = store_open(&options, st);
     if (!node->store)
         return false;
+    limits_side_attach(&node->limits, node->store, s->server.multi_tenant,
+                       options.retention.has_age);
     struct source *source = lasting || has_files ? store_source(node->store) : NULL;
     if (s->pyroscope.bucket)
         source = pyroscope_side_source(&node->pyroscope, source);
@@ -85,6 +90,7 @@ static bool open_store(struct node *node, bool has_files, struct status *st) {
         .store = node->store,
         .pool = node->pool,
         .pushed = pushed_new(node->bucket, st),
+        .quotas = node->limits.quotas,
         .limits = s->ingest,
         .go_fixes = !s->no_go_fixes,
     };
@@ -128,6 +134,7 @@ static bool load_files(const struct node *node, const struct flag_list *paths, s
     /* A whole second, so that a query whose end comes from `date +%s` finds them. */
     struct file_loader loader = {node->ingester, paths, clock_unix() / CLOCK_SECOND * CLOCK_SECOND};
     loader.ingester.limits = (struct ingest_limits){0};
+    loader.ingester.quotas = NULL;
     loader.ingester.for_files = true;
     return pool_for(node->pool, paths->len, load_file, &loader, st);
 }
@@ -189,6 +196,8 @@ static bool add_handlers(struct node *node, struct status *st) {
     if (node->settings->store.writes && !(ingest_add_push(router, &node->ingester, st) &&
                                           ingest_add_routes(router, &node->ingester, st)))
         return false;
+    if (node->ingester.quotas)
+        router_set_gate(router, &node->ingester, quota_gate);
     return !serve_answers_queries(node->settings) || add_querier(node, st);
 }
 
@@ -257,6 +266,7 @@ static bool start_server(struct node *node, struct status *st) {
     size_t streams = 8 * (size_t)pool_cores(node->pool);
     if (!options.limits.max_streams)
         options.limits.max_streams = streams > 128 ? streams : 128;
+    options.quotas = node->limits.quotas ? &node->limits.for_server : NULL;
     options.ready = is_ready;
     options.ready_arg = node;
     hold_signals();
@@ -317,7 +327,8 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
 
     struct node node = {
         .settings = settings, .file_count = paths->len, .memory.limit = memory_limit};
-    bool ok = open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
+    bool ok = limits_side_open(&node.limits, settings->limits_file, st) &&
+              open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
               add_handlers(&node, st) && start_server(&node, st) && start_scraping(&node, st) &&
               start_rules(&node, st);
     if (ok) {
@@ -339,6 +350,7 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     store_close(node.store);
     bucket_close(node.bucket);
     pyroscope_side_close(&node.pyroscope);
+    limits_side_close(&node.limits);
     pool_free(node.pool);
     if (ok)
         log_info("stopped");

@@ -24,6 +24,7 @@ struct serve_settings {
     struct store_options store;
     int64_t retention, retention_size; /* or FLAG_ABSENT */
     int64_t upload_retention;
+    const char *limits_file;
     struct server_options server;
     struct ingest_limits ingest;
     struct peers_options peers;

@@ -4,13 +4,14 @@
 
 struct day_totals {
     struct import_job *job;
+    struct str tenant;
     VEC(struct import_totals) by_type;
 };
 
 /* The horizon is read last, so that it covers what retention has taken meanwhile. */
 static bool count_window(void *arg, const struct window *window, struct status *st) {
     struct day_totals *day = arg;
-    int64_t horizon = store_horizon(day->job->store);
+    int64_t horizon = store_horizon(day->job->store, day->tenant).time;
     if (!vec_resize(&day->by_type, day->job->types.len, st))
         return false;
     for (size_t i = 0; i < window->ledger.keys.len; i++) {
@@ -49,7 +50,7 @@ static struct import_line *line_of(struct comparison *c, struct str tenant, stru
 
 bool comparison_add_day(struct comparison *c, struct import_job *job, const struct import_day *day,
                         struct status *st) {
-    struct day_totals totals = {.job = job};
+    struct day_totals totals = {job, .tenant = day->tenant};
     bool ok = windows_visit(job, day, &(struct window_visitor){true, count_window, &totals}, st) &&
               vec_reserve(&c->lines, totals.by_type.len, st);
     for (size_t i = 0; ok && i < totals.by_type.len; i++) {

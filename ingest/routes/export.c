@@ -1,6 +1,7 @@
 #include "ingest/routes/export.h"
 
 #include "ingest/claim.h"
+#include "ingest/quota.h"
 #include "ingest/routes/batch.h"
 #include "pkg/base/clock.h"
 #include "pkg/codec/json.h"
@@ -30,8 +31,12 @@ static bool read_request(struct batch *batch, struct str body, enum compression 
     if (!body.len)
         return true;
     struct buf expanded = {0};
-    bool ok = batch_expand(batch, &body, compression, &expanded, st) &&
-              otlp_read(body, json && body.len, receiver, &batch->read, st);
+    size_t sent = body.len;
+    bool ok = batch_expand(batch, &body, compression, &expanded, st);
+    bool is_too_large = !ok && st->code == STATUS_OUT_OF_RANGE;
+    quota_charge(batch->ingester, batch->tenant, sent,
+                 is_too_large ? batch->ingester->limits.profile_bytes : body.len);
+    ok = ok && otlp_read(body, json && body.len, receiver, &batch->read, st);
     if (ok)
         batch_digest(batch, body);
     buf_release(&expanded);
@@ -76,8 +81,11 @@ static void write_response(const struct ingest_rejects *rejects, bool json, stru
     }
 }
 
-static bool export(struct batch *batch, struct str body, enum compression compression, bool json,
-                   struct buf *response, struct status *st) {
+static bool export(struct batch *batch, struct rpc_call *call, struct str body,
+                   enum compression compression, bool json, struct buf *response,
+                   struct status *st) {
+    if (!quota_admit(batch->ingester, batch->tenant, call, body.len, st))
+        return false;
     if (!buf_reserve(response, RESPONSE_ROOM) && !buf_ok(response, st))
         return batch_refuse(batch, STR(""), INGEST_UNAVAILABLE, st);
     struct otlp_receiver receiver = {.reject = reject, .arg = batch};
@@ -89,9 +97,12 @@ static bool export(struct batch *batch, struct str body, enum compression compre
     vec_release(&receiver.messages);
     format_result_release(&batch->read);
     ingest_claim_end(&claim);
+    if (!ok)
+        quota_note_failure(batch->ingester, call, st);
     if (ok)
         write_response(&batch->rejects, json, response);
-    else if (batch->rejects.count > 1 && st->code == STATUS_INVALID_ARGUMENT)
+    else if (batch->rejects.count > 1 &&
+             (st->code == STATUS_INVALID_ARGUMENT || st->code == STATUS_FAILED_PRECONDITION))
         status_prefix(st, "%zu profiles are refused", batch->rejects.count);
     return ok;
 }
@@ -110,7 +121,7 @@ bool export_method(void *ingester, struct rpc_call *call, struct str request, st
                    struct status *st) {
     struct batch batch = {.ingester = ingester, .tenant = call->tenants[0]};
     return check_version(&batch, call, st) &&
-           export(&batch, request, COMPRESSION_NONE, false, response, st);
+           export(&batch, call, request, COMPRESSION_NONE, false, response, st);
 }
 
 static struct str content_type(const struct rpc_call *call) {
@@ -156,7 +167,7 @@ bool export_route(void *ingester, struct rpc_call *call, const struct route_requ
     }
     bool json = !is_protobuf(type);
     bool ok = check_version(&batch, call, st) &&
-              export(&batch, request->body, compression, json, &response->body, st);
+              export(&batch, call, request->body, compression, json, &response->body, st);
     response->status = batch.too_large ? HTTP_TOO_LARGE : 0;
     response->content_type = json ? JSON : PROTOBUF;
     return ok;

@@ -5,9 +5,11 @@
 #include "ingest/claim.h"
 #include "ingest/evidence.h"
 #include "ingest/quirks.h"
+#include "ingest/quota.h"
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/stack_formats.h"
 #include "pkg/base/clock.h"
+#include "pkg/codec/gzip.h"
 #include "pkg/codec/quantity.h"
 #include "pkg/codec/when.h"
 #include "pkg/rpc/header.h"
@@ -135,7 +137,10 @@ static bool complete_labels(struct upload *u, struct status *st) {
 static bool read_body(struct upload *u, const struct body_kind *kind, struct status *st) {
     uint64_t rate = htole64(u->rate);
     batch_digest(&u->batch, str_bytes(&rate, sizeof rate));
-    return kind->read ? kind->read(u, st) : upload_read_stacks(u, kind->stacks, st);
+    size_t before = gzip_expanded_here();
+    bool ok = kind->read ? kind->read(u, st) : upload_read_stacks(u, kind->stacks, st);
+    quota_charge(u->batch.ingester, u->batch.tenant, u->body.len, gzip_expanded_here() - before);
+    return ok;
 }
 
 /* If the request is at fault, *http_status is the status to answer with: it depends on the step. */
@@ -170,6 +175,8 @@ bool upload_route(void *ingester, struct rpc_call *call, const struct route_requ
     struct upload u = {.batch = {.ingester = ingester, .tenant = call->tenants[0]},
                        .content_type = rpc_call_header(call, "content-type"),
                        .body = request->body};
+    if (!quota_admit(ingester, u.batch.tenant, call, request->body.len, st))
+        return false;
     struct ingest_claim claim;
     ingest_claim_begin(&claim, u.batch.tenant, request->body.len);
     int http_status;
@@ -181,5 +188,7 @@ bool upload_route(void *ingester, struct rpc_call *call, const struct route_requ
     app_name_release(&u.name);
     format_result_release(&u.batch.read);
     ingest_claim_end(&claim);
+    if (!ok)
+        quota_note_failure(ingester, call, st);
     return ok;
 }

@@ -1,6 +1,8 @@
 #include "ingest/scrape/endpoint.h"
 
 #include "ingest/ingest.h"
+#include "ingest/quota.h"
+#include "pkg/codec/gzip.h"
 #include "pkg/format/pprof/pprof.h"
 
 /* HOST:PORT, and the path unless that is the usual one. */
@@ -107,12 +109,19 @@ struct profile *endpoint_parse(const struct endpoint *endpoint, struct str body,
     return NULL;
 }
 
+bool endpoint_admit(const struct endpoint *endpoint, struct status *st) {
+    return quota_admit(endpoint->options->ingester, endpoint->target->tenant, NULL, 0, st);
+}
+
 bool endpoint_store(const struct endpoint *endpoint, enum scrape_kind kind, struct str pprof,
                     int64_t time, struct status *st) {
-    size_t count = endpoint->labels.len;
+    size_t count = endpoint->labels.len, before = gzip_expanded_here();
     struct ingest_item item = {.profile = endpoint_parse(endpoint, pprof, st),
                                .content = hash_digest(pprof),
                                .format = &format_pprof};
+    size_t expanded = gzip_expanded_here() - before;
+    quota_charge(endpoint->options->ingester, endpoint->target->tenant, 0,
+                 expanded ? expanded : pprof.len);
     if (!item.profile)
         return false;
     struct label *labels = mem_array(count + 1, sizeof *labels, st);

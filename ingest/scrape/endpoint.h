@@ -31,6 +31,10 @@ bool endpoint_fetch(const struct endpoint *endpoint, struct fetcher *fetcher, en
 /* A new profile, within the ingester's limits. */
 struct profile *endpoint_parse(const struct endpoint *endpoint, struct str body, struct status *st);
 
+/* Whether the tenant's limits leave room for more. Ask before fetching: what has been fetched is
+ * stored whatever the rate, or a round's later profiles might never be. */
+bool endpoint_admit(const struct endpoint *endpoint, struct status *st);
+
 /* Stores a pprof at `time`, or for 0 at its own. Doing so twice counts once. Only
  * STATUS_UNAVAILABLE is worth another try. */
 bool endpoint_store(const struct endpoint *endpoint, enum scrape_kind kind, struct str pprof,

@@ -84,7 +84,8 @@ static void scrape_cpu(struct instance *instance, int64_t seconds) {
     struct ingest_claim claim;
     struct status st;
     ingest_claim_begin(&claim, endpoint->target->tenant, 0);
-    bool ok = endpoint_fetch(endpoint, instance->for_cpu.fetcher, KIND_CPU, parameter, deadline,
+    bool ok = endpoint_admit(endpoint, &st) &&
+              endpoint_fetch(endpoint, instance->for_cpu.fetcher, KIND_CPU, parameter, deadline,
                              &body, &st) &&
               endpoint_store(endpoint, KIND_CPU, buf_view(&body), start, &st);
     buf_release(&body);

@@ -154,7 +154,8 @@ static bool scrape(struct rounds *rounds, struct record *record, struct status *
     struct increase *increase = &rounds->increase;
     struct status silence, noted;
     increase->deadline = clock_steady() + rounds->endpoint->options->timeout;
-    bool has_answered = increase_take(increase, record, &silence);
+    bool has_answered =
+        endpoint_admit(rounds->endpoint, &silence) && increase_take(increase, record, &silence);
     if (!save(rounds, record, rounds->self, st))
         return status_wrap(st, "cannot keep its totals");
     if (!has_answered) {

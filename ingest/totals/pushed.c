@@ -6,6 +6,7 @@
 #include "ingest/golang/golang.h"
 #include "ingest/totals/sender.h"
 #include "pkg/base/clock.h"
+#include "tenant/quotas.h"
 
 #define KEEP (32 * CLOCK_DAY) /* enough for a monthly push */
 
@@ -169,15 +170,29 @@ static bool subtract_all(struct request *request, const struct ingest_item *item
     return true;
 }
 
-static bool save_all(struct request *request, struct str tenant, const struct ingest_item *items,
-                     size_t count, struct status *st) {
+/* With the labels that the profiles are stored under: `admin delete` finds the totals by those, and
+ * a label that is dropped may be a secret. */
+static bool save_party(const struct ingester *ingester, struct str tenant, struct party *party,
+                       struct status *st) {
+    struct labels labels = party->changed_by->labels;
+    struct limits *limits = ingester->quotas ? quotas_limits(ingester->quotas) : NULL;
+    struct arena arena = {0};
+    bool ok =
+        (!limits || label_rules_apply(&limits_of(limits, tenant)->rules, &labels, &arena, st)) &&
+        sender_save(ingester->pushed->shelf, &party->sender, tenant, labels, st);
+    arena_release(&arena);
+    limits_release(limits);
+    return ok;
+}
+
+static bool save_all(const struct ingester *ingester, struct request *request, struct str tenant,
+                     const struct ingest_item *items, size_t count, struct status *st) {
     struct party *parties = request->parties.at;
     for (size_t i = 0; i < count; i++)
         if (items[i].is_cumulative)
             sender_note_time(&parties[request->party_of.at[i]].sender, items[i].profile->time);
     for (struct party *party = parties; party < parties + request->parties.len; party++)
-        if (party->changed_by && !sender_save(request->pushed->shelf, &party->sender, tenant,
-                                              party->changed_by->labels, st))
+        if (party->changed_by && !save_party(ingester, tenant, party, st))
             return false;
     return true;
 }
@@ -203,7 +218,8 @@ bool pushed_write(const struct ingester *ingester, struct str tenant, struct ing
         begin_turn(&request);
         ok = (subtract_all(&request, items, count, st) || refuse(ingester, tenant, first, st)) &&
              ingest_write(ingester, tenant, items, count, report, st) &&
-             (save_all(&request, tenant, items, count, st) || refuse(ingester, tenant, first, st));
+             (save_all(ingester, &request, tenant, items, count, st) ||
+              refuse(ingester, tenant, first, st));
         end_turn(&request);
     }
     for (size_t i = 0; i < request.parties.len; i++)

@@ -99,6 +99,33 @@ static bool within_cap(size_t bytes, struct status *st) {
     return true;
 }
 
+/* This and the next are kept out of the way of work that has no tab. */
+__attribute__((noinline)) static bool within_tab(struct mem_tab *tab, size_t bytes,
+                                                 struct status *st) {
+    ptrdiff_t room = tab->cap - (ptrdiff_t)bytes;
+    if (!tab->cap || tab->budget->held <= room)
+        return true;
+    tab->is_over = true;
+    if (tab->held <= room)
+        tab->was_crowded = true;
+    return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory: its budget is used up");
+}
+
+__attribute__((noinline)) static void add_to_tab(struct mem_tab *tab, ptrdiff_t change) {
+    struct mem_budget *budget = tab->budget;
+    atomic_fetch_add_explicit(&tab->held, change, memory_order_relaxed);
+    ptrdiff_t held =
+        change + atomic_fetch_add_explicit(&budget->held, change, memory_order_relaxed);
+    ptrdiff_t peak = atomic_load_explicit(&budget->peak, memory_order_relaxed);
+    while (held > peak && !atomic_compare_exchange_weak(&budget->peak, &peak, held))
+        continue;
+}
+
+void mem_adjust_tab(ptrdiff_t change) {
+    if (claim_here && claim_here->tab)
+        add_to_tab(claim_here->tab, change);
+}
+
 static bool is_query_here(void) {
     return claim_here && claim_here->use == MEM_FOR_QUERY;
 }
@@ -153,6 +180,8 @@ static void add_to_claim(ptrdiff_t change) {
     atomic_fetch_add_explicit(&claim_here->held, change, memory_order_relaxed);
     if (claim_here->together)
         atomic_fetch_add_explicit(claim_here->together, change, memory_order_relaxed);
+    if (claim_here->tab)
+        add_to_tab(claim_here->tab, change);
 }
 
 static void account(ptrdiff_t change) {
@@ -163,6 +192,8 @@ static void account(ptrdiff_t change) {
 static bool charge(size_t bytes, size_t block, struct status *st) {
     if (planted_failure())
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory");
+    if (claim_here && claim_here->tab && !within_tab(claim_here->tab, bytes, st))
+        return false;
     size_t whole = mem_limit();
     if (!whole) {
         account((ptrdiff_t)bytes);

@@ -11,6 +11,19 @@ enum mem_use {
     MEM_FOR_ALL, /* work that others wait for: it may take what is set aside */
 };
 
+struct mem_budget { /* what several pieces of work hold together; {0} is ready */
+    atomic_ptrdiff_t held, peak;
+};
+
+/* One piece of work's part of a budget. When it ends, its owner takes `held` off the budget's. */
+struct mem_tab {
+    struct mem_budget *budget;
+    ptrdiff_t cap; /* on the budget's `held`; 0 is none */
+    atomic_ptrdiff_t held;
+    atomic_bool is_over;     /* the cap has refused it */
+    atomic_bool was_crowded; /* when it did, it would have fitted alone */
+};
+
 struct mem_claim { /* {0} is ready */
     /* What its threads allocated, less what they freed, even if someone else had allocated that. */
     atomic_ptrdiff_t held;
@@ -19,12 +32,16 @@ struct mem_claim { /* {0} is ready */
     atomic_bool outgrown; /* when it did, it wanted so much that it can hardly fit even alone */
     enum mem_use use;
     atomic_ptrdiff_t *together; /* if not NULL, the sum of `held` over the claims of one owner */
+    struct mem_tab *tab;        /* may be NULL; its cap sets neither of the flags above */
 };
 
 /* Sets the calling thread's claim, which may be NULL, and returns the previous one. pool_for hands
  * the claim on to its helpers. */
 struct mem_claim *mem_set_claim(struct mem_claim *claim);
 struct mem_claim *mem_claim(void);
+
+/* Corrects the calling thread's tab, if it has one, for memory that changes its owner. */
+void mem_adjust_tab(ptrdiff_t change);
 
 /* Keeps large work from the last `bytes` below the limit, less what `heir` holds, and from a
  * sixteenth of the limit beneath those, so that the heir and small work find room. Work is large

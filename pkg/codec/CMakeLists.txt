@@ -1,1 +1,1 @@
-fornax_layer(codec fornax_base crypto deflate z zstd yajl protobuf-c)
+fornax_layer(codec fornax_base crypto deflate z zstd yajl yaml protobuf-c)

@@ -10,6 +10,8 @@
 
 enum { BEST_RATIO = 1032 }; /* of deflate */
 
+static _Thread_local size_t expanded_here;
+
 /* The trailer tells the last member's size, which is right for most files but not to be trusted. */
 static size_t guess_size(struct str bytes) {
     size_t told = bytes.len < 4 ? 0 : load_u32le((const uint8_t *)bytes.ptr + bytes.len - 4);
@@ -42,11 +44,17 @@ bool gzip_expand(struct str bytes, size_t limit, struct buf *out, struct status 
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     if (!decompressor)
         return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for gzip");
+    size_t whole = limit;
     bool ok = expand_member(decompressor, &bytes, guess_size(bytes), &limit, out, st);
     while (ok && bytes.len)
         ok = expand_member(decompressor, &bytes, 65536, &limit, out, st);
     libdeflate_free_decompressor(decompressor);
+    expanded_here += !ok && st->code == STATUS_OUT_OF_RANGE ? whole : whole - limit;
     return ok;
+}
+
+size_t gzip_expanded_here(void) {
+    return expanded_here;
 }
 
 /* libdeflate cannot be interrupted, and writes only whole streams, while browsers read only the

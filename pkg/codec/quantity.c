@@ -1,5 +1,7 @@
 #include "pkg/codec/quantity.h"
 
+#include <stdio.h>
+
 #include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
 
@@ -74,4 +76,28 @@ bool quantity_duration(struct str text, int64_t *out) {
             return false;
     } while (text.len);
     return true;
+}
+
+/* The units descend, and the last is 1. */
+static struct quantity_text write_exactly(int64_t value, const struct unit *unit) {
+    while (value % unit->factor)
+        unit++;
+    struct quantity_text out;
+    (void)snprintf(out.text, sizeof out.text, "%lld%s", (long long)(value / unit->factor),
+                   unit->name);
+    return out;
+}
+
+struct quantity_text quantity_of_size(int64_t bytes) {
+    static const struct unit units[] = {
+        {"TiB", INT64_C(1) << 40}, {"TB", 1000000000000}, {"GiB", 1 << 30},
+        {"GB", 1000000000},        {"MiB", 1 << 20},      {"MB", 1000000},
+        {"KiB", 1 << 10},          {"kB", 1000},          {"B", 1}};
+    return write_exactly(bytes, units);
+}
+
+struct quantity_text quantity_of_duration(int64_t duration) {
+    static const struct unit units[] = {
+        {"d", CLOCK_DAY}, {"h", CLOCK_HOUR}, {"m", CLOCK_MINUTE}, {"s", CLOCK_SECOND}, {"ns", 1}};
+    return write_exactly(duration, units);
 }

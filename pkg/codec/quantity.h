@@ -11,4 +11,12 @@ bool quantity_size(struct str text, int64_t *out);
 
 /* Nanoseconds: 0, or a run of terms in ns, us, ms, s, m, h, d, w and y, such as 1h30m. */
 bool quantity_duration(struct str text, int64_t *out);
+
+struct quantity_text {
+    char text[32];
+};
+
+/* Both are exact, in the largest unit that allows it, and are read back by the above. */
+struct quantity_text quantity_of_size(int64_t bytes);
+struct quantity_text quantity_of_duration(int64_t duration); /* in no unit above days */
 #endif

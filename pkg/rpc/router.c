@@ -122,6 +122,12 @@ void router_set_error_writer(struct router *router, const char *path, route_erro
             router->endpoints.at[i].write_error = writer;
 }
 
+void router_set_gate(struct router *router, void *self, rpc_gate *gate) {
+    for (size_t i = 0; i < router->endpoints.len; i++)
+        if (router->endpoints.at[i].self == self)
+            router->endpoints.at[i].gate = gate;
+}
+
 void router_set_spool(struct router *router, const char *path, uint64_t limit, const char *flag) {
     for (size_t i = 0; i < router->endpoints.len; i++) {
         struct endpoint *endpoint = &router->endpoints.at[i];

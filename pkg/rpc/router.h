@@ -18,6 +18,7 @@ struct endpoint {
     const ProtobufCMethodDescriptor *types; /* NULL if the service has no descriptor */
     const struct route *route;
     route_error_writer *write_error; /* NULL for Connect's */
+    rpc_gate *gate;                  /* may be NULL */
     uint64_t spool_limit;            /* 0 if the body is held in memory */
     const char *spool_flag;
 };

@@ -44,6 +44,10 @@ struct rpc_call {
     /* A method's `run` may write its response here, in the wire format, in place of filling in the
      * message. It is for what has an encoder of its own, such as pprof. */
     struct buf *encoded_response;
+
+    /* For a write that fails by a limit of its tenant. */
+    unsigned retry_after; /* seconds; it is sent as Retry-After, and on a route with 429 */
+    bool is_flood;        /* the answer is put off, which slows the client */
 };
 
 struct str rpc_call_header(const struct rpc_call *call, const char *name); /* empty if absent */
@@ -115,6 +119,12 @@ bool router_add_routes(struct router *router, const struct route *routes, size_t
 typedef const char *route_error_writer(const struct rpc_call *call, const struct status *error,
                                        struct buf *out);
 void router_set_error_writer(struct router *router, const char *path, route_error_writer *writer);
+
+/* May refuse a request before it is queued, decompressed or decoded. It runs on a port's thread, so
+ * it must not block. */
+typedef bool rpc_gate(void *self, struct rpc_call *call, struct status *st);
+void router_set_gate(struct router *router, void *self,
+                     rpc_gate *gate); /* for all that it serves */
 
 /* The route at `path` gets its body in a temporary file, which may be as large as `flag` says. */
 void router_set_spool(struct router *router, const char *path, uint64_t limit, const char *flag);

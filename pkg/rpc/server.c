@@ -40,7 +40,8 @@ static void *keep_house(void *arg) {
     int64_t next_refresh = clock_steady() + REFRESH_INTERVAL;
     pthread_mutex_lock(&server->lock);
     while (!server->is_stopping) {
-        (void)clock_wait_until(&server->wake, &server->lock, clock_steady() + SERVER_TICK);
+        int64_t next = scheduler_next_sweep(state->scheduler, clock_steady() + SERVER_TICK);
+        (void)clock_wait_until(&server->wake, &server->lock, next);
         scheduler_sweep(state->scheduler);
         if (clock_steady() < next_refresh)
             continue;
@@ -49,6 +50,8 @@ static void *keep_house(void *arg) {
             auth_refresh(state->auth);
         if (state->tls)
             tls_refresh(state->tls);
+        if (state->options.quotas)
+            state->options.quotas->refresh(state->options.quotas->arg);
     }
     pthread_mutex_unlock(&server->lock);
     return NULL;

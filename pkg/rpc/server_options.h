@@ -17,6 +17,18 @@ struct server_limits {
     int64_t slow_query;      /* --slow-query: a query this slow is logged; 0 logs none */
 };
 
+/* Limits that differ by tenant. Any thread. */
+struct server_quotas {
+    void *arg;
+    /* The most threads for the queries of the call's tenant; 0 is any. It must not block. */
+    unsigned (*query_threads)(void *arg, const struct rpc_call *call);
+    /* Runs a query, under a memory claim. Only if `may_repeat` may it wait, or run it twice. */
+    bool (*run_query)(void *arg, const struct rpc_call *call, bool may_repeat,
+                      bool (*attempt)(void *query, struct status *st), void *query,
+                      struct status *st);
+    void (*refresh)(void *arg); /* each second, on one thread */
+};
+
 /* Everything that it points to must outlast the server. */
 struct server_options {
     /* --http and --grpc: HOST:PORT, [V6]:PORT, or :PORT for every interface. Port 0 takes a free
@@ -27,6 +39,7 @@ struct server_options {
     struct str descriptors; /* a FileDescriptorSet with its imports, for reflection */
     bool multi_tenant;      /* --multi-tenant */
     struct server_limits limits;
+    const struct server_quotas *quotas; /* --limits-file; may be NULL */
 
     /* False, with the reason, while reads or writes would fail. It is called on any thread and must
      * not block. NULL is always ready. */

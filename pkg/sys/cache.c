@@ -6,7 +6,8 @@
  * - A listed entry without an object is being loaded. Only its loader has pinned it; others who
  *   want the key wait for `loaded`, and then look again.
  * - The size exceeds the capacity only while every entry that is left is pinned.
- * - Nothing is allocated under the lock, since running out of memory comes back here to reclaim. */
+ * - Nothing is allocated under the lock, since running out of memory comes back here to reclaim.
+ * - Entries are on no query's tab, or its budget would depend on what the cache had. */
 #include "pkg/sys/cache.h"
 
 #include <stdatomic.h>
@@ -14,6 +15,7 @@
 #include "pkg/base/cancel.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
+#include "pkg/base/mem_claim.h"
 #include "pkg/sys/metrics.h"
 #include "pkg/sys/pool.h"
 
@@ -93,6 +95,7 @@ static void destroy(struct cache_pin *entry) {
     size_of_all_caches -= entry->value.size;
     if (entry->value.object)
         entry->value.destroy(entry->value.object);
+    mem_adjust_tab((ptrdiff_t)entry->value.size);
     mem_free(entry);
 }
 
@@ -285,6 +288,7 @@ static void finish_load(struct cache_pin *entry, const struct cache_value *value
         entry->tier->size += entry->value.size;
         cache->size += entry->value.size;
         size_of_all_caches += entry->value.size;
+        mem_adjust_tab(-(ptrdiff_t)entry->value.size);
         shrink_to(cache, cache->capacity);
     } else {
         if (entry->listed)

@@ -76,7 +76,7 @@ static bool end_first_attempt(struct query *query, bool lacked_memory) {
     TAILQ_REMOVE(&first_attempts, query, link);
     bool again = lacked_memory && query->ran_beside_others;
     if (again) {
-        query->claim = (struct mem_claim){0};
+        query->claim = (struct mem_claim){.tab = query->claim.tab};
         TAILQ_INSERT_TAIL(&queue, query, link);
     }
     update_caps();
@@ -93,7 +93,7 @@ static void leave_queue(struct query *query) {
 
 bool memory_queue_run(const struct cancel *cancel, bool (*attempt)(void *arg, struct status *st),
                       void *arg, struct status *st) {
-    struct query query = {0};
+    struct query query = {.claim.tab = mem_claim() ? mem_claim()->tab : NULL};
     struct mem_claim *outer = mem_set_claim(&query.claim);
     begin_first_attempt(&query);
     bool ok = attempt(arg, st);

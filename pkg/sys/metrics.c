@@ -119,6 +119,21 @@ static void remove_series(struct metric *metric, uint32_t removed) {
     metric->series = rest;
 }
 
+struct metric metric_draft(const struct metric *metric) {
+    struct metric draft = {.kind = metric->kind, .lock = PTHREAD_MUTEX_INITIALIZER};
+    memcpy(draft.labels, metric->labels, sizeof draft.labels);
+    return draft;
+}
+
+void metric_publish(struct metric *metric, struct metric *draft) {
+    pthread_mutex_lock(&metric->lock);
+    strtab_release(&metric->series);
+    vec_release(&metric->values);
+    metric->series = draft->series;
+    metric->values = draft->values;
+    pthread_mutex_unlock(&metric->lock);
+}
+
 void metric_remove(struct metric *metric, const struct str *labels) {
     char key[METRIC_MAX_LABELS * (LONGEST_VALUE + 1)];
     uint32_t id;

@@ -49,6 +49,11 @@ void metric_observe(struct metric *metric, double seconds, const struct str *lab
 /* Forgets a series, for something that is gone. */
 void metric_remove(struct metric *metric, const struct str *labels);
 
+/* For a gauge whose series are all made anew. The draft is filled as a metric is, and publishing
+ * puts its series in place of the metric's at once, and ends it. */
+struct metric metric_draft(const struct metric *metric);
+void metric_publish(struct metric *metric, struct metric *draft);
+
 void metrics_register(struct metric *metric);
 
 /* Appends all metrics, and those of the process, in the text exposition format. */

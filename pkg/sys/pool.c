@@ -25,6 +25,7 @@ struct loop {
     size_t count;
     struct mem_claim *claim;
     const struct cancel *cancel;
+    struct pool_ration *ration;
     atomic_size_t next;
     /* The rest is under the pool's lock. */
     unsigned lanes, lanes_taken, helpers;
@@ -50,10 +51,16 @@ struct pool {
 
 static _Thread_local struct pool *own_pool;
 static _Thread_local unsigned wait_depth;
+static _Thread_local struct pool_ration *ration_here;
+
+static bool must_give_way(const struct loop *loop, unsigned lane) {
+    return lane && loop->ration && loop->ration->used > loop->ration->most;
+}
 
 static void run_lane(struct pool *pool, struct loop *loop, unsigned lane) {
     struct status st;
-    for (size_t i; (i = atomic_fetch_add(&loop->next, 1)) < loop->count;) {
+    for (size_t i;
+         !must_give_way(loop, lane) && (i = atomic_fetch_add(&loop->next, 1)) < loop->count;) {
         if (cancel_check_current(&st) && loop->run(loop->arg, i, lane, &st))
             continue;
         atomic_store(&loop->next, loop->count);
@@ -84,7 +91,13 @@ static void help_loop(struct pool *pool) {
     pthread_mutex_unlock(&pool->lock);
     mem_set_claim(loop->claim);
     cancel_set_current(loop->cancel);
+    ration_here = loop->ration;
+    if (ration_here)
+        ration_here->used++;
     run_lane(pool, loop, lane);
+    if (ration_here)
+        ration_here->used--;
+    ration_here = NULL;
     cancel_set_current(NULL);
     mem_set_claim(NULL);
     pthread_mutex_lock(&pool->lock);
@@ -177,13 +190,34 @@ struct pool *pool_current(void) {
     return own_pool;
 }
 
-void pool_submit(struct pool *pool, struct pool_task *task) {
+static void enqueue(struct pool *pool, struct pool_task *task, bool wakes) {
     task->next = NULL;
     pthread_mutex_lock(&pool->lock);
     *pool->last = task;
     pool->last = &task->next;
-    wake_one(pool);
+    if (wakes)
+        wake_one(pool);
     pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_submit(struct pool *pool, struct pool_task *task) {
+    enqueue(pool, task, true);
+}
+
+void pool_submit_successor(struct pool *pool, struct pool_task *task) {
+    enqueue(pool, task, false);
+}
+
+void pool_set_ration(struct pool_ration *ration) {
+    ration_here = ration;
+}
+
+static unsigned within_ration(unsigned lanes) {
+    if (!ration_here)
+        return lanes;
+    unsigned most = ration_here->most, used = ration_here->used;
+    unsigned spare = most > used ? most - used : 0;
+    return lanes <= spare ? lanes : spare + 1;
 }
 
 bool pool_for(struct pool *pool, size_t count,
@@ -195,7 +229,7 @@ bool pool_for(struct pool *pool, size_t count,
 bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
                     bool (*run)(void *arg, size_t i, unsigned lane, struct status *st), void *arg,
                     struct status *st) {
-    lanes = lanes < pool_cores(pool) ? lanes : pool_cores(pool);
+    lanes = within_ration(lanes < pool_cores(pool) ? lanes : pool_cores(pool));
     if (lanes < 2 || count < 2) {
         for (size_t i = 0; i < count; i++)
             if (!cancel_check_current(st) || !run(arg, i, 0, st))
@@ -208,6 +242,7 @@ bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
         .count = count,
         .claim = mem_claim(),
         .cancel = cancel_current(),
+        .ration = ration_here,
         .lanes = count < lanes ? (unsigned)count : lanes,
         .lanes_taken = 1,
         .failed_at = SIZE_MAX,

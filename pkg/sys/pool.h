@@ -1,6 +1,7 @@
 /* Worker threads. Any thread may call anything here, except that pool_free runs alone. */
 #ifndef SYS_POOL_H
 #define SYS_POOL_H
+#include <stdatomic.h>
 #include <stddef.h>
 
 #include "pkg/base/status.h"
@@ -24,6 +25,10 @@ struct pool *pool_current(void);
 /* Tasks start in order of submission. Bounding the queue is the caller's job. */
 void pool_submit(struct pool *pool, struct pool_task *task);
 
+/* The same for a task of this pool that is about to return. It wakes no thread, as its own is next
+ * to be free. */
+void pool_submit_successor(struct pool *pool, struct pool_task *task);
+
 /* Calls run(arg, i, lane, st) for each i below `count`, on this thread and on idle workers, and
  * waits. `lane` is below pool_cores(), and no two running calls share one, so it can index scratch
  * memory. A failure stops new calls, and the one with the lowest i is reported. May be nested.
@@ -37,6 +42,15 @@ bool pool_for(struct pool *pool, size_t count,
 bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
                     bool (*run)(void *arg, size_t i, unsigned lane, struct status *st), void *arg,
                     struct status *st);
+
+/* The threads that several tasks may have together. Their owner counts the tasks in `used`, and the
+ * pool counts their helpers, which give way between calls when there are too many. */
+struct pool_ration {
+    atomic_uint most, used;
+};
+
+/* For the loops of the calling thread, until it is set to NULL. */
+void pool_set_ration(struct pool_ration *ration);
 
 /* Brackets a wait for a disk or the network, so that another task can run meanwhile. They nest,
  * and do nothing on a thread that is no worker. */

@@ -2,8 +2,8 @@
 
 #include "store/encoding/format.h"
 
-const char *const aside_reason_names[ASIDE_REASONS] = {"expired", "unlisted", "damaged", "waiting",
-                                                       "missing"};
+const char *const aside_reason_names[ASIDE_REASONS] = {"expired", "unlisted", "damaged",
+                                                       "waiting", "missing",  "evicted"};
 
 void aside_encode(const struct aside *aside, struct buf *out) {
     const struct block_meta *meta = &aside->meta;

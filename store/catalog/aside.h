@@ -12,6 +12,8 @@ enum aside_reason {
     /* Acknowledged rows that a damaged block may have too. Queries that need them fail. */
     ASIDE_WAITING,
     ASIDE_MISSING, /* it was given up, and a copy may yet be put back */
+
+    ASIDE_EVICTED, /* in the trash too: it was beyond its tenant's size */
     ASIDE_REASONS
 };
 
@@ -30,8 +32,12 @@ struct asides {
     VEC_OF(struct aside);
 };
 
+static inline bool aside_is_retired(const struct aside *aside) { /* by retention */
+    return aside->reason == ASIDE_EXPIRED || aside->reason == ASIDE_EVICTED;
+}
+
 static inline bool aside_is_trash(const struct aside *aside) {
-    return aside->reason == ASIDE_EXPIRED || aside->reason == ASIDE_UNLISTED;
+    return aside_is_retired(aside) || aside->reason == ASIDE_UNLISTED;
 }
 
 static inline bool aside_is_quarantined(const struct aside *aside) {

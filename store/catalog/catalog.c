@@ -29,6 +29,33 @@ void catalog_close_wish(struct catalog *catalog) {
     catalog->is_wish_open = false;
 }
 
+void catalog_wish_terms(struct catalog *catalog, struct terms_wish wish) {
+    pthread_mutex_lock(&catalog->lock);
+    struct limits *old = catalog->terms_wish.limits;
+    catalog->terms_wish = (struct terms_wish){limits_retain(wish.limits), wish.is_edit};
+    pthread_mutex_unlock(&catalog->lock);
+    limits_release(old);
+}
+
+struct terms_wish catalog_terms_wish(struct catalog *catalog) {
+    pthread_mutex_lock(&catalog->lock);
+    struct terms_wish wish = catalog->terms_wish;
+    if (wish.limits)
+        (void)limits_retain(wish.limits);
+    pthread_mutex_unlock(&catalog->lock);
+    return wish;
+}
+
+void catalog_close_terms_wish(struct catalog *catalog, struct terms_wish wish) {
+    pthread_mutex_lock(&catalog->lock);
+    bool is_latest = catalog->terms_wish.limits == wish.limits;
+    if (is_latest)
+        catalog->terms_wish.limits = NULL;
+    pthread_mutex_unlock(&catalog->lock);
+    if (is_latest)
+        limits_release(wish.limits);
+}
+
 struct fetcher catalog_fetcher(const struct catalog *catalog) {
     return (struct fetcher){catalog->options.bucket, catalog->options.cache};
 }
@@ -305,6 +332,7 @@ void catalog_close(struct catalog *catalog) {
     if (!catalog)
         return;
     generation_release(catalog->newest);
+    limits_release(catalog->terms_wish.limits);
     garbage_free(catalog->garbage);
     mem_free(catalog);
 }

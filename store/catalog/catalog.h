@@ -30,6 +30,12 @@ struct garbage *catalog_garbage(struct catalog *catalog);
 struct policy catalog_policy(struct catalog *catalog);
 void catalog_close_wish(struct catalog *catalog);
 
+/* Limits whose retention is yet to be committed. The catalog keeps a reference to the latest, and
+ * gives one to whoever gets it. Closing ends the wish, unless a newer one has come. */
+void catalog_wish_terms(struct catalog *catalog, struct terms_wish wish);
+struct terms_wish catalog_terms_wish(struct catalog *catalog);
+void catalog_close_terms_wish(struct catalog *catalog, struct terms_wish wish);
+
 /* Whether its bucket is an object store, which other processes use too. */
 bool catalog_is_shared(const struct catalog *catalog);
 

@@ -20,8 +20,9 @@ static bool commit_in_memory(struct catalog *catalog, const struct change *chang
  * written anyway, as the newer it is, the more losses it shows. */
 static bool calls_for_checkpoint(const struct change *change, int64_t generation) {
     enum { EVERY = 64 };
-    return generation % EVERY == 0 || change->deletes || change->policy || change->add_aside.len ||
-           change->remove_aside.len || (change->remove.len && !change->add.len);
+    return generation % EVERY == 0 || change->deletes || change_sets_retention(change) ||
+           change->add_aside.len || change->remove_aside.len ||
+           (change->remove.len && !change->add.len);
 }
 
 static bool commit_in_bucket(struct catalog *catalog, struct change *change, struct status *st) {

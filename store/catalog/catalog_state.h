@@ -19,6 +19,7 @@ struct catalog {
     struct generation *newest;
     struct head *entering; /* an own head on its way into the manifest */
     int64_t fresh_as_of;
+    struct terms_wish terms_wish;
 };
 
 /* Makes the manifest the newest generation, unless there is a newer one. It may take the manifest

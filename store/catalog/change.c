@@ -103,14 +103,16 @@ static int64_t next_clock(const struct change *change, const struct manifest *fr
 bool change_apply(const struct change *change, const struct manifest *from, struct manifest *to,
                   struct status *st) {
     int64_t generation = (int64_t)((uint64_t)from->generation + 1);
-    bool advances = change->advance_epoch || change->deletes || change->policy;
+    bool advances = change->advance_epoch || change->deletes || change_sets_retention(change);
     struct manifest next = {.generation = generation,
                             .epoch = advances ? generation : from->epoch,
                             .policy = change->policy ? *change->policy : from->policy,
                             .deleted = change->deletes ? generation : from->deleted,
                             .clock = next_clock(change, from),
                             .shortened_to = from->shortened_to,
-                            .former_age = from->former_age};
+                            .former_age = from->former_age,
+                            .encoded_terms =
+                                change->terms.len ? change->terms : from->encoded_terms};
     if (policy_age_is_longer(from->policy.age, next.policy.age)) {
         int64_t horizon = policy_horizon(next.policy);
         next.shortened_to = horizon > 0 ? horizon : 0;

@@ -15,14 +15,19 @@ struct change { /* whatever is NULL or empty is left alone; pointers are borrowe
     struct block_metas add, remove;
     struct asides add_aside, remove_aside;
 
-    bool advance_epoch; /* which the next two do as well */
+    bool advance_epoch; /* which the next three do as well */
     bool deletes;       /* it is that of `admin delete` */
     const struct policy *policy;
+    struct str terms; /* encoded; they need a `generation` */
     /* The clock gains `waited`, if it still shows `clock`. So no time counts twice. */
     int64_t clock, waited;
 };
 
 void change_release(struct change *change); /* leaves its lists empty */
+
+static inline bool change_sets_retention(const struct change *change) {
+    return change->policy || change->terms.len;
+}
 
 bool change_has_objects(const struct change *change); /* whether any list is not empty */
 

@@ -7,6 +7,18 @@ METRIC(live_bytes, METRIC_GAUGE, "fornax_store_block_bytes", "The size of the li
 METRIC(live_logs, METRIC_GAUGE, "fornax_store_logs", "Logs that are not yet sealed.", NULL);
 METRIC(aside_bytes, METRIC_GAUGE, "fornax_store_aside_bytes",
        "The size of the blocks and logs that are set aside.", "reason");
+METRIC(tenant_bytes, METRIC_GAUGE, "fornax_tenant_stored_bytes",
+       "The size of a tenant's live blocks.", "tenant");
+
+void gauges_set_tenants(const struct manifest *manifest) {
+    struct metric draft = metric_draft(&tenant_bytes);
+    for (size_t i = 0; i < manifest->by_tenant.len;) {
+        struct str tenant = manifest->by_tenant.at[i]->tenant;
+        metric_add(&draft, (double)manifest_size_of(manifest, tenant), &tenant);
+        i += manifest_blocks_of(manifest, tenant).len;
+    }
+    metric_publish(&tenant_bytes, &draft);
+}
 
 void gauges_set(const struct manifest *manifest) {
     metric_set(&live_blocks, (double)manifest->blocks.len, NULL);

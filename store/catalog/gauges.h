@@ -4,4 +4,5 @@
 #include "store/catalog/manifest.h"
 
 void gauges_set(const struct manifest *manifest);
+void gauges_set_tenants(const struct manifest *manifest); /* which allocates */
 #endif

@@ -50,7 +50,10 @@ static bool decode_asides(struct manifest *m, struct cursor *in, struct status *
             manifest_has_log(m, id))
             return damaged("it lists an object twice", st);
     }
-    return true;
+    struct str rest = str_bytes(in->next, in->left);
+    bool ok = terms_decode(rest, &m->terms, st);
+    m->encoded_terms = m->terms.file_count ? rest : STR("");
+    return ok;
 }
 
 static bool decode_lists(struct manifest *m, struct cursor *in, struct status *st) {
@@ -112,6 +115,7 @@ bool manifest_make(const struct manifest *content, struct manifest *made, struct
                 content->asides.len);
     for (size_t i = 0; i < content->asides.len; i++)
         aside_encode(&content->asides.at[i], out);
+    buf_str(out, content->encoded_terms);
     buf_u64le(out, hash_checksum(buf_view(out)));
     return buf_ok(out, st) && manifest_decode(made, st);
 }
@@ -121,6 +125,7 @@ void manifest_release(struct manifest *manifest) {
     vec_release(&manifest->blocks);
     vec_release(&manifest->by_tenant);
     vec_release(&manifest->asides);
+    terms_release(&manifest->terms);
     buf_release(&manifest->bytes);
     *manifest = (struct manifest){0};
 }
@@ -161,7 +166,8 @@ bool manifest_condemns(const struct manifest *manifest, const struct hash128 *id
 bool manifest_has_victims(const struct manifest *manifest) {
     for (size_t i = 0; i < manifest->asides.len; i++)
         if (manifest->asides.at[i].reason == ASIDE_EXPIRED &&
-            manifest->asides.at[i].meta.times.max < manifest->shortened_to)
+            manifest->asides.at[i].meta.times.max < manifest->shortened_to &&
+            !terms_set_age(&manifest->terms, manifest->asides.at[i].meta.tenant))
             return true;
     return false;
 }
@@ -182,4 +188,12 @@ struct block_list manifest_blocks_of(const struct manifest *manifest, struct str
     size_t first = count_before(manifest, tenant, false),
            end = count_before(manifest, tenant, true);
     return (struct block_list){first < end ? &manifest->by_tenant.at[first] : NULL, end - first};
+}
+
+int64_t manifest_size_of(const struct manifest *manifest, struct str tenant) {
+    struct block_list blocks = manifest_blocks_of(manifest, tenant);
+    int64_t size = 0;
+    for (size_t i = 0; blocks.at && i < blocks.len; i++)
+        size += blocks.at[i]->size;
+    return size;
 }

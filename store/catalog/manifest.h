@@ -3,8 +3,7 @@
 #define STORE_CATALOG_MANIFEST_H
 #include "pkg/base/arena.h"
 #include "pkg/bucket/bucket.h"
-#include "store/catalog/aside.h"
-#include "store/catalog/policy.h"
+#include "store/catalog/terms.h"
 
 struct log_meta {
     struct hash128 id;
@@ -24,6 +23,8 @@ struct manifest { /* {0} is that of an empty store */
     int64_t clock;   /* nanoseconds, which pass no faster than time does, whatever clocks say */
     int64_t shortened_to; /* the horizon when the policy's age was last shortened, or 0 */
     int64_t former_age;   /* before that */
+    struct str encoded_terms;
+    struct terms terms; /* read from those, which are what manifest_make takes */
 
     uint32_t format;
     struct buf bytes; /* as stored; the tenants point into it */
@@ -48,6 +49,14 @@ struct block_list {
 };
 
 struct block_list manifest_blocks_of(const struct manifest *manifest, struct str tenant);
+
+int64_t manifest_size_of(const struct manifest *manifest, struct str tenant); /* its live blocks */
+
+/* Before which the tenant's rows are not kept, if the store's policy is that. */
+static inline int64_t manifest_horizon(const struct manifest *manifest, struct policy store,
+                                       struct str tenant) {
+    return policy_horizon(terms_policy(&manifest->terms, store, tenant));
+}
 
 const struct block_meta *manifest_find_block(const struct manifest *manifest,
                                              const struct hash128 *id);

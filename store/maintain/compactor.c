@@ -138,11 +138,14 @@ static bool plan_round(const struct compactor *compactor, bool whole, struct rou
     bool is_shared = catalog_is_shared(compactor->catalog);
     uint64_t block_size = compactor->options.block_size,
              limit = (uint64_t)out->manifest.policy.size;
-    if (limit && block_size > limit / 8) /* retention drops whole blocks */
-        block_size = limit / 8;
-    struct schedule_rules rules = {block_size, compactor->options.settle_time, .all_settled = whole,
+    if (limit && block_size > limit / SCHEDULE_BLOCKS_IN_SIZE) /* retention drops whole blocks */
+        block_size = limit / SCHEDULE_BLOCKS_IN_SIZE;
+    struct schedule_rules rules = {block_size,
+                                   compactor->options.settle_time,
+                                   .all_settled = whole,
                                    .writers = is_shared ? out->manifest.logs.len : 1,
-                                   .renews = whole || is_shared};
+                                   .renews = whole || is_shared,
+                                   .terms = &out->manifest.terms};
     return schedule_make(candidates, &rules, &out->schedule, st);
 }
 
@@ -201,9 +204,11 @@ static void keep_damage(void *failure, const char *damage) {
     status_set(failure, STATUS_DATA_LOSS, "profiles stay set aside: %s", damage);
 }
 
-static bool is_owed(const struct aside_choice *choice, const struct aside *aside) {
+static bool is_owed(const struct aside_choice *choice, const struct manifest *manifest,
+                    const struct aside *aside) {
     return aside->reason == ASIDE_WAITING ||
-           aside_is_regretted(aside, policy_horizon(choice->policy));
+           aside_is_regretted(aside,
+                              manifest_horizon(manifest, choice->policy, aside->meta.tenant));
 }
 
 /* With the lock held. */

@@ -137,7 +137,7 @@ bool delete_count_aside(struct catalog *catalog, const struct selection *selecti
     for (size_t i = 0; ok && i < asides->len; i++) {
         const struct aside *aside = &asides->at[i];
         uint64_t found = 0;
-        if (aside->reason == ASIDE_EXPIRED)
+        if (aside_is_retired(aside))
             ok = count_selected(catalog, &aside->meta, selection, &found, st) || is_damage(st);
         out->expired_rows += found;
         out->damaged += aside->reason == ASIDE_DAMAGED && aside->form != ASIDE_BLOCK;

@@ -70,6 +70,11 @@ bool inventory_take(const struct catalog *catalog, struct inventory *inventory, 
     bool ok = manifest_get(catalog_options(catalog)->bucket, KEY_MANIFEST, &manifest, st);
     if (ok && inventory->visit)
         ok = list(catalog, &manifest, inventory, st);
+    for (size_t i = 0; ok && inventory->visit_terms && i < manifest.terms.now.len; i++) {
+        struct str tenant = manifest.terms.now.at[i].tenant;
+        inventory->visit_terms(inventory->arg, tenant,
+                               terms_policy(&manifest.terms, manifest.policy, tenant));
+    }
     inventory->blocks = manifest.blocks.len;
     inventory->logs = manifest.logs.len;
     inventory->generation = manifest.generation;

@@ -25,6 +25,9 @@ struct inventory {
      */
     void (*visit)(void *arg, const struct inventory_entry *entry);
     void *arg;
+    /* Is given the retention that a limits file has set, by tenant, where an empty one stands for
+     * the defaults. It may be NULL. */
+    void (*visit_terms)(void *arg, struct str tenant, struct policy own);
     bool with_partitions; /* each block is followed by its own, which takes reading its footer */
 
     /* The result. */

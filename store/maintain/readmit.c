@@ -157,7 +157,8 @@ static bool try_to_readmit(struct catalog *catalog, const struct aside_choice *c
     struct attempt t = {catalog, progress, .change = {live->generation, .searched = live}};
     bool ok = true;
     for (size_t i = 0; ok && i < live->asides.len; i++)
-        if (live->asides.at[i].form != ASIDE_LOG && choice->takes(choice, &live->asides.at[i]))
+        if (live->asides.at[i].form != ASIDE_LOG &&
+            choice->takes(choice, live, &live->asides.at[i]))
             ok = choose(&t, live->asides.at[i], st);
     ok = ok && admit_chosen(&t, live, st);
     size_t added = t.change.add.len;

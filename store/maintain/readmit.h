@@ -19,7 +19,8 @@ bool readmit_block(const struct admission *admission, const struct block_meta *b
                    struct status *st);
 
 struct aside_choice {
-    bool (*takes)(const struct aside_choice *choice, const struct aside *aside);
+    bool (*takes)(const struct aside_choice *choice, const struct manifest *manifest,
+                  const struct aside *aside);
     struct policy policy; /* these two are for `takes` */
     int64_t after;
 };

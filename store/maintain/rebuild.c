@@ -54,7 +54,8 @@ static bool read_base(struct rebuilder *r, struct status *st) {
                                 .deleted = r->base->deleted,
                                 .clock = r->base->clock,
                                 .shortened_to = r->base->shortened_to,
-                                .former_age = r->base->former_age};
+                                .former_age = r->base->former_age,
+                                .encoded_terms = r->base->encoded_terms};
     return true;
 }
 

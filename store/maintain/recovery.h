@@ -12,6 +12,7 @@ struct recovery {
     size_t blocks, logs; /* that are live again */
     size_t damaged;      /* that are not */
     struct policy policy;
+    bool has_restored_terms; /* tenants have again the retention that a limits file cut */
 };
 
 /* What a deletion takes that could otherwise have been brought back. */

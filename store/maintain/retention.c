@@ -1,6 +1,7 @@
 #include "store/maintain/retention.h"
 
 #include "pkg/sys/log.h"
+#include "store/maintain/expiry.h"
 
 enum {
     TICKS = 100,              /* of the manifest's clock, in the time of the trash */
@@ -8,67 +9,133 @@ enum {
     LARGEST_CUT_IN_SIZE = 10, /* a mistaken unit is off by 1,000 */
 };
 
-static int compare_ends(const void *left, const void *right) { /* of blocks, or of asides */
-    const struct block_meta *a = left, *b = right;
-    return COMPARE(a->times.max, b->times.max);
+/* What this process wishes for and the manifest lacks. It must stay in place. */
+struct grant {
+    struct policy policy;
+    struct terms_wish wish;
+    struct buf encoded;
+    struct terms decoded;
+    const struct terms *terms; /* those, or the manifest's */
+};
+
+/* Both are in one change, as either alone may keep less than they do together. */
+static bool grant_begin(struct grant *grant, struct catalog *catalog,
+                        const struct manifest *manifest, struct change *change, struct status *st) {
+    *grant = (struct grant){catalog_policy(catalog), catalog_terms_wish(catalog),
+                            .terms = &manifest->terms};
+    struct terms_basis basis = {&manifest->terms, &manifest->asides, grant->policy};
+    if (!policy_equal(grant->policy, manifest->policy))
+        change->policy = &grant->policy;
+    if (grant->wish.limits && !terms_grant(basis, grant->wish, &grant->encoded, st))
+        return false;
+    change->terms = buf_view(&grant->encoded);
+    if (!change->terms.len)
+        return true;
+    change->generation = manifest->generation;
+    grant->terms = &grant->decoded;
+    return terms_decode(change->terms, &grant->decoded, st);
+}
+
+static void grant_end(struct grant *grant, struct catalog *catalog, const struct change *change,
+                      bool is_committed) {
+    if (is_committed && change->policy)
+        log_info("the store's retention is set",
+                 LOG_NUMBER("seconds", grant->policy.age / CLOCK_SECOND),
+                 LOG_NUMBER("bytes", grant->policy.size));
+    if (is_committed && change->terms.len && grant->terms->now.len)
+        log_info("the tenants' retention is set", LOG_NUMBER("entries", grant->terms->now.len));
+    if (is_committed)
+        catalog_close_wish(catalog);
+    if (is_committed && grant->wish.limits) {
+        terms_tell_of_excess(grant->terms, grant->policy, grant->wish.limits);
+        catalog_close_terms_wish(catalog, grant->wish);
+    }
+    limits_release(grant->wish.limits);
+    terms_release(&grant->decoded);
+    buf_release(&grant->encoded);
 }
 
 struct plan {
     const struct manifest *manifest;
-    struct policy policy;
     bool is_full;
     int64_t due; /* what was put in the trash up to this time on the clock has waited enough */
 
+    struct grant grant;
     struct change change;
     struct asides trash; /* as it would be, without limits */
     int64_t live_size;   /* of the blocks that stay */
     size_t deleted;
 };
 
-/* The newest block stays, however large it is, unless it is too old. */
 static bool find_expired(struct plan *p, struct status *st) {
-    const struct block_metas *blocks = &p->manifest->blocks;
-    struct block_metas *out = &p->change.remove;
-    for (size_t i = 0; i < blocks->len; i++)
-        if (!vec_push(out, blocks->at[i], st))
-            return false;
-    vec_sort(out->at, out->len, sizeof *out->at, compare_ends);
-    int64_t horizon = policy_horizon(p->policy), limit = p->policy.size;
-    p->live_size = block_metas_size(blocks);
-    for (out->len = 0; out->len < blocks->len; out->len++) {
-        const struct block_meta *oldest = &out->at[out->len];
-        bool is_too_large = limit && p->live_size > limit && out->len + 1 < blocks->len;
-        if (oldest->times.max >= horizon && !is_too_large)
-            break;
-        p->live_size -= oldest->size;
-        p->deleted += is_too_large;
-        if (!is_too_large &&
-            !vec_push(&p->trash, ((struct aside){*oldest, .reason = ASIDE_EXPIRED}), st))
-            return false;
-    }
+    struct expiry expiry = {&p->change.remove, .trash = &p->trash};
+    if (!expiry_find(p->manifest, p->grant.policy, p->grant.terms, &expiry, st))
+        return false;
+    p->live_size = expiry.live_size;
+    p->deleted = p->change.remove.len - p->trash.len;
     return true;
+}
+
+struct ranked {
+    struct aside aside;
+    int64_t held; /* by its tenant, live and in the trash */
+};
+
+static int compare_ranks(const void *left, const void *right) {
+    const struct ranked *a = left, *b = right;
+    if (a->held != b->held)
+        return COMPARE(b->held, a->held);
+    return COMPARE(a->aside.meta.times.max, b->aside.meta.times.max);
+}
+
+/* Into the order in which it goes early. */
+static bool sort_trash(struct plan *p, struct status *st) {
+    struct aside *trash = p->trash.at;
+    struct ranked *ranks = mem_array(p->trash.len, sizeof *ranks, st);
+    if (!ranks)
+        return false;
+    vec_sort(trash, p->trash.len, sizeof *trash, block_meta_compare);
+    for (size_t first = 0, end = 0; first < p->trash.len;) {
+        struct str tenant = trash[first].meta.tenant;
+        int64_t held = manifest_size_of(p->manifest, tenant);
+        for (; end < p->trash.len && str_equal(trash[end].meta.tenant, tenant); end++)
+            held += manifest_has_block(p->manifest, &trash[end].meta.id) ? 0 : trash[end].meta.size;
+        for (; first < end; first++)
+            ranks[first] = (struct ranked){trash[first], held};
+    }
+    vec_sort(ranks, p->trash.len, sizeof *ranks, compare_ranks);
+    for (size_t i = 0; i < p->trash.len; i++)
+        trash[i] = ranks[i].aside;
+    mem_free(ranks);
+    return true;
+}
+
+static bool is_regretted(const struct plan *p, const struct aside *aside) {
+    struct policy own = terms_policy(p->grant.terms, p->grant.policy, aside->meta.tenant);
+    return aside_is_regretted(aside, policy_horizon(own));
 }
 
 /* A block that the policy wants back is as good as live: only the size limit takes it. */
 static bool plan_trash(struct plan *p, struct status *st) {
     const struct asides *asides = &p->manifest->asides;
-    int64_t horizon = policy_horizon(p->policy), size = 0;
+    int64_t limit = p->grant.policy.size, size = 0;
     for (size_t i = 0; i < asides->len; i++) {
         const struct aside *aside = &asides->at[i];
         if (aside_is_trash(aside) && !vec_push(&p->trash, *aside, st))
             return false;
     }
-    vec_sort(p->trash.at, p->trash.len, sizeof *p->trash.at, compare_ends);
+    if (!sort_trash(p, st))
+        return false;
     for (size_t i = 0; i < p->trash.len; i++)
         size += p->trash.at[i].meta.size;
-    int64_t excess = p->policy.size ? p->live_size + size - p->policy.size : 0;
+    int64_t excess = limit ? p->live_size + size - limit : 0;
     int64_t shortage = !p->is_full ? 0 : size / 4 > LEAST_TO_FREE ? size / 4 : LEAST_TO_FREE;
     int64_t freed = 0;
     for (size_t i = 0; i < p->trash.len; i++) {
         const struct aside *item = &p->trash.at[i];
         bool is_new = manifest_has_block(p->manifest, &item->meta.id);
         bool is_due = freed < shortage || (!is_new && item->since <= p->due);
-        bool goes = freed < excess || (is_due && !aside_is_regretted(item, horizon));
+        bool goes = freed < excess || (is_due && !is_regretted(p, item));
         freed += goes ? item->meta.size : 0;
         p->deleted += goes;
         if (is_new != goes &&
@@ -89,20 +156,13 @@ static void watch_clock(struct retention *r, const struct manifest *manifest) {
     r->looked_at = now;
 }
 
-static void tell_policy(struct policy policy) {
-    log_info("the store's retention is set", LOG_NUMBER("seconds", policy.age / CLOCK_SECOND),
-             LOG_NUMBER("bytes", policy.size));
-}
-
 static bool carry_out(struct retention *r, struct catalog *catalog, struct plan *p,
                       struct status *st) {
     size_t trashed = p->change.add_aside.len;
-    if (!(p->is_full && (p->deleted || p->change.policy)
+    if (!(p->is_full && (p->deleted || change_sets_retention(&p->change))
               ? reserve_commit(&r->reserve, catalog, &p->change, st)
               : catalog_commit(catalog, &p->change, st)))
         return false;
-    if (p->change.policy)
-        tell_policy(p->policy);
     if (trashed)
         log_info("retention put blocks in the trash", LOG_NUMBER("blocks", trashed));
     if (p->deleted)
@@ -116,17 +176,14 @@ static bool apply_once(struct retention *r, struct catalog *catalog, bool is_ful
     struct generation *generation = catalog_acquire(catalog);
     const struct manifest *manifest = &generation->manifest;
     watch_clock(r, manifest);
-    struct plan p = {manifest, catalog_policy(catalog), is_full,
-                     r->clock + r->waited - r->trash_time,
+    struct plan p = {manifest, is_full, r->clock + r->waited - r->trash_time,
                      .change = {manifest->generation, .clock = r->clock, .waited = r->waited}};
-    if (!policy_equal(p.policy, manifest->policy))
-        p.change.policy = &p.policy;
-    bool ok = find_expired(&p, st) && plan_trash(&p, st);
+    bool ok = grant_begin(&p.grant, catalog, manifest, &p.change, st) && find_expired(&p, st) &&
+              plan_trash(&p, st);
     bool is_tick_due = p.trash.len && r->waited >= r->trash_time / TICKS;
-    if (ok && (change_has_objects(&p.change) || p.change.policy || is_tick_due))
+    if (ok && (change_has_objects(&p.change) || change_sets_retention(&p.change) || is_tick_due))
         ok = carry_out(r, catalog, &p, st);
-    if (ok)
-        catalog_close_wish(catalog);
+    grant_end(&p.grant, catalog, &p.change, ok);
     change_release(&p.change);
     vec_release(&p.trash);
     generation_release(generation);
@@ -152,16 +209,13 @@ bool retention_apply(struct retention *r, struct catalog *catalog, bool has_room
 
 bool retention_commit_wish(struct catalog *catalog, struct status *st) {
     struct generation *generation = catalog_acquire(catalog);
-    struct policy policy = catalog_policy(catalog);
-    bool is_granted = policy_equal(policy, generation->manifest.policy);
+    struct change change = {0};
+    struct grant grant;
+    bool ok = grant_begin(&grant, catalog, &generation->manifest, &change, st) &&
+              (!change_sets_retention(&change) || catalog_commit(catalog, &change, st));
+    grant_end(&grant, catalog, &change, ok);
     generation_release(generation);
-    if (!is_granted) {
-        if (!catalog_commit(catalog, &(struct change){.policy = &policy}, st))
-            return false;
-        tell_policy(policy);
-    }
-    catalog_close_wish(catalog);
-    return true;
+    return ok || st->code == STATUS_ABORTED; /* another process was first; the wish stays open */
 }
 
 bool retention_check_wish(struct catalog *catalog, struct status *st) {
@@ -169,7 +223,7 @@ bool retention_check_wish(struct catalog *catalog, struct status *st) {
     int64_t limit = catalog_policy(catalog).size;
     int64_t size = block_metas_size(&generation->manifest.blocks);
     for (size_t i = 0; i < generation->manifest.asides.len; i++)
-        if (generation->manifest.asides.at[i].reason == ASIDE_EXPIRED)
+        if (aside_is_retired(&generation->manifest.asides.at[i]))
             size += generation->manifest.asides.at[i].meta.size;
     bool is_new = limit && limit != generation->manifest.policy.size;
     generation_release(generation);

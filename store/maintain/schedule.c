@@ -45,6 +45,14 @@ static bool plan_day(const struct schedule_rules *rules, const struct block_meta
     return true;
 }
 
+static struct schedule_rules rules_for(const struct schedule_rules *rules, struct str tenant) {
+    struct schedule_rules own = *rules;
+    int64_t size = own.terms ? terms_policy(own.terms, (struct policy){0}, tenant).size : 0;
+    if (size && own.block_size > (uint64_t)size / SCHEDULE_BLOCKS_IN_SIZE)
+        own.block_size = (uint64_t)size / SCHEDULE_BLOCKS_IN_SIZE;
+    return own;
+}
+
 bool schedule_make(struct block_metas *candidates, const struct schedule_rules *rules,
                    struct schedule *out, struct status *st) {
     block_metas_sort(candidates);
@@ -52,7 +60,8 @@ bool schedule_make(struct block_metas *candidates, const struct schedule_rules *
         while (end < candidates->len &&
                blocks_share_a_day(&candidates->at[first], &candidates->at[end]))
             end++;
-        if (!plan_day(rules, &candidates->at[first], end - first, out, st))
+        struct schedule_rules own = rules_for(rules, candidates->at[first].tenant);
+        if (!plan_day(&own, &candidates->at[first], end - first, out, st))
             return false;
     }
     return true;

@@ -5,7 +5,9 @@
  * profile does not rewrite its day. */
 #ifndef STORE_MAINTAIN_SCHEDULE_H
 #define STORE_MAINTAIN_SCHEDULE_H
-#include "store/block/block_meta.h"
+#include "store/catalog/terms.h"
+
+enum { SCHEDULE_BLOCKS_IN_SIZE = 8 }; /* at least, in a size that retention keeps to */
 
 struct schedule_rules {
     uint64_t block_size; /* no merge makes a larger block */
@@ -15,6 +17,7 @@ struct schedule_rules {
     /* An unsettled merge waits for two blocks of each, so that more writers do not have a row
      * rewritten more often. */
     size_t writers;
+    const struct terms *terms; /* may be NULL */
 };
 
 /* The merges that are due. Their inputs are `blocks`, one run after the other. {0} is empty. */

@@ -175,11 +175,22 @@ static bool has_rows_before(struct head *head, int64_t time) {
     return found;
 }
 
+/* Of any tenant. Limits that are yet to be committed may keep more than the manifest does. */
+static int64_t earliest_horizon(struct catalog *catalog) {
+    struct terms_wish wish = catalog_terms_wish(catalog);
+    struct generation *generation = catalog_acquire(catalog);
+    int64_t horizon =
+        terms_earliest_horizon(&generation->manifest.terms, catalog_policy(catalog), wish.limits);
+    generation_release(generation);
+    limits_release(wish.limits);
+    return horizon;
+}
+
 /* A full disk has no room for the trash. So days that have expired are left out, and since that
  * frees their share of the log, the seal may use the reserve. */
 static bool make_room(struct draft *draft, struct status *st) {
     struct catalog *catalog = draft->sealer->catalog;
-    int64_t horizon = policy_horizon(catalog_policy(catalog));
+    int64_t horizon = earliest_horizon(catalog);
     if (!draft->sealer->lacks_room || horizon < 0 ||
         !has_rows_before(draft->head, day_of(horizon) * CLOCK_DAY))
         return true;

@@ -5,22 +5,31 @@
 #include "store/maintain/readmit.h"
 #include "store/maintain/sweep.h"
 
-static bool is_kept(const struct aside_choice *choice, const struct aside *aside) {
-    return aside->reason != ASIDE_EXPIRED ||
-           aside->meta.times.max >= policy_horizon(choice->policy);
+static bool is_kept(const struct aside_choice *choice, const struct manifest *manifest,
+                    const struct aside *aside) {
+    return !aside_is_retired(aside) ||
+           aside->meta.times.max >= manifest_horizon(manifest, choice->policy, aside->meta.tenant);
 }
 
 /* It comes first, or a compactor would undo the rest. */
-static bool set_policy(struct catalog *catalog, const struct policy_wish *wish, struct policy *out,
-                       struct status *st) {
+static bool set_policy(struct catalog *catalog, const struct policy_wish *wish,
+                       struct recovery *recovery, struct status *st) {
+    struct policy *out = &recovery->policy;
     struct generation *generation = catalog_acquire(catalog);
     const struct manifest *manifest = &generation->manifest;
     *out = policy_grant(catalog_policy(catalog), wish);
     if (!wish->has_age && policy_age_is_longer(manifest->former_age, out->age) &&
         manifest_has_victims(manifest))
         out->age = manifest->former_age;
-    bool ok = policy_equal(*out, manifest->policy) ||
-              catalog_commit(catalog, &(struct change){.policy = out}, st);
+    struct buf terms = {0};
+    bool ok =
+        terms_restore((struct terms_basis){&manifest->terms, &manifest->asides, *out}, &terms, st);
+    struct change change = {terms.len ? manifest->generation : 0,
+                            .policy = policy_equal(*out, manifest->policy) ? NULL : out,
+                            .terms = buf_view(&terms)};
+    ok = ok && (!change_sets_retention(&change) || catalog_commit(catalog, &change, st));
+    recovery->has_restored_terms = terms.len;
+    buf_release(&terms);
     if (ok)
         catalog_close_wish(catalog);
     generation_release(generation);
@@ -35,7 +44,8 @@ static bool readmit_logs(struct catalog *catalog, struct sealer *sealer,
     bool ok = true;
     for (size_t i = 0; ok && i < asides->len; i++) {
         bool added = false;
-        if (asides->at[i].form != ASIDE_LOG || !choice->takes(choice, &asides->at[i]))
+        if (asides->at[i].form != ASIDE_LOG ||
+            !choice->takes(choice, &generation->manifest, &asides->at[i]))
             continue;
         if (cancel_check(cancel, st) && sealer_readmit(sealer, asides->at[i], &added, st))
             recovery->logs += added;
@@ -60,14 +70,16 @@ bool undelete_all(struct catalog *catalog, struct sealer *sealer, const struct p
                   struct recovery *recovery, const struct progress *progress, struct status *st) {
     struct aside_choice choice = {.takes = is_kept};
     if (!catalog_reload(catalog, st) || !sweep(catalog, INT64_MAX, st) ||
-        !set_policy(catalog, wish, &choice.policy, st))
+        !set_policy(catalog, wish, recovery, st))
         return false;
-    recovery->policy = choice.policy;
+    choice.policy = recovery->policy;
     return readmit_chosen(catalog, sealer, &choice, recovery, progress, st);
 }
 
 /* Format 1 left no trace of its deletions, so its objects come back only on request. */
-static bool is_new_stray(const struct aside_choice *choice, const struct aside *aside) {
+static bool is_new_stray(const struct aside_choice *choice, const struct manifest *manifest,
+                         const struct aside *aside) {
+    (void)manifest;
     return aside->reason == ASIDE_UNLISTED && aside->since > choice->after &&
            id_generation(&aside->meta.id);
 }

@@ -8,7 +8,9 @@
 struct store_snapshot {
     struct snapshot snapshot;
     struct catalog_snapshot *content;
-    int64_t horizon; /* read once, so that all of a query's reads agree on it */
+    /* Read once, so that all of a query's reads agree on each tenant's horizon. */
+    struct policy policy;
+    int64_t now;
 };
 
 static struct snapshot *take(struct source *source, bool latest, struct status *st) {
@@ -21,15 +23,21 @@ static struct snapshot *take(struct source *source, bool latest, struct status *
         catalog_snapshot_release(content);
         return NULL;
     }
-    int64_t horizon = policy_horizon(catalog_policy(s->catalog));
-    *snapshot = (struct store_snapshot){
-        {source, content->generation->manifest.generation}, content, horizon};
+    *snapshot = (struct store_snapshot){{source, content->generation->manifest.generation},
+                                        content,
+                                        catalog_policy(s->catalog),
+                                        clock_unix()};
     return &snapshot->snapshot;
 }
 
 static void release(struct snapshot *snapshot) {
     catalog_snapshot_release(((struct store_snapshot *)snapshot)->content);
     mem_free(snapshot);
+}
+
+static int64_t horizon_of(const struct store_snapshot *s, struct str tenant) {
+    int64_t age = terms_policy(&s->content->generation->manifest.terms, s->policy, tenant).age;
+    return age ? s->now - age : INT64_MIN;
 }
 
 /* Tenant by tenant, so that one is listed once however often the selection names it. */
@@ -69,7 +77,8 @@ static bool check_asides(const struct store_snapshot *s, const struct selection 
     bool ok = true;
     for (size_t i = 0; ok && i < asides->len; i++) {
         const struct aside *aside = &asides->at[i];
-        if (aside->reason == ASIDE_WAITING || aside_is_regretted(aside, s->horizon))
+        if (aside->reason == ASIDE_WAITING ||
+            aside_is_regretted(aside, horizon_of(s, aside->meta.tenant)))
             ok = block_partitions(generation->catalog, &aside->meta, selection, range, &slices,
                                   st) &&
                  (!slices.len || refuse_aside(aside, st));
@@ -78,14 +87,13 @@ static bool check_asides(const struct store_snapshot *s, const struct selection 
     return ok;
 }
 
-static bool list(const struct snapshot *snapshot, const struct selection *selection,
-                 struct slices *out, struct status *st) {
-    const struct store_snapshot *s = (const struct store_snapshot *)snapshot;
+static bool list_since(const struct store_snapshot *s, const struct selection *selection,
+                       int64_t horizon, struct slices *out, struct status *st) {
     const struct generation *generation = s->content->generation;
     const struct manifest *manifest = &generation->manifest;
     struct time_range range = {selection->start, selection->end};
-    if (range.min < s->horizon && !((const struct catalog_source *)snapshot->source)->sees_expired)
-        range.min = s->horizon;
+    if (range.min < horizon && !((const struct catalog_source *)s->snapshot.source)->sees_expired)
+        range.min = horizon;
     if (range.min > range.max)
         return true;
     if (!list_blocks(generation, selection, range, out, st) ||
@@ -96,6 +104,25 @@ static bool list(const struct snapshot *snapshot, const struct selection *select
             return false;
         struct head_choice head = {s->content, generation->heads[i], s->content->visible[i], i};
         if (!head_partitions(head, selection, range, out, st))
+            return false;
+    }
+    return true;
+}
+
+/* Neighbours with one horizon are listed together, which is all of them as a rule. */
+static bool list(const struct snapshot *snapshot, const struct selection *selection,
+                 struct slices *out, struct status *st) {
+    const struct store_snapshot *s = (const struct store_snapshot *)snapshot;
+    if (!s->content->generation->manifest.terms.now.len)
+        return list_since(s, selection, horizon_of(s, STR("")), out, st);
+    struct selection part = *selection;
+    for (size_t first = 0, end = 0; first < selection->tenant_count; first = end) {
+        int64_t horizon = horizon_of(s, selection->tenants[first]);
+        while (end < selection->tenant_count && horizon_of(s, selection->tenants[end]) == horizon)
+            end++;
+        part.tenants = &selection->tenants[first];
+        part.tenant_count = end - first;
+        if (!list_since(s, &part, horizon, out, st))
             return false;
     }
     return true;

@@ -17,6 +17,7 @@ import large
 import levels
 import live
 import month
+import neighbours
 import scale
 import serving
 import shops
@@ -33,6 +34,7 @@ ALONE: dict[str, Callable[[Path], None]] = {
     "levels": levels.levels,
     "groups": large.groups,
     "cluster": cluster.cluster,
+    "neighbours": neighbours.neighbours,
 }
 BY_NAME = {
     "gate": gate.gate,

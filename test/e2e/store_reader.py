@@ -19,7 +19,7 @@ Column = dict[int, int]
 Stack = tuple[Frame, ...]  # root first
 
 PLAIN, SYNCED, END, INDEXED = 1, 2, 3, 4
-REASONS = ("expired", "unlisted", "damaged", "waiting", "missing")
+REASONS = ("expired", "unlisted", "damaged", "waiting", "missing", "evicted")
 RECAP = 32  # groups
 
 _xxhash = ctypes.CDLL("libxxhash.so.0")
@@ -219,6 +219,10 @@ def read_aside(source: Cursor) -> Aside:
     return Aside(REASONS[reason], form == 2, since, name, listed)
 
 
+def read_terms(source: Cursor) -> dict[str, tuple[int, int]]:
+    return {source.text(): (source.signed(), source.signed()) for _ in source.each()}
+
+
 def generation_of(name: bytes) -> int:
     return int.from_bytes(name[7:12], "little") if checksum(name[:12])[:4] == name[12:] else 0
 
@@ -236,10 +240,16 @@ class Manifest:
         ]
         self.retention = self.retention_size = self.deleted = self.clock = 0
         self.asides: list[Aside] = []
+        self.terms: dict[str, tuple[int, int]] = {}
         if self.version > 1:
             self.retention, self.retention_size, self.deleted, self.clock = source.numbers(4)
             source.numbers(2)
             self.asides = [read_aside(source) for _ in source.each()]
+        if source.left:
+            assert source.take(5) == b"TERMS"
+            self.terms, _ = read_terms(source), read_terms(source)
+            source.number()
+            source.take(8 * source.number())
         self.mentioned = [*self.logs, *(b.id for b in self.blocks), *(a.id for a in self.asides)]
         assert not source.left
 

@@ -426,6 +426,8 @@ QUIET = {
     'fornax_requests_total{code="ok"}': "0+9x540",
 }
 TROUBLES = {
+    "FornaxTenantMeetsLimit": {'fornax_tenant_refusals_total{tenant="a"}': "0+1x540"},
+    "FornaxLimitsFileBad": {"fornax_limits_file_valid{}": "1x520 0x20"},
     "FornaxDataLoss": {'fornax_requests_total{code="data_loss"}': "_x535 1x5"},
     "FornaxRetentionTookMuch": {'fornax_store_aside_bytes{reason="expired"}': "0x520 9000x20"},
     "FornaxLogsNotSealed": {"fornax_store_logs{}": "3x540"},

@@ -52,6 +52,16 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: A service's pushes are refused; the label says which}
+      - alert: FornaxTenantMeetsLimit
+        expr: rate(fornax_tenant_refusals_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: A tenant meets one of its limits; the labels say which}
+      - alert: FornaxLimitsFileBad
+        expr: fornax_limits_file_valid == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The limits file is bad or missing; older limits hold, and a restart would fail"}
       - alert: FornaxNothingArrives
         expr: >-
           count by (namespace, job) (fornax_build_info{role=~"all|writer"})

@@ -30,6 +30,7 @@ enum {
     SMALLEST_TO_COMPRESS = 1024,
     GZIP_LEVEL = 1,
     LOGGED_REQUEST_SIZE = 2048,
+    HTTP_TOO_MANY_REQUESTS = 429,
 };
 
 METRIC(requests, METRIC_COUNTER, "fornax_requests_total", "Requests, by how they ended.", "method",
@@ -83,6 +84,9 @@ static void prepare_job(struct call *call) {
     call->job.lane = lanes[call->endpoint->access];
     call->job.tenant = call->view.tenant_count ? call->view.tenants[0] : STR("");
     call->job.cancel = &call->cancel;
+    const struct server_quotas *quotas = call->server->options.quotas;
+    if (quotas && is_query(call))
+        call->job.most_threads = quotas->query_threads(quotas->arg, &call->view);
 }
 
 bool call_admit(struct call *call, int64_t timeout) {
@@ -275,21 +279,29 @@ static bool attempt(void *arg, struct status *st) {
     return false;
 }
 
+static bool is_raw(const struct call *call) {
+    return !call->endpoint->route && call->endpoint->method->run_raw;
+}
+
 /* A call from a peer does not join the memory queue. The query at the head of our queue may itself
  * be waiting for that peer, and the two would wait for each other. */
-static bool answer(struct call *call, struct status *st) {
-    const struct endpoint *endpoint = call->endpoint;
-    if (!endpoint->route) {
-        if (!expand_body(call))
-            return false;
-        if (endpoint->method->run_raw)
-            return run_raw(call, st);
-        if (!decode_request(call))
-            return false;
-    }
-    if (endpoint->access == RPC_READ)
+static bool run_handler(void *arg, struct status *st) {
+    struct call *call = arg;
+    if (is_raw(call))
+        return run_raw(call, st);
+    if (call->endpoint->access == RPC_READ)
         return memory_queue_run(&call->cancel, attempt, call, st);
     return attempt(call, st);
+}
+
+static bool answer(struct call *call, struct status *st) {
+    const struct server_quotas *quotas = call->server->options.quotas;
+    if (!call->endpoint->route && !(expand_body(call) && (is_raw(call) || decode_request(call))))
+        return false;
+    if (!quotas || !is_query(call))
+        return run_handler(call, st);
+    bool may_repeat = call->endpoint->access == RPC_READ && !is_raw(call);
+    return quotas->run_query(quotas->arg, &call->view, may_repeat, run_handler, call, st);
 }
 
 /* Without the memory for it, the reply goes as it is. */
@@ -325,6 +337,7 @@ static void run(struct job *job) {
         call->response = (struct route_response){.body = call->response.body};
     else if (st->code == STATUS_OK)
         status_set(st, STATUS_INTERNAL, "the handler failed without a reason");
+    job->is_put_off = call->view.is_flood;
     mem_use_reserve(false);
     mem_set_claim(NULL);
 }
@@ -367,7 +380,8 @@ void call_record(const struct call *call) {
     static struct log_limit slow_queries;
     const struct endpoint *endpoint = call->endpoint;
     struct str method = endpoint ? endpoint->path : STR("unknown");
-    struct str code = str_from(status_code_name(call->status.code));
+    bool is_over_rate = call->view.retry_after; /* which must not look like an outage */
+    struct str code = str_from(is_over_rate ? "rate_limited" : status_code_name(call->status.code));
     struct str tenant = call->view.tenant_count ? call->view.tenants[0] : STR("");
     int64_t now = clock_steady(), took = now - call->began;
     int64_t slow = call->server->options.limits.slow_query;
@@ -385,9 +399,10 @@ void call_record(const struct call *call) {
         return;
     }
     bool is_probe = endpoint && endpoint->access == RPC_PUBLIC;
-    LOG_AT(is_probe ? LOG_LEVEL_DEBUG : level_for(call->status.code), "request failed",
-           LOG_STR("method", method), LOG_STR("tenant", tenant), LOG_TEXT("client", call->client),
-           LOG_STR("code", code), LOG_TEXT("error", call->status.message), {0});
+    LOG_AT(is_probe || is_over_rate ? LOG_LEVEL_DEBUG : level_for(call->status.code),
+           "request failed", LOG_STR("method", method), LOG_STR("tenant", tenant),
+           LOG_TEXT("client", call->client), LOG_STR("code", code),
+           LOG_TEXT("error", call->status.message), {0});
 }
 
 /* A reply is in memory for as long as its client takes to read it. */
@@ -395,6 +410,15 @@ static void hold_reply(struct call *call) {
     size_t size = call->response.body.cap;
     if (scheduler_hold(call->server->scheduler, &call->job, size, &call->status))
         call->reply_size = size;
+}
+
+static void tell_when_to_retry(struct call *call) {
+    struct status ignored; /* the code alone will do */
+    const char *seconds = arena_printf(&call->arena, &ignored, "%u", call->view.retry_after);
+    if (seconds)
+        call->response.headers[0] = (struct rpc_header){STR("retry-after"), str_from(seconds)};
+    if (call->endpoint->route)
+        call->response.status = HTTP_TOO_MANY_REQUESTS;
 }
 
 static void finish(struct job *job, const struct status *refusal) {
@@ -412,6 +436,8 @@ static void finish(struct job *job, const struct status *refusal) {
         call->cancel.deadline && clock_steady() >= call->cancel.deadline)
         status_prefix(&call->status, "the query took longer than the %g s of --query-timeout",
                       (double)call->server->options.limits.query_timeout / CLOCK_SECOND);
+    if (call->view.retry_after)
+        tell_when_to_retry(call);
     call_record(call);
     call->done(call);
 }
@@ -419,7 +445,15 @@ static void finish(struct job *job, const struct status *refusal) {
 void call_submit(struct call *call) {
     call->job.run = run;
     call->job.finish = finish;
-    scheduler_submit(call->server->scheduler, &call->job);
+    const struct endpoint *endpoint = call->endpoint;
+    if (!endpoint->gate || endpoint->gate(endpoint->self, &call->view, &call->status)) {
+        scheduler_submit(call->server->scheduler, &call->job);
+    } else if (call->view.is_flood) {
+        call_release_body(call);
+        scheduler_put_off(call->server->scheduler, &call->job);
+    } else {
+        finish(&call->job, NULL);
+    }
 }
 
 bool call_answer_stream(struct call *call, struct buf *reply) {

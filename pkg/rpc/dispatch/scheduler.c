@@ -1,9 +1,9 @@
 /* One lock guards every lane, and neither `run` nor `finish` is called under it.
  *
- * - A submitted job is in its tenant's queue, or holds a slot, or is being finished. `unfinished`
- *   counts all three, and scheduler_wait waits for it to reach 0.
- * - No job waits while a slot is free that its tenant may take. So each arrival and each freed slot
- *   starts at most one job.
+ * - A submitted job is in its tenant's queue, holds a slot, is put off, or is being finished.
+ *   `unfinished` counts them all, and scheduler_wait waits for it to reach 0.
+ * - No job waits while a slot is free that its tenant may take. So each freed slot starts at most
+ *   one job, and so does each arrival, unless it raises its tenant's threads.
  * - A job gives up its slot before `finish`, which may free it. */
 #include "pkg/rpc/dispatch/scheduler.h"
 
@@ -16,6 +16,8 @@
 /* Writes spend their time waiting for a group commit, so many run at once. */
 enum { QUERIES_PER_CORE = 4, WRITE_SLOTS = 256, OTHER_SLOTS = 4 };
 enum { HELD_PART = 4 }; /* of the memory limit, for one tenant in one lane */
+#define PUT_OFF_TIME CLOCK_SECOND
+#define PUT_OFF_GAP (10 * CLOCK_MILLISECOND)
 
 METRIC(running_gauge, METRIC_GAUGE, "fornax_requests_running", "Requests being worked on.", "kind");
 METRIC(queued_gauge, METRIC_GAUGE, "fornax_requests_queued", "Requests waiting to run.", "kind");
@@ -26,7 +28,8 @@ TAILQ_HEAD(jobs, job);
 struct share {
     struct lane *lane;
     size_t running, queued;
-    size_t held; /* bytes of requests, and of replies that are not yet read */
+    size_t held;                /* bytes of requests, and of replies that are not yet read */
+    struct pool_ration threads; /* a `most` of 0 is any number */
     struct jobs queue;
     TAILQ_ENTRY(share) link;
     char tenant[TENANT_MAX_LENGTH + 1];
@@ -45,7 +48,10 @@ struct scheduler {
     pthread_cond_t idle;
     size_t max_queued, unfinished;
     bool many_tenants;
+    atomic_bool is_ending; /* so that nothing is put off any more */
     struct lane lanes[LANE_COUNT];
+    struct jobs put_off; /* the earliest first */
+    size_t put_off_count;
 };
 
 struct scheduler *scheduler_new(struct pool *pool, size_t max_queued, bool many_tenants,
@@ -73,13 +79,70 @@ struct scheduler *scheduler_new(struct pool *pool, size_t max_queued, bool many_
         lane->slots_per_tenant = many_tenants ? lane->slots - lane->slots / 4 : lane->slots;
         TAILQ_INIT(&lane->shares);
     }
+    TAILQ_INIT(&s->put_off);
     if (s->lanes[LANE_WRITE].pool && s->lanes[LANE_OTHER].pool && s->lanes[LANE_ADMIN].pool)
         return s;
     scheduler_free(s);
     return NULL;
 }
 
+/* Without the lock. */
+static void finish(struct scheduler *s, struct job *job, const struct status *refusal) {
+    job->finish(job, refusal);
+    pthread_mutex_lock(&s->lock);
+    if (--s->unfinished == 0)
+        pthread_cond_broadcast(&s->idle);
+    pthread_mutex_unlock(&s->lock);
+}
+
+/* With the lock held. Clients that were answered together would come back together, and take every
+ * core for a moment. */
+static int64_t next_due(const struct scheduler *s) {
+    const struct job *last = TAILQ_LAST(&s->put_off, jobs);
+    int64_t earliest = clock_steady() + PUT_OFF_TIME, latest = earliest + PUT_OFF_TIME;
+    int64_t spaced = last ? last->due + PUT_OFF_GAP : earliest;
+    return spaced < earliest ? earliest : spaced < latest ? spaced : latest;
+}
+
+/* Without the lock, as is the next. */
+static void finish_later(struct scheduler *s, struct job *job) {
+    pthread_mutex_lock(&s->lock);
+    bool waits = !s->is_ending && s->put_off_count < s->max_queued;
+    if (waits) {
+        job->due = next_due(s);
+        TAILQ_INSERT_TAIL(&s->put_off, job, link);
+        s->put_off_count++;
+    }
+    pthread_mutex_unlock(&s->lock);
+    if (!waits)
+        finish(s, job, NULL);
+}
+
+static void finish_due(struct scheduler *s, int64_t now) {
+    for (bool is_due = true; is_due;) {
+        pthread_mutex_lock(&s->lock);
+        struct job *job = TAILQ_FIRST(&s->put_off);
+        is_due = job && job->due <= now;
+        if (is_due) {
+            TAILQ_REMOVE(&s->put_off, job, link);
+            s->put_off_count--;
+        }
+        pthread_mutex_unlock(&s->lock);
+        if (is_due)
+            finish(s, job, NULL);
+    }
+}
+
+void scheduler_put_off(struct scheduler *scheduler, struct job *job) {
+    pthread_mutex_lock(&scheduler->lock);
+    scheduler->unfinished++;
+    pthread_mutex_unlock(&scheduler->lock);
+    finish_later(scheduler, job);
+}
+
 void scheduler_wait(struct scheduler *scheduler) {
+    scheduler->is_ending = true;
+    finish_due(scheduler, INT64_MAX);
     pthread_mutex_lock(&scheduler->lock);
     while (scheduler->unfinished)
         pthread_cond_wait(&scheduler->idle, &scheduler->lock);
@@ -94,15 +157,6 @@ void scheduler_free(struct scheduler *scheduler) {
     pool_free(scheduler->lanes[LANE_OTHER].pool);
     pool_free(scheduler->lanes[LANE_ADMIN].pool);
     mem_free(scheduler);
-}
-
-/* Without the lock. */
-static void finish(struct scheduler *s, struct job *job, const struct status *refusal) {
-    job->finish(job, refusal);
-    pthread_mutex_lock(&s->lock);
-    if (--s->unfinished == 0)
-        pthread_cond_broadcast(&s->idle);
-    pthread_mutex_unlock(&s->lock);
 }
 
 /* From here to run_job, the lock is held. */
@@ -136,24 +190,34 @@ static void dequeue(struct job *job) {
     job->share->lane->queued--;
 }
 
-/* One job has come or one slot has been freed, so at most one can start. */
-static void start_next(struct lane *lane) {
+static bool may_start(const struct share *share) {
+    return share->queued && (!share->threads.most || share->running < share->threads.most);
+}
+
+/* `ended` is the share of the job that this thread has just run, if any. A tenant with few threads
+ * keeps that one: a new thread would start on another core, in the way of the others' requests. */
+static bool start_next(struct lane *lane, const struct share *ended) {
     if (lane->running == lane->slots)
-        return;
+        return false;
     struct share *best = NULL, *share;
     TAILQ_FOREACH(share, &lane->shares, link) {
-        if (share->queued && share->running < (best ? best->running : lane->slots_per_tenant))
+        if (may_start(share) && share->running < (best ? best->running : lane->slots_per_tenant))
             best = share;
     }
     if (!best)
-        return;
+        return false;
     struct job *job = TAILQ_FIRST(&best->queue);
     dequeue(job);
     best->running++;
+    best->threads.used++;
     lane->running++;
     TAILQ_REMOVE(&lane->shares, best, link);
     TAILQ_INSERT_TAIL(&lane->shares, best, link);
-    pool_submit(lane->pool, &job->task);
+    if (best == ended && best->threads.most)
+        pool_submit_successor(lane->pool, &job->task);
+    else
+        pool_submit(lane->pool, &job->task);
+    return true;
 }
 
 static struct job *shed_one(struct lane *lane, struct share *newcomer, struct status *st) {
@@ -175,14 +239,20 @@ static struct job *shed_one(struct lane *lane, struct share *newcomer, struct st
 static void run_job(struct pool_task *task) {
     struct job *job = (struct job *)((char *)task - offsetof(struct job, task));
     struct lane *lane = job->share->lane;
+    pool_set_ration(job->share->threads.most ? &job->share->threads : NULL);
     job->run(job);
+    pool_set_ration(NULL);
     pthread_mutex_lock(&lane->scheduler->lock);
     job->share->running--;
+    job->share->threads.used--;
     lane->running--;
+    (void)start_next(lane, job->share);
     drop_if_unused(job->share);
-    start_next(lane);
     pthread_mutex_unlock(&lane->scheduler->lock);
-    finish(lane->scheduler, job, NULL);
+    if (job->is_put_off)
+        finish_later(lane->scheduler, job);
+    else
+        finish(lane->scheduler, job, NULL);
 }
 
 /* With the lock held. One request may always be as large as its own limit allows. */
@@ -222,7 +292,9 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job) {
         TAILQ_INSERT_TAIL(&share->queue, job, link);
         share->queued++;
         lane->queued++;
-        start_next(lane);
+        share->threads.most = job->most_threads;
+        while (start_next(lane, NULL) && share->queued)
+            continue;
         refused = lane->queued > scheduler->max_queued ? shed_one(lane, share, &refusal) : NULL;
     }
     pthread_mutex_unlock(&scheduler->lock);
@@ -259,6 +331,15 @@ void scheduler_sweep(struct scheduler *scheduler) {
         status_prefix(&reason, "while waiting to run");
         finish(scheduler, job, &reason);
     }
+    finish_due(scheduler, clock_steady());
+}
+
+int64_t scheduler_next_sweep(struct scheduler *scheduler, int64_t latest) {
+    pthread_mutex_lock(&scheduler->lock);
+    const struct job *first = TAILQ_FIRST(&scheduler->put_off);
+    int64_t next = first && first->due < latest ? first->due : latest;
+    pthread_mutex_unlock(&scheduler->lock);
+    return next;
 }
 
 void scheduler_report(struct scheduler *scheduler) {

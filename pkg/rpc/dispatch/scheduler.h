@@ -16,6 +16,8 @@ struct job {
     enum lane_id lane;
     struct str tenant; /* at most TENANT_MAX_LENGTH bytes */
     const struct cancel *cancel;
+    unsigned most_threads; /* for its tenant's jobs in the lane and their helpers; 0 is any */
+    bool is_put_off;       /* `run` may set it, for what scheduler_put_off does */
     void (*run)(struct job *job);
     /* Called once, on any thread: after `run` with NULL, or in its place with the reason. */
     void (*finish)(struct job *job, const struct status *refusal);
@@ -23,6 +25,7 @@ struct job {
     struct pool_task task;
     struct share *share;
     size_t held;
+    int64_t due;
     TAILQ_ENTRY(job) link;
 };
 
@@ -41,8 +44,15 @@ bool scheduler_hold(struct scheduler *scheduler, struct job *job, size_t bytes, 
 /* A full queue sheds the newest job of the tenant with the most, as STATUS_RESOURCE_EXHAUSTED. */
 void scheduler_submit(struct scheduler *scheduler, struct job *job);
 
-/* Finishes the waiting jobs that are cancelled or past their deadline. */
+/* In place of submitting: finishes the job in a second or two, as if it had run. That slows a
+ * client that sends again as soon as it is answered. It holds no slot, and if too many wait it does
+ * not. */
+void scheduler_put_off(struct scheduler *scheduler, struct job *job);
+
+/* Finishes the waiting jobs that are cancelled or past their deadline, and those put off until now.
+ */
 void scheduler_sweep(struct scheduler *scheduler);
+int64_t scheduler_next_sweep(struct scheduler *scheduler, int64_t latest); /* on the steady clock */
 
 /* Sets the gauges of running and waiting jobs. */
 void scheduler_report(struct scheduler *scheduler);

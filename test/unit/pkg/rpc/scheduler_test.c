@@ -18,6 +18,7 @@ static struct pool *pool;
 static struct scheduler *scheduler;
 static struct held jobs[32];
 static size_t job_count;
+static unsigned most_threads; /* of the jobs that are submitted next */
 
 static void run(struct job *job) {
     struct held *held = (struct held *)job;
@@ -38,6 +39,7 @@ static struct held *submit(enum lane_id lane, const char *tenant, size_t count) 
         *held = (struct held){.job = {.lane = lane,
                                       .tenant = str_from(tenant),
                                       .cancel = &held->cancel,
+                                      .most_threads = most_threads,
                                       .run = run,
                                       .finish = finish}};
         sem_init(&held->started, 0, 0);
@@ -56,7 +58,7 @@ static void await(sem_t *event) {
 
 static int set_up(void **state) {
     (void)state;
-    job_count = 0;
+    job_count = most_threads = 0;
     assert_ok(pool = pool_new(1, ST));
     assert_ok(scheduler = scheduler_new(pool, MAX_QUEUED, true, ST));
     return 0;
@@ -106,10 +108,46 @@ TEST(waiting_jobs_end_when_cancelled_or_late) {
     await(&waiting[1].started);
 }
 
+TEST(a_tenant_keeps_to_its_threads_until_they_are_raised) {
+    most_threads = 1;
+    struct held *slow = submit(LANE_QUERY, "slow", 3);
+    await(&slow[0].started);
+    await(&submit(LANE_QUERY, "other", 1)->started);
+    assert_int_not_equal(sem_trywait(&slow[1].started), 0);
+    most_threads = 3;
+    (void)submit(LANE_QUERY, "slow", 1);
+    await(&slow[1].started);
+    await(&slow[2].started);
+}
+
+static bool note_lane(void *lanes, size_t i, unsigned lane, struct status *st) {
+    (void)i, (void)st;
+    atomic_fetch_or((atomic_uint *)lanes, lane);
+    clock_sleep(CLOCK_MILLISECOND);
+    return true;
+}
+
+TEST(a_loop_gets_only_the_helpers_that_its_ration_has_left) {
+    struct pool *wide;
+    assert_ok(wide = pool_new(4, ST));
+    for (unsigned most = 1; most <= 2; most++) {
+        struct pool_ration ration = {most, 1};
+        atomic_uint lanes = 0;
+        pool_set_ration(&ration);
+        assert_ok(pool_for(wide, 20, note_lane, &lanes, ST));
+        pool_set_ration(NULL);
+        assert_true(lanes < most && ration.used == 1);
+    }
+    pool_free(wide);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_flooding_tenant_leaves_a_slot_and_loses_its_own_jobs,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_tenant_keeps_to_its_threads_until_they_are_raised, set_up,
+                                        tear_down),
+        cmocka_unit_test(a_loop_gets_only_the_helpers_that_its_ration_has_left),
         cmocka_unit_test_setup_teardown(queries_do_not_hold_up_writes_or_probes, set_up, tear_down),
         cmocka_unit_test_setup_teardown(waiting_jobs_end_when_cancelled_or_late, set_up, tear_down),
     };

@@ -1,0 +1,69 @@
+/* The retention that --limits-file gives tenants. It is in the manifest, so a process without the
+ * file follows it too. */
+#ifndef STORE_CATALOG_TERMS_H
+#define STORE_CATALOG_TERMS_H
+#include "pkg/base/cursor.h"
+#include "store/catalog/aside.h"
+#include "store/catalog/policy.h"
+#include "tenant/limits.h"
+
+struct term {
+    struct str tenant; /* empty for the defaults */
+    int64_t age, size; /* as in a policy; below 0, that of the defaults, and else the store's age */
+};
+
+struct term_list {
+    VEC_OF(struct term); /* by tenant */
+};
+
+enum { TERMS_FILES = 32 };
+
+struct terms { /* {0} gives no tenant any */
+    struct term_list now;
+    struct term_list former;     /* before they were last cut */
+    int64_t cut_at;              /* Unix time, or 0 */
+    uint64_t files[TERMS_FILES]; /* the checksums of the latest limits files, newest first */
+    size_t file_count;
+};
+
+/* Bytes that do not begin as terms do are none. The tenants borrow `bytes`. Release the terms
+ * either way. */
+bool terms_decode(struct str bytes, struct terms *terms, struct status *st);
+void terms_release(struct terms *terms);
+
+/* The size is the tenant's own: that of the store is for all together. */
+struct policy terms_policy(const struct terms *terms, struct policy store, struct str tenant);
+
+bool terms_set_age(const struct terms *terms, struct str tenant); /* in place of the store's */
+
+/* The oldest time that is kept for any tenant, by the terms or by `limits`, which may be NULL. */
+int64_t terms_earliest_horizon(const struct terms *terms, struct policy store,
+                               const struct limits *limits);
+
+/* What the terms are to be made from. */
+struct terms_basis {
+    const struct terms *terms;
+    const struct asides *asides;
+    struct policy store;
+};
+
+struct terms_wish {
+    struct limits *limits; /* NULL for none */
+    bool is_edit;          /* the file changed while this process watched it */
+};
+
+/* These encode the next terms in `out`, and leave that empty if nothing changes.
+ *
+ * A file cuts a tenant's retention only by saying so, as one that is silent may be cut off or old.
+ * A file that the store has had before cuts nothing, unless it is an edit back to an earlier one.
+ */
+bool terms_grant(struct terms_basis from, struct terms_wish wish, struct buf *out,
+                 struct status *st);
+
+/* Undoes the last cuts, if the trash has blocks that went for them. */
+bool terms_restore(struct terms_basis from, struct buf *out, struct status *st);
+
+/* Logs what is kept longer than the limits say. */
+void terms_tell_of_excess(const struct terms *terms, struct policy store,
+                          const struct limits *limits);
+#endif
