@@ -9,6 +9,7 @@
 #include "pkg/sys/pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 #include "pkg/base/cancel.h"
@@ -57,10 +58,18 @@ static bool must_give_way(const struct loop *loop, unsigned lane) {
     return lane && loop->ration && loop->ration->used > loop->ration->most;
 }
 
+/* Work that has used up its ration lets a thread go first that the kernel has put on its core. That
+ * would otherwise wait for the end of a time slice, which is longer than a small request. */
+static void yield_if_rationed(void) {
+    if (ration_here && ration_here->used >= ration_here->most)
+        (void)sched_yield();
+}
+
 static void run_lane(struct pool *pool, struct loop *loop, unsigned lane) {
     struct status st;
     for (size_t i;
          !must_give_way(loop, lane) && (i = atomic_fetch_add(&loop->next, 1)) < loop->count;) {
+        yield_if_rationed();
         if (cancel_check_current(&st) && loop->run(loop->arg, i, lane, &st))
             continue;
         atomic_store(&loop->next, loop->count);
@@ -210,6 +219,7 @@ void pool_submit_successor(struct pool *pool, struct pool_task *task) {
 
 void pool_set_ration(struct pool_ration *ration) {
     ration_here = ration;
+    yield_if_rationed();
 }
 
 static unsigned within_ration(unsigned lanes) {
@@ -231,9 +241,11 @@ bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
                     struct status *st) {
     lanes = within_ration(lanes < pool_cores(pool) ? lanes : pool_cores(pool));
     if (lanes < 2 || count < 2) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
+            yield_if_rationed();
             if (!cancel_check_current(st) || !run(arg, i, 0, st))
                 return false;
+        }
         return true;
     }
     struct loop loop = {
