@@ -19,7 +19,19 @@ import target
 from files import LOKI
 from harness import FORNAX, Sample, Server, build_pprof, now_ms
 from harness.wire import field, message, varint
-from measure import corpus_files, generate, goal, heading, note, p99, row, run_once, seconds, timed
+from measure import (
+    corpus_files,
+    cpu_time,
+    generate,
+    goal,
+    heading,
+    note,
+    p99,
+    row,
+    run_once,
+    seconds,
+    timed,
+)
 from target import Span, Target
 
 QUIET, LOUD = "tenant-0", "tenant-1"
@@ -104,6 +116,14 @@ def flooded(server: Server, requests: list[Request], statuses: Counter[int]) -> 
         child.join()
 
 
+def foreign_cpu(server: Server) -> float:
+    """The CPU time of all other programs, up to a constant."""
+    ticks = sum(map(int, Path("/proc/stat").read_text().split()[1:4]))
+    children = [child.pid for child in multiprocessing.active_children() if child.pid]
+    own = sum(map(cpu_time, [server.process.pid, os.getpid(), *children]))
+    return ticks / os.sysconf("SC_CLK_TCK") - own
+
+
 def probe(server: Server, profile: bytes, span: Span, longest: float) -> dict[str, list[float]]:
     """The quiet tenant's queries and pushes take turns."""
     querier, pusher = Target(server.url, QUIET), http.client.HTTPConnection(server.http)
@@ -116,13 +136,15 @@ def probe(server: Server, profile: bytes, span: Span, longest: float) -> dict[st
             raise RuntimeError(f"the quiet tenant's push got {reply.status}")
 
     times: dict[str, list[float]] = {"query": [], "push": []}
-    deadline = time.monotonic() + longest
-    while len(times["push"]) < TURNS and time.monotonic() < deadline:
+    began, foreign = time.monotonic(), foreign_cpu(server)
+    while len(times["push"]) < TURNS and time.monotonic() < began + longest:
         query = target.flame_graph('{service_name="bench-0"}', span.ragged(random.Random()))
         times["query"].append(timed(partial(querier.ask, query)))
         time.sleep(PAUSE)
         times["push"].append(timed(partial(push, push_of(profile, f"pod-{now_ms() % 20}"))))
         time.sleep(PAUSE)
+    if (share := (foreign_cpu(server) - foreign) / (time.monotonic() - began)) > 0.05:
+        note(f"other programs took {share:.0%} of a core, which spoils the next two rows")
     return times
 
 
