@@ -15,8 +15,16 @@ const struct cancel *cancel_set_current(const struct cancel *cancel) {
 }
 
 /* A failure earns no credit, so every later step fails too. */
+static _Thread_local void (*pause_here)(void);
+
+void cancel_set_pause(void (*pause)(void)) {
+    pause_here = pause;
+}
+
 bool cancel_renew_credit(struct status *st) {
     struct status ignored;
+    if (pause_here)
+        pause_here();
     bool ok = cancel_check_current(st ? st : &ignored);
     cancel_thread.credit = ok ? CANCEL_CREDIT : 0;
     return ok;

@@ -65,6 +65,9 @@ static inline bool cancel_step(size_t bytes, struct status *st) {
     return true;
 }
 
+/* Has those checks call `pause` too, on this thread, until it is set to NULL. */
+void cancel_set_pause(void (*pause)(void));
+
 /* For a thread that would sleep until `latest`: when it must wake to check the current one. */
 int64_t cancel_next_look(int64_t latest);
 

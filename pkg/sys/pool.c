@@ -100,13 +100,13 @@ static void help_loop(struct pool *pool) {
     pthread_mutex_unlock(&pool->lock);
     mem_set_claim(loop->claim);
     cancel_set_current(loop->cancel);
-    ration_here = loop->ration;
+    pool_set_ration(loop->ration);
     if (ration_here)
         ration_here->used++;
     run_lane(pool, loop, lane);
     if (ration_here)
         ration_here->used--;
-    ration_here = NULL;
+    pool_set_ration(NULL);
     cancel_set_current(NULL);
     mem_set_claim(NULL);
     pthread_mutex_lock(&pool->lock);
@@ -219,6 +219,7 @@ void pool_submit_successor(struct pool *pool, struct pool_task *task) {
 
 void pool_set_ration(struct pool_ration *ration) {
     ration_here = ration;
+    cancel_set_pause(ration ? yield_if_rationed : NULL);
     yield_if_rationed();
 }
 
