@@ -105,7 +105,7 @@ def test_a_flood_of_pushes_gets_its_rate_and_no_more(shared):
 
     def flood(_):
         statuses = []
-        while time.monotonic() < began + 0.5:
+        for _ in range(8):
             statuses.append(steady.request("POST", "/ingest?name=app", body.encode()).status)
             time.sleep(0.05)
         return statuses
