@@ -14,13 +14,13 @@ const struct cancel *cancel_set_current(const struct cancel *cancel) {
     return previous;
 }
 
-/* A failure earns no credit, so every later step fails too. */
 static _Thread_local void (*pause_here)(void);
 
 void cancel_set_pause(void (*pause)(void)) {
     pause_here = pause;
 }
 
+/* A failure earns no credit, so every later step fails too. */
 bool cancel_renew_credit(struct status *st) {
     struct status ignored;
     if (pause_here)
