@@ -18,8 +18,11 @@ static bool check_answers(void *arg, const struct reader *reader, struct status 
         struct answer answer = {0};
         query->has_baseline = kind < ANSWER_ANNOTATED_TREE;
         assert_ok(answer_make(reader, query, kind, &answer, st));
-        assert_int_equal(answer.coverage.removed, attempt->removed);
-        assert_int_equal(answer.total, WORK + IDLE - attempt->removed);
+        /* Call trees grow from the call site, and it is no filter to them. */
+        bool is_rooted = kind == ANSWER_CALL_TREES && query->current.view->options.call_site_len;
+        int64_t removed = is_rooted ? 0 : attempt->removed;
+        assert_int_equal(answer.coverage.removed, removed);
+        assert_int_equal(answer.total, WORK + IDLE - removed);
         assert_int_equal(answer.baseline_coverage.removed, query->has_baseline ? WORK : 0);
         answer_release(&answer);
     }
