@@ -117,10 +117,11 @@ class Feed:
         assert self.faults(server) == {}
         assert self.collector.errors("error") == self.collector.errors("warn") == []
 
-    def retried(self, cause=""):
+    def retried(self, cause="", status=503):
         """The exporters that were told so, and tried again. Of JSON, they log only the status."""
         errors = self.collector.errors("info")
-        return {name for name, error in errors if cause in error or error.endswith("Code 503")}
+        code = f"Code {status}"
+        return {name for name, error in errors if cause in error or error.endswith(code)}
 
 
 def test_every_way_stores_what_a_direct_request_does(serve, collect):
@@ -232,6 +233,18 @@ def test_a_full_queue(serve, seaweed, collect):
             wait_for(lambda: feed.retried("--max-queued") == feed.everyone, "each to be refused")
         feed.assert_exact(server)
         server.stop()
+
+
+def test_a_tenant_over_its_rate(serve, collect, tmp_path):
+    limits = tmp_path / "limits.yaml"
+    limits.write_text("defaults: {ingest_rate: 100kB/s, ingest_burst: 50kB}")
+    server = at_fixed_ports(serve, "--limits-file", limits)
+    feed = Feed(collect(exporters_to(server.http, server.grpc, retry_on_failure=SOON)))
+    with frozen(server):
+        for _ in range(30):
+            feed.send(padding=10_000)
+    feed.assert_exact(server)
+    assert feed.retried("ingest_rate", 429) == feed.everyone
 
 
 def test_memory_that_is_full(serve, collect):
