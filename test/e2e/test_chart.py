@@ -472,6 +472,17 @@ def test_the_schema_knows_every_flag():
     assert len(flags) > 50 and flags - SCHEMA["definitions"]["flags"]["properties"].keys() == set()
 
 
+def test_the_schema_has_the_keys_of_the_limits_file(tmp_path):
+    refusal = run("limits", "-", stdin="defaults: {stray: 1}", status=1).stderr
+    keys = refusal.partition("there are ")[2].strip().split(", ")
+    assert sorted(keys) == sorted(SCHEMA["definitions"]["limits"]["properties"])
+    manual = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/limits.md").read_text(), re.DOTALL)[0]
+    manual += "x-anchors: {}\n"
+    release = Release(tmp_path, {"limits": yaml.safe_load(manual)})
+    mounted = release.objects["ConfigMap", "fornax-limits"]["data"]["limits.yaml"]
+    assert run("limits", "-", stdin=mounted).stdout == run("limits", "-", stdin=manual).stdout
+
+
 def test_an_unknown_value_is_refused_at_every_level_of_ours():
     kubernetes_own = re.compile(
         "[aA]nnotations|[lL]abels|Context|nodeSelector|affinity|tlsConfig|resources/"
