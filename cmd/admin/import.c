@@ -71,7 +71,7 @@ static struct import *open_import(struct origin *o, struct admin *admin, struct 
 
 /* It is opened as by a writer of a cluster: it seals and deletes its logs, and applies no
  * retention. One that is new keeps everything, and servers follow that. */
-static bool open_store(struct admin *admin, struct time_range times, struct status *st) {
+static bool open_store(struct admin *admin, const struct import_plan *plan, struct status *st) {
     const struct admin_settings *s = admin->settings;
     admin->bucket = storage_open_bucket(&s->storage, st);
     struct store_options options = {
@@ -81,7 +81,7 @@ static bool open_store(struct admin *admin, struct time_range times, struct stat
         !store_tidy(admin->store, st) || !store_inspect(admin->store, &inventory, st))
         return false;
     store_begin_upkeep(admin->store);
-    import_warn_of_age(admin, inventory.policy, times);
+    import_warn_of_age(admin, plan);
     struct recovery recovery = {.found = admin->note, .arg = admin};
     return !s->wish.has_age || !inventory.expired ||
            store_undelete(admin->store, &s->wish, &recovery, begin(admin, "bringing back"), st);
@@ -93,7 +93,7 @@ bool admin_import(struct admin *admin, struct status *st) {
     struct import *import =
         open_origin(&origin, admin, st) ? open_import(&origin, admin, st) : NULL;
     struct import_outcome outcome;
-    bool ok = import && open_store(admin, import_times(import), st) &&
+    bool ok = import && open_store(admin, import_plan_of(import), st) &&
               import_run(import, admin->store, &outcome, st) && import_report(admin, &outcome, st);
     import_close(import);
     close_origin(&origin);

@@ -9,17 +9,44 @@
 #include "pkg/format/units.h"
 #include "pkg/sys/terminal.h"
 
-void import_warn_of_age(struct admin *admin, struct policy policy, struct time_range times) {
-    int64_t horizon = policy_horizon(policy);
-    if (times.min >= horizon)
-        return;
+#define EXPIRES \
+    "expires what is older than %s, and these profiles go back to %s. They are imported, but " \
+    "queries will not see them, and a server puts them in the trash. To keep them, "
+
+static void warn_of_age(struct admin *admin, struct str tenant, struct store_horizon horizon,
+                        int64_t oldest) {
+    long long days = (clock_unix() - oldest) / CLOCK_DAY + 2;
     progress_line_clear(&admin->line);
-    command_note("the store's retention expires what is older than %s, and these profiles go back "
-                 "to %s. They are imported, but queries will not see them, and a server puts them "
-                 "in the trash. To keep them, run this with --retention %lldd, or 0 for ever, and "
-                 "give your servers no shorter one; to leave them out, use --from",
-                 when_format(horizon).text, when_format(times.min).text,
-                 (long long)(clock_unix() - times.min) / CLOCK_DAY + 2);
+    if (horizon.is_tenants)
+        command_note("the retention of tenant \"%.*s\" " EXPIRES
+                     "give it %lldd, or 0 for ever, in the limits file of your servers; to leave "
+                     "them out, use --from",
+                     STR_ARG(tenant), when_format(horizon.time).text, when_format(oldest).text,
+                     days);
+    else
+        command_note("the store's retention " EXPIRES
+                     "run this with --retention %lldd, or 0 for ever, and give your servers no "
+                     "shorter one; to leave them out, use --from",
+                     when_format(horizon.time).text, when_format(oldest).text, days);
+}
+
+void import_warn_of_age(struct admin *admin, const struct import_plan *plan) {
+    struct store_horizon common = {.time = INT64_MIN};
+    int64_t oldest = INT64_MAX; /* of the tenants that have the store's retention */
+    for (size_t i = 0; i < plan->days.len; i++) {
+        const struct import_day *day = &plan->days.at[i];
+        if (i && str_equal(day[-1].tenant, day->tenant))
+            continue;
+        struct store_horizon horizon = store_horizon(admin->store, day->tenant);
+        if (horizon.is_tenants && day->times.min < horizon.time)
+            warn_of_age(admin, day->tenant, horizon, day->times.min);
+        if (!horizon.is_tenants && day->times.min < oldest) {
+            oldest = day->times.min;
+            common = horizon;
+        }
+    }
+    if (oldest < common.time)
+        warn_of_age(admin, STR(""), common, oldest);
 }
 
 static void warn_of_size(struct admin *admin, const struct inventory *inventory) {

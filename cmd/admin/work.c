@@ -126,7 +126,8 @@ bool admin_undelete(struct admin *admin, struct status *st) {
         return false;
     if (after.expired)
         buf_printf(&admin->out,
-                   "still in the trash: %zu too old for that; --retention sets another\n",
+                   "still in the trash: %zu too old for that; --retention sets another, "
+                   "unless the limits file does\n",
                    after.expired);
     return true;
 }

@@ -63,8 +63,8 @@ void import_close(struct import *import) {
     mem_free(import);
 }
 
-struct time_range import_times(const struct import *import) {
-    return import->plan.times;
+const struct import_plan *import_plan_of(const struct import *import) {
+    return &import->plan;
 }
 
 static bool copy_day(struct import *import, const struct import_day *day, struct status *st) {

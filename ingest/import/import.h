@@ -4,6 +4,7 @@
  * writes the others. So it may be stopped at any moment, and run again. For one thread. */
 #ifndef IMPORT_IMPORT_H
 #define IMPORT_IMPORT_H
+#include "ingest/import/plan.h"
 #include "ingest/import/terms.h"
 
 struct import;
@@ -12,8 +13,8 @@ struct import;
 struct import *import_open(const struct import_options *options, struct status *st);
 void import_close(struct import *import); /* accepts NULL */
 
-/* The selected rows lie within these. */
-struct time_range import_times(const struct import *import);
+/* Its days have the selected rows. */
+const struct import_plan *import_plan_of(const struct import *import);
 
 /* Copies, seals and merges, and then compares the two sides. The store must seal in the background.
  * Damage in the source, and rows that are missing in the end, are no failure but in the outcome. */

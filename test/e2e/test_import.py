@@ -205,6 +205,14 @@ def test_it_says_what_retention_expires_and_how_to_keep_it(store, bucket):
     check_answers(store.serve_tidied("--multi-tenant"), "v2")
 
 
+def test_it_goes_by_each_tenants_retention(store, bucket, tmp_path):
+    limits = tmp_path / "limits.yaml"
+    limits.write_text("overrides: {team-a: {retention: 1h}, team-b: {retention: 0}}")
+    store.serve("--retention", "2h", "--limits-file", limits).stop()
+    notes = store.admin("import", "--pyroscope-bucket", bucket).stderr
+    assert notes.count("expires") == 1 and 'the retention of tenant "team-a" expires' in notes
+
+
 def test_it_says_if_the_store_outgrows_its_size(store, bucket):
     server = store.serve("--retention", 0, "--retention-size", "1MiB")
     server.push(bulk(1_200_000))
