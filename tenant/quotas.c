@@ -54,6 +54,13 @@ bool quotas_refresh(struct quotas *quotas) {
     return has_changed;
 }
 
+static struct usage *acquire(struct quotas *quotas, struct str tenant, struct status *st) {
+    struct limits *limits = quotas_limits(quotas);
+    struct usage *usage = usage_acquire(quotas->usages, limits, tenant, st);
+    limits_release(limits);
+    return usage;
+}
+
 /* `st` has the code, and says how the limit was met. */
 static bool refuse(struct str tenant, const char *limit, struct status *st) {
     metric_add(&refusals, 1, METRIC_LABELS(tenant, str_from(limit)));
@@ -77,7 +84,7 @@ bool quotas_take_bytes(struct quotas *quotas, const struct tenant_limits *own, s
     if (!own->ingest_rate)
         return true;
     struct pace pace = {own->ingest_rate, limits_burst(own)};
-    struct usage *usage = usage_acquire(quotas->usages, tenant, st);
+    struct usage *usage = acquire(quotas, tenant, st);
     if (!usage)
         return false;
     pthread_mutex_lock(&usage->pace_lock);
@@ -97,7 +104,7 @@ bool quotas_take_bytes(struct quotas *quotas, const struct tenant_limits *own, s
 
 bool quotas_take_series(struct quotas *quotas, const struct tenant_limits *own, struct str tenant,
                         const struct numtab *series, struct status *st) {
-    struct usage *usage = usage_acquire(quotas->usages, tenant, st);
+    struct usage *usage = acquire(quotas, tenant, st);
     if (!usage)
         return false;
     size_t most = own->series ? (size_t)own->series : MOST_COUNTED;
@@ -120,7 +127,7 @@ bool quotas_take_series(struct quotas *quotas, const struct tenant_limits *own, 
 bool quotas_note_refusal(struct quotas *quotas, struct str tenant) {
     static const struct pace sound = {.rate = 2, .burst = 20};
     struct status ignored;
-    struct usage *usage = usage_acquire(quotas->usages, tenant, &ignored);
+    struct usage *usage = acquire(quotas, tenant, &ignored);
     if (!usage)
         return true;
     pthread_mutex_lock(&usage->pace_lock);
@@ -135,12 +142,16 @@ static bool is_tighter(int64_t limit, int64_t other) {
     return limit && (!other || limit < other);
 }
 
-unsigned quotas_query_threads(struct quotas *quotas, const struct rpc_call *call) {
+unsigned quotas_query_threads(struct quotas *quotas, const struct rpc_call *call,
+                              struct str *tenant) {
     struct limits *limits = quotas_limits(quotas);
     int64_t fewest = 0;
     for (size_t i = 0; i < call->tenant_count; i++) {
         int64_t threads = limits_of(limits, call->tenants[i])->query_threads;
-        fewest = is_tighter(threads, fewest) ? threads : fewest;
+        if (is_tighter(threads, fewest)) {
+            *tenant = call->tenants[i];
+            fewest = threads;
+        }
     }
     limits_release(limits);
     return fewest < INT_MAX ? (unsigned)fewest : 0;
@@ -227,7 +238,7 @@ bool quotas_run_query(struct quotas *quotas, const struct rpc_call *call, bool m
     if (!call->tenant_count)
         return attempt(arg, st);
     choose_payer(quotas, &query);
-    query.usage = usage_acquire(quotas->usages, query.tenant, st);
+    query.usage = acquire(quotas, query.tenant, st);
     if (!query.usage)
         return false;
     pthread_mutex_lock(&query.usage->query_lock);

@@ -34,8 +34,10 @@ bool quotas_take_series(struct quotas *quotas, const struct tenant_limits *own, 
 /* Notes one more refused push, and tells whether they come faster than a sound client's would. */
 bool quotas_note_refusal(struct quotas *quotas, struct str tenant);
 
-/* The next two go by the tightest limit among the call's tenants. 0 is any number. */
-unsigned quotas_query_threads(struct quotas *quotas, const struct rpc_call *call);
+/* The next two go by the tightest limit among the call's tenants, and count for the one that has
+ * it. 0 is any number, and leaves *tenant alone. */
+unsigned quotas_query_threads(struct quotas *quotas, const struct rpc_call *call,
+                              struct str *tenant);
 
 /* Runs `attempt` within the query memory, under the thread's claim. If it lacks some beside the
  * tenant's other queries and `may_repeat`, it runs once more when they have ended. Past the limit

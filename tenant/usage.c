@@ -14,6 +14,7 @@ struct usages {
     int64_t peaks_began;
     pthread_mutex_t lock; /* over the chains and each entry's users; taken before an entry's own */
     LIST_HEAD(chain, usage) chains[CHAINS];
+    size_t kept;
 };
 
 struct usages *usages_new(struct status *st) {
@@ -23,7 +24,8 @@ struct usages *usages_new(struct status *st) {
     return usages;
 }
 
-static void forget(struct usage *usage) {
+static void forget(struct usages *usages, struct usage *usage) {
+    usages->kept -= usage->is_kept;
     LIST_REMOVE(usage, link);
     active_series_release(&usage->series);
     mem_free(usage);
@@ -33,7 +35,7 @@ void usages_free(struct usages *usages) {
     for (size_t i = 0; usages && i < CHAINS; i++) {
         for (struct usage *usage = LIST_FIRST(&usages->chains[i]), *next; usage; usage = next) {
             next = LIST_NEXT(usage, link);
-            forget(usage);
+            forget(usages, usage);
         }
     }
     mem_free(usages);
@@ -57,7 +59,8 @@ static struct usage *find_or_add(struct chain *chain, struct str tenant, struct 
     return usage;
 }
 
-struct usage *usage_acquire(struct usages *usages, struct str tenant, struct status *st) {
+struct usage *usage_acquire(struct usages *usages, const struct limits *limits, struct str tenant,
+                            struct status *st) {
     struct chain *chain = &usages->chains[hash_bytes(tenant.ptr, tenant.len) % CHAINS];
     int64_t now = clock_steady();
     pthread_mutex_lock(&usages->lock);
@@ -66,17 +69,23 @@ struct usage *usage_acquire(struct usages *usages, struct str tenant, struct sta
         usage->users++;
         usage->last_used = now;
     }
+    if (usage && !usage->is_kept) {
+        usage->is_kept = usages->kept < USAGES_MOST || limits_of(limits, tenant)->tenant.len;
+        usages->kept += usage->is_kept;
+    }
     pthread_mutex_unlock(&usages->lock);
     return usage;
 }
 
 void usage_release(struct usages *usages, struct usage *usage) {
     pthread_mutex_lock(&usages->lock);
-    usage->users--;
+    if (!--usage->users && !usage->is_kept)
+        forget(usages, usage);
     pthread_mutex_unlock(&usages->lock);
 }
 
 struct review {
+    struct usages *usages;
     const struct limits *limits;
     int64_t now;
     bool ends_peaks;
@@ -113,7 +122,7 @@ static void review_one(struct usage *usage, struct review *review) {
     ptrdiff_t peak = review_peak(usage, review->ends_peaks);
     bool is_idle = !usage->users && review->now - usage->last_used > 2 * PEAK_PERIOD;
     if (is_idle && !series && !is_in_debt(usage, review)) {
-        forget(usage);
+        forget(review->usages, usage);
         return;
     }
     metric_add(&review->series, (double)series, &tenant);
@@ -121,8 +130,12 @@ static void review_one(struct usage *usage, struct review *review) {
 }
 
 void usages_review(struct usages *usages, const struct limits *limits, int64_t now) {
-    struct review review = {limits, now, now - usages->peaks_began >= PEAK_PERIOD,
-                            metric_draft(&series_gauge), metric_draft(&memory_gauge)};
+    struct review review = {usages,
+                            limits,
+                            now,
+                            now - usages->peaks_began >= PEAK_PERIOD,
+                            metric_draft(&series_gauge),
+                            metric_draft(&memory_gauge)};
     if (review.ends_peaks)
         usages->peaks_began = now;
     for (size_t i = 0; i < CHAINS; i++) {

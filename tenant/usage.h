@@ -26,6 +26,7 @@ struct usage {
 
     /* Private. */
     size_t users;
+    bool is_kept; /* when it has none */
     int64_t last_used;
     ptrdiff_t earlier_peak;
     size_t series_seen;
@@ -35,10 +36,15 @@ struct usage {
 
 struct usages;
 
+enum { USAGES_MOST = 20000 };
+
 struct usages *usages_new(struct status *st);
 void usages_free(struct usages *usages); /* accepts NULL */
 
-struct usage *usage_acquire(struct usages *usages, struct str tenant, struct status *st);
+/* Clients can invent names. So past USAGES_MOST a new entry lasts only while it is held, unless the
+ * limits name its tenant. */
+struct usage *usage_acquire(struct usages *usages, const struct limits *limits, struct str tenant,
+                            struct status *st);
 void usage_release(struct usages *usages, struct usage *usage);
 
 /* Forgets what is over, and sets the gauges. One thread at a time; `now` is on the steady clock. */

@@ -4,9 +4,9 @@
 #include "pkg/sys/log.h"
 #include "tenant/quotas.h"
 
-static unsigned query_threads(void *arg, const struct rpc_call *call) {
+static unsigned query_threads(void *arg, const struct rpc_call *call, struct str *tenant) {
     const struct limits_side *side = arg;
-    return quotas_query_threads(side->quotas, call);
+    return quotas_query_threads(side->quotas, call, tenant);
 }
 
 static bool run_query(void *arg, const struct rpc_call *call, bool may_repeat,

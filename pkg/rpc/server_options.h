@@ -20,8 +20,9 @@ struct server_limits {
 /* Limits that differ by tenant. Any thread. */
 struct server_quotas {
     void *arg;
-    /* The most threads for the queries of the call's tenant; 0 is any. It must not block. */
-    unsigned (*query_threads)(void *arg, const struct rpc_call *call);
+    /* The most threads for the queries of the call's tenant; 0 is any. Of several tenants, it sets
+     * the one that has this limit. It must not block. */
+    unsigned (*query_threads)(void *arg, const struct rpc_call *call, struct str *tenant);
     /* Runs a query, under a memory claim. Only if `may_repeat` may it wait, or run it twice. */
     bool (*run_query)(void *arg, const struct rpc_call *call, bool may_repeat,
                       bool (*attempt)(void *query, struct status *st), void *query,

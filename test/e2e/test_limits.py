@@ -2,6 +2,7 @@
 
 import gzip
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -37,6 +38,7 @@ overrides:
   heavy: {query_memory: 64KiB}
   crowded: {query_memory: 3MiB}
   serial: {query_threads: 1}
+  sly: {query_threads: 1, query_memory: 1GiB}
   007: {retention: 2h}
 """
 
@@ -161,6 +163,21 @@ def test_new_series_are_refused_whole_and_the_old_ones_go_on(shared):
     wait_for(lambda: shared.metric("fornax_tenant_active_series", tenant="few") == 3, "the gauge")
 
 
+def test_a_refusal_that_is_answered_late_does_not_hold_its_request(serve, limits):
+    server, count = serve("--multi-tenant", "--limits-file", limits), 16
+    few, samples = server.tenant("few"), [Sample("main", 1, {"id": n}) for n in "abcd"]
+    large = build_pprof([*samples, *(Sample(name, 1) for name in bulk(200_000))], compress=False)
+    for _ in range(20):
+        assert failure(lambda: few.push(labelled("id", 4)))
+    before = server.metric("fornax_memory_used_bytes")
+    with ThreadPoolExecutor(count) as pool:
+        errors = [pool.submit(failure, lambda: few.push(large)) for _ in range(count)]
+        wait_for(lambda: refusals(server, "few", "series") == 20 + count, "the refusals")
+        time.sleep(0.2)
+        assert server.metric("fornax_memory_used_bytes") - before < count / 2 * len(large)
+    assert {error.result().code for error in errors} == {"failed_precondition"}
+
+
 def test_a_flood_of_labels_gets_its_series_and_no_more(shared):
     few = shared.tenant("few-flood")
     errors = at_once(lambda n: failure(lambda: few.push(labelled(f"n{n}", 9))), range(16))
@@ -270,11 +287,12 @@ def test_what_a_query_loads_into_the_cache_is_not_its_tenants_memory(serve, tmp_
     assert server.metric("fornax_store_cache_bytes") > 2**20
 
 
-@pytest.mark.parametrize("tenant", ["crowded", "serial"])
+@pytest.mark.parametrize("tenant", ["crowded", "serial", "sly"])
 def test_a_flood_of_queries_takes_turns_and_all_are_answered(shared, tenant):
     client, stacks = shared.tenant(tenant), bulk(300_000)
     client.push(stacks)
-    assert at_once(lambda _: client.stacks(), range(16)) == [stacks] * 16
+    asked = [f"a{n}|sly" if tenant == "sly" else tenant for n in range(16)]
+    assert at_once(lambda name: shared.tenant(name).stacks(), asked) == [stacks] * 16
     peak = wait_for(
         lambda: shared.metric("fornax_tenant_query_memory_bytes", tenant=tenant), "the gauge"
     )

@@ -86,7 +86,7 @@ static void prepare_job(struct call *call) {
     call->job.cancel = &call->cancel;
     const struct server_quotas *quotas = call->server->options.quotas;
     if (quotas && is_query(call))
-        call->job.most_threads = quotas->query_threads(quotas->arg, &call->view);
+        call->job.most_threads = quotas->query_threads(quotas->arg, &call->view, &call->job.tenant);
 }
 
 bool call_admit(struct call *call, int64_t timeout) {
@@ -322,9 +322,17 @@ static bool compress_response(struct call *call, struct status *st) {
     return true;
 }
 
+/* A refusal that waits must not hold what was sent. */
+static void forget_request(struct call *call, const struct arena *before) {
+    call->request = NULL;
+    arena_rewind(&call->arena, before);
+    call_release_body(call);
+}
+
 static void run(struct job *job) {
     struct call *call = (struct call *)job;
     struct status *st = &call->status;
+    struct arena before = call->arena;
     call->ran = clock_steady();
     struct mem_claim claim = {0};
     mem_set_claim(is_query(call) ? &claim : NULL);
@@ -338,6 +346,8 @@ static void run(struct job *job) {
     else if (st->code == STATUS_OK)
         status_set(st, STATUS_INTERNAL, "the handler failed without a reason");
     job->is_put_off = call->view.is_flood;
+    if (job->is_put_off)
+        forget_request(call, &before);
     mem_use_reserve(false);
     mem_set_claim(NULL);
 }

@@ -170,7 +170,7 @@ TEST(a_series_is_active_for_one_to_two_periods_and_an_idle_tenant_is_forgotten) 
     struct usage *usage;
     assert_ok(limits = limits_read(STR("defaults: {ingest_rate: 1B/s}"), ST));
     assert_ok(usages = usages_new(ST));
-    assert_ok(usage = usage_acquire(usages, STR("a"), ST));
+    assert_ok(usage = usage_acquire(usages, limits, STR("a"), ST));
     int64_t start = clock_steady();
     usages_review(usages, limits, start);
     push_series(&usage->series, 0, 3);
@@ -190,6 +190,36 @@ TEST(a_series_is_active_for_one_to_two_periods_and_an_idle_tenant_is_forgotten) 
     limits_release(limits);
 }
 
+/* Gives what the tenant had spent before. */
+static double spend(struct usages *usages, const struct limits *limits, const char *tenant) {
+    struct usage *usage;
+    assert_ok(usage = usage_acquire(usages, limits, str_from(tenant), ST));
+    double spent = usage->bytes.spent++;
+    usage_release(usages, usage);
+    return spent;
+}
+
+TEST(invented_names_take_bounded_memory_and_free_no_tenant_of_its_limits) {
+    struct limits *limits;
+    struct usages *usages;
+    assert_ok(limits = limits_read(STR("overrides: {named: {series: 1}}"), ST));
+    assert_ok(usages = usages_new(ST));
+    size_t when_full = 0;
+    for (int i = 0; i < USAGES_MOST + 100; i++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "%d", i);
+        when_full = i == USAGES_MOST ? mem_used() : when_full;
+        (void)spend(usages, limits, name);
+    }
+    assert_int_equal(mem_used(), when_full);
+    assert_true(spend(usages, limits, "0") == 1);
+    assert_true(spend(usages, limits, "named") == 0 && spend(usages, limits, "named") == 1);
+    usages_review(usages, limits, clock_steady() + CLOCK_HOUR);
+    assert_true(spend(usages, limits, "late") == 0 && spend(usages, limits, "late") == 1);
+    usages_free(usages);
+    limits_release(limits);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overrides_replace_defaults_and_merge_keys_yield_to_what_is_written),
@@ -199,6 +229,7 @@ int main(void) {
         cmocka_unit_test(each_allocation_may_fail),
         cmocka_unit_test(a_file_that_is_half_written_emptied_or_missing_does_no_harm),
         cmocka_unit_test(a_series_is_active_for_one_to_two_periods_and_an_idle_tenant_is_forgotten),
+        cmocka_unit_test(invented_names_take_bounded_memory_and_free_no_tenant_of_its_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
