@@ -143,6 +143,10 @@ static void tell_of_retention(struct store *store) {
     const struct store_options *o = &store->options;
     struct generation *generation = catalog_acquire(store->catalog);
     struct policy policy = generation->manifest.policy;
+    struct limits *limits = catalog_terms_wish(store->catalog).limits;
+    if (changes_anything(o) && o->retention.has_age && !limits)
+        terms_tell_of_shortfall(&generation->manifest.terms, o->retention.policy.age);
+    limits_release(limits);
     if (!changes_anything(o) && !policy_equal(policy, policy_grant(policy, &o->retention)))
         log_warn("a querier follows the store's retention, and not its flags");
     else if (generation->manifest.format == 1 && !o->retention.has_age)

@@ -58,6 +58,11 @@ static inline int64_t manifest_horizon(const struct manifest *manifest, struct p
     return policy_horizon(terms_policy(&manifest->terms, store, tenant));
 }
 
+/* Whether any of the block is young enough for its tenant. */
+static inline bool manifest_keeps(const struct manifest *manifest, const struct block_meta *block) {
+    return block->times.max >= manifest_horizon(manifest, manifest->policy, block->tenant);
+}
+
 const struct block_meta *manifest_find_block(const struct manifest *manifest,
                                              const struct hash128 *id);
 const struct aside *manifest_find_aside(const struct manifest *manifest, const struct hash128 *id);

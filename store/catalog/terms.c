@@ -292,3 +292,15 @@ void terms_tell_of_excess(const struct terms *terms, struct policy store,
         if (!str_equal(limits_of(limits, terms->now.at[i].tenant)->tenant, terms->now.at[i].tenant))
             tell_if_excess(terms, store, limits, terms->now.at[i].tenant);
 }
+
+void terms_tell_of_shortfall(const struct terms *terms, int64_t age) {
+    static struct log_limit budget;
+    for (size_t i = 0; i < terms->now.len; i++) {
+        const struct term *term = &terms->now.at[i];
+        if (term->age > 0 && keeps_more(age, term->age) && log_allowed(&budget))
+            log_warn("the store keeps less than --retention, as a limits file once said; to end "
+                     "that, start once with a --limits-file of {}",
+                     LOG_STR("tenant", term->tenant.len ? term->tenant : STR("(defaults)")),
+                     LOG_NUMBER("seconds", term->age / CLOCK_SECOND));
+    }
+}

@@ -66,4 +66,7 @@ bool terms_restore(struct terms_basis from, struct buf *out, struct status *st);
 /* Logs what is kept longer than the limits say. */
 void terms_tell_of_excess(const struct terms *terms, struct policy store,
                           const struct limits *limits);
+
+/* Logs the terms that keep less than `age`, for a process that asks for it and has no limits. */
+void terms_tell_of_shortfall(const struct terms *terms, int64_t age);
 #endif

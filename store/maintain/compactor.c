@@ -4,6 +4,7 @@
 #include "pkg/sys/metrics.h"
 #include "store/maintain/block_check.h"
 #include "store/maintain/delete.h"
+#include "store/maintain/expiry.h"
 #include "store/maintain/merge.h"
 #include "store/maintain/readmit.h"
 #include "store/maintain/retention.h"
@@ -206,7 +207,7 @@ static void keep_damage(void *failure, const char *damage) {
 
 static bool is_owed(const struct aside_choice *choice, const struct manifest *manifest,
                     const struct aside *aside) {
-    return aside->reason == ASIDE_WAITING ||
+    return aside->reason == ASIDE_WAITING || expiry_has_room_for(manifest, choice->policy, aside) ||
            aside_is_regretted(aside,
                               manifest_horizon(manifest, choice->policy, aside->meta.tenant));
 }

@@ -67,18 +67,24 @@ static bool keep_to_terms(struct search *s, struct holding *holding, struct poli
     return true;
 }
 
-static bool floods(const struct holding *holding, int64_t limit) {
-    return holding->size > limit / FLOOD_FRACTION && holding->recent_size > holding->size / 2;
+static bool floods(const struct holding *holding, const struct holding *largest, int64_t limit) {
+    return holding->size > limit / FLOOD_FRACTION && holding->recent_size > holding->size / 2 &&
+           holding->recent_size / 2 > largest->recent_size;
 }
 
 static struct holding *choose_payer(const struct search *s, int64_t limit) {
-    struct holding *payer = s->holdings.at;
-    for (struct holding *other = payer + 1; other < s->holdings.at + s->holdings.len; other++) {
-        int order = COMPARE(floods(other, limit), floods(payer, limit));
-        if (order ? order > 0 : other->size > payer->size)
-            payer = other;
-    }
-    return payer;
+    struct holding *first = s->holdings.at, *end = first + s->holdings.len;
+    struct holding *largest = first, *flooder = NULL;
+    for (struct holding *other = first; other < end; other++)
+        if (other->size > largest->size)
+            largest = other;
+    for (struct holding *other = first; other < end; other++)
+        if (floods(other, largest, limit) && (!flooder || other->size > flooder->size))
+            flooder = other;
+    if (!flooder)
+        return largest;
+    s->out->flooder = flooder->oldest->tenant;
+    return flooder;
 }
 
 static bool keep_to_size(struct search *s, int64_t limit, size_t count, struct status *st) {
@@ -101,4 +107,25 @@ bool expiry_find(const struct manifest *manifest, struct policy store, const str
     vec_release(&s.holdings);
     vec_release(&s.blocks);
     return ok;
+}
+
+bool expiry_has_room_for(const struct manifest *manifest, struct policy store,
+                         const struct aside *aside) {
+    const struct block_meta *block = &aside->meta;
+    if (aside->reason != ASIDE_EVICTED)
+        return false;
+    struct policy own = terms_policy(&manifest->terms, store, block->tenant);
+    if (!aside_is_within(aside, policy_horizon(own)))
+        return false;
+    if (!own.size)
+        return true;
+    int64_t room = own.size - manifest_size_of(manifest, block->tenant) - block->size;
+    for (size_t i = 0; room >= 0 && i < manifest->asides.len; i++) {
+        const struct aside *other = &manifest->asides.at[i];
+        if (other != aside && other->reason == ASIDE_EVICTED &&
+            other->meta.times.max >= block->times.max &&
+            str_equal(other->meta.tenant, block->tenant))
+            room -= other->meta.size;
+    }
+    return room >= 0;
 }

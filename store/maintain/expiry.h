@@ -2,7 +2,8 @@
  *
  * The store's size is kept at the cost of one tenant at a time, from its oldest block on. That is a
  * tenant who floods, and otherwise the one who holds the most. A tenant floods if it holds over a
- * tenth of the size, and most of that is of the last day. */
+ * tenth of the size, most of that is of the last day, and it has over twice as much of that day as
+ * the one who holds the most. Without the last, a new tenant could never keep more than a tenth. */
 #ifndef STORE_MAINTAIN_EXPIRY_H
 #define STORE_MAINTAIN_EXPIRY_H
 #include "store/catalog/manifest.h"
@@ -11,9 +12,15 @@ struct expiry { /* the lists are the caller's, and begin empty */
     struct block_metas *removed;
     struct asides *trash; /* those of them that are not to be deleted at once */
     int64_t live_size;    /* of the blocks that stay */
+    struct str flooder;   /* a tenant who pays in place of a larger one, if any does */
 };
 
 /* No size takes the last block that it covers, however large that is. */
 bool expiry_find(const struct manifest *manifest, struct policy store, const struct terms *terms,
                  struct expiry *out, struct status *st);
+
+/* Whether one of the manifest's asides went for its tenant's size and fits again, with all that are
+ * newer. */
+bool expiry_has_room_for(const struct manifest *manifest, struct policy store,
+                         const struct aside *aside);
 #endif

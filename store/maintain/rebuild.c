@@ -218,8 +218,7 @@ static bool find_losses(struct rebuilder *r, struct status *st) {
     bool ok = manifest_make(&r->next, &made, st);
     for (size_t i = 0; ok && i < r->base->blocks.len; i++) {
         const struct block_meta *block = &r->base->blocks.at[i];
-        if (survey_find(&r->survey, &block->id) ||
-            block->times.max < policy_horizon(r->base->policy) ||
+        if (survey_find(&r->survey, &block->id) || !manifest_keeps(r->base, block) ||
             rows_of_day(manifest_blocks_of(&made, block->tenant), block) >=
                 rows_of_day(manifest_blocks_of(r->base, block->tenant), block))
             continue;

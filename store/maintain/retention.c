@@ -64,6 +64,7 @@ struct plan {
     struct change change;
     struct asides trash; /* as it would be, without limits */
     int64_t live_size;   /* of the blocks that stay */
+    struct str flooder;
     size_t deleted;
 };
 
@@ -72,6 +73,7 @@ static bool find_expired(struct plan *p, struct status *st) {
     if (!expiry_find(p->manifest, p->grant.policy, p->grant.terms, &expiry, st))
         return false;
     p->live_size = expiry.live_size;
+    p->flooder = expiry.flooder;
     p->deleted = p->change.remove.len - p->trash.len;
     return true;
 }
@@ -168,6 +170,10 @@ static bool carry_out(struct retention *r, struct catalog *catalog, struct plan 
     if (p->deleted)
         log_info("retention deleted objects", LOG_NUMBER("objects", p->deleted),
                  LOG_TEXT("disk", p->is_full ? "full" : "not full"));
+    static struct log_limit budget;
+    if (p->flooder.len && log_allowed(&budget))
+        log_warn("a tenant floods, so --retention-size deletes its recent profiles",
+                 LOG_STR("tenant", p->flooder));
     return true;
 }
 

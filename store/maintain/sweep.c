@@ -34,9 +34,9 @@ static bool find_vanished(const struct manifest *manifest, const struct survey *
                           struct asides *out, struct status *st) {
     for (size_t i = 0; i < manifest->asides.len; i++) {
         const struct aside *aside = &manifest->asides.at[i];
-        bool is_awaited = aside->reason == ASIDE_WAITING ||
-                          (aside->reason == ASIDE_MISSING &&
-                           aside->meta.times.max >= policy_horizon(manifest->policy));
+        bool is_awaited =
+            aside->reason == ASIDE_WAITING ||
+            (aside->reason == ASIDE_MISSING && manifest_keeps(manifest, &aside->meta));
         if (!is_awaited && !survey_find(survey, &aside->meta.id) && !vec_push(out, *aside, st))
             return false;
     }

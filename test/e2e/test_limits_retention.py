@@ -105,6 +105,41 @@ def test_a_smaller_size_passes_through_the_trash(place, limits):
     assert days_of(place.serve_tidied(*FLAGS), "lab") == [1, 2, 3, 4]
 
 
+@only_directory
+def test_a_larger_size_brings_back_the_newest_blocks_that_fit(place, limits):
+    whole = "defaults: {retention_size: 15kB}\noverrides: {shop: {retention_size: 40kB}}\n"
+    server = place.serve(*FLAGS)
+    push(server, "shop", [1, 2, 3, 4], 10_000)
+    server.stop()
+    place.serve_tidied(*FLAGS, *limits(whole.partition("overrides")[0])).stop()  # it is cut off
+    assert len(place.aside("evicted")) == 3
+    assert days_of(place.serve_tidied(*FLAGS, *limits(whole)), "shop") == [1, 2, 3]
+    assert len(place.aside("evicted")) == 1
+
+
+@only_directory
+def test_a_block_that_only_its_tenant_keeps_is_missed(place, limits):
+    fill(place, *limits(LONG))
+    place.serve_tidied(*FLAGS).stop()
+    place.remove(place.live()[0])
+    place.remove("manifest")
+    assert "is missing, and its day lacks rows" in place.admin("rebuild", status=1).stderr
+    place.admin("rebuild", "--drop-damaged", status=None)
+    place.serve_tidied(*FLAGS).stop()
+    assert len(place.aside("missing")) == 1
+
+
+@only_directory
+def test_a_flag_that_a_forgotten_file_overrules_is_told_of(place, limits):
+    warning, longer = "the store keeps less than --retention", ("--retention", "90d")
+    place.serve(*FLAGS, *limits("defaults: {retention: 7d}")).stop()
+    for flags, is_told in (longer, True), ((*longer, *limits("{}")), False), (longer, False):
+        server = place.serve_tidied(*FLAGS, *flags)
+        server.stop()
+        assert (warning in server.log) == is_told
+    assert not place.manifest().terms
+
+
 @only_s3
 def test_pods_without_the_file_follow_a_writer_that_has_it(place, limits):
     writer = place.serve(*FLAGS, "--role", "writer", *limits(LONG))
@@ -129,6 +164,18 @@ def test_a_flood_evicts_only_its_own_tenant(place, history, flood_day):
             wait_for(lambda: not place.manifest().logs, "sealing")
     wait_for(lambda: server.metric("fornax_store_block_bytes") <= 2**20, "room")
     assert days_of(server, "quiet") == [10, 11, 12, 13]
+    if history > 100_000:
+        wait_for(lambda: "a tenant floods" in server.log, "the warning")
+
+
+@only_directory
+def test_a_new_tenant_that_sends_what_the_other_does_is_no_flood(place):
+    server = place.serve(*FLAGS)
+    push(server, "old", range(6), 150_000)
+    push(server, "new", [0], 200_000)
+    server.stop()
+    server = place.serve_tidied(*FLAGS, "--retention-size", "1MiB")
+    assert (days_of(server, "old"), days_of(server, "new")) == ([0, 1, 2, 3, 4], [0])
 
 
 @only_directory
