@@ -5,6 +5,7 @@ stay below the node limit, and away from what docs/differences.md lists.
 """
 
 import base64
+import json
 import random
 import uuid
 
@@ -160,9 +161,15 @@ def test_real_profiles(both, corpus, name):
         run("push", "--url", server.url, "--service", service, corpus / "pprof" / name)
     selector = f'{{service_name="{service}"}}'
     listing = {"matchers": [selector], "start": T0, "end": now_ms() + 60_000}
-    series = compare(both, "Series", listing, by_labels("labelsSet"))
-    assert series
-    for profile_type in {labels_of(one)["__profile_type__"] for one in series}:
+    listed, series = (
+        [labels_of(one) for one in server.call("Series", listing)["labelsSet"]] for server in both
+    )
+    assert all(one in listed for one in series)
+    names = {name for one in listed for name in one}
+    for one in listed:  # only fornax keeps a series that has no samples
+        exactly = ",".join(f"{name}={json.dumps(one.get(name, ''))}" for name in names)
+        assert one in series or not both[0].stacks(f"{{{exactly}}}", one["__profile_type__"])
+    for profile_type in {one["__profile_type__"] for one in series}:
         ours, theirs = (server.stacks(selector, profile_type) for server in both)
         assert ours == theirs
 
