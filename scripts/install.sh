@@ -139,6 +139,7 @@ install_for_tests() {
     install_node_modules test/azurite
     install_tool kubernetes-helm helm
     install_prometheus
+    install_fake_gcs_server
     install_release b05d00e
 }
 

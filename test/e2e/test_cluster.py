@@ -46,7 +46,7 @@ SERVICES = 16
 SPAN, TRACE = "00000000000000a1", "0123456789abcdef0123456789abcdef"
 READ = "fornax_store_block_read_bytes_total"
 SMALL_CACHE = ["--cache-size", "1MiB"]  # beside which no block is so small as to be fetched whole
-OTHERS = ["minio", "azurite", "gcs-model"]
+OTHERS = ["minio", "azurite", "fake-gcs-server"]
 MERGE_SLICES = "fornax.peer.v1.PeerService/MergeSlices"
 
 
