@@ -1,1 +1,1 @@
-fornax_layer(source fornax_tenant fornax_symdb fornax_bucket isal)
+fornax_layer(source fornax_tenant fornax_symdb fornax_bucket)

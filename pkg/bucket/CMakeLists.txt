@@ -1,4 +1,4 @@
-fornax_layer(bucket fornax_sys curl crypto expat isal)
+fornax_layer(bucket fornax_sys curl crypto expat)
 
 if(BUILD_TESTING)
   # Lets the end-to-end tests work an object store one call at a time.

@@ -1,1 +1,1 @@
-fornax_layer(codec fornax_base crypto deflate z zstd yajl yaml protobuf-c)
+fornax_layer(codec fornax_base crypto deflate z zstd isal yajl yaml protobuf-c)

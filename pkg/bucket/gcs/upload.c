@@ -3,30 +3,20 @@
 
 #include <arpa/inet.h>
 #include <inttypes.h>
-#include <isa-l/crc.h>
 #include <openssl/evp.h>
 #include <stdio.h>
 
 #include "pkg/bucket/cloud/document.h"
 #include "pkg/bucket/gcs/parts.h"
+#include "pkg/codec/crc32c.h"
 
 #define HASH_HEADER "x-goog-hash: crc32c="
 
-enum { CRC_STEP = 1 << 30, RESUME = 308, CANCELLED = 499 };
+enum { RESUME = 308, CANCELLED = 499 };
 
 struct line {
     char text[96];
 };
-
-/* CRC-32C, which goes on from `crc`; that is 0 at the start. */
-static uint32_t add_to_crc(uint32_t crc, struct str bytes) {
-    uint32_t state = ~crc;
-    for (size_t at = 0; at < bytes.len; at += CRC_STEP) {
-        struct str step = str_slice(bytes, at, at + CRC_STEP);
-        state = crc32_iscsi((unsigned char *)step.ptr, (int)step.len, state);
-    }
-    return ~state;
-}
 
 static struct line hash_line(uint32_t crc) {
     struct line line = {HASH_HEADER};
@@ -61,7 +51,7 @@ static bool check_written(const struct written *written, const struct line *hash
 }
 
 bool gcs_write(struct cloud *cloud, struct cloud_request *request, struct status *st) {
-    struct line hash = hash_line(add_to_crc(0, request->body));
+    struct line hash = hash_line(crc32c_add(0, request->body));
     struct written written;
     struct cloud_request insert = *request;
     insert.method = "POST";
@@ -122,7 +112,7 @@ static struct cloud_request request_for_part(struct cloud_upload *upload, bool i
     (void)snprintf(range->text, sizeof range->text,
                    "content-range: bytes %" PRIu64 "-%" PRIu64 "/%s", upload->offset, end - 1,
                    total);
-    upload->checksum = add_to_crc(upload->checksum, buf_view(&upload->part));
+    upload->checksum = crc32c_add(upload->checksum, buf_view(&upload->part));
     return (struct cloud_request){.method = "PUT",
                                   .query = buf_terminated(&upload->id),
                                   .headers = {range->text},

@@ -1,17 +1,10 @@
 #include "source/pyroscope/format/crc.h"
 
-#include <isa-l/crc.h>
-
+#include "pkg/codec/crc32c.h"
 #include "source/pyroscope/format/big_endian.h"
 
 uint32_t crc_of(struct str bytes) {
-    enum { STEP = 1 << 30 }; /* the library counts bytes in an int */
-    uint32_t state = UINT32_MAX;
-    for (size_t at = 0; at < bytes.len; at += STEP) {
-        struct str part = str_slice(bytes, at, at + STEP);
-        state = crc32_iscsi((unsigned char *)part.ptr, (int)part.len, state);
-    }
-    return ~state;
+    return crc32c_add(0, bytes);
 }
 
 bool crc_matches(struct str bytes, uint32_t crc) {
