@@ -2,7 +2,7 @@
 
 #include "ingest/evidence.h"
 #include "ingest/file.h"
-#include "pkg/model/default_type.h"
+#include "pkg/base/size.h"
 #include "pkg/model/timeline.h"
 
 #define SERVICE "upload"
@@ -35,42 +35,18 @@ static bool keep_types(struct loaded *loaded, struct status *st) {
     return true;
 }
 
-static bool show_type(struct loaded *loaded, struct profile_type type, struct status *st) {
-    size_t *count = &loaded->content.upload.type_count;
-    struct str id;
-    if (*count == ADHOC_MOST_TYPES)
-        return true;
-    struct arena before = loaded->text;
-    if (!profile_type_id(&type, &loaded->text, &id, st))
-        return false;
-    for (size_t i = 0; i < *count; i++) {
-        if (str_equal(loaded->shown[i], id)) {
-            arena_rewind(&loaded->text, &before);
-            return true;
-        }
-    }
-    loaded->shown[(*count)++] = id;
-    return true;
-}
-
-static bool show_if_used(struct loaded *loaded, const struct format_result *file,
-                         const struct profile *profile, size_t type, struct status *st) {
-    return !profile_has_values(profile, type) ||
-           show_type(loaded, ingest_file_type(file, profile, type), st);
-}
-
-/* Those that have any value, with the default first. */
+/* Those that have any value, or else the file's first. */
 static bool show_types(struct loaded *loaded, const struct format_result *file, struct status *st) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < file->profiles.len; i++) {
-        const struct profile *profile = file->profiles.at[i];
-        ok = !profile->types.len ||
-             show_if_used(loaded, file, profile, default_type_of(profile), st);
-        for (size_t type = 0; ok && type < profile->types.len; type++)
-            ok = show_if_used(loaded, file, profile, type, st);
-    }
-    return ok && (loaded->content.upload.type_count ||
-                  show_type(loaded, loaded->content.types.at[0], st));
+    struct strtab ids = {0};
+    bool ok = ingest_file_used_types(file, &ids, st);
+    size_t count = size_min(ids.len, ADHOC_MOST_TYPES);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = arena_str(&loaded->text, ids.at[i], &loaded->shown[i], st);
+    strtab_release(&ids);
+    if (ok && !count)
+        ok = profile_type_id(&loaded->content.types.at[0], &loaded->text, &loaded->shown[0], st);
+    loaded->content.upload.type_count = size_max(count, 1);
+    return ok;
 }
 
 /* It moves the profiles, so that they end at the time of the upload. */
@@ -83,7 +59,6 @@ static bool describe(struct loaded *loaded, const struct adhoc *upload, struct f
     own->format = str_from(file->format->name);
     own->times = (struct time_range){timeline.start, timeline.end};
     own->types = loaded->shown;
-    own->type_count = 0;
     return arena_str(&loaded->text, upload->id, &own->id, st) &&
            arena_str(&loaded->text, upload->name, &own->name, st) &&
            ingest_file_types(file, &loaded->content.types, st) && keep_types(loaded, st) &&

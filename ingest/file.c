@@ -1,6 +1,7 @@
 #include "ingest/file.h"
 
 #include "pkg/codec/utf8.h"
+#include "pkg/model/default_type.h"
 
 static bool clean_string(struct profile *profile, uint32_t *string, struct status *st) {
     if (utf8_is_clean(profile_str(profile, *string)))
@@ -43,6 +44,38 @@ bool ingest_file_types(const struct format_result *file, struct types *types, st
             if (!types_add(types, ingest_file_type(file, file->profiles.at[i], j), st))
                 return false;
     return types->len || status_fail(st, STATUS_INVALID_ARGUMENT, "it holds no profile");
+}
+
+static bool has_values(const struct profile *profile, size_t type) {
+    for (size_t i = 0; i < profile->samples.len; i++)
+        if (profile->values.at[i * profile->types.len + type] > 0)
+            return true;
+    return false;
+}
+
+static bool add_if_used(const struct format_result *file, const struct profile *profile,
+                        size_t type, struct strtab *ids, struct status *st) {
+    if (!has_values(profile, type))
+        return true;
+    struct profile_type parts = ingest_file_type(file, profile, type);
+    struct buf id = {0};
+    uint32_t index;
+    profile_type_write(&parts, &id);
+    bool ok = buf_ok(&id, st) && strtab_intern(ids, buf_view(&id), &index, st);
+    buf_release(&id);
+    return ok;
+}
+
+bool ingest_file_used_types(const struct format_result *file, struct strtab *ids,
+                            struct status *st) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < file->profiles.len; i++) {
+        const struct profile *profile = file->profiles.at[i];
+        ok = !profile->types.len || add_if_used(file, profile, default_type_of(profile), ids, st);
+        for (size_t type = 0; ok && type < profile->types.len; type++)
+            ok = add_if_used(file, profile, type, ids, st);
+    }
+    return ok;
 }
 
 bool ingest_file_names_service(const struct profile *profile) {

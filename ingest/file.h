@@ -14,6 +14,10 @@ struct profile_type ingest_file_type(const struct format_result *file,
 /* Adds those of all its profiles. A file that has none is STATUS_INVALID_ARGUMENT. */
 bool ingest_file_types(const struct format_result *file, struct types *types, struct status *st);
 
+/* Adds the IDs of those that have a value above 0, with each profile's default first. */
+bool ingest_file_used_types(const struct format_result *file, struct strtab *ids,
+                            struct status *st);
+
 /* Whether it has a service of its own, which wins over the one below. */
 bool ingest_file_names_service(const struct profile *profile);
 

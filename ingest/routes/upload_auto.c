@@ -1,9 +1,8 @@
 /* format=auto: any file that `fornax convert` reads. */
+#include "ingest/file.h"
 #include "ingest/routes/multipart.h"
 #include "ingest/routes/upload.h"
 #include "pkg/codec/json.h"
-#include "pkg/model/default_type.h"
-#include "pkg/model/profile_type.h"
 #include "pkg/model/timeline.h"
 
 enum { DROPS_ROOM = 512 }; /* bytes, for the notes of ingest_report_write_drops */
@@ -75,30 +74,9 @@ bool upload_read_any(struct upload *upload, struct status *st) {
     return buf_ok(&read->notes, st);
 }
 
-/* Adds the type's ID to `ids`, unless it has nothing to show. */
-static bool list_type(struct str name, const struct profile *profile, size_t type,
-                      struct strtab *ids, struct status *st) {
-    if (!profile_has_values(profile, type))
-        return true;
-    struct profile_type parts = profile_type_of(profile, type, name);
-    struct buf id = {0};
-    uint32_t index;
-    profile_type_write(&parts, &id);
-    bool ok = buf_ok(&id, st) && strtab_intern(ids, buf_view(&id), &index, st);
-    buf_release(&id);
-    return ok;
-}
-
 static bool write_types(const struct format_result *read, struct buf *out, struct status *st) {
     struct strtab ids = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < read->profiles.len; i++) {
-        const struct profile *profile = read->profiles.at[i];
-        struct str name = ingest_default_name(read->format, profile);
-        ok = !profile->types.len || list_type(name, profile, default_type_of(profile), &ids, st);
-        for (size_t type = 0; ok && type < profile->types.len; type++)
-            ok = list_type(name, profile, type, &ids, st);
-    }
+    bool ok = ingest_file_used_types(read, &ids, st);
     for (size_t i = 0; i < ids.len; i++) {
         buf_text(out, i ? "," : "");
         json_write_string(out, ids.at[i]);

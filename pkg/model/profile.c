@@ -161,10 +161,3 @@ void profile_list_release(struct profile_list *list) {
         profile_free(list->at[i]);
     vec_release(list);
 }
-
-bool profile_has_values(const struct profile *profile, size_t type) {
-    for (size_t i = 0; i < profile->samples.len; i++)
-        if (profile->values.at[i * profile->types.len + type] > 0)
-            return true;
-    return false;
-}

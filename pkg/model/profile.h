@@ -61,9 +61,6 @@ static inline struct str profile_str(const struct profile *profile, uint32_t str
     return profile->strings.at[string];
 }
 
-/* Whether any sample has a value above 0 of that type. */
-bool profile_has_values(const struct profile *profile, size_t type);
-
 /* The value of one of `own_labels`; empty if there is none. */
 struct str profile_own_label(const struct profile *profile, const char *name);
 
