@@ -11,6 +11,11 @@ void utf8_encode(struct buf *out, uint32_t code_point);
 
 bool utf8_valid(struct str s);
 
+static inline struct str utf8_without_bom(struct str s) {
+    bool marked = s.len >= 3 && memcmp(s.ptr, "\xef\xbb\xbf", 3) == 0;
+    return marked ? (struct str){s.ptr + 3, s.len - 3} : s;
+}
+
 /* How many bytes at the front are ASCII, and not NUL. */
 size_t utf8_plain_prefix(struct str s);
 

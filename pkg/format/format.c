@@ -1,6 +1,7 @@
 #include "pkg/format/format.h"
 
 #include "pkg/codec/gzip.h"
+#include "pkg/codec/utf8.h"
 #include "pkg/format/common/foreign.h"
 #include "pkg/format/common/input.h"
 #include "pkg/format/common/lines.h"
@@ -130,11 +131,11 @@ static bool read_input(struct input *input, const struct format_options *options
                        struct format_result *out, struct status *st) {
     if (!input_peek(input, GLANCE_BYTES, st))
         return false;
-    bool is_binary = text_is_binary(text_without_bom(buf_view(&input->bytes)));
+    bool is_binary = text_is_binary(utf8_without_bom(buf_view(&input->bytes)));
     if (!is_binary && !input_fill(input, HEAD_BYTES, st))
         return false;
     if (!is_binary && !input->ended) {
-        struct str head = text_without_bom(buf_view(&input->bytes));
+        struct str head = utf8_without_bom(buf_view(&input->bytes));
         const struct format *format = detect_streamed(head, options);
         if (format)
             return read_lines(format, lines_from(input, head), options, out, st);

@@ -7,6 +7,7 @@
 #include "pkg/base/clock.h"
 #include "pkg/base/vec.h"
 #include "pkg/codec/base64.h"
+#include "pkg/codec/utf8.h"
 #include "pkg/rpc/fetch.h"
 #include "pkg/sys/file.h"
 
@@ -45,10 +46,7 @@ static bool read_secret(const struct remote_write_options *options, struct buf *
     }
     struct buf text = {0};
     bool ok = file_read(path, &text, st);
-    struct str secret = buf_view(&text);
-    if (str_has_prefix(secret, STR("\xef\xbb\xbf")))
-        secret = str_slice(secret, 3, secret.len);
-    buf_str(out, str_trim(secret));
+    buf_str(out, str_trim(utf8_without_bom(buf_view(&text))));
     buf_release(&text);
     return ok && buf_ok(out, st) &&
            (out->len || status_fail(st, STATUS_FAILED_PRECONDITION, "%s is empty", path));

@@ -1,6 +1,7 @@
 #include "pkg/codec/json.h"
 
 #include "pkg/bucket/cloud/document.h"
+#include "pkg/codec/utf8.h"
 
 enum { MAX_DEPTH = 16 };
 
@@ -63,10 +64,7 @@ static bool visit_all(struct walk *walk, cloud_visitor *visit, void *arg, struct
 }
 
 bool cloud_json_read(struct str document, cloud_visitor *visit, void *arg, struct status *st) {
-    struct str mark = STR("\xEF\xBB\xBF");
-    if (str_has_prefix(document, mark))
-        document = str_slice(document, mark.len, document.len);
-    struct walk walk = {.reader = json_reader_new(document, MAX_DEPTH, st)};
+    struct walk walk = {.reader = json_reader_new(utf8_without_bom(document), MAX_DEPTH, st)};
     bool ok = walk.reader && visit_all(&walk, visit, arg, st);
     json_reader_free(walk.reader);
     buf_release(&walk.path);

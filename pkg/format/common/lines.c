@@ -1,5 +1,6 @@
 #include "pkg/format/common/lines.h"
 
+#include "pkg/codec/utf8.h"
 #include "pkg/format/common/input.h"
 #include "pkg/format/common/text.h"
 
@@ -39,7 +40,7 @@ bool lines_next(struct lines *lines, struct str *line) {
     lines->rest = (struct str){rest.ptr + taken, rest.len - taken};
     lines->number++;
     /* Files that were joined together have a byte order mark at each seam. */
-    *line = text_trim_end(text_without_bom((struct str){rest.ptr, len}));
+    *line = text_trim_end(utf8_without_bom((struct str){rest.ptr, len}));
     return true;
 }
 

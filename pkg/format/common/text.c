@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <iconv.h>
 
+#include "pkg/codec/utf8.h"
+
 enum {
     SNIFFED_BYTES = 1024,
     STRAY_CONTROLS = 2, /* a name in a text file may hold one */
@@ -68,7 +70,7 @@ bool text_to_utf8(struct str *bytes, struct buf *store, struct status *st) {
             return false;
         *bytes = buf_view(store);
     }
-    *bytes = text_without_bom(*bytes);
+    *bytes = utf8_without_bom(*bytes);
     return true;
 }
 

@@ -14,11 +14,6 @@ bool text_looks_like_utf16(struct str bytes);
  * `store`. Anything else is left as it is. */
 bool text_to_utf8(struct str *bytes, struct buf *store, struct status *st);
 
-static inline struct str text_without_bom(struct str s) {
-    bool marked = s.len >= 3 && memcmp(s.ptr, "\xef\xbb\xbf", 3) == 0;
-    return marked ? (struct str){s.ptr + 3, s.len - 3} : s;
-}
-
 static inline bool text_is_blank(char c) {
     return c == ' ' || c == '\t' || c == '\r';
 }
