@@ -38,7 +38,7 @@ const struct flag view_flags[] = {
      .help = "Put the leaf first; tables and call graphs stay as they are"},
     {"runtime", FLAG_CHOICE, AT(view.runtime), "NAME",
      .help = "Clean the frames of this runtime, and drop its noise",
-     CHOICES("", "java", "nodejs", "nodejs-package")},
+     CHOICES("", "java", "nodejs", "nodejs-package", "go")},
     {"focus", FLAG_TEXT, AT(focus), "REGEX", .help = "Keep the stacks with a frame that matches"},
     {"ignore", FLAG_TEXT, AT(ignore), "REGEX", .help = "Drop the stacks with a frame that matches"},
     {"hide", FLAG_TEXT, AT(hide), "REGEX", .help = "Take the frames that match out of each stack"},

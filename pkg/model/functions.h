@@ -81,6 +81,10 @@ struct function_table { /* {0} is empty */
     VEC(struct function_row) rows;
     uint64_t matched;              /* rows before the limit */
     int64_t total, baseline_total; /* of all samples, whatever the filter */
+
+    /* With a filter: the samples that have any function that passes, and what repair adds. */
+    int64_t matched_total, matched_inferred;
+
     bool has_baseline;
     struct divisors divisors;
     enum rate_kind rates; /* if it has them, changes come from those, and not from `divisors` */

@@ -4,25 +4,42 @@
  *     matcher  = (name | string) ("=" | "!=" | "=~" | "!~") string | string
  *
  * An identifier, which may hold colons, and a string on its own both match `__name__`. */
+#include <stdio.h>
+
 #include "pkg/codec/utf8.h"
 #include "pkg/model/selector.h"
 
 struct parser {
     struct str text;
     size_t at;
+    size_t matcher; /* where the last one began; 0 before the first */
     struct buf name, value;
 };
 
-enum { END = -1 };
+enum { END = -1, QUOTED_BYTES = 40 };
 
 static int peek(const struct parser *p) {
     return p->at < p->text.len ? (unsigned char)p->text.ptr[p->at] : END;
 }
 
+/* The end of what has been read of the last matcher. It shows the place to someone who wrote only
+ * that part of the selector. */
+static struct str just_read(const struct parser *p) {
+    size_t from = p->at - p->matcher > QUOTED_BYTES ? p->at - QUOTED_BYTES : p->matcher;
+    while (from < p->at && (p->text.ptr[from] & 0xc0) == 0x80)
+        from++;
+    return p->matcher ? str_trim(str_slice(p->text, from, p->at)) : STR("");
+}
+
 static bool fail(const struct parser *p, const char *cause, struct status *st) {
-    if (peek(p) == END)
-        return status_fail(st, STATUS_INVALID_ARGUMENT, "%s at the end", cause);
-    return status_fail(st, STATUS_INVALID_ARGUMENT, "%s at byte %zu", cause, p->at + 1);
+    char place[32] = "the end";
+    if (peek(p) != END)
+        (void)snprintf(place, sizeof place, "byte %zu", p->at + 1);
+    struct str read = just_read(p);
+    if (!read.len)
+        return status_fail(st, STATUS_INVALID_ARGUMENT, "%s at %s", cause, place);
+    return status_fail(st, STATUS_INVALID_ARGUMENT, "%s at %s, after '%.*s'", cause, place,
+                       STR_ARG(read));
 }
 
 static void skip_space(struct parser *p) {
@@ -138,6 +155,7 @@ static bool take_operator(struct parser *p, enum match_op *op) {
 
 static bool parse_matcher(struct parser *p, struct selector *selector, struct status *st) {
     bool quoted = at_string(p);
+    p->matcher = p->at;
     if (quoted && !take_string(p, &p->name, st))
         return false;
     struct str name = quoted ? buf_view(&p->name) : take_identifier(p, false);

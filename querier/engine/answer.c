@@ -12,7 +12,7 @@ struct making {
     const struct query *query;
     struct form form;
     struct side sides[SIDES];
-    bool scales_baseline;
+    bool scales_by_service;
     struct tree *trees[SIDES];
 };
 
@@ -27,7 +27,7 @@ static bool read_side(void *arg, size_t i, unsigned lane, struct status *st) {
     (void)lane;
     struct making *m = arg;
     struct side *side = &m->sides[i];
-    if (i == BASELINE && m->scales_baseline)
+    if (i == BASELINE && m->scales_by_service)
         m->trees[i] =
             side_view(side, side_cover(side, comparison_scaled_baseline(m->sides, m->form, st), st),
                       m->form, &side->coverage.removed, st);
@@ -37,7 +37,10 @@ static bool read_side(void *arg, size_t i, unsigned lane, struct status *st) {
 }
 
 static struct tree *paired_tree(struct making *m, struct status *st) {
-    if (pool_for(m->sides->reader->querier->pool, SIDES, read_side, m, st)) {
+    bool ok = pool_for(m->sides->reader->querier->pool, SIDES, read_side, m, st);
+    if (ok && m->query->scales_baseline && !m->scales_by_service)
+        ok = comparison_scale(m->query, m->sides, m->trees, st);
+    if (ok) {
         tree_pair(m->trees[CURRENT], m->trees[BASELINE]);
         return m->trees[CURRENT];
     }
@@ -76,7 +79,8 @@ static bool reduce_flamegraph(const struct query *query, const struct cancel *ca
 
 static bool reduce_callgraph(const struct query *query, const struct cancel *cancel,
                              struct answer *a, struct status *st) {
-    return callgraph_build(a->tree, query->max_nodes, cancel, &a->callgraph, st);
+    return callgraph_build(a->tree, query->max_nodes, query->current.view->focus, cancel,
+                           &a->callgraph, st);
 }
 
 static bool reduce_functions(const struct query *query, const struct cancel *cancel,
@@ -189,7 +193,7 @@ static bool make_from_sides(struct making *m, enum answer_kind kind, struct answ
                             struct status *st) {
     const struct reducer *reducer = &reducers[kind];
     out->is_by_service = comparison_is_by_service(m->query, m->sides);
-    m->scales_baseline = out->is_by_service && kind != ANSWER_FUNCTIONS;
+    m->scales_by_service = out->is_by_service && kind != ANSWER_FUNCTIONS;
     /* pprof keeps locations, which a tree of frames has lost. */
     if (kind == ANSWER_PPROF ? !pprof_answer(m->query, &m->sides[CURRENT], m->form, &out->pprof, st)
                              : !(out->tree = whole_tree(m, reducer, out, st)))
@@ -203,7 +207,7 @@ static bool make_from_sides(struct making *m, enum answer_kind kind, struct answ
     out->total = out->tree->total;
     out->baseline_total = out->tree->baseline_total;
     out->divisors = comparison_divisors(m->query, m->sides, out->tree);
-    if (m->scales_baseline)
+    if (m->scales_by_service || m->query->scales_baseline)
         out->divisors.baseline = out->divisors.current;
     else if (out->is_by_service)
         return rank_by_service(m, out, st);

@@ -149,6 +149,19 @@ static struct tree *scaled_tree(struct tree *tree, double scale, struct status *
     return tree_with_values(tree, tree->self, st);
 }
 
+bool comparison_scale(const struct query *query, const struct side sides[SIDES],
+                      struct tree *trees[SIDES], struct status *st) {
+    struct divisors divisors = {
+        comparison_divisor(query, &sides[CURRENT], trees[CURRENT]->total),
+        comparison_divisor(query, &sides[BASELINE], trees[BASELINE]->total)};
+    if (!tree_tidy(&trees[BASELINE], st))
+        return false;
+    struct tree *recorded = trees[BASELINE];
+    trees[BASELINE] = scaled_tree(recorded, divisors_scale(divisors), st);
+    tree_free(recorded);
+    return trees[BASELINE] != NULL;
+}
+
 static bool scale_service(void *arg, size_t i, unsigned lane, struct status *st) {
     (void)lane;
     struct services *services = arg;

@@ -21,6 +21,11 @@ bool comparison_is_by_service(const struct query *query, const struct side sides
 struct tree *comparison_scaled_baseline(const struct side sides[SIDES], struct form form,
                                         struct status *st);
 
+/* Where one pair of divisors will do: replaces the baseline's tree by one at the current side's
+ * scale. Both trees are under their views. After a failure they are still the caller's to free. */
+bool comparison_scale(const struct query *query, const struct side sides[SIDES],
+                      struct tree *trees[SIDES], struct status *st);
+
 /* For a table that has every function of both sides that the filter keeps: sets each row's rates to
  * the sum of its rates in each service. */
 bool comparison_add_rates(const struct side sides[SIDES], struct form form,

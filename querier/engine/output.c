@@ -151,13 +151,14 @@ static bool write_speedscope(const struct answer *answer, const struct output_op
 #define SVG "image/svg+xml"
 
 #define SHOWS_CHANGES (OUTPUT_COMPARES | OUTPUT_DIVIDES)
+#define LISTS_SIDES (OUTPUT_COMPARES | OUTPUT_SCALES)
 
 #define OUTPUTS(ROW) \
     ROW("top", write_top, ANSWER_FUNCTIONS, SHOWS_CHANGES, TEXT, ".txt") \
-    ROW("folded", write_folded, ANSWER_TREE, OUTPUT_COMPARES, TEXT, ".folded", ".collapsed") \
+    ROW("folded", write_folded, ANSWER_TREE, LISTS_SIDES, TEXT, ".folded", ".collapsed") \
     ROW("pprof", write_pprof, ANSWER_PPROF, OUTPUT_BINARY, "application/gzip", ".pb.gz", ".pprof", \
         ".pprof.gz") \
-    ROW("flamebearer", write_flamebearer, ANSWER_FLAMEGRAPH, OUTPUT_COMPARES, JSON, ".json") \
+    ROW("flamebearer", write_flamebearer, ANSWER_FLAMEGRAPH, LISTS_SIDES, JSON, ".json") \
     ROW("callgraph", write_callgraph, ANSWER_CALLGRAPH, OUTPUT_COMPARES, JSON, ".callgraph.json") \
     ROW("dot", write_dot, ANSWER_CALLGRAPH, SHOWS_CHANGES, TEXT, ".dot", ".gv") \
     ROW("d3", write_d3, ANSWER_ANNOTATED_TREE, 0, JSON, ".d3.json") \
@@ -202,7 +203,7 @@ bool output_check(const struct output *output, const struct view_options *view, 
 
 void output_adjust(const struct output *output, struct query *query) {
     query->ranking.limit = query->max_nodes ? query->max_nodes : DEFAULT_ROWS;
-    if (!(output->features & OUTPUT_DIVIDES))
+    if (!(output->features & OUTPUT_DIVIDES) && !query->scales_baseline)
         query->divisor = DIVISOR_NONE;
     if (output->features & OUTPUT_FOR_PGO) {
         query->go_pgo.wanted = query->go_pgo.aggregate_callees = true;

@@ -20,6 +20,7 @@ enum output_feature {
     OUTPUT_BINARY = 4,
     OUTPUT_AS_API = 8,   /* a table as the API's JSON */
     OUTPUT_FOR_PGO = 16, /* for Go's compiler, which needs frames just as they were recorded */
+    OUTPUT_SCALES = 32,  /* it lists the values of both sides, and can have the baseline's scaled */
 };
 
 struct output {

@@ -38,9 +38,10 @@ struct query {
     struct query_side current, baseline;
     bool has_baseline;
     enum divisor divisor;
-    bool wants_coverage; /* otherwise an answer's has only what was removed */
-    bool wants_unnamed;  /* that part of it, without the rest */
-    int64_t max_nodes;   /* 0 is the default of the kind of answer, and -1 is all */
+    bool scales_baseline; /* its values are given at the current side's scale; not for counts */
+    bool wants_coverage;  /* otherwise an answer's has only what was removed */
+    bool wants_unnamed;   /* that part of it, without the rest */
+    int64_t max_nodes;    /* 0 is the default of the kind of answer, and -1 is all */
 
     /* For tables of functions. The engine sets the divisors. */
     struct functions_query ranking;

@@ -233,6 +233,8 @@ static bool total_levels(const struct ranker *r, struct ranking *out, struct sta
     bool ok = answer_make(r->reader, &query, ANSWER_FUNCTIONS, &whole, st);
     out->total = whole.total;
     out->baseline_total = whole.baseline_total;
+    out->matched_total = whole.table.matched_total;
+    out->matched_inferred = whole.table.matched_inferred;
     out->coverage = whole.coverage;
     out->baseline_coverage = whole.baseline_coverage;
     answer_release(&whole);
@@ -264,6 +266,8 @@ static bool add_totals(const struct ranker *r, struct ranking *out, struct statu
     for (const struct group *g = r->groups.at; g < r->groups.at + r->groups.len; g++)
         if (!tree_add_value(&out->total, g->table.total, st) ||
             !tree_add_value(&out->baseline_total, g->table.baseline_total, st) ||
+            !tree_add_value(&out->matched_total, g->table.matched_total, st) ||
+            !tree_add_value(&out->matched_inferred, g->table.matched_inferred, st) ||
             !tree_add_value(&out->coverage.removed, g->coverage.removed, st) ||
             !tree_add_value(&out->baseline_coverage.removed, g->baseline_coverage.removed, st) ||
             !unnamed_add(&out->coverage.unnamed, &g->coverage.unnamed, st) ||

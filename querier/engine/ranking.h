@@ -22,6 +22,7 @@ struct ranking {
     size_t count;
     uint64_t matched; /* rows before the limit */
     int64_t total, baseline_total;
+    int64_t matched_total, matched_inferred; /* as in a function_table */
     struct coverage coverage, baseline_coverage;
 };
 

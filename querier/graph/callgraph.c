@@ -30,12 +30,13 @@ static int compare_frames(const void *a, const void *b, void *arg) {
 }
 
 /* Functions are ranked by what was measured. */
-static bool list_frames(struct build *b, int64_t max_nodes, struct status *st) {
+static bool list_frames(struct build *b, int64_t max_nodes, const struct regex *focus,
+                        struct status *st) {
     if (!tallies_list(b->sides, b->forest.frame_count, &b->frames, st))
         return false;
     size_t used = b->frames.len;
     if (max_nodes > 0 && (uint64_t)max_nodes < used &&
-        !callgraph_choose(&b->forest, b->sides, (size_t)max_nodes, &b->frames, st))
+        !callgraph_choose(&b->forest, b->sides, (size_t)max_nodes, focus, &b->frames, st))
         return false;
     b->out->nodes_total = used;
     b->out->nodes_dropped = used - b->frames.len;
@@ -152,8 +153,8 @@ static bool drop_minor_edges(struct callgraph *graph, struct status *st) {
     return true;
 }
 
-bool callgraph_build(const struct tree *tree, int64_t max_nodes, const struct cancel *cancel,
-                     struct callgraph *out, struct status *st) {
+bool callgraph_build(const struct tree *tree, int64_t max_nodes, const struct regex *focus,
+                     const struct cancel *cancel, struct callgraph *out, struct status *st) {
     if (!max_nodes)
         max_nodes = CALLGRAPH_DEFAULT_NODES;
     *out = (struct callgraph){.total = tree->total,
@@ -163,7 +164,7 @@ bool callgraph_build(const struct tree *tree, int64_t max_nodes, const struct ca
     bool ok =
         forest_open(&b.forest, tree, FOREST_TO_COUNT, cancel, st) &&
         tallies_count(b.sides, &b.forest, max_nodes > 0 && max_nodes < b.forest.frame_count, st) &&
-        list_frames(&b, max_nodes, st) && add_nodes(&b, st) && add_edges(&b, st) &&
+        list_frames(&b, max_nodes, focus, st) && add_nodes(&b, st) && add_edges(&b, st) &&
         (!out->nodes_dropped || drop_minor_edges(out, st));
     forest_release(&b.forest);
     tallies_release(b.sides);

@@ -1,5 +1,6 @@
-/* Functions are taken in rounds: the hottest, the main entry points, those that changed most, and
- * then those that explain the flow. Ties go by frame id, which is to say by name. */
+/* Functions are taken in rounds: the one in focus, the hottest, the main entry points, those that
+ * changed most, and then those that explain the flow. Ties go by frame id, which is to say by name.
+ */
 #include "querier/graph/callgraph_choice.h"
 
 #include <math.h>
@@ -55,6 +56,23 @@ static bool take_best(struct choice *c, size_t count, struct status *st) {
     return true;
 }
 
+/* It may be a mere wrapper, which no other round would take. */
+static bool take_focused(struct choice *c, const struct regex *focus, struct status *st) {
+    const struct frame_tally *now = c->sides[0].frames, *before = c->sides[1].frames;
+    for (size_t i = 0; i < c->used->len; i++) {
+        uint32_t frame = c->used->at[i];
+        struct str name = c->forest->frames[frame]->name;
+        if (!cancel_check_current(st))
+            return false;
+        if (!regex_matches_part(focus, name.ptr, name.len))
+            continue;
+        c->scores[frame] = now[frame].total.sum;
+        if (before && before[frame].total.sum > c->scores[frame])
+            c->scores[frame] = before[frame].total.sum;
+    }
+    return take_best(c, 1, st);
+}
+
 static void take_entry_points(struct choice *c) {
     const struct forest_side *own = c->own;
     int64_t framed = c->forest->total - own->self[0];
@@ -106,9 +124,11 @@ static void add_flow(struct choice *c, const struct tallies *side, int64_t whole
     }
 }
 
-static bool choose(struct choice *c, size_t wanted, struct status *st) {
+static bool choose(struct choice *c, size_t wanted, const struct regex *focus, struct status *st) {
     const struct forest *forest = c->forest;
     size_t quarter = (wanted + 3) / 4;
+    if (focus && !take_focused(c, focus, st))
+        return false;
     for (uint32_t i = 0; i < forest->frame_count; i++)
         c->scores[i] = c->sides[0].frames[i].self;
     if (!take_best(c, quarter, st))
@@ -129,13 +149,14 @@ static bool choose(struct choice *c, size_t wanted, struct status *st) {
 }
 
 bool callgraph_choose(const struct forest *forest, const struct tallies sides[FOREST_SIDES],
-                      size_t wanted, struct ids *frames, struct status *st) {
+                      size_t wanted, const struct regex *focus, struct ids *frames,
+                      struct status *st) {
     size_t first = forest->sides[FOREST_REPAIRED].tree ? FOREST_REPAIRED : FOREST_OWN;
     struct choice c = {forest, &forest->sides[first], sides + first, frames, .left = wanted};
     bool ok = (c.chosen = mem_array(forest->frame_count, sizeof *c.chosen, st)) &&
-              (c.scores = mem_array_raw(forest->frame_count, sizeof *c.scores, st)) &&
+              (c.scores = mem_array(forest->frame_count, sizeof *c.scores, st)) &&
               (c.worth = mem_array(forest->frame_count, sizeof *c.worth, st)) &&
-              choose(&c, wanted, st);
+              choose(&c, wanted, focus, st);
     frames->len = 0;
     for (uint32_t i = 0; ok && i < forest->frame_count; i++)
         if (c.chosen[i])

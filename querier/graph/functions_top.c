@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "querier/graph/functions.h"
+#include "querier/graph/inference.h"
 #include "querier/graph/select.h"
 #include "querier/graph/tally.h"
 
@@ -66,6 +67,28 @@ static bool match_frames(const struct forest *forest, const struct tallies *side
     return true;
 }
 
+static int64_t value_with_any(const struct forest_side *side, const bool *is_matched) {
+    struct tally tally = {0};
+    for (uint32_t i = 1; side->tree && i < side->tree->count; i++)
+        if (is_matched[forest_frame(side, i)])
+            tally_node(&tally, side, i);
+    return tally.sum;
+}
+
+static bool add_matched(const struct forest *forest, const struct ids *frames,
+                        struct function_table *out, struct status *st) {
+    bool *is_matched = mem_array(forest->frame_count, sizeof *is_matched, st);
+    if (!is_matched)
+        return false;
+    for (size_t i = 0; i < frames->len; i++)
+        is_matched[frames->at[i]] = true;
+    out->matched_total = value_with_any(&forest->sides[FOREST_OWN], is_matched);
+    int64_t repaired = value_with_any(&forest->sides[FOREST_REPAIRED], is_matched);
+    out->matched_inferred = inference_added(out->matched_total, repaired);
+    mem_free(is_matched);
+    return true;
+}
+
 /* Not negative, and no less for a row that ranks before another. */
 static int64_t rough_rank(const struct functions_query *query, const struct tallies *sides,
                           uint32_t frame) {
@@ -109,6 +132,8 @@ static bool add_rows(const struct forest *forest, const struct tallies sides[FOR
     struct ids frames = {0};
     bool ok = match_frames(forest, sides, query->filter, &frames, st);
     out->matched = frames.len;
+    if (ok && query->filter)
+        ok = add_matched(forest, &frames, out, st);
     ok = ok && shortlist(query, sides, &frames, st) && vec_reserve(&out->rows, frames.len, st);
     for (size_t i = 0; ok && i < frames.len; i++)
         out->rows.at[out->rows.len++] = row_of(forest, sides, frames.at[i], out);

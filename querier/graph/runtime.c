@@ -1,5 +1,5 @@
-/* The results are those of nflxprofile's stack processors, oddities included, except where those
- * lose the name of a function. */
+/* For Java and Node.js, the results are those of nflxprofile's stack processors, oddities included,
+ * except where those lose the name of a function. */
 #include "querier/graph/runtime.h"
 
 #include <ctype.h>
@@ -207,6 +207,34 @@ static unsigned rewrite_package(struct frame *frame) {
     return traits;
 }
 
+static bool is_one_of(struct str name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (str_is(name, names[i]))
+            return true;
+    return false;
+}
+
+static bool is_go_runtime(struct str name) {
+    /* Work that the runtime does for no caller would otherwise be left with no frame at all. */
+    static const char *const roots[] = {"gcBgMarkWorker", "bgsweep", "bgscavenge", "mcall",
+                                        "mstart",         "_System", "_GC",        "_ExternalCode"};
+    static const char *const assembly[] = {"aeshashbody",
+                                           "callRet",
+                                           "cmpbody",
+                                           "countbody",
+                                           "gcWriteBarrier",
+                                           "gogo",
+                                           "gosave_systemstack_switch",
+                                           "indexbody",
+                                           "indexbytebody",
+                                           "memeqbody"};
+    if (skip_prefix(&name, STR("runtime.")))
+        return !is_one_of(name, roots, COUNT_OF(roots));
+    return str_has_prefix(name, STR("runtime/internal/")) ||
+           str_has_prefix(name, STR("internal/runtime/")) ||
+           is_one_of(name, assembly, COUNT_OF(assembly));
+}
+
 unsigned runtime_rewrite(enum view_runtime runtime, struct frame *frame, struct buf *scratch) {
     switch (runtime) {
     case VIEW_RUNTIME_JAVA:
@@ -215,6 +243,8 @@ unsigned runtime_rewrite(enum view_runtime runtime, struct frame *frame, struct 
         return rewrite_nodejs(frame, scratch);
     case VIEW_RUNTIME_NODEJS_PACKAGE:
         return rewrite_package(frame);
+    case VIEW_RUNTIME_GO:
+        return is_go_runtime(frame->name) ? RUNTIME_NOISE : 0;
     case VIEW_RUNTIME_NONE:
         break;
     }

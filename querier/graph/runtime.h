@@ -1,4 +1,4 @@
-/* What the Java and Node.js views make of one frame. */
+/* What the Java, Node.js and Go views make of one frame. */
 #ifndef GRAPH_RUNTIME_H
 #define GRAPH_RUNTIME_H
 #include "pkg/base/buf.h"

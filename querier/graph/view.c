@@ -15,7 +15,7 @@ bool view_has_stack_steps(const struct view_options *options) {
 }
 
 struct view *view_new(const struct view_options *options, struct status *st) {
-    if ((unsigned)options->runtime > VIEW_RUNTIME_NODEJS_PACKAGE) {
+    if ((unsigned)options->runtime > VIEW_RUNTIME_GO) {
         status_set(st, STATUS_INVALID_ARGUMENT, "runtime: there is none with the number %d",
                    (int)options->runtime);
         return NULL;

@@ -13,6 +13,7 @@ enum view_runtime {
     VIEW_RUNTIME_JAVA,
     VIEW_RUNTIME_NODEJS,
     VIEW_RUNTIME_NODEJS_PACKAGE,
+    VIEW_RUNTIME_GO,
 };
 
 /* The steps, in the order in which they apply, but that the frame filter comes straight after

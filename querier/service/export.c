@@ -37,18 +37,22 @@ static bool read_query(struct context *context, struct parameters from, struct q
     return (divisor ? fields_read_optional_divisor : fields_read_divisor)(divisor, query, st);
 }
 
-static bool read_options(struct parameters from, const struct query *query,
-                         const struct output **output, struct output_options *out,
-                         struct status *st) {
+static bool read_options(struct parameters from, struct query *query, const struct output **output,
+                         struct output_options *out, struct status *st) {
     int format;
     int64_t width;
     const char *title = parameters_text(from, "title", st);
     if (!title || !parameters_choice(from, "format", output_names, &format, st) ||
+        !parameters_switch(from, "scaleBaseline", &query->scales_baseline, st) ||
         !parameters_integer(from, "width", SVG_MIN_WIDTH, SVG_MAX_WIDTH, &width, st))
         return false;
     if (query->has_baseline && !(outputs[format].features & OUTPUT_COMPARES))
         return status_fail(st, STATUS_INVALID_ARGUMENT, "the format %s cannot show a baseline",
                            output_names[format]);
+    if (query->scales_baseline &&
+        !(query->has_baseline && outputs[format].features & OUTPUT_SCALES))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "scaleBaseline needs a baseline, and the format folded or flamebearer");
     const struct profile_type *type = &query->current.type;
     *output = &outputs[format];
     out->measure = (struct measure){type->sample_type, type->unit};

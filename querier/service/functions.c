@@ -68,6 +68,8 @@ bool method_select_functions(struct context *context,
     response->functions_total = ranking.matched;
     response->total = (uint64_t)ranking.total;
     response->baseline_total = (uint64_t)ranking.baseline_total;
+    response->matched_total = (uint64_t)ranking.matched_total;
+    response->matched_inferred = (uint64_t)ranking.matched_inferred;
     response->divisor = (Querier__V1__Divisor)query.divisor;
     if (!REPLY_COVERAGE(context->arena, response, &query, &ranking, st) ||
         !REPLY_LIST(context->arena, response, functions, querier__v1__function_row, ranking.count,

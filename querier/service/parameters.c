@@ -77,6 +77,15 @@ bool parameters_choice(struct parameters from, const char *name, const char *con
     return false;
 }
 
+bool parameters_switch(struct parameters from, const char *name, bool *out, struct status *st) {
+    static const char *const values[] = {"false", "true", NULL};
+    int value;
+    if (!parameters_choice(from, name, values, &value, st))
+        return false;
+    *out = value;
+    return true;
+}
+
 static bool split_type(struct selector *selector, struct arena *arena, struct side_fields *out,
                        struct status *st) {
     struct str type = selector_take_type(selector);
@@ -102,17 +111,12 @@ static bool split_query(struct parameters from, struct str text, struct side_fie
     return ok;
 }
 
-static const char *const switches[] = {"false", "true", NULL};
-
 bool parameters_selection(struct parameters from, struct selection_names names,
                           struct side_fields *out, struct status *st) {
     if (!split_query(from, route_parameter(from.request, names.query), out, st))
         return status_wrap(st, "%s", names.query);
-    int sum_snapshots;
-    if (!parameters_choice(from, "sumSnapshots", switches, &sum_snapshots, st))
-        return false;
-    out->sum_snapshots = sum_snapshots;
-    return parameters_time(from, names.from, &out->start, st) &&
+    return parameters_switch(from, "sumSnapshots", &out->sum_snapshots, st) &&
+           parameters_time(from, names.from, &out->start, st) &&
            parameters_time(from, names.until, &out->end, st);
 }
 
@@ -123,16 +127,13 @@ static bool read_str(struct parameters from, const char *name, struct str *out, 
 }
 
 static bool read_view(struct parameters from, struct view_options *out, struct status *st) {
-    static const char *const runtimes[] = {"", "java", "nodejs", "nodejs-package", NULL};
-    int as_recorded, package_name, invert, runtime;
-    if (!parameters_choice(from, "asRecorded", switches, &as_recorded, st) ||
-        !parameters_choice(from, "packageName", switches, &package_name, st) ||
-        !parameters_choice(from, "invert", switches, &invert, st) ||
+    static const char *const runtimes[] = {"", "java", "nodejs", "nodejs-package", "go", NULL};
+    int runtime;
+    if (!parameters_switch(from, "asRecorded", &out->as_recorded, st) ||
+        !parameters_switch(from, "packageName", &out->package_name, st) ||
+        !parameters_switch(from, "invert", &out->invert, st) ||
         !parameters_choice(from, "runtime", runtimes, &runtime, st))
         return false;
-    out->as_recorded = as_recorded;
-    out->package_name = package_name;
-    out->invert = invert;
     out->runtime = (enum view_runtime)runtime;
     return read_str(from, "focus", &out->focus, st) && read_str(from, "ignore", &out->ignore, st) &&
            read_str(from, "hide", &out->hide, st) &&

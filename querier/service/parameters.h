@@ -30,6 +30,9 @@ bool parameters_integer(struct parameters from, const char *name, int64_t least,
 bool parameters_choice(struct parameters from, const char *name, const char *const *choices,
                        int *out, struct status *st);
 
+/* "true" or "false"; false if it is absent. */
+bool parameters_switch(struct parameters from, const char *name, bool *out, struct status *st);
+
 /* The names of the parameters that make one selection. */
 struct selection_names {
     const char *query, *from, *until;

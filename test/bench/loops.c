@@ -115,7 +115,7 @@ static bool scatter_add(struct bench *b, struct status *st) {
 
 static bool call_graph(struct bench *b, struct status *st) {
     struct callgraph graph = {0};
-    bool ok = callgraph_build(b->tree, 0, NULL, &graph, st);
+    bool ok = callgraph_build(b->tree, 0, NULL, NULL, &graph, st);
     callgraph_release(&graph);
     return ok;
 }

@@ -122,6 +122,33 @@ def test_the_command_line_and_exports_compare_so_too(server):
     assert re.search(r"\+10(\.0)?%.* main", diff(server, '{service_name="shop"}', "--to", "top"))
 
 
+@pytest.mark.parametrize("selector", ['{service_name="shop"}', "{}"])
+def test_a_list_of_stacks_can_have_the_baseline_at_the_selections_scale(server, selector):
+    sides = {"from": AFTER["start"], "until": AFTER["end"], "query": CPU + selector}
+    sides |= {"baselineFrom": BEFORE["start"], "baselineUntil": BEFORE["end"]}
+
+    def price(**more):
+        text = server.get("/fornax/export", {**sides, "format": "folded", **more}).text
+        return [int(value) / CORE for value in re.search(r"main;price (.*)", text)[1].split()]
+
+    assert (price(), price(scaleBaseline="true")) == ([2, 20], [10, 20])
+    assert price(scaleBaseline="true", divisor="second") == pytest.approx([4, 20])
+    refused = server.get("/fornax/export", {**sides, "format": "dot", "scaleBaseline": "true"})
+    assert refused.status == 400 and "folded or flamebearer" in refused.text
+
+
+def test_a_name_filter_tells_what_its_matches_hold_together(server):
+    def matched(names, kind=CPU, **more):
+        shop = '{service_name="shop"}'
+        more = {"profileTypeID": kind, "nameFilter": names, "limit": 1, **AFTER, **more}
+        return int(server.select("SelectFunctions", shop, **more).get("matchedTotal", 0))
+
+    assert matched("price|gc") == matched("price|gc", groupBy=["pod"]) == 30 * CORE
+    assert matched("price|main", baseline=BEFORE) == 110 * CORE
+    assert matched("leak", HEAP) == matched("leak", HEAP, groupBy=["pod"]) == 150 * MIB
+    assert matched("nothing") == 0
+
+
 def test_a_table_of_groups_is_ranked_by_the_change_that_it_shows(server):
     table = diff(server, "{}", "--to", "top", "--group-by", "service_name")
     first = next(line for line in table.splitlines() if "shop" in line or "cart" in line)

@@ -36,14 +36,14 @@ static bool write_flamebearer(const struct tree *tree, struct buf *out, struct s
 
 static bool write_callgraph(const struct tree *tree, struct buf *out, struct status *st) {
     struct callgraph graph;
-    bool ok = callgraph_build(tree, 2, NULL, &graph, st) && callgraph_write(&graph, out, st);
+    bool ok = callgraph_build(tree, 2, NULL, NULL, &graph, st) && callgraph_write(&graph, out, st);
     callgraph_release(&graph);
     return ok;
 }
 
 static bool write_dot(const struct tree *tree, struct buf *out, struct status *st) {
     struct callgraph graph;
-    bool ok = callgraph_build(tree, 2, NULL, &graph, st) &&
+    bool ok = callgraph_build(tree, 2, NULL, NULL, &graph, st) &&
               dot_write(&graph, &(struct dot_options){.measure = CPU}, out, st);
     callgraph_release(&graph);
     return ok;

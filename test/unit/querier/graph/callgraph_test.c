@@ -93,7 +93,7 @@ TEST(agrees_with_the_model) {
         int64_t max_nodes = seed % 11 ? (int64_t)(seed % 11) : -1;
         struct tree *tree = model_tree(&model, ST);
         struct callgraph graph;
-        assert_ok(tree && callgraph_build(tree, max_nodes, NULL, &graph, ST));
+        assert_ok(tree && callgraph_build(tree, max_nodes, NULL, NULL, &graph, ST));
         uint32_t node_of[MODEL_NAMES];
         memset(node_of, 0xff, sizeof node_of);
         for (uint32_t i = 0; i < graph.nodes.len; i++)
@@ -113,7 +113,7 @@ TEST(agrees_with_the_model) {
 static void assert_names(const struct tree *tree, int64_t max_nodes, const char *part) {
     struct callgraph graph;
     struct buf names = {0};
-    assert_ok(tree && callgraph_build(tree, max_nodes, NULL, &graph, ST));
+    assert_ok(tree && callgraph_build(tree, max_nodes, NULL, NULL, &graph, ST));
     for (size_t i = 0; i < graph.nodes.len; i++)
         buf_printf(&names, " %s", graph.nodes.at[i].name.ptr);
     buf_byte(&names, ' ');
@@ -139,7 +139,7 @@ TEST(a_function_that_is_small_everywhere_is_large_overall) {
     struct tree *tree = numbered("main;big 5000\n", "main;h", ";malloc 1", 20000);
     assert_names(tree, 3, " main malloc big ");
     struct callgraph graph;
-    assert_ok(callgraph_build(tree, 3, NULL, &graph, ST));
+    assert_ok(callgraph_build(tree, 3, NULL, NULL, &graph, ST));
     const struct callgraph_edge edges[] = {{0, 1, .weight = 20000},
                                            {0, 2, .weight = 5000, .direct = 5000}};
     assert_int_equal(graph.edges.len, COUNT_OF(edges));
@@ -182,20 +182,21 @@ TEST(a_very_deep_stack_counts_once) {
     buf_text(&text, "d 7\n");
     struct tree *tree = tree_from_text(buf_terminated(&text), ST);
     struct callgraph graph;
-    assert_ok(tree && callgraph_build(tree, 3, NULL, &graph, ST));
+    assert_ok(tree && callgraph_build(tree, 3, NULL, NULL, &graph, ST));
     assert_int_equal(graph.edges.len, 3);
     for (size_t i = 0; i < 3; i++)
         assert_true(graph.nodes.at[i].total == 7 && graph.edges.at[i].weight == 7);
     callgraph_release(&graph);
     struct cancel cancel = {.raised = true};
-    assert_fails(callgraph_build(tree, 3, &cancel, &graph, ST), STATUS_CANCELLED, "cancelled");
+    assert_fails(callgraph_build(tree, 3, NULL, &cancel, &graph, ST), STATUS_CANCELLED,
+                 "cancelled");
     tree_free(tree);
     buf_release(&text);
 }
 
 static bool build(void *tree, struct status *st) {
     struct callgraph graph;
-    bool ok = callgraph_build(tree, 20, NULL, &graph, st);
+    bool ok = callgraph_build(tree, 20, NULL, NULL, &graph, st);
     callgraph_release(&graph);
     return ok;
 }

@@ -76,7 +76,8 @@ static bool write_answers(const struct tree *tree, struct str name, int64_t limi
     struct callgraph graph = {0};
     struct function_table table = {0};
     struct function_details details = {0};
-    bool ok = callgraph_build(tree, limit, NULL, &graph, st) && callgraph_write(&graph, out, st) &&
+    bool ok = callgraph_build(tree, limit, NULL, NULL, &graph, st) &&
+              callgraph_write(&graph, out, st) &&
               functions_top(tree, &(struct functions_query){.limit = limit}, NULL, &table, st) &&
               functions_details(tree, name, NULL, &details, st);
     for (unsigned way = 0; ok && way < 4; way++)

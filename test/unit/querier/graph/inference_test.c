@@ -168,7 +168,7 @@ static void keep_only(struct model *model, const bool *kept) {
 static void check_callgraph(struct example e, const struct tree *tree, int64_t max_nodes) {
     struct callgraph graph;
     bool kept[MODEL_NAMES] = {0};
-    assert_ok(callgraph_build(tree, max_nodes, NULL, &graph, ST));
+    assert_ok(callgraph_build(tree, max_nodes, NULL, NULL, &graph, ST));
     const struct callgraph_node *nodes = graph.nodes.at;
     for (size_t i = 0; i < graph.nodes.len; i++) {
         struct callgraph_node n = nodes[i];
@@ -299,7 +299,7 @@ static bool count_and_draw(void *arg, struct status *st) {
     struct flamegraph flames = {0};
     struct tree *counted = counted_tree(e, st);
     struct tree *marked = counted ? model_tree(&e->stacks, st) : NULL;
-    bool ok = marked && callgraph_build(counted, 2, NULL, &calls, st) &&
+    bool ok = marked && callgraph_build(counted, 2, NULL, NULL, &calls, st) &&
               flamegraph_build(marked, (struct cut){.max_nodes = 3}, NULL, &flames, st);
     callgraph_release(&calls);
     flamegraph_release(&flames);

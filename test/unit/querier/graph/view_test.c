@@ -88,6 +88,14 @@ static void assert_view(struct view_options options, const char *text, const cha
     view_free(view);
 }
 
+TEST(the_cost_of_gos_runtime_goes_to_its_callers) {
+    assert_view((struct view_options){.runtime = VIEW_RUNTIME_GO},
+                "runtime.main;main.f;runtime.mapaccess1;internal/runtime/maps.get;aeshashbody 1\n"
+                "runtime.gcBgMarkWorker;runtime.gcDrain 2\n"
+                "runtime.main;main.f;runtime/pprof.Do;myruntime.g 4\n",
+                "main.f 1\nmain.f;runtime/pprof.Do;myruntime.g 4\nruntime.gcBgMarkWorker 2\n");
+}
+
 TEST(later_steps_see_what_the_runtime_left) {
     struct view_options java = {.runtime = VIEW_RUNTIME_JAVA, .ignore = STR("Interp|a\\.b")};
     assert_view(java, "Interpreter 1\nm;Interpreter;x/y 2\nm;a/b 4\n", " 1\nm;x.y 2\n");
