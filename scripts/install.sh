@@ -129,11 +129,12 @@ install_for_build() {
 install_for_tests() {
     install_packages python3-pytest python3-pytest-xdist python3-yaml curl jq openssl dpkg-dev \
         file groff-base chromium chromium-driver python3-selenium git libjemalloc-dev \
-        debuginfod elfutils dwz iproute2
+        debuginfod elfutils dwz iproute2 firefox-esr
     command -v rustc >/dev/null || install_packages rustc
     install_node_modules test/browser
     install_tool go go
     install_tool grpcurl grpcurl
+    install_tool geckodriver geckodriver
     install_tool seaweedfs weed
     install_tool minio-server minio
     install_node_modules test/azurite

@@ -1,9 +1,10 @@
-"""Headless Chromium, driven as a user would drive it. As a plugin, it gives the fixture `browser`.
+"""Headless browsers, driven as a user would. As a plugin, it gives Chromium as `browser`.
 
 PYTEST_DONT_REWRITE
 """
 
 import contextlib
+import importlib.util
 import os
 import re
 from collections.abc import Iterator
@@ -34,6 +35,17 @@ FLAGS = [
     "--force-prefers-reduced-motion",
     "--window-size=1200,800",
 ]
+
+PREFERENCES = {
+    "network.dns.disabled": True,  # so Firefox reaches nothing but the address that it is given
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "browser.download.folderList": 2,
+    "browser.download.alwaysOpenPanel": False,
+    "ui.prefersReducedMotion": 1,
+    "fission.autostart": False,
+}
 
 SHIFT = 8  # among the modifiers of an input event
 ODD_NAME = "<img src=x onerror=console.error('ran')>"
@@ -150,9 +162,64 @@ class Browser:
             event = {"type": step, "x": 300, "y": 300, "data": data}
             self.driver.execute_cdp_cmd("Input.dispatchDragEvent", event)
 
+    def export(self, label: str) -> str:
+        """The text of the file that this entry of the Export menu saves."""
+        self.click("#export")
+        self.click(".menu button", label)
+        (saved,) = wait_for(self._downloaded, "the download")
+        text = saved.read_text()
+        saved.unlink()
+        return text
+
+    def _downloaded(self) -> list[Path]:
+        files = list(self.downloads.iterdir())
+        unfinished = [f for f in files if f.suffix in (".crdownload", ".part") or f.name[0] == "."]
+        return [] if unfinished else [file for file in files if file.stat().st_size]
+
+    @contextlib.contextmanager
+    def reloading(self) -> Iterator[None]:
+        """For a step after which the page loads itself anew. The step must not settle."""
+        began = self.script("return performance.timeOrigin")
+        yield
+        source = "return document.readyState === 'complete' && performance.timeOrigin"
+        wait_for(lambda: self.script(source) not in (began, False, None), "the new page")
+        self.settle()
+
+    @contextlib.contextmanager
+    def narrow(self, width: int = 380) -> Iterator[None]:
+        size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    def overflows(self) -> bool:
+        """Whether anything has to be scrolled sideways."""
+        source = """return [...document.querySelectorAll("html, .scroller, .sheet")]
+            .some((part) => part.scrollWidth > part.clientWidth)"""
+        return bool(self.script(source))
+
     def errors(self) -> list[str]:
         """What the console got since the last call."""
         return [entry["message"] for entry in self.driver.get_log("browser")]
+
+
+class Firefox(Browser):
+    """It lacks Chromium's DevTools protocol, and so `drop`, `narrow` and double clicks."""
+
+    def _mouse(self, step: str, place: dict[str, int], **more: object) -> None:
+        from selenium.webdriver.common.actions.action_builder import ActionBuilder
+
+        actions = ActionBuilder(self.driver, duration=0)
+        pointer = actions.pointer_action.move_to_location(place["x"], place["y"])
+        if step != "mouseMoved":
+            (pointer.pointer_down if step == "mousePressed" else pointer.pointer_up)()
+        actions.perform()
+
+    def errors(self) -> list[str]:
+        log = self.downloads.with_suffix(".log").read_text(errors="replace")
+        return re.findall(r"^JavaScript error: http.*", log, re.MULTILINE)
 
 
 def forgive(browser: Browser, *statuses: int) -> None:
@@ -161,14 +228,37 @@ def forgive(browser: Browser, *statuses: int) -> None:
     assert logged == set(map(str, statuses))
 
 
+def _need_selenium() -> None:
+    if not importlib.util.find_spec("selenium"):
+        missing("selenium is not installed")
+
+
+@contextlib.contextmanager
+def firefox(downloads: Path) -> Iterator[Browser]:
+    _need_selenium()
+    from selenium import webdriver
+    from selenium.webdriver.firefox.service import Service
+
+    options = webdriver.FirefoxOptions()
+    options.binary_location = need("firefox-esr")
+    for flag in "--headless", "--width=1200", "--height=800":
+        options.add_argument(flag)
+    for name, value in {**PREFERENCES, "browser.download.dir": str(downloads)}.items():
+        options.set_preference(name, value)
+    options.ignore_local_proxy_environment_variables()
+    service = Service(need("geckodriver"), log_path=str(downloads.with_suffix(".log")))
+    with webdriver.Firefox(service=service, options=options) as driver:
+        driver.set_script_timeout(120)
+        yield Firefox(driver, downloads)
+
+
 @contextlib.contextmanager
 def chromium(downloads: Path) -> Iterator[Browser]:
-    try:
-        from selenium import webdriver
-        from selenium.common.exceptions import WebDriverException
-        from selenium.webdriver.chrome.service import Service
-    except ImportError:
-        missing("selenium is not installed")
+    _need_selenium()
+    from selenium import webdriver
+    from selenium.common.exceptions import WebDriverException
+    from selenium.webdriver.chrome.service import Service
+
     options = webdriver.ChromeOptions()
     options.binary_location = need("chromium")
     for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):

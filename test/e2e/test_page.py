@@ -7,69 +7,11 @@ import sys
 import pytest
 
 from browser import ODD_NAME, forgive
-from harness import (
-    FORNAX,
-    ROOT,
-    SAMPLE,
-    Frame,
-    Sample,
-    build_pprof,
-    folded_stacks,
-    now_ms,
-    run,
-    wait_for,
-)
+from harness import FORNAX, ROOT, SAMPLE, build_pprof, run
+from page_support import END, FLAME, MINUTE, NAMES, RELEASE, SECOND, START, STATUS, panel, row
 
-pytest_plugins = ["browser"]
+pytest_plugins = ["browser", "page_support"]
 pytestmark = pytest.mark.outside
-
-SECOND, MINUTE = 10**9, 60_000  # of a value, and of a time
-START = (now_ms() // (30 * MINUTE) - 4) * 30 * MINUTE
-RELEASE, END = START + 10 * MINUTE, START + 20 * MINUTE
-WINDOW = {"from": START, "until": END}
-FLAME, STATUS = "#view canvas", "#view .status"
-NAMES = "#view tbody .name"
-
-
-def shop_profile(time, is_slow):
-    """Ten seconds, or twelve once `lex` is slow. Twenty minutes of two pods make 440 s."""
-    main, parse = Frame("main", "main.go", 5), Frame("parse", "parse.go", 20)
-    samples = [
-        Sample([main, parse, Frame("lex", "lex.go", 7)], (4 if is_slow else 2) * SECOND),
-        Sample([main, parse, Frame("lex", "lex.go", 9), "alloc"], 3 * SECOND),
-        Sample([main, "render", "wrapper", "alloc"], 4 * SECOND),
-        Sample([main, "idle"], SECOND),
-    ]
-    return build_pprof(samples, time_ms=time)
-
-
-@pytest.fixture(scope="module")
-def shop(module_serve):
-    server = module_serve()
-    for time in range(START + MINUTE // 2, END, MINUTE):
-        for pod in "ab":
-            server.push(shop_profile(time, time > RELEASE), "shop", {"pod": pod})
-    heap = {"types": [("inuse_space", "bytes")], "period_type": ("space", "bytes")}
-    server.push(
-        build_pprof({"main;cache": 3 << 20}, time_ms=RELEASE, **heap), "shop", name="memory"
-    )
-    odd = [Sample(["main", Frame(ODD_NAME, ODD_NAME, 1), "leaf"], SECOND)]
-    server.push(build_pprof(odd, time_ms=RELEASE), "with" + ODD_NAME, {"pod": ODD_NAME})
-    return server
-
-
-@pytest.fixture
-def visit(browser, shop):
-    return lambda **state: browser.open(shop.url, **{"service": "shop", **WINDOW, **state})
-
-
-def row(depth):
-    """The middle of a flame graph's row."""
-    return 20 * depth + 10
-
-
-def panel(browser, section):
-    return browser.texts(f"#panel [aria-label^='{section}'] tr")
 
 
 def test_it_opens_on_the_newest_data_and_loads_nothing_from_elsewhere(browser, shop):
@@ -97,7 +39,7 @@ def test_the_pickers_choose_the_profiles(browser, visit):
 
     browser.click("#range")
     browser.type("[aria-label=Until]", "yesterday", "ENTER")
-    browser.expect(".menu [role=alert]", "Give a start before its end")
+    browser.expect(".menu [role=alert]", "There is no such time as “yesterday”")
     browser.type("[aria-label=Until]", str(START + MINUTE), "ENTER")
     browser.expect(STATUS, "Total 20.0 s")
     browser.click("#range")
@@ -153,34 +95,6 @@ def test_views_rewrite_the_stacks(browser, visit):
     assert browser.text("#tooltip") == "idle Total 40.0 s 14.3% Self 40.0 s 14.3%"
     browser.click(".chip", "Ignore: render")
     browser.expect(STATUS, "Total 440 s")
-
-
-def offset_from_middle(browser, name):
-    source = """const [a, b] = [...arguments].map((part) => part.getBoundingClientRect());
-        return [a.x + a.width / 2 - b.x - b.width / 2, a.y + a.height / 2 - b.y - b.height / 2]"""
-    parts = browser.find(f".node[data-function={name}]"), browser.find(".viewport")
-    return browser.script(source, *parts)
-
-
-def test_the_call_graph_pans_zooms_and_centres(browser, visit):
-    visit(tab="graph", graphNodes=4)
-    browser.expect(STATUS, "4 of 7 functions")
-    assert len(browser.all(".node")) == 4 and browser.all(".edge [stroke-dasharray]")
-    browser.choose("#nodes", "10")
-    assert len(browser.all(".node")) == 7 and not browser.all(".edge [stroke-dasharray]")
-
-    browser.click(".node[data-function=parse]")
-    assert offset_from_middle(browser, "parse") == pytest.approx([0, 0], abs=2)
-    assert browser.text("#panel h2") == "parse"
-    near = {node.get_attribute("data-function") for node in browser.all(".node:not(.far)")}
-    assert near == {"main", "parse", "lex"}
-    browser.drag(".viewport", 0.5, 0.6)
-    across = browser.find(".viewport").rect["width"] / 10
-    assert offset_from_middle(browser, "parse") == pytest.approx([across, 0], abs=3)
-    browser.click("[aria-label='Zoom in']")
-    assert offset_from_middle(browser, "parse") == pytest.approx([1.25 * across, 0], abs=4)
-    browser.point(".node[data-function=lex]", 0.5, 10, clicks=2)
-    assert (browser.state["focus"], len(browser.all(".node"))) == ("^lex$", 4)
 
 
 def test_the_table_sorts_and_opens_a_function(browser, visit):
@@ -261,17 +175,11 @@ def test_the_keyboard_is_enough(browser, visit):
 
 
 def test_a_narrow_window_holds_every_view(browser, visit):
-    size = {"width": 380, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-    browser.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-    try:
+    with browser.narrow():
         visit(function="lex", compare="true")
         for key in "1234":
             browser.press(key)
-            source = """return [...document.querySelectorAll("html, .scroller, .sheet")]
-                .filter((part) => part.scrollWidth > part.clientWidth).length"""
-            assert browser.script(source) == 0
-    finally:
-        browser.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+            assert not browser.overflows()
 
 
 def test_names_stay_text(browser, visit):
@@ -322,26 +230,36 @@ def test_values_read_as_on_the_command_line(browser, visit):
     assert browser.script(source, "count", [20_000, 195_880_995_010]) == ["20,000", "196 G"]
 
 
-def test_export_saves_what_is_selected(browser, visit):
-    visit(labels='pod="a"', focus="render")
-    browser.click("#export")
-    browser.click(".menu button", "Folded stacks")
-    saved = wait_for(lambda: list(browser.downloads.glob("shop-cpu.folded")), "the download")
-    assert folded_stacks(saved[0].read_text()) == {"main;render;wrapper;alloc": 80 * SECOND}
-
-
 def test_a_bad_link_says_what_is_wrong(browser, visit):
     visit(range="soon")
     browser.expect("#problem", "is not a range of time")
     browser.click("#problem button", "Show the last hour")
     browser.click("#view button", "Show the newest data")
-    browser.click("#services a", "shop")
     browser.expect(STATUS, "Total 440 s")
-    browser.type("#labels", "pod=", "ENTER")
-    browser.expect("#view", "expected a quoted string")
+    browser.type("#labels", 'k8s.pod="é", pod=', "ENTER")
+    assert browser.text("#view .notice p").startswith("expected a quoted string after 'pod=' Write")
     browser.click("#view button", "Go back")
     browser.expect(STATUS, "Total 440 s")
     forgive(browser, 400)
+
+
+def test_a_link_that_came_from_elsewhere_does_not_go_back_there(browser, visit):
+    visit(focus="(")
+    assert browser.texts("#view .notice button") == ["Start over"]
+    browser.click("#view button", "Start over")
+    browser.expect("#services", "shop")
+    visit(labels="pod=a")
+    browser.click("#view button", "Clear the labels")
+    browser.expect(STATUS, "Total 440 s")
+    forgive(browser, 400)
+
+
+def test_false_turns_nothing_on(browser, visit):
+    visit(
+        invert="false", compare="0", packageName="off", asRecorded="no", fleet="false", panel="on"
+    )
+    assert (browser.text(STATUS), browser.texts(".chip")) == ("Total 440 s 8 nodes", [])
+    assert panel(browser, "Most self")[0] == "alloc 280 s 63.6%"
 
 
 def test_without_graphviz_the_call_graph_is_tables(browser, serve, tmp_path):
@@ -352,32 +270,6 @@ def test_without_graphviz_the_call_graph_is_tables(browser, serve, tmp_path):
     assert browser.text(STATUS) == "Total 15.0 s"
     assert "⇢" in browser.text("#view [aria-label^=Calls] table")
     forgive(browser, 501)
-
-
-def test_a_token_and_a_tenant_open_a_guarded_server(browser, serve, tmp_path):
-    made = run("token", "someone", "--scopes", "read,write", "--tenants", "a,b")
-    secret = max(made.stderr.split(), key=len)
-    (tmp_path / "credentials").write_text(made.stdout)
-    server = serve("--auth-file", tmp_path / "credentials", "--multi-tenant")
-
-    def sign_in(tenant):
-        browser.click("#problem button", "Set tenant and token…")
-        browser.type("[aria-label=Tenant]", tenant)
-        browser.type("[aria-label=Token]", secret, "ENTER")
-
-    browser.open(server.url)
-    browser.expect("#problem", "The server needs to know who is asking")
-    sign_in("c")
-    browser.expect("#problem", "This is not allowed")
-    sign_in("a")
-    browser.expect("#problem", "There are no profiles here yet")
-    forgive(browser, 401, 403)
-
-    browser.drop(SAMPLE)
-    browser.expect(STATUS, "Total 15.0 s")
-    assert browser.state["tenant"] == "a" and secret not in browser.driver.current_url
-    browser.open(browser.driver.current_url + "&tab=graph")
-    assert len(browser.all(".node")) == 30
 
 
 def test_a_flame_graph_of_16384_nodes(browser, shop):

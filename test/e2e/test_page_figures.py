@@ -5,13 +5,13 @@ import re
 import pytest
 
 from fleet_support import HEAP, HOUR, MIB, MINUTE, NOON, Pod, push_pods
-from harness import CPU, Frame, Sample, build_pprof, folded_stacks, wait_for
+from harness import CPU, Frame, Sample, build_pprof, folded_stacks
+from page_support import FLAME, ROWS, STATUS, panel, tooltip
 
 pytest_plugins = ["browser"]
 pytestmark = pytest.mark.outside
 
 SECOND, CORE = 10**9, 60 * 10**9  # of a value: the second is one core for a minute
-FLAME, STATUS, ROWS = "#view canvas", "#view .status", "#view tbody tr"
 OTLP_CPU, OTLP_HEAP = "cpu:cpu:nanoseconds:cpu:nanoseconds", "space:inuse_space:bytes:space:bytes"
 NODE_HEAP = "memory:space:bytes:space:bytes"
 
@@ -78,6 +78,7 @@ def server(module_serve):
     pods += [once("whole", go_samples((HEALTH, 10)))]
     pods += [once("plain", {"main;parse;lex": 6 * SECOND, "main;parse": SECOND, "main": SECOND})]
     pods += [once("stackless", [Sample([], 3 * SECOND), Sample("main;work", 7 * SECOND)])]
+    pods += [once("recursive", {"main;eval;apply;eval": 5 * SECOND})]
     pods += [once("bare", [Sample([], SECOND)])]
     push_pods(server, pods + fleet())
     return server
@@ -93,15 +94,6 @@ def visit(browser, server):
         return browser.show(server.url, **state)
 
     return show
-
-
-def tooltip(browser, depth, across=0.5):
-    browser.point(FLAME, across, 20 * depth + 10)
-    return browser.text("#tooltip")
-
-
-def panel(browser, section):
-    return browser.texts(f"#panel [aria-label^='{section}'] tr")
 
 
 def coverage(browser):
@@ -127,10 +119,8 @@ def test_two_pods_that_hold_100_mib_read_200(browser, visit, service, kind):
 
 def test_an_export_has_the_level(browser, visit):
     visit("heap", HEAP)
-    browser.click("#export")
-    browser.click(".menu button", "Folded stacks")
-    (saved,) = wait_for(lambda: list(browser.downloads.glob("heap-*.folded")), "the download")
-    assert folded_stacks(saved.read_text()) == {"main;cache": 120 * MIB, "main;queue": 80 * MIB}
+    saved = folded_stacks(browser.export("Folded stacks"))
+    assert saved == {"main;cache": 120 * MIB, "main;queue": 80 * MIB}
 
 
 def test_pods_that_replace_each_other_within_a_step_are_not_added(browser, visit):
@@ -148,7 +138,7 @@ def test_empty_profiles_are_measurements_of_zero(browser, visit):
 
 def test_otlp_types_are_cpu_time_and_levels(browser, visit):
     visit("otlp", "")
-    assert (browser.state["type"], browser.text(STATUS)) == (OTLP_CPU, "Total 1.00 s 1 nodes")
+    assert (browser.state["type"], browser.text(STATUS)) == (OTLP_CPU, "Total 1.00 s 1 node")
     browser.choose("#type", OTLP_HEAP)
     assert browser.text("#timeline .peak") == "peak 200 MiB"
 
@@ -177,7 +167,7 @@ def test_several_services_show_the_rates_that_rank_them(browser, visit):
     visit("*", **RELEASE)
     assert (panel(browser, "Grown"), panel(browser, "Shrunk")) == (grown, shrunk)
     assert "Each service’s baseline is scaled" in browser.text(STATUS)
-    assert tooltip(browser, 1).startswith("main Total 40.8 min 100% was 40.0 min +48.0 s +2.0%")
+    assert tooltip(browser, 1).startswith("main Total 2,448 s 100% was 2,400 s +48.0 s +2.0%")
     visit("*", function="gc", **RELEASE)
     assert browser.text("#panel .cost").startswith("Total 528 s 21.6% was 528 s 0 0%")
     assert browser.text("#panel .note").startswith("Each service’s baseline is scaled")
@@ -202,6 +192,20 @@ def test_several_services_show_the_rates_that_rank_them(browser, visit):
 def test_groups_and_levels_are_ranked_by_what_they_show(browser, visit, kind, state, first):
     visit("*", kind, tab="functions", **RELEASE, **state)
     assert changes(browser)[: len(first)] == first
+
+
+def test_a_column_does_not_mix_minutes_with_seconds(browser, visit):
+    visit("*", tab="functions", sort="total", **{key: RELEASE[key] for key in ("from", "until")})
+    totals = browser.texts(f"{ROWS} td:nth-child(3)")
+    assert totals == ["2,448 s", "1,320 s", "528 s", "384 s", "120 s", "96.0 s"]
+
+
+def test_recursion_explains_callers_that_add_up_to_more(browser, visit):
+    visit("recursive", function="eval")
+    assert panel(browser, "Callers") == ["apply 5.00 s 100%", "main 5.00 s 100%"]
+    assert "This function is recursive" in browser.text("#panel .note")
+    visit("recursive", function="apply")
+    assert browser.all("#panel .note") == []
 
 
 def test_frames_without_names_are_told(browser, serve):
@@ -251,6 +255,9 @@ def test_the_flame_graph_hatches_what_is_inferred(browser, visit):
         "main.healthCheck Total 10.0 s 10.0% Inferred 90.0 s 90.0% Self 0 0%"
     )
     assert tooltip(browser, 4) == "lib.f00 Total 100 s 100% Self 0 0%"
+    browser.type("#search", "health")
+    browser.expect(STATUS, "Matches hold 10.0 s (10.0%), and 90.0 s more is inferred")
+    visit("cut")
     browser.click("#view-menu")
     browser.click(".menu label:has([type=checkbox])", "As recordedleave out inferred frames")
     browser.press("ESCAPE")

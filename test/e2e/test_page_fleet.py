@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from browser import forgive
 from findings_fleet import (
     END,
     HEAP,
@@ -17,7 +18,6 @@ from findings_fleet import (
     series,
 )
 from harness import CPU, DATA, SAMPLE, build_pprof, run
-from test_page import forgive
 
 pytest_plugins = ["browser"]
 pytestmark = pytest.mark.outside
@@ -76,7 +76,7 @@ def about(*values):
 
 def test_it_opens_on_the_findings_of_every_type(browser, visit):
     visit()
-    assert browser.text(VERDICT) == "6 findings; cannot tell of 1 service"
+    assert browser.text(VERDICT) == "6 findings; 1 service with too little data"
     assert browser.texts(".kind")[-1] == "Improvement"
     text = words(card(browser, "Regression api"))
     assert figures("costs # cores, #% of the service parse Since", text) == about(0.2, 9.6)
@@ -164,19 +164,13 @@ def test_the_keyboard_is_enough(browser, visit):
 
 
 def test_two_hundred_services_and_odd_names_fit_a_narrow_window(browser, visit):
-    size = {"width": 380, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-    browser.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-    try:
+    with browser.narrow():
         for window in WINDOW, CROWD:
             visit(**window)
-            source = """return [...document.querySelectorAll("html, .scroller, .sheet")]
-                .filter((part) => part.scrollWidth > part.clientWidth).length"""
-            assert browser.script(source) == 0
+            assert not browser.overflows()
         assert browser.texts("#services a") == [f"s{i}" for i in range(199, 0, -1)] + ["*"]
         browser.click("#services a", "*")
         browser.expect("#view .status", "Total 100 ms")
-    finally:
-        browser.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
 def test_services_open_while_findings_are_slow_or_fail(browser, fleet):

@@ -2,17 +2,20 @@
 import { button, byId, fill, set } from "./base/dom.js";
 import { hideTooltip } from "./base/overlay.js";
 import { noticeElement, toNotice } from "./base/pane.js";
-import { namesNothing, state, update, watch } from "./base/state.js";
+import { BLANK, linkTo, namesNothing, state, update, watch } from "./base/state.js";
 import { toggleTheme } from "./base/theme.js";
 import { askForAccess } from "./controls/access.js";
 import { baselineControls, toggleComparison } from "./controls/baseline.js";
 import { exportMenu } from "./controls/export.js";
 import { acceptFiles, chooseFiles } from "./controls/files.js";
 import { listenToKeys, showHelp } from "./controls/keys.js";
+import { linkMenu } from "./controls/link.js";
 import { selectionControls } from "./controls/selection.js";
 import { toolbarControls } from "./controls/toolbar.js";
-import { catalogOf, defaultSelection, defaultWindow, isOfFiles } from "./data/catalog.js";
+import { catalogOf } from "./data/catalog.js";
 import { currentQuery, isOfFile, windowOf } from "./data/query.js";
+import { ServerError } from "./data/refusals.js";
+import { defaultSelection, defaultWindow, isOfFiles } from "./data/start.js";
 import { listUploads, nameOf } from "./data/uploads.js";
 import { fleetView } from "./fleet/fleet.js";
 import { callGraphView } from "./views/callgraph.js";
@@ -45,7 +48,10 @@ const compare = button("Compare", toggleComparison, {
   id: "compare",
   title: "Compare with a baseline (c)",
 });
-const access = button("Access", askForAccess, { id: "access", title: "Tenant and token" });
+const access = button(state.tenant || "Access", askForAccess, {
+  id: "access",
+  title: "Tenant, token and signing out",
+});
 
 /** @type {import("./data/catalog.js").Catalog} */
 let catalog = new Map();
@@ -65,7 +71,7 @@ function place(id, view, query) {
 function showViews() {
   const query = currentQuery();
   showProblem(undefined);
-  updateBaseline(catalog);
+  updateBaseline(catalog, query);
   const panel = state.function ? details : state.tab === "functions" ? undefined : overview;
   place("timeline", timeline, query);
   place("panel", state.panel ? undefined : panel, query);
@@ -98,7 +104,6 @@ async function render() {
   const rendering = state;
   hideTooltip();
   set(compare, { "aria-pressed": String(Boolean(state.compare)) });
-  access.textContent = state.tenant || "Access";
   updateToolbar();
   set(document.body, { "aria-busy": "true" });
   try {
@@ -114,6 +119,7 @@ async function render() {
     else return update(defaultSelection(catalog), { replace: true });
   } catch (error) {
     if (rendering !== state) return;
+    if (error instanceof ServerError) catalog = new Map(); // the token may have been withdrawn
     showProblem(toNotice(error));
   }
   document.title = [state.function, nameOf(state.service), "fornax"].filter(Boolean).join(" · ");
@@ -125,6 +131,7 @@ fill(
   byId("actions"),
   compare,
   button("Open…", chooseFiles, { title: "Open a file, or two to compare (o)" }),
+  linkMenu(),
   exportMenu(),
   access,
   button("◐", toggleTheme, {
@@ -132,8 +139,9 @@ fill(
     title: "Light or dark (d)",
     "aria-label": "Light or dark",
   }),
-  button("?", showHelp, { class: "quiet", title: "Keys (?)", "aria-label": "Keys" }),
+  button("?", showHelp, { id: "help", class: "quiet", title: "Keys (?)", "aria-label": "Keys" }),
 );
+set(byId("home"), { href: linkTo({ ...BLANK, tenant: state.tenant }) });
 addEventListener("askforaccess", askForAccess);
 addEventListener("choosefiles", chooseFiles);
 acceptFiles();

@@ -3,6 +3,12 @@
 /** A package or a type, but not the function of a closure, nor the stem of a file's name. */
 const QUALIFIER = /^[\w$-]+(?:\.|::)(?!func\d|\d|(?:so|[cm]?js|ts|py|r[bs]|go)\b)(?=.)/;
 
+/** What JavaScript and the server's RE2 read alike: no lookarounds, back references or "[]". */
+const ESCAPE = String.raw`\\[dDwWsS\W]`;
+const SHARED_SYNTAX = new RegExp(
+  String.raw`^(?:${ESCAPE}|\\[bB]|\[(?!\^?\])(?:${ESCAPE}|[^\\[\]])+\]|\(\?:|\((?!\?)|\{\d\d?(?:,\d{0,2})?\}|[^\\[({])*$`,
+);
+
 /**
  * A regular expression that matches just this text, here and on the server.
  * @param {string} text
@@ -13,15 +19,17 @@ export function literal(text) {
 
 /**
  * A search matches as plain text, such as `(*conn)`, or as a regular expression. Case counts only
- * if it has a capital.
+ * if it has a capital. The server can match the result too.
  * @param {string} text
  */
 export function searchExpression(text) {
-  const flags = /[A-Z]/.test(text) ? "" : "i";
+  const flags = /\p{Lu}/u.test(text.replace(/\\./g, "")) ? "u" : "iu";
+  const plain = new RegExp(literal(text), flags);
+  if (!SHARED_SYNTAX.test(text)) return plain;
   try {
-    return new RegExp(`${literal(text)}|${new RegExp(text).source}`, flags);
+    return new RegExp(`${plain.source}|${new RegExp(text, flags).source}`, flags);
   } catch {
-    return new RegExp(literal(text), flags);
+    return plain;
   }
 }
 

@@ -1,6 +1,6 @@
 // A part of the page that shows what it has loaded, or else why it cannot and what to do next.
 import { button, el, fill, set } from "./dom.js";
-import { now, refresh, state } from "./state.js";
+import { now, refresh } from "./state.js";
 
 /** Thrown to have this shown in place of the content. */
 export class Notice extends Error {
@@ -52,7 +52,7 @@ export class Pane {
    * @param {() => void} shown called once the content is visible
    */
   async load(inputs, work, shown = () => {}) {
-    const key = JSON.stringify([inputs, now, state.tenant]);
+    const key = JSON.stringify([inputs, now]);
     if (key === this.#key) return;
     this.#key = key;
     this.#request.abort();

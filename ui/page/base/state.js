@@ -12,6 +12,18 @@ export const NO_VIEW = {
   asRecorded: "",
 };
 
+export const NO_COMPARISON = {
+  compare: "",
+  baselineService: "",
+  baselineLabels: "",
+  baselineFrom: "",
+  baselineUntil: "",
+  divisor: "",
+};
+
+/** For going to or from a file, whose times mean nothing to anything else. */
+export const NO_TIMES = { from: "", until: "", range: "", baselineFrom: "", baselineUntil: "" };
+
 /** What an empty URL stands for. */
 export const BLANK = {
   tenant: "",
@@ -23,16 +35,13 @@ export const BLANK = {
   until: "now",
   range: "",
   by: "",
-  compare: "",
-  baselineService: "",
-  baselineLabels: "",
-  baselineFrom: "",
-  baselineUntil: "",
+  ...NO_COMPARISON,
   divisor: "series-second",
   tab: "flame",
   function: "",
   search: "",
   zoom: "",
+  sandwichZoom: "",
   sort: "",
   panel: "",
   flameNodes: "16384",
@@ -43,6 +52,8 @@ export const BLANK = {
 /** @typedef {typeof BLANK} State */
 
 const KEYS = /** @type {(keyof State)[]} */ (Object.keys(BLANK));
+const SWITCHES = /** @type {const} */ (["fleet", "compare", "invert", "packageName", "asRecorded"]);
+const OFF = /^(false|off|no|0)$/i;
 
 /** @type {Readonly<State>} */
 export let state = read();
@@ -56,6 +67,8 @@ function read() {
   const parameters = new URLSearchParams(location.search);
   const found = { ...BLANK };
   for (const key of KEYS) found[key] = parameters.get(key) || BLANK[key];
+  for (const key of SWITCHES) found[key] = found[key] && !OFF.test(found[key]) ? "true" : "";
+  found.panel = OFF.test(found.panel) ? "off" : "";
   return found;
 }
 
@@ -80,11 +93,37 @@ export function linkTo(wanted) {
  * @param {Partial<State>} changes
  */
 export function update(changes, { replace = false } = {}) {
-  const search = linkTo({ ...state, ...changes });
-  if (search !== (location.search || "?"))
-    history[replace ? "replaceState" : "pushState"](null, "", search);
-  state = read();
+  const hasOtherMiddle = (changes.function ?? state.function) !== state.function;
+  const search = linkTo({ ...state, ...(hasOtherMiddle && { sandwichZoom: "" }), ...changes });
+  if (search !== (location.search || "?")) {
+    if (replace) history.replaceState(history.state, "", search);
+    else history.pushState({ followsOwnPage: true }, "", search);
+  }
+  followUrl();
+}
+
+function followUrl() {
+  const wanted = read();
+  if (wanted.tenant !== state.tenant) return reloadAt(wanted);
+  state = wanted;
   listener();
+}
+
+/**
+ * Loads the page anew, for another tenant or token. No part then has to remember to forget what the
+ * last one was shown.
+ * @param {State} wanted
+ */
+export function reloadAt(wanted) {
+  listener = () => {};
+  document.body.hidden = true;
+  history.replaceState(history.state, "", linkTo(wanted));
+  location.reload();
+}
+
+/** Whether the Back button stays on this page. */
+export function canGoBack() {
+  return Boolean(history.state?.followsOwnPage);
 }
 
 /** As `update`, and asks for everything again. @param {Partial<State>} changes */
@@ -93,12 +132,17 @@ export function refresh(changes = {}) {
   update(changes);
 }
 
+/** Nothing of the last selection, search or view stays on. @param {Partial<State>} wanted */
+export function startOver(wanted = {}) {
+  const { tenant, tab, panel } = state;
+  refresh({ ...BLANK, tenant, tab, panel, ...wanted });
+}
+
 /** Calls `render` now, and after each change. @param {() => void} render */
 export function watch(render) {
   listener = render;
-  addEventListener("popstate", () => {
-    state = read();
-    render();
-  });
+  addEventListener("popstate", followUrl);
+  // A page that the browser has kept may be of a token that has been given up since.
+  addEventListener("pageshow", ({ persisted }) => persisted && reloadAt(read()));
   render();
 }

@@ -20,13 +20,21 @@ const ROUND_STEPS = [
   ...[1, 2, 7, 14, 30, 90, 365].map((count) => count * DAY),
 ];
 
-/** "now", "now-1h", milliseconds, or a date and time. @param {string} text @param {number} now */
+/** Date.parse takes 31 February for 3 March. @param {string} day such as "2025-01-31" */
+function isDay(day) {
+  return new Date(day).toJSON()?.startsWith(day);
+}
+
+/**
+ * "now", "now-1h", "now+5m", milliseconds, or a date and time. NaN for anything else.
+ * @param {string} text @param {number} now
+ */
 export function parseTime(text, now) {
-  const relative = /^now(?:-(\d+)([smhdw]))?$/.exec(text);
-  if (relative) return now - (relative[1] ? Number(relative[1]) * LENGTHS[relative[2]] : 0);
+  const relative = /^now(?:([-+]\d{1,7})([smhdw]))?$/.exec(text);
+  if (relative) return Math.max(now + Number(relative[1] ?? 0) * LENGTHS[relative[2] ?? "s"], 0);
   if (/^\d{1,15}$/.test(text)) return Number(text);
-  const date = /^(\d{4}-\d\d-\d\d)(?:[ T](.+))?$/.exec(text);
-  return date ? Date.parse(`${date[1]}T${date[2] ?? "00:00"}`) : NaN;
+  const [, day, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:(?: +|T)(.+))?$/.exec(text) ?? [];
+  return isDay(day) ? Date.parse(`${day}T${time.replace(/^\d:/, "0$&")}`) : NaN;
 }
 
 function showLastHour() {
@@ -38,7 +46,11 @@ export function parseRange(from, until, now) {
   const start = parseTime(from, now),
     end = parseTime(until, now);
   if (start < end) return { start, end };
-  const hint = "Give a start before its end, each such as now-1h or 2025-01-31 14:30.";
+  const bad = Number.isNaN(start) ? from : Number.isNaN(end) ? until : undefined;
+  const hint =
+    bad === undefined
+      ? "The start must be before the end."
+      : `There is no such time as “${bad}”. Write, for example, now-1h or 2025-01-31 14:30.`;
   throw new Notice(`“${from}” to “${until}” is not a range of time`, hint, {
     "Show the last hour": showLastHour,
   });

@@ -53,6 +53,16 @@ export function formatValue(unit, value) {
   return `${size === 1 && Number.isInteger(scaled) ? scaled : threeDigits(scaled)} ${symbol}`;
 }
 
+/**
+ * For a column, in which "17.0 min" would look less than "990 s": long times stay in seconds.
+ * @param {string} unit @param {number} value
+ */
+export function formatCell(unit, value) {
+  const [scales, factor = 0] = UNITS.get(unit) ?? [];
+  const seconds = scales === TIMES ? (value * factor) / 1e9 : 0;
+  return seconds < 999.5 ? formatValue(unit, value) : `${grouped.format(seconds)} s`;
+}
+
 /** Whether it is neither a time nor a size. @param {string} unit */
 export function isCount(unit) {
   return !UNITS.has(unit);
@@ -61,7 +71,7 @@ export function isCount(unit) {
 /** "+1.25 s", "−3", "0". @param {string} unit @param {number} change */
 export function formatChange(unit, change) {
   if (!change) return "0";
-  return (change < 0 ? "−" : "+") + formatValue(unit, Math.abs(change));
+  return (change < 0 ? "−" : "+") + formatCell(unit, Math.abs(change));
 }
 
 /** "12.5 s (40.0%)". @param {string} unit @param {number} part @param {number} whole */
@@ -93,4 +103,9 @@ export function formatGrowth(value, before) {
   const percent = Math.abs((100 * value) / before - 100);
   if (percent < 0.05) return "0%";
   return `${value < before ? "−" : "+"}${percent.toFixed(percent < 9.95 ? 1 : 0)}%`;
+}
+
+/** "1 service", "1,200 profiles". @param {number} count @param {string} noun */
+export function counted(count, noun) {
+  return `${formatValue("", count)} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -1,9 +1,23 @@
-// The dialog for a server that runs with --multi-tenant or --auth-file.
+// Signing in and out, for a server that runs with --multi-tenant or --auth-file.
 import { button, el, field, showDialog, textInput } from "../base/dom.js";
-import { refresh, state } from "../base/state.js";
-import { token } from "../data/api.js";
+import { BLANK, refresh, reloadAt, state } from "../base/state.js";
+import { token, wasAnswered } from "../data/api.js";
 
 const PRINTABLE = "\\s*[ -~]*\\s*"; // what a header can hold
+
+/** @param {string} tenant @param {string} secret */
+function signIn(tenant, secret) {
+  if (tenant === state.tenant && secret === token.get()) return refresh();
+  // A link that has only met refusals is still what the user came to see.
+  const keepsLink = !wasAnswered && (!state.tenant || state.tenant === tenant);
+  token.set(secret);
+  reloadAt({ ...(keepsLink ? state : BLANK), tenant });
+}
+
+function signOut() {
+  token.set("");
+  reloadAt(BLANK);
+}
 
 export function askForAccess() {
   const tenant = textInput("Tenant", {
@@ -12,15 +26,10 @@ export function askForAccess() {
     placeholder: "team-a, or team-a|team-b",
   });
   const secret = textInput("Token", { type: "password", value: token.get(), pattern: PRINTABLE });
-  function onsubmit() {
-    token.set(secret.value.trim());
-    const moved = state.tenant && state.tenant !== tenant.value.trim();
-    refresh({ tenant: tenant.value.trim(), ...(moved && { service: "", type: "", labels: "" }) });
-  }
   showDialog((close) => [
     el(
       "form",
-      { method: "dialog", onsubmit },
+      { method: "dialog", onsubmit: () => signIn(tenant.value.trim(), secret.value.trim()) },
       el("h2", {}, "Tenant and token"),
       field("Tenant", tenant),
       field("Token", secret),
@@ -28,9 +37,16 @@ export function askForAccess() {
         "p",
         { class: "muted" },
         "Leave out what this server does not ask for. “fornax token” makes a token. " +
-          "It is kept until this tab closes, and is never in a link.",
+          "It is kept until you sign out or close this tab, and is never in a link.",
       ),
-      el("div", { class: "group" }, el("button", {}, "Apply"), button("Cancel", close)),
+      el(
+        "div",
+        { class: "group" },
+        el("button", {}, "Apply"),
+        button("Cancel", close),
+        el("span", { class: "grow" }),
+        Boolean(state.tenant || token.get()) && button("Sign out", signOut),
+      ),
     ),
   ]);
 }

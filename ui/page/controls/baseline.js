@@ -1,12 +1,15 @@
 // The second row, when comparing: what the selection is compared with.
 import { button, el, fill, select, setChoices } from "../base/dom.js";
-import { state, update } from "../base/state.js";
+import { toast } from "../base/overlay.js";
+import { NO_COMPARISON, NO_TIMES, state, update } from "../base/state.js";
 import { DAY, HOUR, roundStep } from "../base/time.js";
+import { serviceChoices } from "../data/catalog.js";
 import { currentQuery, isOfFile } from "../data/query.js";
 import { uploadOf, uploads } from "../data/uploads.js";
 import { labelPicker } from "./labels.js";
 import { rangePicker } from "./range.js";
-import { NO_TIMES, serviceChoices } from "./selection.js";
+
+/** @typedef {import("../data/query.js").Query} Query */
 
 const DIVISORS = [
   ["series-second", "Per instance and second"],
@@ -41,29 +44,43 @@ function chooseService(baselineService) {
   });
 }
 
+/** A selected range against the time before it, or else half of the window against the other. */
+function earlierBaseline() {
+  const { start, end } = currentQuery().selection;
+  if (state.range) return compareWith(start - 1 - (end - start), start - 1);
+  const step = roundStep({ start, end }, 120),
+    middle = Math.round((start + end) / 2 / step) * step;
+  return { ...compareWith(start, middle), range: `${middle + 1}-${end}` };
+}
+
+/** Whether the same profiles are on both sides. @param {Query} query */
+function sidesOverlap({ selection, baseline }) {
+  return (
+    baseline?.labelSelector === selection.labelSelector &&
+    baseline.start < selection.end &&
+    selection.start < baseline.end
+  );
+}
+
 /**
- * Starts with a selected range against the time before it, a file against another, or else with
- * half against half.
+ * Changes the selection's times, and moves a baseline that would then lie within them.
+ * @param {Partial<import("../base/state.js").State>} changes
  */
+export function moveSelection(changes, apply = update) {
+  apply(changes);
+  if (!state.compare || !state.baselineFrom || !sidesOverlap(currentQuery())) return;
+  const instead = state.range ? "the time just before it" : "the first half, against the second";
+  update(earlierBaseline(), { replace: true });
+  toast(`The old baseline overlapped the new range. It is now ${instead}.`);
+}
+
+/** A file starts against another file, and anything else against an earlier time. */
 export function toggleComparison() {
-  if (state.compare)
-    return update({
-      compare: "",
-      baselineService: "",
-      baselineLabels: "",
-      baselineFrom: "",
-      baselineUntil: "",
-      divisor: "",
-      sort: "",
-    });
+  if (state.compare) return update({ ...NO_COMPARISON, sort: "" });
   if (!state.type) return;
   const file = otherFile();
   if (file) return update({ compare: "true", baselineService: file.service, divisor: "none" });
-  const { start, end } = currentQuery().selection;
-  if (state.range) return update(compareWith(start - 1 - (end - start), start - 1));
-  const step = roundStep({ start, end }, 120),
-    middle = Math.round((start + end) / 2 / step) * step;
-  update({ ...compareWith(start, middle), range: `${middle + 1}-${end}` });
+  update(earlierBaseline());
 }
 
 function swap() {
@@ -112,6 +129,12 @@ export function baselineControls(root) {
   const divisor = select("How unequal sides are compared", (name) => update({ divisor: name }), {
     id: "divisor",
   });
+  const overlap = el(
+    "p",
+    { id: "overlap", class: "banner", role: "alert" },
+    "The baseline overlaps the selection, so changes look smaller than they are. ",
+    button("Compare with an earlier time", () => update(earlierBaseline()), { class: "link more" }),
+  );
   fill(
     root,
     el("span", { class: "tag" }, "Baseline"),
@@ -120,10 +143,12 @@ export function baselineControls(root) {
     range.root,
     divisor,
     button("Swap", swap, { title: "Exchange the selection and the baseline" }),
+    overlap,
   );
 
-  /** @param {import("../data/catalog.js").Catalog} catalog */
-  return (catalog) => {
+  /** @param {import("../data/catalog.js").Catalog} catalog @param {Query} query */
+  return (catalog, query) => {
+    overlap.hidden = !sidesOverlap(query);
     setChoices(service, [["", "Same service"], ...serviceChoices(catalog)], state.baselineService);
     setChoices(divisor, DIVISORS, state.divisor);
     range.root.hidden = Boolean(uploadOf(state.baselineService));

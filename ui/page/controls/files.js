@@ -2,10 +2,10 @@
 import { button, el, showDialog } from "../base/dom.js";
 import { toast, toastFailure } from "../base/overlay.js";
 import { toNotice } from "../base/pane.js";
-import { state } from "../base/state.js";
+import { startOver, state } from "../base/state.js";
 import { formatTime } from "../base/time.js";
-import { ServerError } from "../data/api.js";
-import { deleteUpload, leaveUploads, sendUpload, startOver, uploadOf } from "../data/uploads.js";
+import { ServerError } from "../data/refusals.js";
+import { deleteUpload, sendUpload, uploadOf } from "../data/uploads.js";
 
 /** @typedef {import("../data/uploads.js").Upload} Upload */
 
@@ -49,7 +49,7 @@ async function remove(upload) {
   try {
     await deleteUpload(upload);
     toast(`Deleted ${upload.name}.`);
-    leaveUploads();
+    startOver();
   } catch (error) {
     toastFailure(`${upload.name} was not deleted`, toNotice(error));
   }

@@ -11,7 +11,11 @@ import { TABS, toggle } from "./toolbar.js";
 
 /** Undoes one thing at a time. */
 function stepOut() {
-  const key = /** @type {const} */ (["zoom", "search", "function"]).find((known) => state[known]);
+  /** @type {(keyof typeof state)[]} */
+  const steps = ["search", "function"];
+  if (state.tab === "flame") steps.unshift("zoom");
+  if (state.tab === "sandwich") steps.unshift("sandwichZoom");
+  const key = steps.find((known) => state[known]);
   if (key) update({ [key]: "" });
 }
 
@@ -19,7 +23,7 @@ function focusView() {
   const target = state.fleet
     ? document.querySelector("#fleet :is(.content:not([hidden]) .finding, #services a)")
     : byId("view").querySelector("[tabindex='0'], tbody button");
-  if (target instanceof HTMLElement) target.focus();
+  if (target instanceof HTMLElement || target instanceof SVGElement) target.focus();
 }
 
 /** For a key that means nothing on the fleet's page. @param {() => unknown} action */
@@ -45,6 +49,7 @@ const SHORTCUTS = [
   ["i", "Leaf first", inService(() => toggle("invert"))],
   ["p", "Panel", inService(() => toggle("panel", "off"))],
   ["o", "Open files", chooseFiles],
+  ["y", "Link", () => byId("link").click()],
   ["e", "Export", inService(() => byId("export").click())],
   ["d", "Light or dark", toggleTheme],
   ["?", "This list", showHelp],
@@ -53,12 +58,14 @@ const SHORTCUTS = [
 const GESTURES = [
   ["Fleet", "Arrows move among findings and services, and Enter opens one"],
   ["Timeline", "Drag to select a range, Shift-drag for the baseline, click to clear"],
-  ["Flame graph", "Click or Enter zooms. Arrows move. n goes to the next match"],
+  ["Flame graph", "Click or Enter zooms, and opens “other”. Arrows move. n goes to the next match"],
   [
     "Call graph",
-    "Drag or arrows pan, wheel or + − zoom, 0 fits. Click centres, double-click focuses",
+    "Drag or arrows pan, wheel or + − zoom, 0 fits. Click centres, double-click focuses. " +
+      "Enter steps onto a function: arrows then move, Enter chooses, Enter again focuses, " +
+      "and Escape steps off. n goes to the next match",
   ],
-  ["Sandwich", "Double-click puts that function in the middle"],
+  ["Sandwich", "Click zooms. Double-click puts that function in the middle"],
 ];
 
 export function showHelp() {

@@ -1,25 +1,12 @@
 // The label picker: matchers as text, and a menu of the names and values that there are.
 import { button, el, fill, menu, select, setChoices, setValue, textInput } from "../base/dom.js";
-import { literal } from "../base/names.js";
 import { Notice, Pane } from "../base/pane.js";
 import { state, update } from "../base/state.js";
 import { call } from "../data/api.js";
-import { labelName, matchersOf, selectorOf, windowOf } from "../data/query.js";
+import { windowOf } from "../data/query.js";
+import { matchersOf, selectorOf, withLabel } from "../data/selectors.js";
 
 const MOST_VALUES = 200;
-
-/**
- * `labels` with `name="value"` in place of any matcher of that name.
- * @param {string} labels
- * @param {string} name
- * @param {string} value
- */
-export function withLabel(labels, name, value) {
-  const written = labelName(name);
-  const ofName = new RegExp(`^${literal(written)}\\s*[=!]`);
-  const kept = matchersOf(labels).filter((matcher) => !ofName.test(matcher));
-  return [...kept, `${written}=${JSON.stringify(value)}`].join(", ");
-}
 
 /** @param {string} service */
 function scopeOf(service) {
@@ -82,7 +69,11 @@ export function labelPicker(key, label, placeholder) {
     id: key,
     class: "code grow",
     placeholder,
-    onchange: () => update({ [key]: input.value.trim() }),
+    onchange() {
+      // For the baseline, "{}" is no labels, and "" is the same as the selection's.
+      input.value = matchersOf(input.value).join(", ") || input.value.trim();
+      update({ [key]: input.value });
+    },
   });
   const { root } = menu(
     "Labels",

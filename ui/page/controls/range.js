@@ -18,20 +18,35 @@ function asStored(typed) {
   return typed.startsWith("now") ? typed : String(parseTime(typed, 0));
 }
 
+/**
+ * A time of day alone, such as "10:30", takes the day of the other end, or else that of `shown`.
+ * @param {string[]} typed @param {string} shown the end of the present range
+ */
+function withDays(typed, shown) {
+  const [day] = [...typed, shown, "now"]
+    .map((text) => parseTime(text, Date.now()))
+    .filter((time) => !Number.isNaN(time))
+    .map((time) => formatTime(time).slice(0, 10));
+  return typed.map((text) => (/^\d\d?:\d\d/.test(text) ? `${day} ${text}` : text));
+}
+
 /** @param {string[]} current @param {(from: string, until: string) => void} choose */
 function rangeForm(current, choose) {
   const inputs = ["From", "Until"].map((label, i) =>
     textInput(label, {
       class: "code",
       value: asTyped(current[i]),
-      placeholder: "2025-01-31 14:30",
+      placeholder: "14:30, or 2025-01-31 14:30",
     }),
   );
   const problem = el("p", { class: "grown", role: "alert" });
   /** @param {Event} event */
   function onsubmit(event) {
     event.preventDefault();
-    const [from, until] = inputs.map((input) => input.value.trim());
+    const [from, until] = withDays(
+      inputs.map((input) => input.value.trim()),
+      current[1],
+    );
     try {
       parseRange(from, until, Date.now());
       choose(asStored(from), asStored(until));

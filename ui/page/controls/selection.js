@@ -1,18 +1,17 @@
 // The first row: which profiles are shown.
 import { button, fill, select, set, setChoices } from "../base/dom.js";
-import { refresh, state, update } from "../base/state.js";
-import { ALL_SERVICES, defaultType, typeChoices, typesOf } from "../data/catalog.js";
+import { NO_TIMES, refresh, state, update } from "../base/state.js";
+import { defaultType, serviceChoices, typeChoices, typesOf } from "../data/catalog.js";
 import { isOfFile } from "../data/query.js";
-import { uploadOf, uploads } from "../data/uploads.js";
+import { ALL_SERVICES } from "../data/selectors.js";
+import { uploadOf } from "../data/uploads.js";
 import { showFleet } from "../fleet/links.js";
+import { moveSelection } from "./baseline.js";
 import { offerToDelete } from "./files.js";
 import { labelPicker } from "./labels.js";
 import { rangePicker } from "./range.js";
 
 /** @typedef {import("../data/catalog.js").Catalog} Catalog */
-
-/** No range means anything both to a file and to something else. */
-export const NO_TIMES = { from: "", until: "", range: "", baselineFrom: "", baselineUntil: "" };
 
 const LAST = {
   "5m": "5 minutes",
@@ -24,15 +23,6 @@ const LAST = {
   "7d": "7 days",
   "30d": "30 days",
 };
-
-/** @param {Catalog} catalog */
-export function serviceChoices(catalog) {
-  return [
-    [ALL_SERVICES, "All services"],
-    ...[...catalog.keys()].map((name) => [name, name]),
-    ...uploads.map(({ service, label }) => [service, label, "Files"]),
-  ];
-}
 
 /** @param {HTMLElement} root */
 export function selectionControls(root) {
@@ -61,7 +51,7 @@ export function selectionControls(root) {
     "range",
     () => Object.entries(LAST).map(([length, words]) => [`Last ${words}`, `now-${length}`, "now"]),
     () => [state.from, state.until],
-    (from, until) => refresh({ from, until, range: "" }),
+    (from, until) => moveSelection({ from, until, range: "" }, refresh),
   );
   const remove = button("Delete…", offerToDelete, { id: "delete", title: "Delete this file" });
   fill(

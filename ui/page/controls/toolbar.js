@@ -33,6 +33,7 @@ const VIEW_LABELS = {
 };
 const RUNTIMES = [
   ["", "None"],
+  ["go", "Go: hide its frames"],
   ["java", "Java"],
   ["nodejs", "Node.js"],
   ["nodejs-package", "Node.js packages"],
@@ -140,7 +141,7 @@ export function toolbarControls(root) {
   return () => {
     for (const tab of tabs) set(tab, { "aria-selected": String(tab.dataset.tab === state.tab) });
     setValue(search, state.search);
-    const limits = NODE_LIMITS[limitKey()].map((limit) => [
+    const limits = [...new Set([...NODE_LIMITS[limitKey()], state[limitKey()]])].map((limit) => [
       limit,
       `${limit === "-1" ? "All" : Number(limit).toLocaleString("en-US")} nodes`,
     ]);

@@ -1,36 +1,6 @@
 // Requests to the server that sent the page. Paths are relative, so it works beneath a prefix.
-import { Notice } from "../base/pane.js";
-import { now, refresh, state } from "../base/state.js";
-
-/** A refusal. `code` is Connect's, such as "invalid_argument". */
-export class ServerError extends Notice {
-  /** @param {string} code @param {string} reason */
-  constructor(code, reason) {
-    const [title, advice] = EXPLANATIONS.get(code) ?? ["The server could not answer", ""];
-    super(title, `${reason}\n${advice}`.trim(), remedyFor(code));
-    this.code = code;
-    this.reason = reason;
-  }
-}
-
-const SMALLER = "Choose a shorter range, fewer series or fewer nodes.";
-const EXPLANATIONS = new Map([
-  ["invalid_argument", ["This is not valid", ""]],
-  ["unauthenticated", ["The server needs to know who is asking", ""]],
-  ["permission_denied", ["This is not allowed", ""]],
-  ["resource_exhausted", ["This is too large", SMALLER]],
-  ["deadline_exceeded", ["This took too long", SMALLER]],
-  ["unreachable", ["The server cannot be reached", "Check that fornax is still running."]],
-]);
-
-/** @param {string} code @returns {Record<string, () => unknown>} */
-function remedyFor(code) {
-  if (code === "unauthenticated" || code === "permission_denied")
-    return { "Set tenant and token…": () => dispatchEvent(new Event("askforaccess")) };
-  return code === "invalid_argument"
-    ? { "Go back": () => history.back() }
-    : { "Try again": () => refresh() };
-}
+import { now, state } from "../base/state.js";
+import { ServerError } from "./refusals.js";
 
 /** The token lasts as long as the tab, and is never in the URL. */
 export const token = {
@@ -38,6 +8,9 @@ export const token = {
   /** @param {string} value */
   set: (value) => sessionStorage.setItem("token", value),
 };
+
+/** Whether any query has been answered under this tenant and token. */
+export let wasAnswered = false;
 
 /** @param {string} path @param {RequestInit} options */
 export async function request(path, options) {
@@ -63,10 +36,12 @@ export async function request(path, options) {
 export async function post(path, message, signal) {
   const response = await request(path, {
     method: "POST",
-    headers: { "Content-Type": "application/json" },
+    // Without that parameter, label names such as k8s.pod.name are left out, as in Pyroscope.
+    headers: { "Content-Type": "application/json", Accept: "*/*; allow-utf8-labelnames=true" },
     body: JSON.stringify(message),
     signal,
   });
+  wasAnswered = true;
   return response.json();
 }
 
@@ -89,8 +64,8 @@ const underWay = new Map();
  * @param {M} method @param {object} message @param {AbortSignal} signal
  * @returns {Promise<import("./messages.js").Responses[M]>}
  */
-export function sharedCall(method, message, signal) {
-  const key = JSON.stringify([method, message, now, state.tenant]);
+export async function sharedCall(method, message, signal) {
+  const key = JSON.stringify([method, message, now]);
   let shared = underWay.get(key);
   if (!shared || shared.own.signal.aborted) {
     const own = new AbortController();
@@ -102,7 +77,9 @@ export function sharedCall(method, message, signal) {
   const { answer, signals, own } = shared;
   signals.push(signal);
   signal.addEventListener("abort", () => signals.every(({ aborted }) => aborted) && own.abort());
-  return answer;
+  const response = await answer;
+  signal.throwIfAborted(); // another part may have kept the request alive
+  return response;
 }
 
 /** @param {import("./messages.js").Integer} value */

@@ -1,8 +1,9 @@
 // Values over the whole window of time, for a chart.
-import { now, state } from "../base/state.js";
+import { now } from "../base/state.js";
 import { roundStep } from "../base/time.js";
 import { call, number } from "./api.js";
-import { bareLabels, currentWindow, labelName } from "./query.js";
+import { currentWindow } from "./query.js";
+import { matcher, matchersOf } from "./selectors.js";
 
 /** @typedef {import("./query.js").Query} Query */
 /** @typedef {import("./messages.js").Series} Series */
@@ -26,7 +27,7 @@ let lastType;
  * @param {Query} query
  */
 function isLevelType({ selection: { profileTypeID } }) {
-  const key = JSON.stringify([profileTypeID, now, state.tenant]);
+  const key = JSON.stringify([profileTypeID, now]);
   if (lastType?.key !== key) {
     const asked = call("SelectFunctions", { profileTypeID, labelSelector: "{}", start: 1, end: 2 });
     lastType = { key, answer: asked.then(({ coverage }) => Boolean(coverage?.isLevel)) };
@@ -52,8 +53,8 @@ function labelOf({ labels }) {
 
 /** @param {string} selector @param {string} by @param {Series[]} series */
 function without(selector, by, series) {
-  const matchers = series.map((one) => `${labelName(by)}!=${JSON.stringify(labelOf(one))}`);
-  return `{${[...matchers, bareLabels(selector)].filter(Boolean).join(",")}}`;
+  const matchers = series.map((one) => matcher(by, labelOf(one), "!="));
+  return `{${[...matchers, ...matchersOf(selector)].join(",")}}`;
 }
 
 /**

@@ -1,9 +1,9 @@
 // What the values of an answer are held against: its total, and its baseline at the same scale.
 import { Notice } from "../base/pane.js";
-import { NO_VIEW, state, update } from "../base/state.js";
+import { NO_COMPARISON, NO_VIEW, state, update } from "../base/state.js";
 import { number } from "./api.js";
-import { showNewest } from "./catalog.js";
-import { VIEW_KEYS } from "./query.js";
+import { VIEW_KEYS, isOfFile } from "./query.js";
+import { showNewest } from "./start.js";
 
 /** @typedef {import("./query.js").Query} Query */
 /** @typedef {import("./messages.js").Integer} Integer */
@@ -141,7 +141,7 @@ function requireSamples(query, total, baselineTotal) {
     throw new Notice(
       "The baseline has no samples",
       "Shift-drag on the timeline to choose another, or change its service or labels.",
-      { "Stop comparing": () => update({ compare: "" }) },
+      { "Stop comparing": () => update(NO_COMPARISON) },
     );
   if (total) return;
   /** @type {Record<string, () => unknown>} */
@@ -149,6 +149,6 @@ function requireSamples(query, total, baselineTotal) {
   if (VIEW_KEYS.some((key) => state[key])) actions["Clear the view"] = () => update(NO_VIEW);
   if (state.labels) actions["Clear the labels"] = () => update({ labels: "" });
   if (state.range) actions["Clear the selected range"] = () => update({ range: "" });
-  actions["Show the newest data"] = showNewest;
+  if (!isOfFile()) actions["Show the newest data"] = showNewest;
   throw new Notice("No samples match", "Try another service, profile type or range.", actions);
 }

@@ -30,6 +30,8 @@
  * @property {Integer} [functionsTotal]
  * @property {Integer} [total]
  * @property {Integer} [baselineTotal]
+ * @property {Integer} [matchedTotal]
+ * @property {Integer} [matchedInferred]
  * @property {Coverage} [coverage]
  * @property {Coverage} [baselineCoverage]
  */

@@ -1,39 +1,13 @@
 // From the page's state to the requests that it stands for.
+import { searchExpression } from "../base/names.js";
 import { NO_VIEW, now, state } from "../base/state.js";
 import { parseRange } from "../base/time.js";
-import { ALL_SERVICES } from "./catalog.js";
+import { selectorOf } from "./selectors.js";
 import { uploadId, uploadOf } from "./uploads.js";
 
 /** @typedef {ReturnType<typeof currentQuery>} Query */
 
 export const VIEW_KEYS = /** @type {(keyof typeof NO_VIEW)[]} */ (Object.keys(NO_VIEW));
-
-/** @param {string} labels matchers, with or without their braces */
-export function bareLabels(labels) {
-  return labels
-    .trim()
-    .replace(/^\{(.*)\}$/s, "$1")
-    .trim();
-}
-
-/** Each as it is written. @param {string} labels */
-export function matchersOf(labels) {
-  const matchers = bareLabels(labels).match(/(?:"(?:\\.|[^"\\])*"|[^,])+/g) ?? [];
-  return matchers.map((text) => text.trim());
-}
-
-/** As a matcher has it. @param {string} name */
-export function labelName(name) {
-  return /^[a-zA-Z_]\w*$/.test(name) ? name : JSON.stringify(name);
-}
-
-/** @param {string} service @param {string} labels */
-export function selectorOf(service, labels) {
-  const id = uploadId(service);
-  const named = id ? `__upload__="${id}"` : `service_name=${JSON.stringify(service)}`;
-  const own = service && service !== ALL_SERVICES ? named : "";
-  return `{${[own, bareLabels(labels)].filter(Boolean).join(",")}}`;
-}
 
 /** "nodejs-package" as "NODEJS_PACKAGE". @param {string} choice */
 function enumName(choice) {
@@ -102,6 +76,13 @@ export function currentQuery() {
   };
 }
 
+/** The search, as the server's regular expression. */
+export function nameFilter() {
+  if (!state.search) return "";
+  const { source, ignoreCase } = searchExpression(state.search);
+  return (ignoreCase ? "(?i)" : "") + source;
+}
+
 /** As the API names it. @param {Query} query */
 export function divisorOf({ divisor }) {
   return `DIVISOR_${enumName(divisor)}`;
@@ -117,9 +98,9 @@ export function requestOf(query, more) {
  * The path of the query as a file.
  * @param {Query} query
  * @param {string} format
- * @param {string} maxNodes
+ * @param {Record<string, string>} more parameters
  */
-export function exportPath({ selection, baseline, divisor }, format, maxNodes) {
+export function exportPath({ selection, baseline, divisor }, format, more) {
   /** @param {number} time */
   const moment = (time) => new Date(time).toISOString();
   const parameters = new URLSearchParams({
@@ -128,7 +109,7 @@ export function exportPath({ selection, baseline, divisor }, format, maxNodes) {
     until: moment(selection.end),
     title: uploadOf(state.service)?.name ?? selection.labelSelector,
     format,
-    ...(maxNodes && { maxNodes }),
+    ...more,
     ...(baseline && {
       baselineSelector: baseline.labelSelector,
       baselineFrom: moment(baseline.start),

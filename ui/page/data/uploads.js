@@ -1,6 +1,6 @@
 // The files that the tenant has uploaded. Each stands where a service does, as `upload:ID`.
 import { Notice } from "../base/pane.js";
-import { BLANK, now, refresh, state } from "../base/state.js";
+import { now, startOver, state } from "../base/state.js";
 import { formatTime, SECOND } from "../base/time.js";
 import { number, post } from "./api.js";
 
@@ -12,7 +12,7 @@ const SERVICE = "adhocprofiles.v1.AdHocProfileService";
 /** @type {Upload[]} the newest first */
 export let uploads = [];
 
-/** @type {{key: string, listed: Promise<Upload[]>} | undefined} */
+/** @type {{now: number, listed: Promise<Upload[]>} | undefined} */
 let last;
 
 /** @param {UploadMessage} message */
@@ -52,9 +52,8 @@ async function fetchUploads() {
 
 /** Brings `uploads` up to date. That fails only if the page is to show one of them. */
 export async function listUploads() {
-  const key = JSON.stringify([now, state.tenant]);
-  if (last?.key !== key)
-    last = { key, listed: state.tenant.includes("|") ? Promise.resolve([]) : fetchUploads() };
+  if (last?.now !== now)
+    last = { now, listed: state.tenant.includes("|") ? Promise.resolve([]) : fetchUploads() };
   const asked = last;
   const wanted = [state.service, state.compare && state.baselineService].filter(uploadId);
   try {
@@ -69,19 +68,9 @@ export async function listUploads() {
       "That file is no longer here",
       "It has been deleted, has expired, or belongs to another tenant.",
       {
-        "Show the newest data": leaveUploads,
+        "Show the newest data": () => startOver(),
       },
     );
-}
-
-/** Nothing of the last search or view stays on. @param {Partial<typeof BLANK>} wanted */
-export function startOver(wanted) {
-  const { tenant, tab, panel } = state;
-  refresh({ ...BLANK, tenant, tab, panel, ...wanted });
-}
-
-export function leaveUploads() {
-  startOver({});
 }
 
 /** @param {File} file @returns {Promise<string>} */

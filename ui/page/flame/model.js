@@ -6,6 +6,7 @@ import { hasInferred } from "../data/measure.js";
 /**
  * @typedef {object} Bar
  * @property {string} name
+ * @property {boolean} isOther it stands for the stacks that were cut, and has children once opened
  * @property {number} total with what is inferred of it
  * @property {number} self
  * @property {number} baselineTotal
@@ -20,7 +21,7 @@ import { hasInferred } from "../data/measure.js";
  * @property {Bar[]} children
  */
 
-/** @typedef {ReturnType<typeof readFlameGraph>} Flame */
+/** @typedef {ReturnType<typeof layOut>} Flame */
 
 /**
  * The largest change has the strongest colour, unless it is below this part of the root: noise
@@ -30,7 +31,7 @@ const LEAST_FULL_HEAT = 0.025;
 
 /** Whether it stands for a function, and not for the whole or for what was cut. @param {Bar} bar */
 export function isFunction(bar) {
-  return bar.parent ? bar.name !== "other" || bar.children.length > 0 : bar.name !== "total";
+  return bar.parent ? !bar.isOther : bar.name !== "total";
 }
 
 /** As tables have it: the total is measured, and what is inferred stands beside it. @param {Bar} bar */
@@ -70,6 +71,7 @@ function readTree({ names = [], levels = [] }, { compares, scale }) {
       /** @type {Bar} */
       const bar = {
         name: names[at(stride - 1)],
+        isOther: names[at(stride - 1)] === "other",
         total,
         self: at(stride - 2),
         baselineTotal,
@@ -84,6 +86,7 @@ function readTree({ names = [], levels = [] }, { compares, scale }) {
         children: [],
       };
       bar.parent?.children.push(bar);
+      if (bar.parent) bar.parent.isOther = false; // it is a function of that name
       level.push(bar);
     }
     root ??= level[0];
@@ -103,14 +106,15 @@ export function readFlameGraph(graph, measure, ofFunction = false) {
     start: 0,
     parent: undefined,
   });
+  return layOut(root, measure);
+}
+
+/** Gives each bar its place. @param {Bar} root @param {import("../data/measure.js").Measure} measure */
+export function layOut(root, measure) {
   /** @type {Bar[][]} */
   const levels = [];
   let fullHeat = root.size * LEAST_FULL_HEAT;
-  for (
-    let level = [/** @type {Bar} */ (root)];
-    level.length;
-    level = level.flatMap((bar) => bar.children)
-  ) {
+  for (let level = [root]; level.length; level = level.flatMap((bar) => bar.children)) {
     levels.push(level);
     for (const bar of level) {
       fullHeat = Math.max(fullHeat, Math.abs(bar.total - bar.baselineTotal * measure.scale));
@@ -119,13 +123,16 @@ export function readFlameGraph(graph, measure, ofFunction = false) {
       for (const child of bar.children) {
         child.start = start;
         child.depth = levels.length;
-        child.path = hashText(`;${child.name}`, bar.path);
+        // A function that is called "other" may stand beside the real one.
+        const isTwin =
+          child.isOther && bar.children.some((one) => one.name === "other" && one !== child);
+        child.path = hashText(isTwin ? ";" : `;${child.name}`, bar.path);
         start += child.size;
       }
     }
   }
   const bars = levels.flat();
-  return { root: bars[0], levels, bars, measure, fullHeat, hasInferred: bars.some(hasInferred) };
+  return { root, levels, bars, measure, fullHeat, hasInferred: bars.some(hasInferred) };
 }
 
 /**
@@ -139,6 +146,24 @@ export function moveSelfToLeaves({ bars }, depth) {
     bar.self = bar.depth === depth ? bar.total : 0;
     bar.baselineSelf = bar.depth === depth ? bar.baselineTotal : 0;
   }
+}
+
+/** How the URL names a bar; "" is the root. @param {Bar} bar */
+export function idOf(bar) {
+  return bar.parent ? bar.path.toString(36) : "";
+}
+
+/** @param {Flame} flame @param {string} id */
+export function findBar({ bars }, id) {
+  const path = parseInt(id, 36);
+  return bars.find((bar) => bar.parent && bar.path === path);
+}
+
+/** From beneath the root down to it. @param {Bar} bar */
+export function pathTo(bar) {
+  const path = [];
+  for (let at = bar; at.parent; at = at.parent) path.push(at);
+  return path.reverse();
 }
 
 /**

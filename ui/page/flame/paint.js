@@ -128,7 +128,9 @@ function paintLevel(context, scene, level, y, width, stripes) {
     if (room < 1 && left < painted && bar.name !== scene.chosen && !scene.matches?.has(bar.name))
       continue;
     painted = Math.max(right, left + 1);
-    context.globalAlpha = bar.depth < scene.zoomed.depth ? 0.6 : 1;
+    // What leads to the zoom fades into the page, and so takes the page's own colour for its text.
+    const isAbove = bar.depth < scene.zoomed.depth;
+    context.globalAlpha = isAbove ? 0.35 : 1;
     const [colour, ink] = coloursOf(scene, bar, theme);
     context.fillStyle = colour;
     const filled = room > 3 ? room - 1 : Math.max(room * 0.75, 0.5);
@@ -138,7 +140,8 @@ function paintLevel(context, scene, level, y, width, stripes) {
       context.fillStyle = stripes;
       context.fillRect(left, y, (filled * inferred) / bar.size, ROW - 1);
     }
-    context.fillStyle = ink;
+    context.globalAlpha = 1;
+    context.fillStyle = isAbove ? theme.text : ink;
     context.strokeStyle = theme.text;
     if (room >= NARROWEST_TEXT) {
       const textRoom = room - 2 * PADDING;

@@ -14,13 +14,14 @@ function formatNumber(value) {
  * "0.250 cores", "1.25 MiB/s", or for a level "12.5 MiB" and "340 goroutines".
  * @param {Measured} measured
  * @param {number} value
+ * @param {typeof formatValue} format of a time or a size
  */
-export function formatAmount({ profileTypeID, isLevel }, value = 0) {
+export function formatAmount({ profileTypeID, isLevel }, value = 0, format = formatValue) {
   const [, sampleType, unit] = profileTypeID.split(":");
   const size = Math.abs(value),
     per = isLevel ? "" : "/s";
   if (sampleType === "cpu" && unit === "nanoseconds") return `${formatNumber(size / CORE)} cores`;
-  if (!isCount(unit)) return formatValue(unit, size) + per;
+  if (!isCount(unit)) return format(unit, size) + per;
   return `${formatNumber(size)} ${nounOf(sampleType, unit)}${per}`;
 }
 
@@ -35,9 +36,4 @@ function nounOf(sampleType, unit) {
 export function formatShare(share = 0) {
   const percent = 100 * Math.abs(share);
   return `${percent && percent < 9.95 ? percent.toPrecision(2) : percent.toFixed(0)}%`;
-}
-
-/** "1 service", "1,200 profiles". @param {number} count @param {string} noun */
-export function counted(count, noun) {
-  return `${formatValue("", count)} ${noun}${count === 1 ? "" : "s"}`;
 }

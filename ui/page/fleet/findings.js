@@ -2,12 +2,12 @@
 import { button, el } from "../base/dom.js";
 import { shortName } from "../base/names.js";
 import { formatRange } from "../base/time.js";
-import { formatGrowth } from "../base/units.js";
+import { counted, formatGrowth } from "../base/units.js";
 import { number } from "../data/api.js";
 import { typeLabel } from "../data/catalog.js";
-import { labelName } from "../data/query.js";
+import { matcher } from "../data/selectors.js";
 import { section } from "../views/cells.js";
-import { counted, formatAmount, formatShare } from "./amounts.js";
+import { formatAmount, formatShare } from "./amounts.js";
 import { findingState, link, serviceState } from "./links.js";
 
 /** @typedef {import("../data/messages.js").Finding} Finding */
@@ -50,9 +50,7 @@ function describeCost(finding) {
 /** @param {Finding} finding */
 function describeOrigin({ since, until, labels = [], instances = 0, movedFrom }) {
   const times = formatRange({ start: number(since), end: number(until ?? since) });
-  const matchers = labels.map(
-    ({ name, value = "" }) => `${labelName(name)}=${JSON.stringify(value)}`,
-  );
+  const matchers = labels.map(({ name, value = "" }) => matcher(name, value));
   return [
     `${until ? "Over:" : "Since"} ${times.replace(/:\d\d\.\d+$/, "")}`,
     `in ${counted(instances, "instance")}${matchers.length ? ` with ${matchers.join(", ")}` : ""}`,
@@ -129,7 +127,7 @@ function verdict(findings, examined) {
   const services = counted(new Set(unsure.map(serviceOf)).size, "service");
   if (unsure.length === examined.length && !findings.length) return "Cannot tell";
   const found = findings.length ? counted(findings.length, "finding") : "Nothing found";
-  return unsure.length ? `${found}; cannot tell of ${services}` : found;
+  return unsure.length ? `${found}; ${services} with too little data` : found;
 }
 
 /** @param {Examination[]} ofType */

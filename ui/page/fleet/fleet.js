@@ -3,10 +3,12 @@ import { el, fill, select, setChoices, setValue, textInput } from "../base/dom.j
 import { searchExpression } from "../base/names.js";
 import { Notice, Pane } from "../base/pane.js";
 import { state, update } from "../base/state.js";
+import { counted } from "../base/units.js";
 import { call } from "../data/api.js";
-import { ALL_SERVICES, defaultType, showNewest, typeChoices, typesOf } from "../data/catalog.js";
-import { currentWindow, selectorOf } from "../data/query.js";
-import { counted } from "./amounts.js";
+import { defaultType, typeChoices, typesOf } from "../data/catalog.js";
+import { currentWindow } from "../data/query.js";
+import { ALL_SERVICES, selectorOf } from "../data/selectors.js";
+import { showNewest } from "../data/start.js";
 import { findingsParts, serviceOf } from "./findings.js";
 import { plainRows, rankedRows } from "./services.js";
 

@@ -2,8 +2,8 @@
 import { el } from "../base/dom.js";
 import { BLANK, linkTo, state, update } from "../base/state.js";
 import { number } from "../data/api.js";
-import { ALL_SERVICES } from "../data/catalog.js";
-import { isOfFile, matchersOf } from "../data/query.js";
+import { isOfFile } from "../data/query.js";
+import { ALL_SERVICES, matcher, matchersOf } from "../data/selectors.js";
 
 /** @typedef {import("../base/state.js").State} State */
 /** @typedef {import("../data/messages.js").Finding} Finding */
@@ -20,8 +20,8 @@ export function showFleet() {
 
 /** The matchers that are left once `service` is chosen. @param {string} service @param {string} selector */
 function labelsBeside(service, selector) {
-  const own = `service_name=${JSON.stringify(service)}`;
-  const others = matchersOf(selector).filter((matcher) => matcher !== own);
+  const own = matcher("service_name", service);
+  const others = matchersOf(selector).filter((text) => text !== own);
   return (service === ALL_SERVICES ? [own, ...others] : others).join(",");
 }
 

@@ -1,8 +1,8 @@
 // The services, ranked by what they cost in one profile type.
 import { el } from "../base/dom.js";
-import { formatPercent } from "../base/units.js";
+import { counted, formatCell, formatPercent } from "../base/units.js";
 import { defaultType } from "../data/catalog.js";
-import { counted, formatAmount } from "./amounts.js";
+import { formatAmount } from "./amounts.js";
 import { isFault, serviceOf } from "./findings.js";
 import { link, serviceState } from "./links.js";
 
@@ -41,7 +41,7 @@ function costCells(one, whole) {
   const { cost = 0 } = one;
   const share = el("td", { class: "share" }, formatPercent(cost, whole));
   share.style.setProperty("--share", `${whole && cost / whole}`);
-  return [el("td", {}, formatAmount(one, cost)), share];
+  return [el("td", {}, formatAmount(one, cost, formatCell)), share];
 }
 
 /**

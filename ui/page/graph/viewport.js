@@ -47,13 +47,13 @@ export class Viewport {
       addEventListener(type, (event) => this.#pointers.delete(event.pointerId));
   }
 
-  /**
-   * Shows as much as can still be read, from the top and around `first`.
-   * @param {SVGGElement} drawing
-   * @param {SVGGElement} first
-   */
-  show(drawing, first) {
+  /** The pan and the zoom stay as they are. @param {SVGGElement} drawing */
+  show(drawing) {
     fill(this.#layer, drawing);
+  }
+
+  /** Shows as much as can still be read, from the top and around `first`. @param {SVGGElement} first */
+  start(first) {
     const box = this.#layer.getBBox(),
       part = first.getBBox(),
       { clientWidth, clientHeight } = this.root;
@@ -134,7 +134,7 @@ export class Viewport {
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     /** @param {number} x @param {number} y */
     const pan = (x, y) => () =>
       this.#moveTo(this.#x + x * KEY_STEP, this.#y + y * KEY_STEP, this.#scale, true);

@@ -4,10 +4,12 @@ import { searchExpression, shortName } from "../base/names.js";
 import { hideTooltip, showTooltip } from "../base/overlay.js";
 import { Notice, Pane } from "../base/pane.js";
 import { state, update } from "../base/state.js";
-import { formatValue } from "../base/units.js";
-import { ServerError, call, number, request } from "../data/api.js";
+import { counted, formatValue } from "../base/units.js";
+import { call, number, request } from "../data/api.js";
 import { hasInferred, measureOf } from "../data/measure.js";
 import { exportPath, requestOf } from "../data/query.js";
+import { ServerError } from "../data/refusals.js";
+import { Cursor } from "../graph/cursor.js";
 import { readDrawing } from "../graph/drawing.js";
 import { Viewport } from "../graph/viewport.js";
 import {
@@ -30,9 +32,9 @@ const TABLE_ROWS = 40;
 /** Nothing if the server has no Graphviz. @param {Query} query @param {AbortSignal} signal */
 async function fetchPicture(query, signal) {
   try {
-    return await (
-      await request(exportPath(query, "callgraph-svg", state.graphNodes), { signal })
-    ).text();
+    const path = exportPath(query, "callgraph-svg", { maxNodes: state.graphNodes });
+    const response = await request(path, { signal });
+    return await response.text();
   } catch (error) {
     if (error instanceof ServerError && error.code === "unimplemented") return undefined;
     throw error;
@@ -91,8 +93,11 @@ function attachListeners({ nodes, edges }, graph, unit) {
       showTooltip(event, el("div", { class: "name" }, name), values),
     onpointerleave: hideTooltip,
   });
-  for (const { element, name, values } of nodes)
+  for (const [i, { element, name, values }] of nodes.entries())
     set(element, {
+      id: `node-${i}`,
+      role: "button",
+      "aria-label": `${name}: ${values}`,
       ...hover(name, values + (inferred.get(name) ?? "")),
       "data-function": name,
       onclick: () => update({ function: name }),
@@ -124,11 +129,51 @@ function highlight({ nodes, edges }) {
         !near.some(({ ends }) => ends.includes(node)),
     );
   }
-  return chosen;
+  return { chosen, matches: nodes.filter(({ name }) => expression?.test(name)) };
+}
+
+/** @param {Drawing} drawing @param {ReturnType<typeof highlight>} marks */
+function describeDrawing({ legend }, { chosen, matches }) {
+  const focus = () => filterBy("focus", state.function);
+  return statusParts(
+    state.function &&
+      !chosen &&
+      button(`${shortName(state.function)} is left out: focus on it`, focus, {
+        class: "link more",
+      }),
+    state.search &&
+      (matches.length
+        ? `The search finds ${counted(matches.length, "drawn function")}`
+        : "The search finds no drawn function"),
+    ...legend,
+  );
+}
+
+/** Enter on the chosen function does what a double click does. @param {{name: string}} node */
+function choose({ name }) {
+  if (name === state.function) filterBy("focus", name);
+  else update({ function: name });
+}
+
+/** What a graph is of. A refresh moves its times, and leaves this as it is. @param {Query} query */
+function subjectOf({ selection, baseline, divisor }) {
+  const { from, until, range, baselineFrom, baselineUntil, graphNodes } = state;
+  const sides = [selection, baseline].map((side) => side && { ...side, start: 0, end: 0 });
+  return JSON.stringify([
+    sides,
+    divisor,
+    from,
+    until,
+    range,
+    baselineFrom,
+    baselineUntil,
+    graphNodes,
+  ]);
 }
 
 export function callGraphView() {
   const viewport = new Viewport("Call graph"),
+    cursor = new Cursor(viewport),
     status = el("div", { class: "status" });
   const zoom = el(
     "div",
@@ -140,41 +185,42 @@ export function callGraphView() {
   const pane = new Pane("column");
   /** @type {Drawing | undefined} */
   let drawing;
-  let isPlaced = false,
-    centred = "";
+  let subject = "";
+  /** What the viewport was last moved for. */
+  let placed = { subject: "", chosen: "", search: "" };
 
   // The first click has begun to move the node away, so the second is not sent to it.
   let clicked = false;
   viewport.root.addEventListener("click", ({ detail, target }) => {
     if (detail === 1) clicked = Boolean(/** @type {Element} */ (target).closest(".node"));
-    else if (clicked) filterBy("focus", centred);
+    else if (clicked) filterBy("focus", placed.chosen);
   });
+
+  /** @param {KeyboardEvent} event */
+  function press(event) {
+    if (!drawing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (cursor.press(event.key, drawing, { ...highlight(drawing), choose })) event.preventDefault();
+  }
+  viewport.root.addEventListener("keydown", press, { capture: true }); // before the viewport pans
 
   function decorate() {
     if (!drawing || !viewport.root.clientWidth) return; // it cannot be measured while out of sight
-    const chosen = highlight(drawing);
-    fill(
-      status,
-      ...statusParts(
-        state.function &&
-          !chosen &&
-          button(
-            `${shortName(state.function)} is left out: focus on it`,
-            () => filterBy("focus", state.function),
-            { class: "link more" },
-          ),
-        ...drawing.legend,
-      ),
-    );
+    const marks = highlight(drawing),
+      { chosen, matches } = marks;
+    fill(status, ...describeDrawing(drawing, marks));
     // Only now is it known how much room the status leaves.
-    if (!isPlaced) viewport.show(drawing.root, drawing.nodes[0].element);
-    if (chosen && (!isPlaced || centred !== chosen.name)) viewport.centre(chosen.element);
-    [isPlaced, centred] = [true, state.function];
+    const isNew = placed.subject !== subject;
+    if (isNew) viewport.start(drawing.nodes[0].element);
+    if (chosen && (isNew || placed.chosen !== state.function)) viewport.centre(chosen.element);
+    else if (matches.length && (isNew || placed.search !== state.search))
+      viewport.centre(matches[0].element);
+    placed = { subject, chosen: state.function, search: state.search };
   }
 
   /** @param {Query} query @param {AbortSignal} signal */
   async function load(query, signal) {
     const message = requestOf(query, { maxNodes: state.graphNodes });
+    const asked = subjectOf(query);
     const [{ callGraph: graph = {}, scaling }, picture] = await Promise.all([
       call("SelectCallGraph", message, signal),
       fetchPicture(query, signal),
@@ -182,13 +228,10 @@ export function callGraphView() {
     const measure = measureOf(query, graph.total, graph.baselineTotal, scaling);
     if (!graph.nodes)
       throw new Notice("There are no functions to draw", "None of these samples has a frame.");
-    drawing = picture
-      ? readDrawing(
-          picture,
-          graph.nodes.map(({ name }) => name),
-        )
-      : undefined;
-    isPlaced = false;
+    const names = graph.nodes.map(({ name }) => name);
+    drawing = picture ? readDrawing(picture, names) : undefined;
+    subject = asked;
+    cursor.moveTo(undefined);
     if (!drawing)
       return void fill(
         pane.content,
@@ -200,6 +243,7 @@ export function callGraphView() {
         ),
       );
     attachListeners(drawing, graph, query.unit);
+    viewport.show(drawing.root);
     if (!viewport.root.parentNode) fill(pane.content, viewport.root, zoom, status);
   }
 

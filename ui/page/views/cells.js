@@ -3,6 +3,7 @@ import { button, el } from "../base/dom.js";
 import { shortName } from "../base/names.js";
 import { update } from "../base/state.js";
 import {
+  formatCell,
   formatChange,
   formatGrowth,
   formatPart,
@@ -49,7 +50,7 @@ export function valueCells(value, { unit, total }) {
     el(
       "td",
       { title: `${number(value).toLocaleString("en-US")} ${unit}` },
-      formatValue(unit, number(value)),
+      formatCell(unit, number(value)),
     ),
     share,
   ];
@@ -59,7 +60,7 @@ export function valueCells(value, { unit, total }) {
 export function changeCells({ value, before, size, unit, suffix, whole }) {
   const text = formatChange(unit, size) + (size ? suffix : "");
   const look = Math.abs(size) <= whole * SLIGHT ? "muted" : size > 0 ? "grown" : "shrunk";
-  const sides = [value, before].map((side) => formatValue(unit, side) + suffix);
+  const sides = [value, before].map((side) => formatCell(unit, side) + suffix);
   const title = `${sides.join(", against ")} at the same scale`;
   return [text, formatGrowth(value, before)].map((cell) => el("td", { class: look, title }, cell));
 }
@@ -110,7 +111,7 @@ export function costTable(cost, measure) {
             el(
               "td",
               { class: "muted" },
-              `was ${formatValue(measure.unit, number(baseline) * measure.scale)}`,
+              `was ${formatCell(measure.unit, number(baseline) * measure.scale)}`,
             ),
             ...changeCells(changeOf(value, baseline, measure)),
           ]

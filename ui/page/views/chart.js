@@ -4,8 +4,8 @@ import { el, fill, set, svgEl } from "../base/dom.js";
 import { hideTooltip, showTooltip } from "../base/overlay.js";
 import { state, update } from "../base/state.js";
 import { formatRange, formatTick, roundStep, zoneOffset } from "../base/time.js";
-import { formatValue } from "../base/units.js";
-import { compareWith } from "../controls/baseline.js";
+import { formatCell, formatValue } from "../base/units.js";
+import { compareWith, moveSelection } from "../controls/baseline.js";
 import { hatchedSwatch } from "./cells.js";
 
 /** @typedef {import("../base/time.js").Range} Range */
@@ -55,7 +55,7 @@ function valueTable({ groups, whole, unit }, time) {
   /** @param {Map<number, number>} values @param {import("../base/dom.js").Child[]} label */
   const row = (values, ...label) => {
     const value = values.get(time);
-    const text = value === undefined ? "–" : formatValue(unit, value);
+    const text = value === undefined ? "–" : formatCell(unit, value);
     return el("tr", {}, el("th", {}, ...label), el("td", {}, text));
   };
   return el(
@@ -194,7 +194,8 @@ export class Chart {
     if (!pressed || !this.#history) return;
     const { start, end } = this.#between(this.#history, pressed, event);
     if (!isDrag(pressed, event)) update({ range: "" });
-    else update(pressed.shiftKey ? compareWith(start, end) : { range: `${start}-${end}` });
+    else if (pressed.shiftKey) update(compareWith(start, end));
+    else moveSelection({ range: `${start}-${end}` });
   }
 }
 

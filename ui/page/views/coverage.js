@@ -3,9 +3,9 @@ import { el, fill } from "../base/dom.js";
 import { Pane } from "../base/pane.js";
 import { state } from "../base/state.js";
 import { formatRange } from "../base/time.js";
-import { formatPercent, formatValue } from "../base/units.js";
+import { counted, formatPercent, formatValue } from "../base/units.js";
 import { number, sharedCall } from "../data/api.js";
-import { fetchStacks } from "./flame.js";
+import { fetchStacks } from "../flame/loading.js";
 import { tableRequest } from "./functions.js";
 import { overviewRequests } from "./overview.js";
 
@@ -17,7 +17,7 @@ function describeProfiles({ profiles, series, firstTime, lastTime, seconds = 0, 
   const count = number(profiles);
   if (!count) return "No profiles in this range";
   const parts = [
-    `${formatValue("", count)} profile${count === 1 ? "" : "s"} of ${formatValue("", number(series))} series`,
+    `${counted(count, "profile")} of ${formatValue("", number(series))} series`,
     formatRange({ start: number(firstTime), end: number(lastTime) }),
     seconds >= 0.001 && `covering ${formatValue("seconds", seconds)}`,
   ];
@@ -27,12 +27,12 @@ function describeProfiles({ profiles, series, firstTime, lastTime, seconds = 0, 
 /**
  * @param {string | undefined} side
  * @param {Coverage | undefined} coverage
- * @param {Integer} counted the total of the table that the coverage came with
+ * @param {Integer} kept the total of the table that the coverage came with
  * @param {Integer} shown the total of the view on the page
  * @param {string} unit
  */
-function line(side, coverage = {}, counted, shown, unit) {
-  const whole = number(coverage.removed) + number(counted),
+function line(side, coverage = {}, kept, shown, unit) {
+  const whole = number(coverage.removed) + number(kept),
     removed = whole - number(shown),
     unnamed = number(coverage.unnamed);
   const part = `${formatValue(unit, removed)} of ${formatValue(unit, whole)}`;

@@ -13,6 +13,10 @@ import { Chart } from "./chart.js";
 /** @typedef {import("../data/query.js").Query} Query */
 /** @typedef {import("../data/messages.js").Integer} Integer */
 
+const RECURSION =
+  "This function is recursive. One sample can pass through several of its callers, callees or " +
+  "lines, so these lists can add up to more than 100%.";
+
 const close = () => update({ function: "" });
 
 /** Of the chosen function. @param {Query} query @param {object} more @param {AbortSignal} signal */
@@ -63,6 +67,14 @@ function heading(name) {
   ];
 }
 
+/** As far as it shows in the lists. @param {import("../data/messages.js").Responses["SelectFunctionDetails"]} details */
+function isRecursive({ total, callers = [], callees = [], lines = [] }) {
+  /** @param {{weight?: Integer, total?: Integer}[]} items */
+  const sum = (items) =>
+    items.reduce((value, item) => value + number(item.weight ?? item.total), 0);
+  return [callers, callees, lines].some((items) => sum(items) > number(total));
+}
+
 /** @param {Awaited<ReturnType<typeof fetchDetails>>} found */
 function lists({ details, measure: whole }) {
   const { callers = [], callees = [], lines = [] } = details;
@@ -86,6 +98,7 @@ function lists({ details, measure: whole }) {
     .filter(({ file, line }) => file || line)
     .sort((a, b) => rank(b.total, b.baselineTotal) - rank(a.total, a.baselineTotal));
   return [
+    isRecursive(details) && el("p", { class: "note" }, RECURSION),
     callSection("Callers", callers),
     callSection("Callees", callees),
     known.length > 0 &&

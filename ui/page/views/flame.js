@@ -2,79 +2,91 @@
 import { button, el, fill } from "../base/dom.js";
 import { shortName } from "../base/names.js";
 import { Pane } from "../base/pane.js";
-import { state, update } from "../base/state.js";
-import { formatPart, formatPercent, formatValue } from "../base/units.js";
-import { sharedCall } from "../data/api.js";
-import { measureOf } from "../data/measure.js";
-import { divisorOf } from "../data/query.js";
+import { now, state, update } from "../base/state.js";
+import { counted, formatPart, formatPercent, formatValue } from "../base/units.js";
+import { number, sharedCall } from "../data/api.js";
+import { nameFilter } from "../data/query.js";
 import { FlameCanvas } from "../flame/canvas.js";
-import { isFunction, moveSelfToLeaves, readFlameGraph } from "../flame/model.js";
+import { fetchFlame, openOther } from "../flame/loading.js";
+import { findBar, idOf, isFunction, pathTo } from "../flame/model.js";
 import { changeKey, describeScale, describeTotal, inferredKey, statusParts } from "./cells.js";
+import { overviewRequests } from "./overview.js";
 
 /** @typedef {import("../flame/model.js").Bar} Bar */
+/** @typedef {import("../flame/model.js").Flame} Flame */
 /** @typedef {import("../data/query.js").Query} Query */
 
-/** The graph, and the total of each side. @param {Query} query @param {AbortSignal} signal */
-export async function fetchStacks(query, signal) {
-  const right = { ...query.selection, maxNodes: state.flameNodes };
-  if (!query.baseline) {
-    const { flamegraph = {} } = await sharedCall("SelectMergeStacktraces", right, signal);
-    return { flamegraph, total: flamegraph.total };
-  }
-  const message = { left: { ...right, ...query.baseline }, right, divisor: divisorOf(query) };
-  const { flamegraph = {}, scaling } = await sharedCall("Diff", message, signal);
-  return { flamegraph, total: flamegraph.rightTicks, baselineTotal: flamegraph.leftTicks, scaling };
-}
-
-/** @param {Query} query @param {AbortSignal} signal */
-async function fetchFlame(query, signal) {
-  const { flamegraph, total, baselineTotal, scaling } = await fetchStacks(query, signal);
-  const flame = readFlameGraph(flamegraph, measureOf(query, total, baselineTotal, scaling));
-  if (query.selection.view.invert) moveSelfToLeaves(flame, 1);
-  return flame;
-}
+/** `zoom` lists each `other` that has to be opened on the way to the bar, and then the bar. */
+const ZOOM_SEPARATOR = ".";
 
 /** @param {Bar} bar */
 function choose(bar) {
-  update({
-    zoom: bar.parent ? bar.path.toString(36) : "",
-    function: isFunction(bar) ? bar.name : "",
-  });
+  const steps = pathTo(bar).filter((step) => step.isOther || step === bar);
+  update({ zoom: steps.map(idOf).join(ZOOM_SEPARATOR), function: isFunction(bar) ? bar.name : "" });
 }
 
-/** @param {Bar[]} found @param {import("../data/measure.js").Measure} measure */
-function describeMatches(found, { unit, total }) {
-  if (!found.length) return "No frame matches";
-  const sum = found.reduce((value, bar) => value + bar.total, 0);
-  const guessed = found.some((bar) => bar.inferred) ? ", counting inferred frames" : "";
-  return `Matches hold ${formatPart(unit, sum, total)}${guessed}`;
+/** The last bar of `zoom` that the graph has. @param {Flame} flame */
+function zoomedBar(flame) {
+  const bars = state.zoom.split(ZOOM_SEPARATOR).map((id) => findBar(flame, id));
+  return bars.findLast(Boolean) ?? flame.root;
+}
+
+/** @param {Bar} bar */
+function isClosed(bar) {
+  return bar.isOther && !bar.children.length;
+}
+
+/**
+ * The figure is the server's, as the graph has lost the matches that lie in `other`.
+ * @param {Query} query @param {Flame} flame @param {Bar[]} drawn the outermost that match
+ * @param {AbortSignal} signal
+ */
+async function describeMatches(query, flame, drawn, signal) {
+  const table = await sharedCall("SelectFunctions", overviewRequests(query)[0], signal);
+  if (!number(table.functionsTotal)) return ["No function matches"];
+  const { unit } = query,
+    [measured, inferred] = [table.matchedTotal, table.matchedInferred].map(number);
+  const cut = drawn.reduce((rest, bar) => rest - bar.total, measured + inferred);
+  const hasCut = cut > 0 && flame.bars.some(isClosed);
+  const focus = () => update({ focus: nameFilter(), zoom: "" });
+  return [
+    `Matches hold ${formatPart(unit, measured, number(table.total))}`,
+    inferred > 0 && `, and ${formatValue(unit, inferred)} more is inferred`,
+    hasCut && `; ${formatValue(unit, cut)} of that is in “other” `,
+    hasCut && !state.focus && button("Focus on the matches", focus, { class: "link more" }),
+  ];
 }
 
 export function flameView() {
   const canvas = new FlameCanvas({ label: "Flame graph", choose });
   const status = el("div", { class: "status" });
+  const matches = new Pane("matches");
   const pane = new Pane("column", canvas.root, status);
-  /** @type {import("../flame/model.js").Flame | undefined} */
-  let flame;
+  /** @type {{key: string, query: Query, flame: Flame} | undefined} */
+  let shown;
 
   function decorate() {
-    if (!flame) return;
-    const { bars, root, measure } = flame,
-      path = parseInt(state.zoom, 36);
-    const zoomed = (state.zoom && bars.find((bar) => bar.path === path)) || root;
+    if (!shown) return;
+    const { key, query, flame } = shown,
+      { bars, root, measure } = flame;
+    const zoomed = zoomedBar(flame);
     const found = canvas.mark(state.function, state.search);
-    const isCut = bars.some((bar) => bar.parent && !isFunction(bar));
     canvas.zoom(zoomed);
+    if (state.search && !pane.content.hidden)
+      matches.load([key, bars.length, state.search, state.focus], async (signal) => {
+        fill(matches.content, ...(await describeMatches(query, flame, found, signal)));
+      });
     fill(
       status,
       ...statusParts(
         describeTotal(measure),
         describeScale(measure),
         root.self > 0 && `${formatPart(measure.unit, root.self, measure.total)} has no frames`,
-        `${formatValue("", bars.length - 1)} nodes${isCut ? "; smaller ones are in “other”" : ""}`,
+        counted(bars.length - 1, "node") +
+          (bars.some(isClosed) ? "; click “other” for the smaller ones" : ""),
         measure.compares && changeKey(),
         flame.hasInferred && inferredKey(),
-        state.search && describeMatches(found, measure),
+        state.search && matches.root,
         zoomed !== root &&
           `Zoomed to ${shortName(zoomed.name)} (${formatPercent(zoomed.total, measure.total)})`,
         zoomed !== root && button("Reset zoom", () => update({ zoom: "" }), { class: "link more" }),
@@ -82,15 +94,25 @@ export function flameView() {
     );
   }
 
+  /** A zoom keeps the graph, and only adds to it. @param {Query} query @param {AbortSignal} signal */
+  async function load(query, signal) {
+    const key = JSON.stringify([query, state.flameNodes, now]);
+    /** @param {Flame} flame */
+    function show(flame) {
+      shown = { key, query, flame };
+      canvas.show(flame);
+      return flame;
+    }
+    let flame = shown?.key === key ? shown.flame : show(await fetchFlame(query, signal));
+    for (let bar; isClosed((bar = zoomedBar(flame)));)
+      flame = show(await openOther(query, flame, bar, signal));
+  }
+
   return {
     root: pane.root,
     /** @param {Query} query */
     update(query) {
-      pane.load(
-        [query, state.flameNodes],
-        async (signal) => canvas.show((flame = await fetchFlame(query, signal))),
-        decorate,
-      );
+      pane.load([query, state.flameNodes, state.zoom], (signal) => load(query, signal), decorate);
       decorate();
     },
   };

@@ -1,12 +1,11 @@
 // The functions tab: the top table.
 import { button, el, fill, set } from "../base/dom.js";
-import { searchExpression } from "../base/names.js";
 import { Notice, Pane } from "../base/pane.js";
 import { state, update } from "../base/state.js";
-import { formatValue } from "../base/units.js";
+import { counted, formatCell } from "../base/units.js";
 import { number, sharedCall } from "../data/api.js";
 import { changeOfRow, hasInferred, measureOfTable } from "../data/measure.js";
-import { requestOf } from "../data/query.js";
+import { nameFilter, requestOf } from "../data/query.js";
 import {
   INFERRED_HINT,
   changeCells,
@@ -35,13 +34,6 @@ const COLUMNS = [
   { id: "totalChange", label: "Change in total", of: "total", change: true },
   { id: "inferred", label: "Inferred", of: "inferred" },
 ];
-
-/** The search, as the server's regular expression. */
-export function nameFilter() {
-  if (!state.search) return "";
-  const { source, ignoreCase } = searchExpression(state.search);
-  return (ignoreCase ? "(?i)" : "") + source;
-}
 
 /** `sort` is a column's ID, with "-" before it for the other way round. @param {Query} query */
 function sortingOf(query) {
@@ -106,15 +98,11 @@ function header(query, columns) {
       }),
     );
   return el(
-    "thead",
+    "tr",
     {},
-    el(
-      "tr",
-      {},
-      ...columns.map(({ id, label }) => cell(id, label)),
-      state.by && el("th", { class: "label" }, state.by),
-      cell("name", "Function"),
-    ),
+    ...columns.map(({ id, label }) => cell(id, label)),
+    state.by && el("th", { class: "label" }, state.by),
+    cell("name", "Function"),
   );
 }
 
@@ -123,7 +111,7 @@ function inferredCells(row, measure) {
   if (!hasInferred(row)) return [el("td", { colspan: 2 })];
   const [value, share] = valueCells(row.inferred, measure);
   if (!measure.compares) return [value, share];
-  const before = formatValue(measure.unit, number(row.baselineInferred) * measure.scale);
+  const before = formatCell(measure.unit, number(row.baselineInferred) * measure.scale);
   return [value, el("td", { class: "muted" }, `${measure.rate ? "baseline" : "was"} ${before}`)];
 }
 
@@ -139,6 +127,42 @@ function rowElement(row, columns, measure) {
     state.by && el("td", { class: "label" }, row.labels?.[0]?.value ?? ""),
     nameCell(functionLink(row.name)),
   );
+}
+
+/** @param {Query} query @param {AbortSignal} signal */
+async function makeTable(query, signal) {
+  const { rows, count, measure } = await fetchRows(query, signal);
+  if (!rows.length && state.search)
+    throw new Notice("No function matches", state.search, {
+      "Clear the search": () => update({ search: "" }),
+    });
+  const { columns: possible, id: sorted } = sortingOf(query);
+  const showsInferred = sorted === "inferred" || rows.some(hasInferred);
+  const columns = possible.filter(({ of }) => of !== "inferred" || showsInferred);
+  const all = counted(count, state.by ? "row" : "function");
+  return {
+    head: header(query, columns),
+    rows: rows.map((row) => rowElement(row, columns, measure)),
+    summary: [
+      describeTotal(measure),
+      describeScale(measure),
+      count > ROWS ? `The first ${ROWS} of ${all}; search for the others` : all,
+    ],
+  };
+}
+
+/** The table just as it is shown, in aligned columns. @param {Query} query */
+export async function tableAsText(query) {
+  const { head, rows, summary } = await makeTable(query, new AbortController().signal);
+  const cells = [head, ...rows].map((row) =>
+    [...row.cells].flatMap((cell) => [cell.textContent, ...Array(cell.colSpan - 1).fill("")]),
+  );
+  const widths = cells[0].map((_, i) => Math.max(...cells.map((row) => row[i].length)));
+  const lines = cells.map((row) =>
+    row.map((text, i) => (i < row.length - 1 ? text.padStart(widths[i]) : text)).join("  "),
+  );
+  const title = [...summary, state.search && `Search: ${state.search}`].filter(Boolean).join(". ");
+  return [title, ...lines].map((line) => `${line.replace(/\p{Cc}/gu, "\ufffd")}\n`).join("");
 }
 
 /** @param {KeyboardEvent} event */
@@ -164,30 +188,11 @@ export function functionsView() {
 
   /** @param {Query} query @param {AbortSignal} signal */
   async function load(query, signal) {
-    const { rows, count, measure } = await fetchRows(query, signal);
-    if (!rows.length && state.search)
-      throw new Notice("No function matches", state.search, {
-        "Clear the search": () => update({ search: "" }),
-      });
-    const { columns: possible, id: sorted } = sortingOf(query);
-    const showsInferred = sorted === "inferred" || rows.some(hasInferred);
-    const columns = possible.filter(({ of }) => of !== "inferred" || showsInferred);
+    const { head, rows, summary } = await makeTable(query, signal);
     const wasInHeader = table.tHead?.contains(document.activeElement);
-    fill(
-      table,
-      header(query, columns),
-      el("tbody", {}, ...rows.map((row) => rowElement(row, columns, measure))),
-    );
+    fill(table, el("thead", {}, head), el("tbody", {}, ...rows));
     if (wasInHeader) /** @type {HTMLElement} */ (table.querySelector("[aria-sort] button")).focus();
-    const all = `${formatValue("", count)} ${state.by ? "rows" : "functions"}`;
-    fill(
-      status,
-      ...statusParts(
-        describeTotal(measure),
-        describeScale(measure),
-        count > ROWS ? `The first ${ROWS} of ${all}; search for the others` : all,
-      ),
-    );
+    fill(status, ...statusParts(...summary));
   }
 
   return {

@@ -4,9 +4,8 @@ import { Pane } from "../base/pane.js";
 import { state } from "../base/state.js";
 import { number, sharedCall } from "../data/api.js";
 import { changeOfRow, measureOfTable } from "../data/measure.js";
-import { requestOf } from "../data/query.js";
+import { nameFilter, requestOf } from "../data/query.js";
 import { briefRows, changeCells, scaleNote, section, shortNameCell } from "./cells.js";
-import { nameFilter } from "./functions.js";
 
 /** @typedef {import("../data/query.js").Query} Query */
 /** @typedef {import("../data/messages.js").FunctionRow} Row */

@@ -1,29 +1,57 @@
 // The sandwich tab: a function with all its callers above it, and all its callees below.
-import { el, fill } from "../base/dom.js";
+import { button, el, fill } from "../base/dom.js";
 import { Notice, Pane } from "../base/pane.js";
 import { state, update } from "../base/state.js";
 import { FlameCanvas } from "../flame/canvas.js";
-import { isFunction, moveSelfToLeaves, readFlameGraph } from "../flame/model.js";
+import { findBar, idOf, isFunction, moveSelfToLeaves, readFlameGraph } from "../flame/model.js";
 import { changeKey, describeScale, describeShare, inferredKey, statusParts } from "./cells.js";
 import { fetchDetails } from "./details.js";
 
-/** @param {string} label @param {boolean} upward */
-function half(label, upward) {
-  /** @type {FlameCanvas} */
+/** `sandwichZoom` has a bar of the callers, a dot, and a bar of the callees. */
+function zooms() {
+  const [callers, callees = ""] = state.sandwichZoom.split(".");
+  return [callers, callees];
+}
+
+/**
+ * A half cannot be asked for in part, so `other` is opened by asking for more nodes.
+ * @param {number} half @param {import("../flame/model.js").Bar} bar
+ */
+function choose(half, bar) {
+  const ids = zooms().with(half, idOf((bar.isOther && bar.parent) || bar));
+  const limit = Number(state.flameNodes);
+  update({
+    sandwichZoom: ids.some(Boolean) ? ids.join(".") : "",
+    ...(bar.isOther && limit > 0 && { flameNodes: `${4 * limit}` }),
+  });
+}
+
+/** @param {string} label @param {number} half */
+function makeHalf(label, half) {
   const canvas = new FlameCanvas({
     label,
-    upward,
-    choose: (bar) => canvas.zoom(bar),
+    upward: half === 0,
+    choose: (bar) => choose(half, bar),
     open: (bar) => isFunction(bar) && update({ function: bar.name }),
   });
   return { canvas, root: el("div", { class: "half" }, el("h3", {}, label), canvas.root) };
 }
 
 export function sandwichView() {
-  const halves = [half("Callers", true), half("Callees", false)];
+  const halves = ["Callers", "Callees"].map(makeHalf);
   const status = el("div", { class: "status" });
+  const reset = button("Reset zoom", () => update({ sandwichZoom: "" }), { class: "link more" });
   const pane = new Pane("column", halves[0].root, halves[1].root, status);
-  const decorate = () => halves.forEach(({ canvas }) => canvas.mark(state.function, state.search));
+  /** @type {import("../flame/model.js").Flame[]} */
+  let flames = [];
+
+  function decorate() {
+    flames.forEach((flame, i) => {
+      halves[i].canvas.mark(state.function, state.search);
+      halves[i].canvas.zoom(findBar(flame, zooms()[i]) ?? flame.root);
+    });
+    reset.hidden = !state.sandwichZoom;
+  }
 
   /** @param {import("../data/query.js").Query} query @param {AbortSignal} signal */
   async function load(query, signal) {
@@ -48,7 +76,7 @@ export function sandwichView() {
         "Its samples are filtered out for frames that were inferred.",
         { "Show the stacks as recorded": () => update({ asRecorded: "true" }) },
       );
-    const flames = graphs.map((graph = {}) => readFlameGraph(graph, measure, true));
+    flames = graphs.map((graph = {}) => readFlameGraph(graph, measure, true));
     const { self, baselineSelf } = flames[1].root;
     Object.assign(flames[0].root, { self, baselineSelf });
     moveSelfToLeaves(flames[0]);
@@ -64,6 +92,7 @@ export function sandwichView() {
         measure.compares && changeKey(),
         flames.some((flame) => flame.hasInferred) && inferredKey(),
         "Double-click a function to put it in the middle",
+        reset,
       ),
     );
   }

@@ -3,9 +3,11 @@ import { button, el, fill, select, setChoices } from "../base/dom.js";
 import { Pane } from "../base/pane.js";
 import { state, update } from "../base/state.js";
 import { formatRange } from "../base/time.js";
-import { labelNames, withLabel } from "../controls/labels.js";
+import { moveSelection } from "../controls/baseline.js";
+import { labelNames } from "../controls/labels.js";
 import { fetchHistory } from "../data/history.js";
 import { currentWindow, isOfFile } from "../data/query.js";
+import { withLabel } from "../data/selectors.js";
 import { statusParts } from "./cells.js";
 import { Chart, swatch } from "./chart.js";
 
@@ -18,7 +20,7 @@ function legendEntry(value, rank) {
       : { labels: withLabel(state.labels, state.by, value) };
   return button(el("span", {}, swatch(rank), value || "(none)"), () => update(only), {
     class: "link",
-    title: "Show only this",
+    title: `Show only ${value || "(none)"}`,
   });
 }
 
@@ -26,7 +28,7 @@ function zoomOut() {
   const { start, end } = currentWindow(),
     length = end - start;
   const until = Math.max(Math.min(end + Math.round(length / 2), Date.now()), end);
-  update({ from: `${Math.max(until - 2 * length, 0)}`, until: `${until}` });
+  moveSelection({ from: `${Math.max(until - 2 * length, 0)}`, until: `${until}` });
 }
 
 /** @param {import("../base/time.js").Range} range */
@@ -47,7 +49,7 @@ export function timelineView() {
     id: "by",
     class: "quiet",
   });
-  const legend = el("span", { class: "legend grow" }),
+  const legend = el("span", { class: "legend groups grow" }),
     controls = el("span", { class: "legend" });
   const pane = new Pane("strip", chart.root, el("div", { class: "caption" }, by, legend, controls));
   /** @type {import("../data/query.js").Query} */
