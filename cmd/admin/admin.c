@@ -92,9 +92,12 @@ static bool prepare_selection(struct admin_settings *s, const struct flag_list *
 
 static bool prepare_delete(struct admin_settings *s, const struct flag_list *arguments,
                            struct status *st) {
-    return prepare_selection(s, arguments, st) &&
-           ((str_from(s->from).len && str_from(s->until).len) ||
-            status_fail(st, STATUS_INVALID_ARGUMENT, "deleting needs both --from and --until"));
+    if (!tenant_check(str_from(s->tenant), st))
+        return status_wrap(st, "--tenant");
+    if (!prepare_selection(s, arguments, st))
+        return false;
+    return (str_from(s->from).len && str_from(s->until).len) ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "deleting needs both --from and --until");
 }
 
 static bool prepare_undelete(struct admin_settings *s, const struct flag_list *arguments,
@@ -212,8 +215,9 @@ ADMIN_COMMAND(delete) = {
             .summary = "Delete the profiles of some series and times, for good",
             .description =
                 "The blocks concerned are rewritten without them, and without the "
-                "symbols that only they used, and are swapped in one commit. All of a "
-                "tenant, which is '{}' --from 0 --until now, includes its uploads of symbols.",
+                "symbols that only they used, and are swapped in one commit. Deleting all "
+                "of a tenant, with '{}' --from 0 --until now, also deletes its settings, "
+                "recording rules, uploaded profiles and uploaded symbols.",
             .examples =
                 (const struct example[]){
                     {"Remove a day of one service",

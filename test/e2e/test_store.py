@@ -148,6 +148,8 @@ def test_delete_leaves_no_trace_of_what_it_selects(stopped, ledger):
         ("delete {} --from now --until now-1h", 2, "--from is later than --until"),
         ("delete {} --from soon --until now", 2, "--from"),
         ("delete {pod --from 0 --until now", 2, "selector"),
+        ("delete {} --from 0 --until now --tenant shop/files", 2, "is no tenant ID"),
+        ("delete {} --from 0 --until now --tenant=", 2, "is no tenant ID"),
     ],
 )
 def test_admin_refuses_mistakes_and_creates_nothing(args, status, message, tmp_path):
