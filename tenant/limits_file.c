@@ -8,8 +8,9 @@
 
 enum { SIGHTINGS = 2, SIGHTINGS_IF_CUT = 5 };
 
+/* Its label keeps it absent from a server that has no file, where a 0 would raise an alert. */
 METRIC(valid, METRIC_GAUGE, "fornax_limits_file_valid",
-       "0 while the limits file is bad or missing, and older limits hold.", NULL);
+       "0 while the limits file is bad or missing, and older limits hold.", "file");
 METRIC(reloads, METRIC_COUNTER, "fornax_limits_file_reloads_total",
        "Changes of the limits file that took effect.", NULL);
 
@@ -23,6 +24,10 @@ struct limits_file {
     pthread_mutex_t lock; /* over the next */
     struct limits *limits;
 };
+
+static void set_valid(const struct limits_file *file, bool is_valid) {
+    metric_set(&valid, is_valid, METRIC_LABELS(str_from(file->path)));
+}
 
 static struct limits *parse(const char *path, struct str text, struct status *st) {
     struct limits *limits = limits_read(text, st);
@@ -42,7 +47,7 @@ struct limits_file *limits_file_open(const char *path, struct status *st) {
         limits_file_close(file);
         return NULL;
     }
-    metric_set(&valid, 1, NULL);
+    set_valid(file, true);
     metric_add(&reloads, 0, NULL);
     return file;
 }
@@ -74,7 +79,7 @@ static bool has_settled(struct limits_file *file, struct str seen) {
 static void keep_old(struct limits_file *file, const struct status *cause) {
     if (cause->code == STATUS_RESOURCE_EXHAUSTED) /* the file may be sound */
         file->sightings = 0;
-    metric_set(&valid, 0, NULL);
+    set_valid(file, false);
     log_error("keeping the old limits", LOG_TEXT("error", cause->message));
 }
 
@@ -94,7 +99,7 @@ static bool adopt(struct limits_file *file, struct buf *text) {
     file->text = *text;
     *text = old_text;
     file->sightings = 0;
-    metric_set(&valid, 1, NULL);
+    set_valid(file, true);
     metric_add(&reloads, 1, NULL);
     log_info("limits reloaded", LOG_NUMBER("overrides", limits->len - 1));
     return true;
@@ -111,7 +116,7 @@ bool limits_file_refresh(struct limits_file *file) {
             keep_old(file, &st);
     } else if (str_equal(buf_view(&text), buf_view(&file->text))) {
         file->sightings = 0;
-        metric_set(&valid, 1, NULL);
+        set_valid(file, true);
     } else {
         has_changed = has_settled(file, buf_view(&text)) && adopt(file, &text);
     }

@@ -310,6 +310,8 @@ def test_a_change_takes_effect_and_a_bad_file_changes_nothing(serve, tmp_path):
     (tmp_path / "limits.yaml").symlink_to("..data/limits.yaml")
     server = serve("--limits-file", tmp_path / "limits.yaml")
     server.push({"main": 1})
+    assert server.metric("fornax_limits_file_valid") == 1
+
     publish("2", "defaults:\n  series: 1\n")
     wait_for(lambda: server.metric("fornax_limits_file_reloads_total"), "the new limits")
     assert failure(lambda: server.push({"main": 1}, "new")).code == "failed_precondition"
@@ -319,6 +321,10 @@ def test_a_change_takes_effect_and_a_bad_file_changes_nothing(serve, tmp_path):
     assert "limits.yaml: line 3: retention must be" in server.log
     assert not server.metric("fornax_limits_file_valid")
     assert failure(lambda: server.push({"main": 1}, "new")).code == "failed_precondition"
+
+
+def test_a_server_without_the_file_does_not_report_a_bad_one(server):
+    assert "\nfornax_limits_file_valid" not in server.get("/metrics").text
 
 
 def test_a_bad_file_is_fatal_at_the_start_and_can_be_checked_before(tmp_path, limits):
