@@ -5,20 +5,45 @@
 
 enum { MOST_RACES = 40, MOST_FAILURES = 2 };
 
-/* Whether a write whose outcome was unknown did happen. With nothing added there is no telling our
- * removal from another process's, unless there is no other. */
-static bool took_effect(const struct commit *commit, const struct manifest *manifest) {
-    const struct change *change = commit->change;
-    if (change->add_log)
-        return manifest_has_log(manifest, &change->add_log->id);
+static bool has_aside(const struct manifest *manifest, const struct aside *aside) {
+    const struct aside *found = manifest_find_aside(manifest, &aside->meta.id);
+    return found && found->reason == aside->reason && found->form == aside->form;
+}
+
+static bool has_any_addition(const struct manifest *manifest, const struct change *change) {
     for (size_t i = 0; i < change->add.len; i++)
         if (manifest_has_block(manifest, &change->add.at[i].id))
             return true;
     for (size_t i = 0; i < change->add_aside.len; i++)
-        if (manifest_find_aside(manifest, &change->add_aside.at[i].meta.id))
+        if (has_aside(manifest, &change->add_aside.at[i]))
             return true;
-    return !change->add.len && !change->add_aside.len && !bucket_is_shared(commit->bucket) &&
-           !change_is_possible(change, manifest);
+    return false;
+}
+
+/* Whether the manifest still has something that the change removes, or lacks what it sets. */
+static bool is_any_part_undone(const struct manifest *manifest, const struct change *change) {
+    if (change->remove_log && manifest_has_log(manifest, change->remove_log))
+        return true;
+    for (size_t i = 0; i < change->remove.len; i++)
+        if (manifest_has_block(manifest, &change->remove.at[i].id))
+            return true;
+    for (size_t i = 0; i < change->remove_aside.len; i++)
+        if (has_aside(manifest, &change->remove_aside.at[i]))
+            return true;
+    return (change->policy && !policy_equal(*change->policy, manifest->policy)) ||
+           (change->terms.len && !str_equal(change->terms, manifest->encoded_terms));
+}
+
+/* Whether a write whose outcome was unknown did happen. An addition alone does not prove that,
+ * since another process may have moved the same block into or out of the trash. With nothing added
+ * there is no telling our removal from another process's, unless there is no other. */
+static bool took_effect(const struct commit *commit, const struct manifest *manifest) {
+    const struct change *change = commit->change;
+    if (change->add_log)
+        return manifest_has_log(manifest, &change->add_log->id);
+    if (change->add.len || change->add_aside.len)
+        return has_any_addition(manifest, change) && !is_any_part_undone(manifest, change);
+    return !bucket_is_shared(commit->bucket) && !change_is_possible(change, manifest);
 }
 
 static void back_off(int races) {
