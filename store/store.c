@@ -11,10 +11,10 @@
  * the parts as options. */
 #include "store/store.h"
 
+#include "store/catalog/grant.h"
 #include "store/catalog/survey.h"
 #include "store/head/headlog_file.h"
 #include "store/head/headlog_objects.h"
-#include "store/maintain/retention.h"
 #include "store/maintain/sweep.h"
 #include "store/store_state.h"
 
@@ -79,8 +79,8 @@ static bool open_parts(struct store *store, struct status *st) {
     if (!store->catalog)
         return false;
     bool lists_logs = on_disk || changes_anything(o) || o->manual; /* a querier must start soon */
-    if (o->bucket && !(survey_check_manifest(store->catalog, lists_logs, st) &&
-                       retention_check_wish(store->catalog, st)))
+    if (o->bucket &&
+        !(survey_check_manifest(store->catalog, lists_logs, st) && grant_check(store->catalog, st)))
         return false;
     store->follower = follower_new(store->catalog, answers_queries(o), st);
     if (!store->follower)
@@ -158,7 +158,7 @@ void store_begin_upkeep(struct store *store) {
     if (store->options.bucket) {
         tell_of_retention(store);
         struct status ignored; /* tidying tries again */
-        if (retention_commit_wish(store->catalog, &ignored) && store->options.compacts) {
+        if (grant_commit(store->catalog, &ignored) && store->options.compacts) {
             (void)compactor_readmit_owed(store->compactor, NULL, &ignored);
             if (!catalog_is_shared(store->catalog)) /* in a bucket they are many, and slow */
                 (void)undelete_strays(store->catalog, store->sealer, &store->strays, NULL,
@@ -188,7 +188,7 @@ void store_follow_limits(struct store *store, struct limits *limits, bool is_edi
     if (has_chores(&store->options))
         chore_wake(&store->chores[CHORE_COMPACT]);
     else if (!store->options.bucket)
-        (void)retention_commit_wish(store->catalog, &(struct status){0});
+        (void)grant_commit(store->catalog, &(struct status){0});
 }
 
 struct store_horizon store_horizon(const struct store *store, struct str tenant) {

@@ -1,6 +1,6 @@
 /* The work of looking after a store, whether a chore or an operator asks for it. */
+#include "store/catalog/grant.h"
 #include "store/maintain/delete.h"
-#include "store/maintain/retention.h"
 #include "store/maintain/sweep.h"
 #include "store/maintain/undelete.h"
 #include "store/maintain/verify.h"
@@ -58,7 +58,7 @@ bool store_tidy(struct store *store, struct status *st) {
     struct status later;
     bool ok = store->options.compacts ? compactor_tidy(store->compactor, store_ready(store, &later),
                                                        &store->until_closing, st)
-                                      : retention_commit_wish(store->catalog, st);
+                                      : grant_commit(store->catalog, st);
     if (store->options.compacts)
         ok &= undelete_strays(store->catalog, store->sealer, &store->strays, &store->until_closing,
                               ok ? st : &later);

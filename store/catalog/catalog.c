@@ -25,10 +25,6 @@ struct policy catalog_policy(struct catalog *catalog) {
     return is_wish_open ? policy_grant(policy, &catalog->options.wish) : policy;
 }
 
-void catalog_close_wish(struct catalog *catalog) {
-    catalog->is_wish_open = false;
-}
-
 void catalog_wish_terms(struct catalog *catalog, struct terms_wish wish) {
     pthread_mutex_lock(&catalog->lock);
     struct limits *old = catalog->terms_wish.limits;
@@ -46,7 +42,8 @@ struct terms_wish catalog_terms_wish(struct catalog *catalog) {
     return wish;
 }
 
-void catalog_close_terms_wish(struct catalog *catalog, struct terms_wish wish) {
+void catalog_close_wishes(struct catalog *catalog, struct terms_wish wish) {
+    catalog->is_wish_open = false;
     pthread_mutex_lock(&catalog->lock);
     bool is_latest = catalog->terms_wish.limits == wish.limits;
     if (is_latest)

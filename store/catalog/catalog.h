@@ -26,15 +26,17 @@ void catalog_close(struct catalog *catalog); /* once no generation is held; acce
 const struct catalog_options *catalog_options(const struct catalog *catalog);
 struct garbage *catalog_garbage(struct catalog *catalog);
 
-/* The manifest's, with the options' wish if that is still open. */
-struct policy catalog_policy(struct catalog *catalog);
-void catalog_close_wish(struct catalog *catalog);
+/* A wish is a retention that this process was given, and that is not committed yet: see grant.h. */
 
-/* Limits whose retention is yet to be committed. The catalog keeps a reference to the latest, and
- * gives one to whoever gets it. Closing ends the wish, unless a newer one has come. */
+/* The manifest's policy, overlaid by the options' wish while that is open. */
+struct policy catalog_policy(struct catalog *catalog);
+
+/* The catalog keeps a reference to the latest limits, and gives one to whoever gets the wish. */
 void catalog_wish_terms(struct catalog *catalog, struct terms_wish wish);
 struct terms_wish catalog_terms_wish(struct catalog *catalog);
-void catalog_close_terms_wish(struct catalog *catalog, struct terms_wish wish);
+
+/* Follows a commit. Ends the options' wish, and the terms' wish if that is still `wish`. */
+void catalog_close_wishes(struct catalog *catalog, struct terms_wish wish);
 
 /* Whether its bucket is an object store, which other processes use too. */
 bool catalog_is_shared(const struct catalog *catalog);

@@ -113,11 +113,10 @@ bool change_apply(const struct change *change, const struct manifest *from, stru
                             .former_age = from->former_age,
                             .encoded_terms =
                                 change->terms.len ? change->terms : from->encoded_terms};
-    if (policy_age_is_longer(from->policy.age, next.policy.age)) {
+    if (limit_keeps_more(from->policy.age, next.policy.age)) {
         int64_t horizon = policy_horizon(next.policy);
         next.shortened_to = horizon > 0 ? horizon : 0;
-        if (!manifest_has_victims(from) || policy_age_is_longer(from->policy.age, from->former_age))
-            next.former_age = from->policy.age;
+        next.former_age = manifest_age_before_cut(from, from->policy.age);
     }
     bool ok = apply_to_logs(change, from, &next, st) && apply_to_blocks(change, from, &next, st) &&
               apply_to_asides(change, from, &next, st) && manifest_make(&next, to, st);

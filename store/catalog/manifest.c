@@ -163,13 +163,20 @@ bool manifest_condemns(const struct manifest *manifest, const struct hash128 *id
     return id_generation(id) < manifest->deleted && !manifest_mentions(manifest, id);
 }
 
-bool manifest_has_victims(const struct manifest *manifest) {
+/* Whether the trash has blocks that went because the age was shortened, and not in the course of
+ * time. */
+static bool has_victims(const struct manifest *manifest) {
     for (size_t i = 0; i < manifest->asides.len; i++)
         if (manifest->asides.at[i].reason == ASIDE_EXPIRED &&
             manifest->asides.at[i].meta.times.max < manifest->shortened_to &&
             !terms_set_age(&manifest->terms, manifest->asides.at[i].meta.tenant))
             return true;
     return false;
+}
+
+int64_t manifest_age_before_cut(const struct manifest *manifest, int64_t age) {
+    bool can_undo = limit_keeps_more(manifest->former_age, age) && has_victims(manifest);
+    return can_undo ? manifest->former_age : age;
 }
 
 static size_t count_before(const struct manifest *manifest, struct str tenant, bool with_its_own) {

@@ -73,7 +73,7 @@ bool manifest_mentions(const struct manifest *manifest, const struct hash128 *id
 /* Whether an object that it does not mention may hold rows that were deleted for good. */
 bool manifest_condemns(const struct manifest *manifest, const struct hash128 *id);
 
-/* Whether the trash has blocks that went because the age was shortened, and not in the course of
- * time. */
-bool manifest_has_victims(const struct manifest *manifest);
+/* The store's age before it was last shortened, if that is longer than `age` and the trash still
+ * has blocks that went for the shortening. Otherwise `age`. */
+int64_t manifest_age_before_cut(const struct manifest *manifest, int64_t age);
 #endif

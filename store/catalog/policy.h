@@ -24,8 +24,9 @@ static inline bool policy_equal(struct policy a, struct policy b) {
     return a.age == b.age && a.size == b.size;
 }
 
-static inline bool policy_age_is_longer(int64_t age, int64_t other) {
-    return other && (!age || age > other);
+/* Of two ages or of two sizes, where 0 is no limit. */
+static inline bool limit_keeps_more(int64_t limit, int64_t other) {
+    return other && (!limit || limit > other);
 }
 
 /* The Unix time before which it keeps nothing; INT64_MIN if it keeps all. */

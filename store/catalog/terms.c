@@ -36,12 +36,8 @@ static struct policy policy_in(const struct term_list *list, struct policy store
     return overlay(find(list, tenant), inherited(list, store, tenant));
 }
 
-static bool keeps_more(int64_t limit, int64_t other) { /* of two ages, or of two sizes */
-    return policy_age_is_longer(limit, other);
-}
-
 static bool policy_keeps_more(struct policy policy, struct policy other) {
-    return keeps_more(policy.age, other.age) || keeps_more(policy.size, other.size);
+    return limit_keeps_more(policy.age, other.age) || limit_keeps_more(policy.size, other.size);
 }
 
 struct policy terms_policy(const struct terms *terms, struct policy store, struct str tenant) {
@@ -53,7 +49,7 @@ bool terms_set_age(const struct terms *terms, struct str tenant) {
 }
 
 static int64_t longer(int64_t age, int64_t perhaps) {
-    return perhaps >= 0 && keeps_more(perhaps, age) ? perhaps : age;
+    return perhaps >= 0 && limit_keeps_more(perhaps, age) ? perhaps : age;
 }
 
 int64_t terms_earliest_horizon(const struct terms *terms, struct policy store,
@@ -151,8 +147,9 @@ static bool join_tenant(const struct joining *j, struct str tenant, struct term_
     struct term wanted = find(j->wanted, tenant), old = find(j->old, tenant);
     struct policy before = policy_in(j->old, j->store, tenant);
     struct policy after = overlay(wanted, inherited(out, j->store, tenant));
-    struct term term = {tenant, choose(j, wanted.age, old.age, keeps_more(before.age, after.age)),
-                        choose(j, wanted.size, old.size, keeps_more(before.size, after.size))};
+    struct term term = {
+        tenant, choose(j, wanted.age, old.age, limit_keeps_more(before.age, after.age)),
+        choose(j, wanted.size, old.size, limit_keeps_more(before.size, after.size))};
     return (term.age < 0 && term.size < 0) || vec_push(out, term, st);
 }
 
@@ -185,8 +182,8 @@ static bool is_victim(struct terms_basis from, const struct aside *aside) {
     struct policy now = policy_in(&from.terms->now, from.store, block->tenant);
     struct policy former = policy_in(&from.terms->former, from.store, block->tenant);
     if (aside->reason == ASIDE_EVICTED)
-        return keeps_more(former.size, now.size) && block->created < from.terms->cut_at;
-    return aside->reason == ASIDE_EXPIRED && keeps_more(former.age, now.age) &&
+        return limit_keeps_more(former.size, now.size) && block->created < from.terms->cut_at;
+    return aside->reason == ASIDE_EXPIRED && limit_keeps_more(former.age, now.age) &&
            block->times.max < from.terms->cut_at - now.age;
 }
 
@@ -297,7 +294,7 @@ void terms_tell_of_shortfall(const struct terms *terms, int64_t age) {
     static struct log_limit budget;
     for (size_t i = 0; i < terms->now.len; i++) {
         const struct term *term = &terms->now.at[i];
-        if (term->age > 0 && keeps_more(age, term->age) && log_allowed(&budget))
+        if (term->age > 0 && limit_keeps_more(age, term->age) && log_allowed(&budget))
             log_warn("the store keeps less than --retention, as a limits file once said; to end "
                      "that, start once with a --limits-file of {}",
                      LOG_STR("tenant", term->tenant.len ? term->tenant : STR("(defaults)")),

@@ -137,16 +137,11 @@ static bool plan_round(const struct compactor *compactor, bool whole, struct rou
             candidates->at[count++] = candidates->at[i];
     candidates->len = count;
     bool is_shared = catalog_is_shared(compactor->catalog);
-    uint64_t block_size = compactor->options.block_size,
-             limit = (uint64_t)out->manifest.policy.size;
-    if (limit && block_size > limit / SCHEDULE_BLOCKS_IN_SIZE) /* retention drops whole blocks */
-        block_size = limit / SCHEDULE_BLOCKS_IN_SIZE;
-    struct schedule_rules rules = {block_size,
-                                   compactor->options.settle_time,
-                                   .all_settled = whole,
-                                   .writers = is_shared ? out->manifest.logs.len : 1,
-                                   .renews = whole || is_shared,
-                                   .terms = &out->manifest.terms};
+    struct schedule_rules rules = {
+        compactor->options.block_size, compactor->options.settle_time,
+        .all_settled = whole,          .writers = is_shared ? out->manifest.logs.len : 1,
+        .renews = whole || is_shared,  .store_size = out->manifest.policy.size,
+        .terms = &out->manifest.terms};
     return schedule_make(candidates, &rules, &out->schedule, st);
 }
 

@@ -1,59 +1,14 @@
 #include "store/maintain/retention.h"
 
 #include "pkg/sys/log.h"
+#include "store/catalog/grant.h"
 #include "store/maintain/expiry.h"
 
 enum {
     TICKS = 100,              /* of the manifest's clock, in the time of the trash */
     LEAST_TO_FREE = 16 << 20, /* of a full disk at a time, or a quarter of the trash if more */
-    LARGEST_CUT_IN_SIZE = 10, /* a mistaken unit is off by 1,000 */
+
 };
-
-/* What this process wishes for and the manifest lacks. It must stay in place. */
-struct grant {
-    struct policy policy;
-    struct terms_wish wish;
-    struct buf encoded;
-    struct terms decoded;
-    const struct terms *terms; /* those, or the manifest's */
-};
-
-/* Both are in one change, as either alone may keep less than they do together. */
-static bool grant_begin(struct grant *grant, struct catalog *catalog,
-                        const struct manifest *manifest, struct change *change, struct status *st) {
-    *grant = (struct grant){catalog_policy(catalog), catalog_terms_wish(catalog),
-                            .terms = &manifest->terms};
-    struct terms_basis basis = {&manifest->terms, &manifest->asides, grant->policy};
-    if (!policy_equal(grant->policy, manifest->policy))
-        change->policy = &grant->policy;
-    if (grant->wish.limits && !terms_grant(basis, grant->wish, &grant->encoded, st))
-        return false;
-    change->terms = buf_view(&grant->encoded);
-    if (!change->terms.len)
-        return true;
-    change->generation = manifest->generation;
-    grant->terms = &grant->decoded;
-    return terms_decode(change->terms, &grant->decoded, st);
-}
-
-static void grant_end(struct grant *grant, struct catalog *catalog, const struct change *change,
-                      bool is_committed) {
-    if (is_committed && change->policy)
-        log_info("the store's retention is set",
-                 LOG_NUMBER("seconds", grant->policy.age / CLOCK_SECOND),
-                 LOG_NUMBER("bytes", grant->policy.size));
-    if (is_committed && change->terms.len && grant->terms->now.len)
-        log_info("the tenants' retention is set", LOG_NUMBER("entries", grant->terms->now.len));
-    if (is_committed)
-        catalog_close_wish(catalog);
-    if (is_committed && grant->wish.limits) {
-        terms_tell_of_excess(grant->terms, grant->policy, grant->wish.limits);
-        catalog_close_terms_wish(catalog, grant->wish);
-    }
-    limits_release(grant->wish.limits);
-    terms_release(&grant->decoded);
-    buf_release(&grant->encoded);
-}
 
 struct plan {
     const struct manifest *manifest;
@@ -211,31 +166,4 @@ bool retention_apply(struct retention *r, struct catalog *catalog, bool has_room
     if (ok && has_room && !catalog_is_shared(catalog))
         reserve_keep(&r->reserve, catalog);
     return ok;
-}
-
-bool retention_commit_wish(struct catalog *catalog, struct status *st) {
-    struct generation *generation = catalog_acquire(catalog);
-    struct change change = {0};
-    struct grant grant;
-    bool ok = grant_begin(&grant, catalog, &generation->manifest, &change, st) &&
-              (!change_sets_retention(&change) || catalog_commit(catalog, &change, st));
-    grant_end(&grant, catalog, &change, ok);
-    generation_release(generation);
-    return ok || st->code == STATUS_ABORTED; /* another process was first; the wish stays open */
-}
-
-bool retention_check_wish(struct catalog *catalog, struct status *st) {
-    struct generation *generation = catalog_acquire(catalog);
-    int64_t limit = catalog_policy(catalog).size;
-    int64_t size = block_metas_size(&generation->manifest.blocks);
-    for (size_t i = 0; i < generation->manifest.asides.len; i++)
-        if (aside_is_retired(&generation->manifest.asides.at[i]))
-            size += generation->manifest.asides.at[i].meta.size;
-    bool is_new = limit && limit != generation->manifest.policy.size;
-    generation_release(generation);
-    return !is_new || limit >= size / LARGEST_CUT_IN_SIZE ||
-           status_fail(st, STATUS_INVALID_ARGUMENT,
-                       "--retention-size would delete over nine tenths of the store's %lld MiB for "
-                       "good; if that is meant, lower it in steps",
-                       (long long)(size >> 20));
 }

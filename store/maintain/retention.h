@@ -23,10 +23,4 @@ struct retention { /* only the first is the caller's to set */
  * does not try to write the reserve. */
 bool retention_apply(struct retention *retention, struct catalog *catalog, bool has_room,
                      struct status *st);
-
-/* Commits the wishes, and nothing else. */
-bool retention_commit_wish(struct catalog *catalog, struct status *st);
-
-/* Refuses a wish for a size that would delete nearly all of the store at once. */
-bool retention_check_wish(struct catalog *catalog, struct status *st);
 #endif

@@ -45,11 +45,18 @@ static bool plan_day(const struct schedule_rules *rules, const struct block_meta
     return true;
 }
 
+/* Retention drops whole blocks, so each must be a small part of a size that it keeps to. */
+static void fit_within(struct schedule_rules *rules, int64_t size) {
+    enum { FEWEST_BLOCKS = 8 };
+    if (size && rules->block_size > (uint64_t)size / FEWEST_BLOCKS)
+        rules->block_size = (uint64_t)size / FEWEST_BLOCKS;
+}
+
 static struct schedule_rules rules_for(const struct schedule_rules *rules, struct str tenant) {
     struct schedule_rules own = *rules;
-    int64_t size = own.terms ? terms_policy(own.terms, (struct policy){0}, tenant).size : 0;
-    if (size && own.block_size > (uint64_t)size / SCHEDULE_BLOCKS_IN_SIZE)
-        own.block_size = (uint64_t)size / SCHEDULE_BLOCKS_IN_SIZE;
+    fit_within(&own, own.store_size);
+    if (own.terms)
+        fit_within(&own, terms_policy(own.terms, (struct policy){0}, tenant).size);
     return own;
 }
 

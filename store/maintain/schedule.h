@@ -7,8 +7,6 @@
 #define STORE_MAINTAIN_SCHEDULE_H
 #include "store/catalog/terms.h"
 
-enum { SCHEDULE_BLOCKS_IN_SIZE = 8 }; /* at least, in a size that retention keeps to */
-
 struct schedule_rules {
     uint64_t block_size; /* no merge makes a larger block */
     int64_t settle_time; /* a day that got no block for this long has settled */
@@ -17,6 +15,8 @@ struct schedule_rules {
     /* An unsettled merge waits for two blocks of each, so that more writers do not have a row
      * rewritten more often. */
     size_t writers;
+    /* The sizes that retention keeps to, which make blocks smaller. */
+    int64_t store_size;        /* 0 is no limit */
     const struct terms *terms; /* may be NULL */
 };
 

@@ -1,6 +1,7 @@
 #include "store/maintain/undelete.h"
 
 #include "pkg/sys/log.h"
+#include "store/catalog/grant.h"
 #include "store/encoding/id.h"
 #include "store/maintain/readmit.h"
 #include "store/maintain/sweep.h"
@@ -9,31 +10,6 @@ static bool is_kept(const struct aside_choice *choice, const struct manifest *ma
                     const struct aside *aside) {
     return !aside_is_retired(aside) ||
            aside->meta.times.max >= manifest_horizon(manifest, choice->policy, aside->meta.tenant);
-}
-
-/* It comes first, or a compactor would undo the rest. */
-static bool set_policy(struct catalog *catalog, const struct policy_wish *wish,
-                       struct recovery *recovery, struct status *st) {
-    struct policy *out = &recovery->policy;
-    struct generation *generation = catalog_acquire(catalog);
-    const struct manifest *manifest = &generation->manifest;
-    *out = policy_grant(catalog_policy(catalog), wish);
-    if (!wish->has_age && policy_age_is_longer(manifest->former_age, out->age) &&
-        manifest_has_victims(manifest))
-        out->age = manifest->former_age;
-    struct buf terms = {0};
-    bool ok =
-        terms_restore((struct terms_basis){&manifest->terms, &manifest->asides, *out}, &terms, st);
-    struct change change = {terms.len ? manifest->generation : 0,
-                            .policy = policy_equal(*out, manifest->policy) ? NULL : out,
-                            .terms = buf_view(&terms)};
-    ok = ok && (!change_sets_retention(&change) || catalog_commit(catalog, &change, st));
-    recovery->has_restored_terms = terms.len;
-    buf_release(&terms);
-    if (ok)
-        catalog_close_wish(catalog);
-    generation_release(generation);
-    return ok;
 }
 
 static bool readmit_logs(struct catalog *catalog, struct sealer *sealer,
@@ -65,12 +41,13 @@ static bool readmit_chosen(struct catalog *catalog, struct sealer *sealer,
            readmit_logs(catalog, sealer, choice, recovery, progress_cancel(progress), st);
 }
 
-/* The sweep finds what has just been put back from a backup. */
+/* The sweep finds what has just been put back from a backup. The retention is restored before the
+ * blocks are, or a compactor would expire them again. */
 bool undelete_all(struct catalog *catalog, struct sealer *sealer, const struct policy_wish *wish,
                   struct recovery *recovery, const struct progress *progress, struct status *st) {
     struct aside_choice choice = {.takes = is_kept};
     if (!catalog_reload(catalog, st) || !sweep(catalog, INT64_MAX, st) ||
-        !set_policy(catalog, wish, recovery, st))
+        !grant_undo_cuts(catalog, wish, &recovery->policy, &recovery->has_restored_terms, st))
         return false;
     choice.policy = recovery->policy;
     return readmit_chosen(catalog, sealer, &choice, recovery, progress, st);

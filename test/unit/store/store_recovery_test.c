@@ -162,13 +162,12 @@ TEST(a_shortening_is_remembered_across_a_second_one_and_is_not_blamed_for_routin
     struct manifest manifest = {0};
     set_age(&manifest, 90 * CLOCK_DAY);
     expire(&manifest, clock_unix() - 89 * CLOCK_DAY); /* as it would a day later */
-    assert_false(manifest_has_victims(&manifest));
+    assert_int_equal(manifest_age_before_cut(&manifest, 90 * CLOCK_DAY), 90 * CLOCK_DAY);
 
     set_age(&manifest, 3 * CLOCK_MINUTE);
     expire(&manifest, clock_unix() - CLOCK_DAY);
     set_age(&manifest, CLOCK_MINUTE);
-    assert_true(manifest_has_victims(&manifest));
-    assert_int_equal(manifest.former_age, 90 * CLOCK_DAY);
+    assert_int_equal(manifest_age_before_cut(&manifest, CLOCK_MINUTE), 90 * CLOCK_DAY);
     manifest_release(&manifest);
 }
 

@@ -63,6 +63,15 @@ TEST(on_request_a_day_becomes_as_few_blocks_as_their_size_allows) {
     expect(rules, false, "LLLLLLLL", "62");
 }
 
+TEST(no_merge_makes_a_block_of_over_an_eighth_of_the_stores_or_the_tenants_size) {
+    struct schedule_rules rules = usual;
+    struct term term = {STR("one"), .size = 8 * 20 * (int64_t)MIB};
+    rules.store_size = 8 * 30 * (int64_t)MIB;
+    expect(rules, true, "eeeeee", "33");
+    rules.terms = &(struct terms){.now = {&term, 1, 1}};
+    expect(rules, true, "eeeeee", "222");
+}
+
 TEST(format_1_is_renewed_alone_once_its_day_has_settled) {
     struct schedule_rules rules = usual;
     expect(rules, true, "O", "");
@@ -81,6 +90,8 @@ int main(void) {
         cmocka_unit_test(with_many_writers_a_merge_waits_for_two_blocks_of_each),
         cmocka_unit_test(a_large_settled_block_is_rewritten_only_to_take_in_an_eighth_of_its_size),
         cmocka_unit_test(on_request_a_day_becomes_as_few_blocks_as_their_size_allows),
+        cmocka_unit_test(
+            no_merge_makes_a_block_of_over_an_eighth_of_the_stores_or_the_tenants_size),
         cmocka_unit_test(format_1_is_renewed_alone_once_its_day_has_settled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
