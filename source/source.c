@@ -1,5 +1,7 @@
 #include "source/source.h"
 
+#include "pkg/base/size.h"
+
 bool slices_prefetch(const struct prefetch *request, size_t *covered, struct cache_pins *pins,
                      struct status *st) {
     const struct slice_ops *ops = request->slices[0]->ops;
@@ -10,6 +12,39 @@ bool slices_prefetch(const struct prefetch *request, size_t *covered, struct cac
         alike.count++;
     *covered = alike.count;
     return !ops->prefetch || ops->prefetch(&alike, covered, pins, st);
+}
+
+size_t prefetch_window(const struct cache *cache) {
+    enum { LARGEST = 64 << 20 };
+    return size_min(cache_capacity(cache) / 6, LARGEST);
+}
+
+bool prefetch_forgives(const struct status *failure) {
+    return failure->code == STATUS_DATA_LOSS || failure->code == STATUS_FAILED_PRECONDITION ||
+           failure->code == STATUS_RESOURCE_EXHAUSTED;
+}
+
+bool selection_has_tenant(const struct selection *selection, struct str tenant) {
+    for (size_t i = 0; i < selection->tenant_count; i++)
+        if (str_equal(selection->tenants[i], tenant))
+            return true;
+    return false;
+}
+
+static void unpin(void *pin) {
+    cache_unpin(pin);
+}
+
+struct symdb_ref symdb_ref_pinned(const struct symdb *db, struct cache_pin *pin) {
+    return (struct symdb_ref){db, unpin, .holder = pin};
+}
+
+static void free_symbols(void *db) {
+    symdb_free(db);
+}
+
+struct symdb_ref symdb_ref_owned(struct symdb *db) {
+    return (struct symdb_ref){db, free_symbols, .holder = db};
 }
 
 void snapshot_release(struct snapshot *snapshot) {

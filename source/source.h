@@ -258,6 +258,18 @@ static inline uint32_t slice_stack_count(const struct slice *slice, size_t of_sy
     return slice->stack_count ? slice->stack_count : (uint32_t)of_symbols;
 }
 
+/* For a `prefetch`: the most bytes that it should hold. Several queries can each hold so many, and
+ * still leave the cache room for what they decode. */
+size_t prefetch_window(const struct cache *cache);
+/* Whether it should pass over this failure, and leave it to the read that needs those bytes. */
+bool prefetch_forgives(const struct status *failure);
+
+bool selection_has_tenant(const struct selection *selection, struct str tenant);
+
+/* A reference that takes over the pin that keeps `db` in a cache, or `db` itself. */
+struct symdb_ref symdb_ref_pinned(const struct symdb *db, struct cache_pin *pin);
+struct symdb_ref symdb_ref_owned(struct symdb *db);
+
 void snapshot_release(struct snapshot *snapshot); /* accepts NULL */
 void slices_release(struct slices *slices);
 void symdb_ref_release(struct symdb_ref *ref);

@@ -69,12 +69,15 @@ static void write_summary(const struct inventory *inventory, struct buf *out) {
     inspect_write_policy(inventory->policy, out);
 }
 
-bool inspect_summarise(struct admin *admin, struct status *st) {
-    struct inventory inventory = {0};
+static bool take_and_summarise(struct admin *admin, struct inventory inventory, struct status *st) {
     if (!store_inspect(admin->store, &inventory, st))
         return false;
     write_summary(&inventory, &admin->out);
     return inspect_write_terms(admin, st);
+}
+
+bool inspect_summarise(struct admin *admin, struct status *st) {
+    return take_and_summarise(admin, (struct inventory){0}, st);
 }
 
 static bool list_objects(struct admin *admin, struct status *st) {
@@ -83,10 +86,7 @@ static bool list_objects(struct admin *admin, struct status *st) {
     buf_printf(out, "%-45s  %-20s  %-20s  %10s  %13s  %10s  TENANT%s\n", "OBJECT", "FROM", "UNTIL",
                "ROWS", "SAMPLES", "SIZE", services ? ", SERVICE" : "");
     struct inventory inventory = {.visit = write_entry, .arg = out, .with_partitions = services};
-    if (!store_inspect(admin->store, &inventory, st))
-        return false;
-    write_summary(&inventory, out);
-    return inspect_write_terms(admin, st);
+    return take_and_summarise(admin, inventory, st);
 }
 
 /* A running server may merge a block away before its services are read. */

@@ -109,16 +109,14 @@ void block_footer_release(struct block_footer *footer) {
     buf_release(&footer->bytes);
 }
 
+static int compare_services(const void *left, const void *right) {
+    const struct block_part *a = left, *b = right;
+    return str_compare(a->service, b->service);
+}
+
 size_t block_footer_find(const struct block_footer *footer, struct str service) {
-    size_t low = 0, high = footer->parts.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (str_compare(footer->parts.at[middle].service, service) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return vec_seek(footer->parts.at, footer->parts.len, sizeof *footer->parts.at,
+                    &(struct block_part){.service = service}, compare_services);
 }
 
 bool series_summary_proves_row(const struct series_summary *summary, struct time_range range) {

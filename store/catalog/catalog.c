@@ -98,6 +98,13 @@ void generation_release(struct generation *generation) {
         free_generation(generation);
 }
 
+bool catalog_copy_manifest(struct catalog *catalog, struct manifest *out, struct status *st) {
+    struct generation *generation = catalog_acquire(catalog);
+    bool ok = manifest_make(&generation->manifest, out, st);
+    generation_release(generation);
+    return ok;
+}
+
 struct catalog_snapshot *catalog_snapshot(struct catalog *catalog, struct status *st) {
     pthread_mutex_lock(&catalog->lock);
     struct generation *generation = catalog->newest;

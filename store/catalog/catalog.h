@@ -57,6 +57,10 @@ struct generation {
 struct generation *catalog_acquire(struct catalog *catalog); /* the newest */
 void generation_release(struct generation *generation);      /* accepts NULL */
 
+/* A copy of the newest manifest, for long work: holding a generation would keep its heads in memory
+ * and its replaced blocks in the bucket. Release the copy either way. */
+bool catalog_copy_manifest(struct catalog *catalog, struct manifest *out, struct status *st);
+
 /* The newest generation, and how much of each head was visible at the same moment. */
 struct catalog_snapshot {
     struct generation *generation;

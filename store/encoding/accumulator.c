@@ -38,11 +38,6 @@ bool accumulator_drain(struct accumulator *accumulator, struct entries *out, str
     return true;
 }
 
-size_t accumulator_size(const struct accumulator *accumulator) {
-    return vec_size(&accumulator->sums) + vec_size(&accumulator->touched) +
-           vec_size(&accumulator->words);
-}
-
 void accumulator_release(struct accumulator *accumulator) {
     vec_release(&accumulator->sums);
     vec_release(&accumulator->touched);

@@ -25,6 +25,5 @@ static inline void accumulator_add(struct accumulator *accumulator, uint32_t sta
 /* Leaves the accumulator empty, also on failure. */
 bool accumulator_drain(struct accumulator *accumulator, struct entries *out, struct status *st);
 
-size_t accumulator_size(const struct accumulator *accumulator);
 void accumulator_release(struct accumulator *accumulator);
 #endif

@@ -94,13 +94,6 @@ bool head_must_start_afresh(struct head *head) {
     return head->spoiled && !head_is_damaged(head);
 }
 
-size_t head_part_count(struct head *head) {
-    pthread_mutex_lock(&head->lock);
-    size_t count = head->parts.len;
-    pthread_mutex_unlock(&head->lock);
-    return count;
-}
-
 struct head_part *head_part_at(struct head *head, size_t index) {
     pthread_mutex_lock(&head->lock);
     struct head_part *part = index < head->parts.len ? head->parts.at[index] : NULL;

@@ -137,7 +137,6 @@ struct head_weight head_weight_of_tenant(struct head *head, struct str tenant);
 /* Frees what only staging needs, after which nothing more may be staged. */
 void head_trim(struct head *head);
 
-size_t head_part_count(struct head *head);
 struct head_part *head_part_at(struct head *head, size_t index); /* NULL past the last */
 struct head_part *head_find_part(struct head *head, struct str tenant, struct str service);
 

@@ -166,8 +166,8 @@ void block_findings_tell(const struct block_findings *findings,
         status_set(
             &line, STATUS_DATA_LOSS,
             "%s: the damage takes the service \"%.*s\" of the tenant \"%.*s\", with %u row%s",
-            key_of_block(&lost->slice.id.container).text, STR_ARG(lost->service),
-            STR_ARG(lost->tenant), lost->row_count, lost->row_count == 1 ? "" : "s");
+            key_of_block(&lost->slice.id.container).text, STR_ARG(lost->slice.service),
+            STR_ARG(lost->slice.tenant), lost->row_count, lost->row_count == 1 ? "" : "s");
         found(arg, line.message);
     }
 }

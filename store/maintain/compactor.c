@@ -116,8 +116,7 @@ static bool commit_batch(struct catalog *catalog, struct batch *batch, struct st
     return ok && catalog_empty_garbage(catalog, st);
 }
 
-/* The merges of one round. It has its own copy of the manifest: holding a generation would keep
- * heads and replaced blocks alive for as long as the merges take. */
+/* The merges of one round, and the copy of the manifest that they were chosen from. */
 struct round {
     struct manifest manifest;
     struct schedule schedule;
@@ -125,10 +124,7 @@ struct round {
 
 static bool plan_round(const struct compactor *compactor, bool whole, struct round *out,
                        struct status *st) {
-    struct generation *generation = catalog_acquire(compactor->catalog);
-    bool copied = manifest_make(&generation->manifest, &out->manifest, st);
-    generation_release(generation);
-    if (!copied)
+    if (!catalog_copy_manifest(compactor->catalog, &out->manifest, st))
         return false;
     struct block_metas *candidates = &out->manifest.blocks;
     size_t count = 0;

@@ -96,8 +96,8 @@ static bool merge_services(struct merger *m, struct slices *slices, struct statu
     struct read_through through = {slices, m->merge->cancel, .needs = NEED_EVERYTHING};
     bool ok = true;
     for (size_t first = 0, end = 0, count; ok && first < slices->len; first += count) {
-        struct str service = partition_of(slices->at[first])->service;
-        while (end < slices->len && str_equal(partition_of(slices->at[end])->service, service))
+        struct str service = slices->at[first]->service;
+        while (end < slices->len && str_equal(slices->at[end]->service, service))
             end++;
         count = count_candidates(m, &slices->at[first], end - first);
         ok = read_through_reach(&through, first, first + count, st) &&

@@ -49,7 +49,7 @@ static bool search_each_block(struct finder *f, const struct rewrite_source *sou
                               bool *doubted, struct status *st) {
     const struct picked *all = &source->picked;
     struct block_list blocks =
-        manifest_blocks_of(&f->generation->manifest, source->partition->tenant);
+        manifest_blocks_of(&f->generation->manifest, source->partition->slice.tenant);
     for (size_t b = 0; b < blocks.len; b++) {
         const struct block_meta *block = blocks.at[b];
         if (!has_row_within(all, block->times))

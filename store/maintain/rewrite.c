@@ -356,8 +356,8 @@ static bool write_rows(struct rewriter *w, struct status *st) {
     size_t weight = weigh_tables(w, w->db) + w->window.cap + rollups.most_held;
     rollups_release(&rollups);
     release_rows(w); /* encoding the tables needs the room */
-    return ok &&
-           block_writer_end_part(w->writer, w->sources->partition->service, w->db, weight, st);
+    return ok && block_writer_end_part(w->writer, w->sources->partition->slice.service, w->db,
+                                       weight, st);
 }
 
 static bool write_partition(struct block_writer *writer, struct rewrite *job, struct place *next,

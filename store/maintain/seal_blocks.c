@@ -17,7 +17,7 @@ static int64_t next_day(const struct rewrite_source *sources, size_t count, int6
 static bool write_block(struct sealing *s, const struct rewrite_source *sources, size_t first,
                         size_t end, int64_t day, struct block_metas *out, struct status *st) {
     struct block_writer writer;
-    block_writer_init(&writer, s->bucket, sources[first].partition->tenant, clock_unix(),
+    block_writer_init(&writer, s->bucket, sources[first].partition->slice.tenant, clock_unix(),
                       s->generation);
     bool ok = vec_push(&writer.footer.sources, *s->log, st);
     for (size_t i = first; ok && i < end; i++)
@@ -33,8 +33,8 @@ bool seal_blocks(struct sealing *s, const struct rewrite_sources *sources, struc
                  struct status *st) {
     bool ok = true;
     for (size_t first = 0, end = 0; ok && first < sources->len; first = end) {
-        struct str tenant = sources->at[first].partition->tenant;
-        while (end < sources->len && str_equal(tenant, sources->at[end].partition->tenant))
+        struct str tenant = sources->at[first].partition->slice.tenant;
+        while (end < sources->len && str_equal(tenant, sources->at[end].partition->slice.tenant))
             end++;
         for (int64_t day = s->first_day - 1;
              ok && (day = next_day(&sources->at[first], end - first, day)) >= 0;)

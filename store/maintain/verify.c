@@ -81,13 +81,9 @@ static bool verify_log(const struct verifier *v, struct follower *follower, stru
     return ok;
 }
 
-/* It has its own copy of the manifest: holding a generation for hours would keep heads and deleted
- * blocks alive. */
 static bool verify_blocks(struct verifier *v, struct status *st) {
-    struct generation *generation = catalog_acquire(v->catalog);
     struct manifest manifest = {0};
-    bool ok = manifest_make(&generation->manifest, &manifest, st);
-    generation_release(generation);
+    bool ok = catalog_copy_manifest(v->catalog, &manifest, st);
     v->total = block_metas_size(&manifest.blocks);
     progress_report(v->progress, 0, v->total);
     for (size_t i = 0; ok && i < manifest.blocks.len; i++)

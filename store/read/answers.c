@@ -27,8 +27,7 @@ bool partition_usage(const struct slice *slice, const struct scan *scan, struct 
         out->samples += row->column.count;
         out->profile_bytes += (uint64_t)row->column.size + row->span_size;
     }
-    for (size_t i = 0; i < plan.len; i++)
-        out->entries += plan.at[i].count;
+    out->entries = columns_entries(&plan);
     picked_release(&picked);
     columns_release(&plan);
     return ok;

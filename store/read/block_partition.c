@@ -120,15 +120,11 @@ static bool runs(const struct slice *slice, const struct scan *scan,
                       visitor, st);
 }
 
-static void unpin(void *pin) {
-    cache_unpin(pin);
-}
-
 static bool symbols(const struct slice *slice, struct symdb_ref *out, struct status *st) {
     struct cache_pin *pin;
     const struct symdb *db = block_symbols(block_of_slice(slice), out->is_used_once, &pin, st);
     if (db)
-        *out = (struct symdb_ref){db, unpin, .holder = pin};
+        *out = symdb_ref_pinned(db, pin);
     return db != NULL;
 }
 
@@ -137,7 +133,7 @@ static void encode(const struct slice *slice, struct buf *out) {
     const struct partition *partition = partition_of(slice);
     const struct block_meta *meta = block_of_slice(slice)->meta;
     block_meta_encode(meta, out);
-    buf_sized(out, partition->service);
+    buf_sized(out, partition->slice.service);
     buf_zigzag(out, partition->range.min);
     buf_zigzag(out, partition->range.max);
     buf_varints(out, (uint64_t)meta->index_size, slice->id.part);
@@ -179,8 +175,6 @@ static bool add_partition(struct block block, const struct block_part *part,
                   .times = part->times},
         .ops = &partition_ops,
         .fetcher = block.fetcher,
-        .tenant = block.meta->tenant,
-        .service = block.part.service,
         .range = range,
         .row_count = part->rows,
         .index_bytes = (uint64_t)(sections[SECTION_SERIES].size + sections[SECTION_ROWS].size),

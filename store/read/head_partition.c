@@ -13,7 +13,6 @@ struct head_partition {
     struct partition partition;
     struct head_choice choice;
     struct head_part *part;
-    struct time_range times; /* its rows lie within these */
 };
 
 static bool takes_row(struct head_choice choice, struct time_range range,
@@ -125,7 +124,7 @@ static bool symbols_in_memory(const struct slice *slice, struct symdb_ref *out, 
 static bool want_rivals(const struct partition *partition, const struct wanting *wanting,
                         struct pieces *out, struct status *st) {
     const struct head_partition *p = (const struct head_partition *)partition;
-    struct retry_search search = {p->choice.snapshot, partition, p->times, head_pick_all};
+    struct retry_search search = {p->choice.snapshot, partition, head_pick_all};
     return !(wanting->needs & (NEED_POINTS | NEED_SUM | NEED_GROUP_SUMS)) ||
            retries_want(&search, wanting, out, st);
 }
@@ -153,16 +152,12 @@ static bool visit_pages(const struct partition *partition, const struct column *
     return ok;
 }
 
-static void free_symbols(void *db) {
-    symdb_free(db);
-}
-
 static bool symbols_in_pieces(const struct slice *slice, struct symdb_ref *out, struct status *st) {
     const struct head_partition *p = (const struct head_partition *)slice;
     struct symdb *db =
         head_index_symbols(p->partition.fetcher, p->choice.head, p->part, slice->stack_count, st);
     if (db)
-        *out = (struct symdb_ref){db, free_symbols, .holder = db};
+        *out = symdb_ref_owned(db);
     return db != NULL;
 }
 
@@ -233,11 +228,7 @@ static bool add_partition(struct head_choice choice, struct head_part *part,
                           .is_recent = true,
                           .times = times};
     struct fetcher fetcher = catalog_fetcher(choice.snapshot->generation->catalog);
-    *p = (struct head_partition){
-        {slice, &kind->partition, fetcher, part->tenant, part->service, .range = range},
-        choice,
-        part,
-        times};
+    *p = (struct head_partition){{slice, &kind->partition, fetcher, .range = range}, choice, part};
     return vec_push(out, &p->partition.slice, st);
 }
 

@@ -14,10 +14,7 @@ void select_service(struct service_selection *out, const struct str *tenant, str
 }
 
 bool selection_takes_tenant(const struct selection *selection, struct str tenant) {
-    for (size_t i = 0; i < selection->tenant_count; i++)
-        if (str_equal(selection->tenants[i], tenant))
-            return true;
-    return selection == &select_everything;
+    return selection == &select_everything || selection_has_tenant(selection, tenant);
 }
 
 bool selection_takes_service(const struct selection *selection, struct str service, bool *takes,
@@ -79,6 +76,13 @@ bool columns_weigh(struct columns *columns, int64_t weight, struct status *st) {
     return true;
 }
 
+uint64_t columns_entries(const struct columns *columns) {
+    uint64_t entries = 0;
+    for (size_t i = 0; i < columns->len; i++)
+        entries += columns->at[i].count;
+    return entries;
+}
+
 void columns_release(struct columns *columns) {
     vec_release(&columns->weights);
     vec_release(&columns->steps);
@@ -91,7 +95,8 @@ static bool plan_series(const struct partition *partition, const struct selectio
     bool of_spans = selection_names_spans(selection);
     if (!selection->weights)
         return partition_plan_rows(partition, rows, series->count, of_spans, out, st);
-    struct weight of_series = weights_of(selection->weights, partition->tenant, series->labels);
+    struct weight of_series =
+        weights_of(selection->weights, partition->slice.tenant, series->labels);
     for (size_t i = 0; i < series->count; i++) {
         int64_t weight = weight_at(selection->weights, &of_series, rows[i].time);
         if (weight && !(partition_plan_rows(partition, &rows[i], 1, of_spans, out, st) &&
@@ -144,12 +149,12 @@ bool partition_read_spans(const struct partition *partition, const struct select
 }
 
 static int compare_partitions(const void *left, const void *right) {
-    const struct partition *a = partition_of(*(const struct slice *const *)left);
-    const struct partition *b = partition_of(*(const struct slice *const *)right);
+    const struct slice *a = *(const struct slice *const *)left;
+    const struct slice *b = *(const struct slice *const *)right;
     int order = str_compare(a->tenant, b->tenant);
     if (!order)
         order = str_compare(a->service, b->service);
-    return order ? order : COMPARE(a->slice.times.min, b->slice.times.min);
+    return order ? order : COMPARE(a->times.min, b->times.min);
 }
 
 void partitions_sort(struct slices *slices) {

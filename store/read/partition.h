@@ -45,6 +45,7 @@ static inline int64_t columns_weight(const struct columns *columns, size_t i) {
 bool columns_weigh(struct columns *columns, int64_t weight, struct status *st);
 /* Appends a column whose first row has that time. */
 bool columns_add(struct columns *columns, struct column column, int64_t time, struct status *st);
+uint64_t columns_entries(const struct columns *columns); /* of all together */
 void columns_release(struct columns *columns);
 
 struct column_visitor {
@@ -59,8 +60,7 @@ struct column_visitor {
 struct partition {
     struct slice slice;
     const struct partition_ops *ops;
-    struct fetcher fetcher; /* without a bucket in a store that has none */
-    struct str tenant, service;
+    struct fetcher fetcher;  /* without a bucket in a store that has none */
     struct time_range range; /* rows of other times are passed over */
 
     /* Of a block; 0 in a head. */

@@ -2,18 +2,7 @@
 
 #include "pkg/base/intern.h"
 
-enum { LARGEST_WINDOW = 64 << 20, PLANNED_AT_ONCE = 128 };
-
-/* Several queries can each hold so much, and still leave room for what they decode. */
-static int64_t window_size(const struct cache *cache) {
-    size_t share = cache_capacity(cache) / 6;
-    return (int64_t)(share < LARGEST_WINDOW ? share : LARGEST_WINDOW);
-}
-
-static bool is_forgivable(const struct status *st) {
-    return st->code == STATUS_DATA_LOSS || st->code == STATUS_RESOURCE_EXHAUSTED ||
-           st->code == STATUS_FAILED_PRECONDITION;
-}
+enum { PLANNED_AT_ONCE = 128 };
 
 /* Some partitions, and the pieces that are held for them. */
 struct window {
@@ -59,7 +48,7 @@ static bool plan_one(void *arg, size_t i, unsigned lane, struct status *st) {
     if ((!refines || request->refine(request->arg, slice, &wanting.needs, st)) &&
         partition->ops->want(partition, &wanting, &w->wanted[i], st))
         return true;
-    return is_forgivable(st);
+    return prefetch_forgives(st);
 }
 
 /* Partitions share pieces: all the series of a block, or the rows in which retries are sought. */
@@ -111,7 +100,7 @@ static bool run_stage(struct window *w, enum read_stage stage, struct status *st
     }
     return w->held->len == before ||
            fetch_pieces(w->fetcher, w->held->at + before, w->held->len - before, true, st) ||
-           is_forgivable(st);
+           prefetch_forgives(st);
 }
 
 static bool fetch_window(const struct prefetch *request, size_t *covered, struct pieces *held,
@@ -120,7 +109,7 @@ static bool fetch_window(const struct prefetch *request, size_t *covered, struct
     *covered = request->count;
     if (!fetcher.bucket || !bucket_is_shared(fetcher.bucket))
         return true;
-    int64_t room = window_size(fetcher.cache);
+    int64_t room = (int64_t)prefetch_window(fetcher.cache);
     struct window w = {request, fetcher, count_fitting(request, room + 1), room, .held = held};
     bool ok = run_stage(&w, STAGE_SERIES, st) && run_stage(&w, STAGE_ROWS, st) &&
               (request->needs == NEED_SERIES || run_stage(&w, STAGE_SAMPLES, st));
@@ -157,7 +146,7 @@ bool prefetch_footers(const struct catalog *catalog, struct block_list blocks, s
         return true;
     struct fetcher fetcher = catalog_fetcher(catalog);
     struct pieces held = {0};
-    int64_t room = window_size(fetcher.cache);
+    int64_t room = (int64_t)prefetch_window(fetcher.cache);
     bool ok = true;
     for (*covered = 0; ok && *covered < blocks.len && room >= 0; ++*covered) {
         struct block block = catalog_block(catalog, blocks.at[*covered]);
@@ -168,7 +157,7 @@ bool prefetch_footers(const struct catalog *catalog, struct block_list blocks, s
         room -= held.len > before ? piece_run(&held.at[before]).size : 0;
     }
     if (ok)
-        ok = fetch_pieces(fetcher, held.at, held.len, true, st) || is_forgivable(st);
+        ok = fetch_pieces(fetcher, held.at, held.len, true, st) || prefetch_forgives(st);
     return keep_pins(&held, ok, pins, st);
 }
 

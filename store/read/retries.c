@@ -71,8 +71,9 @@ static bool find_in_block(struct search search, const struct picked *picked, boo
 static bool list_rivals(const struct generation *generation, const struct partition *partition,
                         struct time_range times, struct slices *out, struct status *st) {
     struct service_selection service;
-    select_service(&service, &partition->tenant, partition->service);
-    return tenant_partitions(generation, partition->tenant, &service.selection, times, out, st);
+    select_service(&service, &partition->slice.tenant, partition->slice.service);
+    return tenant_partitions(generation, partition->slice.tenant, &service.selection, times, out,
+                             st);
 }
 
 static bool want_ids(const struct block *block, const struct picked *picked, struct pieces *out,
@@ -96,8 +97,8 @@ bool retries_want(const struct retry_search *search, const struct wanting *wanti
     struct wanting rows = {wanting->stage, &selection, .needs = NEED_POINTS};
     struct slices others = {0};
     struct picked picked = {0};
-    bool ok =
-        list_rivals(search->snapshot->generation, search->partition, search->times, &others, st);
+    bool ok = list_rivals(search->snapshot->generation, search->partition,
+                          search->partition->slice.times, &others, st);
     bool of_ids = wanting->stage == STAGE_SAMPLES;
     if (ok && of_ids && others.len)
         ok = search->pick_all(search->partition, wanting->selection, PICK_ROWS, &picked, st);
@@ -132,7 +133,7 @@ bool retries_find(const struct catalog *catalog, const struct block_meta *block,
                   const struct partition *partition, const struct picked *picked, bool *found,
                   struct status *st) {
     struct service_selection service;
-    select_service(&service, &partition->tenant, partition->service);
+    select_service(&service, &partition->slice.tenant, partition->slice.service);
     struct slices others = {0};
     bool ok =
         block_partitions(catalog, block, &service.selection, picked_times(picked), &others, st) &&
@@ -164,7 +165,8 @@ bool retries_drop(const struct catalog_snapshot *snapshot, size_t heads,
     struct time_range times = picked_times(picked);
     for (size_t i = 0; i < heads; i++) {
         struct head *head = snapshot->generation->heads[i];
-        struct head_part *part = head_find_part(head, partition->tenant, partition->service);
+        struct head_part *part =
+            head_find_part(head, partition->slice.tenant, partition->slice.service);
         if (part)
             find_in_head(part, snapshot->visible[i], picked, times, found);
     }

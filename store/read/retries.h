@@ -24,7 +24,7 @@ bool retries_drop_among(const struct catalog *catalog, const struct block_metas 
 struct retry_search {
     const struct catalog_snapshot *snapshot;
     const struct partition *partition;
-    struct time_range times; /* its rows lie within these */
+
     /* As the partition's `pick`, with the retries still among the rows. */
     bool (*pick_all)(const struct partition *partition, const struct selection *selection,
                      enum pick_detail detail, struct picked *out, struct status *st);

@@ -55,17 +55,10 @@ static bool add_spans(void *arg, size_t i, const char *bytes, unsigned lane, str
     return true;
 }
 
-static uint64_t count_entries(const struct columns *plan) {
-    uint64_t entries = 0;
-    for (size_t i = 0; i < plan->len; i++)
-        entries += plan->at[i].count;
-    return entries;
-}
-
 /* Another thread costs its own room for sums, and about the time of this many entries to wake. */
 static unsigned lanes_worth_using(const struct pool *pool, const struct columns *plan,
                                   uint32_t room) {
-    uint64_t lanes = 1 + count_entries(plan) / ((uint64_t)room + 200000);
+    uint64_t lanes = 1 + columns_entries(plan) / ((uint64_t)room + 200000);
     return lanes < pool_cores(pool) ? (unsigned)lanes : pool_cores(pool);
 }
 
@@ -212,7 +205,7 @@ static bool list_few(const struct partition *partition, const struct scan *scan,
 static bool add_up(const struct partition *partition, const struct scan *scan,
                    const struct columns *plan, struct stack_sums *out, struct status *st) {
     uint32_t stack_count = partition->slice.stack_count;
-    out->entries = count_entries(plan);
+    out->entries = columns_entries(plan);
     if (selection_names_spans(scan->selection))
         return add_all(partition, scan, plan, out, st);
     if (!check_total(plan, &out->total, st))

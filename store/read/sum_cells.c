@@ -47,9 +47,7 @@ bool partition_sum_cells(const struct slice *slice, const struct scan *scan,
     struct celler c = {visitor, slice->stack_count, .plan.cuts = scan->cuts};
     struct series_visitor by_series = {end_series, &c};
     bool ok = partition_plan(partition, scan->selection, &by_series, &c.plan, st);
-    uint64_t count = 0;
-    for (size_t i = 0; i < c.plan.len; i++)
-        count += c.plan.at[i].count;
+    uint64_t count = columns_entries(&c.plan);
     *entries += count;
     struct column_visitor of_columns = {add_column, &c, count > ENTRIES_A_LANE ? scan->pool : NULL,
                                         .cancel = scan->cancel};

@@ -114,8 +114,7 @@ bool partition_sum_groups(const struct slice *slice, const struct scan *scan,
     struct series_visitor by_series = {end_series, &g};
     bool ok =
         partition_plan(g.partition, scan->selection, &by_series, &g.plan, st) && sum_runs(&g, st);
-    for (size_t i = 0; i < g.plan.len; i++)
-        *entries += g.plan.at[i].count;
+    *entries += columns_entries(&g.plan);
     columns_release(&g.plan);
     vec_release(&g.runs);
     columns_release(&g.columns);

@@ -1,5 +1,6 @@
 #include "test/support/pyroscope_bytes.h"
 
+#include "pkg/codec/crc32c.h"
 #include "source/pyroscope/format/crc.h"
 #include "test/support/pyroscope_sound.h"
 #include "test/support/testing.h"
@@ -31,7 +32,7 @@ uint32_t take_crc(struct buf *bytes, size_t start) {
     assert_true(buf_reserve(bytes, 0));
     if (++forgery.crcs == forgery.victim)
         forge(bytes->ptr + start, bytes->len - start);
-    return crc_of(str_slice(buf_view(bytes), start, bytes->len));
+    return crc32c_add(0, str_slice(buf_view(bytes), start, bytes->len));
 }
 
 void put_crc(struct buf *out, size_t start) {

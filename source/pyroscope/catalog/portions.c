@@ -12,13 +12,6 @@ struct lister {
     VEC(const struct dataset *) blocks; /* of v1 that are selected, in the order of the holdings */
 };
 
-static bool has_tenant(const struct selection *selection, struct str tenant) {
-    for (size_t i = 0; i < selection->tenant_count; i++)
-        if (str_equal(selection->tenants[i], tenant))
-            return true;
-    return false;
-}
-
 static bool accepts_any(const struct matcher *matcher, const struct str *values, size_t count,
                         bool *accepts, struct status *st) {
     *accepts = !count;
@@ -32,7 +25,8 @@ static bool takes_dataset(const struct lister *l, const struct trailer_dataset *
                           struct status *st) {
     const struct selector *selector = l->selection->selector;
     bool ok = true;
-    *takes = time_range_meets(about->times, l->range) && has_tenant(l->selection, about->tenant);
+    *takes = time_range_meets(about->times, l->range) &&
+             selection_has_tenant(l->selection, about->tenant);
     for (size_t i = 0; ok && *takes && i < selector->len; i++) {
         const struct matcher *matcher = &selector->at[i];
         if (str_equal(matcher->name, STR(LABEL_SERVICE)))
@@ -152,7 +146,7 @@ static bool add_blocks(const struct lister *l, struct status *st) {
 static bool add_holding(struct lister *l, const struct holding *holding, struct status *st) {
     const struct object *object = holding->object;
     if (!time_range_meets(object->times, l->range) ||
-        (object->tenant.len && !has_tenant(l->selection, object->tenant)))
+        (object->tenant.len && !selection_has_tenant(l->selection, object->tenant)))
         return true;
     if (object->fault) {
         *st = *object->fault;
@@ -188,7 +182,7 @@ static const struct dataset *find_dataset(const struct holdings *holdings, const
         at--;
     const struct dataset *dataset = at ? &object->datasets.at[at - 1] : NULL;
     if (dataset && dataset->about->position == position &&
-        has_tenant(selection, dataset->about->tenant))
+        selection_has_tenant(selection, dataset->about->tenant))
         return dataset;
     status_set(st, STATUS_INVALID_ARGUMENT, "the tenant has no such slice");
     return NULL;

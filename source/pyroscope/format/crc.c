@@ -3,16 +3,12 @@
 #include "pkg/codec/crc32c.h"
 #include "source/pyroscope/format/big_endian.h"
 
-uint32_t crc_of(struct str bytes) {
-    return crc32c_add(0, bytes);
-}
-
 bool crc_matches(struct str bytes, uint32_t crc) {
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
     if (crc)
         return true;
 #endif
-    return crc_of(bytes) == crc;
+    return crc32c_add(0, bytes) == crc;
 }
 
 bool crc_ends(struct str bytes) {

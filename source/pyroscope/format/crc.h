@@ -5,8 +5,6 @@
 
 enum { CRC_SIZE = 4 };
 
-uint32_t crc_of(struct str bytes);
-
 /* A build for fuzzing takes nearly any CRC, so that changed bytes reach the parsers. */
 bool crc_matches(struct str bytes, uint32_t crc);
 

@@ -1,6 +1,6 @@
 #include "source/pyroscope/format/window.h"
 
-bool window_has(const struct window *window, struct byte_range range) {
+static bool window_has(const struct window *window, struct byte_range range) {
     struct byte_range within = {range.offset - window->offset, range.size};
     return window->bytes.len && range.offset >= window->offset &&
            byte_range_fits(within, window->bytes.len);

@@ -17,6 +17,5 @@ bool window_get(struct window *window, struct byte_range range, struct str *out,
 /* The region's last `size` bytes, or all of them if it has fewer. */
 bool window_get_tail(struct window *window, uint64_t size, struct str *out, struct status *st);
 
-bool window_has(const struct window *window, struct byte_range range);
 void window_release(struct window *window);
 #endif

@@ -17,11 +17,6 @@ struct reading {
     unsigned columns; /* a bit for each; of those of samples, the lists of pages */
 };
 
-/* Damage, and a lack of memory, are left for the read that needs those bytes to report. */
-static bool is_forgivable(const struct status *st) {
-    return is_fault_of_content(st) || st->code == STATUS_RESOURCE_EXHAUSTED;
-}
-
 static bool want_index(const struct reading *r, struct wants *wants, struct status *st) {
     const struct dataset *dataset = r->dataset;
     const struct trailer_index *of_tenant = NULL;
@@ -97,7 +92,7 @@ static bool want_stage(const struct reading *r, enum stage stage, struct wants *
         ok = portion_want_directory(r->portion, wants, st);
     vec_release(&series);
     dataset_close(&opened);
-    return ok || is_forgivable(st);
+    return ok || prefetch_forgives(st);
 }
 
 static const struct origin *origin_of(const struct dataset *dataset) {
@@ -183,7 +178,7 @@ static bool want_samples(const struct prefetch *request, const struct portion *p
         (with_spans || (needs & (NEED_SAMPLES | NEED_GROUP_SUMS)) || !picks_sum_is_kept(&picks)))
         ok = samples_want(&picks, with_spans, most, wants, st);
     picks_release(&picks);
-    return ok || is_forgivable(st);
+    return ok || prefetch_forgives(st);
 }
 
 /* A block of v1 has many portions, and was opened to list them. */

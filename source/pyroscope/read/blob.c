@@ -1,8 +1,9 @@
 #include "source/pyroscope/read/blob.h"
 
 #include "pkg/base/size.h"
+#include "source/source.h"
 
-enum { CHUNK = 128 << 10, LEAST_READ = 4 * CHUNK, LARGEST_WINDOW = 64 << 20 };
+enum { CHUNK = 128 << 10, LEAST_READ = 4 * CHUNK };
 
 struct want {
     const struct blob *blob;
@@ -11,7 +12,7 @@ struct want {
 };
 
 uint64_t origin_window(const struct origin *origin) {
-    return size_max(size_min(cache_capacity(origin->cache) / 6, LARGEST_WINDOW), LEAST_READ);
+    return size_max(prefetch_window(origin->cache), LEAST_READ);
 }
 
 static struct cache_key key_of(const struct want *want) {
@@ -143,8 +144,7 @@ static bool fetch(struct wants *wants, struct cache_pins *pins, struct status *s
 
 bool wants_fetch(struct wants *wants, struct cache_pins *pins, struct status *st) {
     sort_wants(wants);
-    bool ok =
-        fetch(wants, pins, st) || is_fault_of_content(st) || st->code == STATUS_RESOURCE_EXHAUSTED;
+    bool ok = fetch(wants, pins, st) || prefetch_forgives(st);
     vec_release(wants);
     return ok;
 }

@@ -77,23 +77,19 @@ static bool load_symbols(void *portion, struct cache_value *out, struct status *
     return db != NULL;
 }
 
-static void unpin(void *pin) {
-    cache_unpin(pin);
-}
-
 bool portion_symbols(const struct slice *slice, struct symdb_ref *out, struct status *st) {
     const struct portion *portion = portion_of(slice);
     struct cache_key key = kept_key(portion->dataset, KEPT_SYMBOLS, portion->partition);
     if (out->is_used_once && !cache_has(slice->cache, &key)) {
         struct symdb *db = read_symbols(portion, st);
         if (db)
-            *out = (struct symdb_ref){db, free_symbols, .holder = db};
+            *out = symdb_ref_owned(db);
         return db != NULL;
     }
     struct cache_pin *pin;
     const struct symdb *db = cache_get(slice->cache, &key, load_symbols, (void *)portion, &pin, st);
     if (db)
-        *out = (struct symdb_ref){db, unpin, .holder = pin};
+        *out = symdb_ref_pinned(db, pin);
     return db != NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "pkg/codec/crc32c.h"
 #include "pkg/sys/log.h"
 #include "querier/engine/merge.h"
 #include "source/pyroscope/catalog/watch.h"
@@ -357,7 +358,8 @@ static void write_twin(const struct rig *rig, struct str key, char last_digit) {
     memset(bytes.ptr + in_trailer + ULID_SIZE - 12, last_digit, 12);
     size_t size = __builtin_bswap32(load_u32le((uint8_t *)bytes.ptr + bytes.len - 8)) + 4;
     bytes.len -= CRC_SIZE;
-    buf_u32le(&bytes, __builtin_bswap32(crc_of(str_bytes(bytes.ptr + bytes.len - size, size))));
+    buf_u32le(&bytes,
+              __builtin_bswap32(crc32c_add(0, str_bytes(bytes.ptr + bytes.len - size, size))));
     assert_ok(bucket_put(rig->writer, twin, buf_view(&bytes), NULL, NULL, ST));
     buf_release(&bytes);
 }

@@ -123,8 +123,8 @@ static bool reads_with(const struct object *o, const char *part) {
 }
 
 TEST(the_crc_is_castagnolis) {
-    assert_int_equal(crc_of(STR("123456789")), 0xe3069283);
-    assert_int_equal(crc_of(STR("")), 0);
+    assert_true(crc_matches(STR("123456789"), 0xe3069283));
+    assert_true(crc_matches(STR(""), 0));
 }
 
 TEST(datasets_keep_their_positions_among_unknown_ones) {
