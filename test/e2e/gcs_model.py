@@ -5,7 +5,6 @@ that are checked, and parts of an upload that can be sent again.
 """
 
 import base64
-import ctypes
 import itertools
 import json
 import re
@@ -15,6 +14,7 @@ from datetime import UTC, datetime
 from urllib.parse import parse_qsl, quote, unquote
 
 from s3_support import Request, Response
+from store_support import crc32c
 
 NO_BUCKET = "The specified bucket does not exist."
 
@@ -23,12 +23,6 @@ def gcs_error(status: int, reason: str, message: str) -> Response:
     details = [{"message": message, "domain": "global", "reason": reason}]
     body = {"error": {"code": status, "message": message, "errors": details}}
     return Response(status, json.dumps(body).encode())
-
-
-def crc32c(content: bytes) -> str:
-    library = ctypes.CDLL("libisal.so.2")
-    crc = ~library.crc32_iscsi(content, len(content), -1) & 0xFFFFFFFF
-    return base64.b64encode(crc.to_bytes(4, "big")).decode()
 
 
 @dataclass
@@ -85,7 +79,7 @@ class GcsModel:
         return Response(206, found.content[first : last + 1], headers)
 
     def _store(self, request: Request, query: dict[str, str], content: bytes) -> Response:
-        name, crc = query["name"], crc32c(content)
+        name, crc = query["name"], base64.b64encode(crc32c(content)).decode()
         if request.headers.get("x-goog-hash", f"crc32c={crc}") != f"crc32c={crc}":
             return gcs_error(400, "invalid", "Provided CRC32C doesn't match calculated CRC32C.")
         current = self._objects[name].about["generation"] if name in self._objects else "0"

@@ -12,7 +12,7 @@ from cluster_support import at_once
 from harness import Client, RpcError, Server, need, run, wait_for
 from s3_support import Store
 from store_reader import Manifest
-from store_support import Ledger, store_files
+from store_support import Ledger, flipped, store_files
 
 LOOPBACK = ["--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"]
 BRISK = ["--head-age", "200ms"]  # the chores follow it
@@ -102,9 +102,7 @@ class Place:
                 self.remove(key)
 
     def flip_a_bit(self, key: str, at: int) -> None:
-        content = bytearray(self.read(key))
-        content[at] ^= 4
-        self.write(key, bytes(content))
+        self.write(key, flipped(self.read(key), at))
 
 
 class Directory(Place):

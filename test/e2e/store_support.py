@@ -1,5 +1,6 @@
 """Numbered profiles, and a ledger of which of them a server must have."""
 
+import ctypes
 import http.client
 import os
 import random
@@ -26,10 +27,20 @@ def store_files(data: Path) -> list[Path]:
     return sorted(path for path in [data / "manifest", *data.glob("*/**/*")] if path.is_file())
 
 
+def flipped(content: bytes, at: int, bit: int = 2) -> bytes:
+    changed = bytearray(content)
+    changed[at] ^= 1 << bit
+    return bytes(changed)
+
+
 def flip_a_bit(path: Path, at: int) -> None:
-    content = bytearray(path.read_bytes())
-    content[at] ^= 4
-    path.write_bytes(content)
+    path.write_bytes(flipped(path.read_bytes(), at))
+
+
+def crc32c(content: bytes) -> bytes:
+    """High byte first, as both GCS and Pyroscope have it."""
+    crc: int = ctypes.CDLL("libisal.so.2").crc32_iscsi(bytes(content), len(content), -1)
+    return (~crc & 0xFFFFFFFF).to_bytes(4, "big")
 
 
 def setting(name: str, default: int) -> int:

@@ -26,7 +26,7 @@ from pyroscope_support import (
     write,
 )
 from s3_support import Proxy, variables
-from store_support import flip_a_bit
+from store_support import crc32c, flip_a_bit
 
 WHOLE = {"start": START_MS, "end": END_MS}
 
@@ -156,25 +156,16 @@ def test_profiles_keep_their_ids(store, bucket):
     assert len(ids) > 10 and all(bytes.fromhex(id.replace("-", "")) in stored for id in ids)
 
 
-def crc32c(data):
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
-    return crc ^ 0xFFFFFFFF
-
-
 def spread_over_shards(bucket, out, shards):
     """Each shard has the largest block, so Pyroscope counts its rows once for each."""
     block = max(objects(bucket), key=lambda one: (bucket / one.key).stat().st_size)
     content = (bucket / block.key).read_bytes()
-    start = len(content) - 8 - int.from_bytes(content[-8:-4], "big")
+    start = block.trailer
     for shard in range(1, shards + 1):
         meta = content[start:-8] + field(4, shard)
         meta += len(meta).to_bytes(4, "big")
         key = re.sub(r"/\d+/", f"/{shard}/", block.key, count=1)
-        write(out, key, content[:start] + meta + crc32c(meta).to_bytes(4, "big"))
+        write(out, key, content[:start] + meta + crc32c(meta))
     return out
 
 
@@ -231,9 +222,7 @@ INDEX = b"\xba\xaa\xd7\x00"
 def test_a_damaged_object_is_named_and_the_rest_is_imported(mark, distance, store, bucket):
     block = next(one for one in objects(bucket) if one.level == 2 and one.tenant == "team-a")
     sound = (bucket / block.key).read_bytes()
-    damaged = bytearray(sound)
-    damaged[sound.index(mark) + distance] ^= 4
-    write(bucket, block.key, damaged)
+    flip_a_bit(bucket / block.key, sound.index(mark) + distance)
     done = store.admin("import", "--pyroscope-bucket", bucket, status=1)
     assert done.stderr.count(block.key) == 1 and "not complete" in done.stderr
     server = store.serve("--multi-tenant")

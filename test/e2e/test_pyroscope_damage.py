@@ -14,6 +14,7 @@ from harness import RpcError, wait_for
 from pyroscope_profiles import ALWAYS, SPANS, V1_RECENT, cpu_stacks, pushes_of, time_of
 from pyroscope_queries import reader, selecting, service_stacks
 from pyroscope_support import Object, check_answers, contents, objects, unpack, write
+from store_support import crc32c, flipped
 
 FILES = {name: contents(name) for name in ("v2", "v1")}
 FLIPS, SOUND = int(os.environ.get("FLIPS", 150)), "t00000"
@@ -23,10 +24,6 @@ PROBES = [
     ("SelectSeries", selecting(step=15, groupBy=["pod"])),
 ]
 
-CRC_TABLE = list(range(256))
-for _ in range(8):
-    CRC_TABLE = [crc >> 1 ^ (0x82F63B78 if crc & 1 else 0) for crc in CRC_TABLE]
-
 
 def assert_names(key, attempt, *arguments, code="data_loss"):
     with pytest.raises(RpcError) as failure:
@@ -35,23 +32,12 @@ def assert_names(key, attempt, *arguments, code="data_loss"):
     return failure.value.message
 
 
-def flipped(content, at, bit=4):
-    return content[:at] + bytes([content[at] ^ 1 << bit]) + content[at + 1 :]
-
-
-def crc32c(data):
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc = CRC_TABLE[(crc ^ byte) & 0xFF] ^ crc >> 8
-    return crc ^ 0xFFFFFFFF
-
-
 def with_trailer(content, old, new):
     """With a change of the same length in the trailer, and a sound checksum."""
     start = Object.of("", content).trailer
     assert old in content[start:-4] and len(old) == len(new)
     trailer = content[start:-4].replace(old, new, 1)
-    return content[:start] + trailer + crc32c(trailer).to_bytes(4, "big")
+    return content[:start] + trailer + crc32c(trailer)
 
 
 def compacted_block(bucket, tenant="team-a"):
@@ -72,7 +58,7 @@ def test_a_damaged_dataset_fails_only_its_queries(serve, tmp_path, section):
     (block,) = [found for found in objects(unpack("v2", tmp_path)) if found.level == 2]
     path, offsets = tmp_path / block.key, block.datasets["team-a", "api"]
     at = [offsets[1] - 1, offsets[1] + 20, offsets[2] + 3][section]
-    path.write_bytes(flipped(path.read_bytes(), at))
+    path.write_bytes(flipped(path.read_bytes(), at, 4))
     server = reader(serve, tmp_path)
     assert_names(path.parent.name, service_stacks, server)
     assert service_stacks(server, "checkout") == cpu_stacks(pushes_of("v2", "checkout"))
