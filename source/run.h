@@ -1,4 +1,5 @@
-/* A run sums up consecutive profiles of one series, for who needs to know when it sent some. */
+/* A run sums up consecutive profiles of one series. It tells when the series sent profiles, without
+ * a point for each. */
 #ifndef SOURCE_RUN_H
 #define SOURCE_RUN_H
 #include "pkg/base/wide.h"

@@ -80,7 +80,8 @@ static bool leaves_room(const struct backlog *backlog, struct backlog_front fron
     return size + size_max(all.work, work_of(backlog, head)) + left <= mem_room();
 }
 
-/* A tenant has no more than all have, so most pushes need no look at the parts. */
+/* A push that would fit even if its tenant held all of the heads is admitted without adding up that
+ * tenant's own share. Most are. */
 enum backlog_verdict backlog_judge(const struct backlog *backlog, struct backlog_front front,
                                    const struct backlog_entry *entry) {
     struct tally all = take_tally(backlog, front.open, NULL);

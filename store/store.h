@@ -82,7 +82,7 @@ bool store_delete(struct store *store, const struct selection *selection,
 bool store_count_aside(struct store *store, const struct selection *selection,
                        struct aside_toll *out, struct status *st);
 
-/* As undelete_all. */
+/* Brings back what is in the trash, and what is sound again of the quarantine: see undelete.h. */
 bool store_undelete(struct store *store, const struct policy_wish *wish, struct recovery *recovery,
                     const struct progress *progress, struct status *st);
 

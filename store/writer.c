@@ -8,8 +8,8 @@
 
 enum { MOST_LOGS_PER_PUSH = 3, BYTES_PER_PART = 4 << 20, MIB = 1 << 20 };
 
-/* Of the memory that one head may need: a push that needs more than the first is heavy, and a head
- * that needs more than the second is full. */
+/* A push is heavy if it needs over a sixth of the memory that one head may have, and a head is full
+ * once it needs over half. */
 enum { HEAVY_FRACTION = 6, FULL_FRACTION = 2 };
 
 #define SEAL_PATIENCE (5 * CLOCK_SECOND)
@@ -48,9 +48,9 @@ struct writer {
     pthread_cond_t changed;
     struct open_head *active;  /* the one that takes pushes, or NULL */
     struct head_weight coming; /* the most that the pushes being staged in it add */
-    size_t sealers;            /* at work; a sealed head's memory is free only when they are done */
-    size_t staging;            /* how many those are */
-    size_t entering;           /* the size of a heavy push's head that is being listed */
+    size_t sealers;  /* threads in writer_seal; a sealed head's memory is free only after it */
+    size_t staging;  /* pushes that are being staged in the active head */
+    size_t entering; /* the size of a heavy push's head that is being listed */
     bool opening;
     struct status open_failure;      /* of the last try to open a head */
     TAILQ_HEAD(, open_head) closing; /* those that were active, and still have pushes */
@@ -282,8 +282,8 @@ static bool wait_for_turn(struct writer *writer, struct push *push, struct statu
     return false;
 }
 
-/* Than that fraction of what one head may need. The buffer of an upload does not follow the rows,
- * and so is left out. */
+/* Whether it needs more than 1/`fraction` of the memory that one head may have. The buffer of an
+ * upload does not grow with the rows, and so is left out. */
 static bool needs_more_than(const struct writer *writer, struct head_weight weight,
                             size_t fraction) {
     return writer->bucket &&

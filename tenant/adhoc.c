@@ -206,7 +206,7 @@ static bool edit(void *arg, struct document *list, struct status *st) {
     return !c->added || list_new(c, list, held, st);
 }
 
-/* What stays is left to a sweep. */
+/* If this fails, a later sweep deletes the file. */
 static void discard_file(struct bucket *bucket, struct str tenant, struct str id) {
     (void)bucket_delete(bucket, key_of_file(tenant, id).text, &(struct status){0});
 }

@@ -17,7 +17,7 @@ struct limits *quotas_limits(struct quotas *quotas); /* those in force; release 
 /* For one thread, each second: reads the file, and sets the gauges. True if the limits changed. */
 bool quotas_refresh(struct quotas *quotas);
 
-/* STATUS_FAILED_PRECONDITION if that is all that the tenant may store. */
+/* Fails with STATUS_FAILED_PRECONDITION if `stored` bytes have reached the limit stored_bytes. */
 bool quotas_check_stored(const struct tenant_limits *own, struct str tenant, int64_t stored,
                          struct status *st);
 

@@ -21,12 +21,12 @@ struct usage {
 
     pthread_mutex_t query_lock; /* over the next two */
     size_t queries;             /* that are running */
-    size_t turns;               /* of those that wait to run alone, or do */
+    size_t turns;               /* queries that run alone, or wait to */
     pthread_cond_t query_ended;
 
     /* Private. */
     size_t users;
-    bool is_kept; /* when it has none */
+    bool is_kept; /* it stays when it has no users */
     int64_t last_used;
     ptrdiff_t earlier_peak;
     size_t series_seen;

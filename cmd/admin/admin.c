@@ -69,7 +69,7 @@ const struct admin_command *admin_find_online(struct str name) {
     return NULL;
 }
 
-/* These are no FLAG_TIME, which could not tell a time of 0 from none. */
+/* --from and --until are read as text, since FLAG_TIME could not tell a time of 0 from none. */
 static bool parse_time(const char *flag, const char *text, int64_t now, int64_t *out,
                        struct status *st) {
     return !text || !text[0] || when_parse(str_from(text), now, out, st) ||
@@ -260,7 +260,7 @@ ADMIN_COMMAND(undelete) = {
 
 static const struct flag rebuild_flags[] = {
     {"drop-damaged", FLAG_SWITCH, AT(drop_damaged),
-     .help = "Quarantine the damage that it meets, in place of failing"},
+     .help = "Quarantine damaged objects and go on, instead of failing"},
     {0},
 };
 

@@ -17,7 +17,7 @@ static bool is_set(const struct admin_settings *s, const struct flag *flag) {
     return false;
 }
 
-/* One that says how to open a store, or NULL. */
+/* The name of a flag that was given and only applies to opening a store here, or NULL. */
 static const char *find_local_flag(const struct admin_settings *s) {
     if (s->storage.data || s->storage.bucket)
         return s->storage.data ? "data" : "bucket";
@@ -83,7 +83,7 @@ static bool print_lines(struct str text, struct status *st) {
     return ok;
 }
 
-/* What is no reply of ours is STATUS_UNIMPLEMENTED, as a missing route is. */
+/* A reply that is not in fornax's form is STATUS_UNIMPLEMENTED, as a missing route is. */
 static bool show_reply(const struct buf *reply, struct words *words, struct status *st) {
     uint64_t code;
     if (!str_has_prefix(buf_view(reply), STR(ADMIN_MEDIA_TYPE "\0")))

@@ -10,12 +10,12 @@ struct admin_command {
     struct command command;
     /* Optional. Checks its own flags and completes the settings; a server does so again. */
     bool (*prepare)(struct admin_settings *s, const struct flag_list *arguments, struct status *st);
-    bool (*changes)(const struct admin_settings *s); /* the store */
+    bool (*changes)(const struct admin_settings *s); /* whether it changes the store */
     bool (*work)(struct admin *admin, struct status *st);
     /* It touches and tells of nothing but `tenant`, so a credential for that tenant is enough. */
     bool is_for_one_tenant;
     bool needs_no_store; /* it works on a bucket that cannot be opened as one */
-    bool opens_store;    /* it is given no bucket either; what it puts in their place is closed */
+    bool opens_store;    /* it opens the bucket and the store itself; they are closed for it */
 };
 
 static inline const struct flag *admin_command_flags(const struct admin_command *row) {

@@ -126,8 +126,8 @@ bool admin_undelete(struct admin *admin, struct status *st) {
         return false;
     if (after.expired)
         buf_printf(&admin->out,
-                   "still in the trash: %zu too old for that; --retention sets another, "
-                   "unless the limits file does\n",
+                   "still in the trash: %zu older than the retention; to bring them back, give a "
+                   "longer --retention, or raise the tenant's in the limits file\n",
                    after.expired);
     return true;
 }

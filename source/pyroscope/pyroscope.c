@@ -12,7 +12,7 @@ METRIC(rounds, METRIC_COUNTER, "fornax_pyroscope_listings_total",
        "Looks at what is new in Pyroscope's bucket.", "code");
 
 #define FRESH (3 * CLOCK_SECOND)
-#define BUSY_PACE CLOCK_SECOND /* of rounds, for so long after a query: */
+#define BUSY_PACE CLOCK_SECOND /* between rounds, for BUSY_FOR after a query */
 #define BUSY_FOR CLOCK_MINUTE
 #define IDLE_PACE (15 * CLOCK_SECOND)
 
@@ -30,7 +30,8 @@ struct pyroscope {
     pthread_mutex_t lock;
     pthread_cond_t wanted, ended;
     struct holdings *holdings;
-    /* On the steady clock, the last round, the last of each outcome, and the last query began. */
+    /* When each of these began, on the steady clock: the last round, the last that succeeded, the
+     * last that listed the whole bucket, the last that failed, and the last query. */
     int64_t tried, listed, listed_whole, failed, asked;
     struct status failure;
     bool wants_round, wants_whole;

@@ -35,7 +35,8 @@ struct pyroscope_contents {
 
 struct pyroscope_contents pyroscope_contents(const struct snapshot *snapshot);
 
-/* The same for a series of the bucket and the series of a store that has the same profiles. */
+/* A key that is equal for a series of the bucket and for the series that the same profiles get in a
+ * store. */
 bool pyroscope_series_key(struct labels labels, struct buf *scratch, struct hash128 *out,
                           struct status *st);
 

@@ -27,7 +27,8 @@ const struct symdb *block_symbols(const struct block *block, bool is_used_once,
 /* For a block whose footer is damaged: puts the spare one in the cache in its place. */
 bool block_use_spare_footer(struct block *block, struct cache_pin **pin, struct status *st);
 
-/* For who reads a partition only once, so that it does not push out what queries have cached. */
+/* Drops the partition's tables from the cache, so that reading them once does not push out what
+ * queries keep there. */
 void block_forget_sections(const struct block *block);
 
 /* The end of the block that is fetched with its footer. On an object store that is all of a small

@@ -17,7 +17,7 @@ static bool read_before(struct bucket *bucket, const struct hash128 *id, int64_t
     return bucket_read(bucket, key_of_block(id).text, &range, 1, st);
 }
 
-/* The one that ends at `end`. It takes one request if it has at most `guess` bytes. */
+/* Reads the footer that ends at `end`, in one request if it has at most `guess` bytes. */
 static bool read_footer(struct bucket *bucket, const struct hash128 *id, int64_t end, int64_t guess,
                         struct block_footer *out, struct status *st) {
     struct buf *bytes = &out->bytes;

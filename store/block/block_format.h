@@ -77,7 +77,7 @@ void block_footer_encode(const struct block_footer *footer, struct buf *out);
 bool block_footer_decode(struct block_footer *footer, struct status *st);
 void block_footer_release(struct block_footer *footer);
 
-/* As the bytes that end it claim. */
+/* The footer's size, as the block's last BLOCK_TRAILER_SIZE bytes give it. */
 enum { BLOCK_TRAILER_SIZE = 24 };
 size_t block_footer_size(const char *trailer);
 

@@ -44,12 +44,14 @@ static inline bool aside_is_quarantined(const struct aside *aside) {
     return aside->reason == ASIDE_DAMAGED || aside->reason == ASIDE_MISSING;
 }
 
-/* The margin keeps processes whose clocks differ a little from undoing each other's work. */
+/* Whether the block ends after the horizon. The margin of a minute keeps processes whose clocks
+ * differ a little from undoing each other's work. */
 static inline bool aside_is_within(const struct aside *aside, int64_t horizon) {
     return aside->meta.times.max - CLOCK_MINUTE >= horizon;
 }
 
-/* Whether it expired, and yet is within the horizon: the policy or the clock has changed since. */
+/* Whether it expired but is young enough to keep after all, because the retention or the clock has
+ * changed since. */
 static inline bool aside_is_regretted(const struct aside *aside, int64_t horizon) {
     return aside->reason == ASIDE_EXPIRED && aside_is_within(aside, horizon);
 }

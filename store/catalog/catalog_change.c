@@ -16,8 +16,8 @@ static bool commit_in_memory(struct catalog *catalog, const struct change *chang
     return ok;
 }
 
-/* Whether a rebuilt manifest could not learn it from the blocks and logs. Now and then one is
- * written anyway, as the newer it is, the more losses it shows. */
+/* A checkpoint follows each change that a rebuild could not learn from the blocks and logs. One is
+ * also written now and then anyway, since a newer checkpoint reveals more missing blocks. */
 static bool calls_for_checkpoint(const struct change *change, int64_t generation) {
     enum { EVERY = 64 };
     return generation % EVERY == 0 || change->deletes || change_sets_retention(change) ||
@@ -57,7 +57,7 @@ bool catalog_commit(struct catalog *catalog, struct change *change, struct statu
     return ok;
 }
 
-/* One that the manifest mentions leaves the garbage again unharmed. */
+/* This is safe even for a block that was listed after all, as take_deletable passes over those. */
 void catalog_abandon(struct catalog *catalog, struct change *change) {
     for (size_t i = 0; i < change->add.len; i++)
         garbage_add(catalog->garbage, (struct garbage_item){.id = change->add.at[i].id});

@@ -93,8 +93,8 @@ static bool apply_to_asides(const struct change *change, const struct manifest *
     return ok;
 }
 
-/* Setting something aside moves the clock, so that what others had waited before does not count
- * for it. */
+/* Setting something aside moves the clock by 1. That voids the time that other processes have
+ * waited but not yet committed, which must not count for the new arrival. */
 static int64_t next_clock(const struct change *change, const struct manifest *from) {
     return from->clock + (from->clock == change->clock ? change->waited : 0) +
            (change->add_aside.len != 0);

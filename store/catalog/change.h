@@ -15,7 +15,7 @@ struct change { /* whatever is NULL or empty is left alone; pointers are borrowe
     struct block_metas add, remove;
     struct asides add_aside, remove_aside;
 
-    bool advance_epoch; /* which the next three do as well */
+    bool advance_epoch; /* a change with any of the next three does so too */
     bool deletes;       /* it is that of `admin delete` */
     const struct policy *policy;
     struct str terms; /* encoded; they need a `generation` */

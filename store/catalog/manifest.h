@@ -19,12 +19,12 @@ struct manifest { /* {0} is that of an empty store */
     struct asides asides;                     /* by id */
 
     struct policy policy;
-    int64_t deleted; /* the generation of the latest `admin delete`, or 0 */
-    int64_t clock;   /* nanoseconds, which pass no faster than time does, whatever clocks say */
+    int64_t deleted;      /* the generation of the latest `admin delete`, or 0 */
+    int64_t clock;        /* nanoseconds that processes have seen pass; it times the trash */
     int64_t shortened_to; /* the horizon when the policy's age was last shortened, or 0 */
-    int64_t former_age;   /* before that */
+    int64_t former_age;   /* the age before that shortening */
     struct str encoded_terms;
-    struct terms terms; /* read from those, which are what manifest_make takes */
+    struct terms terms; /* decoded from `encoded_terms`; manifest_make does not look at them */
 
     uint32_t format;
     struct buf bytes; /* as stored; the tenants point into it */
@@ -52,7 +52,7 @@ struct block_list manifest_blocks_of(const struct manifest *manifest, struct str
 
 int64_t manifest_size_of(const struct manifest *manifest, struct str tenant); /* its live blocks */
 
-/* Before which the tenant's rows are not kept, if the store's policy is that. */
+/* The time before which the tenant's rows are not kept, if the store has the policy `store`. */
 static inline int64_t manifest_horizon(const struct manifest *manifest, struct policy store,
                                        struct str tenant) {
     return policy_horizon(terms_policy(&manifest->terms, store, tenant));

@@ -24,7 +24,7 @@ static struct policy overlay(struct term term, struct policy under) {
                            term.size < 0 ? under.size : term.size};
 }
 
-/* What a tenant has for want of a term of its own. */
+/* What a tenant has without a term of its own: the defaults, and failing those the store's age. */
 static struct policy inherited(const struct term_list *list, struct policy store,
                                struct str tenant) {
     struct policy base = {.age = store.age};
@@ -133,7 +133,7 @@ static bool encode_if_changed(const struct terms *old, const struct terms *next,
 struct joining {
     const struct term_list *wanted, *old;
     struct policy store;
-    bool may_cut; /* where `wanted` says so */
+    bool may_cut; /* and then only where `wanted` gives a value */
 };
 
 static int64_t choose(const struct joining *j, int64_t wanted, int64_t old, bool is_cut) {
@@ -194,7 +194,8 @@ static bool has_victims(struct terms_basis from) {
     return false;
 }
 
-/* The most that was kept, counting only a cut that can still be undone. */
+/* The terms before the last cut, wherever they kept more, if the trash still has blocks that went
+ * for that cut. Otherwise the present terms. manifest_age_before_cut is the same for the store. */
 static bool join_former(struct terms_basis from, struct term_list *out, struct status *st) {
     const struct terms *old = from.terms;
     return join((struct joining){&old->now, has_victims(from) ? &old->former : &old->now,

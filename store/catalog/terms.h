@@ -9,7 +9,7 @@
 
 struct term {
     struct str tenant; /* empty for the defaults */
-    int64_t age, size; /* as in a policy; below 0, that of the defaults, and else the store's age */
+    int64_t age, size; /* as in a policy; one below 0 is inherited */
 };
 
 struct term_list {
@@ -31,10 +31,12 @@ struct terms { /* {0} gives no tenant any */
 bool terms_decode(struct str bytes, struct terms *terms, struct status *st);
 void terms_release(struct terms *terms);
 
-/* The size is the tenant's own: that of the store is for all together. */
+/* What the tenant keeps. It inherits the store's age, but not its size, which is a limit on all
+ * tenants together. */
 struct policy terms_policy(const struct terms *terms, struct policy store, struct str tenant);
 
-bool terms_set_age(const struct terms *terms, struct str tenant); /* in place of the store's */
+/* Whether the tenant's age comes from the terms, and not from the store's policy. */
+bool terms_set_age(const struct terms *terms, struct str tenant);
 
 /* The oldest time that is kept for any tenant, by the terms or by `limits`, which may be NULL. */
 int64_t terms_earliest_horizon(const struct terms *terms, struct policy store,

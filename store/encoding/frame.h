@@ -3,7 +3,7 @@
 #define STORE_ENCODING_FRAME_H
 #include "pkg/base/buf.h"
 
-/* Appends the frame of `plain`, unless writing that has failed. */
+/* Appends `plain` as a frame. It fails if `plain` ran out of memory while it was filled. */
 bool frame_compress(const struct buf *plain, struct buf *out, struct status *st);
 
 /* Replaces `out` by the content. Bad bytes are STATUS_DATA_LOSS. */

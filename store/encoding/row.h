@@ -9,7 +9,7 @@ struct row {
     int64_t time, duration; /* nanoseconds; neither is negative */
     struct column column;
     uint32_t series;
-    uint32_t span_size; /* of the bytes of spans.h that follow the column */
+    uint32_t span_size; /* in bytes, of the spans that follow the column: see spans.h */
 };
 
 /* Appends the column and the spans, and sets what the row says of them, except where they are. */

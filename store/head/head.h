@@ -115,7 +115,8 @@ void head_release(struct head *head); /* accepts NULL */
 
 /* Fails with STATUS_DATA_LOSS if rows of those times may be missing. */
 bool head_check(struct head *head, struct time_range times, struct status *st);
-/* The same for who saw only `visible` groups, and so may not have seen it mended. */
+/* The same for a reader of only the first `visible` groups. Damage that a later group mended still
+ * counts for it. */
 bool head_check_as_of(struct head *head, uint32_t visible, struct time_range times,
                       struct status *st);
 bool head_is_damaged(struct head *head);
@@ -181,9 +182,9 @@ void head_settle(const struct head_run *run, bool written);
  * the earlier groups still stand, but no more may be added. */
 bool head_replay(struct head *head, struct str payload, struct status *st);
 
-/* For the files of the head: a part, made if need be and locked for writing; and the two things to
- * do with it. A row's bytes are copied, unless they are in a page. `spans` is how many of its
- * samples have one. */
+/* For the code in store/head only. head_lock_part finds or makes a part, and locks it for writing.
+ * head_add_row copies the row's bytes, unless they are in a page; `spans` is how many of its
+ * samples have a span. */
 struct head_part *head_lock_part(struct head *head, struct str tenant, struct str service,
                                  struct status *st);
 bool head_add_row(struct head_part *part, struct head_row row, size_t spans, struct status *st);

@@ -136,7 +136,7 @@ static struct head_content bound_symbols(const struct store_profile *input) {
     return bound_tables(lengths, p->lines.len, p->strings.at);
 }
 
-/* As if it began a series and a day. */
+/* Counts a row at its most costly: as if it began a new series and a new day. */
 static void bound_row(struct head_content *c, struct labels labels, size_t samples,
                       bool has_spans) {
     size_t text = head_label_text(labels), spans = has_spans ? samples : 0;

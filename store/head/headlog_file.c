@@ -11,7 +11,7 @@ static bool create_file(const struct headlog *log, struct status *st) {
     return bucket_append(log->bucket, key_of_log_file(&log->head->id).text, 0, STR(""), true, st);
 }
 
-/* The group is safe without it, so it is not synced, and a failure is none. */
+/* The group is durable without its mark, so the mark is not synced, and a failure is ignored. */
 static void append_mark(struct bucket *bucket, struct key key, uint64_t *size, struct str mark) {
     struct status ignored;
     if (bucket_append(bucket, key.text, *size, mark, false, &ignored))

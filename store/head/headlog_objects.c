@@ -115,7 +115,8 @@ static bool find_last(struct bucket *bucket, const struct head *head, uint32_t *
     return bucket_list(bucket, key_of_log_folder(&head->id).text, keep_last, last, st);
 }
 
-/* In a store that was moved with its logs, they seem empty, and would be sealed so. */
+/* A log that was copied here from a directory is one file, and has no objects for its groups. It
+ * would seem empty, and sealing it would lose its rows. */
 static bool look_for_file(struct bucket *bucket, struct head *head, struct status *st) {
     struct key key = key_of_log_file(&head->id);
     char first;

@@ -24,8 +24,8 @@ void compactor_free(struct compactor *compactor); /* accepts NULL */
 bool compactor_merge(struct compactor *compactor, bool whole, const struct progress *progress,
                      struct status *st);
 
-/* Applies retention, sweeps if that is due, and does the next. `has_room` says that the bucket
- * takes writes. */
+/* Applies retention, sweeps if that is due, and does what compactor_readmit_owed does. `has_room`
+ * says that the bucket takes writes. */
 bool compactor_tidy(struct compactor *compactor, bool has_room, const struct progress *progress,
                     struct status *st);
 

@@ -46,7 +46,8 @@ static bool prepare(struct block_merge *merge, const struct block_metas *blocks,
     return true;
 }
 
-/* That of a block that had to be described does not last until the commit. */
+/* The selection's own copy of the tenant's name. A name that was read from a block's footer is
+ * freed before the commit. */
 static struct str lasting_name(const struct selection *selection, struct str tenant) {
     const struct str *name = selection->tenants;
     while (!str_equal(*name, tenant))

@@ -3,7 +3,8 @@
  * The store's size is kept at the cost of one tenant at a time, from its oldest block on. That is a
  * tenant who floods, and otherwise the one who holds the most. A tenant floods if it holds over a
  * tenth of the size, most of that is of the last day, and it has over twice as much of that day as
- * the one who holds the most. Without the last, a new tenant could never keep more than a tenth. */
+ * the one who holds the most. Without that third test, a new tenant could never keep more than a
+ * tenth. */
 #ifndef STORE_MAINTAIN_EXPIRY_H
 #define STORE_MAINTAIN_EXPIRY_H
 #include "store/catalog/manifest.h"
@@ -15,7 +16,7 @@ struct expiry { /* the lists are the caller's, and begin empty */
     struct str flooder;   /* a tenant who pays in place of a larger one, if any does */
 };
 
-/* No size takes the last block that it covers, however large that is. */
+/* A size never takes a tenant's or the store's last block, however large that is. */
 bool expiry_find(const struct manifest *manifest, struct policy store, const struct terms *terms,
                  struct expiry *out, struct status *st);
 

@@ -44,7 +44,7 @@ static size_t count_left_out(const struct rewrite_source *source) {
     return source->partition->row_count - source->picked.rows.len;
 }
 
-/* How many, from the first on, might be rewritten as one. */
+/* How many of the partitions, from the first on, might fit in memory together. */
 static size_t count_candidates(const struct merger *m, const struct slice *const *slices,
                                size_t count) {
     int64_t least = block_of_slice(slices[0])->part.weight;

@@ -13,7 +13,7 @@ struct new_rows {                   /* {0} is empty */
     struct rewrite_sources sure;    /* one for each of them, as is the next */
     struct rewrite_sources doubted; /* rows whose times are those of a block that cannot be read */
     struct status doubt;            /* why that cannot; STATUS_OK if no row is doubted */
-    struct hash128 digest;          /* of which rows they are */
+    struct hash128 digest;          /* changes if the set of rows does */
 };
 
 /* A block that is damaged or missing puts rows in doubt. With `is_lenient`, so does one that is

@@ -31,8 +31,7 @@ static bool list_rivals(const struct admission *a, const struct block_meta *bloc
     return true;
 }
 
-/* Their rows and ids are then fetched together, and not partition by partition. It is only a help.
- */
+/* Fetches the rows and ids of the block's partitions in one batch. A failure only costs time. */
 static void read_ahead(const struct admission *a, const struct block_meta *block,
                        struct time_range times) {
     struct slices slices = {0};
@@ -126,7 +125,7 @@ static bool choose(struct attempt *t, struct aside aside, struct status *st) {
     return ok;
 }
 
-/* One from the quarantine may have been put back from a backup. */
+/* A block in quarantine is checked again, as a sound copy may have been put in its place. */
 static bool admit_chosen(struct attempt *t, const struct manifest *live, struct status *st) {
     struct admission a = {t->catalog, live, progress_cancel(t->progress), &t->change.add};
     vec_sort(t->chosen.at, t->chosen.len, sizeof *t->chosen.at, readmit_compare);

@@ -9,7 +9,8 @@
 #include "store/maintain/merge.h"
 #include "store/maintain/readmit.h"
 
-/* Some commits leave no trace in an object, and a process that saw them may still run. */
+/* The new generation must be above any that a running process has seen, and some commits leave no
+ * trace in an object. So it skips ahead by this many. */
 enum { GENERATIONS_TO_SPARE = 100000 };
 
 struct rebuilder {

@@ -26,7 +26,8 @@ static inline void recovery_report(struct recovery *recovery, const struct statu
     recovery->found(recovery->arg, damage->message);
 }
 
-/* Whether it is of one object, and says nothing of the others. */
+/* Whether the failure is that of one damaged or missing object, so that work on others can go on.
+ */
 static inline bool is_damage(const struct status *failure) {
     return failure->code == STATUS_DATA_LOSS || failure->code == STATUS_STALE ||
            failure->code == STATUS_NOT_FOUND;

@@ -17,7 +17,7 @@ struct plan {
 
     struct grant grant;
     struct change change;
-    struct asides trash; /* as it would be, without limits */
+    struct asides trash; /* before anything is deleted from it */
     int64_t live_size;   /* of the blocks that stay */
     struct str flooder;
     size_t deleted;
@@ -45,7 +45,7 @@ static int compare_ranks(const void *left, const void *right) {
     return COMPARE(a->aside.meta.times.max, b->aside.meta.times.max);
 }
 
-/* Into the order in which it goes early. */
+/* Sorts the trash into the order in which it is emptied early: see retention.h. */
 static bool sort_trash(struct plan *p, struct status *st) {
     struct aside *trash = p->trash.at;
     struct ranked *ranks = mem_array(p->trash.len, sizeof *ranks, st);

@@ -13,7 +13,7 @@ struct retention { /* only the first is the caller's to set */
     int64_t trash_time;
 
     struct reserve reserve;
-    uint64_t times_full; /* of the bucket, as far as they have been answered */
+    uint64_t times_full; /* bucket_times_full, when room was last made */
     int64_t clock;       /* the manifest's, when it last moved */
     int64_t waited;      /* since then */
     int64_t looked_at;   /* on the steady clock */

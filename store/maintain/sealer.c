@@ -124,7 +124,8 @@ static bool try_to_seal(struct draft *draft, struct status *st) {
     return ok;
 }
 
-/* What is gone is lost, unless a newer manifest has replaced it. */
+/* An object that is gone may have been replaced, but only if the manifest has changed since. If it
+ * has not, the object is lost. */
 static bool is_worth_another_try(const struct draft *draft, struct status *failure) {
     struct catalog *catalog = draft->sealer->catalog;
     if (failure->code != STATUS_STALE)

@@ -6,7 +6,7 @@
 
 struct findings {
     struct change change;
-    struct survey junk; /* what holds no data, or only such as was deleted for good */
+    struct survey junk; /* objects with no data, or from before the latest deletion */
 };
 
 static bool find_strays(struct catalog *catalog, const struct manifest *manifest,

@@ -12,7 +12,8 @@ struct verifier {
     int64_t done, total; /* bytes */
 };
 
-/* One that waited is replaced by one that waits. */
+/* Quarantines the block, and lists a new one with its sound partitions. If the damaged block was
+ * waiting, so is the new one. */
 static bool salvage(const struct verifier *v, const struct block_meta *block, bool waits,
                     struct block_findings *findings, int64_t generation, struct status *st) {
     struct block_merge merge = {v->catalog, generation, .cancel = progress_cancel(v->progress)};
@@ -95,7 +96,7 @@ static bool verify_blocks(struct verifier *v, struct status *st) {
     return ok;
 }
 
-/* A new one loses nothing. */
+/* A damaged checkpoint is simply replaced by the manifest, which loses nothing. */
 static bool verify_checkpoint(const struct verifier *v, struct status *st) {
     struct bucket *bucket = catalog_options(v->catalog)->bucket;
     struct manifest checkpoint = {0};

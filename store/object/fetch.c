@@ -73,7 +73,8 @@ static char *make_room(const struct piece *piece, struct status *st) {
     return room;
 }
 
-/* Takes the bytes over. A disk is as quick as decoding, so only a shared bucket's are precious. */
+/* Takes the bytes over. Only those of an object store are marked as stored, which the cache keeps
+ * longest: a local disk is read again as quickly as bytes are decoded. */
 static bool adopt(struct fetcher fetcher, struct piece *piece, char *bytes, struct status *st) {
     if (!piece->holder.size && !check(fetcher, piece, bytes, st)) {
         mem_free(bytes);

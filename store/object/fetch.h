@@ -34,7 +34,8 @@ static inline struct str piece_view(const struct piece *piece) {
     return str_bytes(piece->bytes, (size_t)piece->extent.size);
 }
 
-/* What fetching it reads, and a hash that tells that from other pieces'. */
+/* The bytes that are read to fetch the piece. Pieces that read the same bytes have the same hash.
+ */
 static inline struct extent piece_run(const struct piece *piece) {
     return piece->holder.size ? piece->holder : piece->extent;
 }

@@ -17,7 +17,7 @@ bool partition_sum_cells(const struct slice *slice, const struct scan *scan,
 bool partition_usage(const struct slice *slice, const struct scan *scan, struct slice_usage *out,
                      struct status *st);
 
-/* Those members of a struct slice_ops. */
+/* The members of a struct slice_ops that all partitions share. */
 #define PARTITION_ANSWERS \
     .series = partition_series, .points = partition_points, .sum = partition_sum, \
     .sum_groups = partition_sum_groups, .sum_cells = partition_sum_cells, \

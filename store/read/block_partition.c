@@ -128,7 +128,7 @@ static bool symbols(const struct slice *slice, struct symdb_ref *out, struct sta
     return db != NULL;
 }
 
-/* What format 1 did not have comes last, where a peer of that format ignores it. */
+/* peer_names.c reads this. */
 static void encode(const struct slice *slice, struct buf *out) {
     const struct partition *partition = partition_of(slice);
     const struct block_meta *meta = block_of_slice(slice)->meta;

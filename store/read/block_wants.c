@@ -66,7 +66,7 @@ static bool list_columns(const struct partition *partition, const struct wanting
     return ok;
 }
 
-/* With no columns, every page. */
+/* If `columns` is NULL, it wants every page. */
 static bool want_pages(const struct block *block, const struct columns *columns, struct pieces *out,
                        struct status *st) {
     struct cache_pin *pin;

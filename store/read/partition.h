@@ -68,7 +68,7 @@ struct partition {
     uint64_t index_bytes, symbol_bytes;
 };
 
-/* One more for the store's own use, beside those of a slice: all its bytes, as they are stored. */
+/* A need beyond enum slice_need, for the store's own use: all of the partition's stored bytes. */
 enum { NEED_EVERYTHING = NEED_SYMBOLS << 1 };
 
 enum read_stage { STAGE_SERIES, STAGE_ROWS, STAGE_SAMPLES };

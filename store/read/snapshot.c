@@ -40,7 +40,7 @@ static int64_t horizon_of(const struct store_snapshot *s, struct str tenant) {
     return age ? s->now - age : INT64_MIN;
 }
 
-/* Tenant by tenant, so that one is listed once however often the selection names it. */
+/* In the order of the manifest's tenants. */
 static bool list_blocks(const struct generation *generation, const struct selection *selection,
                         struct time_range range, struct slices *out, struct status *st) {
     const struct manifest *manifest = &generation->manifest;
@@ -109,7 +109,8 @@ static bool list_since(const struct store_snapshot *s, const struct selection *s
     return true;
 }
 
-/* Neighbours with one horizon are listed together, which is all of them as a rule. */
+/* Each tenant has its own horizon. Neighbours in the selection that share one are listed together.
+ */
 static bool list(const struct snapshot *snapshot, const struct selection *selection,
                  struct slices *out, struct status *st) {
     const struct store_snapshot *s = (const struct store_snapshot *)snapshot;

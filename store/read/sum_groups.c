@@ -15,7 +15,7 @@ struct grouper {
     struct columns plan;
     VEC(struct stretch) runs;
 
-    /* Of the group whose turn it is. */
+    /* These belong to the group that is being added up. */
     struct columns columns;
     int64_t *sums;
     VEC(struct stack_value) touched;

@@ -52,7 +52,8 @@ static bool has_types_of(const struct trailer_dataset *all, const struct trailer
     return true;
 }
 
-/* As far as their trailers tell. Two that are both judged have been compared. */
+/* Whether the block may have all of the suspect's rows, as far as their trailers tell. Two that are
+ * both judged have been compared already. */
 static bool may_cover(const struct dataset *block, const struct dataset *suspect) {
     const struct trailer_dataset *all = block->about, *some = suspect->about;
     if (block->killer || (block->is_judged && suspect->is_judged) ||

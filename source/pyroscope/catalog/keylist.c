@@ -185,7 +185,8 @@ static bool add_key_in_turn(void *arg, const struct bucket_entry *found, struct 
     return ok;
 }
 
-/* By our own clock too, or one writer whose clock is ahead would hide the others' segments. */
+/* The time from which a shard is listed again. It is capped by our own clock, or one writer whose
+ * clock is ahead would hide the others' segments. */
 static int64_t seen_until(struct shard_lister *l, struct str folder) {
     int64_t newest = 0, now = clock_unix() / CLOCK_MILLISECOND;
     uint32_t shard;

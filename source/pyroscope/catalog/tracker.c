@@ -15,7 +15,8 @@ static bool counts(const struct object_entry *entry) {
     return !entry->is_v1 || entry->files[PART_META];
 }
 
-/* One that was dead by an object that is gone is most likely dead by that one's successor. */
+/* A dataset is judged again if the object that had its rows is gone. Most likely that object's
+ * successor has them now. */
 static void reopen_cases(struct tracker *t, bool with_doubts) {
     for (size_t i = 0; i < t->objects.len; i++) {
         struct object *object = t->objects.at[i];

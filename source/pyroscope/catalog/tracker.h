@@ -8,8 +8,8 @@ struct tracker { /* ready with its origin and its watch's bucket set */
     const struct origin *origin;
     struct watch watch;
     struct objects objects;
-    int64_t generation;  /* grows when the objects are others */
-    bool has_changed;    /* they or their verdicts; its user clears it */
+    int64_t generation;  /* grows when the set of objects changes */
+    bool has_changed;    /* the objects or their verdicts have; the caller clears it */
     bool is_behind;      /* something has been seen that calls for a whole listing */
     bool may_lack_files; /* which one more listing would find */
 };

@@ -47,7 +47,7 @@ static inline struct row_group opened_group(const struct opened *opened, uint32_
 bool opened_strips(struct opened *opened, const struct ids *series, struct ids *out,
                    struct status *st);
 
-/* Those of each row of the group. They last until it is asked for another's. */
+/* The time of each row of the group. They last until the times of another group are asked for. */
 const int64_t *opened_times(struct opened *opened, uint32_t group, struct status *st);
 
 /* The place of the first of the ascending times that is not before `time`. */

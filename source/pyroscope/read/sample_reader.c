@@ -28,7 +28,7 @@ bool sample_reader_turn(struct sample_reader *r, struct row_group group, struct 
     return true;
 }
 
-/* One that is not read leaves `out` without values. */
+/* For a column that is not being read, it leaves `out` without values. */
 static bool read_beside(struct sample_reader *r, enum table_column column,
                         const struct row_samples *samples, struct parquet_row *out,
                         struct status *st) {
@@ -49,7 +49,8 @@ static bool find_nodes(struct sample_reader *r, struct row_samples *samples, str
     return true;
 }
 
-/* The bits that any value has tell whether the plain sum can have overflowed. */
+/* The OR of all values bounds the largest, and so tells whether their plain sum can have
+ * overflowed. Only then are they added again, with checks. */
 static bool check(const struct sample_reader *r, struct row_samples *samples, struct status *st) {
     uint64_t last = r->partition->stack_count - 1, outside = 0, bits = 0, total = 0;
     for (size_t i = 0; i < samples->count; i++) {

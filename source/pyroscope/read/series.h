@@ -25,7 +25,7 @@ bool dataset_series_find(const struct dataset_series *series, const struct hash1
 bool dataset_series_match(const struct dataset_series *series, const struct selector *selector,
                           const struct str *service, struct ids *out, struct status *st);
 
-/* Of a block of v1. */
+/* Whether a block of v1 has any series of that service. */
 bool dataset_series_serve(const struct dataset_series *series, struct str service);
 
 /* The place of the first series whose number is not below that one. */
@@ -39,8 +39,8 @@ const struct dataset_series *dataset_tenant_series(const struct dataset *dataset
                                                    struct cache_pin **pin, struct status *st);
 bool dataset_keeps_tenant_series(const struct dataset *dataset, const struct trailer_index *index);
 
-/* It leaves out `__otel__`, which storage v2 keeps and v1 does not, and with `visible` the labels
- * that only tell instances apart. */
+/* A digest of the labels. It leaves out `__otel__`, which storage v2 keeps and v1 does not, and
+ * with `visible` the labels that only tell instances apart. */
 bool labels_key(struct labels labels, bool visible, struct buf *scratch, struct hash128 *out,
                 struct status *st);
 
