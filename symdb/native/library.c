@@ -1,6 +1,5 @@
 #include "symdb/native/library.h"
 
-#include "pkg/model/address.h"
 #include "symdb/native/find/finder.h"
 
 enum { CACHE_PART = 8, CACHE_WITHOUT_LIMIT = 1 << 30 };
@@ -58,18 +57,12 @@ struct cache *library_cache(const struct library *library) {
     return library->cache;
 }
 
-static struct str base_name(struct str path) {
-    const struct str deleted = STR(" (deleted)"); /* as the kernel's map marks a replaced file */
-    path.len -= str_has_suffix(path, deleted) ? deleted.len : 0;
-    return address_base_name(path);
-}
-
 bool library_may_have(const struct library *library, struct str build_id, struct str path,
                       struct wanted_file *out) {
     *out = (struct wanted_file){.id = build_id_of_mapping(build_id)};
     if (out->id.len)
         return library->uploads || library->finder;
-    out->name = base_name(path);
+    out->name = folders_name_of(path);
     return library->folders && out->name.len && out->name.len <= NAME_MAX;
 }
 
@@ -122,18 +115,20 @@ static bool find_best(struct search *s, const struct build_id *id, const struct 
 static bool find_file(struct search *s, struct wanted_file *file, struct status *st) {
     const struct library *l = s->library;
     struct found_file local;
-    enum folders_match match = FOLDERS_NONE;
-    if (l->folders)
-        match = file->id.len ? folders_find_id(l->folders, &file->id, &local)
-                             : folders_find_name(l->folders, file->name, &local);
+    struct build_id key = file->id;
     file->place = (struct table_place){0};
-    if (match == FOLDERS_AMBIGUOUS)
-        return finder_tell_once(l->finder, file->name,
-                                "the profile has no build ID for it, and --symbols has several "
-                                "builds of that name",
-                                st);
-    return match == FOLDERS_FOUND ? find_best(s, &local.id, &local, &file->place, st)
-                                  : find_best(s, &file->id, NULL, &file->place, st);
+    file->program = (struct hash128){0};
+    if (!file->id.len) {
+        enum folders_match match = folders_find_name(l->folders, file->name, &local);
+        if (match != FOLDERS_FOUND)
+            return match == FOLDERS_NONE ||
+                   finder_tell_once(l->finder, file->name, folders_explain(match), st);
+        file->program = local.stamp;
+        key = local.key;
+    }
+    if (l->folders && folders_find_id(l->folders, &key, &local) == FOLDERS_FOUND)
+        return find_best(s, &local.id, &local, &file->place, st);
+    return find_best(s, &file->id, NULL, &file->place, st);
 }
 
 bool library_find(struct library *library, struct str tenant, struct wanted_file *files,
@@ -150,4 +145,25 @@ bool library_find(struct library *library, struct str tenant, struct wanted_file
         if (!cancel_check_current(st))
             return false;
     }
+}
+
+bool library_check_build(struct library *library, struct wanted_file *file, const struct symdb *db,
+                         uint32_t mapping, const struct call_sites *calls, bool *fits,
+                         struct status *st) {
+    struct found_file program;
+    *fits = false;
+    if (folders_find_name(library->folders, file->name, &program) != FOLDERS_FOUND ||
+        !hash128_equal(&program.stamp, &file->program))
+        return true; /* it has just changed, which the next library_find will show */
+    struct status why;
+    *fits = build_check(&program, db, mapping, calls, &why);
+    if (*fits)
+        return true;
+    if (why.code == STATUS_UNAVAILABLE) { /* so that what is named now does not stay current */
+        file->program = (struct hash128){0};
+    } else if (why.code != STATUS_FAILED_PRECONDITION) {
+        *st = why;
+        return false;
+    }
+    return finder_tell_once(library->finder, file->name, why.message, st);
 }

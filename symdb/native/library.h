@@ -5,9 +5,11 @@
  *   3. on the debuginfod servers
  *
  * The first table with lines is taken, and failing that the first without. A mapping that has no
- * build ID is matched by name, with the local files only. Any thread. */
+ * build ID is matched by name, with the local files only, and must then pass library_check_build.
+ * Any thread. */
 #ifndef NATIVE_LIBRARY_H
 #define NATIVE_LIBRARY_H
+#include "symdb/native/find/build_check.h"
 #include "symdb/native/find/debuginfod.h"
 #include "symdb/native/shelf.h"
 #include "symdb/native/upload/lists.h"
@@ -33,6 +35,7 @@ struct wanted_file {
     struct build_id id;
     struct str name; /* if there is no ID */
     struct table_place place;
+    struct hash128 program; /* the stamp of the file that the name has led to, or zeros */
 };
 
 /* Whether looking for a mapping's file can be of any use. If so, *out borrows from `path`. */
@@ -47,4 +50,10 @@ int64_t library_wait_until(const struct library *library, int64_t began,
  * be made, and waits for them until `until` at most. It heeds the thread's current cancel. */
 bool library_find(struct library *library, struct str tenant, struct wanted_file *files,
                   size_t count, int64_t until, struct status *st);
+
+/* For a file that was found by its name: sets whether it may be the build that `mapping` of `db`
+ * was recorded from, and tells the trouble if not. */
+bool library_check_build(struct library *library, struct wanted_file *file, const struct symdb *db,
+                         uint32_t mapping, const struct call_sites *calls, bool *fits,
+                         struct status *st);
 #endif

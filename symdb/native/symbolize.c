@@ -12,7 +12,8 @@ bool used_files_are_current(const struct used_files *files, struct library *libr
     bool ok = now && library_find(library, tenant, now, files->len, until, st);
     *are_current = ok;
     for (size_t i = 0; ok && i < files->len; i++)
-        *are_current &= hash128_equal(&now[i].place.id, &files->at[i].place.id);
+        *are_current &= hash128_equal(&now[i].place.id, &files->at[i].place.id) &&
+                        hash128_equal(&now[i].program, &files->at[i].program);
     mem_free(now);
     return ok;
 }
@@ -129,6 +130,25 @@ static struct open_table *table_of(const struct symbolized *s, const struct loca
     return file && s->tables.at[file - 1].footer ? &s->tables.at[file - 1] : NULL;
 }
 
+/* A mapping that is of another build than the file of its name keeps its addresses. */
+static bool drop_other_builds(struct symbolized *s, struct status *st) {
+    struct call_sites calls = {0};
+    bool ok = true, has_calls = false;
+    for (uint32_t i = 0; ok && i < s->file_of.len; i++) {
+        struct wanted_file *file = s->file_of.at[i] ? &s->files.at[s->file_of.at[i] - 1] : NULL;
+        bool fits = false;
+        if (!file || file->id.len || !file->place.size)
+            continue;
+        ok = (has_calls || build_check_list_calls(&s->db, &calls, st)) &&
+             library_check_build(s->library, file, &s->db, i, &calls, &fits, st);
+        has_calls = true;
+        if (!fits)
+            s->file_of.at[i] = 0;
+    }
+    vec_release(&calls);
+    return ok;
+}
+
 static bool plan_lookups(const struct symbolized *s, struct lookups *out, struct status *st) {
     out->len = 0;
     for (uint32_t i = 0; i < s->db.locations.len; i++) {
@@ -171,7 +191,7 @@ static bool load_tables(struct symbolized *s, struct str tenant, int64_t until,
                         struct lookups *lookups, struct status *st) {
     close_tables(s);
     return library_find(s->library, tenant, s->files.at, s->files.len, until, st) &&
-           vec_resize(&s->tables, s->files.len, st) &&
+           drop_other_builds(s, st) && vec_resize(&s->tables, s->files.len, st) &&
            pool_for(pool_current(), s->files.len, open_table, s, st) &&
            plan_lookups(s, lookups, st) &&
            pool_for(pool_current(), s->files.len, load_table, s, st);

@@ -33,7 +33,8 @@ struct symbolized {
 bool symbolize_begin(const struct symdb *db, struct library *library, struct symbolized **out,
                      struct status *st);
 
-/* A file for which there is no table keeps its addresses. `until` is as in library_find. */
+/* A file for which there is no table, or only one of another build, keeps its addresses. `until` is
+ * as in library_find. */
 bool symbolize_finish(struct symbolized *s, struct str tenant, int64_t until, struct status *st);
 
 /* A compact copy that holds on to no table. Two of its stacks may have the same locations. */

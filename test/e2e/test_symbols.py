@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from harness import Frame, folded_stacks, need, read_pprof, run
+from harness import Frame, folded_stacks, need, read_pprof, run, wait_for
 from native_support import (
     SOURCES,
     Map,
@@ -229,7 +229,10 @@ def without_ids(stacks):
 def test_without_a_build_id_a_file_is_found_by_its_name(built, tmp_path):
     profile = native_pprof(without_ids([*built.runs["shop"][0], *built.runs["shop"][1]]))
     expected = names_of(built.lines["shop"])
-    assert folded("-", "--symbols", built.debug, stdin=profile) == expected
+    both = ["--symbols", built.debug, "--symbols", built.bin]
+    assert folded("-", *both, stdin=profile) == expected
+    done = run("convert", "-", "--symbols", built.debug, stdin=profile)
+    assert "give the program itself" in done.stderr and "shop::" not in done.stdout
 
     # The program leads to its ID, and that to a debug file of any name.
     for i, name in enumerate(["shop", "librecord.so"]):
@@ -237,9 +240,64 @@ def test_without_a_build_id_a_file_is_found_by_its_name(built, tmp_path):
     assert folded("-", "--symbols", built.bin, "--symbols", tmp_path, stdin=profile) == expected
 
     shutil.copy(built.whole / "shop-fixed", tmp_path / "shop")
-    done = run("convert", "-", "--symbols", built.debug, "--symbols", tmp_path, stdin=profile)
+    done = run("convert", "-", *both, "--symbols", tmp_path, stdin=profile)
     assert "several builds of that name" in done.stderr and "shop::" not in done.stdout
     assert "trace" in done.stdout
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_right_build_passes_the_check_however_it_was_linked(built, name):
+    stacks = built.runs[name][0]
+    own = own_addresses(stacks)
+    rangeless = [([(Map(0, 0, 0, m.file, ""), own[m, at]) for m, at in s], n) for s, n in stacks]
+    expected = alike(names_of(expected_lines(stacks, built.debug)))
+    for sent in without_ids(stacks), rangeless:
+        assert alike(folded("-", "--symbols", built.whole, stdin=native_pprof(sent))) == expected
+
+
+@pytest.fixture(scope="module")
+def rebuilt(built):
+    """A folder in which `shop` has the same functions in the same pages, at other addresses."""
+    folder = built.root / "rebuilt"
+    folder.mkdir()
+    tool(*CXX, "-falign-functions=128", f"-L{built.bin}", "-o", folder / "shop")
+    shutil.copy(built.whole / "librecord.so", folder)
+    return folder
+
+
+def test_another_build_of_the_same_name_gives_no_names(built, rebuilt):
+    stacks = without_ids(built.runs["shop"][0])
+    done = run("convert", "-", "--symbols", rebuilt, stdin=native_pprof(stacks))
+    assert f"{rebuilt}/shop is not the build that was profiled: it has no call" in done.stderr
+    assert "shop::" not in done.stdout and "shop!0x" in done.stdout and "trace" in done.stdout
+
+    larger = [([(m._replace(limit=m.limit + 4096), at) for m, at in s], n) for s, n in stacks]
+    done = run("convert", "-", "--symbols", built.whole, stdin=native_pprof(larger))
+    assert "or in another size" in done.stderr and "shop::" not in done.stdout
+
+
+def test_a_server_names_a_profile_while_its_folder_has_the_right_build(
+    built, rebuilt, serve, tmp_path
+):
+    folder = shutil.copytree(rebuilt, tmp_path / "symbols")
+    server = serve("--symbols", folder)
+    server.push(native_pprof(without_ids(built.runs["shop"][0])))
+    assert "shop::" not in "".join(server.stacks())
+    shutil.copy(built.whole / "shop", folder)
+    expected = names_of(expected_lines(built.runs["shop"][0], built.debug))
+    wait_for(lambda: server.stacks() == expected, "the names")
+
+
+def test_frames_that_no_call_made_do_not_count_against_a_build(built):
+    """A signal came in `main`, and the outermost frame is a coroutine's made-up one."""
+    stack, _ = without_ids(built.runs["shop"][0])[0]
+    (shop, in_main), libc = stack[-2], Map(0x1000, 0x2000, 0, "/lib/libc.so.6", "")
+    anywhere = shop, in_main - 2
+    signalled = [*stack[:-1], (libc, 0x1234), anywhere, stack[-1]]
+    profile = native_pprof([(signalled, 1), ([*stack, (shop, in_main - 3)], 1)])
+    assert "shop!0x" not in "".join(folded("-", "--symbols", built.whole, stdin=profile))
+    profile = native_pprof([([*stack[:-1], anywhere, stack[-1]], 1)])
+    assert "shop!0x" in "".join(folded("-", "--symbols", built.whole, stdin=profile))
 
 
 def test_push_supplies_the_build_ids_that_uploads_need(built, serve, tmp_path):

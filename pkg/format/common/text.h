@@ -63,6 +63,12 @@ bool text_take_address(struct str *s, uint64_t *out);
 
 bool text_to_hex(struct str s, uint64_t *out); /* 1 to 16 digits, and nothing else */
 
+/* A path from a memory map, without the kernel's mark for a file that was replaced while it ran. */
+static inline struct str text_without_deleted(struct str path) {
+    const struct str mark = STR(" (deleted)");
+    return str_has_suffix(path, mark) ? str_slice(path, 0, path.len - mark.len) : path;
+}
+
 /* Where the balanced group that ends `s` opens, or STR_NONE. */
 size_t text_last_group(struct str s, char open, char close);
 

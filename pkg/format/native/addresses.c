@@ -3,6 +3,7 @@
 
 #include "pkg/base/cancel.h"
 #include "pkg/format/common/text.h"
+#include "pkg/model/address.h"
 
 struct regions {
     VEC_OF(struct mapping);
@@ -45,7 +46,6 @@ bool addresses_is_map_title(struct str line) {
 }
 
 static bool parse_region(struct str line, struct mapping *region, bool *is_code, struct str *file) {
-    const struct str deleted = STR(" (deleted)");
     struct str start, limit;
     if (!str_cut(text_take_first(&line), '-', &start, &limit) ||
         !text_to_hex(start, &region->start) || !text_to_hex(limit, &region->limit))
@@ -55,9 +55,7 @@ static bool parse_region(struct str line, struct mapping *region, bool *is_code,
         return false;
     struct str device = text_take_first(&line);
     struct str inode = text_take_first(&line);
-    *file = text_trim_start(line);
-    if (str_has_suffix(*file, deleted))
-        file->len -= deleted.len;
+    *file = text_without_deleted(text_trim_start(line));
     return str_contains(device, STR(":")) && inode.len;
 }
 
@@ -140,8 +138,7 @@ bool addresses_read_map(struct addresses *addresses, struct lines *lines, struct
 }
 
 static bool is_library(struct str path, struct str library) {
-    size_t slash = str_find_last(path, STR("/"));
-    struct str name = slash == STR_NONE ? path : str_slice(path, slash + 1, path.len);
+    struct str name = address_base_name(path);
     return str_has_prefix(name, library) && str_contains(name, STR(".so"));
 }
 

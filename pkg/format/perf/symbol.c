@@ -1,9 +1,9 @@
 #include "pkg/format/common/text.h"
 #include "pkg/format/perf/line.h"
 #include "pkg/format/perf/name.h"
+#include "pkg/model/address.h"
 
 #define UNKNOWN STR("[unknown]")
-#define DELETED STR(" (deleted)")
 
 static struct str without_offset(struct str symbol) {
     struct str before = symbol;
@@ -13,19 +13,8 @@ static struct str without_offset(struct str symbol) {
     return found ? str_slice(before, 0, before.len - strlen("+0x")) : symbol;
 }
 
-/* `-F +dsoff` adds an offset, and the kernel marks a file that was replaced while it ran. */
-static struct str plain_module(struct str module) {
-    module = without_offset(module);
-    module.len -= str_has_suffix(module, DELETED) ? DELETED.len : 0;
-    return module;
-}
-
-static struct str base_name(struct str path) {
-    return str_slice(path, str_find_last(path, STR("/")) + 1, path.len);
-}
-
 static struct str kind_of(struct str module) {
-    struct str base = base_name(module);
+    struct str base = address_base_name(module);
     if (str_is(module, "inlined"))
         return module;
     if (str_has_prefix(base, STR("perf-")) && str_has_suffix(base, STR(".map")))
@@ -57,13 +46,14 @@ static void reverse_from(struct ids *ids, size_t first) {
 
 bool perf_add_symbol(struct profile *profile, struct str symbol, bool in_java, struct ids *out,
                      struct status *st) {
-    struct str module = plain_module(perf_take_module(&symbol));
+    /* `-F +dsoff` adds an offset to the module too. */
+    struct str module = text_without_deleted(without_offset(perf_take_module(&symbol)));
     symbol = without_offset(symbol);
     symbol = symbol.len ? symbol : UNKNOWN;
     struct buf name = {0}, unknown = {0};
     if (str_equal(symbol, UNKNOWN) && module.len && !str_equal(module, UNKNOWN)) {
         buf_byte(&unknown, '[');
-        buf_str(&unknown, base_name(module));
+        buf_str(&unknown, address_base_name(module));
         buf_byte(&unknown, ']');
         symbol = buf_view(&unknown);
     }

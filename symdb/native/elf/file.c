@@ -119,6 +119,15 @@ bool elf_file_is_linked(const struct elf_file *file) {
     return file->header.e_type == ET_EXEC || file->header.e_type == ET_DYN;
 }
 
+bool elf_file_has_code(const struct elf_file *file) {
+    for (size_t i = 0; i < file->sections.len; i++) {
+        const GElf_Shdr *header = &file->sections.at[i].header;
+        if (header->sh_flags & SHF_EXECINSTR && header->sh_type == SHT_NOBITS)
+            return false;
+    }
+    return true;
+}
+
 static bool has_content(const struct elf_section *section) {
     return section->header.sh_type != SHT_NOBITS && section->header.sh_size;
 }

@@ -33,6 +33,9 @@ void elf_file_close(struct elf_file *file);
 /* Whether it is a program or a shared library, or the debug file of one. */
 bool elf_file_is_linked(const struct elf_file *file);
 
+/* Whether it holds its code, as a program does and a debug file does not. */
+bool elf_file_has_code(const struct elf_file *file);
+
 /* What it can give, as enum table_origins. Dynamic symbols alone do not count. */
 uint64_t elf_file_origins(const struct elf_file *file);
 

@@ -4,12 +4,20 @@ enum { SMALL_PAGE = 4 << 10, LARGE_PAGE = 64 << 10, MOST_PROGRAM_HEADERS = 256 }
 
 struct layout {
     VEC(GElf_Shdr) sections; /* those that are loaded, by address */
-    VEC(GElf_Phdr) loads;
+    struct layout_loads loads;
     uint64_t page;
 };
 
 static int compare_sections(const void *a, const void *b) {
     return COMPARE(((const GElf_Shdr *)a)->sh_addr, ((const GElf_Shdr *)b)->sh_addr);
+}
+
+bool layout_read_loads(Elf *elf, struct layout_loads *out, struct status *st) {
+    GElf_Phdr load;
+    for (int i = 0; i < MOST_PROGRAM_HEADERS && gelf_getphdr(elf, i, &load); i++)
+        if (load.p_type == PT_LOAD && !vec_push(out, load, st))
+            return false;
+    return true;
 }
 
 static bool read_headers(Elf *elf, struct layout *out, struct status *st) {
@@ -20,11 +28,7 @@ static bool read_headers(Elf *elf, struct layout *out, struct status *st) {
             !vec_push(&out->sections, section, st))
             return false;
     vec_sort(out->sections.at, out->sections.len, sizeof section, compare_sections);
-    GElf_Phdr load;
-    for (int i = 0; i < MOST_PROGRAM_HEADERS && gelf_getphdr(elf, i, &load); i++)
-        if (load.p_type == PT_LOAD && !vec_push(&out->loads, load, st))
-            return false;
-    return true;
+    return layout_read_loads(elf, &out->loads, st);
 }
 
 static const GElf_Phdr *load_of(const struct layout *layout, uint64_t address) {

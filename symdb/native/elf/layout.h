@@ -7,6 +7,13 @@
 
 #include "symdb/native/table.h"
 
+struct layout_loads {
+    VEC_OF(GElf_Phdr);
+};
+
+/* Appends the program headers of the segments that are loaded. */
+bool layout_read_loads(Elf *elf, struct layout_loads *out, struct status *st);
+
 /* Appends each section of code, by address. */
 bool layout_find(Elf *elf, const GElf_Ehdr *header, struct table_segments *out, struct status *st);
 #endif

@@ -9,6 +9,8 @@
 
 #include "pkg/base/cancel.h"
 #include "pkg/base/intern.h"
+#include "pkg/format/common/text.h"
+#include "pkg/model/address.h"
 #include "pkg/sys/log.h"
 #include "pkg/sys/thread.h"
 #include "symdb/native/elf/file.h"
@@ -21,7 +23,7 @@ struct file {
     const char *path;
     struct str name;
     uint64_t origins;
-    bool is_elf, is_linked;
+    bool is_elf, is_linked, has_code;
 };
 
 struct files {
@@ -71,6 +73,7 @@ static void identify(const char *path, struct file *out) {
                   memcmp(magic, ELFMAG, SELFMAG) == 0 &&
                   elf_file_open(&elf, fd, ELF_C_READ, &(struct status){0});
     out->is_linked = elf_file_is_linked(&elf);
+    out->has_code = elf_file_has_code(&elf);
     out->origins = elf_file_origins(&elf);
     out->id = elf.id;
     if (!out->id.len) {
@@ -226,11 +229,16 @@ void folders_close(struct folders *folders) {
 }
 
 static enum folders_match take_best(const struct files *by_id, const struct build_id *id,
-                                    struct found_file *out) {
+                                    bool needs_code, struct found_file *out) {
     size_t i = vec_seek(by_id->at, by_id->len, sizeof *by_id->at, id, build_id_compare);
-    if (i == by_id->len || build_id_compare(&by_id->at[i], id) != 0)
-        return FOLDERS_NONE;
+    for (;; i++) {
+        if (i == by_id->len || build_id_compare(&by_id->at[i], id) != 0)
+            return needs_code ? FOLDERS_NO_PROGRAM : FOLDERS_NONE;
+        if (!needs_code || by_id->at[i].has_code)
+            break;
+    }
     const struct file *file = &by_id->at[i];
+    out->key = file->id;
     out->id = file->id.len ? file->id : (struct build_id){0};
     out->stamp = file->stamp;
     out->has_lines = table_has_lines(file->origins);
@@ -241,9 +249,13 @@ static enum folders_match take_best(const struct files *by_id, const struct buil
 enum folders_match folders_find_id(struct folders *folders, const struct build_id *id,
                                    struct found_file *out) {
     pthread_mutex_lock(&folders->lock);
-    enum folders_match match = take_best(&folders->listing.by_id, id, out);
+    enum folders_match match = take_best(&folders->listing.by_id, id, false, out);
     pthread_mutex_unlock(&folders->lock);
     return match;
+}
+
+struct str folders_name_of(struct str path) {
+    return address_base_name(text_without_deleted(path));
 }
 
 static enum folders_match find_name(const struct listing *listing, struct str name,
@@ -255,7 +267,8 @@ static enum folders_match find_name(const struct listing *listing, struct str na
     for (; end < files->len && str_equal(files->at[end].name, name); end++)
         if (build_id_compare(&files->at[end], &files->at[first]) != 0)
             return FOLDERS_AMBIGUOUS;
-    return end == first ? FOLDERS_NONE : take_best(&listing->by_id, &files->at[first].id, out);
+    return end == first ? FOLDERS_NONE
+                        : take_best(&listing->by_id, &files->at[first].id, true, out);
 }
 
 enum folders_match folders_find_name(struct folders *folders, struct str name,
@@ -264,4 +277,28 @@ enum folders_match folders_find_name(struct folders *folders, struct str name,
     enum folders_match match = find_name(&folders->listing, without_ending(name), out);
     pthread_mutex_unlock(&folders->lock);
     return match;
+}
+
+const char *folders_explain(enum folders_match match) {
+    return match == FOLDERS_AMBIGUOUS
+               ? "the profile has no build ID for it, and --symbols has several builds of that name"
+               : "the profile has no build ID for it, and a debug file alone cannot show that it "
+                 "is "
+                 "the build that was profiled; give the program itself to --symbols too, stripped "
+                 "or not";
+}
+
+int folders_open_file(const struct found_file *file, struct status *st) {
+    struct stat about;
+    int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        status_set(st, STATUS_UNAVAILABLE, "cannot open it: %s", strerror(errno));
+        return -1;
+    }
+    struct hash128 stamp = fstat(fd, &about) ? (struct hash128){0} : stamp_of(file->path, &about);
+    if (hash128_equal(&stamp, &file->stamp))
+        return fd;
+    (void)close(fd);
+    status_set(st, STATUS_UNAVAILABLE, "it has changed since it was found");
+    return -1;
 }
