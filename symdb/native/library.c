@@ -92,30 +92,31 @@ static bool find_upload(const struct search *s, const struct build_id *id, struc
 }
 
 /* `local` may be NULL. */
-static bool find_best(struct search *s, const struct build_id *id, const struct found_file *local,
-                      struct table_place *out, struct status *st) {
+static bool find_best(const struct search *s, const struct build_id *id,
+                      const struct found_file *local, struct table_place *out,
+                      struct finder_outlook *outlook, struct status *st) {
     const struct library *l = s->library;
     struct table_place better = {0};
-    bool has_lines, is_coming = false;
+    bool has_lines;
     if (!find_upload(s, id, out, &has_lines, st))
         return false;
     if (has_lines)
         return true;
-    if (local && local->has_lines && !finder_local(l->finder, local, &better, &is_coming, st))
+    if (local && local->has_lines && !finder_local(l->finder, local, &better, outlook, st))
         return false;
-    if (!better.size && !is_coming && id->len && l->servers &&
-        !finder_remote(l->finder, id, &better, &is_coming, st))
+    if (!better.size && !outlook->is_coming && id->len && l->servers &&
+        !finder_remote(l->finder, id, &better, outlook, st))
         return false;
-    s->is_coming |= is_coming;
     if (better.size)
         *out = better;
-    return out->size || !local || finder_local(l->finder, local, out, &s->is_coming, st);
+    return out->size || !local || finder_local(l->finder, local, out, outlook, st);
 }
 
 static bool find_file(struct search *s, struct wanted_file *file, struct status *st) {
     const struct library *l = s->library;
     struct found_file local;
     struct build_id key = file->id;
+    file->is_pending = false;
     file->place = (struct table_place){0};
     file->program = (struct hash128){0};
     if (!file->id.len) {
@@ -126,9 +127,13 @@ static bool find_file(struct search *s, struct wanted_file *file, struct status 
         file->program = local.stamp;
         key = local.key;
     }
-    if (l->folders && folders_find_id(l->folders, &key, &local) == FOLDERS_FOUND)
-        return find_best(s, &local.id, &local, &file->place, st);
-    return find_best(s, &file->id, NULL, &file->place, st);
+    bool is_local = l->folders && folders_find_id(l->folders, &key, &local) == FOLDERS_FOUND;
+    struct finder_outlook outlook = {0};
+    bool ok = find_best(s, is_local ? &local.id : &file->id, is_local ? &local : NULL, &file->place,
+                        &outlook, st);
+    file->is_pending = outlook.is_pending;
+    s->is_coming |= outlook.is_coming;
+    return ok;
 }
 
 bool library_find(struct library *library, struct str tenant, struct wanted_file *files,

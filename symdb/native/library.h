@@ -35,6 +35,7 @@ struct wanted_file {
     struct build_id id;
     struct str name; /* if there is no ID */
     struct table_place place;
+    bool is_pending; /* the first try to make a table for it, or a better one, has not ended */
     struct hash128 program; /* the stamp of the file that the name has led to, or zeros */
 };
 

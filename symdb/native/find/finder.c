@@ -253,7 +253,7 @@ static struct entry *get_entry(struct finder *finder, const struct entry *model,
 
 /* Only the first try is waited for, so a file that nobody has delays one query. */
 static bool ask_for(struct finder *finder, const struct entry *model, struct table_place *out,
-                    bool *is_coming, struct status *st) {
+                    struct finder_outlook *outlook, struct status *st) {
     int64_t now = clock_steady();
     uint64_t kind = model->key.kind;
     pthread_mutex_lock(&finder->lock);
@@ -267,23 +267,24 @@ static bool ask_for(struct finder *finder, const struct entry *model, struct tab
     }
     if (entry) {
         *out = entry->place;
-        *is_coming |= now < entry->awaited_until;
+        outlook->is_pending |= !entry->pause;
+        outlook->is_coming |= now < entry->awaited_until;
     }
     pthread_mutex_unlock(&finder->lock);
     return entry;
 }
 
 bool finder_local(struct finder *finder, const struct found_file *file, struct table_place *out,
-                  bool *is_coming, struct status *st) {
+                  struct finder_outlook *outlook, struct status *st) {
     struct entry model = {
         .key = {file->stamp, ENTRY_LOCAL}, .id = file->id, .path = (char *)file->path};
-    return ask_for(finder, &model, out, is_coming, st);
+    return ask_for(finder, &model, out, outlook, st);
 }
 
 bool finder_remote(struct finder *finder, const struct build_id *id, struct table_place *out,
-                   bool *is_coming, struct status *st) {
+                   struct finder_outlook *outlook, struct status *st) {
     struct entry model = {.key = {hash_digest(str_bytes(id, sizeof *id)), ENTRY_REMOTE}, .id = *id};
-    return ask_for(finder, &model, out, is_coming, st);
+    return ask_for(finder, &model, out, outlook, st);
 }
 
 bool finder_tell_once(struct finder *finder, struct str subject, const char *trouble,

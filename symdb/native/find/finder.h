@@ -18,12 +18,17 @@ struct finder_options {
 struct finder *finder_new(const struct finder_options *options, struct status *st);
 void finder_free(struct finder *finder); /* ends its work; accepts NULL */
 
-/* These do not wait. They fill in `out` if the table is there, and set *is_coming if it is worth
- * waiting for. */
+/* Of the tables that were asked for and are not there. {0} is none. */
+struct finder_outlook {
+    bool is_pending; /* the first try to make one has not ended */
+    bool is_coming;  /* and it is still worth waiting for */
+};
+
+/* These do not wait. They fill in `out` if the table is there, and else add to `outlook`. */
 bool finder_local(struct finder *finder, const struct found_file *file, struct table_place *out,
-                  bool *is_coming, struct status *st);
+                  struct finder_outlook *outlook, struct status *st);
 bool finder_remote(struct finder *finder, const struct build_id *id, struct table_place *out,
-                   bool *is_coming, struct status *st);
+                   struct finder_outlook *outlook, struct status *st);
 
 /* Tells the trouble, unless it has for that subject. */
 bool finder_tell_once(struct finder *finder, struct str subject, const char *trouble,
