@@ -242,15 +242,16 @@ def test_files_come_and_go_in_a_servers_folder(shop, serve, tmp_path):
 
 
 def test_pyroscopes_bucket_gets_names(serve, tmp_path):
-    source = ".globl wide\n.type wide,@function\nwide: .skip 0x2000\n.size wide,0x2000\n"
+    """Its mapping has no build ID, so the file must fit it: eight pages, full of calls."""
+    source = ".globl wide\n.type wide,@function\nwide: .rept 0x3c00; call *%rax; .endr\n"
     (tmp_path / "lib").mkdir()
-    library = ["-shared", "-nostdlib", "-o", tmp_path / "lib/libcodec.so"]
+    library = ["-static", "-nostdlib", "-Wl,-znoseparate-code", "-o", tmp_path / "lib/libcodec.so"]
     tool("gcc", "-xassembler", "-", *library, stdin=source)
     bucket = unpack("v2", tmp_path / "bucket")
     server = serve("--pyroscope-bucket", bucket, "--multi-tenant", "--symbols", tmp_path / "lib")
     wait_for(lambda: server.get("/ready").status == 200, "the bucket")
     stacks = server.tenant("team-a").stacks('{service_name="native"}', **ALWAYS)
-    assert {"wide;wide", "main;libcodec.so!0x200;wide"} <= set(stacks)
+    assert {"wide;wide", "main;wide;wide"} <= set(stacks)
 
 
 # debuginfod
