@@ -28,8 +28,8 @@ static int64_t scaled(const struct page *page, int64_t baseline) {
 
 static void write_value(const struct page *page, int64_t value, int64_t baseline) {
     if (page->has_baseline)
-        buf_printf(page->out, "%12s", units_format(page->unit, scaled(page, baseline)).text);
-    buf_printf(page->out, "%12s", units_format(page->unit, value).text);
+        buf_printf(page->out, " %11s", units_cell(page->unit, scaled(page, baseline)).text);
+    buf_printf(page->out, " %11s", units_cell(page->unit, value).text);
 }
 
 static void write_inferred_heading(const struct page *page) {

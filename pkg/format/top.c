@@ -44,9 +44,9 @@ static struct units_text relative(double change, double value, double baseline) 
 static void compare(struct units_text *cells, const struct function_table *table, struct str unit,
                     int64_t value, int64_t baseline) {
     double change = divisors_scaled_change(table->divisors, value, baseline);
-    cells[0] = units_format(unit, baseline);
-    cells[1] = units_format(unit, value);
-    cells[2] = units_format_change(unit, change);
+    cells[0] = units_cell(unit, baseline);
+    cells[1] = units_cell(unit, value);
+    cells[2] = units_cell_change(unit, change);
     cells[3] = relative(change, (double)value, (double)baseline);
 }
 
@@ -64,7 +64,7 @@ static void compare_rates(struct units_text *cells, enum rate_kind kind, struct 
                           double rate, double baseline) {
     double change = rates_change(rate, baseline);
     struct units_text text = kind == RATES_OF_TOTAL ? units_format_change(STR(""), 100 * change)
-                                                    : units_format_change(unit, change);
+                                                    : units_cell_change(unit, change);
     (void)snprintf(cells[2].text, sizeof cells[2].text, "%.27s%s", text.text,
                    strcmp(text.text, "0") ? rate_kinds[kind].suffix : "");
     cells[3] = relative(change, rate, baseline);
@@ -75,9 +75,9 @@ static struct cells cells_of(const struct function_table *table, const struct fu
     struct cost cost = row->cost;
     if (!table->has_baseline)
         return (struct cells){
-            {units_format(unit, cost.self), units_percent(cost.self, table->total),
-             units_format(unit, cost.total), units_percent(cost.total, table->total),
-             units_format(unit, cost.inferred), units_percent(cost.inferred, table->total)}};
+            {units_cell(unit, cost.self), units_percent(cost.self, table->total),
+             units_cell(unit, cost.total), units_percent(cost.total, table->total),
+             units_cell(unit, cost.inferred), units_percent(cost.inferred, table->total)}};
     struct cells cells;
     compare(cells.at, table, unit, cost.self, cost.baseline_self);
     compare(cells.at + 4, table, unit, cost.total, cost.baseline_total);
@@ -86,8 +86,8 @@ static struct cells cells_of(const struct function_table *table, const struct fu
         compare_rates(cells.at + 4, table->rates, unit, row->rates.total,
                       row->rates.baseline_total);
     }
-    cells.at[8] = units_format(unit, cost.baseline_inferred);
-    cells.at[9] = units_format(unit, cost.inferred);
+    cells.at[8] = units_cell(unit, cost.baseline_inferred);
+    cells.at[9] = units_cell(unit, cost.inferred);
     return cells;
 }
 

@@ -108,6 +108,27 @@ struct units_text units_format_change(struct str unit, double change) {
     return out;
 }
 
+/* Replaces `text` if that is a time in minutes or hours. */
+static struct units_text in_seconds(struct units_text text, struct str unit, const char *sign,
+                                    double size) {
+    const struct unit *known = find_unit(unit);
+    double seconds = known && known->scales == times ? size * known->size / 1e9 : 0;
+    if (seconds < 999.5 || seconds >= 0x1p64)
+        return text;
+    (void)snprintf(text.text, sizeof text.text, "%.29s s",
+                   grouped(sign, (uint64_t)round(seconds)).text);
+    return text;
+}
+
+struct units_text units_cell(struct str unit, int64_t value) {
+    return in_seconds(units_format(unit, value), unit, value < 0 ? "-" : "", fabs((double)value));
+}
+
+struct units_text units_cell_change(struct str unit, double change) {
+    return in_seconds(units_format_change(unit, change), unit, change < 0 ? "-" : "+",
+                      fabs(change));
+}
+
 bool units_is_count(struct str unit) {
     return !find_unit(unit);
 }

@@ -19,6 +19,11 @@ struct units_text units_format(struct str unit, int64_t value);
 /* The same for a difference, which may be a fraction: "+1.25 s", "-3", "0". */
 struct units_text units_format_change(struct str unit, double change);
 
+/* The same two for a table's cell. A long time is in whole seconds ("2,448 s"), since minutes and
+ * hours are hard to compare with the seconds in other rows. */
+struct units_text units_cell(struct str unit, int64_t value);
+struct units_text units_cell_change(struct str unit, double change);
+
 /* Whether it is neither a time nor a size. */
 bool units_is_count(struct str unit);
 

@@ -196,6 +196,16 @@ def test_the_top_table():
     assert names("--filter", "^[lr]") == ["read", "log"]
 
 
+def test_a_column_does_not_mix_minutes_and_seconds(write):
+    long = write("long", build_pprof({"main;a": 2448 * 10**9, "main;b": 900 * 10**9}))
+    for flags in [], ["--function", "main"]:
+        summary, _, table = run("convert", long, *flags).stdout.partition("\n")
+        assert "55.8 min" in summary
+        assert "2,448 s" in table and "900 s" in table and " min" not in table
+    short = write("short", build_pprof({"main;a": 1248 * 10**9}))
+    assert "+1,200 s" in run("diff", short, long).stdout
+
+
 def test_one_functions_details():
     stack = ["main", Frame("work", "work.c", 7), "hash"]
     profile = build_pprof([Sample(stack, 4), Sample(["init", Frame("work", "work.c", 9)], 1)])
