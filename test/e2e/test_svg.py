@@ -71,6 +71,12 @@ def test_a_search_marks_and_counts_each_sample_once(browser, sides, tmp_path):
     assert (bars(browser), browser.text("#matched")) == (plain, "")
 
 
+def test_a_search_of_a_cut_graph_says_that_it_may_miss_some(browser, sides, tmp_path):
+    draw(browser, tmp_path / "a.svg", "convert", sides[0], "--max-nodes", 2)
+    search(browser, "lex")
+    assert browser.text("#matched") == 'lex matches at least 0.0%; "other" may hold more'
+
+
 def test_names_stay_text(browser, sides, tmp_path):
     draw(browser, tmp_path / "a.svg", "convert", sides[0], "--title", ODD_NAME)
     browser.click("#bars text", BREAKOUT)

@@ -116,7 +116,10 @@
       sum += Math.max(bar.start + bar.size - Math.max(end, bar.start), 0);
       end = Math.max(end, bar.start + bar.size);
     }
-    matched.textContent = text && `${text} matches ${((100 * sum) / root.size).toFixed(1)}%`;
+    const share = `${((100 * sum) / root.size).toFixed(1)}%`;
+    const isCut = bars.some((bar) => bar.name === "other");
+    const extent = isCut ? `at least ${share}; "other" may hold more` : share;
+    matched.textContent = text && `${text} matches ${extent}`;
   }
 
   function ask() {
