@@ -2,9 +2,9 @@
 #include "pkg/base/cancel.h"
 #include "symdb/importer.h"
 
-/* Nodes are indexed by a hash of their whole path. Unlike one of the parent's id, it is known
- * before any lookup, so a known stack takes one, and the slots of many can be fetched side by side.
- */
+/* Nodes are indexed by a hash of their whole path, and not of their parent's id. That hash is known
+ * before any lookup. So a known stack is found with one lookup, and the slots of many stacks can be
+ * fetched from memory side by side. */
 struct path_hashes {
     VEC_OF(uint64_t); /* states of hash_step, over the locations from the root down */
 };

@@ -45,7 +45,8 @@ bool symdb_import_nodes(struct symdb *db, const struct symdb *from, uint32_t *st
 
 /* A copy in canonical order: every table sorted by content, and the tree in preorder. Equal
  * content gives equal ids, whatever the order of import, and the stacks that two sorted databases
- * share are in the same order in both. Sets places[node] for each node. `db` loses its indexes. */
+ * share are in the same order in both. Sets places[node] for each node. `db` loses its index of
+ * nodes, and so takes no more imports. */
 struct symdb *symdb_sort(struct symdb *db, uint32_t *places, struct status *st);
 
 /* The same order for only the nodes for which stacks[node] is not 0 on entry, with their ancestors

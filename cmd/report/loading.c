@@ -7,7 +7,7 @@
 #include "pkg/model/timeline.h"
 
 struct file {
-    struct format_result result; /* only its notes outlast its turn */
+    struct format_result result; /* its profiles are freed once they are stored */
     struct ingest_report report;
     int64_t time, duration;
     double divisor;
@@ -181,7 +181,9 @@ static bool open_store(struct loader *l, struct status *st) {
     return out->store;
 }
 
-/* A file that states none is one instance's. Gives 0 where that rule needs no help, or fails. */
+/* The sum of the files' divisors. A file that states none counts as one instance, over its
+ * duration. Gives 0 if the report would come to the same without it, or if a file has neither a
+ * divisor nor a duration. */
 static double add_divisors(const struct loader *l) {
     bool is_level = profile_type_is_level(&l->out->type);
     bool is_needed = is_level && l->request->count > 1;

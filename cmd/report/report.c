@@ -232,7 +232,8 @@ struct tree *report_read_run(struct report *report, const struct report_run *run
     return tree;
 }
 
-/* A server's stacks come without a word of what its view removed. */
+/* A server that applies the view sends only the stacks that are left, so it is asked separately
+ * how much the view removed. */
 static bool ask_removed(const struct report *report, struct server_side *server,
                         struct coverage *coverage, struct status *st) {
     return !server || !server->remote->is_fornax || !view_drops_stacks(report->view) ||

@@ -12,6 +12,10 @@ enum { BEST_RATIO = 1032 }; /* of deflate */
 
 static _Thread_local size_t expanded_here;
 
+static bool lacks_memory(struct status *st) {
+    return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for gzip");
+}
+
 /* The trailer tells the last member's size, which is right for most files but not to be trusted. */
 static size_t guess_size(struct str bytes) {
     size_t told = bytes.len < 4 ? 0 : load_u32le((const uint8_t *)bytes.ptr + bytes.len - 4);
@@ -43,7 +47,7 @@ static bool expand_member(struct libdeflate_decompressor *decompressor, struct s
 bool gzip_expand(struct str bytes, size_t limit, struct buf *out, struct status *st) {
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     if (!decompressor)
-        return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for gzip");
+        return lacks_memory(st);
     size_t whole = limit;
     bool ok = expand_member(decompressor, &bytes, guess_size(bytes), &limit, out, st);
     while (ok && bytes.len)
@@ -64,11 +68,7 @@ size_t gzip_expanded_here(void) {
 enum { PIECE = 4 << 20, SCRATCH = 256 << 10 };
 enum { AFTER_BLOCK = 128, IN_LAST_BLOCK = 64, UNUSED_BITS = 7 }; /* of zlib's data_type */
 
-static bool lacks_memory(struct status *st) {
-    return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for gzip");
-}
-
-/* Sets the bits at which it begins and ends. */
+/* Sets the bits of the stream at which its last block begins and ends. */
 static bool find_last_block(struct str stream, size_t *begin, size_t *end, struct status *st) {
     z_stream z = {.next_in = (const Bytef *)stream.ptr, .avail_in = (uInt)stream.len};
     Bytef *scratch = mem_array_raw(SCRATCH, 1, st);

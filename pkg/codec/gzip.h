@@ -11,7 +11,9 @@ static inline bool gzip_detect(struct str bytes) {
  * `limit` bytes is STATUS_OUT_OF_RANGE, for the caller to name the limit and choose a code. */
 bool gzip_expand(struct str bytes, size_t limit, struct buf *out, struct status *st);
 
-/* How many bytes that has expanded on this thread so far, for who meters readers that call it. */
+/* How many bytes gzip_expand has made on this thread so far; a call that ran into its limit counts
+ * as that limit. Readers expand their input deep inside, so a tenant is charged the difference in
+ * this count across a read, also one that fails. */
 size_t gzip_expanded_here(void);
 
 /* Appends one member to `out`. `level` runs from 1 (fast) to 12 (small). It heeds the thread's

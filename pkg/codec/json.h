@@ -1,5 +1,5 @@
-/* JSON: a pull reader over yajl that keeps numbers exact, and the two things that a writer cannot
- * do with buf.h alone. */
+/* JSON: a pull reader over yajl that keeps numbers exact, and the strings and numbers that a
+ * writer cannot make with buf.h alone. */
 #ifndef CODEC_JSON_H
 #define CODEC_JSON_H
 #include "pkg/base/buf.h"
@@ -7,7 +7,13 @@
 /* In quotes. A byte that is not UTF-8 becomes U+FFFD, and < > & are escaped, so that the result
  * stays text inside a page. */
 void json_write_string(struct buf *out, struct str s);
-/* The fewest digits that read back the same; `value` must be finite. */
+/* With the first of 15, 16 and 17 digits that reads back as the same number. */
+struct json_double_text {
+    char text[32];
+};
+struct json_double_text json_spell_double(double value);
+
+/* So spelled, but a whole number has no exponent; `value` must be finite. */
 void json_write_double(struct buf *out, double value);
 
 enum json_kind {

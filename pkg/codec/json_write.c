@@ -32,16 +32,19 @@ void json_write_string(struct buf *out, struct str s) {
     buf_byte(out, '"');
 }
 
-void json_write_double(struct buf *out, double value) {
-    if (value > -0x1p53 && value < 0x1p53 && value == (double)(int64_t)value) {
-        buf_i64(out, (int64_t)value);
-        return;
-    }
-    char text[32];
+struct json_double_text json_spell_double(double value) {
+    struct json_double_text out;
     for (int digits = 15; digits <= 17; digits++) {
-        (void)snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value)
+        (void)snprintf(out.text, sizeof out.text, "%.*g", digits, value);
+        if (strtod(out.text, NULL) == value)
             break;
     }
-    buf_text(out, text);
+    return out;
+}
+
+void json_write_double(struct buf *out, double value) {
+    if (value > -0x1p53 && value < 0x1p53 && value == (double)(int64_t)value)
+        buf_i64(out, (int64_t)value);
+    else
+        buf_text(out, json_spell_double(value).text);
 }

@@ -40,8 +40,8 @@ struct proto_json_dialect {
  * takes far less memory. Repeated keys, the range of 32-bit integers and the bytes of strings are
  * left for the decoder of `out` to judge. A failure names its line.
  *
- * The fields of `type` may be messages, strings, bytes, int32, int64, uint32, uint64 and fixed64.
- */
+ * The fields of `type` may be messages, strings, bytes, bool, double, int32, int64, uint32, uint64
+ * and fixed64. */
 bool proto_json_to_wire(const ProtobufCMessageDescriptor *type, struct str text,
                         const struct proto_json_dialect *dialect, struct buf *out,
                         struct status *st);

@@ -2,7 +2,7 @@
  * the number of its children, the numbers as varints. The root has an empty name. */
 #include "pkg/format/tree_write.h"
 
-#include "pkg/model/graft.h"
+#include "pkg/base/vec.h"
 
 bool tree_write(const struct tree *tree, const struct cancel *cancel, struct buf *out,
                 struct status *st) {

@@ -41,7 +41,7 @@ static bool has_bare_locations(const struct symdb *db) {
     return false;
 }
 
-/* No name has a slash, so a key is an ID after one, or a name. */
+/* A file's key is its name, or a slash and its ID. No name has a slash, so the two never meet. */
 static bool add_file(struct symbolized *s, const struct symdb *db, uint32_t mapping,
                      struct status *st) {
     const struct mapping *m = &db->mappings.at[mapping];

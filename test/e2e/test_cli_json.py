@@ -43,7 +43,8 @@ def test_a_table(api):
     assert len(expected["functions"]) == 30
     assert printed("convert", SAMPLE) == without(expected)
     assert printed("query", selector, "--url", api.url) == expected
-    assert printed("convert", SAMPLE, "--focus", "sign")["coverage"]["removed"] != "0"
+    focused = printed("convert", SAMPLE, "--focus", "sign")
+    assert int(focused["total"]) + int(focused["coverage"]["removed"]) == int(expected["total"])
 
 
 def test_a_comparison(api, other):

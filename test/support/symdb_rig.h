@@ -104,6 +104,7 @@ static inline struct symdb *db_of(const struct profile *p, uint32_t *stacks) {
     return db;
 }
 
+/* Frees `db`. `stacks` are moved to their new ids. */
 static inline struct symdb *sorted(struct symdb *db, uint32_t *stacks, size_t count) {
     uint32_t *places = mem_array(db->nodes.len, sizeof *places, ST);
     assert_ok(places);

@@ -42,6 +42,14 @@ bool reader_placed_frame(struct profile *profile, struct profile_frame frame, in
     return ok;
 }
 
+bool reader_add_values(struct profile *profile, size_t sample, const int64_t *values) {
+    int64_t *sums = &profile->values.at[sample * profile->types.len];
+    for (size_t i = 0; i < profile->types.len; i++)
+        if (__builtin_add_overflow(sums[i], values[i], &sums[i]))
+            return false;
+    return true;
+}
+
 void reader_set_clock(struct profile *profile, int64_t start, int64_t end) {
     profile->time = start;
     profile->duration = end > start ? end - start : 0;

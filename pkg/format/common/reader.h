@@ -24,6 +24,9 @@ static inline bool reader_frame(struct profile *profile, struct str name, uint32
 bool reader_placed_frame(struct profile *profile, struct profile_frame frame, int64_t column,
                          uint32_t *location, struct status *st);
 
+/* Adds `values`, which has one for each type, to those of a sample. False if a sum overflows. */
+bool reader_add_values(struct profile *profile, size_t sample, const int64_t *values);
+
 /* Sets the times from nanoseconds, neither negative, on a clock that the format does not name. */
 void reader_set_clock(struct profile *profile, int64_t start, int64_t end);
 

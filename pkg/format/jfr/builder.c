@@ -1,5 +1,6 @@
 #include "pkg/format/jfr/builder.h"
 
+#include "pkg/format/common/reader.h"
 #include "pkg/format/jfr/names.h"
 
 #define UNKNOWN_FUNCTION UINT32_MAX
@@ -122,15 +123,6 @@ static bool find_stack(struct jfr_builder *b, struct jfr_chunk *chunk, uint64_t 
            numtab_add(&b->seen.stacks, stack, &index, st);
 }
 
-static bool add_values(struct profile *profile, size_t sample, const int64_t *values,
-                       struct status *st) {
-    int64_t *sums = &profile->values.at[sample * profile->types.len];
-    for (size_t i = 0; i < profile->types.len; i++)
-        if (__builtin_add_overflow(sums[i], values[i], &sums[i]))
-            return status_fail(st, STATUS_INVALID_ARGUMENT, "the values of a stack overflow");
-    return true;
-}
-
 bool jfr_builder_add(struct jfr_builder *builder, struct jfr_chunk *chunk,
                      const struct jfr_record *event, const int64_t *values, struct status *st) {
     struct profile *profile = builder->profile;
@@ -147,7 +139,8 @@ bool jfr_builder_add(struct jfr_builder *builder, struct jfr_chunk *chunk,
     if (!intern_item(&builder->seen.samples, &builder->seen.sample_index, &key, &index, st))
         return false;
     if (index < known)
-        return add_values(profile, profile->samples.len - known + index, values, st);
+        return reader_add_values(profile, profile->samples.len - known + index, values) ||
+               status_fail(st, STATUS_INVALID_ARGUMENT, "the values of a stack overflow");
     struct sample sample = {0};
     return (key.stack == NO_STACK || find_stack(builder, chunk, key.stack, &sample, st)) &&
            jfr_add_labels(builder->snapshot, &key.context, profile, &builder->copied_strings,

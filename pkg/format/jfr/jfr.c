@@ -90,8 +90,7 @@ static bool start_profile(struct reader *r, enum measure measure, struct status 
         (struct jfr_builder){.profile = p, .snapshot = &r->snapshot, .settings = &r->settings};
     if (!p || !vec_push(&p->mappings, ((struct mapping){.flags = MAPPING_HAS_FUNCTIONS}), st) ||
         !profile_add_string(p, str_from(names->name), &p->name, st) ||
-        !profile_add_string(p, str_from(names->period.type), &p->period_type.type, st) ||
-        !profile_add_string(p, str_from(names->period.unit), &p->period_type.unit, st))
+        !reader_period(p, str_from(names->period.type), str_from(names->period.unit), 0, st))
         return false;
     for (size_t i = 0; i < MAX_TYPES && names->types[i].type; i++) {
         if (!profile_add_type(p, str_from(names->types[i].type), str_from(names->types[i].unit),

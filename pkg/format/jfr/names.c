@@ -14,11 +14,7 @@ static bool take(struct str *s, const char *prefix) {
 }
 
 static size_t take_run(struct str *s, const char *characters) {
-    size_t count = 0;
-    while (count < s->len && s->ptr[count] && strchr(characters, s->ptr[count]))
-        count++;
-    *s = str_slice(*s, count, s->len);
-    return count;
+    return str_take_run(s, characters, true).len;
 }
 
 /* This takes from the end. */
@@ -41,8 +37,8 @@ static bool drop_separator(struct str *s) {
 }
 
 /* A hidden class ends in an address, a hash or both, in one of many spellings: `/0x7f01`,
- * `.0x7f01`,
- * `+0x7f01/5929`, `/5929`. The name of a library may end in a number too, but has no `$`. */
+ * `.0x7f01`, `+0x7f01/5929`, `/5929`. The name of a library may end in a number too, but it has no
+ * `$`. */
 static struct str without_hidden_tail(struct str name) {
     struct str s = name, rest = name;
     if (drop_run(&rest, DIGITS) && drop_separator(&rest))

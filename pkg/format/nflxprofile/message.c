@@ -12,6 +12,7 @@ struct decoder {
     struct nflx_message *message;
     struct buf scratch;
     struct status failure; /* ours; nanopb keeps its own in the stream */
+    struct nano nano;      /* for lists of numbers; it fails into the same */
 };
 
 /* The argument of a callback. */
@@ -22,14 +23,6 @@ struct target {
 
 #define CALLBACK(function, decoder, out) \
     ((pb_callback_t){.funcs.decode = (function), .arg = &(struct target){(decoder), (out)}})
-
-static bool on_number(pb_istream_t *stream, const pb_field_t *field, void **arg) {
-    const struct target *target = *arg;
-    struct nflx_numbers *numbers = target->out;
-    uint64_t value;
-    (void)field;
-    return pb_decode_varint(stream, &value) && vec_push(numbers, value, &target->decoder->failure);
-}
 
 static bool on_delta(pb_istream_t *stream, const pb_field_t *field, void **arg) {
     struct decoder *d = ((struct target *)*arg)->decoder;
@@ -79,7 +72,7 @@ static bool on_node(pb_istream_t *stream, const pb_field_t *field, void **arg) {
     nflx_NodeEntry entry = {
         .value.function_name = CALLBACK(on_string, d, &node.name),
         .value.libtype = CALLBACK(on_string, d, &node.libtype),
-        .value.children = CALLBACK(on_number, d, &m->children),
+        .value.children = NANO_VARINTS(&d->nano, &m->children),
         .value.stack = CALLBACK(on_frame, d, NULL),
     };
     uint32_t index;
@@ -117,16 +110,16 @@ static bool on_param(pb_istream_t *stream, const pb_field_t *field, void **arg) 
 
 bool nflx_decode(struct str bytes, struct profile *profile, struct nflx_message *message,
                  struct status *st) {
-    struct decoder d = {.profile = profile, .message = message};
+    struct decoder d = {.profile = profile, .message = message, .nano.st = &d.failure};
     nflx_Profile decoded = {
-        .samples = CALLBACK(on_number, &d, &message->samples),
+        .samples = NANO_VARINTS(&d.nano, &message->samples),
         .time_deltas = CALLBACK(on_delta, &d, NULL),
         .nodes = CALLBACK(on_node, &d, NULL),
         .params = CALLBACK(on_param, &d, NULL),
-        .samples_cpu = CALLBACK(on_number, &d, &message->columns[NFLX_CPU]),
-        .samples_pid = CALLBACK(on_number, &d, &message->columns[NFLX_PID]),
-        .samples_tid = CALLBACK(on_number, &d, &message->columns[NFLX_TID]),
-        .samples_value = CALLBACK(on_number, &d, &message->columns[NFLX_VALUE]),
+        .samples_cpu = NANO_VARINTS(&d.nano, &message->columns[NFLX_CPU]),
+        .samples_pid = NANO_VARINTS(&d.nano, &message->columns[NFLX_PID]),
+        .samples_tid = NANO_VARINTS(&d.nano, &message->columns[NFLX_TID]),
+        .samples_value = NANO_VARINTS(&d.nano, &message->columns[NFLX_VALUE]),
     };
     pb_istream_t stream = pb_istream_from_buffer((const pb_byte_t *)bytes.ptr, bytes.len);
     bool ok = pb_decode(&stream, nflx_Profile_fields, &decoded);

@@ -1,6 +1,7 @@
 /* An nflxprofile message, decoded but not yet understood. */
 #ifndef FORMAT_NFLXPROFILE_MESSAGE_H
 #define FORMAT_NFLXPROFILE_MESSAGE_H
+#include "pkg/format/nano.h"
 #include "pkg/model/profile.h"
 
 /* The params that are "true". Those of the columns come first, and index them. */
@@ -15,10 +16,6 @@ enum nflx_flag {
     NFLX_FLAGS,
 };
 
-struct nflx_numbers {
-    VEC_OF(uint64_t);
-};
-
 struct nflx_node {
     uint32_t name, libtype; /* strings */
     uint32_t parent, pid;
@@ -29,11 +26,11 @@ struct nflx_node {
 struct nflx_message {
     double start, end;
     bool flags[NFLX_FLAGS];
-    struct nflx_numbers samples, columns[NFLX_COLUMNS];
+    struct nano_numbers samples, columns[NFLX_COLUMNS];
     VEC(double) deltas;
     struct numtab node_ids;
     VEC(struct nflx_node) nodes; /* in the order of `node_ids` */
-    struct nflx_numbers children;
+    struct nano_numbers children;
     struct ids frames; /* locations, outermost first */
 };
 

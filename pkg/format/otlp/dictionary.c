@@ -1,10 +1,8 @@
 #include "pkg/format/otlp/dictionary.h"
 
-#include <float.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 
+#include "pkg/codec/json.h"
 #include "pkg/codec/wire.h"
 #include "pkg/format/otlp/otlp.pb.h"
 
@@ -99,16 +97,6 @@ static bool is_shallow(struct str value, int depth) {
     return true;
 }
 
-/* The first of 15, 16 and 17 digits that reads back as the same number. */
-static const char *spell_double(struct arena *arena, double value, struct status *st) {
-    char text[32];
-    int digits = DBL_DIG;
-    do
-        (void)snprintf(text, sizeof text, "%.*g", digits++, value);
-    while (digits <= DBL_DECIMAL_DIG && strtod(text, NULL) != value);
-    return arena_text(arena, str_from(text), st);
-}
-
 /* The text of a string, a number or a boolean; for an array, its items are appended to `items`. */
 static bool read_scalar(struct otlp_dictionary *dictionary, struct str bytes,
                         struct nano_list *items, struct str *out, struct status *st) {
@@ -125,7 +113,8 @@ static bool read_scalar(struct otlp_dictionary *dictionary, struct str bytes,
         return true;
     *out = str_from(value.has_int_value
                         ? arena_printf(&dictionary->numbers, st, "%" PRId64, value.int_value)
-                        : spell_double(&dictionary->numbers, value.double_value, st));
+                        : arena_text(&dictionary->numbers,
+                                     str_from(json_spell_double(value.double_value).text), st));
     return out->ptr != NULL;
 }
 

@@ -226,7 +226,7 @@ bool otlp_read_profile(struct otlp_dictionary *dictionary, struct str service,
                           .service = service};
     size_t inherited = attributes->len;
     bool ok = read_header(&c, bytes, attributes, &samples, st);
-    if (ok && !samples.len && c.outputs.type.sample_type.len) /* a zero must be of something */
+    if (ok && !samples.len && c.outputs.type.sample_type.len) /* it measured zero of that type */
         ok = otlp_outputs_find(&c.outputs, c.service, 0, st) != NULL;
     for (size_t i = 0; ok && i < samples.len; i++)
         ok = read_sample(&c, samples.at[i], st) || status_wrap(st, "sample %zu", i + 1);

@@ -144,15 +144,6 @@ bool perf_event_source(struct perf_event *event, struct str file, int64_t line, 
     return profile_add_frame(p, &frame, location, st);
 }
 
-static bool add_to_sample(struct profile *profile, size_t sample, const int64_t *values,
-                          struct status *st) {
-    int64_t *sums = &profile->values.at[sample * profile->types.len];
-    for (size_t i = 0; i < profile->types.len && i < MOST_TYPES; i++)
-        if (__builtin_add_overflow(sums[i], values[i], &sums[i]))
-            return status_fail(st, STATUS_INVALID_ARGUMENT, "the periods add up to more than 2^63");
-    return true;
-}
-
 bool perf_event_close(struct perf_event *event, struct status *st) {
     struct profile *profile = event->profile;
     const struct perf_thread *thread = &event->threads.at[event->thread];
@@ -170,6 +161,8 @@ bool perf_event_close(struct perf_event *event, struct status *st) {
                profile_add_sample(profile, sample, values, st);
     if (!numtab_intern(&event->summed, numtab_pair(stack, event->thread), &index, st))
         return false;
-    return index < profile->samples.len ? add_to_sample(profile, index, values, st)
-                                        : profile_add_sample(profile, sample, values, st);
+    if (index == profile->samples.len)
+        return profile_add_sample(profile, sample, values, st);
+    return reader_add_values(profile, index, values) ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "the periods add up to more than 2^63");
 }

@@ -63,7 +63,7 @@ static bool take_field(struct pprof_reader *reader, const struct wire_field *fie
     }
 }
 
-enum { TYPICAL_RECORD = 32, TYPICAL_COUNT = 2048 }; /* they spare a list its first growth */
+enum { TYPICAL_RECORD = 32, TYPICAL_COUNT = 2048 }; /* to size a list before it grows */
 
 /* Records of one kind mostly come in a row. Takes those that follow one of field `number`. */
 static bool take_row(struct pprof_reader *reader, size_t number, struct cursor *c,

@@ -34,7 +34,10 @@ bool finder_remote(struct finder *finder, const struct build_id *id, struct tabl
 bool finder_tell_once(struct finder *finder, struct str subject, const char *trouble,
                       struct status *st);
 
-/* How many tries have ended. The second returns when that has grown, and soon in any case. */
+/* How many tries to make a table have ended. */
 uint64_t finder_progress(struct finder *finder);
+
+/* Returns once more than `progress` have, and at the latest at `until` or after a few milliseconds.
+ */
 void finder_wait(struct finder *finder, uint64_t progress, int64_t until);
 #endif

@@ -1,5 +1,5 @@
-/* A write that seems to have lost may have won. So each edit knows its own work when it meets it.
- */
+/* A conditional write may take effect although its reply is lost, and is then tried again. So each
+ * edit checks whether the list already has its own work. */
 #include "symdb/native/upload/change.h"
 
 #include "pkg/base/clock.h"

@@ -20,7 +20,7 @@ struct upload_table { /* with a size of 0 there is none */
 
 struct upload {
     struct build_id id;
-    struct str name, go_id, otel_id; /* these and the type are the sender's word */
+    struct str name, go_id, otel_id; /* these and the type are as the sender gave them */
     uint32_t type;
     int64_t started, finished; /* Unix nanoseconds */
     bool is_under_way;

@@ -7,7 +7,7 @@
 
 struct object {
     struct str tenant;
-    struct hash128 table; /* zeros for the list, which so comes first */
+    struct hash128 table; /* zeros for the list, which therefore sorts first */
     int64_t modified;
 };
 

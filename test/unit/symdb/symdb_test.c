@@ -88,7 +88,6 @@ TEST(each_distinct_stack_gets_one_id_that_lasts) {
     }
 }
 
-/* Frees `db`. `stacks` are moved to their new ids. */
 static void assert_in_canonical_order(const struct symdb *db) {
     for (size_t i = 1; i < db->strings.len; i++)
         assert_true(str_compare(db->strings.at[i - 1], db->strings.at[i]) < 0);
