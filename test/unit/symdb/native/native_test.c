@@ -1,5 +1,9 @@
 #include <stdio.h>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "symdb/native/elf/calls.h"
 #include "symdb/native/elf/index.h"
 #include "symdb/native/elf/table_write.h"
 #include "symdb/native/symbolize.h"
@@ -186,6 +190,35 @@ TEST(indexing_survives_the_failure_of_each_allocation) {
     testing_fail_each_allocation(index_seed, "test/fuzz/seeds/elf/go_table");
 }
 
+/* Of the instruction's last byte, and of the one after it. Zeros lie around it. */
+static void assert_call(uint16_t machine, struct str code, bool is_call) {
+    enum { START = 16 };
+    int fd = memfd_create("code", 0);
+    assert_int_equal(ftruncate(fd, 64), 0);
+    assert_int_equal(pwrite(fd, code.ptr, code.len, START), code.len);
+    assert_int_equal(calls_may_be_at(fd, machine, START + code.len - 1), is_call);
+    assert_int_equal(calls_may_be_at(fd, machine, START + code.len), is_call);
+    assert_false(calls_may_be_at(fd, machine, START + code.len + 1));
+    (void)close(fd);
+}
+
+TEST(calls_are_told_from_jumps) {
+    assert_call(EM_X86_64, STR("\xe8\1\2\3\4"), true);         /* call near */
+    assert_call(EM_X86_64, STR("\x41\xff\xd4"), true);         /* call *%r12 */
+    assert_call(EM_X86_64, STR("\xff\x10"), true);             /* call *(%rax) */
+    assert_call(EM_X86_64, STR("\xff\x15\1\2\3\4"), true);     /* call *N(%rip) */
+    assert_call(EM_X86_64, STR("\xff\x54\x24\x08"), true);     /* call *8(%rsp) */
+    assert_call(EM_X86_64, STR("\xff\x90\1\2\3\4"), true);     /* call *N(%rax) */
+    assert_call(EM_X86_64, STR("\xff\x14\xc5\1\2\3\4"), true); /* call *N(,%rax,8) */
+    assert_call(EM_X86_64, STR("\xe9\1\2\3\4"), false);        /* jmp near */
+    assert_call(EM_X86_64, STR("\xff\xe0"), false);            /* jmp *%rax */
+    assert_call(EM_AARCH64, STR("\0\0\0\x94"), true);          /* bl */
+    assert_call(EM_AARCH64, STR("\0\1\x3f\xd6"), true);        /* blr x8 */
+    assert_call(EM_AARCH64, STR("\x22\x08\x3f\xd7"), true);    /* blraa x1, x2 */
+    assert_call(EM_AARCH64, STR("\0\0\0\x14"), false);         /* b */
+    assert_call(EM_AARCH64, STR("\0\1\x1f\xd6"), false);       /* br x8 */
+}
+
 static bool count_object(void *count, const struct bucket_entry *entry, struct status *st) {
     (void)entry, (void)st;
     ++*(size_t *)count;
@@ -236,6 +269,7 @@ int main(void) {
         cmocka_unit_test(every_address_gets_the_frames_of_the_model_in_a_few_requests),
         cmocka_unit_test(naming_survives_the_failure_of_each_allocation),
         cmocka_unit_test(indexing_survives_the_failure_of_each_allocation),
+        cmocka_unit_test(calls_are_told_from_jumps),
         cmocka_unit_test(an_upload_survives_the_failure_of_each_request),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
