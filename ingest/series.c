@@ -302,6 +302,18 @@ bool series_sample_labels(struct prepared *item, const struct profile_label *ext
            status_fail(st, STATUS_INVALID_ARGUMENT, "label " LABEL_NAME " is missing");
 }
 
+bool series_stored_labels(const struct ingester *ingester, const struct label_rules *rules,
+                          struct profile *profile, struct labels request, struct arena *arena,
+                          struct labels *out, struct status *st) {
+    _Atomic uint64_t spent = 0;
+    struct prepared item = {
+        .ingester = ingester, .rules = rules, .spent = &spent, .profile = profile, .arena = *arena};
+    bool ok = series_common_labels(&item, request, st) &&
+              series_sample_labels(&item, NULL, 0, &item.arena, out, st);
+    *arena = item.arena;
+    return ok;
+}
+
 bool series_type_labels(struct prepared *item, struct labels series, uint32_t type,
                         struct labels *out, struct status *st) {
     struct profile_type parts =

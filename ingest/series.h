@@ -14,6 +14,12 @@ bool series_common_labels(struct prepared *item, struct labels request, struct s
 bool series_sample_labels(struct prepared *item, const struct profile_label *extra, size_t count,
                           struct arena *scratch, struct labels *out, struct status *st);
 
+/* Both steps at once, outside a write: the labels that a profile is stored under, but for those of
+ * its samples and its types. `rules` may be NULL. The result borrows from all the arguments. */
+bool series_stored_labels(const struct ingester *ingester, const struct label_rules *rules,
+                          struct profile *profile, struct labels request, struct arena *arena,
+                          struct labels *out, struct status *st);
+
 /* A result of series_sample_labels, with the labels derived from it and a sample type. */
 bool series_type_labels(struct prepared *item, struct labels series, uint32_t type,
                         struct labels *out, struct status *st);

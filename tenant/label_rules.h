@@ -20,8 +20,4 @@ static inline struct str label_rules_rename(const struct label_rules *rules, str
     return labels_get(rules->renames, name);
 }
 
-/* Replaces the labels by a copy in `arena`, with those that are renamed last. Of two that end with
- * one name, one that was not renamed stays, and otherwise the first. */
-bool label_rules_apply(const struct label_rules *rules, struct labels *labels, struct arena *arena,
-                       struct status *st);
 #endif

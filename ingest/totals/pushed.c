@@ -4,6 +4,7 @@
 #include "ingest/totals/pushed.h"
 
 #include "ingest/golang/golang.h"
+#include "ingest/series.h"
 #include "ingest/totals/sender.h"
 #include "pkg/base/clock.h"
 #include "tenant/quotas.h"
@@ -174,11 +175,13 @@ static bool subtract_all(struct request *request, const struct ingest_item *item
  * a label that is dropped may be a secret. */
 static bool save_party(const struct ingester *ingester, struct str tenant, struct party *party,
                        struct status *st) {
-    struct labels labels = party->changed_by->labels;
+    const struct ingest_item *item = party->changed_by;
     struct limits *limits = ingester->quotas ? quotas_limits(ingester->quotas) : NULL;
+    const struct label_rules *rules = limits ? &limits_of(limits, tenant)->rules : NULL;
     struct arena arena = {0};
+    struct labels labels;
     bool ok =
-        (!limits || label_rules_apply(&limits_of(limits, tenant)->rules, &labels, &arena, st)) &&
+        series_stored_labels(ingester, rules, item->profile, item->labels, &arena, &labels, st) &&
         sender_save(ingester->pushed->shelf, &party->sender, tenant, labels, st);
     arena_release(&arena);
     limits_release(limits);

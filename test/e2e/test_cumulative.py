@@ -1,5 +1,6 @@
 """Cumulative profiles that are pushed, and URLs as operands."""
 
+import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
 
@@ -210,6 +211,29 @@ def test_what_was_deleted_whole_can_be_pushed_again(service):
         delete(selector, start)
         service.command(bodies, *(["--keep-time"] if selector == whole else []))
         assert service.total() == expected
+
+
+@pytest.mark.parametrize(
+    ("sent", "selector"),
+    [
+        ({"__name__": "memory"}, 'service_name="unknown_service"'),
+        ({"__name__": "godeltaprof_memory", "__delta__": "true"}, '__name__="memory"'),
+    ],
+    ids=["no service", "renamed"],
+)
+def test_deleting_finds_the_totals_by_the_labels_as_stored(service, sent, selector):
+    own = f'case="{service.name}"'
+    labels = {**sent, "case": service.name}
+    series = {
+        "labels": [{"name": name, "value": value} for name, value in labels.items()],
+        "samples": [{"rawProfile": base64.b64encode(dumps(100)[0]).decode()}],
+    }
+    everything = ["--from", "0", "--until", "now", "--url", service.server.url]
+    for _ in range(2):
+        service.server.call("push.v1.PusherService/Push", {"series": [series]})
+        assert total(service.server, ALLOCATED, f"{{{own}}}") == 100
+        run("admin", "delete", f"{{{own},{selector}}}", *everything)
+        assert total(service.server, ALLOCATED, f"{{{own}}}") == 0
 
 
 def test_a_server_without_a_store_subtracts_too(serve):
