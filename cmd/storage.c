@@ -10,10 +10,9 @@ const struct flag storage_flags[] = {
     {"cloud-metadata", FLAG_SWITCH, AT(remote.may_ask_metadata),
      .help = "Without other credentials for a bucket, ask the cloud's metadata service, as on GKE "
              "or a virtual machine"},
-    {"bucket-timeout", FLAG_DURATION, AT(remote.timeout), "DURATION", "3s",
-     .help = "How long a request to an object store may stall before it is tried again"},
-    {"s3-timeout", FLAG_DURATION, AT(remote.timeout), "DURATION",
-     .help = "The same as --bucket-timeout"},
+    {"s3-timeout", FLAG_DURATION, AT(remote.timeout), "DURATION", "3s",
+     .help = "How long a request to an object store (S3, GCS or Azure) may stall before it is "
+             "tried again"},
     {0},
 };
 

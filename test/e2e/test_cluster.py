@@ -244,7 +244,7 @@ def test_the_shares_of_a_dead_and_a_frozen_peer_are_done_again(cluster, stored):
 
 def test_the_share_of_a_peer_without_its_bucket_is_done_again(proxy, cluster, stored):
     pods = cluster.queriers(
-        "--peer-timeout", "1m", "--bucket-timeout", "500ms", *SMALL_CACHE, via={2: proxy}
+        "--peer-timeout", "1m", "--s3-timeout", "500ms", *SMALL_CACHE, via={2: proxy}
     )
     proxy.cut_off()
     assert ask(pods[0], *QUERY) == stored[1]
@@ -253,7 +253,7 @@ def test_the_share_of_a_peer_without_its_bucket_is_done_again(proxy, cluster, st
 
 def test_a_slow_peer_is_waited_for_even_while_it_drains(proxy, cluster, stored):
     pods = cluster.queriers(
-        "--peer-timeout", "1s", "--bucket-timeout", "1m", *SMALL_CACHE, via={2: proxy}
+        "--peer-timeout", "1s", "--s3-timeout", "1m", *SMALL_CACHE, via={2: proxy}
     )
     with ThreadPoolExecutor() as pool:
         with Hold(proxy, "GET .*/blocks/") as hold:
@@ -270,7 +270,7 @@ def test_a_slow_peer_is_waited_for_even_while_it_drains(proxy, cluster, stored):
 @pytest.mark.parametrize("ending", ["deadline", "hanging up"])
 def test_a_peer_stops_when_the_query_does(proxy, cluster, stored, ending):
     first, _, peer = cluster.queriers(
-        "--peer-timeout", "1m", "--bucket-timeout", "1m", *SMALL_CACHE, via={2: proxy}
+        "--peer-timeout", "1m", "--s3-timeout", "1m", *SMALL_CACHE, via={2: proxy}
     )
     with Hold(proxy, "GET .*/blocks/", float("inf")) as hold:
         if ending == "deadline":
@@ -332,7 +332,7 @@ def test_a_push_is_seen_within_a_second_though_its_writer_died(serve, object_sto
 def test_a_writer_wakes_after_its_log_was_sealed(proxy, serve, object_store, pushing):
     cluster = Cluster(serve, object_store)
     writer, querier = (
-        cluster.pod("writer", "--bucket-timeout", "1m", via=proxy),
+        cluster.pod("writer", "--s3-timeout", "1m", via=proxy),
         cluster.pod("querier"),
     )
     writer.push({"before": 1})
@@ -372,7 +372,7 @@ def test_a_compactor_wakes_after_its_inputs_were_replaced(proxy, serve, object_s
     add_block("b")
     inputs = cluster.keys("blocks/")
     with contextlib.ExitStack() as asleep, Hold(proxy, step) as hold:
-        sleeper = cluster.pod("compactor", "--bucket-timeout", "1m", via=proxy)
+        sleeper = cluster.pod("compactor", "--s3-timeout", "1m", via=proxy)
         hold.wait()
         asleep.enter_context(frozen(sleeper))
         add_block("c")
@@ -387,7 +387,7 @@ def test_a_compactor_wakes_after_its_inputs_were_replaced(proxy, serve, object_s
 
 def test_sigterm_turns_a_pod_unready_then_drains_it(proxy, serve, object_store):
     cluster = Cluster(serve, object_store)
-    writer = cluster.pod("writer", "--shutdown-delay", "2s", "--bucket-timeout", "1m", via=proxy)
+    writer = cluster.pod("writer", "--shutdown-delay", "2s", "--s3-timeout", "1m", via=proxy)
     host, port = writer.http.split(":")
 
     def refuses_connections():
@@ -425,7 +425,7 @@ def start_again(pod):
 @pytest.mark.stores("seaweed", *OTHERS, outside=OTHERS)
 def test_no_fault_loses_or_doubles_a_profile(proxy, serve, object_store):
     hurry = ["--head-age", "1s", "--dead-log-age", "1500ms", "--settle-time", "500ms"]
-    hurry += ["--grace-period", "300ms", "--bucket-timeout", "800ms", "--peer-timeout", "400ms"]
+    hurry += ["--grace-period", "300ms", "--s3-timeout", "800ms", "--peer-timeout", "400ms"]
     cluster = Cluster(serve, object_store, *hurry)
     writers = [cluster.pod("writer", via=proxy) for _ in range(2)]
     queriers = cluster.queriers(via=dict.fromkeys(range(3), proxy))
