@@ -136,20 +136,22 @@ def test_a_thousand_objects_are_deleted_in_a_request(bucket, proxy):
 
 
 def test_a_key_that_was_not_deleted_is_noticed(bucket, proxy):
+    name = "a" * 150  # as long as a tenant's
+
     def refuse(*codes):
         prefix = bucket.url.rsplit("/", 1)[1]
         errors = "".join(
-            f"<Error><Key>{prefix}/a{i}</Key><Code>{code}</Code></Error>"
+            f"<Error><Key>{prefix}/{name}{i}</Key><Code>{code}</Code></Error>"
             for i, code in enumerate(codes)
         )
         proxy.inject("POST", Response(200, f"<DeleteResult>{errors}</DeleteResult>".encode()))
 
     refuse("InternalError", "NoSuchKey")
     refuse("NoSuchKey")
-    bucket.ok("delete-many a 3")
+    bucket.ok(f"delete-many {name} 3")
     assert len(proxy.requests) == 2
     refuse("SlowDown", "AccessDenied", "SlowDown")
-    assert re.match("unavailable .*/a1: .* AccessDenied", bucket("delete-many a 3"))
+    assert re.match(f"unavailable .*/{name}1: .* AccessDenied", bucket(f"delete-many {name} 3"))
 
 
 def with_max_keys(request, count):

@@ -1,5 +1,4 @@
 /* DeleteObjects. Its reply is a 200 that lists the keys which could not be deleted. */
-#include <stdio.h>
 
 #include "pkg/base/clock.h"
 #include "pkg/bucket/cloud/document.h"
@@ -47,20 +46,16 @@ static bool end_refusal(struct deletion *deletion, struct status *st) {
     return is_transient(str_from(refusal.code));
 }
 
-static void copy_text(char *into, size_t size, struct str text) {
-    (void)snprintf(into, size, "%.*s", STR_ARG(text));
-}
-
 static bool on_element(void *arg, const char *name, struct str text, struct status *st) {
     struct deletion *deletion = arg;
     struct refusal *refusal = &deletion->refusal;
-    if (strcmp(name, "Key") == 0)
-        copy_text(refusal->key, sizeof refusal->key, text);
-    else if (strcmp(name, "Code") == 0)
-        copy_text(refusal->code, sizeof refusal->code, text);
-    else if (strcmp(name, "Message") == 0)
-        copy_text(refusal->message, sizeof refusal->message, text);
-    return strcmp(name, "Error") != 0 || end_refusal(deletion, st);
+    struct cloud_field fields[] = {CLOUD_FIELD("Key", refusal->key),
+                                   CLOUD_PROSE("Code", refusal->code),
+                                   CLOUD_PROSE("Message", refusal->message),
+                                   {0}};
+    if (strcmp(name, "Error") == 0)
+        return end_refusal(deletion, st);
+    return cloud_keep_fields(fields, name, text, st);
 }
 
 /* Deleting twice does no harm, so another try names all of the keys again. */
