@@ -26,6 +26,7 @@ struct request {
 };
 
 struct pushed {
+    struct bucket *memory; /* if it was given no bucket */
     struct shelf *shelf;
     pthread_mutex_t lock;
     pthread_cond_t has_ended;
@@ -36,19 +37,23 @@ struct pushed *pushed_new(struct bucket *bucket, struct status *st) {
     struct pushed *pushed = mem_new(struct pushed, st);
     if (!pushed)
         return NULL;
-    *pushed = (struct pushed){
-        .shelf = shelf_new(&(struct shelf_options){bucket, "totals/", .keep = KEEP}, st),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .has_ended = PTHREAD_COND_INITIALIZER};
+    *pushed =
+        (struct pushed){.lock = PTHREAD_MUTEX_INITIALIZER, .has_ended = PTHREAD_COND_INITIALIZER};
+    if (!bucket)
+        bucket = pushed->memory = bucket_open_memory(st);
+    if (bucket)
+        pushed->shelf = shelf_new(&(struct shelf_options){bucket, "totals/", .keep = KEEP}, st);
     if (pushed->shelf)
         return pushed;
-    mem_free(pushed);
+    pushed_free(pushed);
     return NULL;
 }
 
 void pushed_free(struct pushed *pushed) {
-    if (pushed)
-        shelf_free(pushed->shelf);
+    if (!pushed)
+        return;
+    shelf_free(pushed->shelf);
+    bucket_close(pushed->memory);
     mem_free(pushed);
 }
 

@@ -2,9 +2,10 @@
 
 #include <stdio.h>
 
+#include "pkg/base/arena.h"
 #include "pkg/base/clock.h"
 #include "pkg/base/cursor.h"
-#include "pkg/base/intern.h"
+#include "pkg/base/vec.h"
 #include "pkg/sys/log.h"
 
 enum { CHECKSUM_SIZE = 8 };
@@ -12,29 +13,17 @@ enum { CHECKSUM_SIZE = 8 };
 struct shelf {
     struct shelf_options options;
     _Atomic int64_t next_sweep; /* on the steady clock */
-
-    /* Without a bucket. */
-    pthread_mutex_t lock;
-    struct strtab keys;
-    VEC(struct buf) objects;
 };
 
 struct shelf *shelf_new(const struct shelf_options *options, struct status *st) {
     struct shelf *shelf = mem_new(struct shelf, st);
     if (shelf)
         *shelf = (struct shelf){.options = *options,
-                                .next_sweep = clock_steady() + options->first_sweep,
-                                .lock = PTHREAD_MUTEX_INITIALIZER};
+                                .next_sweep = clock_steady() + options->first_sweep};
     return shelf;
 }
 
 void shelf_free(struct shelf *shelf) {
-    if (!shelf)
-        return;
-    for (size_t i = 0; i < shelf->objects.len; i++)
-        buf_release(&shelf->objects.at[i]);
-    vec_release(&shelf->objects);
-    strtab_release(&shelf->keys);
     mem_free(shelf);
 }
 
@@ -46,35 +35,8 @@ struct shelf_place shelf_place(const struct shelf *shelf, struct hash128 name) {
     return place;
 }
 
-static bool get_from_memory(struct shelf *shelf, const char *key, struct buf *content,
-                            struct status *st) {
-    uint32_t id;
-    pthread_mutex_lock(&shelf->lock);
-    if (strtab_find(&shelf->keys, str_from(key), &id))
-        buf_str(content, buf_view(&shelf->objects.at[id]));
-    pthread_mutex_unlock(&shelf->lock);
-    return buf_ok(content, st);
-}
-
-static bool put_in_memory(struct shelf *shelf, const char *key, struct buf *content,
-                          struct status *st) {
-    uint32_t id;
-    pthread_mutex_lock(&shelf->lock);
-    bool ok = vec_resize(&shelf->objects, shelf->keys.len + 1, st) &&
-              strtab_intern(&shelf->keys, str_from(key), &id, st);
-    if (ok) {
-        struct buf old = shelf->objects.at[id];
-        shelf->objects.at[id] = *content;
-        *content = old;
-    }
-    pthread_mutex_unlock(&shelf->lock);
-    return ok;
-}
-
 bool shelf_get(struct shelf *shelf, struct shelf_place *place, struct buf *content,
                struct status *st) {
-    if (!shelf->options.bucket)
-        return get_from_memory(shelf, place->key, content, st);
     place->exists = bucket_get(shelf->options.bucket, place->key, content, &place->version, st);
     if (!place->exists)
         return st->code == STATUS_NOT_FOUND;
@@ -95,8 +57,6 @@ bool shelf_peek(struct shelf *shelf, const struct shelf_place *place, size_t len
 
 bool shelf_put(struct shelf *shelf, struct shelf_place *place, struct buf *content,
                struct status *st) {
-    if (!shelf->options.bucket)
-        return buf_ok(content, st) && put_in_memory(shelf, place->key, content, st);
     struct bucket_version written;
     buf_u64le(content, hash_checksum(buf_view(content)));
     if (!buf_ok(content, st) || !bucket_put(shelf->options.bucket, place->key, buf_view(content),
@@ -145,15 +105,13 @@ bool shelf_remove_if(struct shelf *shelf, bool (*is_chosen)(const void *arg, str
                      const void *arg, struct status *st) {
     struct removal removal = {shelf, is_chosen, arg};
     const struct shelf_options *options = &shelf->options;
-    return !options->bucket ||
-           bucket_list(options->bucket, options->folder, remove_if_chosen, &removal, st);
+    return bucket_list(options->bucket, options->folder, remove_if_chosen, &removal, st);
 }
 
 void shelf_tidy(struct shelf *shelf) {
     const struct shelf_options *options = &shelf->options;
     int64_t now = clock_steady(), due = atomic_load(&shelf->next_sweep);
-    if (!options->bucket || now < due ||
-        !atomic_compare_exchange_strong(&shelf->next_sweep, &due, now + CLOCK_HOUR))
+    if (now < due || !atomic_compare_exchange_strong(&shelf->next_sweep, &due, now + CLOCK_HOUR))
         return;
     struct sweep sweep = {.before = clock_unix() - options->keep};
     struct status st;

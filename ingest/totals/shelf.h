@@ -6,7 +6,7 @@
 #include "pkg/bucket/bucket.h"
 
 struct shelf_options {
-    struct bucket *bucket; /* borrowed; with NULL the objects lie in memory, and never expire */
+    struct bucket *bucket; /* borrowed */
     const char *folder;    /* a constant, which ends in a slash */
     int64_t keep;          /* how long an object lasts that nobody writes */
     int64_t first_sweep;   /* how long after the start it may first be removed */
@@ -31,16 +31,16 @@ struct shelf_place shelf_place(const struct shelf *shelf, struct hash128 name);
 bool shelf_get(struct shelf *shelf, struct shelf_place *place, struct buf *content,
                struct status *st);
 
-/* The same for only its first `len` bytes, or fewer, unchecked. It needs a bucket. */
+/* The same for only its first `len` bytes, or fewer, without checking them. */
 bool shelf_peek(struct shelf *shelf, const struct shelf_place *place, size_t len,
                 struct buf *content, struct status *st);
 
-/* Spoils `content`. STATUS_FAILED_PRECONDITION if the bucket's object has changed since. */
+/* Appends the checksum to `content`, and writes it. STATUS_FAILED_PRECONDITION if the object has
+ * changed since this place saw it. */
 bool shelf_put(struct shelf *shelf, struct shelf_place *place, struct buf *content,
                struct status *st);
 
-/* Reads every object, and removes the sound ones that `is_chosen` picks by their content. It does
- * nothing without a bucket. */
+/* Reads every object, and removes the sound ones that `is_chosen` picks by their content. */
 bool shelf_remove_if(struct shelf *shelf, bool (*is_chosen)(const void *arg, struct str content),
                      const void *arg, struct status *st);
 
