@@ -2,7 +2,6 @@
  *
  * Profiles go as pprof through the Push method, which both servers have. pprof has no place for the
  * time of a sample, so a file that has those goes to fornax as it is, through /ingest. */
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "api/push/v1/push.pb-c.h"
@@ -11,6 +10,7 @@
 #include "cmd/remote.h"
 #include "cmd/web.h"
 #include "ingest/evidence.h"
+#include "ingest/routes/name.h"
 #include "ingest/scrape/kind.h"
 #include "ingest/scrape/target.h"
 #include "ingest/totals/pushed.h"
@@ -174,21 +174,13 @@ static bool send_as_pprof(struct upload *upload, struct status *st) {
                        &push__v1__push_response__descriptor, &upload->arena, st);
 }
 
-static bool is_application_name(struct str name) {
-    for (size_t i = 0; i < name.len; i++)
-        if (!isalnum((unsigned char)name.ptr[i]) &&
-            !str_contains(STR("_.-/"), str_slice(name, i, i + 1)))
-            return false;
-    return name.len;
-}
-
 /* /ingest's `name`, which has no quoting. The service stands before the braces if it can, as
  * whatever else stands there becomes a label, `app_name`. For speedscope, what follows a dot there
  * could be taken for the type. */
 static bool write_name(const struct format *format, struct labels labels, struct buf *out,
                        struct status *st) {
     struct str service = labels_get(labels, STR(LABEL_SERVICE));
-    bool in_front = is_application_name(service) &&
+    bool in_front = str_is_word(service, APP_NAME_PUNCTUATION) &&
                     !(format == &format_speedscope && str_contains(service, STR(".")));
     buf_str(out, in_front ? service : STR("file"));
     buf_byte(out, '{');

@@ -1,5 +1,7 @@
 #include "cmd/remote.h"
 
+#include "cmd/web.h"
+
 #define AT(member) FLAG_AT(struct remote_settings, member)
 
 // clang-format off
@@ -27,8 +29,7 @@ const struct flag remote_flags[] = {
 
 bool remote_check(const struct remote_settings *settings, struct status *st) {
     const struct client_options *client = &settings->client;
-    struct str url = str_from(client->url);
-    if (!str_has_prefix(url, STR("http://")) && !str_has_prefix(url, STR("https://")))
+    if (!web_has_scheme(client->url))
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "--url must begin with http:// or https://");
     if (client->token && client->username)

@@ -6,15 +6,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static struct str without_slashes(const char *url) {
-    struct str path = str_from(url);
-    while (path.len && path.ptr[path.len - 1] == '/')
-        path.len--;
-    return path;
-}
-
 static bool url_is_within(const char *url, const char *outer_url) {
-    struct str inner = without_slashes(url), outer = without_slashes(outer_url);
+    struct str inner = str_trim_end(str_from(url), '/');
+    struct str outer = str_trim_end(str_from(outer_url), '/');
     return str_has_prefix(inner, outer) && (inner.len == outer.len || inner.ptr[outer.len] == '/');
 }
 

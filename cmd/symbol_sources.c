@@ -1,6 +1,7 @@
 #include "cmd/symbol_sources.h"
 
 #include "cmd/command.h"
+#include "cmd/web.h"
 #include "pkg/sys/log.h"
 
 #define AT(member) FLAG_AT(struct symbol_sources, member)
@@ -18,9 +19,8 @@ const struct flag symbol_source_flags[] = {
 
 bool symbol_sources_check(const struct symbol_sources *sources, struct status *st) {
     for (size_t i = 0; i < sources->urls.len; i++) {
-        struct str url = str_from(sources->urls.at[i]);
-        if ((!str_has_prefix(url, STR("http://")) && !str_has_prefix(url, STR("https://"))) ||
-            str_contains(url, STR(" ")))
+        const char *url = sources->urls.at[i];
+        if (!web_has_scheme(url) || strchr(url, ' '))
             return status_fail(st, STATUS_INVALID_ARGUMENT,
                                "--debuginfod-url takes one URL that begins with http:// or "
                                "https://; repeat the flag for more");

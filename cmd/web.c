@@ -24,10 +24,14 @@ static bool begins_with_address(struct str text) {
            str_to_u64(str_slice(address, colon + 1, address.len), &port);
 }
 
+bool web_has_scheme(const char *text) {
+    return str_has_prefix(str_from(text), STR("http://")) ||
+           str_has_prefix(str_from(text), STR("https://"));
+}
+
 bool web_is_url(const char *operand) {
-    struct str text = str_from(operand);
-    return str_has_prefix(text, STR("http://")) || str_has_prefix(text, STR("https://")) ||
-           (begins_with_address(text) && access(operand, F_OK) != 0);
+    return web_has_scheme(operand) ||
+           (begins_with_address(str_from(operand)) && access(operand, F_OK) != 0);
 }
 
 static bool parse(const char *operand, struct fetch_url *out, struct status *st) {

@@ -3,6 +3,8 @@
 #define CMD_WEB_H
 #include "pkg/rpc/fetch_url.h"
 
+bool web_has_scheme(const char *text); /* http:// or https:// */
+
 /* It begins with http:// or https://, or with HOST:PORT where there is no such file. */
 bool web_is_url(const char *operand);
 

@@ -1,20 +1,15 @@
 #include "ingest/routes/name.h"
 
-#include <ctype.h>
-
 #include "pkg/base/intern.h"
 
 static bool check_word(const char *what, struct str word, const char *punctuation,
                        struct status *st) {
     if (!word.len)
         return status_fail(st, STATUS_INVALID_ARGUMENT, "%s is missing", what);
-    for (size_t i = 0; i < word.len; i++) {
-        char c = word.ptr[i];
-        if (!isalnum((unsigned char)c) && !(c && strchr(punctuation, c)))
-            return status_fail(st, STATUS_INVALID_ARGUMENT,
-                               "%s \"%.*s\" may hold only letters, digits and any of %s", what,
-                               STR_ARG(word), punctuation);
-    }
+    if (!str_is_word(word, punctuation))
+        return status_fail(st, STATUS_INVALID_ARGUMENT,
+                           "%s \"%.*s\" may hold only letters, digits and any of %s", what,
+                           STR_ARG(word), punctuation);
     return true;
 }
 
@@ -46,7 +41,7 @@ bool app_name_parse(struct str text, struct app_name *out, struct status *st) {
         ok = add_label(out, &names, (struct label){str_trim(name), str_trim(value)}, st);
     }
     strtab_release(&names);
-    if (!ok || !check_word("the application", out->app, "_.-/", st))
+    if (!ok || !check_word("the application", out->app, APP_NAME_PUNCTUATION, st))
         return status_wrap(st, "parameter name");
     return true;
 }

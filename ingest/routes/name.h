@@ -4,6 +4,8 @@
 #include "pkg/base/vec.h"
 #include "pkg/model/labels.h"
 
+#define APP_NAME_PUNCTUATION "_.-/" /* what `app` may hold beside letters and digits */
+
 struct app_name { /* {0} is empty; it borrows the text */
     struct str app;
     VEC(struct label) labels; /* each name once, and none that starts with "__" */

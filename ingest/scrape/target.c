@@ -42,7 +42,8 @@ static bool read_tenant(struct str *name, bool multi_tenant, struct str *out, st
 
 static bool read_name(struct str text, struct target *out, struct status *st) {
     if (!app_name_parse(text, &out->name, st))
-        return refuse("the name must be letters, digits and any of _.-/, and may be followed by "
+        return refuse("the name must be letters, digits and any of " APP_NAME_PUNCTUATION
+                      ", and may be followed by "
                       "{LABEL=VALUE,...}",
                       st);
     return !label_of(out, LABEL_SERVICE).len || refuse("the name is the " LABEL_SERVICE, st);
@@ -73,8 +74,7 @@ static bool read_url(struct str text, struct target *out, struct status *st) {
     enum scrape_kind kind;
     if (!fetch_url_parse(text, url, st) || !read_scheme(out, st) || !check_query(url->query, st))
         return false;
-    while (str_has_suffix(url->path, STR("/")))
-        url->path.len--;
+    url->path = str_trim_end(url->path, '/');
     if (!url->path.len)
         url->path = STR(TARGET_USUAL_PATH);
     return !kind_of_path(url->path, &kind) ||

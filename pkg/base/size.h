@@ -1,6 +1,6 @@
 /* Comparisons of sizes and counts. */
-#ifndef PKG_BASE_SIZE_H
-#define PKG_BASE_SIZE_H
+#ifndef BASE_SIZE_H
+#define BASE_SIZE_H
 #include <stddef.h>
 
 static inline size_t size_min(size_t a, size_t b) {

@@ -1,5 +1,6 @@
 #include "pkg/base/str.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 bool str_equal_ignoring_case(struct str a, struct str b) {
@@ -47,6 +48,19 @@ struct str str_trim(struct str s) {
     while (s.len && is_space(s.ptr[0]))
         s = (struct str){s.ptr + 1, s.len - 1};
     return s;
+}
+
+struct str str_trim_end(struct str s, char byte) {
+    while (s.len && s.ptr[s.len - 1] == byte)
+        s.len--;
+    return s;
+}
+
+bool str_is_word(struct str s, const char *punctuation) {
+    for (size_t i = 0; i < s.len; i++)
+        if (!isalnum((unsigned char)s.ptr[i]) && !(s.ptr[i] && strchr(punctuation, s.ptr[i])))
+            return false;
+    return s.len > 0;
 }
 
 bool str_to_u64(struct str s, uint64_t *out) {

@@ -70,6 +70,10 @@ bool str_cut(struct str s, char separator, struct str *before, struct str *after
 struct str str_take_run(struct str *s, const char *set, bool among);
 
 struct str str_trim(struct str s); /* of ASCII white space, at both ends */
+struct str str_trim_end(struct str s, char byte);
+
+/* Whether it is not empty, and has only ASCII letters, digits and the bytes of `punctuation`. */
+bool str_is_word(struct str s, const char *punctuation);
 
 /* Whole decimal numbers and nothing else; false on overflow. Only the signed form takes a sign. */
 bool str_to_u64(struct str s, uint64_t *out);

@@ -4,15 +4,9 @@
 
 #include "pkg/base/hash.h"
 
-static bool is_key_character(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           (c && strchr("/._-!*'()", c));
-}
-
 bool bucket_key_is_valid(struct str key) {
-    for (size_t i = 0; i < key.len; i++)
-        if (!is_key_character(key.ptr[i]))
-            return false;
+    if (!str_is_word(key, "/._-!*'()"))
+        return false;
     struct str part, rest = key;
     for (bool more = true; more;) {
         more = str_cut(rest, '/', &part, &rest);

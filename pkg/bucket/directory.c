@@ -426,9 +426,7 @@ static bool recover(struct directory *dir, struct status *st) {
 }
 
 static struct directory *directory_new(struct disk *disk, const char *path, struct status *st) {
-    size_t len = strlen(path);
-    while (len && path[len - 1] == '/')
-        len--;
+    size_t len = str_trim_end(str_from(path), '/').len;
     if (!len || len >= DIRECTORY_MAX_ROOT) {
         status_set(st, STATUS_INVALID_ARGUMENT, "\"%.120s\" cannot be a data directory", path);
         return NULL;

@@ -50,9 +50,7 @@ static bool hash_secret(struct str secret, uint8_t digest[SHA256_DIGEST_LENGTH],
 }
 
 static bool check_name(struct str name, struct status *st) {
-    bool ok = name.len && name.len <= MAX_NAME;
-    for (size_t i = 0; ok && i < name.len; i++)
-        ok = isalnum((uint8_t)name.ptr[i]) || (name.ptr[i] && strchr("-_.@", name.ptr[i]));
+    bool ok = name.len <= MAX_NAME && str_is_word(name, "-_.@");
     return ok || status_fail(st, STATUS_INVALID_ARGUMENT,
                              "a name is 1 to %d letters, digits and -_.@", MAX_NAME);
 }

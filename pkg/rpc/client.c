@@ -25,9 +25,7 @@ static bool out_of_memory(struct status *st) {
 }
 
 static bool set_url(struct client *client, const char *url, struct status *st) {
-    struct str base = str_from(url);
-    while (str_has_suffix(base, STR("/")))
-        base.len--;
+    struct str base = str_trim_end(str_from(url), '/');
     size_t scheme_len = str_find(base, STR("://"));
     struct str scheme = scheme_len == STR_NONE ? STR("http") : str_slice(base, 0, scheme_len);
     struct str rest = str_slice(base, scheme_len == STR_NONE ? 0 : scheme_len + 3, base.len);

@@ -1,26 +1,17 @@
 #include "pkg/rpc/fetch_url.h"
 
-#include <ctype.h>
-
 enum { HTTP_PORT = 80, HTTPS_PORT = 443, LONGEST_HOST = 255 };
 
 static bool refuse(const char *cause, struct status *st) {
     return status_fail(st, STATUS_INVALID_ARGUMENT, "the URL %s", cause);
 }
 
-static bool is_made_of(struct str text, const char *punctuation) {
-    for (size_t i = 0; i < text.len; i++)
-        if (!isalnum((unsigned char)text.ptr[i]) && !strchr(punctuation, text.ptr[i]))
-            return false;
-    return text.len;
-}
-
 static bool is_host(struct str host) {
     if (host.len > LONGEST_HOST)
         return false;
     if (str_has_prefix(host, STR("[")) && str_has_suffix(host, STR("]")))
-        return is_made_of(str_slice(host, 1, host.len - 1), ":.");
-    return is_made_of(host, "-._");
+        return str_is_word(str_slice(host, 1, host.len - 1), ":.");
+    return str_is_word(host, "-._");
 }
 
 static bool read_address(struct str address, struct fetch_url *out, struct status *st) {
@@ -41,7 +32,7 @@ bool fetch_url_parse(struct str text, struct fetch_url *out, struct status *st) 
         if ((unsigned char)text.ptr[i] <= ' ' || text.ptr[i] == '\x7f')
             return refuse("has a space or a control character", st);
     size_t mark = str_find(text, STR("://"));
-    if (mark != STR_NONE && is_made_of(str_slice(text, 0, mark), "+")) {
+    if (mark != STR_NONE && str_is_word(str_slice(text, 0, mark), "+")) {
         out->scheme = str_slice(text, 0, mark);
         text = str_slice(text, mark + 3, text.len);
         (void)str_take_run(&text, "/", true);

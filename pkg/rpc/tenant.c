@@ -1,13 +1,10 @@
 #include "pkg/rpc/tenant.h"
 
-#include <ctype.h>
-
 #include "pkg/base/vec.h"
 
 bool tenant_check(struct str id, struct status *st) {
-    bool ok = id.len && id.len <= TENANT_MAX_LENGTH && !str_is(id, ".") && !str_is(id, "..");
-    for (size_t i = 0; ok && i < id.len; i++)
-        ok = isalnum((uint8_t)id.ptr[i]) || (id.ptr[i] && strchr("!-_.*'()", id.ptr[i]));
+    bool ok = id.len <= TENANT_MAX_LENGTH && str_is_word(id, "!-_.*'()") && !str_is(id, ".") &&
+              !str_is(id, "..");
     return ok || status_fail(st, STATUS_INVALID_ARGUMENT,
                              "\"%.*s\" is no tenant ID: that is 1 to %d letters, digits and "
                              "!-_.*'(), other than . and ..",

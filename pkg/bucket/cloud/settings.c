@@ -31,12 +31,6 @@ bool cloud_is_word(struct str text, size_t longest) {
     return !has_any(text, "/!*'()") && text.len <= longest && bucket_key_is_valid(text);
 }
 
-static struct str without_slashes(struct str text) {
-    while (str_has_suffix(text, STR("/")))
-        text.len--;
-    return text;
-}
-
 static bool check_place(struct str rest, struct str name, struct str prefix, struct status *st) {
     if (has_any(rest, "@?"))
         return status_fail(st, STATUS_INVALID_ARGUMENT, BUCKET_URL_WITH_SECRET);
@@ -54,12 +48,12 @@ static bool check_place(struct str rest, struct str name, struct str prefix, str
 
 bool cloud_place_read(const char *url, const char *scheme, struct arena *arena,
                       struct cloud_place *out, struct status *st) {
-    struct str name, prefix, rest = without_slashes(str_from(url + strlen(scheme)));
+    struct str name, prefix, rest = str_trim_end(str_from(url + strlen(scheme)), '/');
     str_cut(rest, '/', &name, &prefix);
     if (!check_place(rest, name, prefix, st))
         return false;
     *out = (struct cloud_place){
-        .url = arena_text(arena, without_slashes(str_from(url)), st),
+        .url = arena_text(arena, str_trim_end(str_from(url), '/'), st),
         .name = arena_text(arena, name, st),
         .prefix =
             arena_printf(arena, st, "%.*s%s", (int)prefix.len, prefix.ptr, prefix.len ? "/" : ""),
@@ -68,7 +62,7 @@ bool cloud_place_read(const char *url, const char *scheme, struct arena *arena,
 }
 
 bool cloud_check_endpoint(const char *source, struct str *endpoint, struct status *st) {
-    *endpoint = without_slashes(*endpoint);
+    *endpoint = str_trim_end(*endpoint, '/');
     bool has_scheme =
         str_has_prefix(*endpoint, STR("https://")) || str_has_prefix(*endpoint, STR("http://"));
     return (has_scheme && !has_any(*endpoint, "@?# \t\r\n")) ||
