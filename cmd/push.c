@@ -9,7 +9,8 @@
 #include "cmd/operand.h"
 #include "cmd/remote.h"
 #include "cmd/web.h"
-#include "ingest/evidence.h"
+#include "ingest/file.h"
+#include "ingest/quirks.h"
 #include "ingest/routes/name.h"
 #include "ingest/scrape/kind.h"
 #include "ingest/scrape/target.h"
@@ -64,7 +65,7 @@ struct upload {
     struct client *client;
     struct folders *folders; /* of --symbols, or NULL */
     const char *instance;    /* of a URL */
-    const char *delta;       /* the value of PUSHED_DELTA, or NULL */
+    const char *delta;       /* the value of LABEL_DELTA, or NULL */
     struct buf bytes;
     struct format_result file;
     struct arena arena;
@@ -123,7 +124,7 @@ static bool set_labels(struct upload *upload, const struct profile *profile,
     struct arena *arena = &upload->arena;
     struct labeling labels = {0};
     struct label name = {STR(LABEL_NAME), ingest_default_name(upload->file.format, profile)};
-    struct label delta = {STR(PUSHED_DELTA), str_from(upload->delta)};
+    struct label delta = {STR(LABEL_DELTA), str_from(upload->delta)};
     bool ok = gather_labels(upload, profile, &labels, st) && add_label(&labels, name, st) &&
               add_label(&labels, delta, st) &&
               (series->labels = arena_array(arena, labels.len, sizeof *series->labels, st));
@@ -259,7 +260,7 @@ static bool check_drops(const struct upload *upload, struct status *st) {
     }
     if (negative)
         report = (struct ingest_report){0};
-    if (!evidence_check(&upload->file, st) || (negative && !rehearse(upload, &report, st)))
+    if (!ingest_file_check(&upload->file, st) || (negative && !rehearse(upload, &report, st)))
         return false;
     if (ingest_report_is_loss(&report))
         return ingest_report_refuse(&report, st);

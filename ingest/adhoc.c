@@ -1,6 +1,5 @@
 #include "ingest/adhoc.h"
 
-#include "ingest/evidence.h"
 #include "ingest/file.h"
 #include "pkg/base/size.h"
 #include "pkg/model/timeline.h"
@@ -90,7 +89,7 @@ static bool read_file(const struct ingester *ingester, struct str bytes, struct 
     struct format_options options = {.max_bytes = ingester->limits.profile_bytes};
     if (!format_read(bytes, &options, file, st))
         return ingest_refuse(ingester, STR(""), STR(SERVICE), INGEST_MALFORMED, st);
-    return evidence_check(file, st) && ingest_file_spell(file, st);
+    return ingest_file_check(file, st) && ingest_file_spell(file, st);
 }
 
 static struct adhoc_content *load(const void *self, struct str tenant, const struct adhoc *upload,

@@ -1,33 +1,27 @@
 #include "ingest/file.h"
 
-#include "pkg/codec/utf8.h"
+#include "ingest/normalize.h"
 #include "pkg/model/default_type.h"
 
-static bool clean_string(struct profile *profile, uint32_t *string, struct status *st) {
-    if (utf8_is_clean(profile_str(profile, *string)))
-        return true;
-    struct buf clean = {0};
-    utf8_clean(&clean, profile_str(profile, *string));
-    bool ok = buf_ok(&clean, st) && profile_add_string(profile, buf_view(&clean), string, st);
-    buf_release(&clean);
-    return ok;
+bool ingest_file_check(const struct format_result *file, struct status *st) {
+    struct ingest_report report = {0};
+    for (size_t i = 0; i < file->profiles.len; i++) {
+        if (file->profiles.at[i]->samples.len)
+            return true;
+        report.dropped_bad_location += file->profiles.at[i]->dropped_samples;
+    }
+    if (report.dropped_bad_location)
+        return ingest_report_refuse(&report, st);
+    struct str note, rest;
+    return !str_cut(buf_view(&file->notes), '\n', &note, &rest) ||
+           status_fail(st, STATUS_INVALID_ARGUMENT, "no sample can be kept: %.*s", (int)note.len,
+                       note.ptr);
 }
 
-/* Ingest does this to every string, but only after a type has been chosen by its name. */
-static bool clean_types(struct profile *profile, struct status *st) {
-    for (size_t i = 0; i < profile->types.len; i++)
-        if (!clean_string(profile, &profile->types.at[i].type, st) ||
-            !clean_string(profile, &profile->types.at[i].unit, st))
-            return false;
-    return clean_string(profile, &profile->default_type, st) &&
-           clean_string(profile, &profile->name, st) &&
-           clean_string(profile, &profile->period_type.type, st) &&
-           clean_string(profile, &profile->period_type.unit, st);
-}
-
+/* Ingest cleans the strings too, but only after a type has been chosen by its name. */
 bool ingest_file_spell(struct format_result *file, struct status *st) {
     for (size_t i = 0; i < file->profiles.len; i++)
-        if (!clean_types(file->profiles.at[i], st) ||
+        if (!normalize_strings(file->profiles.at[i], st) ||
             !ingest_spell_types(file->format, file->profiles.at[i], st))
             return false;
     return true;

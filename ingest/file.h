@@ -1,8 +1,12 @@
-/* Whole files that a person has brought, for an ingester that is `for_files`. Any thread. */
+/* The profiles of a whole file, as a reader gave them. Any thread. */
 #ifndef INGEST_FILE_H
 #define INGEST_FILE_H
 #include "ingest/ingest.h"
 #include "pkg/format/types.h"
+
+/* A file may have no samples because it measured nothing, or because none of them could be read.
+ * The second kind must not be stored as a zero, and is STATUS_INVALID_ARGUMENT. */
+bool ingest_file_check(const struct format_result *file, struct status *st);
 
 /* Spells the sample types as they will be stored, so that one can be chosen by its name. */
 bool ingest_file_spell(struct format_result *file, struct status *st);
@@ -27,8 +31,8 @@ struct ingest_file_place {
     struct label label;   /* one more for every series, if it has a name */
 };
 
-/* The profiles count also if they are there already. Their IDs follow from `seed`, or are random if
- * that is NULL. */
+/* Stores the profiles, with an ingester that is `for_files`. Their IDs follow from `seed`. With
+ * NULL they are random, so a file that is stored again counts again. */
 bool ingest_file(const struct ingester *ingester, struct ingest_file_place place,
                  const struct hash128 *seed, struct format_result *file,
                  struct ingest_report *report, struct status *st);

@@ -6,6 +6,12 @@
 #include "pkg/model/labels.h"
 #include "pkg/model/profile.h"
 
+#define LABEL_SPY "pyroscope_spy" /* which profiler made it */
+
+/* Pyroscope's label for whether the server is to subtract the last profile, which it is unless the
+ * value is "false". No server stores it. */
+#define LABEL_DELTA "__delta__"
+
 /* What a request to /ingest tells of the client that sent a pprof. */
 struct quirks_sender {
     struct str spy;         /* the parameter spyName */

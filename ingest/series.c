@@ -9,7 +9,6 @@
 #include "pkg/model/profile_type.h"
 
 #define NAME_REPLACED "__name_replaced__"
-#define LABEL_SPY "pyroscope_spy"
 
 /* Labels in order, in an array that has room for all that will be added. */
 struct label_set {
@@ -242,7 +241,7 @@ static void relabel(struct label_set *set) {
 static void remove_reserved(struct label_set *set) {
     static const char *const names[] = {
         LABEL_PROFILE_TYPE, LABEL_SERVICE_COPY, "__type__",  "__unit__",    "__period_type__",
-        "__period_unit__",  "__delta__",        "__order__", LABEL_SESSION, LABEL_SAMPLE_LABELS,
+        "__period_unit__",  LABEL_DELTA,        "__order__", LABEL_SESSION, LABEL_SAMPLE_LABELS,
     };
     size_t kept = 0;
     for (size_t i = 0; i < set->len; i++) {

@@ -3,7 +3,7 @@
 #include <endian.h>
 
 #include "ingest/claim.h"
-#include "ingest/evidence.h"
+#include "ingest/file.h"
 #include "ingest/quirks.h"
 #include "ingest/quota.h"
 #include "ingest/routes/multipart.h"
@@ -130,8 +130,7 @@ static bool complete_labels(struct upload *u, struct status *st) {
     if (has_service_label && u->batch.read.format != &format_pprof &&
         !add_default(u, "app_name", u->name.app, st))
         return false;
-    return add_default(u, LABEL_SERVICE, u->name.app, st) &&
-           add_default(u, "pyroscope_spy", u->spy, st);
+    return add_default(u, LABEL_SERVICE, u->name.app, st) && add_default(u, LABEL_SPY, u->spy, st);
 }
 
 static bool read_body(struct upload *u, const struct body_kind *kind, struct status *st) {
@@ -153,7 +152,8 @@ static bool serve(struct upload *u, const struct route_request *request,
     if (!read_parameters(u, request, kind, st))
         return batch_refuse(&u->batch, service_of(u), INGEST_MALFORMED, st);
     *http_status = HTTP_UNPROCESSABLE;
-    if (!read_body(u, kind, st) || !evidence_check(&u->batch.read, st) || !complete_labels(u, st))
+    if (!read_body(u, kind, st) || !ingest_file_check(&u->batch.read, st) ||
+        !complete_labels(u, st))
         return batch_refuse(&u->batch, service_of(u), INGEST_MALFORMED, st);
     if (u->is_auto) {
         if (!upload_describe(u, service_of(u), &response->body, st))

@@ -68,10 +68,7 @@ bool upload_read_any(struct upload *upload, struct status *st) {
     if (read->profiles.len && upload_is_dated(read->profiles.at[0]))
         upload->batch.recorded = read->profiles.at[0]->time;
     place_in_time(upload);
-    for (size_t i = 0; i < read->profiles.len; i++)
-        if (!ingest_spell_types(read->format, read->profiles.at[i], st))
-            return false;
-    return buf_ok(&read->notes, st);
+    return ingest_file_spell(read, st) && buf_ok(&read->notes, st);
 }
 
 static bool write_types(const struct format_result *read, struct buf *out, struct status *st) {

@@ -4,6 +4,7 @@
 #include "ingest/totals/pushed.h"
 
 #include "ingest/golang/golang.h"
+#include "ingest/quirks.h"
 #include "ingest/series.h"
 #include "ingest/totals/sender.h"
 #include "pkg/base/clock.h"
@@ -64,7 +65,7 @@ bool pushed_is_go_heap(const struct profile *profile, struct str spy) {
 /* Alloy says that it has subtracted. Of the SDKs only Go's could be mistaken, and it has a session.
  */
 void pushed_classify(struct ingest_item *item) {
-    struct str delta = labels_get(item->labels, STR(PUSHED_DELTA));
+    struct str delta = labels_get(item->labels, STR(LABEL_DELTA));
     if (str_is(delta, "false") || !totals_are_in(item->profile))
         return;
     item->recorded = item->profile->time;
@@ -73,7 +74,7 @@ void pushed_classify(struct ingest_item *item) {
     bool is_from_sdk =
         labels_get(item->labels, STR(LABEL_SESSION)).len ||
         str_has_prefix(labels_get(item->labels, STR(LABEL_NAME)), STR("godeltaprof_"));
-    struct str spy = labels_get(item->labels, STR("pyroscope_spy"));
+    struct str spy = labels_get(item->labels, STR(LABEL_SPY));
     item->is_cumulative = str_is(delta, "true") ||
                           (!is_from_sdk && (delta.len || pushed_is_go_heap(item->profile, spy)));
 }

@@ -5,10 +5,8 @@
 #include "ingest/ingest.h"
 #include "pkg/bucket/bucket.h"
 
-/* Pyroscope's label for whether the server is to subtract, which it is unless that is "false". No
- * server stores it. `fornax push` follows PUSHED_RECORDED with the time that a file had before it
- * was moved, in Unix nanoseconds. */
-#define PUSHED_DELTA "__delta__"
+/* A value of LABEL_DELTA, which `fornax push` follows with the time that a file had before it was
+ * moved, in Unix nanoseconds. */
 #define PUSHED_RECORDED "recorded:"
 
 /* Keeps the totals in `bucket`, which is borrowed, or for NULL in memory. */

@@ -2,6 +2,7 @@
  * their names and values, and a history. Each string follows its length as a varint. */
 #include "ingest/totals/sender.h"
 
+#include "ingest/quirks.h"
 #include "pkg/sys/log.h"
 
 enum { VERSION = 1, MOST_TRIES = 4 };
@@ -23,8 +24,7 @@ static void write_labels(struct str tenant, struct labels labels, struct buf *ou
 }
 
 static bool tells_sender(struct label label) {
-    return label.value.len && !str_is(label.name, "__delta__") &&
-           !str_is(label.name, "pyroscope_spy");
+    return label.value.len && !str_is(label.name, LABEL_DELTA) && !str_is(label.name, LABEL_SPY);
 }
 
 bool sender_name(struct str tenant, struct labels labels, struct hash128 *out, struct status *st) {
