@@ -1,12 +1,12 @@
 #include "pkg/rpc/client.h"
 
-#include <curl/curl.h>
 #include <inttypes.h>
 
 #include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
 #include "pkg/codec/proto.h"
 #include "pkg/rpc/connect.h"
+#include "pkg/rpc/transfer.h"
 #include "pkg/sys/file.h"
 
 enum { CONNECT_TIMEOUT_SECONDS = 10 };
@@ -19,10 +19,6 @@ struct client {
     int64_t timeout_ms;
     char error[CURL_ERROR_SIZE];
 };
-
-static bool out_of_memory(struct status *st) {
-    return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for an HTTP request");
-}
 
 static bool set_url(struct client *client, const char *url, struct status *st) {
     struct str base = str_trim_end(str_from(url), '/');
@@ -59,23 +55,17 @@ static size_t on_body(char *bytes, size_t one, size_t len, void *out) {
 
 static bool configure(struct client *client, const struct client_options *options,
                       struct status *st) {
-    CURL *curl = client->curl = curl_easy_init();
+    CURL *curl = client->curl = transfer_new(client->error, options->ca_file);
     client->timeout_ms = (options->timeout + CLOCK_MILLISECOND - 1) / CLOCK_MILLISECOND;
-    bool failed = !curl || curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L) ||
-                  curl_easy_setopt(curl, CURLOPT_USERAGENT, "fornax") ||
-                  curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip") ||
-                  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->error) ||
-                  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body) ||
+    bool failed = !curl || curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip") ||
+
                   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_SECONDS) ||
                   curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L) || /* a call may take hours */
                   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)client->timeout_ms);
     if (!failed && options->username)
         failed = curl_easy_setopt(curl, CURLOPT_USERNAME, options->username) ||
                  curl_easy_setopt(curl, CURLOPT_PASSWORD, options->password);
-    if (!failed && options->ca_file)
-        failed = curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file) ||
-                 curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    return !failed || out_of_memory(st);
+    return !failed || transfer_lacks_memory(st);
 }
 
 static bool add_headers(struct client *client, const struct client_options *options,
@@ -112,12 +102,9 @@ void client_free(struct client *client) {
 }
 
 static bool list_headers(const struct buf *lines, struct curl_slist **list) {
-    for (size_t at = 0; at < lines->len; at += strlen(lines->ptr + at) + 1) {
-        struct curl_slist *longer = curl_slist_append(*list, lines->ptr + at);
-        if (!longer)
+    for (size_t at = 0; at < lines->len; at += strlen(lines->ptr + at) + 1)
+        if (!transfer_add_header(list, lines->ptr + at))
             return false;
-        *list = longer;
-    }
     return true;
 }
 
@@ -142,7 +129,8 @@ static bool perform(struct client *client, struct buf *response, struct status *
     return false;
 }
 
-/* `headers` are lines as in struct client. A `body` of NULL makes a GET. */
+/* `headers` are lines as in struct client. A `body` of NULL makes a GET. The caller has told
+ * libcurl where the reply goes; a refusal is read from what that adds to `response`. */
 static bool request(struct client *client, const char *target, const struct buf *headers,
                     const struct str *body, struct buf *response, struct status *st) {
     CURL *curl = client->curl;
@@ -154,15 +142,22 @@ static bool request(struct client *client, const char *target, const struct buf 
                   !list_headers(headers, &list) ||
                   curl_easy_setopt(curl, CURLOPT_URL, buf_terminated(&url)) ||
                   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list) ||
-                  curl_easy_setopt(curl, CURLOPT_WRITEDATA, response) ||
+
                   curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
     if (!failed && body)
-        failed = curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->len) ||
-                 curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->len ? body->ptr : "");
-    bool ok = failed ? out_of_memory(st) : perform(client, response, st);
+        failed = !transfer_set_body(curl, body->ptr, body->len);
+    bool ok = failed ? transfer_lacks_memory(st) : perform(client, response, st);
     curl_slist_free_all(list);
     buf_release(&url);
     return ok;
+}
+
+static bool request_into(struct client *client, const char *target, const struct buf *headers,
+                         const struct str *body, struct buf *response, struct status *st) {
+    if (curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, on_body) ||
+        curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, response))
+        return transfer_lacks_memory(st);
+    return request(client, target, headers, body, response, st);
 }
 
 bool client_send(struct client *client, const char *target, const char *content_type,
@@ -170,7 +165,7 @@ bool client_send(struct client *client, const char *target, const char *content_
     struct buf headers = {0};
     if (content_type)
         buf_printf(&headers, "Content-Type: %s%c", content_type, '\0');
-    bool ok = request(client, target, &headers, content_type ? &body : NULL, response, st);
+    bool ok = request_into(client, target, &headers, content_type ? &body : NULL, response, st);
     buf_release(&headers);
     return ok;
 }
@@ -192,7 +187,7 @@ bool client_call_raw(struct client *client, const char *method, struct str reque
     buf_printf(&headers, "Content-Type: application/proto%cConnect-Protocol-Version: 1%c", 0, 0);
     if (client->timeout_ms > 0 && client->timeout_ms < INT64_C(10000000000))
         buf_printf(&headers, "Connect-Timeout-Ms: %" PRId64 "%c", client->timeout_ms, 0);
-    bool ok = request(client, method, &headers, &request_bytes, response, st) &&
+    bool ok = request_into(client, method, &headers, &request_bytes, response, st) &&
               check_reply_type(client, st);
     buf_release(&headers);
     return ok;
@@ -212,7 +207,6 @@ void *client_call(struct client *client, const char *method, const void *message
 }
 
 struct downloading {
-    struct buf unused; /* first, as that is what `request` hands to the callback */
     const struct client_download *asked;
     uint64_t size, size_when_heard;
     int64_t heard;
@@ -248,11 +242,12 @@ bool client_download(struct client *client, const char *target,
     struct downloading d = {.asked = download, .heard = clock_steady()};
     CURL *curl = client->curl;
     if (curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_file_bytes) ||
+        curl_easy_setopt(curl, CURLOPT_WRITEDATA, &d) ||
         curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress) ||
         curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &d) ||
         curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L))
-        return out_of_memory(st);
-    bool ok = request(client, target, &(struct buf){0}, NULL, &d.unused, st);
+        return transfer_lacks_memory(st);
+    bool ok = request(client, target, &(struct buf){0}, NULL, &(struct buf){0}, st);
     (void)curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 1L);
     long http_status = 0;
     (void)curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &http_status);

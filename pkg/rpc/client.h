@@ -49,7 +49,7 @@ struct client_download {
     const struct cancel *cancel; /* may be NULL; it is heeded within a second */
 };
 
-/* A GET into a file, as the client's last call. 404 is STATUS_NOT_FOUND. */
+/* A GET into a file. 404 is STATUS_NOT_FOUND. */
 bool client_download(struct client *client, const char *target,
                      const struct client_download *download, struct status *st);
 #endif

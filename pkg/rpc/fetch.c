@@ -1,10 +1,10 @@
 #include "pkg/rpc/fetch.h"
 
-#include <curl/curl.h>
 #include <stdatomic.h>
 
 #include "pkg/base/clock.h"
 #include "pkg/base/mem.h"
+#include "pkg/rpc/transfer.h"
 
 enum { MOST_REDIRECTS = 5, LONGEST_POLL_MS = 10000, HTTP_OK = 200, HTTP_NOT_FOUND = 404 };
 
@@ -18,10 +18,6 @@ struct fetcher {
     bool is_too_large;
     char error[CURL_ERROR_SIZE];
 };
-
-static bool out_of_memory(struct status *st) {
-    return status_fail(st, STATUS_RESOURCE_EXHAUSTED, "out of memory for an HTTP request");
-}
 
 static size_t on_body(char *bytes, size_t one, size_t count, void *arg) {
     struct fetcher *fetcher = arg;
@@ -44,20 +40,13 @@ static bool pin_address(struct fetcher *fetcher, const char *address) {
 }
 
 static bool configure(struct fetcher *fetcher, const struct fetch_options *options) {
-    CURL *curl = fetcher->curl = curl_easy_init();
+    CURL *curl = fetcher->curl = transfer_new(fetcher->error, options->ca_file);
     fetcher->multi = curl ? curl_multi_init() : NULL;
     fetcher->max_bytes = options->max_bytes;
-    bool failed = !fetcher->multi || curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L) ||
-                  curl_easy_setopt(curl, CURLOPT_USERAGENT, "fornax") ||
-                  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https") ||
-                  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, fetcher->error) ||
-                  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body) ||
+    bool failed = !fetcher->multi || curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body) ||
                   curl_easy_setopt(curl, CURLOPT_WRITEDATA, fetcher);
     if (!failed && options->is_direct)
         failed = curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    if (!failed && options->ca_file)
-        failed = curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file) ||
-                 curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     return !failed && (!options->address || pin_address(fetcher, options->address));
 }
 
@@ -66,7 +55,7 @@ struct fetcher *fetcher_new(const struct fetch_options *options, struct status *
     if (!fetcher || configure(fetcher, options))
         return fetcher;
     fetcher_free(fetcher);
-    (void)out_of_memory(st);
+    (void)transfer_lacks_memory(st);
     return NULL;
 }
 
@@ -108,7 +97,7 @@ static bool request(struct fetcher *fetcher, const char *url, int64_t deadline, 
     fetcher->is_too_large = false;
     if (curl_easy_setopt(fetcher->curl, CURLOPT_URL, url) ||
         curl_easy_setopt(fetcher->curl, CURLOPT_TIMEOUT_MS, (long)left_ms))
-        return out_of_memory(st);
+        return transfer_lacks_memory(st);
     CURLcode result = transfer(fetcher);
     if (result && atomic_load(&fetcher->is_interrupted))
         return status_fail(st, STATUS_CANCELLED, "the request was cancelled");
@@ -187,15 +176,11 @@ bool fetcher_get(struct fetcher *fetcher, const struct fetch_url *url, int64_t d
 }
 
 static bool prepare_post(CURL *curl, const struct fetch_post *post, struct curl_slist **headers) {
-    for (size_t i = 0; i < post->header_count; i++) {
-        struct curl_slist *longer = curl_slist_append(*headers, post->headers[i]);
-        if (!longer)
+    for (size_t i = 0; i < post->header_count; i++)
+        if (!transfer_add_header(headers, post->headers[i]))
             return false;
-        *headers = longer;
-    }
     return !curl_easy_setopt(curl, CURLOPT_HTTPHEADER, *headers) &&
-           !curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)post->body.len) &&
-           !curl_easy_setopt(curl, CURLOPT_POSTFIELDS, post->body.len ? post->body.ptr : "");
+           transfer_set_body(curl, post->body.ptr, post->body.len);
 }
 
 bool fetcher_post(struct fetcher *fetcher, const struct fetch_url *url, struct fetch_post *post,
@@ -206,7 +191,7 @@ bool fetcher_post(struct fetcher *fetcher, const struct fetch_url *url, struct f
     const char *whole = buf_terminated(&text);
     fetcher->body = answer;
     bool ok = buf_ok(&text, st) &&
-              (prepare_post(fetcher->curl, post, &headers) || out_of_memory(st)) &&
+              (prepare_post(fetcher->curl, post, &headers) || transfer_lacks_memory(st)) &&
               request(fetcher, whole, deadline, st);
     (void)curl_easy_getinfo(fetcher->curl, CURLINFO_RESPONSE_CODE, &post->http_status);
     (void)curl_easy_setopt(fetcher->curl, CURLOPT_HTTPHEADER, NULL);
