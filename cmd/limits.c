@@ -31,6 +31,5 @@ const struct command command_limits = {
     .arguments = "FILE",
     .least_arguments = 1,
     .most_arguments = 1,
-    .groups = (const struct flag_group[]){{0}},
     .run = run,
 };

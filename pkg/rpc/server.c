@@ -57,26 +57,6 @@ static void *keep_house(void *arg) {
     return NULL;
 }
 
-static bool check_options(const struct server_options *options, struct status *st) {
-    const struct server_limits *limits = &options->limits;
-    const struct {
-        const char *flag;
-        bool is_set;
-    } needed[] = {
-        {"--max-request-size", limits->max_request_size > 0},
-        {"--max-header-size", limits->max_header_size > 0},
-        {"--max-connections", limits->max_connections > 0},
-        {"--max-streams", limits->max_streams > 0},
-        {"--read-timeout", limits->read_timeout >= CLOCK_MILLISECOND},
-        {"--idle-timeout", limits->idle_timeout >= CLOCK_MILLISECOND},
-    };
-    for (size_t i = 0; i < COUNT_OF(needed); i++)
-        if (!needed[i].is_set)
-            return status_fail(st, STATUS_INVALID_ARGUMENT, "%s must be above 0", needed[i].flag);
-    return !options->tls_cert == !options->tls_key ||
-           status_fail(st, STATUS_INVALID_ARGUMENT, "--tls-cert and --tls-key go together");
-}
-
 /* Each port may use a third of the descriptors, and storage keeps the rest. */
 static void fit_open_files(struct server_limits *limits) {
     struct rlimit files;
@@ -171,8 +151,6 @@ static bool start(struct server *server, struct status *st) {
 }
 
 struct server *server_start(const struct server_options *options, struct status *st) {
-    if (!check_options(options, st))
-        return NULL;
     struct server *server = mem_new(struct server, st);
     if (!server)
         return NULL;

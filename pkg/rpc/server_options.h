@@ -4,7 +4,8 @@
 #include "pkg/rpc/rpc.h"
 #include "pkg/sys/pool.h"
 
-/* Durations are in nanoseconds. */
+/* Durations are in nanoseconds. The sizes and counts must be above 0, and the first two timeouts at
+ * least a millisecond. */
 struct server_limits {
     size_t max_request_size; /* --max-request-size: a body, as sent and once decompressed */
     size_t max_header_size;  /* --max-header-size: the request line and all headers */
@@ -47,7 +48,7 @@ struct server_options {
     bool (*ready)(void *arg, struct status *st);
     void *ready_arg;
 
-    /* Each may be NULL. */
+    /* Each may be NULL, but the certificate and its key go together. */
     const char *auth_file;          /* --auth-file: see auth.h */
     const char *tls_cert, *tls_key; /* --tls-cert and --tls-key: PEM files, for both ports */
     const char *allowed_hosts;      /* --allowed-hosts: more names of this server, with commas */

@@ -127,7 +127,6 @@ static struct object *object_new(const char *key, struct str bytes, struct objec
 static void store(struct handle *handle, const char *key, struct str bytes) {
     drop(find(handle, key));
     handle->objects->first = object_new(key, bytes, handle->objects->first);
-    handle->counts.bytes_written += bytes.len;
 }
 
 static bool get_object(struct bucket *bucket, const char *key, struct buf *out,

@@ -39,7 +39,7 @@ void memory_bucket_set_hook(struct bucket *bucket,
 
 struct memory_counts {
     uint64_t requests, gets, reads, puts, deletes, lists, uploads;
-    uint64_t bytes_got, bytes_read, bytes_written; /* by gets; by reads; by puts and uploads */
+    uint64_t bytes_got, bytes_read; /* by gets; by reads */
 };
 struct memory_counts memory_bucket_counts(struct bucket *bucket); /* since it was opened */
 #endif
