@@ -12,6 +12,7 @@
 #include "cmd/memory.h"
 #include "cmd/operand.h"
 #include "cmd/remote.h"
+#include "cmd/serve/files.h"
 #include "cmd/serve/limits.h"
 #include "cmd/serve/tenants.h"
 #include "ingest/debuginfo.h"
@@ -20,8 +21,6 @@
 #include "ingest/routes/routes.h"
 #include "ingest/totals/pushed.h"
 #include "pkg/base/machine.h"
-#include "pkg/model/timeline.h"
-#include "pkg/rpc/tenant.h"
 #include "pkg/sys/metrics.h"
 #include "querier/service/peer.h"
 #include "querier/service/service.h"
@@ -95,48 +94,6 @@ static bool open_store(struct node *node, bool has_files, struct status *st) {
         .go_fixes = !s->no_go_fixes,
     };
     return node->ingester.pushed;
-}
-
-struct file_loader {
-    struct ingester ingester;
-    const struct flag_list *paths;
-    int64_t end;
-};
-
-static bool load_file(void *arg, size_t i, unsigned lane, struct status *st) {
-    (void)lane;
-    const struct file_loader *loader = arg;
-    const char *path = loader->paths->at[i];
-    struct format_result file = {0};
-    struct ingest_report report = {0};
-    bool ok = operand_read(path, &(struct format_options){0}, &file, st);
-    if (ok) {
-        timeline_end_at(&file.profiles, loader->end);
-        struct ingest_file_place place = {STR(DEFAULT_TENANT), .service = operand_service(path)};
-        ok = ingest_file(&loader->ingester, place, NULL, &file, &report, st) ||
-             status_wrap(st, "%s", operand_name(path));
-    }
-    if (ok) {
-        uint64_t dropped = report.dropped_negative + report.dropped_bad_location;
-        log_info("loaded", LOG_TEXT("file", operand_name(path)),
-                 LOG_TEXT("format", file.format->name), LOG_STR("service", operand_service(path)),
-                 LOG_NUMBER("samples", report.samples), LOG_NUMBER("dropped", dropped),
-                 LOG_NUMBER("repaired", report.stacks_repaired));
-        if (file.notes.len)
-            log_warn("loaded with notes", LOG_TEXT("file", operand_name(path)),
-                     LOG_STR("notes", str_trim(buf_view(&file.notes))));
-    }
-    format_result_release(&file);
-    return ok;
-}
-
-static bool load_files(const struct node *node, const struct flag_list *paths, struct status *st) {
-    /* A whole second, so that a query whose end comes from `date +%s` finds them. */
-    struct file_loader loader = {node->ingester, paths, clock_unix() / CLOCK_SECOND * CLOCK_SECOND};
-    loader.ingester.limits = (struct ingest_limits){0};
-    loader.ingester.quotas = NULL;
-    loader.ingester.for_files = true;
-    return pool_for(node->pool, paths->len, load_file, &loader, st);
 }
 
 static bool route_build_info(void *self, struct rpc_call *call, const struct route_request *request,
@@ -328,7 +285,7 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
     struct node node = {
         .settings = settings, .file_count = paths->len, .memory.limit = memory_limit};
     bool ok = limits_side_open(&node.limits, settings->limits_file, st) &&
-              open_store(&node, paths->len, st) && load_files(&node, paths, st) &&
+              open_store(&node, paths->len, st) && serve_load_files(&node.ingester, paths, st) &&
               add_handlers(&node, st) && start_server(&node, st) && start_scraping(&node, st) &&
               start_rules(&node, st);
     if (ok) {
