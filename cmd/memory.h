@@ -7,8 +7,8 @@
 
 enum { MEMORY_LEAST_LIMIT = 64 << 20 };
 
-/* Keeps the whole process within `bytes`, and returns that. 0 takes the least of the cgroup's limit
- * and the machine's memory. */
+/* Sets the heap's limit so that the whole process should stay within `bytes`, and returns those. 0
+ * takes the lesser of the cgroup's limit and the machine's memory. */
 size_t memory_limit_apply(size_t bytes);
 
 struct memory_watch {

@@ -247,8 +247,8 @@ static bool rehearse(const struct upload *upload, struct ingest_report *report, 
     return ok;
 }
 
-/* Tells what the server will drop, as the reply to Push has no place for it. Which negative values
- * are left once equal samples are added, only ingest can say. */
+/* Tells the user what the server will drop, as the reply to Push has no place for it. If there are
+ * negative values, only ingest can say which are left once equal samples are added up. */
 static bool check_drops(const struct upload *upload, struct status *st) {
     const struct profile_list *profiles = &upload->file.profiles;
     struct ingest_report report = {0};
@@ -278,7 +278,8 @@ static bool set_instance(struct upload *upload, struct status *st) {
     return upload->instance;
 }
 
-/* Before the profile is moved: its own time tells an earlier profile from a restart. */
+/* Call it before the profile is moved in time. The server needs the recorded time to tell a profile
+ * that arrives late from the first one after a restart. */
 static bool set_delta(struct upload *upload, bool to_fornax, struct status *st) {
     const struct profile_list *profiles = &upload->file.profiles;
     bool is_godeltaprof =

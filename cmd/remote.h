@@ -1,4 +1,4 @@
-/* The server that `push`, `query`, `diff` and `admin` talk to: fornax or Pyroscope. */
+/* The server that a command talks to: fornax or Pyroscope. */
 #ifndef CMD_REMOTE_H
 #define CMD_REMOTE_H
 #include "pkg/rpc/client.h"

@@ -170,7 +170,7 @@ static bool delete_one(struct session *session, const char *word, struct status 
            print_outcome(file.id.text, "gone", word, st);
 }
 
-/* One that fails does not keep the others from their turn, unless the server is at fault. */
+/* Goes on after a failure, unless the server would refuse the others too. */
 static bool for_each(const struct settings *settings, const struct flag_list *words,
                      bool (*step)(struct session *session, const char *word, struct status *st),
                      struct status *st) {

@@ -22,7 +22,7 @@ static void free_loaded(struct adhoc_content *content) {
     mem_free(loaded);
 }
 
-/* Until this is done, they borrow from the file. */
+/* Copies the text of the types, which until now is borrowed from the file. */
 static bool keep_types(struct loaded *loaded, struct status *st) {
     struct types *types = &loaded->content.types;
     for (size_t i = 0; i < types->len; i++) {
@@ -34,7 +34,7 @@ static bool keep_types(struct loaded *loaded, struct status *st) {
     return true;
 }
 
-/* Those that have any value, or else the file's first. */
+/* Lists the types that have any value, or else the file's first type. */
 static bool show_types(struct loaded *loaded, const struct format_result *file, struct status *st) {
     struct strtab ids = {0};
     bool ok = ingest_file_used_types(file, &ids, st);

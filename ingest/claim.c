@@ -46,7 +46,7 @@ void ingest_claim_begin(struct ingest_claim *claim, struct str tenant, size_t he
     claim->outer = mem_set_claim(&claim->memory);
 }
 
-/* What the request left in a head is the store's to answer for. */
+/* What the request left in a head is no longer counted as its tenant's: the store bounds that. */
 void ingest_claim_end(struct ingest_claim *claim) {
     mem_set_claim(claim->outer);
     if (!claim->tenant)

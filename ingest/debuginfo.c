@@ -28,7 +28,7 @@ static bool may_replace(const struct rpc_call *call) {
     return !auth_is_anonymous(&call->grant);
 }
 
-/* It is cut between characters. */
+/* At most UPLOAD_MAX_TEXT bytes of the text, cut between two characters. */
 static struct str shortened(const char *text) {
     struct str s = str_from(text);
     size_t len = s.len < UPLOAD_MAX_TEXT ? s.len : UPLOAD_MAX_TEXT;
@@ -103,7 +103,7 @@ static bool index_upload(const struct rpc_call *call, const struct route_request
     return ok;
 }
 
-/* A failure makes way for the next offer at once. */
+/* A failure abandons the upload, so that the file can be offered again at once. */
 static bool take_file(const struct debuginfo_host *host, const struct rpc_call *call,
                       const struct route_request *request, const struct build_id *id,
                       struct buf *reply, struct status *st) {

@@ -99,7 +99,8 @@ static bool rename_functions(struct renamer *r, bool *changed, struct status *st
     return true;
 }
 
-/* The names were paid for as they came, and may have grown. */
+/* Charges the names to the request again, as demangling may have made them longer, and names the
+ * anonymous functions. */
 static bool rename_lines(struct renamer *r, struct status *st) {
     struct profile *profile = r->profile;
     uint64_t bytes = 0;

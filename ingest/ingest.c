@@ -77,7 +77,7 @@ static bool apply_go_fixes(struct prepared *item, struct status *st) {
     return true;
 }
 
-/* A UUID of version 8, which stands for a scheme of one's own. */
+/* The ID is a UUID of version 8, the version for schemes that an application defines. */
 static bool derive_id(const struct prepared *item, struct hash128 content, struct hash128 *id,
                       struct status *st) {
     struct buf key = {0};
@@ -88,7 +88,7 @@ static bool derive_id(const struct prepared *item, struct hash128 content, struc
         buf_sized(&key, item->labels.at[i].name);
         buf_sized(&key, item->labels.at[i].value);
     }
-    buf_str(&key, item->session); /* which tells of the labels that rules took, too */
+    buf_str(&key, item->session); /* which also covers the labels that rules dropped */
     bool ok = buf_ok(&key, st);
     *id = hash_digest(buf_view(&key));
     id->bytes[6] = (id->bytes[6] & 0x0f) | 0x80;
@@ -118,7 +118,7 @@ static bool prepare(const struct ingest_item *from, struct prepared *item,
         !normalize_symbols(item, st) ||
         !rows_build(item, samples, item->report.samples, negative, st))
         return false;
-    if (ingest_report_is_loss(&item->report)) /* which is no measurement of zero */
+    if (ingest_report_is_loss(&item->report)) /* it must not be stored as a zero */
         return true;
     *out = (struct store_profile){.profile = profile,
                                   .spans = item->spans,
@@ -128,7 +128,8 @@ static bool prepare(const struct ingest_item *from, struct prepared *item,
     return derive_id(item, content, &out->id, st);
 }
 
-/* Puts off a fault that concerns only this item, if the batch may do without it. */
+/* Keeps a fault that concerns only this item for judge_message, if the request may be stored
+ * without the item. */
 static bool keep_fault(const struct batch *batch, struct prepared *item, struct status *st) {
     if (!batch->rejects || st->code != STATUS_INVALID_ARGUMENT || spend_is_over(item) ||
         overdraft_is_over(item->overdraft))

@@ -26,6 +26,6 @@ struct ingester {
      * accepted, bad labels and type names are repaired, and a refusal is neither counted nor
      * logged. */
     bool for_files;
-    bool splits_snapshots; /* by the times of their samples, for who only adds them up again */
+    bool splits_snapshots; /* by sample times, for a caller that only adds them up */
 };
 #endif

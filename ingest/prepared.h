@@ -20,8 +20,8 @@ struct prepared {
     struct ids types;     /* those to be stored */
     struct labels labels; /* that all its series have, sorted */
     struct str session;   /* the value of LABEL_SESSION, which is not among those */
-    struct str spy;       /* of pyroscope_spy, whatever the rules make of that */
-    uint64_t lost;        /* stands for those that the rules took from it; 0 for none */
+    struct str spy;       /* the value of LABEL_SPY, even if a rule drops it */
+    uint64_t lost;        /* a digest of the labels that rules dropped, or 0 */
     VEC(struct store_row) rows;
     struct span *spans;
     struct shared_callers callers; /* that repair has given its stacks */

@@ -24,7 +24,7 @@ bool quota_admit(const struct ingester *ingester, struct str tenant, struct rpc_
     unsigned retry_after = 0;
     if (!ingester->quotas || check_limits(ingester, tenant, bytes, &retry_after, st))
         return true;
-    if (st->code == STATUS_RESOURCE_EXHAUSTED) /* of memory, which passes */
+    if (st->code == STATUS_RESOURCE_EXHAUSTED) /* a lack of memory, which will pass */
         st->code = STATUS_UNAVAILABLE;
     if (call) {
         call->retry_after = retry_after;
@@ -45,7 +45,7 @@ void quota_charge(const struct ingester *ingester, struct str tenant, size_t tak
     if (!ingester->quotas || size <= taken)
         return;
     struct limits *limits = quotas_limits(ingester->quotas);
-    struct status ignored; /* for want of memory, these bytes are free */
+    struct status ignored; /* without memory, these bytes go uncharged */
     (void)quotas_take_bytes(ingester->quotas, limits_of(limits, tenant), tenant, size - taken, NULL,
                             &ignored);
     limits_release(limits);

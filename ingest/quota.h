@@ -5,8 +5,8 @@
 #include "ingest/ingester.h"
 #include "pkg/rpc/rpc.h"
 
-/* Whether the tenant has room in the store and anything left of its rate. If so, `bytes` are taken
- * of that. `call` is NULL for a scrape. A refusal is counted and logged. */
+/* Whether the tenant is within its limits on stored bytes and on its rate. If so, `bytes` are
+ * charged to the rate. `call` is NULL for a scrape. A refusal is counted and logged. */
 bool quota_admit(const struct ingester *ingester, struct str tenant, struct rpc_call *call,
                  size_t bytes, struct status *st);
 

@@ -20,7 +20,7 @@ struct grouping {
     struct prepared *item;
 
     VEC(struct profile_label) list; /* the labels of the sample in hand, but for span and trace */
-    uint8_t *fates;                 /* of each string as a label's name, if there are rules */
+    uint8_t *verdicts;              /* of each string as a label's name, if there are rules */
     struct strtab lists;            /* such lists, as bytes */
     struct ids series_of_list;
     struct buf key;
@@ -57,14 +57,14 @@ static bool find_series(struct grouping *g, uint32_t *series, struct status *st)
     return vec_push(&g->series_of_list, *series, st);
 }
 
-enum { FATE_UNKNOWN, FATE_KEPT, FATE_DROPPED };
+enum { NAME_UNCHECKED, NAME_KEPT, NAME_DROPPED };
 
 static bool is_dropped(struct grouping *g, uint32_t name) {
-    if (!g->fates[name]) {
+    if (!g->verdicts[name]) {
         bool drops = label_rules_drop(g->item->rules, profile_str(g->item->profile, name));
-        g->fates[name] = drops ? FATE_DROPPED : FATE_KEPT;
+        g->verdicts[name] = drops ? NAME_DROPPED : NAME_KEPT;
     }
-    return g->fates[name] == FATE_DROPPED;
+    return g->verdicts[name] == NAME_DROPPED;
 }
 
 /* Fills `list` and `span`. An ID that is not well formed counts as none. */
@@ -75,7 +75,7 @@ static bool split_labels(struct grouping *g, const struct sample *sample, struct
     g->list.len = 0;
     for (uint32_t i = 0; i < sample->label_count; i++) {
         struct profile_label label = profile->labels.at[sample->first_label + i];
-        if (g->fates && is_dropped(g, label.name))
+        if (g->verdicts && is_dropped(g, label.name))
             continue;
         struct str name = profile_str(profile, label.name);
         struct str value = profile_str(profile, label.value);
@@ -199,8 +199,9 @@ static size_t count_moments(const struct grouping *g) {
     return g->times.len ? g->times.len : 1;
 }
 
-/* The profile's own series tells when its instance was there, so it gets an empty row wherever only
- * other series have one. So does a type that got no row at all, as a measurement of zero. */
+/* The series without sample labels tells when the instance was there, so it gets an empty row at
+ * each time at which only other series have a row. A type that got no row at all gets an empty one
+ * too, as a measurement of zero. */
 static bool add_empty_rows(struct grouping *g, size_t type, uint8_t *has, struct labels *own,
                            struct status *st) {
     struct prepared *item = g->item;
@@ -258,7 +259,8 @@ static bool add_rows(struct grouping *g, const uint32_t *sorted, struct status *
     return true;
 }
 
-/* A snapshot is of one moment, its last, whenever each thing in it came to be. */
+/* A snapshot, such as a heap in use, describes one moment, even if its samples have times of their
+ * own. So it is stored whole, at the time of its last sample. */
 static void keep_snapshot_whole(struct prepared *item) {
     struct profile *profile = item->profile;
     struct str name = labels_get(item->labels, STR(LABEL_NAME));
@@ -280,7 +282,7 @@ static void keep_snapshot_whole(struct prepared *item) {
 bool rows_build(struct prepared *item, const uint32_t *samples, size_t count, bool negative,
                 struct status *st) {
     struct grouping g = {.item = item};
-    if (item->rules && !(g.fates = arena_array(&g.scratch, item->profile->strings.len, 1, st)))
+    if (item->rules && !(g.verdicts = arena_array(&g.scratch, item->profile->strings.len, 1, st)))
         return false;
     keep_snapshot_whole(item);
     const uint32_t *sorted = sort_samples(&g, samples, count, st);

@@ -108,7 +108,7 @@ static void note_loss(struct prepared *item, struct label label) {
     item->lost += hash_next(&state);
 }
 
-/* For a label of the whole profile. */
+/* Whether the rules drop this label of the whole profile. It notes the label first. */
 static bool is_dropped(struct prepared *item, struct label label) {
     if (str_is(label.name, LABEL_SPY) && !item->spy.len)
         item->spy = label.value;

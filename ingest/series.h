@@ -3,14 +3,14 @@
 #define INGEST_SERIES_H
 #include "ingest/prepared.h"
 
-/* Sets `labels`: those of the request, then the profile's own, then a default service. The rules
- * apply to them. If they take any away, `session` tells of those too, so that senders stay apart.
- */
+/* Sets the item's `labels`: those of the request, then the profile's own, then a default service.
+ * The tenant's rules are applied. If they drop any label, `session` becomes a digest that covers
+ * those too, so that senders which differ only in dropped labels stay apart. */
 bool series_common_labels(struct prepared *item, struct labels request, struct status *st);
 
-/* The common labels and `extra`, which has none that the rules drop, relabelled and checked,
- * without those that are derived. LABEL_SAMPLE_LABELS names those that came from `extra`. The array
- * is put in `scratch`. */
+/* The labels of a sample's series: the common ones and `extra`, renamed and checked. The caller has
+ * left out of `extra` those that the rules drop, and LABEL_SAMPLE_LABELS names the rest. The labels
+ * that follow from a sample type are not yet among them. The array is put in `scratch`. */
 bool series_sample_labels(struct prepared *item, const struct profile_label *extra, size_t count,
                           struct arena *scratch, struct labels *out, struct status *st);
 

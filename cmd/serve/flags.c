@@ -127,7 +127,7 @@ static const struct flag request_limit_flags[] = {
     {0},
 };
 
-/* The store gives a 0 its default. */
+/* A flag that is not given stays 0, for which the store takes its default. */
 static const struct flag tuning_flags[] = {
     {"cache-size", FLAG_SIZE, AT(store.cache_size), "SIZE",
      .help = "Of the cache of blocks; by default a quarter of the memory limit"},

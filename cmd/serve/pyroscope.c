@@ -58,28 +58,28 @@ bool pyroscope_check(const struct pyroscope_settings *settings,
     return ok && (!is_beside || storage_check_apart(storage, settings->bucket, st));
 }
 
-bool pyroscope_side_open(struct pyroscope_side *side, const struct pyroscope_settings *settings,
-                         const struct storage_settings *storage, size_t cache_size,
-                         struct status *st) {
-    if (!read_cut_overs(&settings->cut_overs, &side->cut_overs, st) ||
-        !(side->bucket = storage_open_pyroscope(storage, settings->bucket, st)) ||
-        !(side->cache = cache_new(cache_size, st)))
+bool serve_pyroscope_open(struct serve_pyroscope *self, const struct pyroscope_settings *settings,
+                          const struct storage_settings *storage, size_t cache_size,
+                          struct status *st) {
+    if (!read_cut_overs(&settings->cut_overs, &self->cut_overs, st) ||
+        !(self->bucket = storage_open_pyroscope(storage, settings->bucket, st)) ||
+        !(self->cache = cache_new(cache_size, st)))
         return false;
-    side->pyroscope = pyroscope_open(
-        &(struct pyroscope_options){side->bucket, side->cache, true, settings->sole_tenant}, st);
-    return side->pyroscope != NULL;
+    self->pyroscope = pyroscope_open(
+        &(struct pyroscope_options){self->bucket, self->cache, true, settings->sole_tenant}, st);
+    return self->pyroscope != NULL;
 }
 
-void pyroscope_side_close(struct pyroscope_side *side) {
-    pyroscope_close(side->pyroscope);
-    cache_free(side->cache);
-    bucket_close(side->bucket);
-    vec_release(&side->cut_overs);
+void serve_pyroscope_close(struct serve_pyroscope *self) {
+    pyroscope_close(self->pyroscope);
+    cache_free(self->cache);
+    bucket_close(self->bucket);
+    vec_release(&self->cut_overs);
 }
 
-struct source *pyroscope_side_source(struct pyroscope_side *side, struct source *store) {
+struct source *serve_pyroscope_source(struct serve_pyroscope *self, struct source *store) {
     if (!store)
-        return pyroscope_source(side->pyroscope);
-    beside_init(&side->beside, pyroscope_source(side->pyroscope), store, &side->cut_overs);
-    return &side->beside.source;
+        return pyroscope_source(self->pyroscope);
+    beside_init(&self->beside, pyroscope_source(self->pyroscope), store, &self->cut_overs);
+    return &self->beside.source;
 }

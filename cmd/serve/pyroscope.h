@@ -17,7 +17,7 @@ extern const struct flag pyroscope_flags[];
 bool pyroscope_check(const struct pyroscope_settings *settings,
                      const struct storage_settings *storage, struct status *st);
 
-struct pyroscope_side { /* all of it is owned; {0} may be closed */
+struct serve_pyroscope { /* all of it is owned; {0} may be closed */
     struct bucket *bucket;
     struct cache *cache;
     struct pyroscope *pyroscope;
@@ -26,11 +26,11 @@ struct pyroscope_side { /* all of it is owned; {0} may be closed */
 };
 
 /* Close it either way. */
-bool pyroscope_side_open(struct pyroscope_side *side, const struct pyroscope_settings *settings,
-                         const struct storage_settings *storage, size_t cache_size,
-                         struct status *st);
-void pyroscope_side_close(struct pyroscope_side *side);
+bool serve_pyroscope_open(struct serve_pyroscope *self, const struct pyroscope_settings *settings,
+                          const struct storage_settings *storage, size_t cache_size,
+                          struct status *st);
+void serve_pyroscope_close(struct serve_pyroscope *self);
 
-/* With a store's source too, unless that is NULL. */
-struct source *pyroscope_side_source(struct pyroscope_side *side, struct source *store);
+/* The source that answers from Pyroscope's bucket and, unless it is NULL, from `store` too. */
+struct source *serve_pyroscope_source(struct serve_pyroscope *self, struct source *store);
 #endif

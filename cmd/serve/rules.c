@@ -81,13 +81,13 @@ static bool send_samples(void *receiver, struct str tenant, struct str request, 
     return remote_write_send(receiver, tenant, request, st);
 }
 
-bool rules_side_open(struct rules_side *side, const struct rules_settings *settings,
-                     bool multi_tenant, const struct querier *querier, struct bucket *bucket,
-                     struct status *st) {
+bool serve_rules_open(struct serve_rules *self, const struct rules_settings *settings,
+                      bool multi_tenant, const struct querier *querier, struct bucket *bucket,
+                      struct status *st) {
     if (!settings->receiver.url)
         return true;
-    side->receiver = remote_write_new(&settings->receiver, st);
-    if (!side->receiver)
+    self->receiver = remote_write_new(&settings->receiver, st);
+    if (!self->receiver)
         return false;
     struct rules_options options = settings->options;
     options.querier = querier;
@@ -95,15 +95,15 @@ bool rules_side_open(struct rules_side *side, const struct rules_settings *setti
     options.home_tenant = STR(DEFAULT_TENANT);
     options.multi_tenant = multi_tenant;
     options.send = send_samples;
-    options.send_arg = side->receiver;
-    side->ruler = ruler_start(&options, st);
-    return side->ruler;
+    options.send_arg = self->receiver;
+    self->ruler = ruler_start(&options, st);
+    return self->ruler;
 }
 
-void rules_side_close(struct rules_side *side) {
-    ruler_stop(side->ruler);
-    remote_write_interrupt(side->receiver);
-    ruler_free(side->ruler);
-    remote_write_free(side->receiver);
-    *side = (struct rules_side){0};
+void serve_rules_close(struct serve_rules *self) {
+    ruler_stop(self->ruler);
+    remote_write_interrupt(self->receiver);
+    ruler_free(self->ruler);
+    remote_write_free(self->receiver);
+    *self = (struct serve_rules){0};
 }

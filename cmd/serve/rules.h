@@ -16,14 +16,14 @@ extern const struct flag rules_flags[];
 /* For the `check` of a server that answers queries. */
 bool rules_check(struct rules_settings *settings, struct status *st);
 
-struct rules_side { /* {0} evaluates nothing */
+struct serve_rules { /* {0} evaluates nothing */
     struct remote_write *receiver;
     struct ruler *ruler;
 };
 
 /* Does nothing without a URL. Close it after a failure too. */
-bool rules_side_open(struct rules_side *side, const struct rules_settings *settings,
-                     bool multi_tenant, const struct querier *querier, struct bucket *bucket,
-                     struct status *st);
-void rules_side_close(struct rules_side *side); /* leaves it {0} */
+bool serve_rules_open(struct serve_rules *self, const struct rules_settings *settings,
+                      bool multi_tenant, const struct querier *querier, struct bucket *bucket,
+                      struct status *st);
+void serve_rules_close(struct serve_rules *self); /* leaves it {0} */
 #endif

@@ -50,21 +50,21 @@ bool scrape_check(struct scrape_settings *settings, bool multi_tenant, struct st
     return ok;
 }
 
-bool scrape_side_open(struct scrape_side *side, const struct scrape_settings *settings,
-                      bool multi_tenant, const struct ingester *ingester, struct bucket *bucket,
-                      struct status *st) {
+bool serve_scrape_open(struct serve_scrape *self, const struct scrape_settings *settings,
+                       bool multi_tenant, const struct ingester *ingester, struct bucket *bucket,
+                       struct status *st) {
     if (!settings->targets.len)
         return true;
     struct scrape_options options = settings->options;
     options.ingester = ingester;
     options.bucket = bucket;
-    if (!read_targets(settings, multi_tenant, &side->targets, st))
+    if (!read_targets(settings, multi_tenant, &self->targets, st))
         return false;
-    side->scraper = scraper_start(&options, &side->targets, st);
-    return side->scraper || status_wrap(st, "--scrape");
+    self->scraper = scraper_start(&options, &self->targets, st);
+    return self->scraper || status_wrap(st, "--scrape");
 }
 
-void scrape_side_close(struct scrape_side *side) {
-    scraper_free(side->scraper);
-    targets_release(&side->targets);
+void serve_scrape_close(struct serve_scrape *self) {
+    scraper_free(self->scraper);
+    targets_release(&self->targets);
 }

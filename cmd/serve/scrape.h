@@ -15,14 +15,14 @@ extern const struct flag scrape_flags[];
 /* For a command's `check`. */
 bool scrape_check(struct scrape_settings *settings, bool multi_tenant, struct status *st);
 
-struct scrape_side { /* {0} scrapes nothing */
+struct serve_scrape { /* {0} scrapes nothing */
     struct targets targets;
     struct scraper *scraper;
 };
 
 /* Does nothing if there are no targets. Close it after a failure too. */
-bool scrape_side_open(struct scrape_side *side, const struct scrape_settings *settings,
-                      bool multi_tenant, const struct ingester *ingester, struct bucket *bucket,
-                      struct status *st);
-void scrape_side_close(struct scrape_side *side);
+bool serve_scrape_open(struct serve_scrape *self, const struct scrape_settings *settings,
+                       bool multi_tenant, const struct ingester *ingester, struct bucket *bucket,
+                       struct status *st);
+void serve_scrape_close(struct serve_scrape *self);
 #endif

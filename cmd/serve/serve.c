@@ -38,13 +38,13 @@ struct node { /* all of it is owned */
     struct pool *pool;
     struct bucket *bucket;
     struct store *store;
-    struct pyroscope_side pyroscope;
+    struct serve_pyroscope pyroscope;
     struct ingester ingester;
-    struct scrape_side scrape;
-    struct limits_side limits;
+    struct serve_scrape scrape;
+    struct serve_limits limits;
     struct querier querier;
-    struct tenant_side tenants;
-    struct rules_side rules;
+    struct serve_tenants tenants;
+    struct serve_rules rules;
     struct debuginfo_host debuginfo;
     struct admin_host admin;
     struct buf peer_token;
@@ -59,7 +59,7 @@ static bool open_pyroscope(struct node *node, bool has_store, struct store_optio
     size_t cache_size = store_cache_size(store) / (has_store ? 2 : 1);
     store->cache_size = cache_size;
     store->writes &= has_store;
-    return pyroscope_side_open(&node->pyroscope, &s->pyroscope, &s->storage, cache_size, st);
+    return serve_pyroscope_open(&node->pyroscope, &s->pyroscope, &s->storage, cache_size, st);
 }
 
 static bool open_store(struct node *node, bool has_files, struct status *st) {
@@ -79,11 +79,11 @@ static bool open_store(struct node *node, bool has_files, struct status *st) {
     node->store = store_open(&options, st);
     if (!node->store)
         return false;
-    limits_side_attach(&node->limits, node->store, s->server.multi_tenant,
-                       options.retention.has_age);
+    serve_limits_attach(&node->limits, node->store, s->server.multi_tenant,
+                        options.retention.has_age);
     struct source *source = lasting || has_files ? store_source(node->store) : NULL;
     if (s->pyroscope.bucket)
-        source = pyroscope_side_source(&node->pyroscope, source);
+        source = serve_pyroscope_source(&node->pyroscope, source);
     node->querier = (struct querier){.source = source, .pool = node->pool};
     node->ingester = (struct ingester){
         .store = node->store,
@@ -119,9 +119,9 @@ static bool add_querier(struct node *node, struct status *st) {
             return false;
     }
     node->querier.evaluates_rules = s->rules.receiver.url;
-    struct tenant_side_options tenants = {node->bucket, node->file_count > 0, s->upload_retention,
-                                          &node->ingester};
-    if (!tenant_side_open(&node->tenants, &tenants, &node->querier, node->router, st) ||
+    struct serve_tenants_options tenants = {node->bucket, node->file_count > 0, s->upload_retention,
+                                            &node->ingester};
+    if (!serve_tenants_open(&node->tenants, &tenants, &node->querier, node->router, st) ||
         !service_register(node->router, &node->querier, st) ||
         !ui_register(node->router, &node->file_count, st))
         return false;
@@ -173,7 +173,8 @@ static void hold_signals(void) {
     (void)pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
-/* A head that grew under a higher limit may be too large to be sealed under the lower one. */
+/* Seals the recent profiles first: a head that grew under a higher limit may be too large to be
+ * sealed under the lower one. */
 static bool prepare_for_less_memory(const struct node *node, size_t limit) {
     log_info("making room for a lower memory limit", LOG_NUMBER("memory_limit_mib", limit >> 20));
     struct status st;
@@ -196,7 +197,8 @@ static void follow_memory_limit(struct node *node) {
         log_info("the memory limit has changed", LOG_NUMBER("memory_limit_mib", limit >> 20));
 }
 
-/* There is no handler, which ThreadSanitizer may put off for as long as the thread sleeps. */
+/* It uses no signal handler, since ThreadSanitizer may put one off for as long as the thread
+ * sleeps. */
 static void wait_for_signal(struct node *node) {
     static const struct timespec pause = {.tv_nsec = CLOCK_SECOND / 2};
     sigset_t signals = stop_signals();
@@ -233,15 +235,15 @@ static bool start_server(struct node *node, struct status *st) {
 
 static bool start_scraping(struct node *node, struct status *st) {
     const struct serve_settings *s = node->settings;
-    return scrape_side_open(&node->scrape, &s->scrape, s->server.multi_tenant, &node->ingester,
-                            node->bucket, st);
+    return serve_scrape_open(&node->scrape, &s->scrape, s->server.multi_tenant, &node->ingester,
+                             node->bucket, st);
 }
 
 static bool start_rules(struct node *node, struct status *st) {
     const struct serve_settings *s = node->settings;
     return !serve_answers_queries(s) ||
-           rules_side_open(&node->rules, &s->rules, s->server.multi_tenant, &node->querier,
-                           node->tenants.bucket, st);
+           serve_rules_open(&node->rules, &s->rules, s->server.multi_tenant, &node->querier,
+                            node->tenants.bucket, st);
 }
 
 static void announce(const struct node *node, size_t memory_limit) {
@@ -262,13 +264,14 @@ static void serve_until_signal(struct node *node) {
     wait_for_signal(node);
     log_info("stopping");
     scraper_stop(node->scrape.scraper);
-    rules_side_close(&node->rules);
+    serve_rules_close(&node->rules);
     if (!server_drain(node->server, node->settings->shutdown_delay,
                       node->settings->shutdown_timeout))
         log_warn("cancelling the calls that outlasted --shutdown-timeout");
 }
 
-/* The package's unit makes every other place read-only, whatever `mount` shows outside it. */
+/* The .deb's systemd unit makes every place but its state directory read-only, which `mount` does
+ * not show from outside the service. */
 static void explain_read_only(struct status *st) {
     const char *writable = getenv("STATE_DIRECTORY");
     if (writable && strstr(st->message, strerror(EROFS)))
@@ -284,7 +287,7 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
 
     struct node node = {
         .settings = settings, .file_count = paths->len, .memory.limit = memory_limit};
-    bool ok = limits_side_open(&node.limits, settings->limits_file, st) &&
+    bool ok = serve_limits_open(&node.limits, settings->limits_file, st) &&
               open_store(&node, paths->len, st) && serve_load_files(&node.ingester, paths, st) &&
               add_handlers(&node, st) && start_server(&node, st) && start_scraping(&node, st) &&
               start_rules(&node, st);
@@ -296,18 +299,18 @@ bool serve_run(const struct serve_settings *settings, const struct flag_list *pa
         explain_read_only(st);
     }
     server_stop(node.server);
-    rules_side_close(&node.rules);
-    scrape_side_close(&node.scrape);
+    serve_rules_close(&node.rules);
+    serve_scrape_close(&node.scrape);
     pushed_free(node.ingester.pushed);
     router_free(node.router);
-    tenant_side_close(&node.tenants);
+    serve_tenants_close(&node.tenants);
     peers_free(node.querier.peers);
     buf_release(&node.peer_token);
     library_close(node.querier.library);
     store_close(node.store);
     bucket_close(node.bucket);
-    pyroscope_side_close(&node.pyroscope);
-    limits_side_close(&node.limits);
+    serve_pyroscope_close(&node.pyroscope);
+    serve_limits_close(&node.limits);
     pool_free(node.pool);
     if (ok)
         log_info("stopped");

@@ -5,14 +5,14 @@
 #include "querier/service/tenant/adhoc.h"
 #include "source/adhoc/switch.h"
 
-struct tenant_side {       /* {0} is closed */
+struct serve_tenants {     /* {0} is closed */
     struct bucket *bucket; /* of the documents; NULL if it keeps none */
     struct bucket *memory;
     struct adhoc_switch source;
     struct adhoc_host adhoc;
 };
 
-struct tenant_side_options {
+struct serve_tenants_options {
     struct bucket *bucket; /* the store's, if it has one */
     bool keeps_in_memory;  /* without that */
     int64_t upload_retention;
@@ -20,7 +20,7 @@ struct tenant_side_options {
 };
 
 /* Adds the services, and lets the querier's source give uploads too. */
-bool tenant_side_open(struct tenant_side *side, const struct tenant_side_options *options,
-                      struct querier *querier, struct router *router, struct status *st);
-void tenant_side_close(struct tenant_side *side);
+bool serve_tenants_open(struct serve_tenants *self, const struct serve_tenants_options *options,
+                        struct querier *querier, struct router *router, struct status *st);
+void serve_tenants_close(struct serve_tenants *self);
 #endif

@@ -92,8 +92,9 @@ static bool mark_inferred(struct profile *profile, struct ids *frames, struct st
     return ok;
 }
 
-/* It does where the cut stacks are many, or where most of their frames lie further in than any
- * false root, and so stay out of its tree. Some stacks, evenly spaced, tell that. */
+/* The quick pass pays where the cut stacks are many, or where most of their frames are nearer the
+ * leaf than any false root, and so stay out of its tree. That is estimated from some evenly spaced
+ * stacks. */
 static bool quick_pass_pays(const struct repair *r) {
     enum { MANY = 512, ENOUGH = 32 };
     const struct ids *cut = &r->cut.samples;

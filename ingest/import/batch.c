@@ -70,7 +70,8 @@ static bool write_once(const struct import_batch *b, size_t first, size_t end, s
     return ok;
 }
 
-/* A push that has waited for sealing, or that lacks memory, would be sent again too. */
+/* After a failure that will pass, such as a wait for sealing or a lack of memory, it seals and
+ * tries again, as a client would send a push again. */
 static bool write_patiently(const struct import_batch *b, size_t first, size_t end,
                             struct status *st) {
     for (int tries = 1; !write_once(b, first, end, st); tries++)

@@ -1,7 +1,7 @@
 /* Which rows of the source the store has. A row's key is its time, and its labels without the
- * hidden ones. Both sides may have several rows of a key: of n in the source and m in the store, n
- * - m are lacking, and they are taken from those whose ID the store has not. So it does not matter
- * in which of Pyroscope's objects a row lies, nor whether an agent sent it to both.
+ * hidden ones. Both sides may have several rows of a key. If the source has more than the store,
+ * the difference is lacking, and is made up from the rows whose ID is not in the store. So it does
+ * not matter in which of Pyroscope's objects a row lies, nor whether an agent sent it to both.
  *
  * For one tenant, and one thread at a time. {0} is empty. */
 #ifndef IMPORT_LEDGER_H
@@ -29,7 +29,8 @@ struct ledger_key {
 };
 
 struct ledger_row {
-    /* Its own, unless an earlier row of its key has that: the store would take it for a retry. */
+    /* The row's own ID, unless an earlier row of its key has the same. It then gets a derived one,
+     * as the store would take it for a retry. */
     struct hash128 id;
     uint32_t key;
     uint32_t repeats; /* later rows that came with its key and ID */

@@ -29,7 +29,8 @@ static bool list_days(void *days, struct labels labels, const struct point *poin
     return true;
 }
 
-/* One profile with a wrong clock can stretch a slice over decades, so a long one is asked. */
+/* One profile with a wrong clock can stretch a slice over decades. So the points of a long slice
+ * are read, to find the days that have rows. */
 static bool mark_slice(struct calendar *c, struct import_job *job, const struct slice *slice,
                        const struct scan *scan, struct status *st) {
     struct time_range times = time_range_overlap(slice->times, job->options.times);

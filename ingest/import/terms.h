@@ -1,4 +1,4 @@
-/* What an import is given, and what it tells in the end. */
+/* What an import is given, and what it reports in the end. */
 #ifndef IMPORT_TERMS_H
 #define IMPORT_TERMS_H
 #include "pkg/base/wide.h"

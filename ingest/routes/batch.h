@@ -12,7 +12,7 @@ struct batch {
     struct hash128 content;
     struct ingest_report report;
 
-    bool may_be_cumulative; /* nothing says that its sender has subtracted */
+    bool may_be_cumulative; /* nothing shows that the sender has subtracted */
     int64_t recorded;       /* for that: the time that the body states, or 0 */
 
     /* If set, the number of the message of each profile, and then bad messages are left out. */

@@ -12,7 +12,8 @@
 
 enum { HTTP_TOO_LARGE = 413, HTTP_UNSUPPORTED_TYPE = 415 };
 
-/* Taken before anything is stored, so that a success can be told. JSON makes a byte up to six. */
+/* The room for the reply is taken before anything is stored, so that a success can always be
+ * reported. Escaping for JSON turns a byte into at most six. */
 enum { RESPONSE_ROOM = 6 * sizeof(struct status) + 128 };
 
 #define DEFAULT_DURATION (10 * CLOCK_SECOND)

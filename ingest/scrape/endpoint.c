@@ -19,8 +19,9 @@ static bool write_place(struct endpoint *endpoint, struct str *out, struct statu
     return ok;
 }
 
-/* The other labels are no part of it, so that the totals outlast a change of those. The instance
- * is, as the same place may be another process for each writer. */
+/* Names the instance's record. Labels are no part of the name, so that the totals outlast a change
+ * of them. The label `instance` is the exception, as the same address may lead to another process
+ * for each writer. */
 static bool set_name(struct endpoint *endpoint, struct str place, struct status *st) {
     struct buf text = {0};
     buf_sized(&text, endpoint->target->tenant);

@@ -9,8 +9,8 @@
 #include "pkg/sys/thread.h"
 
 enum {
-    LONGEST_CPU_SECONDS = 30, /* as a profile lies at one instant, and a stop loses the last */
-    UNCOUNTED = 256 << 10,    /* the stacks, and what curl holds */
+    LONGEST_CPU_SECONDS = 30,    /* a profile is stored at one time, and lost on a stop */
+    INSTANCE_MEMORY = 256 << 10, /* the stacks, and what curl holds */
 };
 
 static atomic_size_t instance_count;
@@ -124,31 +124,32 @@ static bool start_workers(struct instance *instance, struct shelf *shelf, struct
     return start_worker(instance, &instance->for_rounds, "scrape", run_rounds, st);
 }
 
-/* Together they get a quarter of the limit, as they would otherwise starve pushes and queries. */
-static bool take_room(struct status *st) {
-    size_t most = mem_limit() ? mem_limit() / 4 / UNCOUNTED : SIZE_MAX;
+/* The instances together may have a quarter of the memory limit, as they would otherwise starve
+ * pushes and queries. */
+static bool count_instance(struct status *st) {
+    size_t most = mem_limit() ? mem_limit() / 4 / INSTANCE_MEMORY : SIZE_MAX;
     if (atomic_fetch_add(&instance_count, 1) >= most)
         status_set(st, STATUS_RESOURCE_EXHAUSTED,
                    "there are more than the %zu instances that --memory-limit allows", most);
-    else if (mem_charge(UNCOUNTED, st))
+    else if (mem_charge(INSTANCE_MEMORY, st))
         return true;
     instance_count--;
     return false;
 }
 
-static void leave_room(void) {
-    mem_discharge(UNCOUNTED);
+static void uncount_instance(void) {
+    mem_discharge(INSTANCE_MEMORY);
     instance_count--;
 }
 
 struct instance *instance_start(const struct scrape_options *options, struct shelf *shelf,
                                 const struct target *target, const char *address, int64_t delay,
                                 struct status *st) {
-    if (!take_room(st))
+    if (!count_instance(st))
         return NULL;
     struct instance *instance = mem_new(struct instance, st);
     if (!instance) {
-        leave_room();
+        uncount_instance();
         return NULL;
     }
     *instance = (struct instance){.first_round = clock_steady() + delay,
@@ -192,5 +193,5 @@ void instance_free(struct instance *instance) {
     end_worker(&instance->for_cpu);
     endpoint_release(&instance->endpoint);
     mem_free(instance);
-    leave_room();
+    uncount_instance();
 }

@@ -3,8 +3,9 @@
 #define SCRAPE_PROCESS_H
 #include "pkg/base/str.h"
 
-/* From mutex?debug=1: the rate of the processor's clock, which each process measures once, and with
- * an error of its own. 0 if it is not there. */
+/* A number that tells one process from the next, or 0 if the text lacks it. It is the rate of the
+ * processor's clock in mutex?debug=1, which each process measures once, with an error of its
+ * own. */
 uint64_t process_mark(struct str mutex_text);
 
 /* From heap?debug=1: the nanoseconds from its first garbage collection to `now`, on its own clock.

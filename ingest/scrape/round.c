@@ -42,7 +42,8 @@ static bool may_take(struct rounds *rounds, const struct lease *lease) {
     return clock_steady() - rounds->seen_at > lease->patience;
 }
 
-/* Spares fetching the whole record. Any doubt is left to that. */
+/* Whether another writer holds the lease, by the record's first bytes alone. In any doubt it is
+ * false, and the whole record decides. */
 static bool is_taken(struct rounds *rounds) {
     struct buf start = {0};
     struct lease lease;
@@ -54,7 +55,8 @@ static bool is_taken(struct rounds *rounds) {
     return taken;
 }
 
-/* Nothing tells how much of a process was counted under a damaged record. */
+/* A damaged record is dropped. Nothing then tells how much of a process has been counted
+ * already. */
 static bool load(struct rounds *rounds, struct record *record, struct status *st) {
     struct buf content = {0};
     bool ok = shelf_get(rounds->shelf, &rounds->place, &content, st) &&
@@ -78,7 +80,7 @@ static bool save(struct rounds *rounds, struct record *record, uint64_t holder, 
     return ok;
 }
 
-/* Leaves none pending, but for those that are worth another try. */
+/* Stores the pending profiles. Only those whose failure may pass stay pending. */
 static bool settle(struct rounds *rounds, struct record *record, struct status *faults,
                    struct status *st) {
     bool ok = true, is_stored = record->lease.serial == rounds->settled;
@@ -109,7 +111,8 @@ static void stand_by(struct rounds *rounds) {
     vitals_forget(&rounds->endpoint->vitals);
 }
 
-/* Leaves the record with none pending, if `holds` says that it is ours. */
+/* Loads the record, and sets `holds`. If the lease is ours, the record then has no pending
+ * profile. */
 static bool take_lease(struct rounds *rounds, struct record *record, struct status *st) {
     if (!load(rounds, record, st))
         return false;

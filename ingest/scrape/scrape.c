@@ -41,7 +41,8 @@ static bool add_instance(struct group *group, const char *address, int64_t delay
     return instance;
 }
 
-/* With the lock held. One that has left is freed at a later look, and only then can it return. */
+/* With the lock held. An instance whose address is gone is stopped now, and freed after a later
+ * lookup. Only then can that address get a new instance. */
 static void drop_absent(struct group *group, const struct strtab *addresses, bool *is_there) {
     size_t kept = 0;
     for (size_t i = 0; i < group->instances.len; i++) {
@@ -60,7 +61,7 @@ static void drop_absent(struct group *group, const struct strtab *addresses, boo
     group->instances.len = kept;
 }
 
-/* With the lock held. Those that come together are spread over an interval. */
+/* With the lock held. New instances start one after the other, spread over an interval. */
 static bool follow(struct group *group, const struct strtab *addresses, struct status *st) {
     bool *is_there = mem_array(addresses->len, sizeof *is_there, st);
     if (!is_there)

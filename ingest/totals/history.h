@@ -1,5 +1,5 @@
-/* The last totals of each of the processes that have lately sent one kind of profile under one set
- * of labels. They follow one another, or run side by side. One thread at a time. */
+/* The last totals of each process that has lately sent one kind of profile under one set of labels.
+ * Such processes may follow one another, or run side by side. One thread at a time. */
 #ifndef TOTALS_HISTORY_H
 #define TOTALS_HISTORY_H
 #include "ingest/totals/totals.h"

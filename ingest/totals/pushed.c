@@ -1,6 +1,6 @@
 /* The profiles are stored first, and their totals after them, so a request that is refused leaves
- * the totals alone. If the second step fails the request does, and its retry is known by its IDs.
- */
+ * the totals alone. If saving the totals fails, so does the request, and the store recognises its
+ * retry by the IDs of the profiles. */
 #include "ingest/totals/pushed.h"
 
 #include "ingest/golang/golang.h"
@@ -12,17 +12,17 @@
 
 #define KEEP (32 * CLOCK_DAY) /* enough for a monthly push */
 
-/* One set of labels of a request. */
-struct party {
+/* One sender of a request. */
+struct entry {
     struct sender sender;
     const struct ingest_item *changed_by; /* NULL while there is nothing to save */
 };
 
 struct request {
     struct pushed *pushed;
-    struct strtab names; /* a hash128 for each party */
-    VEC(struct party) parties;
-    struct ids party_of; /* for each item, if it is cumulative */
+    struct strtab names; /* a hash128 for each entry */
+    VEC(struct entry) entries;
+    struct ids entry_of; /* for each item, if it is cumulative */
     LIST_ENTRY(request) link;
 };
 
@@ -62,8 +62,8 @@ bool pushed_is_go_heap(const struct profile *profile, struct str spy) {
     return totals_are_evident(profile) && golang_detect(profile, spy);
 }
 
-/* Alloy says that it has subtracted. Of the SDKs only Go's could be mistaken, and it has a session.
- */
+/* Alloy sets LABEL_DELTA to say that it has subtracted. Of the SDKs, only Go's sends differences
+ * that could be mistaken for totals, and it is known by its session label. */
 void pushed_classify(struct ingest_item *item) {
     struct str delta = labels_get(item->labels, STR(LABEL_DELTA));
     if (str_is(delta, "false") || !totals_are_in(item->profile))
@@ -79,20 +79,20 @@ void pushed_classify(struct ingest_item *item) {
                           (!is_from_sdk && (delta.len || pushed_is_go_heap(item->profile, spy)));
 }
 
-static bool list_parties(struct request *request, struct str tenant,
+static bool list_senders(struct request *request, struct str tenant,
                          const struct ingest_item *items, size_t count, struct status *st) {
-    if (!vec_resize(&request->party_of, count, st))
+    if (!vec_resize(&request->entry_of, count, st))
         return false;
     for (size_t i = 0; i < count; i++) {
         struct hash128 name;
-        uint32_t *id = &request->party_of.at[i];
+        uint32_t *id = &request->entry_of.at[i];
         if (!items[i].is_cumulative)
             continue;
         if (!sender_name(tenant, items[i].labels, &name, st) ||
             !strtab_intern(&request->names, str_bytes(&name, sizeof name), id, st) ||
-            !vec_resize(&request->parties, request->names.len, st))
+            !vec_resize(&request->entries, request->names.len, st))
             return false;
-        request->parties.at[*id].sender.place = shelf_place(request->pushed->shelf, name);
+        request->entries.at[*id].sender.place = shelf_place(request->pushed->shelf, name);
     }
     return true;
 }
@@ -109,7 +109,7 @@ static bool must_wait(const struct request *request) {
     return false;
 }
 
-static void begin_turn(struct request *request) {
+static void lock_senders(struct request *request) {
     struct pushed *pushed = request->pushed;
     pool_wait_begin();
     pthread_mutex_lock(&pushed->lock);
@@ -120,7 +120,7 @@ static void begin_turn(struct request *request) {
     pool_wait_end();
 }
 
-static void end_turn(struct request *request) {
+static void unlock_senders(struct request *request) {
     struct pushed *pushed = request->pushed;
     pthread_mutex_lock(&pushed->lock);
     LIST_REMOVE(request, link);
@@ -128,7 +128,8 @@ static void end_turn(struct request *request) {
     pthread_mutex_unlock(&pushed->lock);
 }
 
-/* Linux puts it at random in each process, and Go lists it even if no stack is in it. */
+/* Tells one process from the next: Linux maps the vDSO at a random address in each, and Go lists
+ * that mapping even if no stack is in it. */
 static uint64_t vdso_of(const struct profile *profile) {
     for (size_t i = 0; i < profile->mappings.len; i++)
         if (str_is(profile_str(profile, profile->mappings.at[i].file), "[vdso]"))
@@ -136,7 +137,8 @@ static uint64_t vdso_of(const struct profile *profile) {
     return 0;
 }
 
-/* A process has a second reading only if a stack has fallen, which no total does. */
+/* One process gets two readings in a history only if a stack's value has fallen. A total never
+ * falls, so such a process sends differences. */
 static bool sends_differences(const struct history *history, uint64_t mark) {
     size_t count = 0;
     for (size_t i = 0; mark && i < history->len; i++)
@@ -144,10 +146,10 @@ static bool sends_differences(const struct history *history, uint64_t mark) {
     return count > 1;
 }
 
-/* What was counted before is left out, and not stored as zero: the item may be a retry, and must
- * then not take the place of its first try. */
-static bool subtract(struct party *party, const struct ingest_item *item, struct status *st) {
-    struct history *history = &party->sender.history;
+/* If a later profile has been counted already, the cumulative types are left out. They are not
+ * stored as zero, since the item may be a retry, which must not replace its first try. */
+static bool subtract(struct entry *entry, const struct ingest_item *item, struct status *st) {
+    struct history *history = &entry->sender.history;
     struct reading now = {.time = item->recorded > 0 ? item->recorded : clock_unix(),
                           .mark = vdso_of(item->profile)};
     if (sends_differences(history, now.mark))
@@ -159,7 +161,7 @@ static bool subtract(struct party *party, const struct ingest_item *item, struct
         const struct reading *earlier = history_find_earlier(history, &now);
         ok = !earlier || totals_subtract(item->profile, &earlier->totals, st);
         history_add(history, &now, earlier);
-        party->changed_by = item;
+        entry->changed_by = item;
     }
     vec_release(&now.totals);
     return ok;
@@ -167,28 +169,28 @@ static bool subtract(struct party *party, const struct ingest_item *item, struct
 
 static bool subtract_all(struct request *request, const struct ingest_item *items, size_t count,
                          struct status *st) {
-    struct party *parties = request->parties.at;
-    for (size_t i = 0; i < request->parties.len; i++)
-        if (!sender_load(request->pushed->shelf, &parties[i].sender, st))
+    struct entry *entries = request->entries.at;
+    for (size_t i = 0; i < request->entries.len; i++)
+        if (!sender_load(request->pushed->shelf, &entries[i].sender, st))
             return false;
     for (size_t i = 0; i < count; i++)
-        if (items[i].is_cumulative && !subtract(&parties[request->party_of.at[i]], &items[i], st))
+        if (items[i].is_cumulative && !subtract(&entries[request->entry_of.at[i]], &items[i], st))
             return false;
     return true;
 }
 
-/* With the labels that the profiles are stored under: `admin delete` finds the totals by those, and
- * a label that is dropped may be a secret. */
-static bool save_party(const struct ingester *ingester, struct str tenant, struct party *party,
-                       struct status *st) {
-    const struct ingest_item *item = party->changed_by;
+/* The totals are saved with the labels that the profiles are stored under: `admin delete` finds
+ * them by those, and a label that a rule drops may be a secret. */
+static bool save_sender(const struct ingester *ingester, struct str tenant, struct entry *entry,
+                        struct status *st) {
+    const struct ingest_item *item = entry->changed_by;
     struct limits *limits = ingester->quotas ? quotas_limits(ingester->quotas) : NULL;
     const struct label_rules *rules = limits ? &limits_of(limits, tenant)->rules : NULL;
     struct arena arena = {0};
     struct labels labels;
     bool ok =
         series_stored_labels(ingester, rules, item->profile, item->labels, &arena, &labels, st) &&
-        sender_save(ingester->pushed->shelf, &party->sender, tenant, labels, st);
+        sender_save(ingester->pushed->shelf, &entry->sender, tenant, labels, st);
     arena_release(&arena);
     limits_release(limits);
     return ok;
@@ -196,12 +198,12 @@ static bool save_party(const struct ingester *ingester, struct str tenant, struc
 
 static bool save_all(const struct ingester *ingester, struct request *request, struct str tenant,
                      const struct ingest_item *items, size_t count, struct status *st) {
-    struct party *parties = request->parties.at;
+    struct entry *entries = request->entries.at;
     for (size_t i = 0; i < count; i++)
         if (items[i].is_cumulative)
-            sender_note_time(&parties[request->party_of.at[i]].sender, items[i].profile->time);
-    for (struct party *party = parties; party < parties + request->parties.len; party++)
-        if (party->changed_by && !save_party(ingester, tenant, party, st))
+            sender_note_time(&entries[request->entry_of.at[i]].sender, items[i].profile->time);
+    for (struct entry *entry = entries; entry < entries + request->entries.len; entry++)
+        if (entry->changed_by && !save_sender(ingester, tenant, entry, st))
             return false;
     return true;
 }
@@ -222,19 +224,19 @@ bool pushed_write(const struct ingester *ingester, struct str tenant, struct ing
 
     struct request request = {.pushed = ingester->pushed};
     bool ok =
-        list_parties(&request, tenant, items, count, st) || refuse(ingester, tenant, first, st);
+        list_senders(&request, tenant, items, count, st) || refuse(ingester, tenant, first, st);
     if (ok) {
-        begin_turn(&request);
+        lock_senders(&request);
         ok = (subtract_all(&request, items, count, st) || refuse(ingester, tenant, first, st)) &&
              ingest_write(ingester, tenant, items, count, report, st) &&
              (save_all(ingester, &request, tenant, items, count, st) ||
               refuse(ingester, tenant, first, st));
-        end_turn(&request);
+        unlock_senders(&request);
     }
-    for (size_t i = 0; i < request.parties.len; i++)
-        history_release(&request.parties.at[i].sender.history);
-    vec_release(&request.parties);
-    vec_release(&request.party_of);
+    for (size_t i = 0; i < request.entries.len; i++)
+        history_release(&request.entries.at[i].sender.history);
+    vec_release(&request.entries);
+    vec_release(&request.entry_of);
     strtab_release(&request.names);
     shelf_tidy(ingester->pushed->shelf);
     return ok;

@@ -13,7 +13,8 @@
 struct pushed *pushed_new(struct bucket *bucket, struct status *st);
 void pushed_free(struct pushed *pushed); /* accepts NULL */
 
-/* The one profile that is taken as cumulative on Pyroscope's routes if its sender does not say. */
+/* Whether it is a Go heap profile, the only kind that is taken as cumulative on Pyroscope's routes
+ * if its sender does not say. */
 bool pushed_is_go_heap(const struct profile *profile, struct str spy);
 
 /* Sets `is_cumulative` and `recorded` by the labels and the profile of an item of the Push method.
@@ -24,6 +25,7 @@ void pushed_classify(struct ingest_item *item);
 bool pushed_write(const struct ingester *ingester, struct str tenant, struct ingest_item *items,
                   size_t count, struct ingest_report *report, struct status *st);
 
-/* After the selection was deleted: labels that have no profile left start afresh. */
+/* Call it after deleting the selection. It removes the totals of the senders that have no profile
+ * left, so that their next profile counts in full. */
 bool pushed_forget(struct bucket *bucket, const struct selection *selection, struct status *st);
 #endif

@@ -146,7 +146,8 @@ bool totals_of(const struct profile *profile, struct totals *out, struct status 
     return join_equal(out, st);
 }
 
-/* jemalloc's estimates hand their fractions on, so a stack that stands still may lose 1. */
+/* jemalloc rounds its estimates and carries the remainder to the next stack, so a stack that has
+ * allocated nothing more may lose 1. */
 static bool has_fallen(const int64_t *now, const int64_t *was) {
     bool stands_still = llabs(now[0] - was[0]) <= 1 && llabs(now[1] - was[1]) <= 1;
     return !stands_still && (now[0] < was[0] || now[1] < was[1]);

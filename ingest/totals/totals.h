@@ -21,8 +21,8 @@ struct totals {
  * states neither a duration nor times of samples. */
 bool totals_are_in(const struct profile *profile);
 
-/* Whether it is a heap in which no sample holds more than it has allocated, as a heap's differences
- * do. Nothing tells the totals of contention from its differences. */
+/* Whether it is a heap in which no sample has more in use than it has allocated. In a difference of
+ * two heap profiles, some usually have. For contention there is no such sign. */
 bool totals_are_evident(const struct profile *profile);
 
 /* The other functions take only such a profile. Release `out` after a failure too. */
@@ -31,7 +31,8 @@ bool totals_of(const struct profile *profile, struct totals *out, struct status 
 /* Whether one process could have had `earlier` and then `later`: no stack has fallen. */
 bool totals_cover(const struct totals *later, const struct totals *earlier);
 
-/* So that what was lost to rounding does not count again. `later` must cover `earlier`. */
+/* Raises each of `later` to at least its value in `earlier`, so that what was lost to rounding does
+ * not count again. `later` must cover `earlier`. */
 void totals_keep_highest(struct totals *later, const struct totals *earlier);
 
 /* Leaves the increase since `earlier`, which the profile's totals must cover. Other sample types

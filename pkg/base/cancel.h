@@ -32,11 +32,12 @@ static inline bool cancel_poll(const struct cancel *cancel, uint64_t step, struc
     return (step & 0xffff) != 0xffff || cancel_check(cancel, st);
 }
 
-/* A thread may have a current one, which reaches code that is not given any: reads of a bucket,
+/* A thread may have a current cancel, which reaches code that is not given one: reads of a bucket,
  * waits for other threads, and long loops. pool_for hands it on to its helpers.
  *
- * Only work that changes nothing may run under one, since it can fail at nearly any point. What it
- * does for others too, such as filling a cache, must be left for them to take up again. */
+ * Only work that changes nothing may run under one, since it can fail at nearly any point. If it
+ * was doing something for other threads too, such as filling a cache, it must leave that for them
+ * to start again. */
 struct cancel_thread {
     const struct cancel *current;
     size_t credit; /* for work, until the next check */
@@ -53,11 +54,12 @@ static inline bool cancel_check_current(struct status *st) {
     return cancel_check(cancel_current(), st);
 }
 
-enum { CANCEL_STEP = 256, CANCEL_CREDIT = 1024 * CANCEL_STEP }; /* as costly as so many bytes */
+enum { CANCEL_STEP = 256, CANCEL_CREDIT = 1024 * CANCEL_STEP }; /* work is measured in bytes */
 bool cancel_renew_credit(struct status *st);
 
-/* Counts one item of work that handles about `bytes`, and checks the current one now and then.
- * `st` may be NULL in a writer, which then ends with cancel_check_current to tell of it. */
+/* Counts one item of work that handles about `bytes`, and checks the current cancel now and then.
+ * `st` may be NULL in code that cannot report a failure at once; that must then call
+ * cancel_check_current at its end. */
 static inline bool cancel_step(size_t bytes, struct status *st) {
     if (cancel_thread.credit <= CANCEL_STEP + bytes)
         return cancel_renew_credit(st);
@@ -68,14 +70,14 @@ static inline bool cancel_step(size_t bytes, struct status *st) {
 /* Has those checks call `pause` too, on this thread, until it is set to NULL. */
 void cancel_set_pause(void (*pause)(void));
 
-/* For a thread that would sleep until `latest`: when it must wake to check the current one. */
+/* When a thread that would sleep until `latest` must wake to check the current cancel. */
 int64_t cancel_next_look(int64_t latest);
 
-/* pthread_cond_wait, which may likewise return early, unless the current one says to stop. */
+/* pthread_cond_wait, which fails if the current cancel says to stop. It may return early. */
 bool cancel_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, struct status *st);
 
-/* vec_sort and vec_sort_with that heed the current one, and for that may need memory. A failure
- * leaves the same items in any order. */
+/* vec_sort and vec_sort_with that heed the current cancel, for which they may need memory. A
+ * failure leaves the same items in any order. */
 bool cancel_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *),
                  struct status *st);
 bool cancel_sort_with(void *items, size_t count, size_t size,

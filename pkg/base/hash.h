@@ -14,8 +14,9 @@ static inline uint64_t hash_u64(uint64_t value) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* A cheaper step, for a list of 32-bit numbers. The state begins as the seed, and ends in hash_u64.
- * With wider numbers, a change of the top bit could be undone by the next one. */
+/* A cheaper hash for a list of 32-bit numbers: begin with hash_seed, take a step for each number,
+ * and pass the result through hash_u64. It is not safe for wider numbers, where a change of one's
+ * top bit could be undone by the next. */
 static inline uint64_t hash_step(uint64_t state, uint32_t value) {
     uint64_t product = (state ^ value) * (hash_seed | 1);
     return product << 32 | product >> 32;

@@ -99,7 +99,7 @@ static bool within_cap(size_t bytes, struct status *st) {
     return true;
 }
 
-/* This and the next are kept out of the way of work that has no tab. */
+/* This and the next are not inlined, so that they cost nothing where no budget applies. */
 __attribute__((noinline)) static bool within_tab(struct mem_tab *tab, size_t bytes,
                                                  struct status *st) {
     ptrdiff_t room = tab->cap - (ptrdiff_t)bytes;
@@ -130,7 +130,8 @@ static bool is_query_here(void) {
     return claim_here && claim_here->use == MEM_FOR_QUERY;
 }
 
-/* `bytes` are to be added, for a block of that size. */
+/* Whether the calling thread's work counts as large, as mem_set_aside describes, once it has
+ * `bytes` more. `block` is the whole size of the block that they are for. */
 static bool is_large(size_t whole, size_t bytes, size_t block) {
     size_t small = whole / SMALL_FRACTION;
     if (!claim_here)

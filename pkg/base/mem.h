@@ -1,5 +1,6 @@
-/* The counted heap. Everything that we allocate goes through here, so that one limit covers the
- * process and running out is an error that a request survives. Any thread. */
+/* The counted heap. Everything that our own code allocates goes through here, so that it counts
+ * against one limit, and running out is an error that a request survives. What a library allocates
+ * is counted only if it is charged. Any thread. */
 #ifndef BASE_MEM_H
 #define BASE_MEM_H
 #include <stddef.h>

@@ -15,7 +15,8 @@ struct mem_budget { /* what several pieces of work hold together; {0} is ready *
     atomic_ptrdiff_t held, peak;
 };
 
-/* One piece of work's part of a budget. When it ends, its owner takes `held` off the budget's. */
+/* What one piece of work has taken of a budget, like a customer's tab. When the work ends, its
+ * owner subtracts `held` from the budget's. */
 struct mem_tab {
     struct mem_budget *budget;
     ptrdiff_t cap; /* on the budget's `held`; 0 is none */
@@ -43,10 +44,10 @@ struct mem_claim *mem_claim(void);
 /* Corrects the calling thread's tab, if it has one, for memory that changes its owner. */
 void mem_adjust_tab(ptrdiff_t change);
 
-/* Keeps large work from the last `bytes` below the limit, less what `heir` holds, and from a
- * sixteenth of the limit beneath those, so that the heir and small work find room. Work is large
- * once its owner holds 1/24 of the limit; without a claim, if one block has half of that. A query
- * that holds under 1/64 may use half of that sixteenth.
+/* Sets `bytes` aside for one claim, the heir, so that it can always get them. Large work must leave
+ * free what the heir has not yet taken of them, and a further sixteenth of the limit for small
+ * work. Work is large once its owner holds 1/24 of the limit or, without a claim, if one block has
+ * half of that. A query that holds under 1/64 of the limit may use half of that sixteenth.
  *
  * There is one heir, which must last as long as the process. With NULL nothing is set aside. */
 void mem_set_aside(const struct mem_claim *heir, size_t bytes);

@@ -6,57 +6,57 @@
 
 enum { MOST_TRIES = 32, HEAD_SIZE = 12, CHECKSUM_SIZE = 8 };
 
-/* The threads of one process take turns at a key, as all but one would lose anyway. */
-struct turn {
+/* Only one thread of a process changes a key at a time, as all but one would lose anyway. */
+struct key_lock {
     const char *key;
-    struct turn *next;
+    struct key_lock *next;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t turn_ended = PTHREAD_COND_INITIALIZER;
-static struct turn *turns;
+static pthread_cond_t unlocked = PTHREAD_COND_INITIALIZER;
+static struct key_lock *locked_keys;
 
 static bool is_taken(const char *key) {
-    for (const struct turn *turn = turns; turn; turn = turn->next)
-        if (strcmp(turn->key, key) == 0)
+    for (const struct key_lock *held = locked_keys; held; held = held->next)
+        if (strcmp(held->key, key) == 0)
             return true;
     return false;
 }
 
-static void begin_turn(struct turn *turn) {
+static void lock_key(struct key_lock *held) {
     pthread_mutex_lock(&lock);
-    while (is_taken(turn->key))
-        pthread_cond_wait(&turn_ended, &lock);
-    turn->next = turns;
-    turns = turn;
+    while (is_taken(held->key))
+        pthread_cond_wait(&unlocked, &lock);
+    held->next = locked_keys;
+    locked_keys = held;
     pthread_mutex_unlock(&lock);
 }
 
-static void end_turn(const struct turn *turn) {
+static void unlock_key(const struct key_lock *held) {
     pthread_mutex_lock(&lock);
-    struct turn **link = &turns;
-    while (*link != turn)
+    struct key_lock **link = &locked_keys;
+    while (*link != held)
         link = &(*link)->next;
-    *link = turn->next;
-    pthread_cond_broadcast(&turn_ended);
+    *link = held->next;
+    pthread_cond_broadcast(&unlocked);
     pthread_mutex_unlock(&lock);
 }
 
 bool amend_object(const char *key, bool (*try_once)(void *arg, bool *has_lost, struct status *st),
                   void *arg, struct status *st) {
-    struct turn turn = {.key = key};
-    uint64_t chance;
-    hash_random(&chance, sizeof chance);
+    struct key_lock held = {.key = key};
+    uint64_t seed;
+    hash_random(&seed, sizeof seed);
     pool_wait_begin();
-    begin_turn(&turn);
+    lock_key(&held);
     bool ok = false, has_lost = true;
     for (uint64_t tries = 0; !ok && has_lost && tries < MOST_TRIES; tries++) {
         if (tries)
-            clock_sleep((int64_t)(hash_next(&chance) % (10 * tries)) * CLOCK_MILLISECOND);
+            clock_sleep((int64_t)(hash_next(&seed) % (10 * tries)) * CLOCK_MILLISECOND);
         has_lost = false;
         ok = try_once(arg, &has_lost, st);
     }
-    end_turn(&turn);
+    unlock_key(&held);
     pool_wait_end();
     return ok || (has_lost && status_fail(st, STATUS_UNAVAILABLE, "%s keeps changing", key));
 }

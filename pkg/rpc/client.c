@@ -58,7 +58,6 @@ static bool configure(struct client *client, const struct client_options *option
     CURL *curl = client->curl = transfer_new(client->error, options->ca_file);
     client->timeout_ms = (options->timeout + CLOCK_MILLISECOND - 1) / CLOCK_MILLISECOND;
     bool failed = !curl || curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip") ||
-
                   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_SECONDS) ||
                   curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L) || /* a call may take hours */
                   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)client->timeout_ms);
@@ -142,7 +141,6 @@ static bool request(struct client *client, const char *target, const struct buf 
                   !list_headers(headers, &list) ||
                   curl_easy_setopt(curl, CURLOPT_URL, buf_terminated(&url)) ||
                   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list) ||
-
                   curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
     if (!failed && body)
         failed = !transfer_set_body(curl, body->ptr, body->len);

@@ -207,7 +207,8 @@ static struct str reason_in(const struct remote_write *client, struct str answer
     return mentions(line, topics) ? line : STR("");
 }
 
-/* A wrong secret or path is no fault of the samples, so they are kept for when it is mended. */
+/* A wrong secret or path is no fault of the samples, so that counts as a failure which is worth
+ * another try. */
 static enum status_code code_of(long http_status, struct str answer) {
     static const char *const repeats[] = {"out of order sample", "duplicate sample",
                                           "sample-out-of-order", "sample-duplicate-timestamp",

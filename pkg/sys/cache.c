@@ -203,7 +203,7 @@ static struct cache_pin **rehash(struct cache *cache, struct cache_pin **table, 
     return old;
 }
 
-/* Without the memory for it, the chains only get longer. */
+/* Without the memory for a larger table, the chains only get longer. */
 static void grow_table(struct cache *cache, size_t slots) {
     struct status ignored;
     struct cache_pin **table = mem_array(slots, sizeof(struct cache_pin *), &ignored);
@@ -235,7 +235,7 @@ static bool pin_loaded(struct cache *cache, const struct cache_key *key, struct 
 }
 
 void *cache_find(struct cache *cache, const struct cache_key *key, struct cache_pin **pin) {
-    struct status ignored; /* whatever the caller does about a miss meets it again */
+    struct status ignored; /* a cancelled wait is a miss, and loading then fails */
     pthread_mutex_lock(&cache->lock);
     (void)pin_loaded(cache, key, pin, &ignored);
     if (*pin && (*pin)->pins == 1 && (*pin)->value.is_stored)

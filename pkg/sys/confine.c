@@ -37,7 +37,7 @@ enum { IS_SANITIZED = 0 };
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), \
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
-/* An emulator takes no filter, and the limits then stand alone. */
+/* An emulator such as QEMU refuses the filter, and only the resource limits then apply. */
 static void filter_calls(void) {
     // clang-format off
     struct sock_filter steps[] = {

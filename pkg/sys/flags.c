@@ -214,7 +214,7 @@ static bool parse(const struct flag_group *groups, void *settings, char *const *
             ok = vec_push(arguments, words[at], st);
         } else if (is_dashes && has_sides && arguments->len && at + 1 < count) {
             ok = vec_push(arguments, words[at], st);
-            ended = at + 2 == count; /* so a sole word after it is an argument, as ever */
+            ended = at + 2 == count; /* a sole word after it may begin with a dash */
         } else if (is_dashes) {
             ended = true;
         } else {

@@ -63,7 +63,7 @@ static bool wait_to_run(const struct query *query, const struct cancel *cancel, 
 static void begin_first_attempt(struct query *query) {
     pthread_mutex_lock(&lock);
     query->ran_beside_others = !TAILQ_EMPTY(&first_attempts) || !TAILQ_EMPTY(&queue);
-    if (!TAILQ_EMPTY(&first_attempts)) /* the others found it here, and so have the flag */
+    if (!TAILQ_EMPTY(&first_attempts)) /* any later one has the flag already */
         TAILQ_FIRST(&first_attempts)->ran_beside_others = true;
     TAILQ_INSERT_TAIL(&first_attempts, query, link);
     update_caps();

@@ -58,8 +58,9 @@ static bool must_give_way(const struct loop *loop, unsigned lane) {
     return lane && loop->ration && loop->ration->used > loop->ration->most;
 }
 
-/* Work that has used up its ration lets a thread go first that the kernel has put on its core. That
- * would otherwise wait for the end of a time slice, which is longer than a small request. */
+/* Work that has all the threads that its ration allows gives way to any other thread that is
+ * waiting for its core. That thread would otherwise wait for the end of a time slice, which is
+ * longer than a small request takes. */
 static void yield_if_rationed(void) {
     if (ration_here && ration_here->used >= ration_here->most)
         (void)sched_yield();

@@ -19,7 +19,7 @@ struct pool_task {
 struct pool *pool_new(unsigned cores, struct status *st);
 unsigned pool_cores(const struct pool *pool); /* 1 for NULL */
 
-/* The pool whose worker this thread is, or NULL. For loops far below whoever was given it. */
+/* The pool whose worker this thread is, or NULL. It is for code that is not passed a pool. */
 struct pool *pool_current(void);
 
 /* Tasks start in order of submission. Bounding the queue is the caller's job. */
@@ -43,8 +43,9 @@ bool pool_for_lanes(struct pool *pool, unsigned lanes, size_t count,
                     bool (*run)(void *arg, size_t i, unsigned lane, struct status *st), void *arg,
                     struct status *st);
 
-/* The threads that several tasks may have together. Their owner counts the tasks in `used`, and the
- * pool counts their helpers, which give way between calls when there are too many. */
+/* A limit on the threads that several tasks, such as one tenant's queries, have together. Their
+ * owner counts the tasks in `used`, and the pool counts their helpers. While `used` is above
+ * `most`, helpers leave their loop after the call in hand. */
 struct pool_ration {
     atomic_uint most, used;
 };

@@ -1,5 +1,5 @@
-/* Signals are for the main thread, so ours, and those that libraries start, are born deaf to them.
- * That also makes a write to a closed socket an error, where it would be SIGPIPE. */
+/* Starts threads with all signals blocked, since signals are for the main thread. That also makes a
+ * write to a closed socket an error, where it would raise SIGPIPE. */
 #ifndef SYS_THREAD_H
 #define SYS_THREAD_H
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* A whole source in memory, which knows nothing of the store. It has two slices with the same
- * symbols, `main;work` and `main;idle`, and the profiles of `toy_profiles`, of any tenant. */
+ * symbols, `main;work` and `main;idle`, and gives any tenant the profiles that it is made with. */
 #ifndef TEST_SUPPORT_TOY_SOURCE_H
 #define TEST_SUPPORT_TOY_SOURCE_H
 #include "source/source.h"

@@ -12,7 +12,7 @@
 
 enum { MAX_TENANT = 120 };
 
-/* With one of the two. */
+/* Either `assertion` or `secret` is empty. */
 static bool ask_entra(const struct cloud *cloud, struct str assertion, struct str secret,
                       struct cloud_grant *grant, struct status *st) {
     struct str tenant = cloud_value("AZURE_TENANT_ID"), client = cloud_value("AZURE_CLIENT_ID");

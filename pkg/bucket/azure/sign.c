@@ -32,7 +32,7 @@ static void add_headers(const struct cloud_head *head, const struct cloud_reques
     }
 }
 
-/* Of what percent_encode wrote. */
+/* Undoes percent_encode. */
 static void add_decoded(struct buf *text, struct str value) {
     for (size_t i = 0; i < value.len; i++) {
         uint8_t byte = (uint8_t)value.ptr[i];

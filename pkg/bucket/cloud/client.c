@@ -78,7 +78,8 @@ static void sessions_free(struct cloud_session *list) {
     }
 }
 
-/* The widest is best, but one that is wide enough leaves the wider ones to those who need them. */
+/* Whether session `a` suits a batch of `width` requests better than `b`. The best is the narrowest
+ * that is wide enough, or else the widest. */
 static bool fits_better(const struct cloud_session *a, const struct cloud_session *b,
                         size_t width) {
     return b->width < width ? a->width > b->width : a->width >= width && a->width < b->width;

@@ -6,28 +6,28 @@
 #define TIMEOUT (5 * CLOCK_SECOND)
 
 enum { TELLING_RUN = 8, MAX_HEADER = 16 << 10 };
-enum { UPDATING = 410 }; /* says Azure's metadata service */
+enum { UPDATING = 410 }; /* Azure's metadata service answers so while it is updated */
 
-struct asking {
+struct inquiry {
     const struct cloud_question *question;
     struct buf parameters;
 };
 
 static void compose(void *arg, struct cloud_request *request, struct cloud_head *head) {
-    const struct asking *asking = arg;
-    const struct cloud_question *question = asking->question;
+    const struct inquiry *inquiry = arg;
+    const struct cloud_question *question = inquiry->question;
     buf_str(&head->url, question->endpoint);
     buf_str(&head->url, question->path);
-    if (asking->parameters.len && !request->body.len) {
+    if (inquiry->parameters.len && !request->body.len) {
         buf_byte(&head->url, '?');
-        buf_str(&head->url, buf_view(&asking->parameters));
+        buf_str(&head->url, buf_view(&inquiry->parameters));
     }
     if (question->header_value.len)
         cloud_head_add(head, "%s: %.*s", question->header, (int)question->header_value.len,
                        question->header_value.ptr);
 }
 
-/* Of any run of the text that is also in the secret. */
+/* Replaces by asterisks every run of TELLING_RUN bytes of the text that is also in the secret. */
 static void strike_out(char *text, struct str secret) {
     size_t len = strlen(text), struck_until = 0;
     size_t run = secret.len < TELLING_RUN ? secret.len : TELLING_RUN;
@@ -43,7 +43,7 @@ static void strike_out(char *text, struct str secret) {
 static bool read_refusal(void *arg, const struct cloud_request *request,
                          const struct cloud_reply *reply, struct cloud_refusal *refusal,
                          struct status *st) {
-    const struct asking *asking = arg;
+    const struct inquiry *inquiry = arg;
     (void)request;
     struct cloud_field fields[] = {
         CLOUD_FIELD("Code", refusal->code),
@@ -60,17 +60,17 @@ static bool read_refusal(void *arg, const struct cloud_request *request,
     if (reply->status == UPDATING || strcmp(refusal->code, "Throttling") == 0 ||
         strcmp(refusal->code, "IDPCommunicationError") == 0)
         refusal->cause = CLOUD_PASSING;
-    strike_out(refusal->code, asking->question->secret);
-    strike_out(refusal->message, asking->question->secret);
+    strike_out(refusal->code, inquiry->question->secret);
+    strike_out(refusal->message, inquiry->question->secret);
     return is_read || st->code != STATUS_RESOURCE_EXHAUSTED;
 }
 
 static enum cloud_outcome judge_reply(void *arg, const struct cloud_reply *reply,
                                       struct status *st) {
-    const struct asking *asking = arg;
+    const struct inquiry *inquiry = arg;
     if (reply->body.len)
         return CLOUD_DONE;
-    status_set(st, STATUS_UNAVAILABLE, "%s sent an empty reply", asking->question->issuer);
+    status_set(st, STATUS_UNAVAILABLE, "%s sent an empty reply", inquiry->question->issuer);
     return CLOUD_RETRY;
 }
 
@@ -86,9 +86,9 @@ static bool check_header(const struct cloud_question *question, struct status *s
 
 bool cloud_ask(const struct cloud *cloud, const struct cloud_question *question, struct buf *reply,
                struct status *st) {
-    struct asking asking = {.question = question};
+    struct inquiry inquiry = {.question = question};
     for (const struct cloud_parameter *at = question->parameters; at && at->name; at++)
-        cloud_add_parameter(&asking.parameters, at->name, at->value);
+        cloud_add_parameter(&inquiry.parameters, at->name, at->value);
     struct cloud_client client = {.server = {.name = question->issuer,
                                              .ca_bundle = cloud->client.server.ca_bundle,
                                              .timeout = TIMEOUT,
@@ -96,18 +96,18 @@ bool cloud_ask(const struct cloud *cloud, const struct cloud_question *question,
                                              .changes_nothing = true,
                                              .compose = compose,
                                              .read_refusal = read_refusal,
-                                             .arg = &asking}};
+                                             .arg = &inquiry}};
     struct cloud_request request = {.method = question->method,
                                     .content_type = "application/x-www-form-urlencoded",
                                     .out = reply,
                                     .judge = judge_reply,
-                                    .judge_arg = &asking};
+                                    .judge_arg = &inquiry};
     if (cloud_request_is(&request, "POST"))
-        request.body = buf_view(&asking.parameters);
-    bool ok = cloud_client_init(&client, st) && buf_ok(&asking.parameters, st) &&
+        request.body = buf_view(&inquiry.parameters);
+    bool ok = cloud_client_init(&client, st) && buf_ok(&inquiry.parameters, st) &&
               check_header(question, st) && cloud_client_send(&client, &request, 1, st);
     cloud_client_release(&client);
-    buf_release(&asking.parameters);
+    buf_release(&inquiry.parameters);
     return ok;
 }
 

@@ -1,3 +1,4 @@
+/* Opening a bucket in an object store. */
 #ifndef BUCKET_CLOUD_OPEN_H
 #define BUCKET_CLOUD_OPEN_H
 #include "pkg/bucket/bucket.h"

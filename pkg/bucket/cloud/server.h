@@ -7,10 +7,10 @@
 enum cloud_cause {
     CLOUD_LASTING,
     CLOUD_PASSING,
-    CLOUD_ABSENT,    /* the object is, and the bucket is not */
+    CLOUD_ABSENT,    /* the bucket exists, and the object does not */
     CLOUD_CONDITION, /* of a write, which did not hold */
     CLOUD_WRONG_CREDENTIALS,
-    CLOUD_STALE_CREDENTIALS, /* newer ones may be taken */
+    CLOUD_STALE_CREDENTIALS, /* renewed ones may be accepted */
     CLOUD_NO_RIGHT,
 };
 

@@ -83,7 +83,8 @@ bool cloud_host(const char *variable, const char *usual, struct arena *arena, st
     return out->ptr && cloud_check_endpoint(variable, out, st);
 }
 
-/* A token has no slash. A key, as JSON or in base64, has a brace or is long. */
+/* Whether what was given as a path may be the secret itself, which a message must not repeat. A
+ * token has no slash. A key, as JSON or in base64, has a brace or is long. */
 static bool may_be_secret(struct str path) {
     return !has_any(path, "/") || has_any(path, "{\n") || path.len > 256;
 }

@@ -43,7 +43,8 @@ static bool pass_over(void *arg, const struct bucket_entry *entry, struct status
     return true;
 }
 
-/* A read may get the same words for a missing bucket as for a missing object. */
+/* Lists the bucket, since a read may get the same reply for a missing bucket as for a missing
+ * object. */
 static bool check(struct cloud *cloud, struct status *st) {
     struct bucket_listing few = {CLOUD_CHECKS, "", .visit = pass_over};
     return gcs_list(cloud, &few, st) ||

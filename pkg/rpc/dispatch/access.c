@@ -52,8 +52,9 @@ static bool check_scope(const struct auth_grant *grant, enum rpc_access access, 
                        STR_ARG(grant->name));
 }
 
-/* A credential that was withdrawn may have named another tenant than the one that is open to all,
- * whose readers must not get its profiles. */
+/* Whether a call without X-Scope-OrgID is for the only tenant of its grant. That is not so for an
+ * anonymous push that shows an unknown credential: it may be one that was withdrawn, of another
+ * tenant, whose profiles must not land in the open one. */
 static bool implies_tenant(const struct rpc_call *call) {
     const struct auth_grant *grant = &call->grant;
     return !str_is(grant->tenants, "*") && !str_contains(grant->tenants, STR(",")) &&
@@ -74,7 +75,7 @@ static bool named_tenants(const struct rpc_call *call, struct str *list, struct 
                                     "no tenant: this server needs the header X-Scope-OrgID");
 }
 
-/* A proxy on this machine brings others to loopback. */
+/* A proxy on this machine lets callers from elsewhere reach a port on loopback. */
 static bool may_be_proxied(const struct server_state *server, const struct rpc_call *call) {
     return str_from(server->options.allowed_hosts).len || has_header(call, "forwarded") ||
            has_header(call, "x-forwarded-for") || has_header(call, "x-real-ip") ||

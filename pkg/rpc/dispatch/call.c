@@ -313,7 +313,7 @@ static bool compress_response(struct call *call, struct status *st) {
     return true;
 }
 
-/* A refusal that waits must not hold what was sent. */
+/* A refusal that is put off must not keep the request in memory meanwhile. */
 static void forget_request(struct call *call, const struct arena *before) {
     call->request = NULL;
     arena_rewind(&call->arena, before);

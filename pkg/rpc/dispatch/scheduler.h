@@ -45,8 +45,8 @@ bool scheduler_hold(struct scheduler *scheduler, struct job *job, size_t bytes, 
 void scheduler_submit(struct scheduler *scheduler, struct job *job);
 
 /* In place of submitting: finishes the job in a second or two, as if it had run. That slows a
- * client that sends again as soon as it is answered. It holds no slot, and if too many wait it does
- * not. */
+ * client that sends again as soon as it is answered. The job holds no slot meanwhile. If too many
+ * are waiting like this, it is finished at once. */
 void scheduler_put_off(struct scheduler *scheduler, struct job *job);
 
 /* Finishes the waiting jobs that are cancelled or past their deadline, and those put off until now.

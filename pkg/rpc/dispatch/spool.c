@@ -5,7 +5,8 @@
 
 #include "pkg/sys/file.h"
 
-/* Each may come to wait in a slot for writes, and most of those must stay free for pushes. */
+/* Each upload may come to occupy one of the slots for writes, most of which must stay free for
+ * pushes. Together they may have MOST_LIMITS times the size that one may. */
 enum { MOST_FILES = 64, MOST_LIMITS = 2 };
 
 static atomic_uint files;

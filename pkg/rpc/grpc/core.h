@@ -6,7 +6,7 @@
 
 #include "pkg/base/buf.h"
 
-/* These nest. The library's log goes to ours, at the debug level. */
+/* Each start needs a stop, and they may nest. */
 void core_start(void);
 void core_stop(void);
 

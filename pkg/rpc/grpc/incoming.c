@@ -115,7 +115,7 @@ static void on_arrived(struct incoming *in, bool ok) {
  * and hands those over as if they were not compressed; no request of ours begins as they do. */
 static bool take_request(struct incoming *in) {
     struct call *call = &in->call;
-    /* As gRPC servers do, the reply is as the request was. */
+    /* As in other gRPC servers, the reply is compressed if the request was. */
     in->compress = in->request->data.raw.compression != GRPC_COMPRESS_NONE;
     call->compression = in->compress ? COMPRESSION_GZIP : COMPRESSION_NONE;
     size_t size = grpc_byte_buffer_length(in->request);

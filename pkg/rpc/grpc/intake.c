@@ -113,7 +113,8 @@ static bool has_several(const struct sender *sender) {
     return TAILQ_NEXT(TAILQ_FIRST(&sender->calls), link) != NULL;
 }
 
-/* A sender goes with its last call. Only of a call that was always alone is the size known. */
+/* Cancels the call, and frees the sender if that was its last. A request's size is known only if it
+ * has had the connection to itself, and only then is it refused as too large. */
 static void shed(struct intake *intake, const struct sender *sender, struct intake_call *call) {
     struct status *st = call->status;
     if (!sender->has_had_several && held_by(sender) > soft_limit(intake))

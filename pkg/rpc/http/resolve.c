@@ -145,8 +145,9 @@ static bool check_host(struct call *call) {
                              &call->status);
 }
 
-/* Beyond loopback a server cannot know its names, so programs may use any. But a container's port
- * or a tunnel brings it to a browser as well, and so does an office's network. */
+/* Beyond loopback a server cannot know its own names, so programs may use any Host. But a browser
+ * may reach it too, through a container's port, a tunnel or an office's network. So the Host is
+ * checked for a request that could be a page's. */
 static bool check_rebinding(struct call *call, bool is_get) {
     bool is_guarded = call->server->tls || call->view.grant.name.len;
     return is_guarded || call->endpoint->access == RPC_PUBLIC ||

@@ -364,7 +364,6 @@ static bool write_recorded(void *bytes, struct status *st) {
 TEST(running_out_of_memory_is_an_error) {
     struct buf bytes = {0};
     testing_read_file("test/data/deep/cpu.pb.gz", &bytes);
-    assert_ok(write_recorded(&bytes, ST)); /* the metrics keep what they allocate */
     testing_fail_each_allocation(write_recorded, &bytes);
     buf_release(&bytes);
 }
