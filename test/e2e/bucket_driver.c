@@ -129,7 +129,7 @@ static bool run_refresh(struct command *command, struct status *st) {
 
 /* The keys of a command that goes on with PREFIX COUNT: PREFIX0, PREFIX1 and so on. */
 static const char **numbered_keys(const struct command *command, size_t *count, struct status *st) {
-    enum { KEY_SIZE = 64 };
+    enum { KEY_SIZE = BUCKET_MAX_KEY + 1 };
     *count = number(command->words[2]);
     const char **keys = mem_array(*count, sizeof *keys + KEY_SIZE, st);
     for (size_t i = 0; keys && i < *count; i++) {
