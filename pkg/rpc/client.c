@@ -21,10 +21,11 @@ struct client {
 };
 
 static bool set_url(struct client *client, const char *url, struct status *st) {
-    struct str base = str_trim_end(str_from(url), '/');
+    struct str base = str_from(url);
     size_t scheme_len = str_find(base, STR("://"));
     struct str scheme = scheme_len == STR_NONE ? STR("http") : str_slice(base, 0, scheme_len);
     struct str rest = str_slice(base, scheme_len == STR_NONE ? 0 : scheme_len + 3, base.len);
+    rest = str_trim_end(rest, '/');
     if (!rest.len || (!str_is(scheme, "http") && !str_is(scheme, "https")))
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "the URL must be http://HOST:PORT or https://HOST:PORT");

@@ -231,6 +231,10 @@ def test_no_server():
     assert address in query(f"http://{address}", "{}", status=1).stderr
 
 
+def test_a_url_needs_a_host():
+    assert "the URL must be" in run("push", SAMPLE, "--url", "http://", status=1).stderr
+
+
 def test_credentials_and_tenants(serve, tmp_path):
     writer = run("token", "ci", "--scopes", "write", "--tenants", "a")
     secret = writer.stderr.split()[-1]
