@@ -7,8 +7,9 @@
 
 enum { MEMORY_LEAST_LIMIT = 64 << 20 };
 
-/* Sets the heap's limit so that the whole process should stay within `bytes`, and returns those. 0
- * takes the lesser of the cgroup's limit and the machine's memory. */
+/* Sets the heap's limit so that the process should stay within `bytes`, and returns those. 0 takes
+ * the lesser of the cgroup's limit and the machine's memory. The gRPC core's buffers have their own
+ * quota, and child processes have none. */
 size_t memory_limit_apply(size_t bytes);
 
 struct memory_watch {

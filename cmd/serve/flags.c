@@ -78,7 +78,8 @@ static const struct flag cluster_flags[] = {
 
 static const struct flag process_flags[] = {
     {"memory-limit", FLAG_SIZE, AT(memory_limit), "SIZE",
-     .help = "For the whole process; by default the cgroup's limit or the machine's memory"},
+     .help = "What the process aims to stay within; by default the cgroup's limit or the "
+             "machine's memory"},
     {"threads", FLAG_NUMBER, AT(threads), "N",
      .help = "The cores that queries use; by default all that the process may"},
     {"shutdown-delay", FLAG_DURATION, AT(shutdown_delay), "DURATION", "0s",

@@ -24,7 +24,8 @@ METRIC(start_time, METRIC_GAUGE, "process_start_time_seconds",
 METRIC(open_files, METRIC_GAUGE, "process_open_fds", "Open file descriptors.", NULL);
 METRIC(heap_used, METRIC_GAUGE, "fornax_memory_used_bytes", "Memory counted against the limit.",
        NULL);
-METRIC(heap_limit, METRIC_GAUGE, "fornax_memory_limit_bytes", "The memory limit.", NULL);
+METRIC(heap_limit, METRIC_GAUGE, "fornax_memory_limit_bytes",
+       "The most that may be counted: --memory-limit, less what is set aside.", NULL);
 
 static int64_t started;
 
