@@ -21,9 +21,8 @@
 #include "pkg/codec/percent.h"
 #include "pkg/codec/proto.h"
 #include "pkg/format/pprof/pprof.h"
-#include "pkg/model/address.h"
 #include "pkg/model/timeline.h"
-#include "symdb/native/find/folders.h"
+#include "symdb/native/find/build_check.h"
 
 struct settings {
     const char *service, *name;
@@ -293,32 +292,13 @@ static bool set_delta(struct upload *upload, bool to_fornax, struct status *st) 
     return upload->delta;
 }
 
-/* A server finds an uploaded debug file only by its ID. */
-static bool add_build_ids(struct folders *folders, struct profile *profile, struct status *st) {
-    for (size_t i = 0; i < profile->mappings.len; i++) {
-        struct mapping *mapping = &profile->mappings.at[i];
-        struct str name = address_base_name(profile_str(profile, mapping->file));
-        struct found_file file;
-        if (profile_str(profile, mapping->build_id).len)
-            continue;
-        enum folders_match match = folders_find_name(folders, name, &file);
-        if (match == FOLDERS_AMBIGUOUS)
-            return status_fail(st, STATUS_INVALID_ARGUMENT, "--symbols has several builds of %.*s",
-                               STR_ARG(name));
-        if (match == FOLDERS_FOUND &&
-            !profile_add_string(profile, str_from(build_id_format(&file.id).text),
-                                &mapping->build_id, st))
-            return false;
-    }
-    return true;
-}
-
 static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct status *st) {
     struct profile_list *profiles = &upload->file.profiles;
     bool timed = false, as_it_is = to_fornax && !upload->settings->name;
     for (size_t i = 0; i < profiles->len; i++) {
         const struct profile *profile = profiles->at[i];
-        if (upload->folders && !add_build_ids(upload->folders, profiles->at[i], st))
+        /* A server finds an uploaded debug file only by its ID. */
+        if (upload->folders && !build_check_add_ids(upload->folders, profiles->at[i], st))
             return false;
         timed = timed || profile->offsets.len;
         if (!upload->settings->service && ingest_file_names_service(profile))

@@ -300,7 +300,7 @@ def test_frames_that_no_call_made_do_not_count_against_a_build(built):
     assert "shop!0x" in "".join(folded("-", "--symbols", built.whole, stdin=profile))
 
 
-def test_push_supplies_the_build_ids_that_uploads_need(built, serve, tmp_path):
+def test_push_supplies_the_build_ids_that_uploads_need(built, rebuilt, serve, tmp_path):
     server = serve()
     (tmp_path / "p").write_bytes(native_pprof(without_ids(built.runs["shop"][0])))
     push = ["push", tmp_path / "p", "--url", server.url, "--symbols", built.bin]
@@ -311,7 +311,10 @@ def test_push_supplies_the_build_ids_that_uploads_need(built, serve, tmp_path):
     assert server.stacks("{}") == expected
 
     shutil.copy(built.whole / "shop-fixed", tmp_path / "shop")
-    assert "several builds of shop" in run(*push, "--symbols", tmp_path, status=1).stderr
+    assert "several builds" in run(*push, "--symbols", tmp_path, status=1).stderr
+    assert "not the build that was profiled" in run(*push[:-1], rebuilt, status=1).stderr
+    assert "give the program itself" in run(*push[:-1], built.debug, status=1).stderr
+    assert server.stacks("{}") == expected
 
 
 def test_a_build_id_is_never_matched_by_name(built, tmp_path):
