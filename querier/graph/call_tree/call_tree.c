@@ -1,27 +1,28 @@
-/* A tree grows a level at a time. Each occurrence of the site starts a walker, which moves to its
- * node's parent or divides among its children, and adds its value to the result as it goes. No
- * level has more walkers than the source has nodes. */
+/* Every occurrence of the site adds one path of callers, or one subtree of callees, to the result.
+ * In a recursion they overlap, so that a node of the source counts once for each level of the
+ * result. Both directions are written so that this stays cheap. */
 #include "querier/graph/call_tree/call_tree.h"
 
-struct walker {
-    uint32_t node;   /* of the source */
-    uint32_t result; /* the node that it has added to */
-    int64_t value;
-};
+#define NO_NODE UINT32_MAX
 
-struct walkers {
-    VEC_OF(struct walker);
+/* What a node of the result needs while the tree grows. */
+struct links {
+    uint32_t depth;
+    uint32_t last_frame, last_child; /* the child that was looked up last */
+    /* For callees. A stack that follows the node's path may have a later occurrence on the way.
+     * This is the node that the next such occurrence leads to, or NO_NODE. */
+    uint32_t shorter;
 };
 
 struct growth {
     const struct forest *forest;
     const struct forest_side *side;
-    bool of_callers;
-    bool goes_on; /* the level that is being made is not the last */
-    struct walkers walkers, next;
-    struct numtab paths; /* (parent, frame) of node i + 1 of the result */
-    size_t text_size;
+    uint32_t depth;
     struct call_tree *out;
+    VEC(struct links) links;
+    struct numtab paths; /* (parent, frame) of node i + 1 of the result */
+    struct ids parents;  /* scratch */
+    size_t text_size;
 };
 
 static bool too_large(const char *what, int limit, struct status *st) {
@@ -30,75 +31,151 @@ static bool too_large(const char *what, int limit, struct status *st) {
                        what);
 }
 
-static bool add_node(struct growth *g, uint32_t parent, uint32_t source, struct status *st) {
+/* Appends a node that has the name of the source's node `source`. */
+static bool add_node(struct growth *g, uint32_t parent, uint32_t source, uint32_t shorter,
+                     struct status *st) {
     struct str name = source ? g->forest->frames[forest_frame(g->side, source)]->name : STR("");
     if (g->out->len == CALL_TREE_MAX_NODES)
         return too_large("nodes", CALL_TREE_MAX_NODES, st);
     g->text_size += name.len;
     if (g->text_size > CALL_TREE_MAX_TEXT)
         return too_large("bytes of names", CALL_TREE_MAX_TEXT, st);
-    return vec_push(g->out, ((struct call_tree_node){name, .parent = parent}), st);
+    struct links links = {.depth = g->links.len ? g->links.at[parent].depth + 1 : 0,
+                          .last_frame = TREE_NO_FRAME,
+                          .shorter = shorter};
+    return vec_push(&g->links, links, st) &&
+           vec_push(g->out, ((struct call_tree_node){name, .parent = parent}), st);
 }
 
-static bool arrive(struct growth *g, struct walker walker, int64_t self, struct status *st) {
-    const struct tree *tree = g->side->tree;
-    struct call_tree_node *node = &g->out->at[walker.result];
-    if (!tree_add_value(&node->total, walker.value, st))
-        return false;
-    node->self += self;
-    if (walker.node && tree->frames[tree->frame[walker.node]].flags & FRAME_IS_INFERRED)
-        node->inferred += walker.value;
-    bool has_more = g->of_callers ? tree->parent[walker.node] != 0 : walker.value > self;
-    node->has_children |= has_more;
-    return !has_more || !g->goes_on || vec_push(&g->next, walker, st);
-}
-
-static bool plant(struct growth *g, const struct occurrences *occurrences, struct status *st) {
-    for (size_t i = 0; i < occurrences->len; i++) {
-        struct occurrence found = occurrences->at[i];
-        struct walker walker = {g->of_callers ? found.first : found.last, 0,
-                                forest_total(g->side, found.last)};
-        int64_t self = walker.node == found.last ? g->side->self[found.last] : 0;
-        if (!cancel_step(0, st) || (!i && !add_node(g, 0, walker.node, st)) ||
-            !arrive(g, walker, self, st))
-            return false;
-    }
-    return true;
-}
-
-static bool step_to(struct growth *g, uint32_t parent, uint32_t node, int64_t value,
-                    struct status *st) {
+static bool add_child(struct growth *g, uint32_t parent, uint32_t source, uint32_t shorter,
+                      uint32_t *child, struct status *st) {
     uint32_t id;
-    if (!numtab_intern(&g->paths, numtab_pair(parent, forest_frame(g->side, node)), &id, st))
-        return false;
-    struct walker walker = {node, id + 1, value};
-    return (walker.result < g->out->len || add_node(g, parent, node, st)) &&
-           arrive(g, walker, g->of_callers ? 0 : g->side->self[node], st);
+    *child = (uint32_t)g->out->len;
+    return add_node(g, parent, source, shorter, st) &&
+           numtab_add(&g->paths, numtab_pair(parent, forest_frame(g->side, source)), &id, st);
 }
 
-static bool move(struct growth *g, struct walker walker, struct status *st) {
-    const struct forest_side *side = g->side;
-    if (g->of_callers)
-        return cancel_step(0, st) &&
-               step_to(g, walker.result, side->tree->parent[walker.node], walker.value, st);
-    for (uint32_t child = walker.node + 1; child < side->ends[walker.node];
-         child = side->ends[child]) {
-        int64_t value = forest_total(side, child);
-        if (!cancel_step(0, st) || (value && !step_to(g, walker.result, child, value, st)))
+static inline bool find_child(struct growth *g, uint32_t parent, uint32_t source, uint32_t *child) {
+    struct links *links = &g->links.at[parent];
+    uint32_t frame = forest_frame(g->side, source), id;
+    if (links->last_frame != frame) {
+        if (!numtab_find(&g->paths, numtab_pair(parent, frame), &id))
             return false;
+        links->last_frame = frame;
+        links->last_child = id + 1;
+    }
+    *child = links->last_child;
+    return true;
+}
+
+static inline bool is_inferred(const struct tree *tree, uint32_t node) {
+    return tree->has_inferred && node && tree->frames[tree->frame[node]].flags & FRAME_IS_INFERRED;
+}
+
+/* No caller has more than the root, so only the root's total can overflow. */
+static bool add_callers(struct growth *g, struct occurrence found, struct status *st) {
+    const struct tree *tree = g->side->tree;
+    int64_t value = forest_total(g->side, found.last), root_total = g->out->at[0].total;
+    if (!tree_add_value(&root_total, value, st))
+        return false;
+    if (found.first == found.last)
+        g->out->at[0].self += g->side->self[found.last];
+    for (uint32_t source = found.first, at = 0, level = 0;; level++) {
+        struct call_tree_node *node = &g->out->at[at];
+        node->total += value;
+        node->inferred += is_inferred(tree, source) ? value : 0;
+        source = tree->parent[source];
+        node->has_children |= source != 0;
+        if (!source || level == g->depth)
+            return cancel_step(level * sizeof *node, st);
+        if (!find_child(g, at, source, &at) && !add_child(g, at, source, NO_NODE, &at, st))
+            return false;
+    }
+}
+
+static bool grow_callers(struct growth *g, const struct occurrences *found, struct status *st) {
+    if (!add_node(g, 0, found->at[0].first, NO_NODE, st))
+        return false;
+    for (size_t i = 0; i < found->len; i++)
+        if (!add_callers(g, found->at[i], st))
+            return false;
+    return true;
+}
+
+/* A node of the source belongs to one node of the result for each occurrence above it, within the
+ * depth. These form a chain by `shorter`, as the suffix links of Aho and Corasick's automaton do.
+ * This finds the head of the chain from that of the parent, which is *place at first, and makes
+ * whatever the chain lacks. */
+static bool place_callee(struct growth *g, uint32_t source, bool ends_occurrence, uint32_t *place,
+                         struct status *st) {
+    uint32_t parent = *place;
+    if (parent != NO_NODE && g->links.at[parent].depth == g->depth)
+        parent = g->links.at[parent].shorter;
+    *place = ends_occurrence ? 0 : NO_NODE;
+    g->parents.len = 0;
+    for (; parent != NO_NODE && !find_child(g, parent, source, place);
+         parent = g->links.at[parent].shorter)
+        if (!vec_push(&g->parents, parent, st))
+            return false;
+    while (g->parents.len)
+        if (!add_child(g, g->parents.at[--g->parents.len], source, *place, place, st))
+            return false;
+    return true;
+}
+
+static bool add_values(struct call_tree_node *node, struct call_tree_node more, struct status *st) {
+    if (!tree_add_value(&node->total, more.total, st))
+        return false;
+    node->self += more.self;
+    node->inferred += more.inferred;
+    node->has_children |= more.has_children;
+    return true;
+}
+
+static struct call_tree_node values_of(const struct forest_side *side, uint32_t source) {
+    int64_t total = forest_total(side, source), self = side->self[source];
+    return (struct call_tree_node){.total = total,
+                                   .self = self,
+                                   .inferred = is_inferred(side->tree, source) ? total : 0,
+                                   .has_children = total > self};
+}
+
+/* Adds each node of the source to the head of its chain, and passes over the subtrees that have
+ * nothing to add. `heads` starts as zeros, and gets each node's head plus 1. */
+static bool add_to_heads(struct growth *g, const struct occurrences *found, uint32_t *heads,
+                         struct status *st) {
+    const struct forest_side *side = g->side;
+    const struct occurrence *next = found->at, *end = next + found->len;
+    for (uint32_t source = next->last; source < side->tree->count;) {
+        bool ends_occurrence = next < end && next->last == source;
+        next += ends_occurrence;
+        struct call_tree_node values = values_of(side, source);
+        uint32_t place = values.total ? heads[side->tree->parent[source]] - 1 : NO_NODE;
+        if (!cancel_step(0, st) || !place_callee(g, source, ends_occurrence, &place, st))
+            return false;
+        if (place == NO_NODE) {
+            source =
+                next < end && next->last < side->ends[source] ? next->last : side->ends[source];
+            continue;
+        }
+        if (!add_values(&g->out->at[place], values, st))
+            return false;
+        heads[source++] = place + 1;
     }
     return true;
 }
 
-static bool add_level(struct growth *g, struct status *st) {
-    struct walkers spent = g->walkers;
-    g->walkers = g->next;
-    g->next = spent;
-    g->next.len = 0;
-    for (size_t i = 0; i < g->walkers.len; i++)
-        if (!move(g, g->walkers.at[i], st))
-            return false;
-    return true;
+static bool grow_callees(struct growth *g, const struct occurrences *found, struct status *st) {
+    uint32_t *heads = mem_array(g->side->tree->count, sizeof *heads, st);
+    bool ok = heads && add_node(g, 0, found->at[0].last, NO_NODE, st) &&
+              add_to_heads(g, found, heads, st);
+    mem_free(heads);
+    /* A node is made after its `shorter`, so one pass hands the values down every chain. */
+    for (size_t i = g->out->len; ok && i-- > 1;) {
+        uint32_t shorter = g->links.at[i].shorter;
+        ok = shorter == NO_NODE || add_values(&g->out->at[shorter], g->out->at[i], st);
+    }
+    return ok;
 }
 
 struct placing {
@@ -136,17 +213,15 @@ static bool sort_siblings(struct growth *g, struct status *st) {
     return ok;
 }
 
-static bool grow(struct growth g, const struct occurrences *occurrences, uint32_t depth,
-                 struct status *st) {
-    g.goes_on = depth > 0;
-    bool ok = plant(&g, occurrences, st);
-    for (uint32_t level = 1; ok && g.next.len; level++) {
-        g.goes_on = level < depth;
-        ok = add_level(&g, st);
-    }
-    vec_release(&g.walkers);
-    vec_release(&g.next);
-    ok = ok && (!g.paths.len || sort_siblings(&g, st));
+static bool grow(struct growth g, bool of_callers, const struct occurrences *found,
+                 struct call_tree *out, struct status *st) {
+    if (!found->len)
+        return true;
+    g.out = out;
+    bool ok = (of_callers ? grow_callers(&g, found, st) : grow_callees(&g, found, st)) &&
+              sort_siblings(&g, st);
+    vec_release(&g.links);
+    vec_release(&g.parents);
     numtab_release(&g.paths);
     return ok;
 }
@@ -154,12 +229,11 @@ static bool grow(struct growth g, const struct occurrences *occurrences, uint32_
 bool call_trees_build(const struct forest *forest, size_t side, struct call_tree_site site,
                       struct call_tree_query query, struct call_trees *out, struct status *st) {
     *out = (struct call_trees){0};
-    struct growth callers = {forest, &forest->sides[side], true, .out = &out->callers};
-    struct growth callees = {forest, &forest->sides[side], false, .out = &out->callees};
+    struct growth g = {forest, &forest->sides[side], .depth = query.depth};
     struct occurrences found = {0};
-    bool ok = occurrences_find(forest, &forest->sides[side], site, query.is_chain, &found, st) &&
-              (!query.wants_callers || grow(callers, &found, query.depth, st)) &&
-              (!query.wants_callees || grow(callees, &found, query.depth, st));
+    bool ok = occurrences_find(forest, g.side, site, query.is_chain, &found, st) &&
+              (!query.wants_callers || grow(g, true, &found, &out->callers, st)) &&
+              (!query.wants_callees || grow(g, false, &found, &out->callees, st));
     vec_release(&found);
     return ok;
 }

@@ -35,8 +35,8 @@ struct call_trees { /* {0} is empty */
 };
 
 /* Of one side of a forest to count, whose trees are TREE_BY_NAME. A stack counts once for each
- * occurrence, so the total can overflow: STATUS_OUT_OF_RANGE. The site is found in one pass, and a
- * node is then read at most once for each level. Release `out` either way. */
+ * occurrence, so the total can overflow: STATUS_OUT_OF_RANGE. Callees take one pass over the side,
+ * and callers a step for each occurrence and level. Release `out` either way. */
 bool call_trees_build(const struct forest *forest, size_t side, struct call_tree_site site,
                       struct call_tree_query query, struct call_trees *out, struct status *st);
 void call_trees_release(struct call_trees *trees);

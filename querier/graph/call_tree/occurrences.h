@@ -9,11 +9,11 @@ struct call_tree_site {
 };
 
 struct occurrence {
-    uint32_t first, last; /* the nodes of those two names */
+    uint32_t first, last; /* the nodes of the site's first and last name */
 };
 
 struct occurrences {
-    VEC_OF(struct occurrence); /* each has a value */
+    VEC_OF(struct occurrence); /* each has a value; they ascend by `last` */
 };
 
 /* Appends those of one side of a forest to count, whose trees are TREE_BY_NAME. With `anywhere`
