@@ -266,3 +266,27 @@ bool naming_lend(const struct slice *slice, const struct scan *scan,
     names_close(&names);
     return ok;
 }
+
+static bool check_not_pending(const struct kept *kept, struct str tenant, struct status *st) {
+    for (size_t i = 0; i < kept->files.len; i++) {
+        struct wanted_file file = kept->files.at[i];
+        if (!library_find(kept->library, tenant, &file, 1, 0, st))
+            return false;
+        if (!file.is_pending)
+            continue;
+        struct build_id_text id = build_id_format(&file.id);
+        struct str name = file.id.len ? str_from(id.text) : file.name;
+        return status_fail(st, STATUS_UNAVAILABLE,
+                           "the symbols of %.*s are still being fetched or read", STR_ARG(name));
+    }
+    return true;
+}
+
+bool naming_require_symbols(const struct slice *slice, const struct scan *scan, struct status *st) {
+    struct names names = {.slice = slice, .detail = TREE_BY_NAME, .scan = scan};
+    if (!names_open(&names, st))
+        return false;
+    bool ok = check_not_pending(names.kept, slice->tenant, st);
+    names_close(&names);
+    return ok;
+}

@@ -27,6 +27,10 @@ bool naming_lend(const struct slice *slice, const struct scan *scan,
                  bool (*use)(void *arg, const struct stack_names *names, struct status *st),
                  void *arg, struct status *st);
 
+/* Waits for the slice's native names as any query does. It is STATUS_UNAVAILABLE if a file that may
+ * give some is then still being fetched or read. A file that nobody has is no failure. */
+bool naming_require_symbols(const struct slice *slice, const struct scan *scan, struct status *st);
+
 /* `needs` without the symbols, if the slice's names are at hand. */
 unsigned naming_needs(const struct slice *slice, enum tree_detail detail, unsigned needs);
 #endif

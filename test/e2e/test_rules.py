@@ -10,6 +10,7 @@ import random
 import re
 import ssl
 import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -171,18 +172,56 @@ def test_rules_share_one_scan_of_the_samples(past, receiver):
     assert server.metric("fornax_query_entries_total") == len(stacks)
 
 
-def test_a_function_has_inlined_and_native_frames_but_no_inferred(serve, receiver, tmp_path):
-    (tmp_path / "native.c").write_text("int main(void) { return 0; }")
-    program = tmp_path / "symbols/native"
+def native_program(folder):
+    """A program, and the place of its `main`."""
+    (folder / "native.c").write_text("int main(void) { return 0; }")
+    program = folder / "symbols/native"
     program.parent.mkdir()
-    tool("gcc", "-no-pie", tmp_path / "native.c", "-o", program)
+    tool("gcc", "-no-pie", folder / "native.c", "-o", program)
     address = int(re.search(r"(\w+) T main\n", tool("nm", program))[1], 16)
     code = code_segment(program)
     within = Map(code.address, code.address + code.size, code.offset, "native", build_id(program))
+    return program, (within, address)
 
+
+@pytest.mark.parametrize(("exists", "value"), [(True, 7), (False, 0)])
+def test_a_function_waits_for_symbols_on_their_way(serve, receiver, tmp_path, exists, value):
+    program, main = native_program(tmp_path)
+    released = threading.Event()
+
+    class SlowDebuginfod(BaseHTTPRequestHandler):
+        def do_GET(self):
+            released.wait(60)
+            body = program.read_bytes() if exists else b""
+            self.send_response(200 if exists else 404)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), SlowDebuginfod) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
+        symbols = [f"--debuginfod-url=http://127.0.0.1:{http.server_port}", "--symbols-wait=10ms"]
+        server = serve("--remote-write-url", receiver.url, *BRISK, *symbols)
+        upsert(server, rule("main", function="main"))
+        upsert(server, rule("all"))
+        end = (now_ms() // TICK + 2) * TICK
+        server.push(native_pprof([([main], 7)], end))
+        try:
+            receiver.wait_for_end("all", end)
+            wait_for(lambda: receiver.values("main") or "still being" in server.log, "a first try")
+            assert receiver.values("main") == []
+        finally:
+            released.set()
+        receiver.wait_for_end("main", end)
+        assert receiver.values("main") == [value]
+        http.shutdown()
+
+
+def test_a_function_has_inlined_and_native_frames_but_no_inferred(serve, receiver, tmp_path):
+    program, main = native_program(tmp_path)
     past = Past(serve, "--symbols", program.parent)
     time = past.end_of(1)
-    past.server.push(native_pprof([([(within, address)], 7)], time), "native")
+    past.server.push(native_pprof([([main], 7)], time), "native")
     past.server.push(cut_go_profile(time), "go")
     parts = [field(number, message(1, 2)) for number in (1, 11)]
     parts += [field(2, message(1, 5)), field(9, time * 10**6)]

@@ -85,14 +85,19 @@ static bool add_points(const struct batch *batch, struct job *job, struct labels
     return true;
 }
 
-static bool read_sums(const struct reader *reader, const struct batch *batch, struct status *st) {
-    if (!read_for_jobs(reader, (struct dispatcher){batch, add_points}, batch_valued(batch), st))
-        return false;
+/* Those of the batch's jobs that have a function. */
+static struct batch with_functions(const struct batch *batch) {
     struct batch functions = {batch->tenant, .interval = batch->interval};
     for (size_t i = 0; i < batch->count; i++)
         if (batch->jobs[i]->rule->function.len)
             functions.jobs[functions.count++] = batch->jobs[i];
-    if (functions.count && !functions_sum(reader, &functions, st))
+    return functions;
+}
+
+static bool read_sums(const struct reader *reader, const struct batch *batch, struct status *st) {
+    struct batch functions = with_functions(batch);
+    if (!read_for_jobs(reader, (struct dispatcher){batch, add_points}, batch_valued(batch), st) ||
+        !functions_sum(reader, &functions, st))
         return false;
     for (size_t i = 0; i < batch->count; i++) {
         struct job *job = batch->jobs[i];
@@ -145,10 +150,15 @@ static bool read_level(const struct reader *reader, const struct batch *batch, s
 
 /* The level of all stacks tells which groups are there, also where the function has nothing. */
 static bool read_levels(const struct reader *reader, const struct batch *batch, struct status *st) {
+    /* Functions are read without peers, as only this process is known to have their symbols. */
+    struct querier alone = *reader->querier;
+    struct reader local = *reader;
+    alone.peers = NULL;
+    local.querier = &alone;
     for (size_t i = 0; i < batch->count; i++) {
         struct job *job = batch->jobs[i];
         if (!read_level(reader, batch, job, STR(""), st) ||
-            (job->rule->function.len && !read_level(reader, batch, job, job->rule->function, st)))
+            (job->rule->function.len && !read_level(&local, batch, job, job->rule->function, st)))
             return false;
     }
     return true;
@@ -170,6 +180,9 @@ static bool read_batch(void *arg, const struct reader *reader, struct status *st
             filled.jobs[filled.count++] = batch->jobs[i];
     if (!filled.count)
         return true;
+    struct batch functions = with_functions(&filled);
+    if (!functions_require_symbols(reader, &functions, st))
+        return false;
     bool ok = profile_type_is_level(&batch->jobs[0]->selection.type)
                   ? read_levels(reader, &filled, st)
                   : read_sums(reader, &filled, st);

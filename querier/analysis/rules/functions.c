@@ -17,17 +17,28 @@ struct summing {
 
 struct slice_summing {
     struct summing *all;
-    bool is_wanted;
     uint32_t *marks;   /* of each stack */
     struct ids groups; /* for each series, its group in each job, or NO_GROUP */
 };
 
+struct wanting {
+    const struct batch *batch;
+    bool *is_wanted;
+};
+
 static bool note_wanted(void *arg, struct labels labels, struct status *st) {
-    struct slice_summing *s = arg;
-    const struct batch *batch = s->all->batch;
-    for (size_t i = 0; !s->is_wanted && i < batch->count; i++)
-        s->is_wanted = selector_accepts(&batch->jobs[i]->selection.selector, labels);
+    const struct wanting *w = arg;
+    for (size_t i = 0; !*w->is_wanted && i < w->batch->count; i++)
+        *w->is_wanted = selector_accepts(&w->batch->jobs[i]->selection.selector, labels);
     return cancel_step(0, st);
+}
+
+/* Whether any job selects a series of the slice. */
+static bool find_wanted(const struct summing *all, const struct slice *slice, bool *is_wanted,
+                        struct status *st) {
+    *is_wanted = false;
+    struct series_visitor visitor = {note_wanted, &(struct wanting){all->batch, is_wanted}};
+    return slice->ops->series(slice, &all->scan, &visitor, st);
 }
 
 static uint32_t *mark_frames(const struct batch *batch, const struct tree *shape,
@@ -104,10 +115,11 @@ static bool sum_slice(void *arg, const struct slice *slice, unsigned lane, struc
     (void)lane;
     struct slice_summing s = {.all = arg};
     const struct scan *scan = &s.all->scan;
-    if (!slice->ops->series(slice, scan, &(struct series_visitor){note_wanted, &s}, st))
+    bool is_wanted;
+    if (!find_wanted(s.all, slice, &is_wanted, st))
         return false;
     bool ok =
-        !s.is_wanted ||
+        !is_wanted ||
         (naming_lend(slice, scan, mark_stacks, &s, st) &&
          merge_sum_cells(slice, scan, &(struct cell_visitor){place_series, add_part, &s}, st));
     mem_free(s.marks);
@@ -115,18 +127,19 @@ static bool sum_slice(void *arg, const struct slice *slice, unsigned lane, struc
     return ok;
 }
 
-static bool sum_slices(const struct reader *reader, struct summing *all, struct status *st) {
-    static const enum tree_detail detail = TREE_BY_NAME;
-    struct slice_work work = {sum_slice, all, all->scan.pool,
-                              NEED_POINTS | NEED_GROUP_SUMS | NEED_SYMBOLS, .naming = &detail};
-    struct slices slices = {0};
-    bool ok = read_slices(reader, all->scan.selection, &slices, st) &&
-              read_through_slices(slices.at, slices.len, &all->scan, &work, st);
-    slices_release(&slices);
-    return ok;
+static bool require_symbols(void *arg, const struct slice *slice, unsigned lane,
+                            struct status *st) {
+    (void)lane;
+    const struct summing *all = arg;
+    bool is_wanted;
+    return find_wanted(all, slice, &is_wanted, st) &&
+           (!is_wanted || naming_require_symbols(slice, &all->scan, st));
 }
 
-bool functions_sum(const struct reader *reader, const struct batch *batch, struct status *st) {
+/* Runs the work on each slice of the batch's open minutes, with a `struct summing` as its `arg`. */
+static bool read_open_minutes(const struct reader *reader, const struct batch *batch,
+                              struct slice_work work, struct status *st) {
+    static const enum tree_detail detail = TREE_BY_NAME;
     struct minutes minutes = batch->jobs[0]->open;
     for (size_t i = 1; i < batch->count; i++)
         minutes = minutes_join(minutes, batch->jobs[i]->open);
@@ -136,14 +149,33 @@ bool functions_sum(const struct reader *reader, const struct batch *batch, struc
         return false;
     for (size_t i = 0; i < cut_count; i++)
         cuts[i] = batch_start_of(batch, minutes.first + 1 + (int64_t)i);
+
     struct selector selector = {0};
     struct selection selection = {0};
+    struct slices slices = {0};
     struct summing all = {batch, reader_scan(reader, &selection), minutes.first,
                           PTHREAD_MUTEX_INITIALIZER};
     all.scan.cuts = (struct time_cuts){cuts, cut_count};
-    bool ok =
-        batch_select(batch, minutes, &selector, &selection, st) && sum_slices(reader, &all, st);
+    work.arg = &all;
+    work.pool = all.scan.pool;
+    work.needs = NEED_POINTS | NEED_GROUP_SUMS | NEED_SYMBOLS;
+    work.naming = &detail;
+    bool ok = batch_select(batch, minutes, &selector, &selection, st) &&
+              read_slices(reader, &selection, &slices, st) &&
+              read_through_slices(slices.at, slices.len, &all.scan, &work, st);
+    slices_release(&slices);
     vec_release(&selector);
     mem_free(cuts);
     return ok;
+}
+
+bool functions_require_symbols(const struct reader *reader, const struct batch *batch,
+                               struct status *st) {
+    return !batch->count || !reader->querier->library ||
+           read_open_minutes(reader, batch, (struct slice_work){.run = require_symbols}, st);
+}
+
+bool functions_sum(const struct reader *reader, const struct batch *batch, struct status *st) {
+    return !batch->count ||
+           read_open_minutes(reader, batch, (struct slice_work){.run = sum_slice}, st);
 }
