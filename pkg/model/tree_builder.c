@@ -120,79 +120,6 @@ struct tree *tree_builder_finish(struct tree_builder *builder, uint32_t *renumbe
     return tree;
 }
 
-/* Folding is a walk in preorder over sets of nodes. All that have one path become one node, and
- * their children, sorted by frame, are the sets that come next. Nothing is hashed, so a tree that
- * lies roughly in preorder is read roughly in order. */
-
-struct waiting {
-    uint32_t node, frame;
-    uint32_t parent; /* in the result */
-};
-
-struct waiting_list {
-    VEC_OF(struct waiting);
-};
-
-struct folding {
-    const uint32_t *frame;
-    uint32_t *last_child, *previous_sibling; /* 0 for none */
-    struct waiting_list waiting;             /* the next is last */
-    struct waiting_list children;
-};
-
-static int compare_descending(const void *a, const void *b) {
-    return COMPARE(((const struct waiting *)b)->frame, ((const struct waiting *)a)->frame);
-}
-
-/* Most lists are short or nearly in order, so this starts as an insertion sort. It hands over to
- * cancel_sort once that has taken too many moves. */
-static bool sort_descending(struct waiting *at, size_t count, struct status *st) {
-    size_t moves_left = 8 * count;
-    for (size_t i = 1, j; i < count; i++) {
-        struct waiting moved = at[i];
-        for (j = i; j && moves_left && at[j - 1].frame < moved.frame; j--, moves_left--)
-            at[j] = at[j - 1];
-        at[j] = moved;
-    }
-    return moves_left || !count || cancel_sort(at, count, sizeof *at, compare_descending, st);
-}
-
-/* Makes the last waiting nodes that are alike node `id`, and lets their children wait instead. */
-static bool fold_next(struct folding *f, uint32_t id, uint32_t *places, struct status *st) {
-    struct waiting *at = f->waiting.at, set = at[f->waiting.len - 1];
-    size_t len = f->waiting.len;
-    f->children.len = 0;
-    for (; len && at[len - 1].frame == set.frame && at[len - 1].parent == set.parent; len--) {
-        uint32_t node = at[len - 1].node, child = f->last_child[node];
-        places[node] = id;
-        for (; child; child = f->previous_sibling[child])
-            if (!vec_push(&f->children, ((struct waiting){child, f->frame[child], id}), st))
-                return false;
-    }
-    f->waiting.len = len;
-    if (!vec_reserve(&f->waiting, f->children.len, st))
-        return false;
-    if (!sort_descending(f->children.at, f->children.len, st))
-        return false;
-    for (size_t i = 0; i < f->children.len; i++)
-        f->waiting.at[f->waiting.len++] = f->children.at[i];
-    return true;
-}
-
-static bool fold(struct folding *f, const struct cancel *cancel, uint32_t *places,
-                 struct tree *tree, struct status *st) {
-    if (!vec_push(&f->waiting, ((struct waiting){0}), st))
-        return false;
-    for (tree->count = 0; f->waiting.len; tree->count++) {
-        const struct waiting *next = &f->waiting.at[f->waiting.len - 1];
-        tree->parent[tree->count] = next->parent;
-        tree->frame[tree->count] = next->frame;
-        if (!fold_next(f, tree->count, places, st) || !cancel_poll(cancel, tree->count, st))
-            return false;
-    }
-    return true;
-}
-
 static bool rank_nodes(const struct tree_builder *builder, uint32_t count, uint32_t *frame,
                        struct tree *tree, struct status *st) {
     uint32_t *ranks = mem_array(builder->frames.len, sizeof *ranks, st);
@@ -219,29 +146,25 @@ static void take_ids(uint32_t **to, struct ids *from) {
     *from = (struct ids){0};
 }
 
-static bool fold_into(struct tree *tree, const struct cancel *cancel, struct ids *parents,
-                      struct ids *frames, struct status *st) {
-    uint32_t count = (uint32_t)parents->len;
-    if (preorder_holds(parents->at, frames->at, count)) {
-        tree->count = count;
+static bool fold_into(struct tree *tree, struct ids *parents, struct ids *frames,
+                      struct status *st) {
+    tree->count = (uint32_t)parents->len;
+    if (preorder_holds(parents->at, frames->at, tree->count)) {
         take_ids(&tree->parent, parents);
         take_ids(&tree->frame, frames);
         return true;
     }
-    struct folding f = {frames->at, mem_array(count, sizeof *f.last_child, st),
-                        .previous_sibling = parents->at};
-    bool ok =
-        f.last_child && resize_ids(&tree->parent, count, st) && resize_ids(&tree->frame, count, st);
-    for (uint32_t i = 1; ok && i < count; i++) {
-        uint32_t *last = &f.last_child[parents->at[i]];
-        f.previous_sibling[i] = *last;
-        *last = i;
-    }
-    /* `frames` can take the places too: a node's frame is never read after the node is placed. */
-    ok = ok && fold(&f, cancel, frames->at, tree, st);
-    mem_free(f.last_child);
-    vec_release(&f.waiting);
-    vec_release(&f.children);
+    struct folded_nodes nodes = {0};
+    bool ok = vec_reserve(&nodes.parents, tree->count, st) &&
+              vec_reserve(&nodes.ranks, tree->count, st) &&
+              preorder_fold(tree->count, parents->at, frames->at, tree->frame_count, parents->at,
+                            &nodes, st);
+    tree->count = (uint32_t)nodes.parents.len;
+    take_ids(&tree->parent, &nodes.parents);
+    take_ids(&tree->frame, &nodes.ranks);
+    vec_release(frames);
+    *frames = *parents; /* which has the places by now */
+    *parents = (struct ids){0};
     return ok;
 }
 
@@ -249,8 +172,7 @@ struct tree *tree_builder_fold(const struct tree_builder *builder, struct ids *p
                                struct ids *frames, struct status *st) {
     struct tree *tree = tree_new(1, builder->frames.len, st);
     bool ok = tree && rank_nodes(builder, (uint32_t)parents->len, frames->at, tree, st) &&
-              fold_into(tree, builder->cancel, parents, frames, st) &&
-              resize_ids(&tree->parent, tree->count, st) &&
+              fold_into(tree, parents, frames, st) && resize_ids(&tree->parent, tree->count, st) &&
               resize_ids(&tree->frame, tree->count, st);
     vec_release(parents);
     if (!ok) {
