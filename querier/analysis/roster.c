@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "querier/analysis/fit.h"
-#include "querier/engine/census/sightings.h"
+#include "querier/engine/census/keys.h"
 
 enum { ENOUGH_STEPS = 12 };
 

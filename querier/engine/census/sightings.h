@@ -2,18 +2,8 @@
  * the slices, and not the profiles. */
 #ifndef ENGINE_CENSUS_SIGHTINGS_H
 #define ENGINE_CENSUS_SIGHTINGS_H
-#include "pkg/base/intern.h"
+#include "querier/engine/census/keys.h"
 #include "querier/engine/read.h"
-
-struct keys { /* {0} is empty */
-    VEC_OF(struct hash128);
-    struct hashindex index;
-};
-
-bool keys_find(const struct keys *keys, const struct hash128 *key, uint32_t *id);
-bool keys_add(struct keys *keys, const struct hash128 *key, uint32_t *id, struct status *st);
-bool keys_copy(struct keys *to, const struct keys *from, struct status *st);
-void keys_release(struct keys *keys);
 
 struct seen_series {
     uint32_t instance;
