@@ -4,7 +4,6 @@
 #include "pkg/codec/proto.h"
 #include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
-#include "querier/graph/tree_sum.h"
 
 METRIC(shares, METRIC_COUNTER, "fornax_peer_shares_total",
        "Shares of queries that were sent to peers, by outcome: answered, failed or stalled.",
@@ -299,38 +298,4 @@ bool fanout_run(const struct fanout_task *task, const struct slices *slices, str
     mem_free(f.shares);
     strtab_release(&f.addresses);
     return ok;
-}
-
-struct merging {
-    const struct fanout_job *job;
-    struct tree_sum sum;
-};
-
-static bool add_tree_of_slices(void *arg, const struct slice *const *slices, size_t count,
-                               struct status *st) {
-    struct merging *m = arg;
-    struct tree *tree = m->job->merge_here(m->job->arg, slices, count, st);
-    return tree && tree_sum_add(&m->sum, tree, st);
-}
-
-static bool add_tree(void *arg, struct str bytes, struct status *refusal, struct status *st) {
-    struct merging *m = arg;
-    struct tree *tree = tree_decode(bytes, refusal);
-    return !tree || tree_sum_add(&m->sum, tree, st);
-}
-
-struct tree *fanout_merge(const struct fanout_job *job, const struct slices *slices,
-                          struct status *st) {
-    struct merging m = {.job = job};
-    struct fanout_task task = {job->peers,
-                               job->selection,
-                               job->cancel,
-                               FANOUT_TREE,
-                               .by_line = job->detail == TREE_BY_LINE,
-                               .add_slices = add_tree_of_slices,
-                               .add_share = add_tree,
-                               .arg = &m};
-    struct tree *tree = fanout_run(&task, slices, st) ? tree_sum_finish(&m.sum, st) : NULL;
-    tree_sum_release(&m.sum);
-    return tree;
 }

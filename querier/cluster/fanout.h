@@ -8,7 +8,6 @@
  * querier/service/peer.c is the other end. */
 #ifndef CLUSTER_FANOUT_H
 #define CLUSTER_FANOUT_H
-#include "pkg/model/tree.h"
 #include "querier/cluster/peers.h"
 #include "source/source.h"
 
@@ -44,24 +43,4 @@ struct fanout_task {
 };
 
 bool fanout_run(const struct fanout_task *task, const struct slices *slices, struct status *st);
-
-/* The same for a sum of trees. */
-struct fanout_job {
-    struct peers *peers;
-    const struct selection *selection;
-    enum tree_detail detail;
-    const struct cancel *cancel;
-
-    /* The uncut sum of some slices, on this machine. */
-    struct tree *(*merge_here)(const void *arg, const struct slice *const *slices, size_t count,
-                               struct status *st);
-    const void *arg;
-};
-
-static inline bool fanout_is_worthwhile(const struct peers *peers, const struct slices *slices) {
-    return fanout_pays(peers, slices, FANOUT_READS_STACKS);
-}
-
-struct tree *fanout_merge(const struct fanout_job *job, const struct slices *slices,
-                          struct status *st);
 #endif

@@ -8,18 +8,12 @@
 METRIC(entries_merged, METRIC_COUNTER, "fornax_query_entries_total",
        "Entries of profiles and rollups that queries added up.", NULL);
 
-static bool add_up(const struct slice *slice, const struct scan *scan, struct stack_sums *out,
-                   struct status *st) {
+bool merge_sum(const struct slice *slice, const struct scan *scan, struct stack_sums *out,
+               struct status *st) {
     if (!slice->ops->sum(slice, scan, out, st))
         return false;
     metric_add(&entries_merged, (double)out->entries, NULL);
     return true;
-}
-
-bool merge_sum(const struct slice *slice, const struct scan *scan, struct stack_sums *out,
-               struct status *st) {
-    *out = (struct stack_sums){0};
-    return add_up(slice, scan, out, st);
 }
 
 bool merge_sum_groups(const struct slice *slice, const struct scan *scan,
@@ -54,7 +48,7 @@ static bool merge_slice(void *arg, const struct slice *slice, unsigned lane, str
     const struct merge *m = arg;
     struct stack_sums sums = {.takes_few = true};
     struct tree *tree = NULL;
-    bool ok = add_up(slice, &m->scan, &sums, st);
+    bool ok = merge_sum(slice, &m->scan, &sums, st);
     if (ok && (sums.values || sums.few.len))
         ok = (tree = naming_tree(slice, &sums, m->detail, &m->scan, st)) &&
              ((m->may_be_sparse && tree->count > tree->frame_count) || tree_tidy(&tree, st));
@@ -99,15 +93,41 @@ struct tree *merge_slices(const struct slice *const *slices, size_t count, const
     return add_slices(slices, count, scan, detail, false, st);
 }
 
-struct local_merge {
-    struct scan scan;
+/* A merge that is shared among the peers. */
+struct shared_merge {
+    const struct scan *scan;
     enum tree_detail detail;
+    struct tree_sum sum;
 };
 
-static struct tree *merge_here(const void *arg, const struct slice *const *slices, size_t count,
-                               struct status *st) {
-    const struct local_merge *local = arg;
-    return merge_slices(slices, count, &local->scan, local->detail, st);
+static bool add_own_share(void *arg, const struct slice *const *slices, size_t count,
+                          struct status *st) {
+    struct shared_merge *m = arg;
+    struct tree *tree = merge_slices(slices, count, m->scan, m->detail, st);
+    return tree && tree_sum_add(&m->sum, tree, st);
+}
+
+static bool add_peer_share(void *arg, struct str bytes, struct status *refusal, struct status *st) {
+    struct shared_merge *m = arg;
+    struct tree *tree = tree_decode(bytes, refusal);
+    return !tree || tree_sum_add(&m->sum, tree, st);
+}
+
+static struct tree *merge_with_peers(struct peers *peers, const struct slices *slices,
+                                     const struct scan *scan, enum tree_detail detail,
+                                     struct status *st) {
+    struct shared_merge m = {scan, .detail = detail};
+    struct fanout_task task = {peers,
+                               scan->selection,
+                               scan->cancel,
+                               FANOUT_TREE,
+                               .by_line = detail == TREE_BY_LINE,
+                               .add_slices = add_own_share,
+                               .add_share = add_peer_share,
+                               .arg = &m};
+    struct tree *tree = fanout_run(&task, slices, st) ? tree_sum_finish(&m.sum, st) : NULL;
+    tree_sum_release(&m.sum);
+    return tree;
 }
 
 static void round_tree(struct tree *tree, const struct weights *weights) {
@@ -120,15 +140,14 @@ static void round_tree(struct tree *tree, const struct weights *weights) {
 
 struct tree *merge_sparse_tree(const struct reader *reader, const struct selection *selection,
                                enum tree_detail detail, struct status *st) {
-    struct local_merge local = {reader_scan(reader, selection), detail};
-    struct fanout_job job = {reader->querier->peers, selection,  detail,
-                             reader->cancel,         merge_here, &local};
+    struct scan scan = reader_scan(reader, selection);
+    struct peers *peers = reader->querier->peers;
     struct slices slices = {0};
     struct tree *tree = NULL;
     if (read_slices(reader, selection, &slices, st))
-        tree = fanout_is_worthwhile(job.peers, &slices)
-                   ? fanout_merge(&job, &slices, st)
-                   : add_slices(slices.at, slices.len, &local.scan, detail, slices.len == 1, st);
+        tree = fanout_pays(peers, &slices, FANOUT_READS_STACKS)
+                   ? merge_with_peers(peers, &slices, &scan, detail, st)
+                   : add_slices(slices.at, slices.len, &scan, detail, slices.len == 1, st);
     slices_release(&slices);
     if (tree && selection->weights)
         round_tree(tree, selection->weights);

@@ -60,7 +60,7 @@ static bool sum_by_version(const struct slice *slice, const struct scan *scan, s
         return true;
     if (v->versions.keys.len > 1)
         return merge_sum_groups(slice, scan, &(struct grouping){version_of, note_sums, v}, st);
-    struct stack_sums sums;
+    struct stack_sums sums = {0};
     bool ok = merge_sum(slice, scan, &sums, st);
     v->values = sums.values;
     return ok;
