@@ -62,8 +62,7 @@ static void read_differences(const struct roster *roster, const struct curve *cu
         out->at[out->len++] = (struct reading){
             own.value / own.reference - ratio,
             own.reference * others.reference / steps[step].reference, .step = step};
-        verdict->sides[NEW].value += own.value;
-        verdict->sides[NEW].reference += own.reference;
+        amount_add(&verdict->sides[NEW], own);
         verdict->sides[OLD].reference += others.reference;
         due += own.reference * ratio;
     }
@@ -148,10 +147,9 @@ struct verdict outliers_find(const struct court *court, const struct curve *curv
     const struct roster *roster = court->sheet->roster;
     struct verdict verdict = {.feature = curve->feature};
     struct amount steps[ROSTER_MOST_STEPS] = {0};
-    for (size_t i = 0; i < roster->cells.len; i++) {
-        steps[roster->cells.at[i].step].value += curve->values[i];
-        steps[roster->cells.at[i].step].reference += curve->references[i];
-    }
+    for (size_t i = 0; i < roster->cells.len; i++)
+        amount_add(&steps[roster->cells.at[i].step],
+                   (struct amount){curve->values[i], curve->references[i]});
     struct suspect suspect = find_suspect(roster, curve, steps);
     if (suspect.gain < WORTH_A_LOOK * curve->scatter)
         return verdict;

@@ -174,10 +174,8 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
     struct by_step sums;
     add_by_step(roster, contrast, curve, &sums);
     for (int side = OLD; side <= NEW; side++) {
-        for (size_t i = 0; i < roster->step_count; i++) {
-            verdict.sides[side].value += sums.at[side][i].value;
-            verdict.sides[side].reference += sums.at[side][i].reference;
-        }
+        for (size_t i = 0; i < roster->step_count; i++)
+            amount_add(&verdict.sides[side], sums.at[side][i]);
     }
     verdict.deviance = amounts_deviance(verdict.sides);
     if (contrast.kind == CONTRAST_COHORT &&

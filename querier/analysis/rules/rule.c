@@ -35,7 +35,8 @@ bool rule_select(const struct rule *rule, struct rule_selection *out, struct sta
            status_wrap(st, "matchers");
 }
 
-bool rule_reserves_label(struct str name) {
+/* Whether only fornax may set a label of this name. */
+static bool is_reserved(struct str name) {
     return str_is(name, LABEL_NAME) || str_is(name, RULE_LABEL_ID) ||
            str_is(name, RULE_LABEL_TENANT);
 }
@@ -48,7 +49,7 @@ bool rule_export_name(struct str name, struct arena *arena, struct str *out, str
         if (!isalnum((unsigned char)text[i]))
             text[i] = '_';
     const char *prefix = isdigit((unsigned char)*text) ? "key_" : "";
-    if (rule_reserves_label(str_from(text)))
+    if (is_reserved(str_from(text)))
         prefix = "exported_";
     *out = str_from(arena_printf(arena, st, "%s%s", prefix, text));
     return out->ptr != NULL;

@@ -36,9 +36,6 @@ struct rule_selection { /* {0} at first; release `selector` either way */
 
 bool rule_select(const struct rule *rule, struct rule_selection *out, struct status *st);
 
-/* Whether only fornax may set a label of this name. */
-bool rule_reserves_label(struct str name);
-
 /* What the metric calls a label of group_by: a name that every Prometheus takes, and that is not
  * reserved. */
 bool rule_export_name(struct str name, struct arena *arena, struct str *out, struct status *st);
