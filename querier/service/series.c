@@ -1,4 +1,6 @@
 /* SelectSeries and SelectHeatmap. */
+#include <math.h>
+
 #include "querier/engine/heatmap.h"
 #include "querier/engine/timeseries.h"
 #include "querier/service/methods.h"
@@ -16,7 +18,8 @@ static bool read_grid(struct context *context, struct request fields, struct tex
     if (!(step >= 0.001))
         return status_fail(st, STATUS_INVALID_ARGUMENT,
                            "step is %g: give it in seconds, at least 0.001", step);
-    query->over_time.step = step * 1000 < (double)MAX_STEP ? (int64_t)(step * 1000) : MAX_STEP;
+    /* Whole milliseconds, rounded down. It goes by microseconds, as 8.03 * 1000 is below 8030. */
+    query->over_time.step = step * 1000 < (double)MAX_STEP ? llround(step * 1e6) / 1000 : MAX_STEP;
     return true;
 }
 

@@ -222,5 +222,13 @@ def test_profilecli_top_takes_the_range_as_one_step(api):
     assert answer == {"b": [(END - 1, 36)], "a": [(END - 1, 10)], "c": [(END - 1, 7)]}
 
 
+@pytest.mark.parametrize("step_ms", [1001, 2002, 4015])
+def test_a_step_of_whole_milliseconds_is_exact(api, step_ms):
+    """In floating point, each of these times 1000 falls just short. The profile is at the end."""
+    end = T0 + 5_000
+    body = message(CPU, '{pod="a"}', end - step_ms, end, "pod") + double(6, step_ms / 1000)
+    assert series_by_pod(post(api, PROFILECLI, "SelectSeries", body)) == {"a": [(end, 10)]}
+
+
 def test_profilecli_ready(api):
     assert api.with_headers({"Accept": PROFILECLI["Accept"]}).get("/ready").status == 200

@@ -66,7 +66,7 @@ def test_profile_types(api):
     }
 
 
-def test_label_names_need_leave_for_utf8(api):
+def test_label_names_that_need_quotes_are_listed_only_on_request(api):
     request = {"matchers": ['{service_name="shop"}'], **RANGE}
     names = api.call("LabelNames", request)["names"]
     assert names == sorted(names)

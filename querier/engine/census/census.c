@@ -214,8 +214,8 @@ static bool needs_interval(const struct taker *t, const struct instance *instanc
 /* Whether an instance with one profile may have others near the range. If that one is at an edge of
  * the range, it is the end of a life. */
 static bool may_be_slower(const struct census *c, const struct instance *instance) {
-    int64_t before = instance->inside.times.min - c->range.min;
-    int64_t after = c->range.max - instance->inside.times.min;
+    wide before = (wide)instance->inside.times.min - c->range.min;
+    wide after = (wide)c->range.max - instance->inside.times.min;
     return before <= NEAR && after <= NEAR && before / 2 > instance->interval &&
            after / 2 > instance->interval;
 }
