@@ -10,9 +10,9 @@ struct inquiry {
     int64_t start, end; /* Unix milliseconds */
 };
 
-/* The finding must have both its sides. */
-
-/* A `fornax diff` that a shell takes as it is, and that cannot steer a terminal. */
+/* Here and below, the finding must have both its sides.
+ *
+ * A `fornax diff` that a shell takes as it is, and that cannot steer a terminal. */
 void showing_write_command(const struct inquiry *inquiry, const Querier__V1__Finding *finding,
                            struct buf *out);
 

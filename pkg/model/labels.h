@@ -37,7 +37,7 @@ struct labels {
     size_t len;
 };
 
-/* Such labels tell which instance a series is of, and no list or exemplar shows them. */
+/* These labels only tell which instance a series belongs to. No list or exemplar shows them. */
 static inline bool label_is_hidden(struct str name) {
     return str_is(name, LABEL_SAMPLE_LABELS) || str_is(name, LABEL_SESSION);
 }

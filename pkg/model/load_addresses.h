@@ -6,7 +6,7 @@
 #include "pkg/base/str.h"
 #include "pkg/model/symbols.h"
 
-struct loaded_code { /* borrows the tables of an owner that has not indexed them */
+struct loaded_code { /* borrowed tables, which are changed in place, so none may have an index */
     const struct str *strings;
     struct location *locations;
     size_t location_count;

@@ -2,7 +2,7 @@
 
 #include "pkg/base/cancel.h"
 
-/* Any order will do, so it is that of words, which is the quickest. */
+/* Any order will do, so IDs are compared as 64-bit words, which is the quickest. */
 static int compare_ids(const void *left, const void *right, void *size) {
     for (size_t at = 0; at < *(const size_t *)size; at += sizeof(uint64_t)) {
         uint64_t a, b;

@@ -59,11 +59,11 @@ struct tree {
     bool has_addresses;             /* or is named by an address in a file */
     struct arena text;
 
-    struct tree *lender; /* whose frames it has, and perhaps its nodes; or NULL */
+    struct tree *lender; /* the owner of its frames, and perhaps of its nodes; or NULL */
     atomic_uint borrowers;
 };
 
-void tree_free(struct tree *tree); /* accepts NULL; what is lent lasts until it is given back */
+void tree_free(struct tree *tree); /* accepts NULL; a lender lasts until its borrowers are freed */
 
 /* As tree_new, but with the frames of `lender`, which may be any tree. It is TREE_SPARSE. */
 struct tree *tree_new_borrowing(size_t max_nodes, struct tree *lender, struct status *st);
@@ -97,7 +97,8 @@ bool tree_append_frame(struct tree *tree, const struct frame *frame, struct stat
 /* The order of `frames`. An inferred frame comes straight after its measured twin. */
 int tree_compare_frames(const struct frame *a, const struct frame *b);
 
-/* The sum of any two trees, as untidy as the worse. An overflow is STATUS_OUT_OF_RANGE. */
+/* The sum of any two trees. Its `order` is the less tidy of theirs. An overflow is
+ * STATUS_OUT_OF_RANGE. */
 struct tree *tree_merge(const struct tree *a, const struct tree *b, struct status *st);
 
 /* Their union, with `self` from `tree` and `baseline` from the self of `baseline`. */

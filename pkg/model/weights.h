@@ -9,7 +9,7 @@
 struct weight {
     struct hash128 instance;
     int64_t each;        /* of its profiles within the weights' `range` */
-    int64_t time, extra; /* those of this time, in the range or not, count so much more */
+    int64_t time, extra; /* its profiles of this time, in the range or not, get `extra` too */
 };
 
 struct weights {           /* {0} may be released */
@@ -23,10 +23,10 @@ void weights_sort(struct weights *weights);
 /* NULL if it has none of that instance. */
 const struct weight *weights_find(const struct weights *weights, const struct hash128 *instance);
 
-/* That of a series. All zeros if its instance has none. */
+/* The weight of a series' instance; all zeros if it has none. */
 struct weight weights_of(const struct weights *weights, struct str tenant, struct labels labels);
 
-/* That of one of the series' profiles. */
+/* The weight of that instance's profile of that time. */
 static inline int64_t weight_at(const struct weights *weights, const struct weight *weight,
                                 int64_t time) {
     return (time_range_has(weights->range, time) ? weight->each : 0) +

@@ -5,10 +5,11 @@
 #include "querier/analysis/layout.h"
 #include "querier/analysis/roster.h"
 
-/* The roster has at most so many, and no pools. */
+/* The most cells that a roster may have here. It must not be a pooled one. */
 enum { CELLS_MOST = 4096 };
 
-/* The columns of each cell in turn. The selection's total is known to fit. Release with mem_free.
+/* Gives the columns of the first cell, then those of the second, and so on. The caller has checked
+ * that the selection's total fits 64 bits. Release with mem_free.
  */
 uint64_t *cells_read(const struct reader *reader, const struct selection *selection,
                      const struct roster *roster, const struct layout *layout, struct status *st);

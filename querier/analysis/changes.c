@@ -21,12 +21,13 @@ struct search {
     struct sheet *sheet;
     const struct cohorts *cohorts;
     unsigned wanted;
-    struct court court;
+    struct controls controls;
     struct curve *curve;
     struct candidate *candidates; /* one for each feature */
 };
 
-/* A step in time was fitted to the noise, and a label was not; so a label wins a near tie. */
+/* The time of a step is chosen to fit best, noise included, and a label has no such freedom. So a
+ * label wins a near tie. */
 static double merit_of(const struct search *s, const struct verdict *verdict) {
     if (verdict->contrast.kind != CONTRAST_COHORT)
         return verdict->deviance;
@@ -35,7 +36,8 @@ static double merit_of(const struct search *s, const struct verdict *verdict) {
     return 1.03 * verdict->deviance + 10 * s->curve->scatter;
 }
 
-/* By its size on the side where it is smaller, since a change makes it broader. */
+/* Whether the feature is so much of the program that its change is only a change of traffic. It is
+ * measured on the side where it is smaller, since a real regression makes it larger too. */
 static bool is_traffic(const struct search *s, const struct verdict *verdict) {
     if (!verdict->feature->with_callees)
         return false;
@@ -51,7 +53,7 @@ static bool is_traffic(const struct search *s, const struct verdict *verdict) {
 static void consider(const struct search *s, struct verdict verdict, bool *is_found,
                      struct candidate *best) {
     best->is_open |= verdict.deviance > 9 * s->curve->scatter;
-    /* A label need only fit a step that time has proved. */
+    /* Once a step in time is proved, a label that fits it need not prove it again. */
     if (verdict.contrast.kind == CONTRAST_COHORT && *is_found && verdict.deviance > 0 &&
         amounts_excess(verdict.sides) * amounts_excess(best->verdict.sides) > 0)
         verdict.strength = fmax(verdict.strength, best->verdict.strength);
@@ -64,7 +66,8 @@ static void consider(const struct search *s, struct verdict verdict, bool *is_fo
     }
 }
 
-/* Of two that change against each other, the cause is the one whose own rate moves. */
+/* Whether the feature changed against its reference while its cost per second hardly did. Then it
+ * is the reference that changed, and the cause lies there. */
 static bool stands_still(const struct search *s, const struct verdict *verdict) {
     struct curve in_time = {.values = s->curve->values, .references = s->sheet->times};
     struct amount rates[2];
@@ -79,12 +82,12 @@ static void judge(const struct search *s, const struct feature *feature, struct 
         return;
     bool is_found = false;
     sheet_curve(s->sheet, feature, s->curve);
-    consider(s, steps_in_time(&s->court, s->curve), &is_found, out);
+    consider(s, steps_in_time(&s->controls, s->curve), &is_found, out);
     for (uint32_t i = 0; i < s->cohorts->len; i++)
-        consider(s, steps_judge(&s->court, s->curve, (struct contrast){CONTRAST_COHORT, 0, i}),
+        consider(s, steps_judge(&s->controls, s->curve, (struct contrast){CONTRAST_COHORT, 0, i}),
                  &is_found, out);
     if ((s->wanted & CHANGES_OUTLIERS) && s->sheet->roster->members.len > 1)
-        consider(s, outliers_find(&s->court, s->curve), &is_found, out);
+        consider(s, outliers_find(&s->controls, s->curve), &is_found, out);
     double excess = is_found ? amounts_excess(out->verdict.sides) : 0;
     if (!out->first_excess)
         out->first_excess = excess;
@@ -130,7 +133,7 @@ static struct verdict find_partner(const struct search *s, const struct verdict 
             continue;
         bool is_too = fabs(amounts_change(other.sides)) > NEARLY_ABSENT;
         if (!is_too &&
-            !(is_absent && steps_judge(&s->court, s->curve, step->contrast).strength > 6))
+            !(is_absent && steps_judge(&s->controls, s->curve, step->contrast).strength > 6))
             continue;
         double off = fabs(log(-amounts_excess(other.sides) / excess));
         double distance =
@@ -178,7 +181,7 @@ static void place_clue(const struct search *s, struct contrast contrast,
     } else if (contrast.kind == CONTRAST_COHORT && s->cohorts->at[contrast.which].label.name.len) {
         clue->sides = CLUE_COHORT;
         clue->cohort = &s->cohorts->at[contrast.which];
-    } else if (clue->then.max >= clue->now.min) { /* a comparison of times leaves out the mix */
+    } else if (clue->then.max >= clue->now.min) { /* leaves out the overlap of old and new */
         int64_t last_old = clue->then.max;
         clue->then.max = clue->now.min - CLOCK_MILLISECOND;
         clue->now.min = last_old < clue->now.max - roster->width ? last_old + 1 : clue->now.min;
@@ -235,9 +238,9 @@ static double find_smallest_share(const struct search *s) {
     const struct features *features = s->sheet->features;
     double largest = 0;
     size_t count = 0;
-    for (size_t i = 0; i < s->court.witness_count && count < LARGER; i++) {
-        const struct curve *curve = &s->court.witnesses[i];
-        double step = steps_smallest(&s->court, curve);
+    for (size_t i = 0; i < s->controls.count && count < LARGER; i++) {
+        const struct curve *curve = &s->controls.curves[i];
+        double step = steps_smallest(&s->controls, curve);
         count += step > 0;
         if (step < 1)
             largest = fmax(largest, step * curve->feature->value / features->totals[0]);
@@ -248,7 +251,7 @@ static double find_smallest_share(const struct search *s) {
 static bool search(struct search *s, struct clues *out, double *smallest_share, struct status *st) {
     const struct features *features = s->sheet->features;
     for (size_t round = 0; round < MOST_CAUSES; round++) {
-        if (!court_open(&s->court, s->sheet, st))
+        if (!controls_open(&s->controls, s->sheet, st))
             return false;
         if (!round && (s->wanted & CHANGES_STEPS))
             *smallest_share = find_smallest_share(s);
@@ -277,7 +280,7 @@ bool changes_find(struct sheet *sheet, const struct cohorts *cohorts, unsigned w
     bool ok = s.curve &&
               (s.candidates = mem_array(sheet->features->len, sizeof *s.candidates, st)) &&
               search(&s, out, smallest_share, st);
-    court_close(&s.court);
+    controls_close(&s.controls);
     curves_free(s.curve);
     mem_free(s.candidates);
     return ok;

@@ -10,8 +10,9 @@
 
 enum { CHANGES_STEPS = 1, CHANGES_OUTLIERS = 2 };
 
-/* It appends those that are wanted. With steps, it sets the least that one could have been, as a
- * share of the whole; 0 if none could be seen. */
+/* Appends the clues of the kinds that are `wanted`. With CHANGES_STEPS it also sets *smallest_share
+ * to the smallest step that would have been found, as a share of the whole, or to 0 if none would.
+ */
 bool changes_find(struct sheet *sheet, const struct cohorts *cohorts, unsigned wanted,
                   struct clues *out, double *smallest_share, struct status *st);
 #endif

@@ -1,4 +1,5 @@
-/* A finding as the statistics leave it. It borrows from the roster and the layout. */
+/* A finding as the statistics give it, before evidence.h has checked and completed it. It borrows
+ * from the roster and the layout. */
 #ifndef ANALYSIS_CLUE_H
 #define ANALYSIS_CLUE_H
 #include "querier/analysis/cohorts.h"
@@ -21,8 +22,9 @@ struct clue {
     struct time_range now, then;
     bool may_follow_load; /* a leak that also falls at times */
 
-    /* For a total in a rate, which was watched only along its heavy paths. On the old side and on
-     * the new: the whole's rate, and that of the function's reference. */
+    /* The sheet has a function's total only along its heavy paths, so the evidence works it out
+     * again exactly. For that it needs, on the old side and on the new, the rate of the whole
+     * service and that of the function's reference. */
     double wholes[2], references[2];
 };
 

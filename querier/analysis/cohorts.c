@@ -17,7 +17,7 @@ static bool names_a_version(struct str name) {
 
 struct value {
     struct str text;
-    struct time_range times; /* about the ends of all data, they are those ends */
+    struct time_range times; /* as `rounded` gives them */
     uint32_t members, id;
 };
 
@@ -29,6 +29,7 @@ struct divider {
     struct ids value_of, ranks; /* of each member; of each value */
 };
 
+/* Moves an end that is near an end of all the data onto that one. */
 static struct time_range rounded(const struct roster *roster, struct time_range times) {
     double slack = 2 * (double)roster->interval + (double)CLOCK_MINUTE;
     if ((double)times.min - (double)roster->times.min <= slack)

@@ -6,7 +6,8 @@
 
 enum { MOST_COHORTS = 12 };
 
-/* It borrows from the roster. Without a name, it is the instances that replaced the first ones. */
+/* One division into an older and a newer side. It borrows from the roster. If its label has no
+ * name, the newer side is the instances that started later than the first ones. */
 struct cohort {
     struct label label;  /* the first value of the newer side */
     struct str previous; /* the last value of the older side */
@@ -20,7 +21,8 @@ struct cohorts {
 /* Also sets each member's `cohorts`. */
 bool cohorts_find(struct roster *roster, struct cohorts *out, struct status *st);
 
-/* In a cohort, the new are those of its value and of later ones, and the old those of the previous.
+/* An instance is NEW in a cohort if it has the cohort's value or a later one, OLD if it has the
+ * previous value, and NEITHER if it has an earlier one.
  */
 enum standing { OLD, NEW, NEITHER };
 
@@ -28,7 +30,7 @@ static inline enum standing member_standing(const struct member *member, size_t 
     return (enum standing)(member->cohorts >> 2 * cohort & 3);
 }
 
-/* Whether it is one that users gave, and that can tell a service's instances apart. */
+/* Whether the label is one that users gave, and that can tell a service's instances apart. */
 static inline bool label_is_of_instance(struct str name) {
     return !str_has_prefix(name, STR("__")) && !str_is(name, LABEL_SERVICE);
 }

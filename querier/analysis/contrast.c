@@ -39,41 +39,42 @@ double amounts_deviance(const struct amount sides[2]) {
     return fmax(2 * sum, 0);
 }
 
-bool court_open(struct court *court, const struct sheet *sheet, struct status *st) {
-    court->sheet = sheet;
-    if (!court->witnesses && !(court->witnesses = curves_new(sheet, WITNESSES + 1, st)))
+bool controls_open(struct controls *controls, const struct sheet *sheet, struct status *st) {
+    controls->sheet = sheet;
+    if (!controls->curves && !(controls->curves = curves_new(sheet, MOST_CONTROLS + 1, st)))
         return false;
-    court->spare = &court->witnesses[WITNESSES];
-    if (!court->scratch &&
-        !(court->scratch = mem_array(sheet->roster->members.len, 4 * sizeof(double), st)))
+    controls->spare = &controls->curves[MOST_CONTROLS];
+    if (!controls->scratch &&
+        !(controls->scratch = mem_array(sheet->roster->members.len, 4 * sizeof(double), st)))
         return false;
-    court->witness_count = 0;
-    for (size_t i = 0; i < sheet->features->len && court->witness_count < WITNESSES; i++) {
+    controls->count = 0;
+    for (size_t i = 0; i < sheet->features->len && controls->count < MOST_CONTROLS; i++) {
         const struct feature *feature = &sheet->features->at[i];
         if (!feature->with_callees && feature->anchor_count)
-            sheet_curve(sheet, feature, &court->witnesses[court->witness_count++]);
+            sheet_curve(sheet, feature, &controls->curves[controls->count++]);
     }
     return true;
 }
 
-void court_close(struct court *court) {
-    curves_free(court->witnesses);
-    mem_free(court->scratch);
-    *court = (struct court){0};
+void controls_close(struct controls *controls) {
+    curves_free(controls->curves);
+    mem_free(controls->scratch);
+    *controls = (struct controls){0};
 }
 
-double court_needs(const struct feature *feature, double tries) {
+double feature_needed_strength(const struct feature *feature, double tries) {
     return 11 + 2 * log(feature->rank * tries);
 }
 
-/* A witness's amounts, were it not for the change that is being judged. */
-static void testify(const struct court *court, const struct verdict *verdict, const double *parts,
-                    const struct curve *witness, struct amount sides[2]) {
-    const struct features *features = court->sheet->features;
-    const struct feature *feature = witness->feature;
+/* A control's amounts, without the part of them that is the judged change itself. */
+static void control_amounts(const struct controls *controls, const struct verdict *verdict,
+                            const double *parts, const struct curve *control,
+                            struct amount sides[2]) {
+    const struct features *features = controls->sheet->features;
+    const struct feature *feature = control->feature;
     double excess = amounts_excess(verdict->sides);
     double own = excess * parts[features->columns.at[feature->first_column]];
-    contrast_amounts(court->sheet->roster, verdict->contrast, witness, sides);
+    contrast_amounts(controls->sheet->roster, verdict->contrast, control, sides);
     sides[NEW].value -= own;
     sides[NEW].reference += own * feature->own_factor;
     for (size_t i = 0; i < feature->anchor_count; i++) {
@@ -84,12 +85,12 @@ static void testify(const struct court *court, const struct verdict *verdict, co
 
 /* Instances differ for good, as their machines do. This is the variance that would add to a change,
  * if those on the two sides were drawn at random; nothing, if they are the same ones. */
-static double variance_of_members(const struct court *court, const struct curve *curve,
+static double variance_of_members(const struct controls *controls, const struct curve *curve,
                                   struct contrast contrast, double least) {
-    const struct roster *roster = court->sheet->roster;
+    const struct roster *roster = controls->sheet->roster;
     if (contrast.kind == CONTRAST_MEMBER)
         return 0;
-    struct amount(*members)[2] = (void *)court->scratch, sides[2] = {0};
+    struct amount(*members)[2] = (void *)controls->scratch, sides[2] = {0};
     memset(members, 0, roster->members.len * sizeof *members);
     for (size_t i = 0; i < roster->cells.len; i++) {
         int side = contrast_side(roster, contrast, &roster->cells.at[i]);
@@ -113,64 +114,66 @@ static double variance_of_members(const struct court *court, const struct curve 
     return turnover * fmax(weight > 0 ? squares / weight : 0, least * least);
 }
 
-/* What must be added to the witnesses' own variances for three in four of them to look unchanged.
- * That covers instances that differ in the usual way, and so only the rest of that is added. */
-static double variance_of_setting(const struct court *court, const struct curve *curve,
+/* The variance that comes from the sides running in different settings. It is what must be added to
+ * the controls' own variances for three in four of them to look unchanged. That already covers the
+ * usual differences between instances, so of the feature's own such variance only the excess over
+ * the controls' is added. */
+static double variance_of_setting(const struct controls *controls, const struct curve *curve,
                                   const struct verdict *verdict) {
     enum { FEWEST = 6 };
-    double parts[LAYOUT_MOST_COLUMNS], excesses[WITNESSES], of_members[WITNESSES];
-    features_spread(court->sheet->features, verdict->feature, parts);
+    double parts[LAYOUT_MOST_COLUMNS], excesses[MOST_CONTROLS], of_members[MOST_CONTROLS];
+    features_spread(controls->sheet->features, verdict->feature, parts);
     double change = amounts_change(verdict->sides), squares = 0;
     size_t count = 0;
-    for (size_t i = 0; i < court->witness_count; i++) {
-        const struct curve *witness = &court->witnesses[i];
-        if (witness->feature->exposure > verdict->feature->exposure + 0.3)
+    for (size_t i = 0; i < controls->count; i++) {
+        const struct curve *control = &controls->curves[i];
+        if (control->feature->exposure > verdict->feature->exposure + 0.3)
             continue; /* it moves with the mix of requests, and this feature does not */
         struct amount sides[2];
-        testify(court, verdict, parts, witness, sides);
-        if (witness->feature == verdict->feature ||
+        control_amounts(controls, verdict, parts, control, sides);
+        if (control->feature == verdict->feature ||
             !(sides[OLD].reference > 0 && sides[NEW].reference > 0))
             continue;
-        double own = witness->scatter * (1 / sides[OLD].reference + 1 / sides[NEW].reference);
+        double own = control->scatter * (1 / sides[OLD].reference + 1 / sides[NEW].reference);
         double moved = amounts_change(sides);
         if (own * 9 >= change * change)
             continue;
         squares += fmin(moved * moved / own, 9);
-        of_members[count] = variance_of_members(court, witness, verdict->contrast, 0);
+        of_members[count] = variance_of_members(controls, control, verdict->contrast, 0);
         excesses[count++] = moved * moved / 1.4 - own;
     }
     if (count < FEWEST)
-        return variance_of_members(court, curve, verdict->contrast, USUAL_MACHINE);
-    double own = variance_of_members(court, curve, verdict->contrast, 0);
+        return variance_of_members(controls, curve, verdict->contrast, USUAL_MACHINE);
+    double own = variance_of_members(controls, curve, verdict->contrast, 0);
     bool have_moved = squares > (double)count + 2 * sqrt(2 * (double)count);
     return (have_moved ? fmax(fit_quantile(excesses, count, 0.75), 0) : 0) +
            fmax(own - 3 * fit_median(of_members, count), 0);
 }
 
-double court_least_variance(const struct feature *feature) {
+double feature_least_variance(const struct feature *feature) {
     double own = feature->with_callees ? USUAL_TOTAL : USUAL_SELF;
     double of_mix = USUAL_MIX * feature->exposure;
     return own * own + of_mix * of_mix;
 }
 
-void court_temper(const struct court *court, const struct curve *curve, struct verdict *verdict,
-                  double change, double more) {
+void verdict_discount(const struct controls *controls, const struct curve *curve,
+                      struct verdict *verdict, double change, double more) {
     if (verdict->strength < verdict->needed / 2) {
         verdict->strength = 0;
         return;
     }
-    double variance =
-        more + court_least_variance(verdict->feature) + variance_of_setting(court, curve, verdict);
+    double variance = more + feature_least_variance(verdict->feature) +
+                      variance_of_setting(controls, curve, verdict);
     verdict->strength = 1 / (1 / verdict->strength + variance / (change * change));
 }
 
-bool court_is_long(const struct court *court, const struct readings *readings, size_t first,
-                   size_t end) {
+bool readings_are_long(const struct controls *controls, const struct readings *readings,
+                       size_t first, size_t end) {
     enum { FEWEST_STEPS = 4 };
     if (end < first + FEWEST_STEPS)
         return false;
     double steps = readings->at[end - 1].step - readings->at[first].step + 1;
-    return steps * (double)court->sheet->roster->width >= LASTING;
+    return steps * (double)controls->sheet->roster->width >= LASTING;
 }
 
 unsigned readings_relapses(const struct readings *readings, double other, double scatter) {

@@ -1,4 +1,5 @@
-/* A contrast sets some cells, which may have changed, against others that have not. */
+/* A contrast divides the cells of a sheet into a new side, which may have changed, and an old side
+ * to compare it with. This file also has what the tests of steps.h and outliers.h share. */
 #ifndef ANALYSIS_CONTRAST_H
 #define ANALYSIS_CONTRAST_H
 #include "querier/analysis/cohorts.h"
@@ -29,7 +30,7 @@ static inline int contrast_side(const struct roster *roster, struct contrast con
     return cell->member == contrast.which;
 }
 
-/* What a curve comes to in some cells. */
+/* The sums of a curve's values and references over some cells. */
 struct amount {
     double value, reference;
 };
@@ -61,39 +62,44 @@ struct verdict {
     struct amount sides[2];
     double deviance;
     double strength; /* the square of the change over its standard error; 0 if it is no change */
-    double needed;   /* for a finding, given how much was tried */
+    double needed;   /* the strength that makes it a finding */
 };
 
-/* What contrasts are judged by. */
-enum { WITNESSES = 32 };
+/* The largest selves of the service, which serve as the controls of an experiment. If they too move
+ * across a contrast, its sides differ in something else, such as their machines, and a change must
+ * be that much larger to count. */
+enum { MOST_CONTROLS = 32 };
 
-struct court {
+struct controls {
     const struct sheet *sheet;
-    struct curve *witnesses; /* the largest selves */
-    size_t witness_count;
-    struct curve *spare;
-    double *scratch; /* four for each member */
+    struct curve *curves;
+    size_t count;
+    struct curve *spare; /* scratch */
+    double *scratch;     /* four for each member */
 };
 
 /* Open it again when the sheet has changed, and close it either way. */
-bool court_open(struct court *court, const struct sheet *sheet, struct status *st);
-void court_close(struct court *court);
+bool controls_open(struct controls *controls, const struct sheet *sheet, struct status *st);
+void controls_close(struct controls *controls);
 
-/* The strength that a feature's contrast needs, if it was the best of so many. The larger features
- * get more of the chance of a false alarm. */
-double court_needs(const struct feature *feature, double tries);
+/* The strength that a feature's contrast needs to be a finding, if it was the best of `tries`. The
+ * allowance for false alarms is shared out by rank, so a large feature needs less than a small one.
+ */
+double feature_needed_strength(const struct feature *feature, double tries);
 
-/* Lowers a strength by the variance of a change's logarithm that its own series cannot show:
- * `more`, a least that every program has, and that of the other functions across the same contrast,
- * such as other machines bring. */
-void court_temper(const struct court *court, const struct curve *curve, struct verdict *verdict,
-                  double change, double more);
-double court_least_variance(const struct feature *feature);
+/* Lowers the verdict's strength for noise that the feature's own series cannot show. `change` is
+ * the logarithm of the new ratio over the old. Three variances of it are added: `more`, the least
+ * that any function has, and what the controls show across the same contrast. */
+void verdict_discount(const struct controls *controls, const struct curve *curve,
+                      struct verdict *verdict, double change, double more);
+double feature_least_variance(const struct feature *feature);
 
-/* Whether so many steps from the first to the last are long enough for a change to have lasted. */
-bool court_is_long(const struct court *court, const struct readings *readings, size_t first,
-                   size_t end);
+/* Whether the readings from `first` up to `end` are enough, and span enough time, for a change to
+ * count as lasting. */
+bool readings_are_long(const struct controls *controls, const struct readings *readings,
+                       size_t first, size_t end);
 
-/* How many thirds of the readings fall back toward `other`, beyond doubt. */
+/* How many thirds of the readings have clearly gone more than halfway back to `other`, the other
+ * side's level. A lasting change has none. */
 unsigned readings_relapses(const struct readings *readings, double other, double scatter);
 #endif

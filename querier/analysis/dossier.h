@@ -10,13 +10,15 @@ struct dossier { /* {0} may be released */
     struct arena arena; /* of their strings */
 };
 
-/* It adds a copy, unless one of the first `earlier`, from a longer range, has the same cause. */
+/* Adds a copy of the finding. The first `earlier` findings are from a longer range, and if one of
+ * them has the same cause it stays instead, unless it is over and the new one is not. */
 bool dossier_add(struct dossier *dossier, size_t earlier, struct finding finding,
                  struct status *st);
 void dossier_release(struct dossier *dossier);
 
-/* Takes out of one dossier what another type of the same profiles shows too. A count gives way, and
- * otherwise the later type. They are sorted by service, and then by type. */
+/* Takes out of all[index] the findings that another type of the same profiles has too. Of two such
+ * types, a count loses them to one with a unit, and otherwise the later to the earlier. The
+ * dossiers are sorted by service, and then by type. */
 void dossiers_drop_repeats(struct dossier *all, size_t count, size_t index);
 
 int examinations_compare(const struct examination *a, const struct examination *b); /* by service */

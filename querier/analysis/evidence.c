@@ -47,21 +47,21 @@ static size_t tell_apart(const struct roster *roster, struct labels instance, st
     return count;
 }
 
-struct exhibit { /* one side of the comparison */
+struct compared_side { /* one side of the comparison */
     struct selector selector;
     struct strtab callers;
     VEC(double) values; /* of the function, by caller */
     double value, whole;
 };
 
-static bool add_matcher(struct exhibit *side, struct label label, enum match_op op,
+static bool add_matcher(struct compared_side *side, struct label label, enum match_op op,
                         struct status *st) {
     return vec_push(&side->selector, ((struct matcher){label.name, label.value, op, NULL}), st);
 }
 
 /* `names` are the labels that tell the clue's instance apart. */
 static bool narrow(const struct roster *roster, const struct clue *clue, struct labels names,
-                   struct exhibit sides[2], struct status *st) {
+                   struct compared_side sides[2], struct status *st) {
     if (clue->sides == CLUE_COHORT) {
         struct label label = clue->cohort->label, previous = {label.name, clue->cohort->previous};
         return add_matcher(&sides[NEW], label, MATCH_EQUAL, st) &&
@@ -100,7 +100,8 @@ static bool write_selector(const struct selector *selector, struct arena *arena,
     return ok;
 }
 
-static bool add_use(struct exhibit *side, struct str caller, double value, struct status *st) {
+static bool add_use(struct compared_side *side, struct str caller, double value,
+                    struct status *st) {
     uint32_t id;
     if (!strtab_intern(&side->callers, caller, &id, st) ||
         !vec_resize(&side->values, side->callers.len, st))
@@ -113,7 +114,7 @@ static bool add_use(struct exhibit *side, struct str caller, double value, struc
 /* A self goes to the nearest caller that is not the function, and a total to that of its outermost
  * call. `through` is that caller's node for the nodes that count, plus 1. */
 static bool count_uses(const struct tree *tree, const struct finding *finding, uint32_t *through,
-                       struct exhibit *side, struct status *st) {
+                       struct compared_side *side, struct status *st) {
     uint32_t *is_it = through + tree->count;
     for (uint32_t i = 0; i < tree->frame_count; i++)
         is_it[i] = str_equal(tree->frames[i].name, finding->function);
@@ -143,7 +144,7 @@ static struct selection narrowed(struct selection selection, const struct select
 
 static bool read_side(const struct reader *reader, struct selection selection,
                       const struct finding *finding, const struct finding_side *times,
-                      struct exhibit *side, struct status *st) {
+                      struct compared_side *side, struct status *st) {
     selection = narrowed(selection, &side->selector, times);
     struct tree *tree = merge_sparse_tree(reader, &selection, TREE_BY_NAME, st);
     if (!tree)
@@ -156,8 +157,9 @@ static bool read_side(const struct reader *reader, struct selection selection,
     return ok;
 }
 
-/* A total was watched along its heavy paths, and cost may only have left those for lighter ones. */
-static bool make_exact(const struct clue *clue, const struct exhibit sides[2],
+/* Replaces a total's figures by exact ones. The sheet had only its heavy paths, so the cost may
+ * just have moved to lighter ones: then this gives false. */
+static bool make_exact(const struct clue *clue, const struct compared_side sides[2],
                        struct finding *out) {
     if (!out->with_callees || out->kind == FINDING_LEAK || !sides[OLD].whole || !sides[NEW].whole)
         return true;
@@ -217,13 +219,13 @@ static bool check_load(const struct reader *reader, const struct selection *sele
     return true;
 }
 
-static double part_of(const struct exhibit *side, struct str caller) {
+static double part_of(const struct compared_side *side, struct str caller) {
     uint32_t id;
     return strtab_find(&side->callers, caller, &id) ? side->values.at[id] / side->value : 0;
 }
 
-static bool find_callers(const struct exhibit sides[2], struct arena *arena, struct finding *out,
-                         struct status *st) {
+static bool find_callers(const struct compared_side sides[2], struct arena *arena,
+                         struct finding *out, struct status *st) {
     const struct strtab *names = &sides[out->after > out->before ? NEW : OLD].callers;
     double sum = 0;
     for (size_t i = 0; i < names->len; i++) {
@@ -278,7 +280,7 @@ bool evidence_gather(const struct reader *reader, const struct selection *select
     if (!names)
         return false;
     size_t count = tell_apart(roster, clue->instance, names);
-    struct exhibit sides[2] = {0};
+    struct compared_side sides[2] = {0};
     struct finding_side *shown[2] = {[OLD] = &out->baseline, [NEW] = &out->selection};
     out->baseline = side_times(selection, clue->then);
     out->selection = side_times(selection, clue->now);

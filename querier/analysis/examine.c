@@ -227,7 +227,8 @@ static double most_grain(struct str unit) {
     return str_is(unit, "bytes") ? 512 * 1024 : 1;
 }
 
-/* The latest stretch, if shorter steps would show more of it; else nothing. */
+/* The end of the range, if examining it alone would give shorter steps; otherwise an empty range.
+ */
 static struct time_range closer_range(const struct roster *roster) {
     double stretch = fmax(CLOSER_STEPS * (double)roster->width, CLOSEST_STRETCH);
     if (roster->width <= CLOCK_MINUTE || roster->width <= 2 * roster->interval ||

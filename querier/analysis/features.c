@@ -13,7 +13,8 @@ struct finder {
     struct features *out;
     const struct layout *layout;
     uint64_t grain; /* the values' greatest common divisor */
-    double breadths[LAYOUT_MOST_PATHS], depths[LAYOUT_MOST_PATHS]; /* the second times values */
+    double breadths[LAYOUT_MOST_PATHS];
+    double depths[LAYOUT_MOST_PATHS]; /* weighted by value */
 };
 
 static bool is_plumbing(struct str name) {
@@ -213,8 +214,9 @@ static bool is_trunk(const struct finder *f, uint32_t path) {
     return f->breadths[path] > FEATURE_BROAD * f->breadths[0];
 }
 
-/* A small rest adds its own noise. But that is less than what the next caller up adds if that is
- * most of the program, where the mix of requests drifts. */
+/* Whether the path can be the anchor of a feature of which it holds `within`. What it has besides
+ * must be large, or its noise would drown the feature. Less is asked if the next caller up is most
+ * of the program, since that one drifts with the mix of requests and is worse still. */
 static bool is_anchor(const struct finder *f, uint32_t path, double within) {
     const struct features *features = f->out;
     double rest = features->totals[path] - within;

@@ -1,13 +1,14 @@
-/* What is watched of a service: the self of each heavy function, and its total along its heavy
- * paths.
+/* A feature is one figure that is watched for changes: the self of a heavy function, or its total
+ * along its heavy paths.
  *
- * Each is held against a reference that load moves in the same way, and that a change of the
- * function leaves alone: the rest of the nearest large caller of each of its uses. */
+ * More traffic raises every feature, so each is divided by a reference that traffic raises just as
+ * much, and that a change of the function leaves alone. For each place where the function is
+ * called, that is the nearest large caller, its anchor, without the function itself. */
 #ifndef ANALYSIS_FEATURES_H
 #define ANALYSIS_FEATURES_H
 #include "querier/analysis/layout.h"
 
-struct anchor { /* so many times a path's whole subtree */
+struct anchor { /* it stands for `factor` times the total of `path` */
     uint32_t path;
     double factor;
 };
@@ -19,10 +20,10 @@ struct feature {
     bool is_plumbing; /* of Go's runtime, and so a poor name for a cause */
     uint32_t rank;    /* by value, from 1, among the selves or among the totals */
     double value;     /* in the whole selection */
-    double breadth; /* its part of all selves, where each counts with the root of its value; 0 for a
-                       self */
-    double exposure; /* to the mix of requests: the part of it that has no near caller */
-    double nearness; /* its depth over that of its stacks: 1 for a self */
+    double breadth;   /* how many of the program's functions it spans, from 0 to 1: its part of all
+                         selves, where each counts with the square root of its value; 0 for a self */
+    double exposure;  /* to the mix of requests: the part of it that has no near caller */
+    double nearness;  /* its depth over that of its stacks: 1 for a self */
 
     size_t first_column, column_count; /* its own, or the subtrees that it is the sum of */
 
@@ -49,11 +50,13 @@ struct features {           /* {0} may be released */
     VEC(struct pair) pairs;             /* by self, then path */
 };
 
-/* A total of more breadth is so much of the program that its growth is more traffic. */
+/* A total of more breadth than this spans so much of the program that its growth is taken for more
+ * traffic. */
 #define FEATURE_BROAD 0.4
 
-/* From the tree that the layout was chosen from. It borrows the layout. Values that never vary have
- * a common divisor by chance, so the grain is at most `most_grain`. */
+/* From the tree that the layout was chosen from. It borrows the layout. The grain is the greatest
+ * common divisor of the values, but at most `most_grain`, since values that never vary have a large
+ * divisor by chance. */
 bool features_find(const struct tree *tree, const struct layout *layout, double most_grain,
                    struct features *out, struct status *st);
 void features_release(struct features *features);

@@ -26,9 +26,10 @@ struct fit {
     double scatter;
 };
 
-/* For four readings or more. Of the walks whose log-likelihood is within `doubt` of the best, it
- * takes the one that leaves the effect least certain. A negative one is how much better than no
- * walk the best must be. */
+/* Fits the effect of x, for four readings or more, under several sizes of the random walk. With a
+ * positive `doubt` it is cautious: of the sizes whose log-likelihood is within `doubt` of the best,
+ * it takes the one that leaves the effect least certain. With a negative one it assumes no walk,
+ * unless the best size is more likely than that by over -doubt. */
 struct fit fit_effect(const struct readings *readings, double doubt);
 
 /* The reading, from `first` to `last`, with which a step in the values most likely begins. */
@@ -43,7 +44,7 @@ struct reading fit_mean(const struct readings *readings, size_t first, size_t en
 /* Pulls brief spikes in toward the running median. The scatter is at least `least`. */
 void fit_clip(struct readings *readings, double least);
 
-/* For one value or more, which they sort. */
+/* Both take one value or more, and sort them in place. */
 double fit_quantile(double *values, size_t count, double part);
 
 static inline double fit_median(double *values, size_t count) {

@@ -34,8 +34,9 @@ static double last_held(const struct readings *readings) {
     return fmin(readings->at[readings->len - 1].value, readings->at[readings->len - 2].value);
 }
 
-/* A restart loses what was held, and with it the beat or the rest of the level. Any other fall is
- * memory set free. The cell in which it happens may have snapshots of both lives. */
+/* Whether the process restarted at this cell. The feature then falls by half, and either the
+ * profiles lose their rhythm or the rest of the level falls too. Any other fall is memory that was
+ * set free. The cell in which it happens may have snapshots of both lives. */
 static bool is_restart(const struct sheet *sheet, const float *values, uint32_t at, uint32_t end,
                        const struct life *life) {
     const struct cell *cells = sheet->roster->cells.at;
@@ -126,7 +127,7 @@ static void judge_from(const struct life *life, size_t first, struct growth *bes
     if (never_falls && !is_ratchet(rest, first))
         of_load = 0;
     if (!never_falls && life->is_of_total && others < level && plain * hours < level / 2)
-        return; /* the rest is too little to tell the load */
+        return; /* the rest of the level is too small to show whether the load grew */
     double net = fmin(fit.effect, plain) - of_load;
     double variance = fmax(fit.scatter / fit.precision, 1e-6 * fit.effect * fit.effect);
     double strength = net > 0 ? fit_strength(net * net / variance, (double)count) : 0;

@@ -5,7 +5,7 @@
 
 #define GROWTH_SHORTEST_LIFE (9 * CLOCK_MINUTE)
 
-enum { GROWTH_END_PARTS = 8 }; /* a level at an end of a life is that of one such part of it */
+enum { GROWTH_END_PARTS = 8 }; /* an end's level is the mean over this fraction of the life */
 
 struct growth {
     uint32_t member;
@@ -17,7 +17,7 @@ struct growth {
     double strength;     /* the square of the slope over its standard error */
     double slope, error; /* in an hour */
     int64_t since;
-    bool never_falls; /* or hardly, as it would if it followed the load */
+    bool never_falls; /* it hardly ever falls, as a level that follows the load would */
 };
 
 struct growths {

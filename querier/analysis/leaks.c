@@ -37,8 +37,9 @@ static bool is_catching_up(const struct growths *all, const struct growth *growt
     return as_full * 2 > older;
 }
 
-/* Leaves a strength only to the lives that leak, and gives the one that shows it best, or NULL. */
-static const struct growth *convict(struct search *s, const struct feature *feature) {
+/* Sets the strength of every life that does not leak to 0. Gives the life that shows the leak best,
+ * or NULL if there is too little evidence of one. */
+static const struct growth *keep_leaking_lives(struct search *s, const struct feature *feature) {
     struct growths *all = &s->growths;
     struct growth *best = NULL, *end = all->at + all->len;
     size_t suspects = 0;
@@ -74,7 +75,7 @@ static bool measure(struct search *s, const struct feature *feature, struct stat
 /* The best name gains the most, holds little else, and lies deep in its stacks. */
 static void judge(struct search *s, const struct feature *feature, struct candidate *out) {
     out->merit = 0;
-    if (!convict(s, feature))
+    if (!keep_leaking_lives(s, feature))
         return;
     double gain = 0, merit = 0;
     for (const struct growth *g = s->growths.at; g < s->growths.at + s->growths.len; g++) {
@@ -192,14 +193,14 @@ static bool subtract_caches(struct search *s, struct status *st) {
         size_t filled = 0;
         for (size_t i = 0; i < s->growths.len; i++)
             filled += s->growths.at[i].has_filled;
-        if (filled * 2 > s->growths.len && !convict(s, f))
+        if (filled * 2 > s->growths.len && !keep_leaking_lives(s, f))
             sheet_subtract(s->sheet, f, s->curve->values);
     }
     return true;
 }
 
-/* Growth that comes in a few jumps proves little alone, but it may be all of a caller's that does.
- * The finding then takes that function's name and levels. */
+/* A function that grows in a few jumps is no proven leak by itself, but its growth may be nearly
+ * all that of a caller which is one. The finding then takes the function's name and levels. */
 static bool name_site(struct search *s, const struct feature *caller, struct growth life,
                       struct finding *finding, struct status *st) {
     const struct features *features = s->sheet->features;
@@ -230,7 +231,7 @@ static bool take_cause(struct search *s, const struct feature *feature,
                        const struct cohorts *cohorts, struct clues *out, struct status *st) {
     if (!measure(s, feature, st))
         return false;
-    if (!convict(s, feature))
+    if (!keep_leaking_lives(s, feature))
         return true;
     struct growth shown;
     struct clue clue = make_clue(s, feature, cohorts, &shown);

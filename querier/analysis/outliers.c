@@ -87,10 +87,10 @@ static double long_run_scatter(const struct readings *readings, double least) {
 /* The variance of the siblings' relative ratios. Negative if too many of them are like the suspect,
  * or if it costs no more each second: a fixed cost looms larger in an instance with less to do.
  * Where some are like it, the usual sibling takes the place of the old side. */
-static double variance_of_siblings(const struct court *court, const struct curve *curve,
+static double variance_of_siblings(const struct controls *controls, const struct curve *curve,
                                    struct verdict *verdict) {
-    const struct roster *roster = court->sheet->roster;
-    double *ratios = court->scratch, *noises = ratios + roster->members.len;
+    const struct roster *roster = controls->sheet->roster;
+    double *ratios = controls->scratch, *noises = ratios + roster->members.len;
     double own = verdict->sides[NEW].value / verdict->sides[NEW].reference;
     double rates[2][2] = {0}; /* of each side, its value and its seconds */
     size_t count = 0, alike = 0;
@@ -131,20 +131,20 @@ static double variance_of_siblings(const struct court *court, const struct curve
 }
 
 /* Processes differ in what their compiler inlines, which only several siblings can show. */
-static bool is_material(const struct court *court, const struct verdict *verdict) {
-    const struct member *member = &court->sheet->roster->members.at[verdict->contrast.which];
+static bool is_material(const struct controls *controls, const struct verdict *verdict) {
+    const struct member *member = &controls->sheet->roster->members.at[verdict->contrast.which];
     double whole = 0;
     for (uint32_t step = verdict->contrast.step; step < member->first_step + member->cell_count;
          step++)
-        whole += court->sheet->values[member_cell(member, step)];
+        whole += controls->sheet->values[member_cell(member, step)];
     double change = amounts_change(verdict->sides);
     bool has_few_siblings = verdict->sides[OLD].reference < 2.5 * verdict->sides[NEW].reference;
     double least = has_few_siblings && change < log(3) ? SMALLEST_AMONG_FEW : SMALLEST_SHARE;
     return change >= log(SMALLEST_RATIO) && amounts_excess(verdict->sides) >= least * whole;
 }
 
-struct verdict outliers_find(const struct court *court, const struct curve *curve) {
-    const struct roster *roster = court->sheet->roster;
+struct verdict outliers_find(const struct controls *controls, const struct curve *curve) {
+    const struct roster *roster = controls->sheet->roster;
     struct verdict verdict = {.feature = curve->feature};
     struct amount steps[ROSTER_MOST_STEPS] = {0};
     for (size_t i = 0; i < roster->cells.len; i++)
@@ -156,23 +156,24 @@ struct verdict outliers_find(const struct court *court, const struct curve *curv
     verdict.contrast = (struct contrast){CONTRAST_MEMBER, suspect.step, suspect.member};
     struct readings readings;
     read_differences(roster, curve, steps, &verdict, &readings);
-    if (!court_is_long(court, &readings, 0, readings.len) || !is_material(court, &verdict))
+    if (!readings_are_long(controls, &readings, 0, readings.len) ||
+        !is_material(controls, &verdict))
         return verdict;
-    double siblings = variance_of_siblings(court, curve, &verdict);
+    double siblings = variance_of_siblings(controls, curve, &verdict);
     double level = (verdict.sides[NEW].value + verdict.sides[OLD].value) /
                    (verdict.sides[NEW].reference + verdict.sides[OLD].reference);
     double scatter = curve->scatter * fmax(level, 1);
     if (siblings < 0 || readings_relapses(&readings, 0, scatter))
         return verdict;
     bool is_from_birth = suspect.step == roster->members.at[suspect.member].first_step;
-    verdict.needed =
-        court_needs(curve->feature, (double)roster->members.len *
-                                        (is_from_birth ? TRIES_FROM_BIRTH : TRIES_OF_AN_ONSET));
+    verdict.needed = feature_needed_strength(
+        curve->feature,
+        (double)roster->members.len * (is_from_birth ? TRIES_FROM_BIRTH : TRIES_OF_AN_ONSET));
     verdict.deviance = amounts_deviance(verdict.sides);
     struct reading mean = fit_mean(&readings, 0, readings.len);
     double gain = fmin(mean.value * mean.value * mean.weight, verdict.deviance);
     verdict.strength =
         fit_strength(gain / long_run_scatter(&readings, scatter), (double)readings.len);
-    court_temper(court, curve, &verdict, amounts_change(verdict.sides), siblings);
+    verdict_discount(controls, curve, &verdict, amounts_change(verdict.sides), siblings);
     return verdict;
 }

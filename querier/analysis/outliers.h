@@ -3,5 +3,5 @@
 #define ANALYSIS_OUTLIERS_H
 #include "querier/analysis/contrast.h"
 
-struct verdict outliers_find(const struct court *court, const struct curve *curve);
+struct verdict outliers_find(const struct controls *controls, const struct curve *curve);
 #endif

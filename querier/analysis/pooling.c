@@ -32,7 +32,8 @@ bool roster_part(const struct roster *whole, size_t part, size_t count, struct r
     return true;
 }
 
-/* Members of the same cohorts take turns at a few pools, which then tell how instances differ. */
+/* Members of the same cohorts are dealt out among a few pools. One would not do: the differences
+ * between pools stand in for those between instances. */
 static bool assign_pools(const struct roster *whole, uint32_t *cohorts, struct ids *pool_of,
                          struct status *st) {
     struct numtab kinds = {0}, pools = {0};

@@ -7,7 +7,7 @@
 
 enum { ENOUGH_STEPS = 12 };
 
-/* What the profiles of one series come to. */
+/* A summary of the profiles of one series. */
 struct sender {
     uint32_t member;
     bool is_own;
@@ -162,8 +162,8 @@ static bool try_width(struct roster *roster, int64_t width) {
     return true;
 }
 
-/* The shortest that are few enough, and about as long as the time between profiles; unless that
- * would leave too few. */
+/* Takes the shortest steps of which there are few enough. They are made about as long as the time
+ * between profiles, unless that would leave too few of them. */
 static void choose_steps(struct roster *roster) {
     int64_t width = 15 * CLOCK_SECOND;
     while (!try_width(roster, width) ||

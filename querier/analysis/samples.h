@@ -3,7 +3,8 @@
 #define ANALYSIS_SAMPLES_H
 #include "pkg/base/str.h"
 
-/* That of all values is what one sample weighs, if they all weigh the same. */
+/* The greatest common divisor. That of all a profile's values is what one sample weighs, if all
+ * samples weigh the same. */
 static inline uint64_t common_divisor(uint64_t a, uint64_t b) {
     while (b) {
         uint64_t rest = a % b;

@@ -12,8 +12,8 @@ static float *column_of(const struct sheet *sheet, uint32_t column) {
 
 bool sheet_open(struct sheet *sheet, const struct roster *roster, const struct features *features,
                 struct status *st) {
-    size_t stride =
-        (roster->cells.len / (2 * LANES) * 2 + 3) * LANES; /* odd, for the cache's sake */
+    /* An odd multiple, so that columns do not collide in the cache. */
+    size_t stride = (roster->cells.len / (2 * LANES) * 2 + 3) * LANES;
     *sheet = (struct sheet){roster, features, .stride = stride};
     uint32_t columns = features->layout->column_count;
     if (!(sheet->values = mem_array(columns + 1, stride * sizeof(float), st)))
@@ -89,7 +89,8 @@ void sheet_values(const struct sheet *sheet, const struct feature *feature, stru
         add_times(out->values, column_of(sheet, columns[i]), 1, sheet->stride);
 }
 
-/* From the mean size of the differences, which a step or a spike hardly moves. Some of them do. */
+/* Estimates it from the mean difference between neighbouring cells, which one step or spike hardly
+ * moves. A few hundred of the cells are enough for that. */
 static double find_scatter(const struct sheet *sheet, const struct curve *curve) {
     enum { ENOUGH = 256 };
     const struct roster *roster = sheet->roster;

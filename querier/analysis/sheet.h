@@ -25,7 +25,7 @@ bool sheet_open(struct sheet *sheet, const struct roster *roster, const struct f
                 struct status *st);
 void sheet_release(struct sheet *sheet);
 
-/* With what cells_read gave, which it spoils. */
+/* Fills it from the result of cells_read, which it overwrites. */
 void sheet_fill(struct sheet *sheet, uint64_t *sums);
 
 /* Adds a part's cells to those of their pools. Member i of the part goes to pool_of[i * stride]. */
@@ -36,7 +36,7 @@ void sheet_pool(struct sheet *pooled, const struct sheet *part, const uint32_t *
 struct curve *curves_new(const struct sheet *sheet, size_t count, struct status *st);
 void curves_free(struct curve *curves);
 
-/* The first sets only the values. */
+/* sheet_values sets only the curve's values, and sheet_curve all of it. */
 void sheet_values(const struct sheet *sheet, const struct feature *feature, struct curve *out);
 void sheet_curve(const struct sheet *sheet, const struct feature *feature, struct curve *out);
 

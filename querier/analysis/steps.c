@@ -66,16 +66,16 @@ static double squares_about(const struct readings *readings, const double *shape
 
 /* A cost that is partly fixed falls against its reference as the load rises. Whether that fits
  * about as well as a step does. */
-static bool follows_from_load(const struct court *court, const struct curve *curve,
+static bool follows_from_load(const struct controls *controls, const struct curve *curve,
                               const struct verdict *verdict, const struct readings sides[2],
                               const struct readings *all, double scatter) {
-    const struct roster *roster = court->sheet->roster;
+    const struct roster *roster = controls->sheet->roster;
     double rests[3][ROSTER_MOST_STEPS] = {0}, seconds[3][ROSTER_MOST_STEPS] = {0};
     double rest[3] = {0}, time[3] = {0};
     for (size_t i = 0; i < roster->cells.len; i++) {
         const struct cell *cell = &roster->cells.at[i];
         int side = contrast_side(roster, verdict->contrast, cell);
-        double others = fmax(court->sheet->values[i] - curve->values[i], 0);
+        double others = fmax(controls->sheet->values[i] - curve->values[i], 0);
         rests[side][cell->step] += others;
         seconds[side][cell->step] += cell->seconds;
         rest[side] += others;
@@ -107,12 +107,12 @@ static bool follows_from_load(const struct court *court, const struct curve *cur
 
 /* Whether it is the reference that has changed, against the whole, and the feature only seems to.
  */
-static bool follows_from_reference(const struct court *court, const struct curve *curve,
+static bool follows_from_reference(const struct controls *controls, const struct curve *curve,
                                    const struct verdict *verdict, float *scratch) {
-    const struct roster *roster = court->sheet->roster;
+    const struct roster *roster = controls->sheet->roster;
     struct curve of_reference = {.values = curve->references, .references = scratch};
     for (size_t i = 0; i < roster->cells.len; i++)
-        scratch[i] = fmaxf(court->sheet->values[i] - curve->values[i], 0);
+        scratch[i] = fmaxf(controls->sheet->values[i] - curve->values[i], 0);
     struct amount amounts[2];
     contrast_amounts(roster, verdict->contrast, &of_reference, amounts);
     if (!(amounts_change(amounts) / amounts_change(verdict->sides) < -0.5))
@@ -128,24 +128,25 @@ static bool follows_from_reference(const struct court *court, const struct curve
            fit.effect / amounts_change(verdict->sides) < 0;
 }
 
-static bool is_material(const struct court *court, const struct verdict *verdict) {
-    const struct roster *roster = court->sheet->roster;
+static bool is_material(const struct controls *controls, const struct verdict *verdict) {
+    const struct roster *roster = controls->sheet->roster;
     double whole = 0;
     for (size_t i = 0; i < roster->cells.len; i++)
         if (contrast_side(roster, verdict->contrast, &roster->cells.at[i]) == NEW)
-            whole += court->sheet->values[i];
+            whole += controls->sheet->values[i];
     return fabs(amounts_change(verdict->sides)) >= SMALLEST_STEP &&
            fabs(amounts_excess(verdict->sides)) >= SMALLEST_SHARE * whole;
 }
 
-/* The cells know the scatter better than the steps do, unless the steps show more of it. */
-static double freedom_of(const struct court *court, const struct curve *curve, size_t readings,
-                         double scatter) {
-    size_t cells = court->sheet->roster->cells.len;
+/* The degrees of freedom. The scatter is estimated from all the cells, unless the steps show
+ * clearly more of it than those do. */
+static double freedom_of(const struct controls *controls, const struct curve *curve,
+                         size_t readings, double scatter) {
+    size_t cells = controls->sheet->roster->cells.len;
     return (double)readings - 2 + (scatter < 1.3 * curve->scatter ? (double)cells : 0);
 }
 
-static double strength_of(const struct court *court, const struct curve *curve,
+static double strength_of(const struct controls *controls, const struct curve *curve,
                           const struct readings sides[2], const struct readings *all,
                           double *scatter, double *change) {
     struct fit fit = fit_effect(all, DOUBT);
@@ -164,12 +165,12 @@ static double strength_of(const struct court *court, const struct curve *curve,
     double effect = fmin(fabs(fit.effect), fabs(difference));
     double of_fit = effect * effect * fit.precision / fmax(fit.scatter, 1e-3 * *scatter);
     return fit_strength(fmin(of_fit, amounts_deviance(amounts) / *scatter),
-                        freedom_of(court, curve, all->len, plain));
+                        freedom_of(controls, curve, all->len, plain));
 }
 
-struct verdict steps_judge(const struct court *court, const struct curve *curve,
+struct verdict steps_judge(const struct controls *controls, const struct curve *curve,
                            struct contrast contrast) {
-    const struct roster *roster = court->sheet->roster;
+    const struct roster *roster = controls->sheet->roster;
     struct verdict verdict = {curve->feature, .contrast = contrast};
     struct by_step sums;
     add_by_step(roster, contrast, curve, &sums);
@@ -184,21 +185,21 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
         amount_add(&all_past[OLD], verdict.sides[OLD]);
         verdict.deviance = fmax(verdict.deviance, amounts_deviance(all_past));
     }
-    verdict.needed = court_needs(
+    verdict.needed = feature_needed_strength(
         curve->feature, contrast.kind == CONTRAST_TIME ? TRIES_IN_TIME : TRIES_OF_A_COHORT);
-    if (verdict.deviance < WORTH_A_LOOK * curve->scatter || !is_material(court, &verdict))
+    if (verdict.deviance < WORTH_A_LOOK * curve->scatter || !is_material(controls, &verdict))
         return verdict;
     struct readings sides[2], all;
     for (int side = OLD; side <= NEW; side++) {
         read_side(sums.at[side], roster->step_count, side, &sides[side]);
-        if (!court_is_long(court, &sides[side], 0, sides[side].len))
+        if (!readings_are_long(controls, &sides[side], 0, sides[side].len))
             return verdict;
         fit_clip(&sides[side], curve->scatter);
     }
     interleave(sides, &all);
     double scatter, change = 0;
-    verdict.strength = strength_of(court, curve, sides, &all, &scatter, &change);
-    court_temper(court, curve, &verdict, change, 0);
+    verdict.strength = strength_of(controls, curve, sides, &all, &scatter, &change);
+    verdict_discount(controls, curve, &verdict, change, 0);
     if (!verdict.strength)
         return verdict;
     for (int side = OLD; side <= NEW; side++) {
@@ -207,25 +208,27 @@ struct verdict steps_judge(const struct court *court, const struct curve *curve,
         if (readings_relapses(&sides[side], other, curve->scatter) > forgiven)
             verdict.strength = 0;
     }
-    if (verdict.strength && (follows_from_load(court, curve, &verdict, sides, &all, scatter) ||
-                             follows_from_reference(court, curve, &verdict, court->spare->values)))
+    if (verdict.strength &&
+        (follows_from_load(controls, curve, &verdict, sides, &all, scatter) ||
+         follows_from_reference(controls, curve, &verdict, controls->spare->values)))
         verdict.strength = 0;
     return verdict;
 }
 
-static void read_all(const struct court *court, const struct curve *curve, struct readings *out) {
-    const struct roster *roster = court->sheet->roster;
+static void read_all(const struct controls *controls, const struct curve *curve,
+                     struct readings *out) {
+    const struct roster *roster = controls->sheet->roster;
     struct by_step sums;
     add_by_step(roster, (struct contrast){CONTRAST_TIME, roster->step_count, 0}, curve, &sums);
     read_side(sums.at[OLD], roster->step_count, OLD, out);
 }
 
 /* The readings that leave both sides long enough; false if there are none. */
-static bool find_splits(const struct court *court, const struct readings *all, size_t *first,
+static bool find_splits(const struct controls *controls, const struct readings *all, size_t *first,
                         size_t *last) {
-    for (*first = 1; *first < all->len && !court_is_long(court, all, 0, *first);)
+    for (*first = 1; *first < all->len && !readings_are_long(controls, all, 0, *first);)
         ++*first;
-    for (*last = all->len; *last >= *first && !court_is_long(court, all, *last, all->len);)
+    for (*last = all->len; *last >= *first && !readings_are_long(controls, all, *last, all->len);)
         --*last;
     return *first <= *last;
 }
@@ -243,28 +246,28 @@ static bool is_worth_a_look(const struct readings *all, size_t first, size_t las
     return false;
 }
 
-struct verdict steps_in_time(const struct court *court, const struct curve *curve) {
+struct verdict steps_in_time(const struct controls *controls, const struct curve *curve) {
     struct readings all;
     size_t first, last;
-    read_all(court, curve, &all);
-    if (!find_splits(court, &all, &first, &last) ||
+    read_all(controls, curve, &all);
+    if (!find_splits(controls, &all, &first, &last) ||
         !is_worth_a_look(&all, first, last, curve->scatter))
         return (struct verdict){.feature = curve->feature};
     fit_clip(&all, curve->scatter);
     uint32_t step = all.at[fit_split(&all, first, last, DOUBT)].step;
-    return steps_judge(court, curve, (struct contrast){CONTRAST_TIME, step, 0});
+    return steps_judge(controls, curve, (struct contrast){CONTRAST_TIME, step, 0});
 }
 
-double steps_smallest(const struct court *court, const struct curve *curve) {
+double steps_smallest(const struct controls *controls, const struct curve *curve) {
     struct readings all;
     size_t first, last;
-    read_all(court, curve, &all);
-    if (!find_splits(court, &all, &first, &last))
+    read_all(controls, curve, &all);
+    if (!find_splits(controls, &all, &first, &last))
         return 0;
     fit_clip(&all, curve->scatter);
     size_t split = fit_split(&all, first, last, DOUBT);
     double change = fit_mean(&all, split, all.len).value - fit_mean(&all, 0, split).value;
-    bool has_step = steps_in_time(court, curve).strength > 0;
+    bool has_step = steps_in_time(controls, curve).strength > 0;
     for (size_t i = 0; i < all.len; i++) {
         all.at[i].value -= has_step && i >= split ? change : 0;
         all.at[i].x = i >= all.len / 2;
@@ -272,6 +275,7 @@ double steps_smallest(const struct court *court, const struct curve *curve) {
     struct fit fit = fit_effect(&all, DOUBT);
     double weight = fit_mean(&all, 0, all.len).weight;
     double variance = fmax(fit.scatter / fit.precision, 4 * curve->scatter / weight) +
-                      court_least_variance(curve->feature);
-    return fmax(sqrt(court_needs(curve->feature, TRIES_IN_TIME) * variance), SMALLEST_STEP);
+                      feature_least_variance(curve->feature);
+    return fmax(sqrt(feature_needed_strength(curve->feature, TRIES_IN_TIME) * variance),
+                SMALLEST_STEP);
 }

@@ -80,7 +80,7 @@ static size_t owner_of(const struct slice *slice, const uint64_t *peers, size_t 
 static bool assign(struct fanout *f, const struct slices *slices, struct status *st) {
     if (!peers_list(f->task->peers, &f->addresses, st))
         return false;
-    if (f->addresses.len == 1) /* most likely our own, and else no faster */
+    if (f->addresses.len == 1) /* a sole peer is most likely this process */
         strtab_release(&f->addresses);
     size_t count = f->addresses.len;
     f->shares = mem_array(count + 1, sizeof *f->shares, st);
@@ -185,9 +185,9 @@ static bool do_here(struct fanout *f, struct share *share, struct status *st) {
     return ok;
 }
 
-/* Only if the share works here was the peer at fault, rather than the query or the data; and not
- * even then if our cache still has a block that is gone, or if the peer is of an older release and
- * can still do other shares. */
+/* Does a peer's share here. If that fails too, the query or the data is at fault. Otherwise the
+ * peer is left out for a while, unless it missed a block that only our cache still has, or did not
+ * understand this kind of share and can still do others. */
 static bool redo(struct fanout *f, size_t i, const char *outcome, const struct status *cause,
                  struct status *st) {
     static struct log_limit limit;

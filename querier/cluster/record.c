@@ -1,10 +1,13 @@
 /* Every number is a varint, and a text is its length and its bytes.
  *
  *   1 if the view met an inferred frame, or 0
- *   the count of distinct sets; each set: its tenant, the count of its labels, their names and
- * values to the end, runs of points: their set, and their count each point: time and duration, less
- * those of the point before (zigzag); value; if they were asked for, the profile's ID (16 bytes),
- * and the IDs of the span and its trace (24 bytes)
+ *   the count of distinct sets
+ *   each set:   its tenant, the count of its labels, and their names and values
+ *   runs of points, until the bytes end
+ *   each run:   its set, and the count of its points
+ *   each point: its time and duration, less those of the point before (zigzag), and its value;
+ *               if they were asked for, the profile's ID (16 bytes), and the IDs of the span and
+ *               its trace (24 bytes)
  *
  * A text that the question does not want is empty. */
 #include "querier/cluster/record.h"

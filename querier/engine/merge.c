@@ -43,7 +43,8 @@ struct merge {
     struct tree_sum *lanes; /* each thread adds up the trees of its own slices */
 };
 
-/* A small tree would make the later steps pay for all of its slice's frames. */
+/* A sparse tree has all of its slice's frames. So a small one is tidied, or the later steps would
+ * pay for those. */
 static bool merge_slice(void *arg, const struct slice *slice, unsigned lane, struct status *st) {
     const struct merge *m = arg;
     struct stack_sums sums = {.takes_few = true};

@@ -99,7 +99,8 @@ static bool find_symbols(const struct slice *slice, const struct scan *scan,
     return ok;
 }
 
-/* What another query has put there meanwhile may be of other stacks or other tables. */
+/* If another query has cached the symbols meanwhile, this one keeps using its own, as the other's
+ * may have fewer stacks or other tables. */
 static bool keep_symbols(const struct slice *slice, const struct scan *scan,
                          const struct cache_key *key, struct symbolized *native,
                          struct symdb_ref *out, struct status *st) {
@@ -180,7 +181,8 @@ unsigned naming_needs(const struct slice *slice, enum tree_detail detail, unsign
     return at_hand ? needs & ~(unsigned)NEED_SYMBOLS : needs;
 }
 
-/* Names that were made after a wait for the files serve, even if others have come since. */
+/* Names that this query made after waiting for the files are used without another check, or files
+ * that keep arriving could make it start over for ever. */
 static bool find_kept(struct names *names, struct status *st) {
     const struct slice *slice = names->slice;
     struct cache_key key = key_of(slice, names->detail);

@@ -11,7 +11,7 @@ struct querier {
     struct pool *pool;       /* may be NULL */
     struct peers *peers;     /* NULL on one machine */
     struct library *library; /* of names for native code; may be NULL */
-    bool evaluates_rules;    /* which clients are told */
+    bool evaluates_rules;    /* the feature flags tell clients of it */
 };
 
 /* One request's view of the source: all its reads see the same data. */
@@ -58,7 +58,7 @@ struct slice_work {
     const enum tree_detail *naming; /* if the symbols are needed only to make such names */
 };
 
-/* Does it, and has the source read ahead. */
+/* Runs the work on each of the slices, and has the source read ahead of it. */
 bool read_through_slices(const struct slice *const *slices, size_t count, const struct scan *scan,
                          const struct slice_work *work, struct status *st);
 
@@ -66,8 +66,9 @@ bool read_through_slices(const struct slice *const *slices, size_t count, const 
 bool read_each_slice(const struct reader *reader, const struct selection *selection,
                      const struct slice_work *work, struct status *st);
 
-/* For who will read a selection in many small parts: has the source fetch what it can hold of the
- * whole, with symbols for names of that detail. Release the pins either way. */
+/* For a caller that will read a selection in many small queries. It has the source fetch as much of
+ * the whole as it can hold, with the symbols that names of that detail need. Release the pins
+ * either way. */
 bool read_ahead(const struct reader *reader, const struct selection *selection, unsigned needs,
                 enum tree_detail detail, struct cache_pins *pins, struct status *st);
 

@@ -7,9 +7,9 @@
 /* The tree that a kind of answer is made from. */
 struct form {
     enum tree_detail detail;
-    bool upright;   /* whatever `invert` says */
-    bool counts;    /* functions, and so tells measured values from inferred ones */
-    bool is_untidy; /* it may be sparse or loose, as one that counts must */
+    bool upright;   /* the view's `invert` is not applied */
+    bool counts;    /* functions are counted, so inferred frames are kept apart */
+    bool is_untidy; /* it may be sparse or loose; `counts` needs this */
     bool ignores_call_site;
 };
 
@@ -28,13 +28,13 @@ bool side_open(struct side *side, const struct reader *reader, const struct quer
                const struct query_side *asked, struct status *st);
 void side_close(struct side *side);
 
-/* The sum, in enough detail for the view, and perhaps sparse. Unless `service` is NULL, only of
- * that one of the census's. */
+/* The sum, in enough detail for the view, and perhaps sparse. Unless `service` is NULL, it is the
+ * sum of only that service, named as in the census: its tenant, a NUL and its name. */
 struct tree *side_merge(const struct side *side, struct form form, const struct str *service,
                         struct status *st);
 
-/* Takes such a sum over, and applies the view. It sets *removed to what that took away. NULL is a
- * failure that `st` already tells of, both ways. */
+/* Takes such a sum over, applies the view, and sets *removed to the value that the view took away.
+ * `sum` may be the NULL of an earlier failure, which it passes on. */
 struct tree *side_view(const struct side *side, struct tree *sum, struct form form,
                        int64_t *removed, struct status *st);
 
@@ -42,8 +42,8 @@ struct tree *side_view(const struct side *side, struct tree *sum, struct form fo
 struct tree *side_shape(struct tree *tree, struct form form, const struct cancel *cancel,
                         struct status *st);
 
-/* Counts what such a sum has without names, if the query wants that, and gives the sum back. It
- * takes NULL as side_view does. */
+/* Adds the sum's stacks that have addresses in place of names to the side's coverage, if the query
+ * wants that, and gives the sum back. It takes NULL as side_view does. */
 struct tree *side_cover(struct side *side, struct tree *sum, struct status *st);
 
 /* All three steps, for the whole side. What was removed goes into its coverage. */

@@ -1,5 +1,5 @@
-/* The nodes that wait in a search of a tree, heaviest first. No node is heavier than the one whose
- * child it is, and most of a profile's are just as heavy: those pass the heap by. */
+/* The nodes that wait in a search of a tree, heaviest first. No node is heavier than its parent,
+ * and in a profile most are exactly as heavy. Those wait in a plain list, which spares the heap. */
 #ifndef GRAPH_FRONTIER_H
 #define GRAPH_FRONTIER_H
 #include "pkg/base/vec.h"

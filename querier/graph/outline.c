@@ -43,7 +43,7 @@ struct outliner {
     struct ids reached;   /* frames */
 
     struct frontier waiting;
-    bool is_final;        /* the threshold is known beforehand, so that any order does */
+    bool is_final;        /* the threshold is known, so nodes may be expanded in any order */
     VEC(int64_t) weights; /* of the nodes that have reached the threshold */
     size_t weights_kept;  /* when it was last raised */
 };

@@ -3,7 +3,7 @@
 #include "pkg/base/size.h"
 #include "querier/graph/inference.h"
 
-enum { TURNS = 64, MOST_LANES = 8 }; /* in which the callers are counted */
+enum { CALLER_BATCHES = 64, MOST_LANES = 8 }; /* the threads share the batches */
 
 static bool count_frames(const struct forest *forest, const struct forest_side *side,
                          struct tallies *out, struct status *st) {
@@ -19,7 +19,8 @@ static bool count_frames(const struct forest *forest, const struct forest_side *
 }
 
 /* A large tree has nearly as many distinct calls as nodes, which is too many to look up. So the
- * nodes are sorted by their callers, and the callers take turns at one tally for each callee. */
+ * nodes are sorted by their callers. One caller is counted at a time, and each reuses the same
+ * array, which has a tally for every callee. */
 struct callers {
     const struct forest *forest;
     const struct forest_side *side;
@@ -28,7 +29,7 @@ struct callers {
     struct callee {
         struct tally tally;
         int64_t most;    /* from any caller */
-        uint32_t caller; /* whose the tally is */
+        uint32_t caller; /* whose calls the tally has */
     } * callees;         /* for each lane, one for each frame */
     struct main_calls *main_calls;
 };
@@ -75,11 +76,11 @@ static void count_callees(const struct callers *c, uint32_t caller, struct calle
     c->main_calls[caller].out = out;
 }
 
-static bool count_turn(void *arg, size_t turn, unsigned lane, struct status *st) {
+static bool count_batch(void *arg, size_t batch, unsigned lane, struct status *st) {
     (void)st;
     const struct callers *c = arg;
     size_t frames = c->forest->frame_count;
-    for (size_t i = frames * turn / TURNS; i < frames * (turn + 1) / TURNS; i++)
+    for (size_t i = frames * batch / CALLER_BATCHES; i < frames * (batch + 1) / CALLER_BATCHES; i++)
         count_callees(c, (uint32_t)i, c->callees + lane * frames);
     return true;
 }
@@ -89,7 +90,7 @@ static bool find_main_calls(struct callers *c, struct tallies *out, struct statu
            lanes = size_min(pool_cores(c->forest->pool), MOST_LANES);
     if (!(c->main_calls = out->main_calls = mem_array(frames, sizeof *c->main_calls, st)) ||
         !(c->callees = mem_array(lanes * frames, sizeof *c->callees, st)) ||
-        !pool_for_lanes(c->forest->pool, (unsigned)lanes, TURNS, count_turn, c, st))
+        !pool_for_lanes(c->forest->pool, (unsigned)lanes, CALLER_BATCHES, count_batch, c, st))
         return false;
     for (size_t lane = 0; lane < lanes; lane++) {
         for (size_t i = 0; i < frames; i++) {

@@ -13,8 +13,8 @@ bool view_has_stack_steps(const struct view_options *options);
 struct view *view_new(const struct view_options *options, struct status *st);
 void view_free(struct view *view); /* accepts NULL */
 
-/* The view for what are facts of the program, such as self, callers and callees, which inverting
- * does not change. It borrows from `view`, and is not freed. */
+/* The view without `invert`, for answers that inverting must not change, such as a function's self,
+ * callers and callees. It borrows from `view`, and is not freed. */
 struct view view_upright(const struct view *view);
 
 /* Whether the view's stacks are those of its upright view, turned around. */

@@ -158,7 +158,8 @@ static const struct answer *make_answer(struct context *context, const side_requ
 
 bool projections_answer(struct context *context, const side_request *request,
                         Querier__V1__SelectMergeStacktracesResponse *response, struct status *st) {
-    /* A draft of Profiles Drilldown asks so, and makes its own table only after this code. */
+    /* A draft of Profiles Drilldown asks this way, and falls back to making its own table only if
+     * the answer is `unimplemented`. */
     if (is_table(request) && request->max_nodes_opt_case && !request->format_options)
         return status_fail(st, STATUS_UNIMPLEMENTED,
                            "max_nodes does not limit a table: set format_options.functions.limit");

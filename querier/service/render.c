@@ -10,7 +10,7 @@
 #include "querier/service/parameters.h"
 #include "querier/service/routes.h"
 
-/* A node limit that is no integer is no limit given. */
+/* A node limit that is not an integer, such as "undefined", counts as absent. */
 static bool read_max_nodes(const struct route_request *request, int64_t *out, struct status *st) {
     if (!str_to_i64(route_parameter(request, "maxNodes"), out) &&
         !str_to_i64(route_parameter(request, "max-nodes"), out))

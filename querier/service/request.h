@@ -9,7 +9,8 @@
 /* The value of an optional field, or 0. */
 #define REQUEST_OPTIONAL(request, field) ((request)->field##_opt_case ? (request)->field : 0)
 
-/* Requests differ in their numbers, but not in their names, so two macros gather the fields. */
+/* The request messages are different types with the same field names, so two macros gather the
+ * fields from any of them. */
 struct request {
     struct side_fields fields;
     const Types__V1__StackTraceSelector *stacks;

@@ -7,7 +7,8 @@
 #include "querier/service/reply.h"
 #include "querier/service/request.h"
 
-/* Longer than all the time that nanoseconds can tell, and short enough to add to any of it. */
+/* In milliseconds: longer than the whole range of 64-bit nanoseconds, and short enough to be added
+ * to any time without overflow. */
 #define MAX_STEP (INT64_C(1) << 50)
 
 static bool read_grid(struct context *context, struct request fields, struct texts group_by,

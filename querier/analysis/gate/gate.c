@@ -45,20 +45,23 @@ static struct change by_values(const struct trial *t, uint32_t part) {
     return noise_compare_values(t->seen[part].sides, t->sigmas);
 }
 
-/* It costs what it did while the whole fell, so the work is the same, and the rest got cheaper. */
+/* Whether the part costs what it did while the whole fell. Its share then rose only because the
+ * rest got cheaper. */
 static bool is_left_behind(const struct trial *t, uint32_t part) {
     return t->basis == GATE_BY_BOTH && !fails(t, by_values(t, part)) &&
            fabs(log_ratio(t, part)) < fmin(-log_ratio(t, PART_WHOLE) / 2, SPEED_SWING);
 }
 
-/* Most of the program, and not one function: it will hardly have slowed down all alike. */
+/* Whether the part is most of the program, and not mostly one function. It is unlikely that so much
+ * code slowed down all alike. */
 static bool is_broad(const struct trial *t, uint32_t part) {
     double value = mean(t, part, GATE_OLD);
     return value > mean(t, PART_WHOLE, GATE_OLD) / 2 &&
            mean(t, t->hottest, GATE_OLD) < MOST * value;
 }
 
-/* So the runtime's background work is no yardstick for it. */
+/* Whether the part is nearly everything. What is left is the runtime's background work, which is
+ * too unsteady to measure it against. */
 static bool is_the_program(const struct trial *t, uint32_t part) {
     return is_broad(t, part) &&
            mean(t, part, GATE_OLD) > NEARLY_ALL * mean(t, PART_WHOLE, GATE_OLD);
@@ -71,9 +74,8 @@ static struct change by_shares(const struct trial *t, uint32_t part) {
     return change;
 }
 
-/* What no cause has explained of the total, if it grew by about as much, is a second witness. The
- * machine's speed does not depend on where samples fall, so chance seldom gives both, and less is
- * asked of the share. */
+/* As by_shares, but with a smaller margin if the unexplained total grew by about as much as the
+ * part. The machine's speed does not depend on where samples fall, so chance seldom gives both. */
 static struct change by_shares_and_total(const struct trial *t, uint32_t part) {
     struct change change = by_shares(t, part);
     double of_total = mean(t, PART_WHOLE, GATE_NEW) - mean(t, PART_WHOLE, GATE_OLD);
@@ -159,7 +161,7 @@ static uint32_t find_deepest(const struct trial *t, const struct inside *in, uin
     return deepest;
 }
 
-/* It ends with the first that nearly everything runs under. */
+/* The list ends with the first caller that nearly everything runs under, such as main. */
 static void list_callers(const struct trial *t, const struct inside *in, uint32_t named,
                          struct gate_cause *cause) {
     double below = in->depths[named / PART_KINDS];
@@ -291,7 +293,8 @@ static bool judge_whole(struct trial *t, struct gate_verdict *out, struct status
     return true;
 }
 
-/* The totals are not counted on, as runs for a fixed time would show nothing in them. */
+/* The least growth that would be found. It does not rely on the totals, as those of runs that last
+ * a fixed time never grow. */
 static double least_growth(const struct trial *t, const struct reading sides[GATE_SIDES]) {
     if (t->basis == GATE_BY_VALUES)
         return noise_least_by_values(sides, t->sigmas) / t->whole;

@@ -46,7 +46,8 @@ static bool measure_spread(const struct tree *tree, struct spread *out, struct s
     return ok;
 }
 
-/* Where samples differ in weight, it serves that most stacks of a real profile have only one. */
+/* Where samples differ in weight it takes the lower quartile, as most stacks of a real profile have
+ * only one sample. */
 static int64_t sample_value(const struct gate_run *run, struct spread spread) {
     const struct profile_type *type = run->type;
     bool is_count = str_is(type->unit, "count");

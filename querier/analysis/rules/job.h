@@ -18,14 +18,14 @@ static inline bool minutes_have(struct minutes minutes, int64_t minute) {
 
 struct job_minute {
     uint64_t profiles; /* each counts once for every series that it has */
-    size_t series;     /* one over the limit at most; the minute then lacks some */
+    size_t series;     /* counted up to one over the limit, and no further */
 };
 
 /* One group in one minute. */
 struct job_cell {
     int64_t minute;
     uint32_t group;
-    int64_t total, of_function; /* on the way to a sum */
+    int64_t total, of_function; /* of all stacks, and of the rule's function; not for a level */
     double value;
 };
 
@@ -35,9 +35,9 @@ struct job {
     struct rule_selection selection;
     struct label_names group_by;
     struct minutes counted; /* whose profiles are counted */
-    struct minutes open;    /* the last of those, whose values are wanted */
+    struct minutes open;    /* the latest of those: the ones whose values are wanted */
     bool wants_before;      /* and the series of the last closed minute */
-    size_t most_minutes;    /* with data; evaluating ends both ranges early for that */
+    size_t most_minutes;    /* with data; both ranges are cut short to keep to it */
     size_t most_series;
 
     /* The answer. */
@@ -70,7 +70,8 @@ static inline struct minutes job_valued(const struct job *job) {
     return (struct minutes){job->open.first - job->wants_before, job->open.last};
 }
 
-/* Both give NULL for a cell that is not there, the second if its minute has too many. */
+/* job_find_cell gives NULL if there is no such cell. job_add_cell makes it, and sets *out to NULL
+ * if its minute has too many series. */
 struct job_cell *job_find_cell(const struct job *job, int64_t minute, uint32_t group);
 bool job_add_cell(struct job *job, int64_t minute, uint32_t group, struct job_cell **out,
                   struct status *st);

@@ -38,7 +38,7 @@ static void choose_version(struct rule_run *run) {
     run->last = version < newest ? minute_created(run, version + 1) : NO_END;
 }
 
-/* Takes back what a clock has claimed that was ahead. */
+/* Forgets progress that lies in the future, which a clock that was ahead has recorded. */
 static void forget_future(const struct rule_run *run, int64_t now) {
     struct rule_progress *p = run->progress;
     int64_t current = ended_by(run, now, 0) + 1;
@@ -52,7 +52,8 @@ static void forget_future(const struct rule_run *run, int64_t now) {
         p->retry_at = 0;
 }
 
-/* Nothing is missing from before a rule was first evaluated, as when there was no receiver. */
+/* Minutes from before a rule was first evaluated, as when there was no receiver yet, are not
+ * reported as dropped. */
 void rule_run_resume(struct rule_run *run, int64_t now) {
     struct rule_progress *p = run->progress;
     forget_future(run, now);
@@ -100,7 +101,8 @@ bool rule_run_plan(struct rule_run *run, int64_t now, size_t most_minutes, struc
     return true;
 }
 
-/* What is damaged may lie before the minute that is due, so that is first tried by itself. */
+/* Damaged data may lie in an earlier minute that was read only to count late profiles. So the
+ * minute that is due is tried by itself before it is dropped. */
 void rule_run_fail(struct rule_run *run, const struct status *cause) {
     struct rule_progress *p = run->progress;
     bool will_last = cause->code == STATUS_DATA_LOSS || cause->code == STATUS_OUT_OF_RANGE;

@@ -56,8 +56,8 @@ static bool load_progress(const struct tenant_run *t, struct status *st) {
     return true;
 }
 
-/* What kept a minute from being evaluated when it was due may have kept its pushes out too. So
- * they get as long again to arrive, but no more than the delay. */
+/* An outage that kept a minute from being evaluated may have kept its pushes out too. So after one,
+ * the rule waits for as long as it is overdue, but no longer than the delay. */
 static int64_t ready_at(const struct tenant_run *t, const struct rule_run *run) {
     int64_t ready = rule_run_due(run), overdue = t->state->resumed - ready;
     int64_t delay = t->options->delay / CLOCK_MILLISECOND;

@@ -211,8 +211,9 @@ static bool needs_interval(const struct taker *t, const struct instance *instanc
     return t->use == CENSUS_LEVEL ? instance->inside.rows > 0 : instance->inside.unstated > 0;
 }
 
-/* Whether an instance with one profile may have others near the range. If that one is at an edge of
- * the range, it is the end of a life. */
+/* Whether an instance with one profile in the range may send less often than its service's others,
+ * and so have more profiles near the range. If its profile is at an edge of the range, it more
+ * likely started or stopped there. */
 static bool may_be_slower(const struct census *c, const struct instance *instance) {
     wide before = (wide)instance->inside.times.min - c->range.min;
     wide after = (wide)c->range.max - instance->inside.times.min;

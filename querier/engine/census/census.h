@@ -15,8 +15,8 @@ struct instance {
     struct run neighbour;
 
     int64_t interval; /* the usual time between its profiles */
-    bool is_regular;  /* it has shown that itself; otherwise it is its service's, or a guess */
-    bool is_guessed;  /* its time then does not count as covered */
+    bool is_regular;  /* its own profiles show that interval, and not its service's */
+    bool is_guessed;  /* nothing shows the interval, so its time is not in the coverage */
     size_t first_life, life_count;
 };
 
@@ -27,7 +27,7 @@ struct census { /* {0} is empty */
     VEC(struct instance) instances; /* numbered as in `seen` */
     struct lives lives;             /* by instance, then time */
     wide peaks;                     /* the largest row of each selected series, added up */
-    struct coverage coverage;       /* for a level, its seconds are left to who weighs it */
+    struct coverage coverage;       /* for a level, the caller replaces its seconds */
 };
 
 enum census_use {
@@ -46,7 +46,8 @@ static inline wide instance_covered(const struct instance *instance) {
     return instance->inside.stated + (wide)instance->inside.unstated * instance->interval;
 }
 
-/* For a level. One with no snapshot in the range counts only if it is known to send less often. */
+/* Whether the instance counts in a level. One with no snapshot in the range does so only if it has
+ * a known interval, and a snapshot near the range. */
 static inline bool instance_counts(const struct instance *instance) {
     return instance->inside.rows || (instance->is_regular && instance->neighbour.rows);
 }

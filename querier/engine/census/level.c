@@ -29,14 +29,14 @@ static bool measure(const struct census *census, struct level *level, struct sta
     return ok;
 }
 
-/* As large as no sum can overflow under. It is a multiple of the most snapshots that any instance
- * has, so that all with that many share it out evenly. */
+/* The largest weight for 1 under which no sum can overflow. It is a multiple of the most snapshots
+ * that any instance has, so that it divides evenly among those. */
 static int64_t choose_unit(const struct census *census) {
-    int64_t most = 1, room = (int64_t)((INT64_MAX / 2) / (census->peaks + 1));
+    int64_t most = 1, largest = (int64_t)((INT64_MAX / 2) / (census->peaks + 1));
     for (size_t i = 0; i < census->instances.len; i++)
         if ((int64_t)census->instances.at[i].inside.rows > most)
             most = (int64_t)census->instances.at[i].inside.rows;
-    return room < most ? most : room - room % most;
+    return largest < most ? most : largest - largest % most;
 }
 
 /* An instance with snapshots in the range, and what each would weigh. */
@@ -62,8 +62,9 @@ static void share_weight(struct sender *senders, size_t count) {
         senders[i].each = least;
 }
 
-/* Each weight has all of its instance's as `extra`. This moves most of it to `each`. The rest stays
- * with the last snapshot, so that a steady instance reads exactly. */
+/* At first an instance's whole weight is in `extra`. This spreads it over the snapshots, as `each`.
+ * The remainder stays with the last snapshot, so that the weights still add up, and a steady
+ * instance reads exactly. */
 static bool spread_weights(const struct census *census, struct weight *weights, struct status *st) {
     VEC(struct sender) senders = {0};
     bool ok = true;

@@ -1,6 +1,6 @@
 /* An instance's value is steady from one of its steps to the next, so it is added to a run of steps
- * at once, as a difference at each end. The cost follows the tallies and the points, however fine
- * the grid. Sums are integers, in fractions of the unit times milliseconds. */
+ * at once, as a difference at each end. The cost follows the number of sums and of points, however
+ * fine the grid. Sums are integers, in fractions of the unit times milliseconds. */
 #include "querier/engine/census/level_series.h"
 
 #include "querier/engine/census/presence.h"
@@ -84,30 +84,30 @@ static bool add_area(const struct leveller *l, struct area *area, const struct s
     return add_to_steps(area, first, end, value, l->grid->query->over_time.step, st);
 }
 
-static wide mean_of(const struct step_sum *tally) {
-    wide sum = (wide)tally->sum << FRACTION_BITS;
-    return tally->count == 1 ? sum : sum / tally->count;
+static wide mean_of(const struct step_sum *step_sum) {
+    wide sum = (wide)step_sum->sum << FRACTION_BITS;
+    return step_sum->count == 1 ? sum : sum / step_sum->count;
 }
 
 /* A step with no snapshot takes the next one of the life, or else its last. */
 static bool add_life(struct leveller *l, size_t life, size_t *next, struct status *st) {
-    const struct step_sums *tallies = &l->sums;
+    const struct step_sums *step_sums = &l->sums;
     struct stretch stretch = stretch_of(l, l->there.at[life]);
     struct time_range sent = l->census->lives.at[life].times;
     int64_t first = snapshots_step_of(l->grid, sent.min);
     int64_t last = snapshots_step_of(l->grid, sent.max);
-    while (*next < tallies->len && tallies->at[*next].time < first)
+    while (*next < step_sums->len && step_sums->at[*next].time < first)
         ++*next;
     size_t step = stretch.first;
-    for (size_t i = *next; i < tallies->len && tallies->at[i].time <= last; *next = i++) {
+    for (size_t i = *next; i < step_sums->len && step_sums->at[i].time <= last; *next = i++) {
         size_t end = stretch.end;
-        if (i + 1 < tallies->len && tallies->at[i + 1].time <= last) {
-            end = step < end && l->steps.at[step] == tallies->at[i].time
+        if (i + 1 < step_sums->len && step_sums->at[i + 1].time <= last) {
+            end = step < end && l->steps.at[step] == step_sums->at[i].time
                       ? step + 1
-                      : first_step_from(l, tallies->at[i].time + 1);
+                      : first_step_from(l, step_sums->at[i].time + 1);
             end = end < step ? step : end > stretch.end ? stretch.end : end;
         }
-        if (!add_area(l, &l->values, &stretch, step, end, mean_of(&tallies->at[i]), st))
+        if (!add_area(l, &l->values, &stretch, step, end, mean_of(&step_sums->at[i]), st))
             return false;
         step = end;
     }
@@ -122,10 +122,11 @@ static bool count_snapshots(struct leveller *l, uint32_t instance, struct status
                         &l->counts, st))
         return false;
     for (size_t i = 0, j = 0; i < l->counts.len; i++) {
-        struct step_sum *tally = &l->counts.at[i];
-        while (j < l->sums.len && l->sums.at[j].time < tally->time)
+        struct step_sum *step_sum = &l->counts.at[i];
+        while (j < l->sums.len && l->sums.at[j].time < step_sum->time)
             j++;
-        tally->sum = j < l->sums.len && l->sums.at[j].time == tally->time ? l->sums.at[j].sum : 0;
+        step_sum->sum =
+            j < l->sums.len && l->sums.at[j].time == step_sum->time ? l->sums.at[j].sum : 0;
     }
     struct step_sums sums = l->sums;
     l->sums = l->counts;
@@ -213,13 +214,14 @@ static int compare_times(const void *a, const void *b) {
 }
 
 static bool list_steps(struct leveller *l, struct status *st) {
-    const struct step_sums *tallies = l->own_ends.len ? &l->own.tallies : &l->selected.tallies;
+    const struct step_sums *step_sums =
+        l->own_ends.len ? &l->own.step_sums : &l->selected.step_sums;
     const struct query_side *side = &l->grid->query->current;
     struct numtab seen = {0};
     bool ok = true;
     uint32_t id = 0;
-    for (size_t i = 0; ok && i < tallies->len; i++) {
-        int64_t time = tallies->at[i].time;
+    for (size_t i = 0; ok && i < step_sums->len; i++) {
+        int64_t time = step_sums->at[i].time;
         if (id + 1 < seen.len && seen.at[id + 1] == (uint64_t)time) /* as in the strand before */
             id++;
         else if (side->start <= time && time <= side->end)

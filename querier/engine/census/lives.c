@@ -1,6 +1,6 @@
-/* A long gap is a pause only if it is long beside the gaps on both sides of it. The mean gap alone
- * will not do: the pauses of a job that runs briefly every hour are most of it, and an instance
- * that has slowed down is far from it for good. */
+/* A long gap is a pause only if it is long beside the gaps on both sides of it. Comparing it with
+ * the mean gap alone will not do. For a job that runs briefly every hour, the pauses make up most
+ * of that mean; and after an instance has slowed down, all of its gaps are above it. */
 #include "querier/engine/census/lives.h"
 
 #include "pkg/base/clock.h"

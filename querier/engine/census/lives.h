@@ -16,7 +16,7 @@ struct lives {
     VEC_OF(struct life);
 };
 
-/* No gap up to this one is a pause, in an instance whose profiles `all` sums up. */
+/* The longest gap that is certainly no pause, for an instance whose profiles `all` sums up. */
 int64_t lives_longest_usual_gap(const struct run *all);
 
 /* `stretches` are all its profiles in order, divided at each longer gap than that. It appends. */

@@ -6,7 +6,8 @@
 
 #include "pkg/codec/when.h"
 
-/* At the end of a life from which it is held. */
+/* The life's interval at the end from which it is extended: its last going forward, and its first
+ * going backward. */
 static int64_t interval_of(const struct census *census, uint32_t i, enum hold hold) {
     const struct life *life = &census->lives.at[i];
     int64_t own = hold == HOLD_FORWARD ? life->last_interval : life->first_interval;
@@ -18,8 +19,8 @@ static struct time_range held(struct time_range times, int64_t interval, enum ho
                                 : (struct time_range){times.min - (interval - 1), times.max};
 }
 
-/* An instance that pauses for less than its interval, which only a guess allows, is held until it
- * is back. */
+/* The life, extended by one interval, but not into the instance's life before or after it. Only a
+ * guessed interval can be that long. */
 static struct time_range held_life(const struct census *census, uint32_t i, enum hold hold) {
     const struct life *life = &census->lives.at[i];
     struct time_range times = held(life->times, interval_of(census, i, hold), hold);
@@ -49,7 +50,8 @@ static bool is_last_life(const struct census *census, uint32_t i, struct time_ra
              life[1].times.min <= sent.max);
 }
 
-/* A period is held for the shortest interval of those at its edge. */
+/* Extends the period by the shortest interval of the lives at its edge, and the lives that are near
+ * an end of it to that end. */
 static void settle_period(const struct census *census, const uint32_t *lives, size_t count,
                           enum hold hold, struct time_range *there) {
     struct time_range sent = TIME_RANGE_EMPTY;

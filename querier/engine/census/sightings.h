@@ -13,7 +13,7 @@ struct seen_series {
 
 struct sighting {
     uint32_t series;
-    uint64_t profiles; /* that were met here first; the run has only their durations */
+    uint64_t profiles; /* not met in another series; the run has only their durations */
     struct run run;
 };
 
@@ -33,8 +33,9 @@ enum id_use { IDS_NEVER, IDS_WITHOUT_DURATION, IDS_ALWAYS };
 
 struct sighting_options {
     enum id_use ids;
-    /* Unless this is NULL, it adds only the own series of instances of the services that it has
-     * already, and of those only the ones whose samples this could select. */
+    /* For a second reading, after one with this selector; otherwise NULL. It then adds only
+     * instances' own series, only of the services that it has already, and only of instances whose
+     * labels do not contradict the selector. */
     const struct selector *beside;
 
     /* Runs end at longer gaps than these, for the instances that have one. Both may be NULL. */

@@ -14,14 +14,14 @@ struct step_sums {
     VEC_OF(struct step_sum);
 };
 
-/* Some tallies of one instance in one group, in order of time. */
+/* A run of `step_sums` that are of one instance in one group, in order of time. */
 struct strand {
     uint32_t group, instance;
     size_t first, count;
 };
 
 struct snapshots { /* {0} is empty */
-    struct step_sums tallies;
+    struct step_sums step_sums;
     VEC(struct strand) strands; /* by group, then instance, then their first time */
 };
 
@@ -35,7 +35,7 @@ bool snapshots_read(struct snapshots *out, struct grid *grid, const struct censu
                     const struct selection *selection, const struct view *view, bool only_own,
                     struct status *st);
 
-/* Replaces `out` by the tallies of those strands: in order of time, and one for each step. */
+/* Replaces `out` by the sums of those strands: in order of time, and one for each step. */
 bool snapshots_join(const struct snapshots *snapshots, const struct strand *strands, size_t count,
                     struct step_sums *out, struct status *st);
 

@@ -185,7 +185,7 @@ TEST(a_cut_expands_only_what_survives) {
     tree_free(tree);
 }
 
-struct asking {
+struct query_task {
     struct pool_task task;
     const struct tree *tree;
     struct buf answers;
@@ -195,7 +195,7 @@ struct asking {
 };
 
 static void ask(struct pool_task *task) {
-    struct asking *a = (struct asking *)task;
+    struct query_task *a = (struct query_task *)task;
     a->ok = write_answers(a->tree, STR("#"), 90, &a->answers, &a->status);
     sem_post(&a->done);
 }
@@ -204,16 +204,16 @@ TEST(a_large_tree_gives_the_same_answers_on_many_threads) {
     struct pool *pool = pool_new(4, ST);
     struct tree *tree = large_tree(1);
     tree_pair(tree, large_tree(2));
-    struct asking asking = {.task.run = ask, .tree = tree};
+    struct query_task query_task = {.task.run = ask, .tree = tree};
     struct buf expected = {0};
     assert_ok(pool && write_answers(tree, STR("#"), 90, &expected, ST));
-    sem_init(&asking.done, 0, 0);
-    pool_submit(pool, &asking.task);
-    sem_wait(&asking.done);
+    sem_init(&query_task.done, 0, 0);
+    pool_submit(pool, &query_task.task);
+    sem_wait(&query_task.done);
     pool_free(pool);
-    sem_destroy(&asking.done);
-    assert_true(asking.ok);
-    assert_same(&expected, &asking.answers);
+    sem_destroy(&query_task.done);
+    assert_true(query_task.ok);
+    assert_same(&expected, &query_task.answers);
     tree_free(tree);
 }
 
