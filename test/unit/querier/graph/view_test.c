@@ -199,6 +199,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agrees_with_the_model),
         cmocka_unit_test(runtimes_rewrite_names),
+        cmocka_unit_test(the_cost_of_gos_runtime_goes_to_its_callers),
         cmocka_unit_test(later_steps_see_what_the_runtime_left),
         cmocka_unit_test(nodejs_notes_follow_the_nodes_through_a_cut),
         cmocka_unit_test(kinds_keep_frames_apart_only_by_line),
