@@ -97,3 +97,10 @@ def test_files_and_the_logo_keep_the_tenant(browser, guarded, sign_in):
         browser.find(".brand").click()
     assert browser.state["tenant"] == "c" and browser.text(STATUS).startswith("Total 15.0 s")
     forgive(browser, 401)
+
+
+def test_several_tenants_open_on_their_newest_data(browser, guarded, sign_in):
+    browser.open(guarded.url, service="*")
+    sign_in("c|a|b", "both")
+    assert browser.text(STATUS) == "Total 3.00 s 3 nodes"
+    forgive(browser, 401)

@@ -13,12 +13,12 @@ export const token = {
 export let wasAnswered = false;
 
 /** @param {string} path @param {RequestInit} options */
-export async function request(path, options) {
+export async function request(path, options, tenant = state.tenant) {
   let response;
   try {
     const headers = new Headers(options.headers);
     headers.set("X-Requested-With", "fetch"); // or the browser asks for a password itself
-    if (state.tenant) headers.set("X-Scope-OrgID", state.tenant);
+    if (tenant) headers.set("X-Scope-OrgID", tenant);
     if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
     response = await fetch(path, { ...options, headers });
   } catch (error) {
@@ -33,14 +33,15 @@ export async function request(path, options) {
  * Any method, over Connect.
  * @param {string} path @param {object} message @param {AbortSignal} [signal]
  */
-export async function post(path, message, signal) {
-  const response = await request(path, {
+export async function post(path, message, signal, tenant = state.tenant) {
+  const options = {
     method: "POST",
     // Without that parameter, label names such as k8s.pod.name are left out, as in Pyroscope.
     headers: { "Content-Type": "application/json", Accept: "*/*; allow-utf8-labelnames=true" },
     body: JSON.stringify(message),
     signal,
-  });
+  };
+  const response = await request(path, options, tenant);
   wasAnswered = true;
   return response.json();
 }
@@ -51,8 +52,8 @@ export async function post(path, message, signal) {
  * @param {M} method @param {object} message @param {AbortSignal} [signal]
  * @returns {Promise<import("./messages.js").Responses[M]>}
  */
-export function call(method, message, signal) {
-  return post(`querier.v1.QuerierService/${method}`, message, signal);
+export function call(method, message, signal, tenant = state.tenant) {
+  return post(`querier.v1.QuerierService/${method}`, message, signal, tenant);
 }
 
 /** @type {Map<string, {answer: Promise<any>, signals: AbortSignal[], own: AbortController}>} */

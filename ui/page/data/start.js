@@ -71,12 +71,23 @@ async function newestTime({ start, end }) {
   return soon || past || findNewest({ start: now, end });
 }
 
+/** What all profiles span, if there are any. The server tells it of one tenant at a time. */
+async function fetchSpan() {
+  const answers = await Promise.all(
+    state.tenant.split("|").map((tenant) => call("GetProfileStats", {}, undefined, tenant)),
+  );
+  const times = answers
+    .filter(({ dataIngested }) => dataIngested)
+    .flatMap((stats) => [stats.oldestProfileTime, stats.newestProfileTime].map(number));
+  return times.length ? { start: Math.min(...times), end: Math.max(...times) } : undefined;
+}
+
 /** The selection's last hour with data, or less if that holds all. With only files, the newest. */
 export async function defaultWindow() {
-  const [stats] = await Promise.all([call("GetProfileStats", {}), listUploads()]);
-  if (!stats.dataIngested && uploads.length && !state.service && !state.fleet)
+  const [all] = await Promise.all([fetchSpan(), listUploads()]);
+  if (!all && uploads.length && !state.service && !state.fleet)
     return { service: uploads[0].service };
-  if (!stats.dataIngested)
+  if (!all)
     throw new Notice(
       "There are no profiles here yet",
       "Drop a file on this page: pprof, JFR, perf script, folded stacks, speedscope and more.\n" +
@@ -86,7 +97,6 @@ export async function defaultWindow() {
         "Look again": () => refresh(),
       },
     );
-  const all = { start: number(stats.oldestProfileTime), end: number(stats.newestProfileTime) };
   const found = await newestTime(all);
   if (!found) toast("No profile has this service, type and labels, at any time.");
   const newest = found || all.end;
@@ -107,8 +117,8 @@ export async function isOfFiles(catalog) {
   const { files } = await (await request("ui/start.json", {})).json();
   if (catalog.size <= files) return true;
   if (catalog.size > 1 || state.tenant.includes("|")) return false;
-  const stats = await call("GetProfileStats", {});
-  return number(stats.newestProfileTime) - number(stats.oldestProfileTime) < 5 * MINUTE;
+  const all = await fetchSpan();
+  return !all || all.end - all.start < 5 * MINUTE;
 }
 
 /** The service and type to start with, where the URL lacks them. @param {Catalog} catalog */
