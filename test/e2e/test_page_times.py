@@ -4,7 +4,7 @@ import datetime
 
 import pytest
 
-from harness import now_ms
+from harness import Sample, build_pprof, now_ms
 from page_support import END, MINUTE, RELEASE, SECOND, START, STATUS, panel
 
 pytest_plugins = ["browser", "page_support"]
@@ -39,7 +39,7 @@ def test_the_form_takes_a_time_of_day_and_refuses_a_day_that_is_none(browser, vi
 
 
 def test_a_copied_link_shows_the_same_hours_later(browser, shop):
-    earlier = f"now-{(now_ms() - START) // 1000 - 310}s"
+    earlier = f"now-{(now_ms() - START) // 1000 - 271}s"  # a minute before the next profile
     state = {"compare": "true", "baselineFrom": "now-4h", "baselineUntil": earlier}
     browser.open(shop.url, service="shop", **{"from": earlier}, **state)
     shown = browser.text(STATUS)
@@ -103,3 +103,15 @@ def test_a_profile_ahead_of_the_clock_does_not_freeze_the_range(browser, server)
     for state in {}, {"service": "punctual"}:
         browser.open(server.url, **state)
         assert browser.state["from"] == "now-1h" and "until" not in browser.state
+
+
+def test_the_newest_data_may_be_of_any_type_or_of_a_samples_label(browser, server):
+    then = now_ms() - 3 * DAY
+    routed = [Sample("main", 2 * SECOND, {"route": "old"})]
+    server.push(build_pprof(routed, time_ms=then), "app")
+    server.push({"main": SECOND}, "app", {"pod": "heap"}, name="memory", time_ms=then + 2 * HOUR)
+    server.push({"main": SECOND}, "app", time_ms=then + 5 * HOUR)
+    browser.open(server.url, service="app", labels='route="old"')
+    assert browser.text(STATUS) == "Total 2.00 s 1 node"
+    browser.show(server.url, fleet="true", labels='pod="heap"')
+    assert (browser.text("#findings h2"), browser.text("#toast")) == ("Cannot tell", "")

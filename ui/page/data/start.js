@@ -40,6 +40,17 @@ async function lastStep(profileTypeID, { start, end }) {
 }
 
 /**
+ * The chosen type, or else each that the service has, with the default first. The labels cannot
+ * narrow them, as they may be those of samples.
+ * @param {Range} range
+ */
+async function typesToSearch(range) {
+  if (state.type && !state.fleet) return [state.type];
+  const types = typesOf(await fetchCatalog(range, [selectorOf(state.service, "")]), ALL_SERVICES);
+  return types.length ? new Set([defaultType(types), ...types]) : [];
+}
+
+/**
  * About when the selection's last profile in `range` is; 0 if there is none. It looks back ever
  * further, so that recent data is found without reading the old.
  * @param {Range} range
@@ -48,11 +59,10 @@ async function findNewest({ start, end }) {
   for (const length of [HOUR, DAY, 30 * DAY, Infinity]) {
     if (start > end) break;
     const part = { start: Math.max(end - length, start), end };
-    const matchers = [selectorOf(state.service, "")];
-    const type =
-      state.type || defaultType(typesOf(await fetchCatalog(part, matchers), ALL_SERVICES));
-    const found = type && (await lastStep(type, part));
-    if (found) return found;
+    for (const type of await typesToSearch(part)) {
+      const found = await lastStep(type, part);
+      if (found) return found;
+    }
     end = part.start - 1;
   }
   return 0;
