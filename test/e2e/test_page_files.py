@@ -94,3 +94,27 @@ def test_a_file_stays_apart_from_its_namesake_and_can_be_deleted(browser, server
     browser.expect("#problem", "That file is no longer here")
     browser.open(server.url, service=f"upload:{earlier['id']}", tab="graph")
     browser.find(".node[data-function='file']")
+
+
+def test_files_that_are_opened_one_by_one_can_be_compared(browser, server, tmp_path):
+    types = [("cpu", "nanoseconds"), ("samples", "count")]
+    both, timed = build_pprof({"main": [SECOND, 1]}, types=types), build_pprof({"main": 3 * SECOND})
+    first, second = write_files(tmp_path, timed=timed, both=both)
+    for pod in "ab":
+        server.push({"main": SECOND}, "shop", {"pod": pod})
+    browser.open(server.url)
+    browser.drop(first)
+    browser.expect(STATUS, "Total 3.00 s")
+    browser.press("c")
+    browser.expect("#toast", "Choose a service as the baseline")
+    browser.choose("#baseline select", "shop")
+    assert browser.text(STATUS).startswith("Total 3.00 s, baseline 2.00 s × 0.500")
+
+    browser.drop(second)
+    browser.expect(STATUS, "Total 1 1 node")
+    counts = browser.state["type"]
+    browser.press("c")
+    assert browser.text(STATUS).startswith("Total 1.00 s, baseline 3.00 s")
+    browser.choose("#type", counts)
+    browser.choose("#baseline select", "shop")
+    assert browser.text(STATUS).startswith("Total 1.00 s, baseline 2.00 s × 0.500")

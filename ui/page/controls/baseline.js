@@ -3,13 +3,14 @@ import { button, el, fill, select, setChoices } from "../base/dom.js";
 import { toast } from "../base/overlay.js";
 import { NO_COMPARISON, NO_TIMES, state, update } from "../base/state.js";
 import { DAY, HOUR, roundStep } from "../base/time.js";
-import { serviceChoices } from "../data/catalog.js";
+import { serviceChoices, typesOf } from "../data/catalog.js";
 import { currentQuery, isOfFile } from "../data/query.js";
 import { uploadOf, uploads } from "../data/uploads.js";
 import { labelPicker } from "./labels.js";
 import { rangePicker } from "./range.js";
 
 /** @typedef {import("../data/query.js").Query} Query */
+/** @typedef {import("../data/catalog.js").Catalog} Catalog */
 
 const DIVISORS = [
   ["series-second", "Per instance and second"],
@@ -24,23 +25,39 @@ export function compareWith(start, end) {
   return { compare: "true", baselineFrom: `${start}`, baselineUntil: `${end}`, divisor };
 }
 
-/** The newest other file of the same type, if the selection is a whole file. */
-function otherFile() {
-  if (!isOfFile() || state.range) return undefined;
-  return uploads.find(
-    ({ service, types }) => service !== state.service && types.includes(state.type),
-  );
+/** The present type if both sides have it, or else another. @param {string[]} own @param {string[]} other */
+function commonType(own, other) {
+  return [state.type, ...own].find((type) => other.includes(type));
 }
 
-/** @param {string} baselineService */
-function chooseService(baselineService) {
+/**
+ * With the newest other file that it can be compared with. Most files are of one moment, so halving
+ * one would leave a side empty.
+ * @param {string[]} own the file's types
+ */
+function compareFile(own) {
+  const others = uploads.filter(({ service }) => service !== state.service);
+  const file =
+    others.find(({ types }) => types.includes(state.type)) ??
+    others.find(({ types }) => commonType(own, types));
+  const type = commonType(own, file?.types ?? own);
+  update({ compare: "true", baselineService: file?.service ?? "", type, divisor: "none" });
+  if (!file) toast("Choose a service as the baseline, or open another file of this type.");
+}
+
+/** @param {string} baselineService @param {Catalog} catalog */
+function chooseService(baselineService, catalog) {
   const hasFile = isOfFile() || uploadOf(baselineService) || uploadOf(state.baselineService);
   // A service's labels would leave nothing of a file, nor a file's of a service.
   const isUnlike = baselineService && isOfFile() !== Boolean(uploadOf(baselineService));
   const baselineLabels = isUnlike && state.labels ? "{}" : "";
+  // Plain sums suit two files, but not a file beside an hour of a service.
+  const divisor = isOfFile() && !isUnlike ? "none" : "";
+  const type = commonType(typesOf(catalog, state.service), typesOf(catalog, baselineService));
   update({
     baselineService,
-    ...(hasFile && { baselineFrom: "", baselineUntil: "", baselineLabels }),
+    type: type ?? state.type,
+    ...(hasFile && { baselineFrom: "", baselineUntil: "", baselineLabels, divisor }),
   });
 }
 
@@ -78,9 +95,9 @@ export function moveSelection(changes, apply = update) {
 export function toggleComparison() {
   if (state.compare) return update({ ...NO_COMPARISON, sort: "" });
   if (!state.type) return;
-  const file = otherFile();
-  if (file) return update({ compare: "true", baselineService: file.service, divisor: "none" });
-  update(earlierBaseline());
+  const file = uploadOf(state.service);
+  if (file && !state.range) compareFile(file.types);
+  else update(earlierBaseline());
 }
 
 function swap() {
@@ -118,7 +135,9 @@ function presets() {
 
 /** @param {HTMLElement} root */
 export function baselineControls(root) {
-  const service = select("Baseline service", chooseService);
+  /** @type {Catalog} */
+  let known = new Map();
+  const service = select("Baseline service", (name) => chooseService(name, known));
   const labels = labelPicker("baselineLabels", "Baseline label matchers", "same labels");
   const range = rangePicker(
     "baseline-range",
@@ -146,8 +165,9 @@ export function baselineControls(root) {
     overlap,
   );
 
-  /** @param {import("../data/catalog.js").Catalog} catalog @param {Query} query */
+  /** @param {Catalog} catalog @param {Query} query */
   return (catalog, query) => {
+    known = catalog;
     overlap.hidden = !sidesOverlap(query);
     setChoices(service, [["", "Same service"], ...serviceChoices(catalog)], state.baselineService);
     setChoices(divisor, DIVISORS, state.divisor);
