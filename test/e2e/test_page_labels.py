@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from page_support import RELEASE, ROWS, SECOND, STATUS, WINDOW
+from page_support import MINUTE, RELEASE, ROWS, SECOND, START, STATUS, WINDOW
 
 pytest_plugins = ["browser", "page_support"]
 pytestmark = pytest.mark.outside
@@ -51,3 +51,16 @@ def test_a_legend_of_twelve_pods_can_be_read(browser, show, width):
         assert not browser.overflows() and not any(box["cut"] for box in boxes)
     for a, b in itertools.combinations(boxes, 2):
         assert a["right"] <= b["left"] or a["bottom"] <= b["top"]
+
+
+def test_the_baselines_menu_has_its_own_values_and_keeps_the_other_labels(browser, shop):
+    for version, time in ("1", START - MINUTE), ("2", RELEASE):
+        for zone, seconds in ("eu", 1), ("us", 10):
+            labels = {"version": version, "zone": zone}
+            shop.push({"main": seconds * SECOND}, "zoned", labels, time_ms=time)
+    before = {"compare": "true", "baselineFrom": START - 2 * MINUTE, "baselineUntil": START}
+    browser.open(shop.url, service="zoned", labels='version="2", zone="eu"', **WINDOW, **before)
+    browser.click("#baselineLabels-menu")
+    assert browser.texts(".menu button") == ["1"]
+    browser.click(".menu button", "1")
+    assert browser.text(STATUS).startswith("Total 1.00 s, baseline 1.00 s")

@@ -14,10 +14,10 @@ HOUR, DAY = 60 * MINUTE, 24 * 60 * MINUTE
 LATER = "const clock = Date.now; Date.now = () => clock() + 9 * 3600_000"
 
 
-def type_range(browser, start, end):
-    browser.click("#range")
-    browser.type("[aria-label=From]", start)
-    browser.type("[aria-label=Until]", end, "ENTER")
+def type_range(browser, start, end, menu="#range"):
+    browser.click(menu)
+    browser.type(":popover-open [aria-label=From]", start)
+    browser.type(":popover-open [aria-label=Until]", end, "ENTER")
 
 
 def test_the_form_takes_a_time_of_day_and_refuses_a_day_that_is_none(browser, visit):
@@ -30,6 +30,9 @@ def test_the_form_takes_a_time_of_day_and_refuses_a_day_that_is_none(browser, vi
     assert ends == [local("2024-02-29 09:05"), local("2024-02-29 10:30")]
     type_range(browser, "8:00", "08:15:30")
     assert browser.state["until"] == local("2024-02-29 08:15:30")
+    browser.show(browser.driver.current_url.split("?")[0], **browser.state, compare="true")
+    type_range(browser, "6:00", "7:00", "#baseline-range")
+    assert browser.state["baselineFrom"] == local("2024-02-29 06:00")
     for bad in "2025-02-31 10:00", "2025-02-29", "2025-04-31", "2025-13-01", "2025-01-01 25:00":
         type_range(browser, bad, "now")
         browser.expect(".menu [role=alert]", f"There is no such time as “{bad}”")

@@ -3,24 +3,29 @@ import { button, el, fill, menu, select, setChoices, setValue, textInput } from 
 import { Notice, Pane } from "../base/pane.js";
 import { state, update } from "../base/state.js";
 import { call } from "../data/api.js";
-import { windowOf } from "../data/query.js";
+import { currentQuery, currentWindow } from "../data/query.js";
 import { matchersOf, selectorOf, withLabel } from "../data/selectors.js";
 
 const MOST_VALUES = 200;
 
-/** @param {string} service */
-function scopeOf(service) {
-  return { matchers: [selectorOf(service, "")], ...windowOf(service) };
+/** @typedef {"labels" | "baselineLabels"} Key */
+
+/** The service and the times whose labels this field can match. @param {Key} key */
+function scopeOf(key) {
+  const baseline = key === "baselineLabels" ? currentQuery().baseline : undefined;
+  const { start, end } = baseline ?? currentWindow();
+  const service = (baseline && state.baselineService) || state.service;
+  return { matchers: [selectorOf(service, "")], start, end };
 }
 
-/** Those that people gave. @param {string} service @param {AbortSignal} [signal] */
-export async function labelNames(service, signal) {
-  const { names = [] } = await call("LabelNames", scopeOf(service), signal);
+/** Those that people gave. @param {Key} key @param {AbortSignal} signal */
+export async function labelNames(key, signal) {
+  const { names = [] } = await call("LabelNames", scopeOf(key), signal);
   return names.filter((name) => !name.startsWith("__"));
 }
 
-/** @param {string} service @param {(name: string, value: string) => void} choose */
-function browser(service, choose) {
+/** @param {Key} key @param {(name: string, value: string) => void} choose */
+function browser(key, choose) {
   const values = new Pane("list");
   const names = select("Label", listValues);
   const filter = textInput("Filter the values", {
@@ -45,13 +50,13 @@ function browser(service, choose) {
   /** @param {string} name */
   function listValues(name) {
     values.load(name, async (signal) => {
-      known = (await call("LabelValues", { name, ...scopeOf(service) }, signal)).names ?? [];
+      known = (await call("LabelValues", { name, ...scopeOf(key) }, signal)).names ?? [];
       show();
     });
   }
 
   values.load("", async (signal) => {
-    const found = (await labelNames(service, signal)).filter((name) => name !== "service_name");
+    const found = (await labelNames(key, signal)).filter((name) => name !== "service_name");
     if (!found.length) throw new Notice("No labels", "These profiles have only their service.");
     setChoices(
       names,
@@ -63,7 +68,7 @@ function browser(service, choose) {
   return [el("div", { class: "group" }, names, filter), values.root];
 }
 
-/** @param {"labels" | "baselineLabels"} key @param {string} label @param {string} placeholder */
+/** @param {Key} key @param {string} label @param {string} placeholder */
 export function labelPicker(key, label, placeholder) {
   const input = textInput(label, {
     id: key,
@@ -78,13 +83,10 @@ export function labelPicker(key, label, placeholder) {
   const { root } = menu(
     "Labels",
     (close) =>
-      browser(
-        (key === "baselineLabels" && state.baselineService) || state.service,
-        (name, value) => {
-          close();
-          update({ [key]: withLabel(state[key], name, value) });
-        },
-      ),
+      browser(key, (name, value) => {
+        close();
+        update({ [key]: withLabel(state[key] || state.labels, name, value) });
+      }),
     { id: `${key}-menu` },
   );
   return {

@@ -1,6 +1,7 @@
 // The time picker: usual ranges, or any two times.
 import { button, el, field, menu, textInput } from "../base/dom.js";
 import { toNotice } from "../base/pane.js";
+import { state } from "../base/state.js";
 import { formatRange, formatTime, parseRange, parseTime } from "../base/time.js";
 
 /** @typedef {[label: string, from: string, until: string]} Preset */
@@ -45,7 +46,7 @@ function rangeForm(current, choose) {
     event.preventDefault();
     const [from, until] = withDays(
       inputs.map((input) => input.value.trim()),
-      current[1],
+      current[1] || state.until, // a baseline may have the selection's times
     );
     try {
       parseRange(from, until, Date.now());

@@ -59,7 +59,7 @@ export function timelineView() {
   async function load(signal) {
     const [history, names] = await Promise.all([
       fetchHistory(latest, { by: state.by }, 120, signal),
-      labelNames(state.service, signal),
+      labelNames("labels", signal),
     ]);
     chart.show(history);
     chart.mark(latest);
