@@ -135,3 +135,12 @@ def test_frames_above_a_zoom_can_be_read_in_both_themes(browser, show):
     for _ in range(2):
         browser.press("d")
         assert min(contrast(browser, depth) for depth in range(3)) > 4.5
+
+
+def test_an_operator_is_a_name_and_any_sign_may_be_escaped(browser, shop, show):
+    names = ["T::operator()", "T::operator*", "T::operator+", "T::operator||", "a-b"]
+    shop.push({f"main;{name}": SECOND for name in names}, "operators", time_ms=RELEASE)
+    browser.open(shop.url, service="operators", **WINDOW)
+    for search in *names[:4], r"^a\-b", r"a[+\-/]b", r"T\:\:operator\(\)$":
+        show("operators", search=search)
+        assert browser.text(".matches") == "Matches hold 1.00 s (20.0%)", search

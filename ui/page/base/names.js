@@ -9,6 +9,16 @@ const SHARED_SYNTAX = new RegExp(
   String.raw`^(?:${ESCAPE}|\\[bB]|\[(?!\^?\])(?:${ESCAPE}|[^\\[\]])+\]|\(\?:|\((?!\?)|\{\d\d?(?:,\d{0,2})?\}|[^\\[({])*$`,
 );
 
+/** Valid, but meant as a name: as an expression, "operator||" matches every function. */
+const OPERATOR = /operator(?:\(\)|[|*+])/;
+
+/** JavaScript refuses an escape that is not needed, such as "\-". @param {string} text */
+function withHexEscapes(text) {
+  return text.replace(/\\([ -~])/g, (escape, sign) =>
+    /\w/.test(sign) ? escape : `\\x${sign.charCodeAt(0).toString(16)}`,
+  );
+}
+
 /**
  * A regular expression that matches just this text, here and on the server.
  * @param {string} text
@@ -25,9 +35,9 @@ export function literal(text) {
 export function searchExpression(text) {
   const flags = /\p{Lu}/u.test(text.replace(/\\./g, "")) ? "u" : "iu";
   const plain = new RegExp(literal(text), flags);
-  if (!SHARED_SYNTAX.test(text)) return plain;
+  if (!SHARED_SYNTAX.test(text) || OPERATOR.test(text)) return plain;
   try {
-    return new RegExp(`${plain.source}|${new RegExp(text, flags).source}`, flags);
+    return new RegExp(`${plain.source}|${new RegExp(withHexEscapes(text), flags).source}`, flags);
   } catch {
     return plain;
   }
