@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from browser import ODD_NAME, forgive
-from harness import FORNAX, ROOT, SAMPLE, build_pprof, run
+from harness import CPU, FORNAX, ROOT, SAMPLE, build_pprof, run, wait_for
 from page_support import END, FLAME, MINUTE, NAMES, RELEASE, SECOND, START, STATUS, panel, row
 
 pytest_plugins = ["browser", "page_support"]
@@ -233,6 +233,8 @@ def test_values_read_as_on_the_command_line(browser, visit):
 def test_a_bad_link_says_what_is_wrong(browser, visit):
     visit(range="soon")
     browser.expect("#problem", "is not a range of time")
+    browser.press("c", "y", "e")
+    assert browser.all(":popover-open") == []
     browser.click("#problem button", "Show the last hour")
     browser.click("#view button", "Show the newest data")
     browser.expect(STATUS, "Total 440 s")

@@ -94,7 +94,6 @@ export function moveSelection(changes, apply = update) {
 /** A file starts against another file, and anything else against an earlier time. */
 export function toggleComparison() {
   if (state.compare) return update({ ...NO_COMPARISON, sort: "" });
-  if (!state.type) return;
   const file = uploadOf(state.service);
   if (file && !state.range) compareFile(file.types);
   else update(earlierBaseline());

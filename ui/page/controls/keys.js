@@ -26,9 +26,9 @@ function focusView() {
   if (target instanceof HTMLElement || target instanceof SVGElement) target.focus();
 }
 
-/** For a key that means nothing on the fleet's page. @param {() => unknown} action */
+/** For a key that means nothing on the fleet's page, or beside a problem. @param {() => unknown} action */
 function inService(action) {
-  return () => state.fleet || action();
+  return () => document.body.dataset.shows === "profiles" && action();
 }
 
 /** @type {Shortcut[]} */
@@ -49,7 +49,7 @@ const SHORTCUTS = [
   ["i", "Leaf first", inService(() => toggle("invert"))],
   ["p", "Panel", inService(() => toggle("panel", "off"))],
   ["o", "Open files", chooseFiles],
-  ["y", "Link", () => byId("link").click()],
+  ["y", "Link", () => byId("link").checkVisibility() && byId("link").click()],
   ["e", "Export", inService(() => byId("export").click())],
   ["d", "Light or dark", toggleTheme],
   ["?", "This list", showHelp],
