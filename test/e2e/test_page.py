@@ -321,3 +321,23 @@ def test_the_demo_shows_its_three_faults_and_no_other(browser, serve):
     )
     assert 'version="1.5.0"' in browser.text("#findings")
     assert 'pod="demo-checkout-2"' in browser.text("#findings")
+
+
+def test_a_late_answer_does_not_draw_over_a_newer_timeline(browser, visit):
+    hold = """const plain = fetch, held = new Promise((resolve) => (window.release = resolve));
+        window.fetch = async (path, options) => {
+            const response = await plain(path, options), answer = await response.json();
+            const isOfHeap = options.body.includes("inuse_space");
+            if (isOfHeap && path.endsWith("SelectSeries")) window.hasSeries = true;
+            if (isOfHeap && !options.signal) await held;
+            return { ok: true, json: async () => answer };
+        }"""
+    visit()
+    peak = browser.text("#timeline .peak")
+    browser.script(hold)
+    browser.find("#type option[value^=memory]").click()
+    wait_for(lambda: browser.script("return window.hasSeries"), "the heap's timeline")
+    browser.choose("#type", CPU)
+    browser.script("release()")
+    browser.settle()
+    assert browser.text("#timeline .peak") == peak

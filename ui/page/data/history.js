@@ -83,6 +83,7 @@ export async function fetchHistory(query, { by = "", name }, count, signal) {
     ask(by ? { groupBy: [by] } : {}),
     isLevelType(query),
   ]);
+  signal.throwIfAborted(); // the question of the type is shared, and so is not given up
 
   const named = series.length > COLOURS ? series.slice(0, COLOURS - 1) : series;
   const hasRest = named.length < series.length;
