@@ -47,6 +47,16 @@ void amount_write_share(double share, struct buf *out) {
     buf_byte(out, '%');
 }
 
+void amount_write_part_of_service(double share, struct buf *out) {
+    if (fabs(share) <= 1) {
+        amount_write_share(share, out);
+        buf_text(out, " of the service's");
+    } else {
+        write_number(fabs(share), 2, out);
+        buf_text(out, " times the service's mean");
+    }
+}
+
 void amount_write_count(uint64_t count, const char *noun, struct buf *out) {
     buf_printf(out, "%s %s%s", units_format(STR(""), (int64_t)count).text, noun,
                count == 1 ? "" : "s");

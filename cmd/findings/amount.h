@@ -10,6 +10,10 @@ void amount_write(const struct profile_type *type, bool is_level, double value, 
 /* Without its sign: "0.25%", "3.1%", "17%". */
 void amount_write_share(double share, struct buf *out);
 
+/* "17% of the service's", or "10 times the service's mean": a share is of the mean over the range,
+ * which an hour of a fast leak can exceed. */
+void amount_write_part_of_service(double share, struct buf *out);
+
 /* "1 service", "1,200 profiles". */
 void amount_write_count(uint64_t count, const char *noun, struct buf *out);
 #endif

@@ -66,8 +66,8 @@ static void write_heading(const Querier__V1__Finding *finding, const struct prof
     buf_printf(out, "\n  %s ", kind_of(finding)->verb);
     amount_write(type, finding->is_level, finding->cost, out);
     buf_text(out, finding->kind == KIND(LEAK) ? " an hour, " : ", ");
-    amount_write_share(finding->share, out);
-    buf_text(out, " of the service's ");
+    amount_write_part_of_service(finding->share, out);
+    buf_byte(out, ' ');
     write_type(type, out);
     buf_byte(out, '\n');
 }

@@ -9,10 +9,12 @@ from browser import forgive
 from findings_fleet import (
     END,
     HEAP,
+    MIB,
     MINUTE,
     ODD_FUNCTION,
     ODD_SERVICE,
     START,
+    level,
     push,
     push_fleet,
     series,
@@ -148,6 +150,14 @@ def test_the_command_line_gives_the_same_links(browser, visit, fleet):
     own = states(found.get_attribute("href") for found in browser.all(".finding"))
     assert own == states(re.findall(r"^  (http:\S+)$", text, re.MULTILINE))
     assert sum(("service", ODD_SERVICE) in state for state in own) == 1
+
+
+def test_a_fast_leak_is_a_multiple_of_its_service(browser, server):
+    push(server, *level("sieve", HEAP, 35 * MIB, 10 * MIB))  # 240 MiB on average
+    browser.open(server.url, **WINDOW)
+    assert "MiB an hour, 2.5 times the service’s mean level" in browser.text(".finding")
+    text = run("findings", "--url", server.url, "--from", START, "--until", END).stdout
+    assert "MiB an hour, 2.5 times the service's mean memory:inuse_space" in text
 
 
 def test_the_keyboard_is_enough(browser, visit):

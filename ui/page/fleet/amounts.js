@@ -32,8 +32,21 @@ function nounOf(sampleType, unit) {
   return sampleType.endsWith("objects") ? "objects" : sampleType;
 }
 
+/** @param {number} size */
+function twoDigits(size) {
+  return size && size < 9.95 ? size.toPrecision(2) : size.toFixed(0);
+}
+
 /** "0.25%", "3.1%", "17%". @param {number} share */
 export function formatShare(share = 0) {
-  const percent = 100 * Math.abs(share);
-  return `${percent && percent < 9.95 ? percent.toPrecision(2) : percent.toFixed(0)}%`;
+  return `${twoDigits(100 * Math.abs(share))}%`;
+}
+
+/**
+ * A share is of the service's mean over the range, which an hour of a fast leak can exceed.
+ * @param {number | undefined} share @param {string} noun what the mean is of
+ */
+export function formatPartOfService(share = 0, noun) {
+  if (Math.abs(share) <= 1) return `${formatShare(share)} of the service`;
+  return `${twoDigits(Math.abs(share))} times the service’s mean ${noun}`;
 }

@@ -7,7 +7,7 @@ import { number } from "../data/api.js";
 import { typeLabel } from "../data/catalog.js";
 import { matcher } from "../data/selectors.js";
 import { section } from "../views/cells.js";
-import { formatAmount, formatShare } from "./amounts.js";
+import { formatAmount, formatPartOfService, formatShare } from "./amounts.js";
 import { findingState, link, serviceState } from "./links.js";
 
 /** @typedef {import("../data/messages.js").Finding} Finding */
@@ -40,11 +40,8 @@ export function serviceOf({ serviceName = "", tenant }) {
 function describeCost(finding) {
   const hourly = finding.kind === "FINDING_KIND_LEAK" ? " an hour" : "";
   const amount = formatAmount(finding, finding.cost) + hourly;
-  return [
-    `${KINDS[finding.kind].verb} `,
-    el("strong", {}, amount),
-    `, ${formatShare(finding.share)} of the service`,
-  ];
+  const part = formatPartOfService(finding.share, finding.isLevel ? "level" : "cost");
+  return [`${KINDS[finding.kind].verb} `, el("strong", {}, amount), `, ${part}`];
 }
 
 /** @param {Finding} finding */
