@@ -117,6 +117,16 @@ def test_two_pods_that_hold_100_mib_read_200(browser, visit, service, kind):
     assert browser.text("#panel .cost") == "Total 80.0 MiB 40.0% Self 80.0 MiB 40.0%"
 
 
+@pytest.mark.parametrize("width", [1200, 380])
+def test_the_panel_has_room_for_a_comparison_of_sizes(browser, visit, width):
+    with browser.narrow(width):
+        visit("shop", HEAP, function="leak", **RELEASE)
+        assert browser.texts("#panel .cost tr")[0] == (
+            "Total 60.0 MiB 23.1% was 20.0 MiB +40.0 MiB ×3.0"
+        )
+        assert not browser.overflows()
+
+
 def test_an_export_has_the_level(browser, visit):
     visit("heap", HEAP)
     saved = folded_stacks(browser.export("Folded stacks"))
