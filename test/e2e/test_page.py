@@ -220,12 +220,12 @@ def test_values_read_as_on_the_command_line(browser, visit):
     values = [1, 999, 1000, 1023, 99_949, 99_951, 999_499, 999_501, 3 << 30, 10**12, 10**14]
     source = """const [unit, values] = arguments;
         return import("./ui/base/units.js")
-            .then((units) => values.map((value) => units.formatValue(unit, value)))"""
+            .then((units) => values.map((value) => units.formatCell(unit, value)))"""
     visit()
     for unit in "nanoseconds", "milliseconds", "bytes":
         profile = build_pprof({f"f{value}": value for value in values}, types=[("cost", unit)])
         table = run("convert", "-", stdin=profile).stdout
-        printed = re.findall(r"^ *([\d.]+ \w+) .* f\d+$", table, re.MULTILINE)[::-1]
+        printed = re.findall(r"^ *([\d.,]+ \w+) .* f\d+$", table, re.MULTILINE)[::-1]
         assert [text.replace("µ", "u") for text in browser.script(source, unit, values)] == printed
     assert browser.script(source, "count", [20_000, 195_880_995_010]) == ["20,000", "196 G"]
 
