@@ -9,7 +9,7 @@ const MATCHER = new RegExp(`(?:${STRING}|[^,])+`, "g");
 const UNQUOTED_NAME = /^[^\s"'`=!{}]+(?=\s*[=!])/;
 
 /** As a matcher has it: in quotes, unless it is an identifier. @param {string} name */
-export function labelName(name) {
+function labelName(name) {
   return /^[a-zA-Z_]\w*$/.test(name) ? name : JSON.stringify(name);
 }
 
