@@ -214,7 +214,7 @@ static bool is_one_of(struct str name, const char *const *names, size_t count) {
     return false;
 }
 
-static bool is_go_runtime(struct str name) {
+bool runtime_is_go(struct str name) {
     /* Work that the runtime does for no caller would otherwise be left with no frame at all. */
     static const char *const roots[] = {"gcBgMarkWorker", "bgsweep", "bgscavenge", "mcall",
                                         "mstart",         "_System", "_GC",        "_ExternalCode"};
@@ -244,7 +244,7 @@ unsigned runtime_rewrite(enum view_runtime runtime, struct frame *frame, struct 
     case VIEW_RUNTIME_NODEJS_PACKAGE:
         return rewrite_package(frame);
     case VIEW_RUNTIME_GO:
-        return is_go_runtime(frame->name) ? RUNTIME_NOISE : 0;
+        return runtime_is_go(frame->name) ? RUNTIME_NOISE : 0;
     case VIEW_RUNTIME_NONE:
         break;
     }

@@ -13,6 +13,9 @@ enum runtime_traits {
     RUNTIME_OPTIMIZED = 4,
 };
 
+/* Whether the Go view drops a frame of this name. */
+bool runtime_is_go(struct str name);
+
 /* Rewrites *frame and returns its traits. Its strings may then point into `scratch`, which the
  * caller checks with buf_ok, and need not end in NUL. */
 unsigned runtime_rewrite(enum view_runtime runtime, struct frame *frame, struct buf *scratch);

@@ -46,12 +46,19 @@ static bool is_left_out(const struct view *view, const struct frame *frame) {
     return view->options.as_recorded && frame->flags & FRAME_IS_INFERRED;
 }
 
+/* Go's runtime is taken out before the leaf is chosen, or most stacks would lose their one frame.
+ */
+static bool skips_go_leaves(const struct view_options *o) {
+    return o->package_name && o->runtime == VIEW_RUNTIME_GO;
+}
+
 static bool add_step(struct rewrite *r, struct frame frame, struct status *st) {
     const struct view_options *o = &r->view->options;
     struct step step = {.real_name = frame.name};
     if (is_left_out(r->view, &frame))
         return vec_push(&r->steps, ((struct step){.marks = MARK_UNRECORDED}), st);
-    step.traits = runtime_rewrite(o->runtime, &frame, &r->scratch);
+    if (!skips_go_leaves(o))
+        step.traits = runtime_rewrite(o->runtime, &frame, &r->scratch);
     if (!buf_ok(&r->scratch, st) || !cancel_check(r->cancel, st))
         return false;
     if (o->package_name || o->runtime)
@@ -250,13 +257,26 @@ static struct package *find_package(struct rewrite *r, struct packages *known, u
     return &known->at[id];
 }
 
+/* For each node, the frame of the innermost node above or at it that is not of Go's runtime, or
+ * else that of the outermost. */
+static uint32_t *find_go_leaves(const struct tree *tree, struct status *st) {
+    uint32_t *leaves = mem_array_raw(tree->count, sizeof *leaves, st);
+    for (uint32_t i = 1; leaves && i < tree->count; i++) {
+        bool is_skipped = tree->parent[i] && runtime_is_go(tree->frames[tree->frame[i]].name);
+        leaves[i] = is_skipped ? leaves[tree->parent[i]] : tree->frame[i];
+    }
+    return leaves;
+}
+
 /* The pieces take the kind of the stack's process, if it names one, and else that of its leaf. */
 static bool read_packages(struct rewrite *r, struct state start, struct status *st) {
     const struct tree *tree = r->source;
     struct packages known = {.of_leaf = mem_array(tree->frame_count, sizeof *known.of_leaf, st)};
-    bool ok = known.of_leaf != NULL, in_process = false;
+    bool skips = skips_go_leaves(&r->view->options), in_process = false;
+    uint32_t *go_leaves = skips ? find_go_leaves(tree, st) : NULL;
+    bool ok = known.of_leaf && (!skips || go_leaves);
     for (uint32_t i = 1, outermost = 0; ok && i < tree->count; i++) {
-        uint32_t leaf = tree->frame[i];
+        uint32_t leaf = skips ? go_leaves[i] : tree->frame[i];
         if (!tree->parent[i])
             in_process = tree->frames[outermost = leaf].flags & FUNCTION_IS_PROCESS;
         struct package *package =
@@ -272,6 +292,7 @@ static bool read_packages(struct rewrite *r, struct state start, struct status *
         ok = !is_kept(r, &at->state) || add_value(r, at->state.end, at->value, st);
     numtab_release(&known.keys);
     mem_free(known.of_leaf);
+    mem_free(go_leaves);
     vec_release(&known);
     return ok;
 }

@@ -88,7 +88,7 @@ export function flameView() {
         flame.hasInferred && inferredKey(),
         state.search && matches.root,
         zoomed !== root &&
-          `Zoomed to ${shortName(zoomed.name)} (${formatPercent(zoomed.total, measure.total)})`,
+          `Zoomed to ${shortName(zoomed.name)} (${formatPercent(zoomed.total, measure.total)}${zoomed.inferred ? ", with what is inferred" : ""})`,
         zoomed !== root && button("Reset zoom", () => update({ zoom: "" }), { class: "link more" }),
       ),
     );

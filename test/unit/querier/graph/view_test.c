@@ -94,6 +94,10 @@ TEST(the_cost_of_gos_runtime_goes_to_its_callers) {
                 "runtime.gcBgMarkWorker;runtime.gcDrain 2\n"
                 "runtime.main;main.f;runtime/pprof.Do;myruntime.g 4\n",
                 "main.f 1\nmain.f;runtime/pprof.Do;myruntime.g 4\nruntime.gcBgMarkWorker 2\n");
+    assert_view((struct view_options){.runtime = VIEW_RUNTIME_GO, .package_name = true},
+                "runtime.main;main.f;k8s/runtime.Decode;runtime.mallocgc 1\n"
+                "runtime.gcBgMarkWorker;runtime.gcDrain 2\n",
+                "k8s;runtime.Decode 1\nruntime.gcBgMarkWorker 2\n");
 }
 
 TEST(later_steps_see_what_the_runtime_left) {
