@@ -42,17 +42,13 @@ static bool is_script(struct str file) {
 /* Datadog's pprof module, which Node.js profilers are built on, writes `(anonymous:L#10:C#4)`. */
 static bool read_datadog_place(struct str name, int64_t *line, int64_t *column) {
     enum { LONGEST = 64 };
-    const struct str prefix = STR("(anonymous:L#"), middle = STR(":C#");
-    if (name.len > LONGEST || !str_has_prefix(name, prefix))
+    if (name.len > LONGEST || !str_take_prefix(&name, STR("(anonymous:L#")))
         return false;
-    name = str_slice(name, prefix.len, name.len);
     if (!str_to_i64(str_take_run(&name, "0123456789", true), line))
         return false;
-    if (str_has_prefix(name, middle)) {
-        name = str_slice(name, middle.len, name.len);
-        if (!str_to_i64(str_take_run(&name, "0123456789", true), column))
-            return false;
-    }
+    if (str_take_prefix(&name, STR(":C#")) &&
+        !str_to_i64(str_take_run(&name, "0123456789", true), column))
+        return false;
     return str_is(name, ")");
 }
 

@@ -24,13 +24,6 @@ bool prefetch_forgives(const struct status *failure) {
            failure->code == STATUS_RESOURCE_EXHAUSTED;
 }
 
-bool selection_has_tenant(const struct selection *selection, struct str tenant) {
-    for (size_t i = 0; i < selection->tenant_count; i++)
-        if (str_equal(selection->tenants[i], tenant))
-            return true;
-    return false;
-}
-
 static void unpin(void *pin) {
     cache_unpin(pin);
 }

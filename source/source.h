@@ -264,8 +264,6 @@ size_t prefetch_window(const struct cache *cache);
 /* Whether it should pass over this failure, and leave it to the read that needs those bytes. */
 bool prefetch_forgives(const struct status *failure);
 
-bool selection_has_tenant(const struct selection *selection, struct str tenant);
-
 /* A reference that takes over the pin that keeps `db` in a cache, or `db` itself. */
 struct symdb_ref symdb_ref_pinned(const struct symdb *db, struct cache_pin *pin);
 struct symdb_ref symdb_ref_owned(struct symdb *db);

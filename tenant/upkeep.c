@@ -1,6 +1,7 @@
 #include "tenant/upkeep.h"
 
 #include "pkg/base/clock.h"
+#include "pkg/bucket/key_list.h"
 #include "tenant/adhoc.h"
 
 struct sweep {
@@ -77,24 +78,16 @@ bool tenants_verify(struct bucket *bucket, struct upkeep_check *check, struct st
                                  &(struct verification){bucket, .check = check}, st);
 }
 
-struct keys {
-    VEC_OF(const char *);
-    struct arena text;
-};
-
-static bool note_key(void *arg, const struct bucket_entry *entry, struct status *st) {
-    struct keys *keys = arg;
-    const char *key = arena_text(&keys->text, str_from(entry->key), st);
-    return key && vec_push(keys, key, st);
+static bool note_key(void *keys, const struct bucket_entry *entry, struct status *st) {
+    return key_list_add(keys, entry->key, st);
 }
 
 bool tenants_delete(struct bucket *bucket, struct str tenant, bool dry_run, size_t *objects,
                     struct status *st) {
-    struct keys keys = {0};
+    struct key_list keys = {0};
     bool ok = bucket_list(bucket, document_key(tenant, "").text, note_key, &keys, st) &&
               (dry_run || bucket_delete_many(bucket, keys.at, keys.len, st));
     *objects = keys.len;
-    vec_release(&keys);
-    arena_release(&keys.text);
+    key_list_release(&keys);
     return ok;
 }

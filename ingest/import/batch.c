@@ -15,13 +15,7 @@ static bool keep_labels(struct import_batch *b, struct labels labels, struct lab
         *out = b->rows.at[b->rows.len - 1].labels;
         return true;
     }
-    struct label *copies = arena_array(&b->bytes, labels.len, sizeof *copies, st);
-    for (size_t i = 0; copies && i < labels.len; i++)
-        if (!arena_str(&b->bytes, labels.at[i].name, &copies[i].name, st) ||
-            !arena_str(&b->bytes, labels.at[i].value, &copies[i].value, st))
-            return false;
-    *out = (struct labels){copies, labels.len};
-    return copies != NULL;
+    return labels_copy(labels, &b->bytes, out, st);
 }
 
 /* In a head, a row takes more than it does here. */

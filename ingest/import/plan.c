@@ -93,13 +93,6 @@ static bool plan_tenant(struct import_plan *plan, struct import_job *job, struct
     return ok;
 }
 
-static bool has_tenant(const struct str *tenants, size_t count, struct str tenant) {
-    for (size_t i = 0; i < count; i++)
-        if (str_equal(tenants[i], tenant))
-            return true;
-    return false;
-}
-
 static bool choose_tenants(struct import_plan *plan, const struct import_job *job,
                            struct status *st) {
     const struct import_options *o = &job->options;
@@ -109,13 +102,13 @@ static bool choose_tenants(struct import_plan *plan, const struct import_job *jo
                            "it has none of Pyroscope's data; name the folder that holds `segments` "
                            "and `blocks`, or the tenants' folders");
     for (size_t i = 0; i < o->tenant_count; i++)
-        if (!has_tenant(all.tenants, all.tenant_count, o->tenants[i]))
+        if (!str_is_among(o->tenants[i], all.tenants, all.tenant_count))
             return status_fail(st, STATUS_NOT_FOUND,
                                "it has no tenant \"%.*s\"; the first of its %zu is \"%.*s\"",
                                STR_ARG(o->tenants[i]), all.tenant_count, STR_ARG(all.tenants[0]));
     uint32_t ignored;
     for (size_t i = 0; i < all.tenant_count; i++)
-        if ((!o->tenant_count || has_tenant(o->tenants, o->tenant_count, all.tenants[i])) &&
+        if ((!o->tenant_count || str_is_among(all.tenants[i], o->tenants, o->tenant_count)) &&
             !strtab_intern(&plan->tenants, all.tenants[i], &ignored, st))
             return false;
     return true;

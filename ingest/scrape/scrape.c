@@ -4,8 +4,8 @@
 
 #include "ingest/scrape/endpoint.h"
 #include "ingest/scrape/instance.h"
-#include "ingest/scrape/lookup.h"
 #include "pkg/base/clock.h"
+#include "pkg/rpc/lookup.h"
 #include "pkg/sys/thread.h"
 
 #define LONGEST_LOOKUP_PAUSE (5 * CLOCK_SECOND)

@@ -131,9 +131,8 @@ static bool is_selected(const void *arg, struct str content) {
     struct cursor c = cursor_over(content);
     struct heading heading = {0};
     struct status ignored;
-    bool is_readable = read_heading(&c, &heading, &ignored), has_tenant = false;
-    for (size_t i = 0; is_readable && i < selection->tenant_count; i++)
-        has_tenant |= str_equal(selection->tenants[i], heading.tenant);
+    bool has_tenant =
+        read_heading(&c, &heading, &ignored) && selection_has_tenant(selection, heading.tenant);
     struct labels labels = {heading.labels.at, heading.labels.len};
     bool selected = has_tenant && selection->start <= heading.first &&
                     heading.last <= selection->end && selector_accepts(selection->selector, labels);

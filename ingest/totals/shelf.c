@@ -6,6 +6,7 @@
 #include "pkg/base/clock.h"
 #include "pkg/base/cursor.h"
 #include "pkg/base/vec.h"
+#include "pkg/bucket/key_list.h"
 #include "pkg/sys/log.h"
 
 enum { CHECKSUM_SIZE = 8 };
@@ -69,16 +70,12 @@ bool shelf_put(struct shelf *shelf, struct shelf_place *place, struct buf *conte
 
 struct sweep {
     int64_t before;
-    struct arena text;
-    VEC(const char *) keys;
+    struct key_list keys;
 };
 
 static bool note_expired(void *arg, const struct bucket_entry *entry, struct status *st) {
     struct sweep *sweep = arg;
-    if (entry->modified >= sweep->before)
-        return true;
-    const char *key = arena_text(&sweep->text, str_from(entry->key), st);
-    return key && vec_push(&sweep->keys, key, st);
+    return entry->modified >= sweep->before || key_list_add(&sweep->keys, entry->key, st);
 }
 
 struct removal {
@@ -116,9 +113,7 @@ void shelf_tidy(struct shelf *shelf) {
     struct sweep sweep = {.before = clock_unix() - options->keep};
     struct status st;
     if (!bucket_list(options->bucket, options->folder, note_expired, &sweep, &st) ||
-        (sweep.keys.len &&
-         !bucket_delete_many(options->bucket, sweep.keys.at, sweep.keys.len, &st)))
+        !bucket_delete_many(options->bucket, sweep.keys.at, sweep.keys.len, &st))
         log_warn("cannot remove expired totals", LOG_TEXT("error", st.message));
-    vec_release(&sweep.keys);
-    arena_release(&sweep.text);
+    key_list_release(&sweep.keys);
 }

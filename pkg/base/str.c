@@ -7,6 +7,20 @@ bool str_equal_ignoring_case(struct str a, struct str b) {
     return a.len == b.len && (!a.len || strncasecmp(a.ptr, b.ptr, a.len) == 0);
 }
 
+bool str_is_among(struct str s, const struct str *list, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (str_equal(list[i], s))
+            return true;
+    return false;
+}
+
+size_t str_count(struct str s, char byte) {
+    size_t count = 0;
+    for (size_t i = 0; i < s.len; i++)
+        count += s.ptr[i] == byte;
+    return count;
+}
+
 size_t str_find(struct str s, struct str part) {
     if (!part.len)
         return 0;

@@ -55,6 +55,17 @@ static inline bool str_has_suffix(struct str s, struct str suffix) {
     return s.len >= suffix.len && str_equal(str_slice(s, s.len - suffix.len, s.len), suffix);
 }
 
+/* Takes `prefix` from the front of `s`, if it is there. */
+static inline bool str_take_prefix(struct str *s, struct str prefix) {
+    if (!str_has_prefix(*s, prefix))
+        return false;
+    *s = str_slice(*s, prefix.len, s->len);
+    return true;
+}
+
+bool str_is_among(struct str s, const struct str *list, size_t count);
+size_t str_count(struct str s, char byte);
+
 #define STR_NONE SIZE_MAX
 size_t str_find(struct str s, struct str part);      /* the first offset, or STR_NONE */
 size_t str_find_last(struct str s, struct str part); /* the last offset, or STR_NONE */

@@ -74,11 +74,9 @@ static void on_free(void *arg, void *bytes) {
     mem_free(block);
 }
 
+/* Of the byte before `offset`, which is the last that the parser took. */
 static size_t line_at(const struct json_reader *r, size_t offset) {
-    size_t line = 1;
-    for (size_t i = 0; i + 1 < offset && i < r->document.len; i++)
-        line += r->document.ptr[i] == '\n';
-    return line;
+    return 1 + str_count(str_slice(r->document, 0, offset ? offset - 1 : 0), '\n');
 }
 
 static size_t position(const struct json_reader *r) {

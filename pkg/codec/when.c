@@ -23,13 +23,6 @@ static const struct unit {
     {"y", "years", 365 * CLOCK_DAY},
 };
 
-static bool take(struct str *s, const char *token) {
-    if (!str_has_prefix(*s, str_from(token)))
-        return false;
-    *s = str_slice(*s, strlen(token), s->len);
-    return true;
-}
-
 static int64_t number_of(struct str digits) {
     int64_t number = 0;
     for (size_t i = 0; i < digits.len; i++)
@@ -48,7 +41,7 @@ static bool take_field(struct str *s, size_t width, int most, int *out) {
 
 /* The nanoseconds of ".25"; 0 if no point follows. */
 static int64_t take_fraction(struct str *s) {
-    struct str digits = take(s, ".") ? str_take_run(s, DIGITS, true) : STR("");
+    struct str digits = str_take_prefix(s, STR(".")) ? str_take_run(s, DIGITS, true) : STR("");
     int64_t fraction = 0;
     for (size_t i = 0; i < 9; i++)
         fraction = fraction * 10 + (i < digits.len ? digits.ptr[i] - '0' : 0);
@@ -57,8 +50,9 @@ static int64_t take_fraction(struct str *s) {
 
 static bool take_date(struct str *s, const char *separator, int64_t *out) {
     int year, month, day;
-    if (!take_field(s, 4, 9999, &year) || !take(s, separator) || !take_field(s, 2, 12, &month) ||
-        !take(s, separator) || !take_field(s, 2, 31, &day) || year <= 1900)
+    if (!take_field(s, 4, 9999, &year) || !str_take_prefix(s, str_from(separator)) ||
+        !take_field(s, 2, 12, &month) || !str_take_prefix(s, str_from(separator)) ||
+        !take_field(s, 2, 31, &day) || year <= 1900)
         return false;
     struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
     *out = when_scale(timegm(&date), CLOCK_SECOND);
@@ -67,7 +61,8 @@ static bool take_date(struct str *s, const char *separator, int64_t *out) {
 
 static bool take_hours_and_minutes(struct str *s, int64_t *out) {
     int hours, minutes;
-    if (!take_field(s, 2, 23, &hours) || !take(s, ":") || !take_field(s, 2, 59, &minutes))
+    if (!take_field(s, 2, 23, &hours) || !str_take_prefix(s, STR(":")) ||
+        !take_field(s, 2, 59, &minutes))
         return false;
     *out = hours * CLOCK_HOUR + minutes * CLOCK_MINUTE;
     return true;
@@ -80,19 +75,20 @@ static bool parse_rfc3339(struct str s, int64_t *out) {
         return true;
     int64_t time, zone = 0;
     int seconds = 0;
-    if (!take(&s, "T") && !take(&s, " "))
+    if (!str_take_prefix(&s, STR("T")) && !str_take_prefix(&s, STR(" ")))
         return false;
     if (!take_hours_and_minutes(&s, &time))
         return false;
-    if (take(&s, ":") && !take_field(&s, 2, 60, &seconds))
+    if (str_take_prefix(&s, STR(":")) && !take_field(&s, 2, 60, &seconds))
         return false;
     time += seconds * CLOCK_SECOND + take_fraction(&s);
-    bool west = take(&s, "-");
-    if (west || take(&s, "+") || take(&s, " ")) { /* a URL turns a bare + into a space */
+    bool west = str_take_prefix(&s, STR("-"));
+    /* A URL turns a bare + into a space. */
+    if (west || str_take_prefix(&s, STR("+")) || str_take_prefix(&s, STR(" "))) {
         if (!take_hours_and_minutes(&s, &zone))
             return false;
     } else {
-        (void)take(&s, "Z");
+        (void)str_take_prefix(&s, STR("Z"));
     }
     *out = when_add(*out, west ? time + zone : time - zone);
     return !s.len;
@@ -132,12 +128,13 @@ static int64_t unit_length(struct str name) {
 }
 
 static bool parse_offset(struct str s, int64_t now, int64_t *out) {
-    bool named = take(&s, "now");
+    bool named = str_take_prefix(&s, STR("now"));
     *out = now;
     if (!s.len)
         return true;
-    bool back = take(&s, "-");
-    if (!back && !take(&s, "+") && !named) /* after "now", the + may have become a space */
+    bool back = str_take_prefix(&s, STR("-"));
+    /* After "now", the + may have become a space. */
+    if (!back && !str_take_prefix(&s, STR("+")) && !named)
         return false;
     do {
         struct str digits = str_take_run(&s, DIGITS, true);
@@ -165,12 +162,23 @@ bool when_parse(struct str text, int64_t now, int64_t *out, struct status *st) {
                        STR_ARG(text));
 }
 
+static struct tm utc_of(int64_t time) {
+    struct tm utc = {0};
+    (void)gmtime_r(&(time_t){time / CLOCK_SECOND}, &utc); /* every such year fits in an int */
+    return utc;
+}
+
 struct when_text when_format(int64_t time) {
     struct when_text out = {""};
-    time_t seconds = time / CLOCK_SECOND;
-    struct tm utc;
-    if (gmtime_r(&seconds, &utc))
-        (void)strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%SZ", &utc);
+    struct tm utc = utc_of(time);
+    (void)strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%SZ", &utc);
+    return out;
+}
+
+struct when_text when_format_http(int64_t time) {
+    struct when_text out = {""};
+    struct tm utc = utc_of(time);
+    (void)strftime(out.text, sizeof out.text, "%a, %d %b %Y %H:%M:%S GMT", &utc);
     return out;
 }
 

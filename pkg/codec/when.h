@@ -24,6 +24,7 @@ struct when_text {
 /* Unix nanoseconds as 2024-01-31T12:00:00Z, and as 2024-01-31T12:00:00.250Z. */
 struct when_text when_format(int64_t time);
 struct when_text when_format_ms(int64_t time);
+struct when_text when_format_http(int64_t time); /* Wed, 31 Jan 2024 12:00:00 GMT */
 
 /* Arithmetic that stops at the ends of the range. */
 static inline int64_t when_add(int64_t time, int64_t offset) {

@@ -33,11 +33,7 @@ struct reader {
 };
 
 static size_t line_at(struct str text, size_t offset) {
-    size_t line = 1;
-    for (struct str rest = str_slice(text, 0, offset), skipped;
-         str_cut(rest, '\n', &skipped, &rest);)
-        line++;
-    return line;
+    return 1 + str_count(str_slice(text, 0, offset), '\n');
 }
 
 static bool is_indented_by_tab(struct str text, size_t line) {

@@ -44,3 +44,11 @@ struct hash128 instance_series_key(struct str tenant, struct labels labels) {
         key = key_with(key, labels.at[i]);
     return key;
 }
+
+bool instance_is_better_witness(struct instance_witness a, struct instance_witness b) {
+    if (a.is_own != b.is_own)
+        return a.is_own;
+    if (a.rows != b.rows)
+        return a.rows > b.rows;
+    return memcmp(&a.series_key, &b.series_key, sizeof a.series_key) < 0;
+}

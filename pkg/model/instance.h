@@ -19,4 +19,15 @@ void instance_list_labels(struct labels labels, struct labels common, struct str
 
 /* Whether a value of LABEL_SAMPLE_LABELS has that name. */
 bool instance_lists_label(struct str sample_labels, struct str name);
+
+/* An instance's witness is the series that tells when it was there: its own, or if that was
+ * deleted, the one with the most rows. Keys settle a tie, so the order of reading does not matter.
+ */
+struct instance_witness {
+    bool is_own;
+    uint64_t rows;
+    struct hash128 series_key;
+};
+
+bool instance_is_better_witness(struct instance_witness a, struct instance_witness b);
 #endif

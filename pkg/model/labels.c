@@ -27,3 +27,15 @@ int labels_compare(struct labels a, struct labels b) {
 void labels_sort(struct label *labels, size_t count) {
     vec_sort(labels, count, sizeof *labels, compare_pairs);
 }
+
+bool labels_copy(struct labels labels, struct arena *arena, struct labels *out, struct status *st) {
+    struct label *copies = arena_array(arena, labels.len, sizeof *copies, st);
+    if (!copies)
+        return false;
+    for (size_t i = 0; i < labels.len; i++)
+        if (!arena_str(arena, labels.at[i].name, &copies[i].name, st) ||
+            !arena_str(arena, labels.at[i].value, &copies[i].value, st))
+            return false;
+    *out = (struct labels){copies, labels.len};
+    return true;
+}

@@ -49,4 +49,7 @@ struct str labels_get(struct labels labels, struct str name);
 int labels_compare(struct labels a, struct labels b);
 
 void labels_sort(struct label *labels, size_t count);
+
+/* Copies the array and its strings into `arena`. */
+bool labels_copy(struct labels labels, struct arena *arena, struct labels *out, struct status *st);
 #endif

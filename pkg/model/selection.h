@@ -44,6 +44,10 @@ struct selection {
     const struct weights *weights; /* unless it is NULL, sums of stacks are weighted */
 };
 
+static inline bool selection_has_tenant(const struct selection *selection, struct str tenant) {
+    return str_is_among(tenant, selection->tenants, selection->tenant_count);
+}
+
 /* For a list of IDs of `size` bytes each, which is 8 or 16. It may have repeats. */
 bool selection_sort_ids(void *ids, size_t count, size_t size, struct status *st);
 bool selection_has_id(const void *sorted, size_t count, size_t size, const void *id);

@@ -1,19 +1,17 @@
 #include "pkg/rpc/url.h"
 
+#include "pkg/codec/percent.h"
+
 static bool unescape(struct str text, struct arena *arena, struct str *out, struct status *st) {
     char *plain = arena_array(arena, text.len + 1, 1, st);
     if (!plain)
         return false;
     size_t len = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        uint8_t c = (uint8_t)text.ptr[i], escaped;
-        if (c == '%' && str_unhex(str_slice(text, i + 1, i + 3), &escaped, 1)) {
-            c = escaped;
-            i += 2;
-        } else if (c == '+') {
-            c = ' ';
-        }
-        plain[len++] = (char)c;
+    while (text.len) {
+        if (str_take_prefix(&text, STR("+")))
+            plain[len++] = ' ';
+        else
+            plain[len++] = percent_take_byte(&text);
     }
     *out = (struct str){plain, len};
     return true;
@@ -21,9 +19,7 @@ static bool unescape(struct str text, struct arena *arena, struct str *out, stru
 
 bool url_read_query(struct str query, struct arena *arena, const struct rpc_header **parameters,
                     size_t *count, struct status *st) {
-    size_t most = 1;
-    for (size_t i = 0; i < query.len; i++)
-        most += query.ptr[i] == '&';
+    size_t most = 1 + str_count(query, '&');
     struct rpc_header *pairs = arena_array(arena, most, sizeof *pairs, st);
     if (!pairs)
         return false;

@@ -3,12 +3,7 @@
 #include "pkg/model/profile_type.h"
 
 bool finding_copy(struct finding *finding, struct arena *arena, struct status *st) {
-    struct label *labels = arena_array(arena, finding->labels.len, sizeof *labels, st);
-    bool ok = labels != NULL;
-    for (size_t i = 0; ok && i < finding->labels.len; i++)
-        ok = arena_str(arena, finding->labels.at[i].name, &labels[i].name, st) &&
-             arena_str(arena, finding->labels.at[i].value, &labels[i].value, st);
-    finding->labels.at = labels;
+    bool ok = labels_copy(finding->labels, arena, &finding->labels, st);
     struct str *texts[4 + FINDING_MOST_CALLERS] = {&finding->function, &finding->moved_from,
                                                    &finding->selection.selector,
                                                    &finding->baseline.selector};

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "querier/analysis/samples.h"
+#include "pkg/base/gcd.h"
 
 #define LIGHTEST 0.0005   /* of the whole, for a feature */
 #define LARGE_CALLER 0.02 /* of the whole */
@@ -49,7 +49,7 @@ static bool add_pairs(struct finder *f, const struct tree *tree, const struct pl
              (id < out->pairs.len || vec_push(&out->pairs, ((struct pair){place, 0}), st));
         if (ok)
             out->pairs.at[id].value += (double)tree->self[i];
-        f->grain = common_divisor((uint64_t)tree->self[i], f->grain);
+        f->grain = gcd((uint64_t)tree->self[i], f->grain);
         f->depths[place.path] += (double)tree->self[i] * depths[i];
     }
     numtab_release(&known);

@@ -80,14 +80,9 @@ static bool note_times(void *arg, struct labels labels, const struct point *poin
     return sender != NULL;
 }
 
-static bool is_better_witness(const struct taker *t, uint32_t series, uint32_t other) {
-    const struct sender *a = &t->senders.at[series], *b = &t->senders.at[other];
-    if (a->is_own != b->is_own)
-        return a->is_own;
-    if (a->rows != b->rows)
-        return a->rows > b->rows;
-    return memcmp(&t->series_keys.at[series], &t->series_keys.at[other], sizeof(struct hash128)) <
-           0;
+static struct instance_witness as_witness(const struct taker *t, uint32_t series) {
+    const struct sender *sender = &t->senders.at[series];
+    return (struct instance_witness){sender->is_own, sender->rows, t->series_keys.at[series]};
 }
 
 static int compare_members(const void *a, const void *b) {
@@ -111,7 +106,8 @@ static bool sort_members(struct taker *t, struct status *st) {
         struct sender *sender = &t->senders.at[i];
         sender->member = places.at[sender->member];
         uint32_t *witness = &t->witnesses.at[sender->member];
-        if (*witness == UINT32_MAX || is_better_witness(t, i, *witness))
+        if (*witness == UINT32_MAX ||
+            instance_is_better_witness(as_witness(t, i), as_witness(t, *witness)))
             *witness = i;
         time_range_add(&roster->members.at[sender->member].times, sender->times);
         time_range_add(&roster->times, sender->times);

@@ -3,17 +3,6 @@
 #define ANALYSIS_SAMPLES_H
 #include "pkg/base/str.h"
 
-/* The greatest common divisor. That of all a profile's values is what one sample weighs, if all
- * samples weigh the same. */
-static inline uint64_t common_divisor(uint64_t a, uint64_t b) {
-    while (b) {
-        uint64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* On a busy machine, Go's signals to preempt and to sample arrive together. Up to a quarter of the
  * samples then end in this frame, and their time is that of the function that it interrupted. */
 static inline bool is_interruption(struct str name) {

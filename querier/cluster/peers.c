@@ -1,8 +1,7 @@
 #include "querier/cluster/peers.h"
 
-#include <netdb.h>
-
-#include "pkg/rpc/address.h"
+#include "pkg/base/buf.h"
+#include "pkg/rpc/lookup.h"
 #include "pkg/sys/log.h"
 #include "pkg/sys/metrics.h"
 #include "pkg/sys/thread.h"
@@ -38,15 +37,9 @@ static bool split_address(struct str address, struct str *host, struct str *port
            str_to_u64(*port, &number) && number > 0 && number <= UINT16_MAX;
 }
 
-static bool take_dns_name(struct str *target) {
-    bool is_dns = str_has_prefix(*target, STR(DNS_SCHEME));
-    *target = str_slice(*target, is_dns ? sizeof DNS_SCHEME - 1 : 0, target->len);
-    return is_dns;
-}
-
 bool peers_check_target(const char *target, struct status *st) {
     struct str rest = str_from(target), address, host, port;
-    bool is_dns = take_dns_name(&rest), more;
+    bool is_dns = str_take_prefix(&rest, STR(DNS_SCHEME)), more;
     do {
         more = str_cut(rest, ',', &address, &rest);
         if ((is_dns && more) || !split_address(str_trim(address), &host, &port))
@@ -70,26 +63,17 @@ static void release_members(struct members *members) {
 }
 
 static bool look_up(const struct roster *roster, struct members *out, struct status *st) {
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;
-    int error = getaddrinfo(roster->host, roster->port, &hints, &found);
-    if (error)
-        return status_fail(st, STATUS_UNAVAILABLE, "%s: %s", roster->host, gai_strerror(error));
-    /* A pod with an address of each family is still one peer. */
-    int family = AF_INET6;
-    for (const struct addrinfo *at = found; at; at = at->ai_next)
-        family = at->ai_family == AF_INET ? AF_INET : family;
-    bool ok = true;
-    for (const struct addrinfo *at = found; ok && at; at = at->ai_next) {
-        union address address = {0};
-        char text[ADDRESS_TEXT_SIZE];
-        if (at->ai_family != family || at->ai_addrlen > sizeof address)
-            continue;
-        memcpy(&address, at->ai_addr, at->ai_addrlen);
-        address_format(&address, text);
-        ok = add_member(out, str_from(text), st);
+    struct strtab hosts = {0};
+    struct buf address = {0};
+    bool ok = lookup_addresses(str_from(roster->host), &hosts, st);
+    for (size_t i = 0; ok && i < hosts.len; i++) {
+        address.len = 0;
+        buf_printf(&address, "%.*s:%s", STR_ARG(hosts.at[i]), roster->port);
+        ok = buf_ok(&address, st) && add_member(out, buf_view(&address), st);
     }
-    freeaddrinfo(found);
-    return ok;
+    strtab_release(&hosts);
+    buf_release(&address);
+    return ok || status_wrap(st, "%s", roster->host);
 }
 
 /* With the lock held. Those that stay go on resting. */
@@ -130,7 +114,7 @@ static bool start_roster(struct roster *roster, const char *target, struct statu
     struct str rest = str_from(target), address, host, port;
     roster->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     roster->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    if (take_dns_name(&rest)) {
+    if (str_take_prefix(&rest, STR(DNS_SCHEME))) {
         (void)split_address(str_trim(rest), &host, &port); /* the target was checked */
         if (!(roster->host = mem_strdup(host.ptr, st)))
             return false;

@@ -163,18 +163,11 @@ static bool malformed(const char *part, struct status *st) {
     return status_fail(st, STATUS_INVALID_ARGUMENT, "the %s of a record are malformed", part);
 }
 
-static bool is_tenant(const struct selection *selection, struct str tenant) {
-    for (size_t i = 0; i < selection->tenant_count; i++)
-        if (str_equal(selection->tenants[i], tenant))
-            return true;
-    return false;
-}
-
 static bool read_set(struct record *r, struct cursor *in, struct status *st) {
     struct str tenant;
     uint32_t count;
     if (!cursor_sized(in, &tenant) || !cursor_count(in, &count) ||
-        (r->question->with_tenant && !is_tenant(r->selection, tenant)))
+        (r->question->with_tenant && !selection_has_tenant(r->selection, tenant)))
         return malformed("labels", st);
     struct label *labels = arena_array(&r->labels, count, sizeof *labels, st);
     if (!labels)

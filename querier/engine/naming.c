@@ -82,10 +82,6 @@ static bool check_kept(const struct kept *kept, const struct slice *slice, int64
            used_files_are_current(&kept->files, kept->library, slice->tenant, until, serves, st);
 }
 
-static void unpin(void *pin) {
-    cache_unpin(pin);
-}
-
 /* Leaves `out` as it is unless they are there, and current. */
 static bool find_symbols(const struct slice *slice, const struct scan *scan,
                          const struct cache_key *key, struct symdb_ref *out, struct status *st) {
@@ -93,7 +89,7 @@ static bool find_symbols(const struct slice *slice, const struct scan *scan,
     const struct kept *kept = cache_find(slice->cache, key, &pin);
     bool serves = false, ok = !kept || check_kept(kept, slice, wait_until(scan), &serves, st);
     if (serves)
-        *out = (struct symdb_ref){kept->symbols, unpin, .holder = pin};
+        *out = symdb_ref_pinned(kept->symbols, pin);
     else
         cache_unpin(pin);
     return ok;
@@ -121,7 +117,7 @@ static bool keep_symbols(const struct slice *slice, const struct scan *scan,
         return true;
     }
     symdb_ref_release(out);
-    *out = (struct symdb_ref){kept->symbols, unpin, .holder = pin};
+    *out = symdb_ref_pinned(kept->symbols, pin);
     return true;
 }
 

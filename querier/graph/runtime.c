@@ -20,18 +20,11 @@ static struct str before(struct str s, struct str part) {
     return str_slice(s, 0, str_find(s, part));
 }
 
-static bool skip_prefix(struct str *s, struct str prefix) {
-    bool found = str_has_prefix(*s, prefix);
-    if (found)
-        *s = after(*s, prefix.len);
-    return found;
-}
-
 /* Takes a number or a hash off the front of `s`, if a whole word is one. A short word that starts
  * with a letter is a name, such as the method `add`, unless a number is `expected`. */
 static bool skip_number(struct str *s, bool expected) {
     struct str rest = *s;
-    (void)skip_prefix(&rest, STR("0x"));
+    (void)str_take_prefix(&rest, STR("0x"));
     size_t digits = str_take_run(&rest, HEX_DIGITS, true).len;
     if (!digits || (rest.len && isalnum((unsigned char)rest.ptr[0])))
         return false;
@@ -44,7 +37,7 @@ static bool skip_number(struct str *s, bool expected) {
 /* As in "$12/0x00007f.1831932724", or the "_" that JFR's reader leaves for that. */
 static void skip_numbers(struct str *s) {
     for (struct str rest = *s; rest.len; *s = rest) {
-        if (skip_prefix(&rest, STR("_"))) {
+        if (str_take_prefix(&rest, STR("_"))) {
             (void)skip_number(&rest, true);
             continue;
         }
@@ -67,7 +60,7 @@ static void write_generated(struct str *name, struct buf *out) {
         return;
     buf_text(out, "$$");
     for (size_t i = 0; i < COUNT_OF(numbered); i++) {
-        if (skip_prefix(name, str_from(numbered[i]))) {
+        if (str_take_prefix(name, str_from(numbered[i]))) {
             buf_text(out, numbered[i]);
             (void)skip_number(name, true);
             skip_numbers(name);
@@ -83,7 +76,7 @@ static void write_stable(struct str name, struct buf *out) {
         struct str plain = before(name, STR("$$"));
         write_dotted(plain, out);
         name = after(name, plain.len);
-        if (skip_prefix(&name, STR("$$")))
+        if (str_take_prefix(&name, STR("$$")))
             write_generated(&name, out);
     }
 }
@@ -93,11 +86,11 @@ static unsigned rewrite_java(struct frame *frame, struct buf *scratch) {
     if (method.len) /* perf-map-agent's form, in which a lambda is known by its class alone */
         class = before(class, STR("$$Lambda"));
     if (str_is(frame->kind, "jit") || str_is(frame->kind, "inlined"))
-        skip_prefix(&class, STR("L"));
+        str_take_prefix(&class, STR("L"));
     class.len -= str_has_suffix(class, STR(";"));
     scratch->len = 0;
     write_stable(class, scratch);
-    if (skip_prefix(&method, STR("::"))) {
+    if (str_take_prefix(&method, STR("::"))) {
         buf_text(scratch, "::");
         buf_str(scratch, before(method, STR("::")));
     }
@@ -107,17 +100,17 @@ static unsigned rewrite_java(struct frame *frame, struct buf *scratch) {
 
 /* Takes V8's prefix and its mark of the compiler's tier off a JavaScript name. */
 static unsigned strip_javascript(struct str *name) {
-    if (skip_prefix(name, STR("JS:"))) {
-        if (skip_prefix(name, STR("*")))
+    if (str_take_prefix(name, STR("JS:"))) {
+        if (str_take_prefix(name, STR("*")))
             return RUNTIME_JAVASCRIPT | RUNTIME_OPTIMIZED;
-        (void)(skip_prefix(name, STR("~")) || skip_prefix(name, STR("^")) ||
-               skip_prefix(name, STR("+")));
+        (void)(str_take_prefix(name, STR("~")) || str_take_prefix(name, STR("^")) ||
+               str_take_prefix(name, STR("+")));
         return RUNTIME_JAVASCRIPT;
     }
-    bool compiled = skip_prefix(name, STR("LazyCompile:"));
-    if (!compiled && !skip_prefix(name, STR("InterpretedFunction:")))
+    bool compiled = str_take_prefix(name, STR("LazyCompile:"));
+    if (!compiled && !str_take_prefix(name, STR("InterpretedFunction:")))
         return 0;
-    skip_prefix(name, STR("*"));
+    str_take_prefix(name, STR("*"));
     return RUNTIME_JAVASCRIPT | (compiled ? RUNTIME_OPTIMIZED : 0);
 }
 
@@ -228,7 +221,7 @@ bool runtime_is_go(struct str name) {
                                            "indexbody",
                                            "indexbytebody",
                                            "memeqbody"};
-    if (skip_prefix(&name, STR("runtime.")))
+    if (str_take_prefix(&name, STR("runtime.")))
         return !is_one_of(name, roots, COUNT_OF(roots));
     return str_has_prefix(name, STR("runtime/internal/")) ||
            str_has_prefix(name, STR("internal/runtime/")) ||

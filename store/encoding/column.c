@@ -1,5 +1,7 @@
 #include "store/encoding/column.h"
 
+#include "pkg/base/gcd.h"
+
 bool entries_reserve(struct entries *entries, size_t count, struct status *st) {
     entries->stacks.len = entries->values.len = 0;
     return vec_reserve(&entries->stacks, count, st) && vec_reserve(&entries->values, count, st);
@@ -33,15 +35,10 @@ static uint64_t divide(const struct divisor *d, uint64_t n) {
 static struct divisor common_divisor(const int64_t *values, size_t count) {
     struct divisor d = divisor_of(count ? (uint64_t)values[0] : 1);
     for (size_t i = 1; i < count && d.value > 1; i++) {
-        uint64_t a = (uint64_t)values[i], b = d.value;
+        uint64_t a = (uint64_t)values[i];
         if (a >> d.shift << d.shift == a && divide(&d, a) <= d.largest)
             continue;
-        while (b) {
-            uint64_t rest = a % b;
-            a = b;
-            b = rest;
-        }
-        d = divisor_of(a);
+        d = divisor_of(gcd(a, d.value));
     }
     return d;
 }

@@ -1,5 +1,6 @@
 #include "store/head/headlog.h"
 
+#include "pkg/bucket/key_list.h"
 #include "store/encoding/keys.h"
 
 bool headlog_finish_record(const struct headlog *log, enum record_kind kind, struct buf *record,
@@ -38,27 +39,16 @@ bool headlog_size(struct bucket *bucket, const struct hash128 *id, int64_t *size
     return ok;
 }
 
-struct key_list {
-    VEC_OF(const char *);
-    struct arena arena;
-};
-
-static bool add_key(struct key_list *keys, const char *key, struct status *st) {
-    const char *copy = arena_text(&keys->arena, str_from(key), st);
-    return copy && vec_push(keys, copy, st);
-}
-
 static bool collect_group(void *keys, const struct bucket_entry *entry, struct status *st) {
-    return headlog_is_end(entry) || add_key(keys, entry->key, st);
+    return headlog_is_end(entry) || key_list_add(keys, entry->key, st);
 }
 
 bool headlog_delete(struct bucket *bucket, const struct hash128 *id, struct status *st) {
     struct key_list keys = {0};
-    bool ok = add_key(&keys, key_of_log_count(id).text, st) &&
-              add_key(&keys, key_of_log_file(id).text, st) &&
+    bool ok = key_list_add(&keys, key_of_log_count(id).text, st) &&
+              key_list_add(&keys, key_of_log_file(id).text, st) &&
               bucket_list(bucket, key_of_log_folder(id).text, collect_group, &keys, st) &&
               bucket_delete_many(bucket, keys.at, keys.len, st);
-    vec_release(&keys);
-    arena_release(&keys.arena);
+    key_list_release(&keys);
     return ok;
 }

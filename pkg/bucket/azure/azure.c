@@ -2,11 +2,12 @@
 #include "pkg/bucket/azure/azure.h"
 
 #include <stdio.h>
-#include <time.h>
 
+#include "pkg/base/clock.h"
 #include "pkg/bucket/azure/parts.h"
 #include "pkg/bucket/cloud/document.h"
 #include "pkg/bucket/cloud/upload.h"
+#include "pkg/codec/when.h"
 
 #define API_VERSION "2021-08-06"
 
@@ -40,10 +41,7 @@ static void compose(const struct cloud *cloud, const struct cloud_request *reque
         cloud_head_add_md5(head, request->body);
     if (cloud_request_is(request, "PUT") && !request->query)
         cloud_head_add(head, "x-ms-blob-type: BlockBlob");
-    char now[40];
-    (void)strftime(now, sizeof now, "%a, %d %b %Y %H:%M:%S GMT",
-                   gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
-    cloud_head_add(head, "x-ms-date: %s", now);
+    cloud_head_add(head, "x-ms-date: %s", when_format_http(clock_unix()).text);
     cloud_head_add(head, "x-ms-version: " API_VERSION);
     if (secret->key[0])
         azure_sign(head, request, secret);

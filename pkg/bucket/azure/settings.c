@@ -85,8 +85,7 @@ static bool take_key(const struct settings *settings, struct cloud_credentials *
 
 static bool take_sas(struct str sas, struct cloud_credentials *credentials, struct status *st) {
     struct cloud_secret *secret = &credentials->secret;
-    if (str_has_prefix(sas, STR("?")))
-        sas = str_slice(sas, 1, sas.len);
+    (void)str_take_prefix(&sas, STR("?"));
     if (!str_contains(sas, STR("sig=")) || str_contains(sas, STR("?")) ||
         str_contains(sas, STR("#")))
         return status_fail(st, STATUS_INVALID_ARGUMENT,

@@ -3,6 +3,7 @@
 
 #include "pkg/bucket/azure/parts.h"
 #include "pkg/codec/base64.h"
+#include "pkg/codec/percent.h"
 
 static void add_line(struct buf *text, struct str line) {
     buf_str(text, line);
@@ -32,16 +33,6 @@ static void add_headers(const struct cloud_head *head, const struct cloud_reques
     }
 }
 
-/* Undoes percent_encode. */
-static void add_decoded(struct buf *text, struct str value) {
-    for (size_t i = 0; i < value.len; i++) {
-        uint8_t byte = (uint8_t)value.ptr[i];
-        if (byte == '%' && str_unhex(str_slice(value, i + 1, i + 3), &byte, 1))
-            i += 2;
-        buf_byte(text, (char)byte);
-    }
-}
-
 static void add_resource(const struct cloud_head *head, const char *account, struct buf *text) {
     struct cloud_target target = cloud_head_target(head);
     buf_printf(text, "/%s", account);
@@ -50,7 +41,8 @@ static void add_resource(const struct cloud_head *head, const char *account, str
         str_cut(rest, '&', &value, &rest);
         str_cut(value, '=', &name, &value);
         buf_printf(text, "\n%.*s:", STR_ARG(name));
-        add_decoded(text, value);
+        while (value.len)
+            buf_byte(text, percent_take_byte(&value));
     }
 }
 

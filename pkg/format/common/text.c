@@ -76,9 +76,9 @@ bool text_to_utf8(struct str *bytes, struct buf *store, struct status *st) {
 
 bool text_take(struct str *s, struct str literal) {
     struct str from = text_trim_start(*s);
-    if (!str_has_prefix(from, literal))
+    if (!str_take_prefix(&from, literal))
         return false;
-    *s = str_slice(from, literal.len, from.len);
+    *s = from;
     return true;
 }
 

@@ -5,14 +5,6 @@
 #define DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdef"
 
-/* Both take what they match off the front of `s`. */
-static bool take(struct str *s, const char *prefix) {
-    if (!str_has_prefix(*s, str_from(prefix)))
-        return false;
-    *s = str_slice(*s, strlen(prefix), s->len);
-    return true;
-}
-
 static size_t take_run(struct str *s, const char *characters) {
     return str_take_run(s, characters, true).len;
 }
@@ -84,31 +76,32 @@ static struct str without_cglib_hash(struct str name) {
 
 /* The module of a proxy is numbered too. */
 static bool is_proxy_in_module(struct str s) {
-    return take(&s, "jdk/proxy") && take_run(&s, DIGITS) && str_is(s, "/$Proxy");
+    return str_take_prefix(&s, STR("jdk/proxy")) && take_run(&s, DIGITS) && str_is(s, "/$Proxy");
 }
 
 static bool take_zstd(struct str *s) {
-    return take(s, "libzstd-jni-") && take_run(s, DIGITS) && take(s, ".") && take_run(s, DIGITS) &&
-           take(s, ".") && take_run(s, DIGITS) && take(s, "-") && take_run(s, DIGITS);
+    return str_take_prefix(s, STR("libzstd-jni-")) && take_run(s, DIGITS) &&
+           str_take_prefix(s, STR(".")) && take_run(s, DIGITS) && str_take_prefix(s, STR(".")) &&
+           take_run(s, DIGITS) && str_take_prefix(s, STR("-")) && take_run(s, DIGITS);
 }
 
 static bool take_corretto(struct str *s) {
-    take(s, "lib");
-    if (!take(s, "amazonCorrettoCryptoProvider"))
+    str_take_prefix(s, STR("lib"));
+    if (!str_take_prefix(s, STR("amazonCorrettoCryptoProvider")))
         return false;
-    take(s, "NativeLibraries.");
+    str_take_prefix(s, STR("NativeLibraries."));
     if (take_run(s, HEX_DIGITS) != 16)
         return false;
-    if (!take(s, "/libcrypto"))
-        take(s, "/libamazonCorrettoCryptoProvider");
+    if (!str_take_prefix(s, STR("/libcrypto")))
+        str_take_prefix(s, STR("/libamazonCorrettoCryptoProvider"));
     return true;
 }
 
 static bool take_async_profiler(struct str *s) {
-    return take(s, "libasyncProfiler-") &&
-           (take(s, "linux-arm64") || take(s, "linux-musl-x64") || take(s, "linux-x64") ||
-            take(s, "macos")) &&
-           take(s, "-17b9a1d8156277a98ccc871afa9a8f69215f92");
+    return str_take_prefix(s, STR("libasyncProfiler-")) &&
+           (str_take_prefix(s, STR("linux-arm64")) || str_take_prefix(s, STR("linux-musl-x64")) ||
+            str_take_prefix(s, STR("linux-x64")) || str_take_prefix(s, STR("macos"))) &&
+           str_take_prefix(s, STR("-17b9a1d8156277a98ccc871afa9a8f69215f92"));
 }
 
 static const struct {
@@ -121,8 +114,8 @@ static const struct {
 };
 
 static const char *library_name(struct str s) {
-    if (!take(&s, "/tmp/"))
-        take(&s, "./tmp/");
+    if (!str_take_prefix(&s, STR("/tmp/")))
+        str_take_prefix(&s, STR("./tmp/"));
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
         struct str rest = s;
         if (libraries[i].take(&rest) && (str_is(rest, ".so") || str_is(rest, ".so (deleted)")))

@@ -2,8 +2,8 @@
 
 #include <assert.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "pkg/base/clock.h"
 #include "pkg/rpc/connect.h"
 #include "pkg/rpc/http/frame.h"
 
@@ -22,12 +22,9 @@ void reply_add_header(struct reply *reply, const char *name, struct str value) {
 }
 
 static void begin(struct reply *reply, int status, const char *content_type) {
-    time_t now = time(NULL);
-    struct tm parts;
-    size_t len = strftime(reply->date, sizeof reply->date, "%a, %d %b %Y %H:%M:%S GMT",
-                          gmtime_r(&now, &parts));
+    reply->date = when_format_http(clock_unix());
     reply->status = status;
-    reply_add_header(reply, "date", (struct str){reply->date, len});
+    reply_add_header(reply, "date", str_from(reply->date.text));
     if (content_type)
         reply_add_header(reply, "content-type", str_from(content_type));
     if (reply->protocol == PROTOCOL_GRPC || reply->protocol == PROTOCOL_GRPC_WEB)

@@ -1,6 +1,7 @@
 /* A reply as each protocol writes it, ready for either version of HTTP to send. */
 #ifndef RPC_HTTP_REPLY_H
 #define RPC_HTTP_REPLY_H
+#include "pkg/codec/when.h"
 #include "pkg/rpc/dispatch/call.h"
 
 enum protocol {
@@ -30,7 +31,8 @@ struct reply { /* {0} is not begun. Names and values last as long as the call. *
     /* The body: three parts, so that a large message needs no copy to be framed. */
     struct buf parts[3];
     size_t taken[3];
-    char date[32], code[4];
+    struct when_text date;
+    char code[4];
 };
 
 void reply_add_header(struct reply *reply, const char *name, struct str value);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "querier/analysis/samples.h"
+#include "pkg/base/gcd.h"
 
 /* Samples come in bursts, and a function's cost varies with caches, neighbours and the collector.
  * One run a side cannot measure that, so it is assumed: as a part of the variance of counting, and
@@ -37,7 +37,7 @@ static bool measure_spread(const struct tree *tree, struct spread *out, struct s
     for (uint32_t i = 0; i < tree->count; i++) {
         if (tree->self[i]) {
             values[out->stacks++] = tree->self[i];
-            out->divisor = (int64_t)common_divisor((uint64_t)tree->self[i], (uint64_t)out->divisor);
+            out->divisor = (int64_t)gcd((uint64_t)tree->self[i], (uint64_t)out->divisor);
         }
     }
     bool ok = cancel_sort(values, out->stacks, sizeof *values, compare_values, st);

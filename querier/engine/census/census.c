@@ -3,6 +3,8 @@
  * to show the intervals, and to find the pauses of instances that have long gaps. */
 #include "querier/engine/census/census.h"
 
+#include "pkg/model/instance.h"
+
 #define GUESSED_INTERVAL CLOCK_MINUTE
 #define SHORT_RANGE CLOCK_HOUR   /* it may fall between two profiles of an hourly sender */
 #define NEAR (65 * CLOCK_MINUTE) /* enough to meet one more profile of an hourly sender */
@@ -71,20 +73,14 @@ static bool read_sightings(struct taker *t, struct status *st) {
     return ok;
 }
 
-/* The series that tells when an instance was there: its own, or if that was deleted, the one with
- * the most rows. */
 struct witness {
     uint32_t series;
     uint64_t rows;
 };
 
-static bool is_better_witness(const struct sightings *seen, struct witness a, struct witness b) {
-    if (!b.rows || seen->series.at[a.series].is_own != seen->series.at[b.series].is_own)
-        return !b.rows || seen->series.at[a.series].is_own;
-    if (a.rows != b.rows)
-        return a.rows > b.rows;
-    const struct hash128 *keys = seen->series_keys.at;
-    return memcmp(&keys[a.series], &keys[b.series], sizeof *keys) < 0;
+static struct instance_witness as_witness(const struct sightings *seen, struct witness w) {
+    return (struct instance_witness){seen->series.at[w.series].is_own, w.rows,
+                                     seen->series_keys.at[w.series]};
 }
 
 static int compare_sightings(const void *left, const void *right) {
@@ -192,7 +188,8 @@ static bool follow_instances(struct taker *t, struct status *st) {
         struct trail trail = trail_from(c, &seen->at[i]);
         struct witness witness = {trail.at->series, trail.all.rows};
         struct witness *best = &witnesses.at[seen->series.at[witness.series].instance];
-        if (is_better_witness(seen, witness, *best))
+        if (!best->rows ||
+            instance_is_better_witness(as_witness(seen, witness), as_witness(seen, *best)))
             *best = witness;
         cover_series(c, &trail);
         i = (size_t)(trail.end - seen->at);

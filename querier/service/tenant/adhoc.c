@@ -31,9 +31,7 @@ static bool reply_details(struct arena *arena, const struct adhoc *upload,
 
 static bool reply_notes(struct arena *arena, struct str notes, MESSAGE(GetResponse) * out,
                         struct status *st) {
-    size_t count = 0;
-    for (size_t i = 0; i < notes.len; i++)
-        count += notes.ptr[i] == '\n';
+    size_t count = str_count(notes, '\n');
     out->n_notes = 0;
     out->notes = arena_array(arena, count, sizeof *out->notes, st);
     struct buf clean = {0};

@@ -15,11 +15,11 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
     static struct addrinfo entries[8];
     static struct sockaddr_in four[8];
     static struct sockaddr_in6 six;
-    unsigned known = strcmp(name, "queriers") == 0 && strcmp(service, "9095") == 0 ? records : 0;
-    six = (struct sockaddr_in6){AF_INET6, htons(9095), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
+    unsigned known = strcmp(name, "queriers") == 0 && !service ? records : 0;
+    six = (struct sockaddr_in6){AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
     *pai = NULL;
     for (unsigned i = 8; i--;) {
-        four[i] = (struct sockaddr_in){AF_INET, htons(9095), .sin_addr = {htonl(0x7f000000 + i)}};
+        four[i] = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(0x7f000000 + i)}};
         entries[i] = (struct addrinfo){.ai_family = i ? AF_INET : AF_INET6,
                                        .ai_socktype = req->ai_socktype,
                                        .ai_addr = i ? (void *)&four[i] : (void *)&six,

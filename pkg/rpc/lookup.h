@@ -1,6 +1,6 @@
 /* The addresses of a name. Any thread; it blocks for as long as the system's resolver does. */
-#ifndef SCRAPE_LOOKUP_H
-#define SCRAPE_LOOKUP_H
+#ifndef RPC_LOOKUP_H
+#define RPC_LOOKUP_H
 #include "pkg/base/intern.h"
 
 /* Adds them as they are written in a URL: those of IPv4, or if there are none those of IPv6, as a

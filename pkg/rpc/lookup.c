@@ -1,4 +1,4 @@
-#include "ingest/scrape/lookup.h"
+#include "pkg/rpc/lookup.h"
 
 #include <netdb.h>
 #include <stdio.h>
