@@ -297,7 +297,8 @@ static bool send_file(struct upload *upload, bool to_fornax, int64_t end, struct
     bool timed = false, as_it_is = to_fornax && !upload->settings->name;
     for (size_t i = 0; i < profiles->len; i++) {
         const struct profile *profile = profiles->at[i];
-        /* A server finds an uploaded debug file only by its ID. */
+        /* A server finds an uploaded debug file only by its ID. The formats that go as they are
+         * have no mappings, so no ID is lost that way. */
         if (upload->folders && !build_check_add_ids(upload->folders, profiles->at[i], st))
             return false;
         timed = timed || profile->offsets.len;
