@@ -4,12 +4,14 @@ import contextlib
 import itertools
 import os
 import signal
+import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
-from harness import FORNAX, Server, free_port, run, wait_for
+from harness import FORNAX, Server, free_port, missing, need, run, wait_for
 from s3_support import Proxy, Request, Response, Store
 
 SHARES = "fornax_peer_shares_total"
@@ -40,6 +42,15 @@ def frozen(pod: Server) -> Iterator[None]:
         yield
     finally:
         pod.process.send_signal(signal.SIGCONT)
+
+
+def with_hosts(path: Path) -> list[str]:
+    """A prefix that gives a command `path` for its /etc/hosts, and so a DNS of our own."""
+    script = 'mount --bind "$0" /etc/hosts && exec "$@"'
+    prefix = [need("unshare"), "--map-root-user", "--mount", "sh", "-c", script, str(path)]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        missing("this user cannot make a mount namespace")
+    return prefix
 
 
 class Hold:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import re
 import signal
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -126,6 +127,18 @@ def module_serve(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Serve]:
 def server(serve: Serve) -> Server:
     """An empty server with the default settings."""
     return serve()
+
+
+@pytest.fixture(scope="module")
+def shared(module_serve: Serve) -> Server:
+    """A server with the default settings that the tests of one file share."""
+    return module_serve()
+
+
+@pytest.fixture
+def app(request: pytest.FixtureRequest) -> str:
+    """A service name that no other test of the file has."""
+    return re.sub(r"\W", "_", request.node.name)
 
 
 @pytest.fixture(scope="session")

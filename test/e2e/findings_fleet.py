@@ -1,9 +1,8 @@
 """A small fleet with one fault of each kind, for the tests of what shows findings."""
 
-import base64
 import random
 
-from harness import Sample, build_pprof, now_ms
+from harness import Sample, build_pprof, now_ms, push_series
 
 MINUTE, MIB = 60_000, 1 << 20
 START = (now_ms() // (60 * MINUTE) - 3) * 60 * MINUTE
@@ -20,11 +19,7 @@ USUAL = {"parse": 0.1, "hash": 0.1, "render": 0.2, "write": 0.2, "read": 0.15, "
 
 
 def series(service, labels, profile, name="process_cpu"):
-    pairs = {"__name__": name, "service_name": service, **labels}
-    return {
-        "labels": [{"name": key, "value": value} for key, value in pairs.items()],
-        "samples": [{"rawProfile": base64.b64encode(profile).decode()}],
-    }
+    return push_series({"__name__": name, "service_name": service, **labels}, profile)
 
 
 def push(client, *all_series):

@@ -1,11 +1,10 @@
 """Pods that send profiles at an interval, pushed in one request."""
 
-import base64
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from harness import CPU, Client, Sample, build_pprof, now_ms
+from harness import CPU, Client, Sample, build_pprof, now_ms, push_series
 
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
 MIB = 1 << 20
@@ -55,9 +54,7 @@ def push_pods(
             if not keep or keep(time)
         ]
         if profiles:
-            pairs = [{"name": key, "value": value} for key, value in labels.items()]
-            raw = [{"rawProfile": base64.b64encode(profile).decode()} for profile in profiles]
-            series.append({"labels": pairs, "samples": raw})
+            series.append(push_series(labels, *profiles))
     client.call("push.v1.PusherService/Push", {"series": series})
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness import Client, Stacks, build_pprof, now_ms, wire
-from s3_support import Request, Seaweed
+from s3_support import Seaweed
 from store_reader import INDEXED, PLAIN, Cursor, checksum, each_row, expand
 from store_support import DAY_MS, store_files
 
@@ -212,7 +212,7 @@ class Bucket:
         self.flags, self.env = ["--bucket", self._url], s3.env
 
     def _ask(self, method: str, key: str, body: bytes = b"") -> bytes | None:
-        reply = self._s3.ask(Request(method, f"{self._url.removeprefix('s3:/')}/{key}", body=body))
+        reply = self._s3.on_object(method, self._url, key, body)
         assert reply.status in (200, 204, 404), reply
         return reply.body if reply.status == 200 else None
 

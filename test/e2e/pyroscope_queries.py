@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cluster_support import at_once
-from harness import CPU, Client, Server, Stacks, read_pprof, wait_for
+from harness import CPU, Client, Server, Stacks, is_empty_graph, read_pprof, wait_for
 from pyroscope_profiles import ALWAYS, GOROUTINES, HEAP, SPANS, TRACES, Push, time_of
 
 KEEP_ALL = ["--multi-tenant", "--retention", "0"]
@@ -103,7 +103,7 @@ def assert_same_answers(server: Client, reference: Client, tenant: str = "team-a
     server, reference = server.tenant(tenant), reference.tenant(tenant)
     for query in SUMS + LISTS:
         expected = _call(reference, *query)
-        assert len(str(expected)) > 30 and expected.get("flamegraph", {}).get("total") != "0", query
+        assert len(str(expected)) > 30 and not is_empty_graph(expected), query
         assert _call(server, *query) == expected, query
     for route in ROUTES:
         expected = reference.get(*route)

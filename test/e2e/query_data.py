@@ -1,10 +1,9 @@
 """A small set of profiles that the tests of the query API share, and ways to read its answers."""
 
-import base64
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from harness import CPU, Client, Frame, Sample, Stacks, build_pprof, now_ms
+from harness import CPU, Client, Frame, Sample, Stacks, build_pprof, now_ms, push_series
 
 # A whole minute, recent enough for Pyroscope to take it too.
 T0 = (now_ms() // 60_000 - 20) * 60_000
@@ -55,13 +54,7 @@ def call_site(*names: str) -> dict[str, Any]:
 def push_all(client: Client, profiles: Iterable[tuple[Mapping[str, str], bytes]]) -> None:
     """Many CPU profiles, each with its labels, in one request."""
     series = [
-        {
-            "labels": [
-                {"name": k, "value": v} for k, v in {"__name__": "process_cpu", **labels}.items()
-            ],
-            "samples": [{"rawProfile": base64.b64encode(profile).decode()}],
-        }
-        for labels, profile in profiles
+        push_series({"__name__": "process_cpu", **labels}, profile) for labels, profile in profiles
     ]
     client.call("push.v1.PusherService/Push", {"series": series})
 

@@ -23,11 +23,6 @@ FILES = [
 TWO_TYPES = [("samples", "count"), ("cpu", "nanoseconds")]
 
 
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
-
-
 def get(client, made, **more):
     return client.call(UPLOADS + "Get", {"id": made["id"], **more})
 

@@ -13,10 +13,10 @@ from urllib.parse import urlencode
 import pytest
 
 from bucket_support import MIB, PROGRAMS
-from harness import need
 from harness.program import environment
 from s3_support import Proxy, Request, Response, error
 from stores import ACCOUNT, ACCOUNT_KEY, AZURE_VERSION, KMS_KEY, Minio, azure_hmac
+from transport import make_certificate
 
 pytestmark = pytest.mark.stores("seaweed", "azurite", "gcs-model")
 
@@ -53,11 +53,7 @@ def test_read_only_writes_nothing(connect, proxy):
 
 
 def test_https_needs_a_trusted_certificate(connect, proxy, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = "req -x509 -newkey ed25519 -nodes -subj /CN=s3 -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [need("openssl"), *make.split(), "-keyout", key, "-out", certificate], check=True
-    )
+    certificate, key = make_certificate(tmp_path / "tls")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with Proxy(proxy.store, tls) as secure:

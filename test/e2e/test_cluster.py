@@ -14,7 +14,6 @@ import random
 import signal
 import socket
 import ssl
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -22,20 +21,20 @@ import pytest
 
 from chart_support import NAMESPACE, Release
 from cluster_load import Load
-from cluster_support import SHARES, Cluster, Hold, at_once, frozen, wait_until_ready
+from cluster_support import SHARES, Cluster, Hold, at_once, frozen, wait_until_ready, with_hosts
 from harness import (
     CPU,
     Frame,
     RpcError,
     Sample,
     build_pprof,
-    missing,
-    need,
+    is_empty_graph,
     now_ms,
     run,
     wait_for,
 )
 from s3_support import KEY_ID, SECRET
+from transport import make_certificate
 
 pytestmark = pytest.mark.cluster
 
@@ -139,7 +138,7 @@ def assert_same_answers(single, queriers):
     shared = [*SHARED_QUERIES, ("SelectMergeStacktraces", selecting(profileIdSelector=ids))]
     for query in shared + LOCAL_QUERIES:
         expected = ask(single, *query)
-        assert b'"total":"0"' not in expected[-40:] and len(expected) > 30, query
+        assert len(expected) > 30 and not is_empty_graph(json.loads(expected)), query
         for pod in queriers:
             before = pod.metric(SHARES, outcome="answered")
             assert ask(pod, *query) == expected, query
@@ -473,21 +472,11 @@ def test_no_fault_loses_or_doubles_a_profile(proxy, serve, object_store):
 PEER_TOKEN = "only-for-this-test"
 
 
-def with_hosts(path):
-    """A prefix that gives a command `path` for its /etc/hosts, and so a DNS of our own."""
-    script = 'mount --bind "$0" /etc/hosts && exec "$@"'
-    prefix = [need("unshare"), "--map-root-user", "--mount", "sh", "-c", script, str(path)]
-    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
-        missing("this user cannot make a mount namespace")
-    return prefix
-
-
 def make_secrets(directory, server_name):
     token = run("token", "pods", "--scopes", "admin", "--secret-file", "-", stdin=PEER_TOKEN).stdout
-    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=fornax"
-    make += f" -addext subjectAltName=DNS:{server_name} -keyout key -out cert"
-    subprocess.run([need("openssl"), *make.split()], cwd=directory, check=True, capture_output=True)
-    certificate, key = (directory / "cert").read_text(), (directory / "key").read_text()
+    certificate, key = (
+        path.read_text() for path in make_certificate(directory / "pods", f"DNS:{server_name}")
+    )
     return {
         "auth": {"credentials": token, "peer-token": PEER_TOKEN},
         "tls": {"tls.crt": certificate, "tls.key": key, "ca.crt": certificate},
@@ -504,7 +493,7 @@ def test_the_charts_pods_make_a_cluster(serve, seaweed, stored, tmp_path, secure
     values |= {role: {"flags": {"shutdown-delay": "1ms"}} for role in ("writer", "querier")}
     values |= {part: {"existingSecret": part} for part in ("auth", "tls") if secured}
     release = Release(tmp_path, values, make_secrets(tmp_path, f"fornax-querier.{NAMESPACE}.svc"))
-    trust = ssl.create_default_context(cafile=tmp_path / "cert")
+    trust = ssl.create_default_context(cafile=tmp_path / "pods/cert")
     trust.check_hostname = False
     hosts, addresses = tmp_path / "hosts", (f"127.0.0.{i}" for i in itertools.count(2))
 

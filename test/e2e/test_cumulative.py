@@ -1,12 +1,11 @@
 """Cumulative profiles that are pushed, and URLs as operands."""
 
-import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import SAMPLE, RpcError, folded_stacks, free_port, now_ms, run
+from harness import SAMPLE, RpcError, folded_stacks, free_port, now_ms, push_series, run
 from scrape_support import (
     ALLOCATED,
     BLOCKED,
@@ -24,11 +23,6 @@ from scrape_support import (
 from uploads import form, ingest
 
 ALLOCATIONS = ["--type", "alloc_space", "--to", "folded"]
-
-
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
 
 
 class Service:
@@ -224,10 +218,7 @@ def test_what_was_deleted_whole_can_be_pushed_again(service):
 def test_deleting_finds_the_totals_by_the_labels_as_stored(service, sent, selector):
     own = f'case="{service.name}"'
     labels = {**sent, "case": service.name}
-    series = {
-        "labels": [{"name": name, "value": value} for name, value in labels.items()],
-        "samples": [{"rawProfile": base64.b64encode(dumps(100)[0]).decode()}],
-    }
+    series = push_series(labels, *dumps(100))
     everything = ["--from", "0", "--until", "now", "--url", service.server.url]
     for _ in range(2):
         service.server.call("push.v1.PusherService/Push", {"series": [series]})

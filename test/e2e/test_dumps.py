@@ -15,11 +15,6 @@ MEMORY = INUSE | {kind.replace("inuse", "alloc") for kind in INUSE}
 WORK = "main.(*pool).work"
 
 
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
-
-
 def convert(*args, **options):
     done = run("convert", *args, "--to", "folded", cwd=DUMPS, **options)
     assert re.fullmatch(r"(fornax: [^;\n]* has frames without names, in .*\n)?", done.stderr)

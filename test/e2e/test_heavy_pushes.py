@@ -17,10 +17,9 @@ from harness import now_ms, run, wait_for
 from harness.wire import field, message, varint
 from s3_support import Proxy, error
 from store_support import DAY_MS
-from transport import PUSH, Wire, assert_refused, post
+from transport import PROTO, PUSH, Wire, assert_refused, post
 
 LIMIT = "--memory-limit", "64MiB"
-PROTO = {"Content-Type": "application/proto"}
 NAMES = ["", "cpu", "nanoseconds", "key", "span_id"]
 KEY, SPAN_ID = 3, 4
 FUNCTIONS = 100  # so that a location is one byte
@@ -254,7 +253,7 @@ def test_a_restarted_server_seals_the_log_of_a_heavy_push(serve, place):
 
 @pytest.mark.parametrize("shape, count", [(stacks, 75_000), (label_values, 100_000)])
 @pytest.mark.bulk
-def test_what_sealing_once_lacked_the_memory_for(serve, place, shape, count):
+def test_a_push_that_nearly_fills_a_larger_limit_is_sealed(serve, place, shape, count):
     server = serve(*place.flags, "--memory-limit", "256MiB", env=place.env)
     assert send(server, shape(count)).status == 200
     wait_until_sealed(server)

@@ -1,7 +1,5 @@
 """What a push keeps, what it is refused for, and what it is told."""
 
-import re
-
 import pytest
 
 from harness import CPU, DATA, Sample, build_pprof, folded_stacks, now_ms, run
@@ -11,16 +9,6 @@ from uploads import form, ingest, series, stored
 MS = 10**6
 COUNTS = "folded:samples:count::"
 DELTA = DATA / "cases/delta-heap.pb.gz"
-
-
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
-
-
-@pytest.fixture
-def app(request):
-    return re.sub(r"\W", "_", request.node.name)
 
 
 def test_equal_stacks_are_netted():

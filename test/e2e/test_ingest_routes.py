@@ -18,17 +18,6 @@ MS = 10**6
 WALL = "wall:wall:nanoseconds:cpu:nanoseconds"
 
 
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
-
-
-@pytest.fixture
-def app(request):
-    """A service name that no other test has."""
-    return re.sub(r"\W", "_", request.node.name)
-
-
 def node(text, value, children):
     return varint(len(text)) + text.encode() + varint(value) + varint(children)
 

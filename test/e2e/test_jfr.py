@@ -19,11 +19,6 @@ WALL = "wall:wall:nanoseconds:wall:nanoseconds"
 RUNNING, SLEEPING = {"state": "STATE_RUNNABLE"}, {"state": "STATE_SLEEPING"}
 
 
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
-
-
 def test_the_fixtures_are_what_the_writer_makes():
     names = ["example.jfr", "example.labels.pb"]
     assert tuple((DATA / "jfr" / name).read_bytes() for name in names) == example()

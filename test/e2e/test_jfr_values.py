@@ -14,11 +14,6 @@ RUNNING, SLEEPING = {"state": "STATE_RUNNABLE"}, {"state": "STATE_SLEEPING"}
 HANDLES = "java.lang.invoke.LambdaForm$MH_.invokeExact_MT;java.lang.invoke.LambdaForm$DMH_"
 
 
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
-
-
 def converted(*chunks, flags=()):
     recording = b"".join(chunk.build() for chunk in chunks)
     return folded_stacks(run("convert", "-", "--to", "folded", *flags, stdin=recording).stdout)

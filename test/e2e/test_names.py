@@ -59,11 +59,6 @@ class Pprof:
         return b"".join([*self.parts, more, *(field(6, text) for text in self.strings)])
 
 
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
-
-
 def converted(data):
     return folded_stacks(run("convert", "-", "--to", "folded", stdin=data).stdout)
 

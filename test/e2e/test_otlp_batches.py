@@ -22,11 +22,6 @@ MS, SECOND = 10**6, 10**9
 HEAP = "inuse_space bytes space bytes"
 
 
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
-
-
 def zstd(data):
     library = ctypes.CDLL("libzstd.so.1")
     out = ctypes.create_string_buffer(len(data) + 1000)

@@ -1,6 +1,5 @@
 """Every protocol, on both ports, gives the same answers and the errors that its clients expect."""
 
-import base64
 import gzip
 import json
 import signal
@@ -9,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import CPU, ROOT, SAMPLE, build_pprof, missing, need, now_ms, run
+from harness import CPU, ROOT, SAMPLE, build_pprof, missing, need, now_ms, push_series, run
 from harness.wire import field, fields
 from transport import (
     DATA,
@@ -73,11 +72,7 @@ def connect_go(tmp_path_factory):
 def push_request(service):
     profile = build_pprof({f"main;f{i}": 1 for i in range(300)}, time_ms=now_ms())
     labels = {"__name__": "process_cpu", "service_name": service}
-    series = {
-        "labels": [{"name": name, "value": value} for name, value in labels.items()],
-        "samples": [{"rawProfile": base64.b64encode(profile).decode()}],
-    }
-    return {"series": [series]}
+    return {"series": [push_series(labels, profile)]}
 
 
 @both_ports

@@ -1,13 +1,12 @@
 """push.v1.PusherService/Push."""
 
-import base64
 import gzip
 import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import CPU, RpcError, Sample, build_pprof, now_ms
+from harness import CPU, RpcError, Sample, build_pprof, now_ms, push_series
 from harness.wire import field, message
 
 PUSH = "push.v1.PusherService/Push"
@@ -15,11 +14,7 @@ MINUTE = 60_000
 
 
 def series(*profiles, service="app", **labels):
-    pairs = {"__name__": "process_cpu", "service_name": service, **labels}
-    return {
-        "labels": [{"name": name, "value": value} for name, value in pairs.items()],
-        "samples": [{"rawProfile": base64.b64encode(data).decode()} for data in profiles],
-    }
+    return push_series({"__name__": "process_cpu", "service_name": service, **labels}, *profiles)
 
 
 def refusal(server, *batch):

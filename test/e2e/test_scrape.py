@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from chart_support import Release
+from cluster_support import with_hosts
 from harness import CPU, Client, free_port, need, run, wait_for
 from places import only_s3
 from scrape_support import (
@@ -26,7 +27,7 @@ from scrape_support import (
     Target,
     total,
 )
-from test_cluster import with_hosts
+from transport import make_certificate
 
 MIB = 1 << 20
 BRISK = ["--scrape-interval", "40ms"]
@@ -359,11 +360,9 @@ def test_each_target_names_its_tenant(serve, targets, target):
 
 def test_the_pods_of_a_name_are_followed(serve, targets, tmp_path):
     name, hosts = "pods.localhost", tmp_path / "hosts"
-    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=pods"
-    make += f" -addext subjectAltName=DNS:{name} -keyout key -out cert"
-    subprocess.run([need("openssl"), *make.split()], cwd=tmp_path, check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path / "tls", f"DNS:{name}")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    tls.load_cert_chain(certificate, key)
     first = targets(Process({"main;a": 100}), "127.0.0.2", tls=tls)
     second = targets(Process({"main;a": 5}, mark=2), "127.0.0.3", first.port, tls)
 
@@ -374,7 +373,7 @@ def test_the_pods_of_a_name_are_followed(serve, targets, tmp_path):
 
     hosts.touch()
     publish("127.0.0.2", "::1")
-    flags = [f"--scrape=app=dns+https://{name}:{first.port}", "--scrape-ca", tmp_path / "cert"]
+    flags = [f"--scrape=app=dns+https://{name}:{first.port}", "--scrape-ca", certificate]
     server = serve(*flags, *BRISK, prefix=with_hosts(hosts))
     wait_for(lambda: up(server) == {first.address: 1}, "the first pod")
     publish("127.0.0.2", "127.0.0.3")

@@ -18,11 +18,6 @@ FOREIGN = {
 }
 
 
-@pytest.fixture(scope="module")
-def shared(module_serve):
-    return module_serve()
-
-
 def convert(*args, **options):
     return folded_stacks(run("convert", *args, "--to", "folded", **options).stdout)
 

@@ -29,11 +29,11 @@ def tool(name: str, *args: object, stdin: bytes = b"") -> "subprocess.CompletedP
     return subprocess.run(command, input=stdin, capture_output=True, env=environment(), timeout=30)
 
 
-def make_certificate(directory: Path) -> tuple[Path, Path]:
+def make_certificate(directory: Path, name: str = "IP:127.0.0.1") -> tuple[Path, Path]:
     directory.mkdir()
     done = tool(
         *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
-        *("-nodes", "-subj", "/CN=fornax", "-addext", "subjectAltName=IP:127.0.0.1"),
+        *("-nodes", "-subj", "/CN=fornax", "-addext", f"subjectAltName={name}"),
         *("-out", directory / "cert", "-keyout", directory / "key"),
     )
     assert done.returncode == 0, done.stderr

@@ -1,8 +1,8 @@
 """What the end-to-end tests share. The fixtures are in conftest.py."""
 
-from .client import Client, Reply, RpcError, now_ms
-from .graphs import Stacks, flamegraph_stacks, folded_stacks
-from .pprof import CPU, Frame, Pprof, Sample, build_pprof, read_pprof
+from .client import Client, Reply, RpcError, now_ms, push_series
+from .graphs import Stacks, flamegraph_stacks, folded_stacks, is_empty_graph
+from .pprof import CPU, Frame, Sample, build_pprof, read_pprof
 from .program import DATA, FORNAX, ROOT, SAMPLE, SHARED, go_pprof, missing, need, need_shared, run
 from .server import Server, free_port, wait_for
 
@@ -15,7 +15,6 @@ __all__ = [
     "SHARED",
     "Client",
     "Frame",
-    "Pprof",
     "Reply",
     "RpcError",
     "Sample",
@@ -26,10 +25,12 @@ __all__ = [
     "folded_stacks",
     "free_port",
     "go_pprof",
+    "is_empty_graph",
     "missing",
     "need",
     "need_shared",
     "now_ms",
+    "push_series",
     "read_pprof",
     "run",
     "wait_for",

@@ -19,6 +19,14 @@ def now_ms() -> int:
     return time.time_ns() // 10**6
 
 
+def push_series(labels: Mapping[str, str], *profiles: bytes) -> dict[str, Any]:
+    """One series of a Push request, as JSON has it."""
+    return {
+        "labels": [{"name": name, "value": value} for name, value in labels.items()],
+        "samples": [{"rawProfile": base64.b64encode(profile).decode()} for profile in profiles],
+    }
+
+
 class Reply(NamedTuple):
     status: int
     headers: http.client.HTTPMessage
@@ -115,11 +123,7 @@ class Client:
         if not isinstance(profile, bytes):
             profile = build_pprof(profile, time_ms=now_ms() if time_ms is None else time_ms)
         pairs = {"__name__": name, "service_name": service, **(labels or {})}
-        series = {
-            "labels": [{"name": key, "value": value} for key, value in pairs.items()],
-            "samples": [{"rawProfile": base64.b64encode(profile).decode()}],
-        }
-        self.call("push.v1.PusherService/Push", {"series": [series]})
+        self.call("push.v1.PusherService/Push", {"series": [push_series(pairs, profile)]})
 
     def select(
         self, method: str, selector: str = "{}", profile_type: str = CPU, **more: Any

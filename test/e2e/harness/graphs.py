@@ -17,6 +17,11 @@ def folded_stacks(text: str) -> Stacks:
     return dict(stacks)
 
 
+def is_empty_graph(answer: Mapping[str, Any]) -> bool:
+    """Whether it has a flame graph of no samples. JSON leaves out a total of 0."""
+    return "flamegraph" in answer and not int(answer["flamegraph"].get("total", 0))
+
+
 def flamegraph_stacks(graph: Mapping[str, Any], side: str | None = None) -> Stacks:
     """Of a FlameGraph message or of flamebearer JSON. The root's own value is under "".
 
