@@ -161,9 +161,8 @@ def is_released(service: str, age: int) -> bool:
     return service == SLOWER_SERVICE and age < RELEASE_AGE
 
 
-Profiles = Iterator[
-    tuple[int, int, bytes]
-]  # each one's age in seconds, its pod, and all but its time
+# For each profile: its age in seconds, its pod, and its pprof without the time.
+Profiles = Iterator[tuple[int, int, bytes]]
 AGES = range(HISTORY - 1, 0, -INTERVAL)
 
 

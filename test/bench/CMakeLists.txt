@@ -9,7 +9,7 @@ target_link_libraries(load PRIVATE fornax_workload fornax_rpc)
 add_executable(loops loops.c)
 target_link_libraries(loops PRIVATE fornax_workload fornax_querier fornax_ingest)
 
-add_executable(delay delay.c)
+add_executable(delay on_s3/delay.c)
 target_compile_options(delay PRIVATE ${FORNAX_WARNINGS})
 target_link_libraries(delay PRIVATE fornax_sys)
 

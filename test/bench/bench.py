@@ -7,23 +7,18 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import cluster
 import files
 import findings
-import follow
 import gate
-import join
 import large
 import levels
-import live
-import month
 import neighbours
-import scale
 import serving
 import shops
 import symbols
 from harness import FORNAX
-from pods import Options
+from on_s3 import cluster, follow, join, live, month, scale
+from on_s3.pods import Options
 from target import Peer
 
 ALONE: dict[str, Callable[[Path], None]] = {
@@ -36,7 +31,7 @@ ALONE: dict[str, Callable[[Path], None]] = {
     "cluster": cluster.cluster,
     "neighbours": neighbours.neighbours,
 }
-BY_NAME = {
+ONLY_IF_NAMED = {
     "gate": gate.gate,
     "findings": findings.speed,
     "stories": findings.rates,
@@ -57,10 +52,10 @@ ON_S3 = {
     "follow": follow.follow,
 }
 
-PEER_ON_S3 = """For live and follow, the command of --peer-restart also starts the peer, and is told
-where its data belongs: in AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, PEER_BUCKET
-and PEER_PREFIX, and for its local files in PEER_DIRECTORY. With PEER_MULTI_TENANT=true, it must
-tell tenants apart."""
+PEER_ON_S3 = """For live and follow, the command of --peer-restart also starts the peer. These
+variables say where its data belongs: AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY,
+PEER_BUCKET, PEER_PREFIX and, for its local files, PEER_DIRECTORY. With PEER_MULTI_TENANT=true, the
+peer must keep tenants apart."""
 
 
 def positive(text: str) -> int:
@@ -95,7 +90,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         default=usual,
         metavar="SUITE",
-        help=f"by default {', '.join(usual)}; only if named, {', '.join(BY_NAME)}; "
+        help=f"by default {', '.join(usual)}; only if named, {', '.join(ONLY_IF_NAMED)}; "
         f"on S3, and only if named, {', '.join(ON_S3)}",
     )
     parser.add_argument("--program", type=Path, metavar="PATH", help="another fornax to measure")
@@ -123,7 +118,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add_s3_options(parser)
     args = parser.parse_args()
-    if unknown := set(args.suites) - {*usual, *BY_NAME, *ON_S3}:
+    if unknown := set(args.suites) - {*usual, *ONLY_IF_NAMED, *ON_S3}:
         parser.error(f"no suite is called {unknown.pop()}")
     if args.program and not (args.program.is_file() and os.access(args.program, os.X_OK)):
         parser.error(f"{args.program} is not a program")
@@ -160,10 +155,8 @@ def main() -> None:
     )
     for name in args.suites:
         with tempfile.TemporaryDirectory(prefix="fornax-bench-") as scratch:
-            if name in ALONE:
-                ALONE[name](Path(scratch))
-            elif name in BY_NAME:
-                BY_NAME[name](Path(scratch))
+            if suite := (ALONE | ONLY_IF_NAMED).get(name):
+                suite(Path(scratch))
             elif name == "symbols":
                 symbols.symbols(Path(scratch), args.debug_file and args.debug_file.resolve())
             elif name in ON_S3:

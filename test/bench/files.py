@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 
 import target
-from harness import DATA, FORNAX, Server, now_ms
+from harness import DATA, FORNAX, Server, go_pprof, now_ms
 from harness.wire import message
+from loading import LOKI, corpus_files
 from measure import (
-    corpus_files,
     cpu_time,
     generate,
     heading,
@@ -22,8 +22,8 @@ from measure import (
     take_turns,
     timed,
 )
+from target import HOUR
 
-LOKI = "truncated/loki_heap.pb.gz"
 TEXT_BYTES = 400 << 20
 CUT_STACKS = "fornax_ingest_go_stacks_cut_total"
 
@@ -35,21 +35,11 @@ STREAMS: list[tuple[str, str, list[str]]] = [
 ]
 
 
-def find_pprof() -> str | None:
-    """The program itself: `go tool` would add its own start to each run."""
-    if not shutil.which("go"):
-        return None
-    found = subprocess.run(
-        ["go", "tool", "-n", "pprof"], capture_output=True, text=True, check=True
-    )
-    return found.stdout.strip()
-
-
 def warm_call_graph(scratch: Path, profile: Path) -> float:
     with Server(scratch, "--no-go-fixes", profile) as server:
         now = now_ms()
-        types = server.call("ProfileTypes", {"start": now - 3600_000, "end": now})["profileTypes"]
-        request = message(types[-1]["ID"], "{}", now - 3600_000, now, 80)
+        types = server.call("ProfileTypes", {"start": now - HOUR, "end": now})["profileTypes"]
+        request = message(types[-1]["ID"], "{}", now - HOUR, now, 80)
         client = target.Target(server.url)
         times = [timed(lambda: client.ask(("SelectCallGraph", request))) for _ in range(101)]
         return statistics.median(times)
@@ -57,13 +47,12 @@ def warm_call_graph(scratch: Path, profile: Path) -> float:
 
 def convert(scratch: Path) -> None:
     heading("Call graphs from files, beside go tool pprof -dot")
-    pprof = find_pprof()
-    if not pprof:
+    if not shutil.which("go"):
         note("skipped: there is no Go")
         return
     (profile,) = corpus_files(LOKI)
     ours = [FORNAX, "convert", "--to", "callgraph", "--max-nodes", 80]
-    theirs = [pprof, "-dot", "-symbolize=none"]
+    theirs = [go_pprof(), "-dot", "-symbolize=none"]  # `go tool` would add its own start-up
     commands = [[*ours, profile], [*ours, "--no-go-fixes", profile], [*theirs, profile]]
     fixed, plain, alone = take_turns(commands, 9)
     row("one file", fixed.wall, alone.wall)

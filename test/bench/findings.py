@@ -11,14 +11,12 @@ from functools import partial
 from pathlib import Path
 
 import stories
-from files import LOKI
 from harness import SHARED, Server, now_ms
 from harness.wire import fields
-from loading import Workload, push
-from measure import corpus_files, count, goal, heading, mebibytes, note, peak_memory, row, timed
-from serving import FLEET, HOUR
-from stories import MINUTE, STORIES, Noise
-from target import Span, Target, flame_graph
+from loading import FLEET, LOKI, Workload, corpus_files, push
+from measure import count, goal, heading, mebibytes, note, peak_memory, row, timed
+from stories import STORIES, Noise
+from target import DAY, HOUR, MINUTE, Span, Target, flame_graph, this_second
 
 
 @contextmanager
@@ -55,11 +53,11 @@ def growth(what: str, larger: float, smaller: float) -> None:
 
 
 def speed(scratch: Path) -> None:
-    end = now_ms() // 1000 * 1000
-    day = Workload("day", end, 24 * HOUR, ("--batch", 4, *corpus_files(LOKI)))
+    end = this_second()
+    day = Workload("day", end, DAY, ("--batch", 4, *corpus_files(LOKI)))
     with loaded(scratch / "day", day) as server:
         whole = measure(server, "one service, 24 hours", day.selector, day.span, 0.1)
-        tenth = Span(end - 24 * HOUR // 10, end)
+        tenth = Span(end - DAY // 10, end)
         growth("range", whole, measure(server, "2.4 hours", day.selector, tenth))
         measure(server, "8 hours", day.selector, Span(end - 8 * HOUR, end))
     flags = ("--services", 200, "--pods", 5, "--pod-lifetime", "30m", "--batch", 8)
@@ -113,14 +111,14 @@ def planted(scratch: Path) -> None:
     names = LOKI, "truncated/cloudwatch_cpu.pb.gz", "pprof/java.pb.gz"
     programs = [reference.read_stacks(path) for path in corpus_files(*names)]
     heading("findings: planted.py, on three programs", "found", "planted")
-    seed = 0
-    for what, noise, seeds, rounds in (
-        ("its own noise, 5 seeds", tool.Noise(), 5, 3),
-        ("twice the drift of the mix", tool.Noise(mix=0.1), 1, 3),
-        ("twice the machines' differences", tool.Noise(machine=0.06), 1, 3),
-        ("twice the moment's noise", tool.Noise(moment=0.1), 1, 3),
-        ("half the samples", tool.Noise(samples=3000), 1, 3),
-        ("counting noise alone", tool.Noise(0, 0, 0), 1, 3),
+    seed, rounds = 0, 3
+    for what, noise, seeds in (
+        ("its own noise, 5 seeds", tool.Noise(), 5),
+        ("twice the drift of the mix", tool.Noise(mix=0.1), 1),
+        ("twice the machines' differences", tool.Noise(machine=0.06), 1),
+        ("twice the moment's noise", tool.Noise(moment=0.1), 1),
+        ("half the samples", tool.Noise(samples=3000), 1),
+        ("counting noise alone", tool.Noise(0, 0, 0), 1),
     ):
         counts: Counter[str] = Counter()
         for stacks in programs * seeds:

@@ -63,7 +63,7 @@ def judge(runs: Runs) -> None:
     same = runs[100]
     apart = [([old], [new]) for old, new in zip(same[::2], same[1::2], strict=True)]
     score("1 a side, unchanged, sharing no run, passed", apart, False)
-    # Runs that follow each other share the machine's mood, which runs drawn at random would hide.
+    # Runs that follow each other share the machine's drift, which runs drawn at random would hide.
     windows = [same[i : i + 2 * SEVERAL] for i in range(len(same) - 2 * SEVERAL + 1)]
     in_a_row = [(window[:SEVERAL], window[SEVERAL:]) for window in windows]
     score(f"{SEVERAL} a side, unchanged, in a row, passed", in_a_row, False)

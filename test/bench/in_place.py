@@ -13,9 +13,8 @@ from harness import FORNAX, Server, now_ms
 from harness.wire import fields
 from loading import Taken, Workload
 from measure import disk_size, heading, mebibytes, note, peak_memory, ratio_goal, row, run_once
-from target import Peer, Span, Target
+from target import DAY, Peer, Span, Target
 
-DAY = 24 * 3600_000
 COLD_RATIO, REPEATED_RATIO, MEMORY_RATIO = 3, 20, 2
 STARTS, REPEATS, PATIENCE = 3, 21, 600
 REFRESH = 10_000  # milliseconds by which a dashboard's range moves

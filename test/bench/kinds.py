@@ -43,11 +43,11 @@ def find_names(server: Target, selector: str, span: Span) -> Names:
 
 
 def kinds(selector: str, names: Names) -> list[Kind]:
-    def asking(method: str, *more: bytes) -> Callable[[Span], Call]:
+    def plain(method: str, *more: bytes) -> Callable[[Span], Call]:
         return lambda span: (method, span.of(selector) + b"".join(more))
 
     def flames(*more: bytes) -> Callable[[Span], Call]:
-        return asking("SelectMergeStacktraces", field(5, FLAME_NODES), *more)
+        return plain("SelectMergeStacktraces", field(5, FLAME_NODES), *more)
 
     def viewed(number: int, value: int | str) -> Callable[[Span], Call]:
         return flames(field(VIEW, field(number, value)))
@@ -71,11 +71,11 @@ def kinds(selector: str, names: Names) -> list[Kind]:
     details = "SelectFunctionDetails"
     return [
         Kind("tree", flames(field(6, TREE)), peer_has_it=True),
-        Kind("pprof, 8,192 nodes", asking("SelectMergeProfile", field(5, FLAME_NODES)), 10, True),
-        Kind("pprof, uncut", asking("SelectMergeProfile"), None),
+        Kind("pprof, 8,192 nodes", plain("SelectMergeProfile", field(5, FLAME_NODES)), 10, True),
+        Kind("pprof, uncut", plain("SelectMergeProfile"), None),
         Kind(
             "pprof for PGO",
-            asking("SelectMergeProfile", field(6, field(2, message(5, 1)))),
+            plain("SelectMergeProfile", field(6, field(2, message(5, 1)))),
             None,
             True,
         ),
@@ -88,14 +88,14 @@ def kinds(selector: str, names: Names) -> list[Kind]:
         Kind("middle-out", viewed(7, names.busy)),
         Kind("call site", flames(field(7, site)), peer_has_it=True),
         Kind("Diff of two halves", lambda s: target.diff(selector, *s.halves()), peer_has_it=True),
-        Kind("call graph", asking("SelectCallGraph")),
+        Kind("call graph", plain("SelectCallGraph")),
         Kind("call graph against a baseline", compared("SelectCallGraph")),
-        Kind("table", asking("SelectFunctions")),
+        Kind("table", plain("SelectFunctions")),
         Kind("table against a baseline", compared("SelectFunctions")),
-        Kind("table by pod", asking("SelectFunctions", field(105, "pod")), 12),
-        Kind("details", asking(details, field(102, names.busy))),
-        Kind("details and sandwich", asking(details, field(102, names.busy), field(103, 1))),
-        Kind("the same of a leaf", asking(details, field(102, names.leaf), field(103, 1))),
+        Kind("table by pod", plain("SelectFunctions", field(105, "pod")), 12),
+        Kind("details", plain(details, field(102, names.busy))),
+        Kind("details and sandwich", plain(details, field(102, names.busy), field(103, 1))),
+        Kind("the same of a leaf", plain(details, field(102, names.leaf), field(103, 1))),
         Kind("series of a function", series(field(100, names.busy))),
         Kind("series of a call site", series(field(8, site))),
     ]

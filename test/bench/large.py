@@ -14,12 +14,11 @@ from pathlib import Path
 
 import kinds
 import target
-from files import LOKI
-from harness import FORNAX, Server, now_ms
+from harness import Server
 from harness.wire import field
+from loading import LOKI, compact, corpus_files
 from measure import (
     PROGRAMS,
-    corpus_files,
     generate,
     goal,
     heading,
@@ -28,25 +27,24 @@ from measure import (
     p99,
     peak_memory,
     row,
-    run_once,
     seconds,
     timed,
 )
-from serving import HOUR, Loaded, Session
-from target import Call, Span, Target
+from serving import Loaded, Session
+from target import HOUR, MINUTE, Call, Span, Target, this_second
 
 PATIENCE = 90  # seconds, for an answer of the peer
 
-Asking = tuple[Target, Callable[[Span], Call]]
+Contender = tuple[Target, Callable[[Span], Call]]
 
 
-def medians(askings: Sequence[Asking], span: Span, rounds: int) -> list[float]:
+def medians(contenders: Sequence[Contender], span: Span, rounds: int) -> list[float]:
     """They take turns at the same ranges, after a round that warms the caches."""
-    times: list[list[float]] = [[] for _ in askings]
-    for server, _ in askings:
+    times: list[list[float]] = [[] for _ in contenders]
+    for server, _ in contenders:
         server.reconnect()
     for seed in range(rounds + 1):
-        for (server, make), taken in zip(askings, times, strict=True):
+        for (server, make), taken in zip(contenders, times, strict=True):
             taken.append(timed(partial(server.ask, make(span.ragged(random.Random(seed))))))
     return [statistics.median(taken[1:]) for taken in times]
 
@@ -158,8 +156,8 @@ def wide(scratch: Path, session: Session) -> None:
 
 
 def rank_pods(scratch: Path, pods: int) -> None:
-    end = now_ms() // 1000 * 1000
-    span, selector = Span(end - 2 * 60_000, end), '{service_name="bench-0"}'
+    end = this_second()
+    span, selector = Span(end - 2 * MINUTE, end), '{service_name="bench-0"}'
 
     def table(more: bytes) -> Callable[[Span], Call]:
         return lambda part: ("SelectFunctions", part.of(selector) + more)
@@ -169,7 +167,7 @@ def rank_pods(scratch: Path, pods: int) -> None:
     with server:
         flags = ["--connections", 16, "--batch", 8, "--pods", pods, "--end", end, "--span", "2m"]
         generate("load", "--url", server.url, *flags, *corpus_files(LOKI))
-    run_once([FORNAX, "admin", "compact", "--data", server.data])
+    compact(server)
     with server:
         ours = Target(server.url)
         whole, by_pod = medians([(ours, table(b"")), (ours, table(field(105, "pod")))], span, 15)

@@ -7,14 +7,13 @@ from functools import partial
 from pathlib import Path
 
 import target
-from files import LOKI
-from harness import FORNAX, Server, now_ms
+from harness import CPU, Server
 from harness.wire import field
-from measure import corpus_files, generate, heading, row, run_once, seconds, timed
-from target import CPU, Call, Span, Target
+from loading import LOKI, compact, corpus_files
+from measure import generate, heading, row, seconds, timed
+from target import HOUR, MINUTE, Call, Span, Target, this_second
 
 HEAP = "memory:inuse_space:bytes:space:bytes"
-MINUTE, HOUR = 60_000, 3600_000
 SUM_SNAPSHOTS = field(110, 1)
 
 
@@ -33,12 +32,12 @@ def compare(server: Target, what: str, make: Callable[[random.Random], Call]) ->
 
 def measure(scratch: Path, title: str, length: int, *flags: object) -> None:
     scratch.mkdir()
-    end = now_ms() // 1000 * 1000
+    end = this_second()
     whole = Span(end - length, end)
     with Server(scratch) as server:
         times = ["--end", end, "--span", f"{length}ms"]
         generate("load", "--url", server.url, "--heap", "--batch", 4, *times, *flags)
-    run_once([FORNAX, "admin", "compact", "--data", server.data])
+    compact(server)
 
     def short(make: Callable[[str, Span], Call], span: int, chance: random.Random) -> Call:
         start = chance.randrange(whole.start, whole.end - span)

@@ -12,19 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, SAMPLE, SHARED
+from harness import ROOT
 
-CORPUS = SHARED / "corpus"
 PROGRAMS = ROOT / "build/test/bench"
-
-
-def corpus_files(*names: str) -> list[Path]:
-    """Without the corpus, the project's own sample stands in."""
-    paths = [CORPUS / name for name in names]
-    if all(path.exists() for path in paths):
-        return paths
-    note(f"there is no {names[0]} beside the project: using {SAMPLE.name}")
-    return [SAMPLE]
 
 
 def generate(program: str, *args: object) -> Any:

@@ -16,11 +16,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import target
-from files import LOKI
-from harness import FORNAX, Sample, Server, build_pprof, now_ms
+from harness import Sample, Server, build_pprof, now_ms
 from harness.wire import field, message, varint
+from loading import LOKI, compact, corpus_files
 from measure import (
-    corpus_files,
     cpu_time,
     generate,
     goal,
@@ -28,11 +27,10 @@ from measure import (
     note,
     p99,
     row,
-    run_once,
     seconds,
     timed,
 )
-from target import Span, Target
+from target import HOUR, Span, Target, this_second
 
 QUIET, LOUD = "tenant-0", "tenant-1"
 LIMITS = f"""overrides:
@@ -40,7 +38,6 @@ LIMITS = f"""overrides:
 """
 PUSH = "/push.v1.PusherService/Push"
 CONNECTIONS, TURNS, PAUSE, LONGEST_FLOOD = 64, 1000, 0.005, 30
-HOUR = 3600_000
 
 Request = tuple[str, bytes]  # a path, and the body
 
@@ -174,13 +171,13 @@ def measure(server: Server, profile: bytes, span: Span, is_limited: bool) -> Non
 
 
 def neighbours(scratch: Path) -> None:
-    end = now_ms() // 1000 * 1000
+    end = this_second()
     span, limits = Span(end - HOUR, end), scratch / "limits.yaml"
     limits.write_text(LIMITS)
     sources = corpus_files(LOKI)
     with Server(scratch, "--multi-tenant") as server:
         generate("load", "--url", server.url, "--tenants", 2, "--end", end, *sources)
-    run_once([FORNAX, "admin", "compact", "--data", server.data])
+    compact(server)
     (one := scratch / "one").mkdir()
     generate("load", "--directory", one, "--pods", 1, "--span", "15s", "--gzip", *sources)
     profile = undated(next(one.iterdir()))

@@ -6,12 +6,11 @@
 struct origin {
     struct format_result file;
     const struct profile *profile;
-    /* Walker's alias table: sample i is drawn with chance keep[i] / 2^32, and otherwise other[i].
-     */
+    /* Walker's alias table: slot i gives sample i with chance keep[i] / 2^32, else other[i]. */
     struct ids keep, other;
 };
 
-/* Its samples weigh as their last value. Release it either way. */
+/* A sample's weight is its last value. Release the origin even if this fails. */
 bool origin_read(struct origin *origin, const char *path, struct status *st);
 void origin_release(struct origin *origin);
 

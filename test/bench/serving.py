@@ -9,11 +9,9 @@ from pathlib import Path
 
 import in_place
 import target
-from files import LOKI
-from harness import Server, now_ms
-from loading import Workload, push
+from harness import Server
+from loading import FLEET, LOKI, Workload, corpus_files, push
 from measure import (
-    corpus_files,
     cpu_time,
     disk_size,
     forget_peak,
@@ -27,12 +25,7 @@ from measure import (
     seconds,
     timed,
 )
-from target import Call, Peer, Span, Target
-
-HOUR = 3600_000
-FLEET = ["pprof/go_cpu_labels.pb.gz", "pprof/go_heap.pb.gz", "pprof/java.pb.gz"]
-FLEET += ["pprof/nodejs.pb.gz", "pprof/python.pb.gz", "pprof/ruby.pb.gz", "pprof/rust.pb.gz"]
-FLEET += ["truncated/cloudwatch_cpu.pb.gz", "truncated/cortex_heap.pb.gz", LOKI]
+from target import HOUR, Call, Peer, Span, Target, this_second
 
 
 @dataclass
@@ -48,7 +41,7 @@ class Loaded(Workload):
     """One workload in a fresh fornax, compacted and restarted; and in the peer, if there is one."""
 
     def __init__(self, name: str, scratch: Path, session: Session, span: int, *flags: object):
-        super().__init__(name, now_ms() // 1000 * 1000, span, flags)
+        super().__init__(name, this_second(), span, flags)
         self.scratch, self.session, self.peer = scratch, session, session.peer
         self.chance = random.Random(1)
         self.server = Server(scratch, *self.limit)
@@ -120,10 +113,11 @@ class Loaded(Workload):
         servers += [(self.peer, self.peer.pid, theirs or ours)] if self.peer else []
         times: list[list[float]] = [[] for _ in servers]
         before = [cpu_time(pid) for _, pid, _ in servers]
+        for server, _, _ in servers:
+            server.reconnect()
         for seed in range(201):
             for (server, _, make), taken in zip(servers, times, strict=True):
                 if len(taken) < 3 or sum(taken) < 15:
-                    server.reconnect() if seed == 0 else None
                     call, began = make(random.Random(seed)), time.perf_counter()
                     server.ask(call)
                     taken.append(time.perf_counter() - began)

@@ -13,7 +13,7 @@ import target
 from harness import Server, now_ms, run
 from measure import goal, heading, mebibytes, note, peak_memory, row, seconds, timed
 from native_support import Map, build_id, native_pprof, tool
-from target import Call, Span, Target
+from target import HOUR, Call, Span, Target
 
 ADDRESSES, DEPTH, LEAST_SIZE, LIMIT = 100_000, 5, 100 * 10**6, 4 * 2**30
 
@@ -108,6 +108,6 @@ def symbols(scratch: Path, file: Path | None) -> None:
         row("its table", table.stat().st_size, show=mebibytes)
         push_twins(server, file)
         assert server.stacks('{service_name="native"}') == server.stacks('{service_name="named"}')
-    span = Span(now_ms() - 3_600_000, now_ms() + 3_600_000)
+    span = Span(now_ms() - HOUR, now_ms() + HOUR)
     for name in QUERIES:
         compare(server, name, span)

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from harness import wait_for
+from harness import CPU, now_ms, wait_for
 from harness.wire import field, fields, message, numbers, varint
 from measure import cpu_time
 
-CPU = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
+MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000  # milliseconds
 DOT, FLAME_NODES = 3, 8192
 
 Call = tuple[str, bytes]  # a method of QuerierService, and its request
@@ -40,6 +40,11 @@ class Span:
 
     def of(self, selector: str) -> bytes:
         return message(CPU, selector, self.start, self.end)
+
+
+def this_second() -> int:
+    """In Unix milliseconds."""
+    return now_ms() // 1000 * 1000
 
 
 def flame_graph(selector: str, span: Span) -> Call:

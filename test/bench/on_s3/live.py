@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import questions
 from measure import count, cpu_time, goal, heading, note, ratio_goal, row, size
-from pods import Options, Store, peer_variables, s3_server
-from pushes import Fleet, Pushed, meanwhile, paced
-from questions import Answer, Question, ask, median, several
+from on_s3 import questions
+from on_s3.pods import Options, Store, peer_variables, s3_server
+from on_s3.pushes import Fleet, Pushed, meanwhile, paced
+from on_s3.questions import Answer, Question, ask, median, several
+from on_s3.traffic import DELAY, Link, Traffic
 from s3_support import Seaweed
 from target import Peer, Target
-from traffic import DELAY, Link, Traffic
 
 PODS, INTERVAL = 5, 15
 BEFORE_QUERIES = 120  # the most seconds of pushes that are queried while more come

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import target
 from cluster_support import SHARES, Cluster, new_address
-from files import LOKI
-from harness import FORNAX, Server, now_ms, wait_for
+from harness import FORNAX, Server
 from harness.wire import field
-from measure import corpus_files, cpu_time, generate, mebibytes, note, seconds
-from s3_support import Seaweed
+from loading import LOKI, corpus_files
+from measure import cpu_time, generate, mebibytes, note, seconds
+from on_s3.pods import s3_server
+from target import this_second
 
 SERVICES, SPAN = 200, 120
 # Leaving one pod out rules out the rollups of services, and pods live too briefly for their own.
@@ -106,18 +107,14 @@ def scan(pods: Cluster, count: int, span: target.Span) -> None:
 
 def cluster(scratch: Path) -> None:
     print(f"\nQueriers over S3: a scan of {SERVICES} services that no rollup serves", flush=True)
-    end = now_ms() // 1000 * 1000
-    with contextlib.ExitStack() as running:
+    end = this_second()
+    with s3_server(scratch) as s3, contextlib.ExitStack() as running:
 
         def serve(*flags: object, env: dict[str, str], program: Path) -> Server:
             directory = scratch / env["FORNAX_HTTP"]
             directory.mkdir()
             return running.enter_context(Server(directory, *flags, env=env, program=program))
 
-        (scratch / "s3").mkdir()
-        s3 = Seaweed(scratch / "s3")
-        running.callback(s3.stop)
-        wait_for(s3.is_ready, "SeaweedFS", timeout=120)
         pods = Cluster(serve, s3)
         push(pods, end)
         compact = [str(FORNAX), "admin", "compact", "--bucket", pods.bucket]

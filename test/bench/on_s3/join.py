@@ -4,14 +4,12 @@ import contextlib
 import time
 from pathlib import Path
 
-import questions
-from harness import now_ms
 from measure import count, goal, heading, mebibytes, note, row
-from month import DAY
-from pods import Options, Store, s3_server
-from pushes import Fleet, Pushed, Pushes, meanwhile
-from target import Span
-from traffic import DELAY, together
+from on_s3 import questions
+from on_s3.pods import Options, Store, s3_server
+from on_s3.pushes import Fleet, Pushed, Pushes, meanwhile
+from on_s3.traffic import DELAY, together
+from target import DAY, MINUTE, Span, this_second
 
 WRITERS = 8
 # For each writer. Eight pushes a second keep its log growing as fast as it may, and so few services
@@ -21,9 +19,9 @@ MEMORY, READY_TIME = 256 << 20, 3
 
 
 def push_yesterday(store: Store) -> Pushed:
-    start = (now_ms() - DAY) // 1000 * 1000
+    start = this_second() - DAY
     with store.pod("writer") as pod:
-        with Pushes(pod.url, FLEET, Span(start, start + 60_000), "--connections", 64) as pushes:
+        with Pushes(pod.url, FLEET, Span(start, start + MINUTE), "--connections", 64) as pushes:
             pushed = pushes.wait()
         pod.stop()
     return pushed

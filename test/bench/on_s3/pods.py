@@ -13,9 +13,9 @@ from pathlib import Path
 from cluster_support import new_address
 from harness import FORNAX, Client, wait_for
 from harness.program import environment
+from on_s3.traffic import Link, Traffic
 from s3_support import Seaweed
 from target import Peer
-from traffic import Link, Traffic
 
 MEMORY_LIMIT = "2GiB"
 
@@ -58,8 +58,8 @@ def peer_variables(link: Link, url: str, scratch: Path) -> dict[str, str]:
 
 
 class Pod(Client):
-    """A process that has just turned ready, after `startup` seconds. The harness's Server looks
-    for that too seldom to time it."""
+    """A process that has just turned ready, after `startup` seconds. The harness's Server polls
+    too seldom to measure that time."""
 
     def __init__(self, link: Link, flags: list[object], patience: float):
         http = new_address()
@@ -95,7 +95,7 @@ class Pod(Client):
         return self._log.read().strip().rpartition("\n")[2][:300]
 
     def stop(self) -> tuple[float, Traffic]:
-        """Cleanly, which seals its log. It gives the CPU time and the traffic of its whole life."""
+        """Lets it seal its log and exit. Returns the CPU time and traffic of its whole life."""
         os.kill(self.process.pid, signal.SIGTERM)
         _, status, usage = os.wait4(self.process.pid, 0)
         self.process.returncode = os.waitstatus_to_exitcode(status)
@@ -109,6 +109,17 @@ class Pod(Client):
         self._log.close()
 
 
+@contextlib.contextmanager
+def running_pod(s3: Seaweed, flags: list[object], patience: float) -> Iterator[Pod]:
+    """A pod behind a link of its own. It is killed at the end, unless it was stopped."""
+    with Link(s3.port) as link:
+        pod = Pod(link, flags, patience)
+        try:
+            yield pod
+        finally:
+            pod.kill()
+
+
 class Store:
     """An empty place in S3. `flags` go to each of its pods."""
 
@@ -116,13 +127,6 @@ class Store:
         self.s3, self.patience, self._flags = s3, options.patience, flags
         self.url = s3.new_bucket()
 
-    @contextlib.contextmanager
-    def pod(self, role: str, memory: str = MEMORY_LIMIT) -> Iterator[Pod]:
-        """It is killed at the end, unless it was stopped."""
+    def pod(self, role: str, memory: str = MEMORY_LIMIT) -> contextlib.AbstractContextManager[Pod]:
         flags = ["--bucket", self.url, "--role", role, "--memory-limit", memory, *self._flags]
-        with Link(self.s3.port) as link:
-            pod = Pod(link, flags, self.patience)
-            try:
-                yield pod
-            finally:
-                pod.kill()
+        return running_pod(self.s3, flags, self.patience)

@@ -6,17 +6,16 @@ import shutil
 import time
 from pathlib import Path
 
-import questions
-from harness import FORNAX, Server, now_ms
-from measure import goal, heading, mebibytes, note, run_once
-from pods import MEMORY_LIMIT, Options, Store, s3_server
-from pushes import Fleet, Pushed, Pushes
+from harness import Server, now_ms
+from loading import compact
+from measure import goal, heading, mebibytes, note
+from on_s3 import questions
+from on_s3.pods import MEMORY_LIMIT, Options, Store, s3_server
+from on_s3.pushes import Fleet, Pushed, Pushes
+from on_s3.traffic import DELAY
 from s3_support import Request
-from serving import HOUR
-from target import Span
-from traffic import DELAY
+from target import DAY, HOUR, Span
 
-DAY = 24 * HOUR
 RETENTION = 31 * DAY
 WORKING_SPACE = ("reserve", "probe")
 LIST_TIME, SERVICE_TIME = 0.3, 0.5
@@ -30,7 +29,7 @@ def load(directory: Path, fleet: Fleet, days: int) -> Pushed:
         with Pushes(server.url, fleet, Span(end - days * DAY, end), *flags) as pushes:
             pushed = pushes.wait()
         server.kill()  # sealing could outlast the harness's wait
-    run_once([FORNAX, "admin", "compact", "--data", server.data, "--memory-limit", MEMORY_LIMIT])
+    compact(server, "--memory-limit", MEMORY_LIMIT)
     note(f"loaded and compacted in {time.monotonic() - began:.0f} s")
     return pushed
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import now_ms
-from measure import PROGRAMS, corpus_files, note
-from serving import FLEET
-from target import Span
+from loading import FLEET, corpus_files
+from measure import PROGRAMS, note
+from target import HOUR, Span, this_second
 
 PREFIX = "app"
 
@@ -30,7 +30,7 @@ class Fleet:
 
     def from_now(self, duration: int) -> Span:
         """Rounded up to whole intervals."""
-        start = now_ms() // 1000 * 1000
+        start = this_second()
         return Span(start, start + math.ceil(duration / self.interval) * self.interval * 1000)
 
 
@@ -93,7 +93,7 @@ def meanwhile(urls: list[str], fleet: Fleet, after: int = 0) -> Iterator[None]:
     with contextlib.ExitStack() as running:
         loads = [
             running.enter_context(
-                paced(url, fleet, Span(start + i, start + i + 3600_000), "--seed", 2 + i)
+                paced(url, fleet, Span(start + i, start + i + HOUR), "--seed", 2 + i)
             )
             for i, url in enumerate(urls)
         ]

@@ -18,14 +18,14 @@ from urllib.parse import quote
 from harness import Client, RpcError, now_ms
 from harness.wire import fields
 from measure import count, cpu_time, goal, heading, mebibytes, note, peak_memory, row, seconds
-from pods import MEMORY_LIMIT, Options, Pod, peer_variables, s3_server
+from on_s3.pods import MEMORY_LIMIT, Options, Pod, peer_variables, running_pod, s3_server
+from on_s3.traffic import DELAY, Link, Traffic
 from s3_support import Request, Seaweed
-from target import Span, Target
-from traffic import DELAY, Link, Traffic
+from target import MINUTE, Span, Target
 
 TENANTS, SERVICES, INTERVAL = ("shop", "bank(eu)"), 6, 1.5
 FRESH, LONGEST_WAIT, LONGEST_IDLE = 5, 60, 150  # seconds
-LATEST = 50 * 60_000  # Pyroscope refuses a profile that is an hour old
+LATEST = 50 * MINUTE  # Pyroscope refuses a profile that is an hour old
 FAILURES = (OSError, HTTPException, RuntimeError, RpcError)
 
 
@@ -220,15 +220,9 @@ def print_querier(who: str, pod: Pod) -> None:
     row("writes among them", writes, show=count, remark=goal("0", not writes))
 
 
-@contextlib.contextmanager
-def querier(s3: Seaweed, url: str, patience: int) -> Iterator[Pod]:
-    flags: list[object] = ["--pyroscope-bucket", url, "--role", "querier", "--multi-tenant"]
-    with Link(s3.port) as link:
-        pod = Pod(link, [*flags, "--memory-limit", MEMORY_LIMIT], patience)
-        try:
-            yield pod
-        finally:
-            pod.kill()
+def querier(s3: Seaweed, url: str, patience: int) -> contextlib.AbstractContextManager[Pod]:
+    flags = ["--pyroscope-bucket", url, "--role", "querier", "--multi-tenant"]
+    return running_pod(s3, [*flags, "--memory-limit", MEMORY_LIMIT], patience)
 
 
 def follow(scratch: Path, options: Options) -> None:

@@ -4,12 +4,14 @@
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "pkg/base/clock.h"
+#include "pkg/base/mem.h"
 #include "pkg/sys/flags.h"
 
 struct settings {
@@ -90,7 +92,8 @@ static bool send_all(int to, const char *bytes, size_t size) {
     return true;
 }
 
-/* Reads until the headers are whole, and waits. It gives the bytes read, or 0 at the end. */
+/* Reads until the headers are whole, and sleeps for the delay. Returns the number of bytes read,
+ * or 0 if the client has gone. */
 static size_t begin_request(struct connection *c) {
     size_t size = 0;
     char *end = NULL;
@@ -145,7 +148,7 @@ static void *relay(void *arg) {
         ok = ends[1].revents ? pass_reply(c) : pass_request(c);
     close(c->client);
     close(c->server);
-    free(c);
+    mem_free(c);
     return NULL;
 }
 
@@ -158,7 +161,7 @@ static void start_thread(void *(*run)(void *arg), void *arg) {
 static void *take_connections(void *arg) {
     struct proxy *proxy = arg;
     for (;;) {
-        struct connection *c = calloc(1, sizeof *c);
+        struct connection *c = mem_new(struct connection, &(struct status){0});
         if (!c || (c->client = accept4(proxy->listener, NULL, NULL, SOCK_CLOEXEC)) < 0 ||
             (c->server = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) < 0)
             die("cannot take a connection");

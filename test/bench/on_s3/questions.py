@@ -8,12 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import target
+from harness import CPU
 from harness.wire import fields
 from measure import count, note, peak_memory, row, seconds, size
-from pods import MEMORY_LIMIT, NotReady, Store
-from pushes import Pushed, sources
+from on_s3.pods import MEMORY_LIMIT, NotReady, Store
+from on_s3.pushes import Pushed, sources
+from on_s3.traffic import Link, Traffic
 from target import Call, Target
-from traffic import Link, Traffic
 
 ROUNDS = 3
 
@@ -52,7 +53,7 @@ def list_services(pushed: Pushed) -> Question:
 
 def list_types(pushed: Pushed) -> Question:
     def is_right(reply: bytes) -> bool:
-        return [fields(found)[1][0].decode() for found in fields(reply)[1]] == [target.CPU]
+        return [fields(found)[1][0].decode() for found in fields(reply)[1]] == [CPU]
 
     return Question("list the profile types", target.profile_types(pushed.span), is_right)
 

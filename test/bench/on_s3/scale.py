@@ -7,15 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import questions
 from cluster_support import at_once
 from measure import count, goal, heading, note, row, seconds, size
-from pods import Options, Pod, Store, s3_server
-from pushes import PREFIX, Fleet, Pushed, paced
-from questions import Answer
+from on_s3 import questions
+from on_s3.pods import Options, Pod, Store, s3_server
+from on_s3.pushes import PREFIX, Fleet, Pushed, paced
+from on_s3.questions import Answer
+from on_s3.traffic import DELAY, Traffic, together
 from s3_support import Seaweed
 from target import Span
-from traffic import DELAY, Traffic, together
 
 FACTOR = 10
 SERVICES, TENANTS = 20, 10  # multiples of the sources, so that both sizes have the same mix

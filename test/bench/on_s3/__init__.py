@@ -1,0 +1,1 @@
+"""The suites that run over SeaweedFS, and what only they use."""
