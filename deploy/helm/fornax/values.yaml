@@ -109,9 +109,11 @@ prometheusRule: # the rules of alerts.yaml, for what serviceMonitor scrapes
   labels: {}
   without: [] # the names of alerts to leave out
 
+# The account that the pods run as. By default it is FULLNAME if serviceAccount.create is true, and
+# otherwise the namespace's default account.
+serviceAccountName: ""
 serviceAccount:
   create: false
-  name: "" # by default FULLNAME if it is created, and otherwise the namespace's default
   # For a cloud's identity: eks.amazonaws.com/role-arn; iam.gke.io/gcp-service-account, which also
   # sets --cloud-metadata; or azure.workload.identity/client-id, which also labels the pods for AKS.
   annotations: {}
@@ -169,7 +171,6 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
-serviceAccountName: "" # another name for serviceAccount.name
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}

@@ -20,7 +20,7 @@
 {{- if or (include "fornax.bucket" .) (eq (include "fornax.mode" .) "single") }}true{{ end -}}
 {{- end }}
 
-{{/* Those that have pods, with spaces between. */}}
+{{/* The components that have pods, separated by spaces. */}}
 {{- define "fornax.components" -}}
 {{- if eq (include "fornax.mode" .) "single" }}single
 {{- else if include "fornax.hasStore" . }}writer querier compactor
@@ -42,7 +42,7 @@
 
 {{- define "fornax.serviceAccountName" -}}
 {{- $made := ternary (include "fornax.fullname" .) "" (not (empty (.Values.serviceAccount).create)) }}
-{{- (.Values.serviceAccount).name | default .Values.serviceAccountName | default $made }}
+{{- .Values.serviceAccountName | default $made }}
 {{- end }}
 
 {{- define "fornax.allPods" -}}

@@ -47,9 +47,6 @@
   {{- if and .annotations (not .create) }}
     {{- fail "serviceAccount.annotations needs serviceAccount.create" }}
   {{- end }}
-  {{- if and .name $.Values.serviceAccountName }}
-    {{- fail "give serviceAccount.name or serviceAccountName, not both" }}
-  {{- end }}
 {{- end }}
 {{- $pushed := list . (ternary "single" "writer" $single) }}
 {{- $pushChoice := .Values.auth.anonymousPush }}
