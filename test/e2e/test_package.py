@@ -61,6 +61,11 @@ def test_it_does_the_main_job_as_the_unit_starts_it(root, serve, tmp_path):
     assert graph.stdout == run("convert", SAMPLE, "--to", "callgraph").stdout
 
 
+def test_it_has_the_manual_and_the_upgrade_steps(root):
+    docs = root / "usr/share/doc/fornax"
+    assert all((docs / name).is_file() for name in ("README.md", "CHANGELOG.md", "docs/api.md"))
+
+
 def test_the_man_page_is_clean(root):
     source = output("zcat", root / "usr/share/man/man1/fornax.1.gz").stdout
     page = output(need("groff"), "-man", "-ww", "-Tascii", "-P-cbou", input=source)
