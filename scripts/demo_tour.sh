@@ -25,13 +25,13 @@ Or for its flame graph, with curl:
     $url/querier.v1.QuerierService/SelectMergeStacktraces
 
 The services named demo-* are demo data: an hour of history, made up by resampling that profile.
-Three things are wrong with them, and "fornax findings" says what, without being told where to look:
+Three problems are planted in them, and "fornax findings" finds all three by itself:
 
 END
 "$fornax" findings '{data="demo"}' --url "$url"
 cat <<END
 
-The call graph in which red leads to the function that got slower:
+In this call graph, the red path leads to the function that got slower:
 
   $regression
 

@@ -54,7 +54,7 @@ install_tool() {
     done
 }
 
-# With promtool. Debian's package would start a server if it were installed.
+# Prometheus and promtool are unpacked, because installing Debian's package would start a server.
 install_prometheus() {
     command -v prometheus >/dev/null && command -v promtool >/dev/null && return
     local unpacked
@@ -84,7 +84,7 @@ install_node_modules() {
 }
 
 # install_release COMMIT: that release as fornax-COMMIT, for the tests of upgrading. It is built
-# without optimising, which is sooner done.
+# without optimising, to save time.
 install_release() {
     local program=fornax-$1 unpacked
     command -v "$program" >/dev/null && return
@@ -105,7 +105,7 @@ install_release() {
     rm -rf "$unpacked"
 }
 
-# It is built without optimising, which is sooner done, and on the standard library as it is cached.
+# It is built without optimising, to save time, and with the cached build of the standard library.
 install_fake_gcs_server() {
     command -v fake-gcs-server >/dev/null && return
     note "building fake-gcs-server"
@@ -158,6 +158,7 @@ install_for_kubernetes() {
 install_for_bench() {
     install_packages time python3-pytest
     install_tool go go
+    install_tool nodejs node npm npx
     install_tool seaweedfs weed
 }
 

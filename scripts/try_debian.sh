@@ -56,7 +56,7 @@ fi
 
 rm -rf "$roots/builder/src" "$roots/user"
 git clone -q --depth 1 "file://$PWD" "$roots/builder/src"
-# Without optimising, which is sooner done.
+# Without optimising, to save time.
 inside builder CMAKE_BUILD_TYPE=None /src/dev package | sed '/^\[[0-9]*\/[0-9]*\] /d'
 try builder /src/build/fornax
 

@@ -1,7 +1,7 @@
-# Alerts for Prometheus: a rule file as it is, and the chart's PrometheusRule.
+# Alerts for Prometheus. Use this as a rule file; the chart also makes its PrometheusRule from it.
 #
-# A counter appears with its first event, which increase() does not see. So those that call for a
-# look at once also fire while they are new.
+# A counter is first exported with the value 1, and increase() does not see that step. So the alerts
+# for which a single event matters also fire while their counter is new.
 groups:
   - name: fornax
     rules:
@@ -15,7 +15,7 @@ groups:
         expr: fornax_store_aside_bytes{reason="waiting"} > 0
         for: 5m
         labels: {severity: critical}
-        annotations: {summary: A damaged block keeps profiles from going live}
+        annotations: {summary: A damaged block keeps new profiles out of queries}
       - alert: FornaxRequestsFail
         expr: rate(fornax_requests_total{code=~"unavailable|internal"}[5m]) > 0
         for: 10m
@@ -35,7 +35,7 @@ groups:
         expr: >-
           delta(fornax_store_aside_bytes{reason="expired"}[1h]) > ignoring (reason) fornax_store_block_bytes
         labels: {severity: warning}
-        annotations: {summary: Retention took more in an hour than it left; it can be brought back for a day}
+        annotations: {summary: Retention removed over half of the data in an hour; it stays in the trash for a day}
       - alert: FornaxLogsNotSealed
         expr: >-
           max by (namespace, job) (min_over_time(fornax_store_logs[30m]))
@@ -61,14 +61,14 @@ groups:
         expr: fornax_limits_file_valid == 0
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "The limits file is bad or missing; older limits hold, and a restart would fail"}
+        annotations: {summary: "The limits file is bad or missing; the previous limits apply, and a restart would fail"}
       - alert: FornaxNothingArrives
         expr: >-
           count by (namespace, job) (fornax_build_info{role=~"all|writer"})
           unless sum by (namespace, job) (rate(fornax_ingest_profiles_total[15m])) > 0
         for: 15m
         labels: {severity: warning}
-        annotations: {summary: Nothing arrives}
+        annotations: {summary: No profiles are arriving}
       - alert: FornaxScrapeFails
         expr: fornax_scrape_up == 0
         for: 10m
@@ -89,21 +89,21 @@ groups:
           increase(fornax_rules_dropped_total[15m]) > 0
           or fornax_rules_dropped_total > 0 unless fornax_rules_dropped_total offset 15m
         labels: {severity: warning}
-        annotations: {summary: A rule's metric lacks a minute for good}
+        annotations: {summary: A recording rule's metric has a gap that will not be filled}
       - alert: FornaxRulesMissProfiles
         expr: increase(fornax_rules_late_profiles_total[15m]) > 0
         labels: {severity: info}
-        annotations: {summary: "Profiles come after --rule-delay, so metrics are too low"}
+        annotations: {summary: "Profiles arrive later than --rule-delay, so the metrics of rules are too low"}
       - alert: FornaxQueriesWaitForMemory
         expr: rate(fornax_query_memory_waits_total[15m]) > 0
         for: 30m
         labels: {severity: info}
-        annotations: {summary: Large queries take turns for lack of memory}
+        annotations: {summary: Large queries wait for each other because memory is short}
       - alert: FornaxMemoryFull
         expr: fornax_memory_used_bytes / fornax_memory_limit_bytes > 0.8
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: Queries are being refused}
+        annotations: {summary: "Memory is nearly full, so queries may be refused"}
       - alert: FornaxSlowLogWrites
         expr: histogram_quantile(0.9, rate(fornax_store_log_write_duration_seconds_bucket[10m])) > 1
         for: 15m

@@ -1,6 +1,8 @@
-# single: one pod that does everything, with a volume unless bucket is set.
-# cluster: writers, queriers and a compactor, which keep all their state in bucket. With only
-#   pyroscope.bucket, queriers alone.
+# docs/helm.md explains the chart. FULLNAME below is `fornax` for a release of that name.
+
+# single: one pod does everything. It has a volume unless `bucket` is set.
+# cluster: writers, queriers and a compactor keep all their state in `bucket`. If only
+#   pyroscope.bucket is set, the cluster has only queriers.
 mode: "" # by default cluster if pyroscope.bucket is set, and otherwise single
 
 # No image is published: build the Dockerfile, and push it where your nodes can pull it.
@@ -14,7 +16,7 @@ imagePullSecrets: []
 # A role's own flags, below, win over these.
 flags: {}
 
-# The file of docs/limits.md, as it is. Pods take a change in without a restart.
+# The tenants' limits, in the format of docs/limits.md. Pods apply a change without a restart.
 limits: {}
 
 bucket: "" # s3://NAME/PREFIX, gs://NAME/PREFIX or azure://CONTAINER/PREFIX
@@ -25,11 +27,11 @@ s3:
   endpoint: "" # for a store other than AWS
   # A Secret of AWS_ variables: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and any others.
   existingSecret: ""
-  # Or the keys themselves, of which the chart makes such a Secret.
+  # Or give the keys here, and the chart makes that Secret.
   accessKeyId: ""
   secretAccessKey: ""
 
-# With a cloud's identity these need no Secret: see serviceAccount.
+# With workload identity, gcs and azure need no Secret: see serviceAccount.
 gcs:
   existingSecret: "" # a Secret of variables: GOOGLE_CREDENTIALS, the JSON of a service account's key
 azure:
@@ -37,16 +39,17 @@ azure:
   existingSecret: "" # a Secret of variables, such as AZURE_STORAGE_KEY
 
 pyroscope:
-  # Its bucket, which is only read: a URL as for bucket, reached with the settings above, or
-  # a directory from extraVolumeMounts.
+  # Pyroscope's bucket, which fornax only reads. Give a URL as for `bucket`, which is reached with
+  # the settings above, or a directory from extraVolumeMounts.
   bucket: ""
-  # Beside a store: each a [SERVICE=]TIME, as for --cut-over.
+  # If fornax has its own store too: a list of [SERVICE=]TIME, as for --cut-over.
   cutOver: []
 
 # Go programs whose /debug/pprof the writers fetch. Only one writer at a time scrapes a pod.
 scrape:
-  # Each a NAME=URL, as for --scrape: api=dns://api-pods.shop.svc.cluster.local.:6060 is every pod
-  # of a headless service. For a password write $(NAME), with NAME from a Secret in extraEnv.
+  # A list of NAME=URL, as for --scrape. api=dns://api-pods.shop.svc.cluster.local.:6060 scrapes
+  # every pod of a headless service. For a password write $(VARIABLE), and set that variable from
+  # a Secret in extraEnv.
   targets: []
   interval: "" # by default 15s
 
@@ -60,9 +63,10 @@ auth:
   # Reading needs a token. The chart makes the tokens, once, in the Secret FULLNAME-tokens. With
   # false and no existingSecret, whatever can reach the pods can read, write and change settings.
   generate: true
-  # In their place, a Secret with `credentials`, the lines that `fornax token` prints. A cluster also
-  # needs `peer-token`, the secret of a line with the admin scope, and serviceMonitor `metrics-token`,
-  # that of one with the metrics scope. Argo CD and `helm template` need this: see docs/helm.md.
+  # Your own Secret, in place of the generated one. Argo CD and `helm template` need this. Its keys:
+  #   credentials    the lines that `fornax token` prints
+  #   peer-token     in a cluster: the secret of a line with the admin scope
+  #   metrics-token  with serviceMonitor: the secret of a line with the metrics scope
   existingSecret: ""
   # Whether agents may push without a token: true, false, or a list of the tenants that they may push
   # to. By default true with the chart's tokens, and false with existingSecret.
@@ -84,18 +88,18 @@ ingress:
   annotations: {}
   hosts: [] # such as [profiles.example.com]
   tls: [] # as in an Ingress: [{hosts: [profiles.example.com], secretName: profiles-tls}]
-  # Whether a cluster's writers are behind it too. One pod always takes pushes where it takes queries.
+  # Whether the Ingress also leads to a cluster's writers. In mode single it always takes pushes.
   pushes: false
   pathType: Prefix # or ImplementationSpecific, if the controller refuses the dots in the writers' paths
 
-# Who may reach the pods, each a list of a NetworkPolicy's peers. One pod lets in all three lists.
+# Who may reach the pods. Each list holds NetworkPolicy peers. In mode single, all three apply.
 networkPolicy:
   enabled: false
-  pushFrom: [{namespaceSelector: {}}] # the writers: from any namespace
-  queryFrom: [{podSelector: {}}] # the queriers: from this one. Add Grafana's, and the ingress's
-  metricsFrom: [] # every pod's HTTP port. Add Prometheus's
+  pushFrom: [{namespaceSelector: {}}] # may reach the writers; by default, any namespace
+  queryFrom: [{podSelector: {}}] # may reach the queriers; add Grafana and the ingress controller
+  metricsFrom: [] # may reach every pod's HTTP port; add Prometheus
 
-# These two are for the Prometheus Operator, which picks them by their labels.
+# serviceMonitor and prometheusRule are for the Prometheus Operator, which selects them by label.
 serviceMonitor:
   enabled: false
   labels: {}
@@ -114,11 +118,11 @@ prometheusRule: # the rules of alerts.yaml, for what serviceMonitor scrapes
 serviceAccountName: ""
 serviceAccount:
   create: false
-  # For a cloud's identity: eks.amazonaws.com/role-arn; iam.gke.io/gcp-service-account, which also
+  # For workload identity: eks.amazonaws.com/role-arn; iam.gke.io/gcp-service-account, which also
   # sets --cloud-metadata; or azure.workload.identity/client-id, which also labels the pods for AKS.
   annotations: {}
 
-# The cache, the heads and the threads are sized from each pod's limits.
+# Each pod sizes its cache, its recent data and its thread pool from its resource limits.
 single:
   flags: {}
   resources:
@@ -140,7 +144,7 @@ writer:
 querier:
   replicas: 2 # without autoscaling
   flags:
-    shutdown-delay: 10s # its peers learn through DNS that it is going
+    shutdown-delay: 10s # gives its peers time to learn through DNS that it is stopping
   resources:
     requests: {cpu: 1, memory: 4Gi}
     limits: {cpu: 4, memory: 4Gi}
@@ -158,8 +162,10 @@ compactor:
     requests: {cpu: 250m, memory: 2Gi}
     limits: {cpu: 2, memory: 2Gi}
 
-# For every pod.
-terminationGracePeriodSeconds: 60 # --shutdown-delay, --shutdown-timeout, and a writer's last seal
+# The remaining values apply to every pod.
+
+# This must cover --shutdown-delay, --shutdown-timeout, and the time to write the last block.
+terminationGracePeriodSeconds: 60
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 10001

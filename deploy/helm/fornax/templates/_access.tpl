@@ -10,7 +10,8 @@
 {{- end }}
 {{- end }}
 
-{{/* The next four take (list $ COMPONENT). A file of the user's own is neither replaced nor opened. */}}
+{{/* The next four take (list $ COMPONENT). If the user gives an --auth-file, the chart neither
+     replaces it nor allows anonymous pushes beside it by default. */}}
 {{- define "fornax.hasOwnAuth" -}}
 {{- include "fornax.sets" (append . "auth-file") }}
 {{- end }}
@@ -42,7 +43,8 @@
 {{- end }}
 {{- end }}
 
-{{/* Empty under `helm template`, where every lookup is. A list is not, even with no items. */}}
+{{/* Whether Helm can ask a cluster. Under `helm template` every lookup is empty. With a cluster,
+     the lookup of a list is not empty, even if the list has no items. */}}
 {{- define "fornax.seesCluster" -}}
 {{- if not (hasKey .Values "_seesCluster") }}
   {{- $_ := set .Values "_seesCluster" (lookup "v1" "Secret" .Release.Namespace "" | empty | not) }}
@@ -50,7 +52,8 @@
 {{- if .Values._seesCluster }}true{{ end }}
 {{- end }}
 
-{{/* The data of the Secret: what the cluster has, or else new. All templates get the same. */}}
+{{/* The data of the tokens' Secret: the cluster's if it has one, or else new tokens. It is kept in
+     .Values, so that every template gets the same. */}}
 {{- define "fornax.tokens" -}}
 {{- if not .Values._tokens }}
   {{- $name := printf "%s-tokens" (include "fornax.fullname" .) }}
@@ -70,7 +73,8 @@
 {{- toYaml .Values._tokens }}
 {{- end }}
 
-{{/* Our names that a server without credentials does not know for its own. */}}
+{{/* The value of --allowed-hosts: the names of the Services and the Ingress that a server without
+     credentials would otherwise refuse. */}}
 {{- define "fornax.hosts" -}}
 {{- $hosts := list }}
 {{- range $role := list "writer" "querier" }}

@@ -117,7 +117,7 @@ metadata:
   {{- end }}
 spec:
   automountServiceAccountToken: false
-  enableServiceLinks: false # they would be FORNAX_ variables, as flags are
+  enableServiceLinks: false # their FORNAX_ variables could be taken for flags
   terminationGracePeriodSeconds: {{ $values.terminationGracePeriodSeconds }}
   securityContext: {{- toYaml $values.podSecurityContext | nindent 4 }}
   {{- with include "fornax.serviceAccountName" $root }}
@@ -168,7 +168,7 @@ spec:
         httpGet: {path: /ready, port: http, scheme: {{ $scheme }}}
         periodSeconds: 2
         timeoutSeconds: 2
-      # Not /ready, which fails while the storage does: a restart would not mend that.
+      # Not /ready, which fails while the storage does: a restart would not help.
       livenessProbe:
         httpGet: {path: /api/v1/status/buildinfo, port: http, scheme: {{ $scheme }}}
         periodSeconds: 10
@@ -184,7 +184,7 @@ spec:
         {{- if and (eq $component "single") (not $bucket) }}
         - {name: data, mountPath: /var/lib/fornax}
         {{- end }}
-        {{- /* None has a subPath, which would keep changes from the pod. */}}
+        {{- /* No mount has a subPath, because Kubernetes would then not update its files. */}}
         {{- range $part, $isUsed := dict "auth" $authSecret "tls" $values.tls.existingSecret "limits" $values.limits "remote-write" $remoteSecret }}
         {{- if $isUsed }}
         - {name: {{ $part }}, mountPath: /etc/fornax/{{ $part }}, readOnly: true}

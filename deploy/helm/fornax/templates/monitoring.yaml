@@ -2,7 +2,7 @@
 {{- $metrics := list . "metrics" }}
 {{- if (.Values.serviceMonitor).enabled }}
 {{- $monitor := .Values.serviceMonitor }}
-# Every pod once, the compactor too. Its name is the label `job`.
+# This Service lists every pod once, the compactor too. Its name becomes the label `job`.
 apiVersion: v1
 kind: Service
 metadata:
@@ -28,7 +28,7 @@ spec:
   endpoints:
     - port: http
       path: /metrics
-      honorLabels: true # `service` is a profiled one, and not Kubernetes's
+      honorLabels: true # keeps fornax's label `service`, which names a profiled service
       {{- with include "fornax.authSecret" (list . (include "fornax.components" . | splitList " " | last)) }}
       authorization:
         credentials: {name: {{ quote . }}, key: metrics-token}

@@ -1,4 +1,4 @@
-{{- /* The schema lets the values of Pyroscope's own chart pass, for this to say what takes their place. */}}
+{{- /* The schema accepts the values of Pyroscope's chart, so that this can refuse them with advice. */}}
 {{- $inPlaceOf := dict
   "agent" "Grafana Agent's own chart"
   "alloy" "Alloy's own chart, or scrape.targets"

@@ -27,7 +27,7 @@ spec:
   minReplicas: {{ .minReplicas }}
   maxReplicas: {{ .maxReplicas }}
   metrics:
-    {{- /* Of the whole pod's CPU, a sidecar without a request would stop it. */}}
+    {{- /* With the whole pod's CPU as its metric, the autoscaler stops if a sidecar has no request. */}}
     {{- if semverCompare ">=1.27.0-0" $.Capabilities.KubeVersion.Version }}
     - type: ContainerResource
       containerResource:
@@ -39,7 +39,7 @@ spec:
         name: cpu
         target: {type: Utilization, averageUtilization: {{ .targetCPUUtilizationPercentage }}}
   behavior:
-    scaleDown: # slowly, as a pod's cache goes with it
+    scaleDown: # slowly, because each pod that stops takes its cache with it
       stabilizationWindowSeconds: 900
       policies:
         - {type: Pods, value: 1, periodSeconds: 300}

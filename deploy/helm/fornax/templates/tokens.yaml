@@ -1,7 +1,7 @@
 {{- if include "fornax.makesTokens" . }}
 {{- if not (include "fornax.seesCluster" .) }}
-# This was rendered without a cluster to ask, so these tokens are new, and will differ next time. The
-# cluster refuses to replace those that it has. Keep this out of git, and see auth.existingSecret.
+# Helm could not ask a cluster, so these tokens are new, and will differ next time. The cluster
+# refuses to replace the tokens that it has. Keep this out of git, and see auth.existingSecret.
 {{- end }}
 apiVersion: v1
 kind: Secret
