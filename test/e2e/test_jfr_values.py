@@ -176,6 +176,16 @@ def test_a_sampler_that_took_no_sample_measured_zero(shared, request, of, settin
     assert found == {profile_type: {} for profile_type in zeros}
 
 
+def test_without_settings_a_given_rate_shows_that_the_sampler_ran(shared):
+    """As the Java SDK sends an idle JVM with the JDK's recorder."""
+    idle, parked = Chunk(), Chunk().add("jdk.ThreadPark", "A.park", duration=7)
+    for app, chunk in ("sdk-idle", idle), ("sdk-parked", parked):
+        ingest(shared, chunk.build(), app, format="jfr", sampleRate=100)
+        assert stored(shared, app)[CPU] == {}
+    stopped = Chunk().state(enabled="false")
+    ingest(shared, stopped.build(), "sdk-stopped", format="jfr", sampleRate=100, status=422)
+
+
 def test_idle_recordings_count_in_the_time_covered(shared):
     busy, parked, idle = (Chunk().state(enabled="true", period="20 ms") for _ in range(3))
     sample(busy)

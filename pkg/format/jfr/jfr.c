@@ -274,8 +274,11 @@ static bool read_events(struct reader *r, const struct event_kind *const *kinds,
     if (!read_pass(r, kinds, SURVEY, st))
         return false;
     jfr_settings_end_chunk(&r->settings);
-    /* A sampler that ran and took no sample has measured zero. */
-    if ((jfr_settings_sample_cpu(&r->settings) && !start_profile(r, CPU, st)) ||
+    /* A sampler that ran and took no sample has measured zero. With the JDK's recorder, the Java
+     * SDK records no settings, so only the rate that it sends shows that the sampler ran. */
+    bool samples_cpu =
+        r->settings.any ? jfr_settings_sample_cpu(&r->settings) : r->given_period != 0;
+    if ((samples_cpu && !start_profile(r, CPU, st)) ||
         (jfr_settings_sample_wall(&r->settings) && !start_profile(r, WALL, st)))
         return false;
     return read_pass(r, kinds, SAMPLES, st);

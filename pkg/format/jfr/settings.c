@@ -104,6 +104,7 @@ void jfr_settings_begin_chunk(struct jfr_settings *settings) {
 bool jfr_settings_add(struct jfr_settings *settings, struct jfr_chunk *chunk,
                       const struct jfr_record *event, struct status *st) {
     struct str name, value;
+    settings->any = true;
     if (!jfr_text_or_empty(chunk, event->at[JFR_NAME], &settings->text, &name, st))
         return false;
     bool of_execution = is_about(chunk, event, "jdk.ExecutionSample");

@@ -9,6 +9,7 @@ struct jfr_period {
 };
 
 struct jfr_settings { /* {0} states nothing */
+    bool any;         /* the recording has had a setting of any kind */
     struct buf event; /* async-profiler's, as last seen */
     bool wall_mode;   /* that event is wall-clock time */
     bool has_wall;    /* wall-clock time is sampled at an interval of its own */
