@@ -201,10 +201,10 @@ def test_services_of_one_name_in_two_tenants_are_reckoned_apart(server):
 def test_one_function_is_shown_beside_its_scaled_baseline(server, selector):
     def selves(*flags):
         text = diff(server, selector, "--function", "render", *flags)
-        return "scaled" in text, re.findall(r"[\d.]+ \w+", text.splitlines()[3])[:2]
+        return "scaled" in text, re.findall(r"[\d.,]+ \w+", text.splitlines()[3])[:2]
 
-    assert selves() == (True, ["80.0 min", "80.0 min"])
-    assert selves("--divisor", "none") == (False, ["960 s", "80.0 min"])
+    assert selves() == (True, ["4,800 s", "4,800 s"])
+    assert selves("--divisor", "none") == (False, ["960 s", "4,800 s"])
 
 
 @pytest.mark.parametrize("kind", [CPU, HEAP])
