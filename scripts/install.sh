@@ -108,6 +108,10 @@ install_release() {
 # It is built without optimising, to save time, and with the cached build of the standard library.
 install_fake_gcs_server() {
     command -v fake-gcs-server >/dev/null && return
+    if ! command -v go >/dev/null; then
+        note "there is no go to build fake-gcs-server with; what needs it is skipped"
+        return
+    fi
     note "building fake-gcs-server"
     GOBIN=$PWD/.tools/bin GOGC=off GOMEMLIMIT=1GiB go install -tags disable_grpc_modules,grpcnotrace \
         -gcflags='all=-N -l -dwarf=false -c=1' -gcflags=std= -ldflags='-s -w' \
@@ -129,12 +133,13 @@ install_for_build() {
 install_for_tests() {
     install_packages python3-pytest python3-pytest-xdist python3-yaml curl jq openssl dpkg-dev \
         file groff-base chromium chromium-driver python3-selenium git libjemalloc-dev \
-        debuginfod elfutils dwz iproute2 firefox-esr
+        debuginfod elfutils dwz iproute2
     command -v rustc >/dev/null || install_packages rustc
     install_node_modules test/browser
     install_tool go go
     install_tool grpcurl grpcurl
     install_tool geckodriver geckodriver
+    ! command -v geckodriver >/dev/null || install_packages firefox-esr
     install_tool seaweedfs weed
     install_tool minio-server minio
     install_node_modules test/azurite

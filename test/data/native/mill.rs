@@ -9,7 +9,7 @@ impl Mill {
     #[inline(always)]
     fn grind<T: Into<i32>>(&self, grain: T) {
         unsafe { record(self.0 * grain.into()) };
-        std::hint::black_box(());
+        opaque(());
     }
 
     #[inline(never)]
@@ -20,6 +20,13 @@ impl Mill {
 }
 
 fn main() {
-    Mill(1).run(std::hint::black_box(&[1, 2, 3]));
-    std::hint::black_box(());
+    Mill(1).run(opaque(&[1, 2, 3]));
+    opaque(());
+}
+
+/// The optimiser cannot see through it. Debian 12's compiler lacks `std::hint::black_box`.
+#[inline(always)]
+fn opaque<T>(value: T) -> T {
+    unsafe { std::arch::asm!("/* {0} */", in(reg) &value) };
+    value
 }
