@@ -42,7 +42,9 @@ def cursor(browser):
 
 def test_the_keyboard_walks_the_functions(browser, visit):
     visit(tab="graph")
+    assert len(browser.all(".node")) == 7, browser.text("body")
     browser.press("g", "ENTER")
+    browser.script("document.activeElement.dispatchEvent(new Event('blur'))")  # as by Alt-Tab
     assert cursor(browser) == "main"
     browser.press("ARROW_DOWN", "ARROW_LEFT", "ARROW_LEFT")
     row = [cursor(browser)]

@@ -42,7 +42,10 @@ export class Cursor {
   /** @param {import("./viewport.js").Viewport} viewport */
   constructor(viewport) {
     this.#viewport = viewport;
-    viewport.root.addEventListener("blur", () => this.moveTo(undefined));
+    viewport.root.addEventListener("blur", () => {
+      // When only the window loses the focus, the user comes back to the same place.
+      if (document.activeElement !== viewport.root) this.moveTo(undefined);
+    });
     viewport.root.addEventListener("pointerdown", () => this.moveTo(undefined));
   }
 
