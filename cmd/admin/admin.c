@@ -321,7 +321,7 @@ const struct command command_admin = {
     .name = "admin",
     .summary = "Check, list, compact, delete, recover and import stored data",
     .description = "A directory that a server is using is reached through that server, with --url. "
-                   "On an object store these are also safe beside running pods.",
+                   "On an object store all but rebuild are also safe beside running pods.",
     .examples =
         (const struct example[]){{"Check the data", "fornax admin verify --data data"}, {0}},
     .subcommands =

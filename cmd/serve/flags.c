@@ -131,7 +131,7 @@ static const struct flag request_limit_flags[] = {
 /* A flag that is not given stays 0, for which the store takes its default. */
 static const struct flag tuning_flags[] = {
     {"cache-size", FLAG_SIZE, AT(store.cache_size), "SIZE",
-     .help = "Of the cache of blocks; by default a quarter of the memory limit"},
+     .help = "Of the cache of blocks; by default a quarter of the memory that is counted"},
     {"head-size", FLAG_SIZE, AT(store.head_size), "SIZE",
      .help = "Seal recent data into a block at this size; by default it follows the memory limit "
              "and the number of services"},

@@ -63,7 +63,8 @@ def test_it_does_the_main_job_as_the_unit_starts_it(root, serve, tmp_path):
 
 def test_it_has_the_manual_and_the_upgrade_steps(root):
     docs = root / "usr/share/doc/fornax"
-    assert all((docs / name).is_file() for name in ("README.md", "CHANGELOG.md", "docs/api.md"))
+    pages = "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/api.md"
+    assert all((docs / name).is_file() for name in pages)
 
 
 def test_the_man_page_is_clean(root):
