@@ -63,8 +63,8 @@ class Browser:
         self.downloads = downloads
 
     def open(self, url: str, **state: object) -> None:
-        self.driver.get(url + (f"/?{urlencode(state)}" if state else ""))
-        self.settle()
+        with self.reloading():  # the driver may return before the new page has run
+            self.driver.get(url + (f"/?{urlencode(state)}" if state else ""))
 
     def show(self, url: str, **state: object) -> None:
         """As `open`, but without loading the page again if it is there already."""
